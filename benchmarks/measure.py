@@ -1,0 +1,52 @@
+"""What every benchmark shares: a clock, the real data and the row that it prints."""
+
+import os
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+
+class Unavailable(Exception):
+    """A peer or a data set is absent, so the benchmark is skipped with this reason."""
+
+
+@dataclass(frozen=True)
+class Figure:
+    """One measured figure, with the bound that it should keep, if it has one."""
+
+    name: str
+    value: float
+    at_least: float | None = None
+    at_most: float | None = None
+    detail: str = ""
+
+    def __str__(self):
+        target, short = "", False
+        if self.at_least is not None:
+            target, short = f">= {self.at_least:g}", not self.value >= self.at_least
+        if self.at_most is not None:
+            target, short = f"<= {self.at_most:g}", not self.value <= self.at_most
+        mark = " **short**" if short else ""
+        value = f"{self.value:,.0f}" if self.value >= 100 else f"{self.value:.3g}"
+        return f"| {self.name} | {value}{mark} | {target} | {self.detail} |"
+
+
+def seconds(work, repeats=3):
+    """The best wall time of a few calls."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def speedup(name, ours, peer, at_least=None):
+    """The peer's time over ours."""
+    return Figure(name, peer / ours, at_least, detail=f"{ours:.3g} s against {peer:.3g} s")
+
+
+def real_data():
+    if not os.environ.get("ALOIS_DATA"):
+        raise Unavailable("ALOIS_DATA does not name the folder of real data")
+    return Path(os.environ["ALOIS_DATA"]).resolve()

@@ -1,0 +1,55 @@
+"""Modules, signatures, staging and progression for Alzheimer's cohorts."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that `import alois` and `alois --help` stay instant.
+_HOMES = {
+    "InputError": "errors",
+    "Result": "api.result",
+    "load": "api.result",
+    "modules": "api.modules",
+    "signatures": "api.signatures",
+    "staging": "api.staging",
+    "progression": "api.progression",
+    "apply": "api.apply",
+    "check": "api.check",
+    "demo": "api.demo",
+    "JointNMF": "models.joint_nmf",
+    "NonSmoothNMF": "models.nonsmooth_nmf",
+    "StableICA": "models.stable_ica",
+    "PeakVoteClassifier": "models.peak_vote",
+    "EigenmatrixClassifier": "models.eigenmatrix",
+    "MultimodalGRU": "models.multimodal_gru",
+}
+__all__ = list(_HOMES)
+
+if TYPE_CHECKING:
+    from alois.api.apply import apply as apply
+    from alois.api.check import check as check
+    from alois.api.demo import demo as demo
+    from alois.api.modules import modules as modules
+    from alois.api.progression import progression as progression
+    from alois.api.result import Result as Result
+    from alois.api.result import load as load
+    from alois.api.signatures import signatures as signatures
+    from alois.api.staging import staging as staging
+    from alois.errors import InputError as InputError
+    from alois.models.eigenmatrix import EigenmatrixClassifier as EigenmatrixClassifier
+    from alois.models.joint_nmf import JointNMF as JointNMF
+    from alois.models.multimodal_gru import MultimodalGRU as MultimodalGRU
+    from alois.models.nonsmooth_nmf import NonSmoothNMF as NonSmoothNMF
+    from alois.models.peak_vote import PeakVoteClassifier as PeakVoteClassifier
+    from alois.models.stable_ica import StableICA as StableICA
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'alois' has no attribute {name!r}")
+    return getattr(import_module(f"alois.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(_HOMES)

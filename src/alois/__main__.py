@@ -1,0 +1,3 @@
+from alois.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Read the inputs, run an analysis and hand back a result."""

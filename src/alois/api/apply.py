@@ -1,0 +1,34 @@
+"""`alois.apply`: a saved model on new people."""
+
+from importlib import import_module
+from pathlib import Path
+
+from alois.api.result import load
+from alois.api.run import analysis_function
+from alois.data.ledger import Ledger
+from alois.data.result import ResultData
+from alois.errors import InputError
+from alois.options.apply import ApplyOptions
+from alois.runtime.runner import Runner
+
+ANALYSES = ("modules", "signatures", "staging", "progression")
+
+
+def analyse(options: ApplyOptions, ledger: Ledger, runner: Runner) -> ResultData:
+    saved = options.result
+    if isinstance(saved, Path):
+        if options.output and Path(options.output).resolve() == saved.resolve():
+            raise InputError("The output would replace the model being applied. Choose another -o.")
+        saved = load(saved)
+    if not isinstance(saved, ResultData) or saved.analysis not in ANALYSES:
+        raise InputError("apply takes the result of one of the four analyses, or its folder.")
+    if saved.applied:
+        raise InputError("That result came from `apply`. Give the result of the analysis itself.")
+    # Only the analysis at hand is imported: JAX alone takes a second to load.
+    apply_saved = import_module(f"alois.api.{saved.analysis}").apply_saved
+    found: ResultData = apply_saved(saved, options, ledger, runner)
+    found.applied = True
+    return found
+
+
+apply = analysis_function("apply", ApplyOptions, analyse)

@@ -1,0 +1,102 @@
+"""The steps around every analysis: early refusals, the runner, provenance and saving."""
+
+import hashlib
+import inspect
+import json
+import platform
+import textwrap
+from collections.abc import Callable
+from dataclasses import fields
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, ParamSpec, TypeVar
+
+from alois.api.result import Result
+from alois.data.ledger import Ledger
+from alois.data.result import ResultData
+from alois.errors import InputError
+from alois.io.destination import Destination
+from alois.io.fingerprints import hash_source
+from alois.io.result_folder import as_saved
+from alois.options.base import Options, RunOptions
+from alois.runtime.checkpoints import Checkpoints
+from alois.runtime.cluster import connect, single_threaded_blas
+from alois.runtime.runner import Progress, Runner
+
+Keywords = ParamSpec("Keywords")
+Chosen = TypeVar("Chosen", bound=Options)
+ChosenRun = TypeVar("ChosenRun", bound=RunOptions)
+Returned = TypeVar("Returned")
+Analyse = Callable[[ChosenRun, Ledger, Runner], ResultData]
+
+_LIBRARIES = ("alois", "numpy", "pandas", "scipy", "scikit-learn", "numba", "jax")
+
+
+def run(
+    analyse: Analyse[ChosenRun], options: ChosenRun, progress: Progress | None = None
+) -> Result:
+    """Run `analyse`, and save its result if the options name an output folder."""
+    destination = Destination(Path(options.output)) if options.output else None
+    if destination:
+        destination.check(options.overwrite)
+    provenance: dict[str, Any] = {
+        "settings": options.settings(),
+        "inputs": {label: hash_source(item) for label, item in options.inputs().items()},
+        "versions": {"python": platform.python_version()}
+        | {name: version(name) for name in _LIBRARIES},
+    }
+    ledger = Ledger()
+    with connect(options.scheduler) as client, single_threaded_blas():
+        runner = Runner(options.jobs, client)
+        if progress:
+            runner.progress = progress
+        if destination:
+            destination.open_work_folder()
+            runner.checkpoints = Checkpoints(destination.checkpoints, _fingerprint(provenance))
+        try:
+            found = analyse(options, ledger, runner)
+        except InputError:
+            if destination:
+                destination.discard_checkpoints()
+            raise
+    found.tables["dropped"] = ledger.dropped()
+    # An analysis may record the settings that it really used, such as those of a known layout.
+    provenance["settings"] |= found.settings
+    result = Result(**vars(as_saved(found)) | provenance | {"notes": ledger.notes})
+    if destination:
+        with runner.step("Writing the result"):
+            result.save(destination.path, overwrite=options.overwrite, report=not options.no_report)
+    return result
+
+
+def python_function(
+    name: str, options_class: Callable[Keywords, Chosen], act: Callable[[Chosen], Returned]
+) -> Callable[Keywords, Returned]:
+    """A function whose arguments, defaults and help are those of an options class."""
+    specs = {f.name: f.metadata["option"] for f in fields(options_class)}  # type: ignore[arg-type]
+    singular = {spec.plural: keyword for keyword, spec in specs.items() if spec.plural}
+
+    def function(*args: Keywords.args, **kwargs: Keywords.kwargs) -> Returned:
+        renamed: Any = {singular.get(keyword, keyword): value for keyword, value in kwargs.items()}
+        return act(options_class(*args, **renamed))
+
+    signature = inspect.signature(options_class)
+    described = "\n".join(
+        f"{keyword}\n{textwrap.indent(textwrap.fill(specs[keyword].help, 84), '    ')}"
+        for keyword in signature.parameters
+    )
+    function.__name__ = function.__qualname__ = name
+    function.__module__ = "alois"
+    function.__doc__ = f"{inspect.getdoc(options_class)}\n\nParameters\n----------\n{described}"
+    function.__signature__ = signature.replace(return_annotation=signature.empty)  # type: ignore[attr-defined]
+    return function
+
+
+def analysis_function(
+    name: str, options_class: Callable[Keywords, ChosenRun], analyse: Analyse[ChosenRun]
+) -> Callable[Keywords, Result]:
+    return python_function(name, options_class, lambda options: run(analyse, options))
+
+
+def _fingerprint(provenance: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(provenance, sort_keys=True).encode()).hexdigest()

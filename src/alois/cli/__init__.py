@@ -1,0 +1,1 @@
+"""The command line: flags, progress bars and exit codes."""

@@ -1,0 +1,60 @@
+"""Command-line parameters, made from an options class."""
+
+from dataclasses import MISSING, Field, fields
+from typing import Any
+
+import click
+
+from alois.options.base import Option, Options, flag
+
+
+def parameters(options_class: type[Options]) -> list[click.Parameter]:
+    """The class's own options come first, then those that it shares with other commands."""
+    declared = [
+        name for owner in options_class.__mro__ for name in vars(owner).get("__annotations__", ())
+    ]
+    ordered = sorted(fields(options_class), key=lambda entry: declared.index(entry.name))
+    return [_parameter(entry) for entry in ordered]
+
+
+def describe_arguments(options_class: type[Options]) -> str:
+    """Click has no help for positional arguments, so theirs joins the command's."""
+    specs = [entry.metadata["option"] for entry in fields(options_class)]
+    return "".join(f"\n\n{spec.metavar}: {spec.help}" for spec in specs if spec.positional)
+
+
+def _parameter(entry: Field[Any]) -> click.Parameter:
+    spec: Option = entry.metadata["option"]
+    required = entry.default is MISSING and entry.default_factory is MISSING
+    # The types here serve shell completion. Values are checked by the options class.
+    kind: click.ParamType = click.STRING
+    if spec.choices:
+        kind = click.Choice(spec.choices)
+    elif spec.is_input or spec.metavar == "DIR":
+        kind = click.Path(readable=False)
+    if spec.positional:
+        shown = spec.metavar if required else f"[{spec.metavar}]"
+        return click.Argument([entry.name], required=required, type=kind, metavar=shown)
+    names = [flag(entry.name), *filter(None, [spec.short])]
+    if entry.default is False:
+        return click.Option(names, is_flag=True, help=spec.help)
+    text = spec.help + (" Repeatable." if spec.repeat else "")
+    if entry.default not in (MISSING, None, ()):
+        listed = entry.default if isinstance(entry.default, tuple) else [entry.default]
+        text += f"  [default: {','.join(map(str, listed))}]"
+    return click.Option(
+        names,
+        type=kind,
+        metavar=spec.metavar,
+        # Collected even when single, so that a second use is refused instead of winning silently.
+        multiple=True,
+        callback=None if spec.repeat else _only_once,
+        required=required or (entry.name == "output" and entry.default is None),
+        help=text,
+    )
+
+
+def _only_once(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> Any:
+    if len(set(values)) > 1:
+        raise click.UsageError(f"{parameter.opts[0]} is given more than once. Give it once.")
+    return values[0] if values else None

@@ -1,0 +1,124 @@
+"""The `alois` command. Nothing heavy is imported until a command runs."""
+
+import inspect
+import sys
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import click
+from click.shell_completion import get_completion_class
+
+from alois import __version__
+from alois.cli.flags import describe_arguments, parameters
+from alois.errors import InputError
+
+BAD_INPUT = 2
+INTERRUPTED = 130
+
+
+def _analyse(name: str, options: Any) -> None:
+    from alois.cli.progress import progress_bars
+
+    with progress_bars() as progress:
+        progress("Starting", 0, 1)
+        from alois.api.run import run
+
+        analyse = import_module(f"alois.api.{name}").analyse
+        progress("Starting", 1, 1)
+        result = run(analyse, options, progress)
+    for note in result.notes:
+        click.echo(f"Note: {note}", err=True)
+    if options.no_report:
+        click.echo(f"Tables: {Path(options.output, 'tables')}")
+    else:
+        click.echo("\n".join([*result.findings, f"Report: {Path(options.output, 'report.html')}"]))
+
+
+def _check(name: str, options: Any) -> None:
+    from alois.api.check import inspect_inputs
+
+    click.echo(str(inspect_inputs(options)))
+
+
+def _demo(name: str, options: Any) -> None:
+    from alois.api.demo import run_demo
+    from alois.cli.progress import progress_bars
+
+    with progress_bars() as progress:
+        results = run_demo(options, progress)
+    for analysis in results:
+        page = "tables" if options.no_report else "report.html"
+        click.echo(f"{analysis}: {Path(options.output, analysis, page)}")
+
+
+_ACTIONS: dict[str, Callable[[str, Any], None]] = {
+    "demo": _demo,
+    "modules": _analyse,
+    "signatures": _analyse,
+    "staging": _analyse,
+    "progression": _analyse,
+    "apply": _analyse,
+    "check": _check,
+}
+
+
+class _Commands(click.Group):
+    """Builds each command from its options class, when it is asked for."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [*_ACTIONS, *self.commands]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _ACTIONS:
+            return super().get_command(ctx, cmd_name)
+        module = import_module(f"alois.options.{cmd_name}")
+        options_class = getattr(module, f"{cmd_name.title()}Options")
+        return click.Command(
+            cmd_name,
+            params=parameters(options_class),
+            callback=lambda **given: _ACTIONS[cmd_name](cmd_name, options_class(**given)),
+            help=f"{inspect.getdoc(options_class)}{describe_arguments(options_class)}",
+        )
+
+
+@click.group(
+    "alois",
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__)
+def cli() -> None:
+    """From an Alzheimer's cohort on disk to findings that can be defended in a paper."""
+
+
+@cli.command()
+@click.argument("folder", metavar="DIR", type=click.Path(readable=False))
+def report(folder: str) -> None:
+    """Redraw a saved result's report, fitting nothing."""
+    from alois.api.result import redraw
+
+    click.echo(f"Report: {redraw(folder)}")
+
+
+@cli.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+def completion(shell: str) -> None:
+    """Print the tab-completion script for a shell."""
+    completer: Any = get_completion_class(shell)
+    click.echo(completer(cli, {}, "alois", "_ALOIS_COMPLETE").source())
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        cli.main(arguments, prog_name="alois", standalone_mode=False)
+    except click.ClickException as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except (InputError, OSError) as error:
+        click.echo(f"Error: {error}", err=True)
+        sys.exit(BAD_INPUT)
+    except click.Abort:
+        click.echo("Interrupted. The same command resumes from the finished pieces.", err=True)
+        sys.exit(INTERRUPTED)

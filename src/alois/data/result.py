@@ -1,0 +1,29 @@
+"""What an analysis finds, as plain tables, arrays and JSON values."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+
+@dataclass(repr=False, eq=False)
+class ResultData:
+    """The content of a result folder. `alois.Result` adds saving and drawing to it.
+
+    Tables keep everything in named columns: their index is not saved. `summary` holds single facts
+    for the report. `model` and `arrays` hold what `apply` needs. `texts` are further files, by
+    name. An analysis fills those five; the rest is filled for it.
+    """
+
+    analysis: str
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+    summary: dict[str, Any] = field(default_factory=dict)
+    model: dict[str, Any] = field(default_factory=dict)
+    arrays: dict[str, np.ndarray] = field(default_factory=dict)
+    texts: dict[str, str] = field(default_factory=dict)
+    applied: bool = False  # made by `apply`, from an earlier result's model
+    settings: dict[str, Any] = field(default_factory=dict)
+    inputs: dict[str, str] = field(default_factory=dict)  # label to SHA-256
+    versions: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)

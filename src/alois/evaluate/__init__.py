@@ -1,0 +1,1 @@
+"""Folds by person, metrics and intervals, shared by staging and progression."""

@@ -1,0 +1,1 @@
+"""What scores and loadings mean: pathways, covariates, networks and brain regions."""

@@ -1,0 +1,1 @@
+"""Estimators: whatever is learned from data is learned in `fit`."""

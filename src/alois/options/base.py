@@ -1,0 +1,136 @@
+"""How an option is declared, and the options that every analysis takes."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import MISSING, dataclass, field, fields
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from alois.errors import InputError
+from alois.options import parsers
+
+# A path or an object in memory. Naming pandas or anndata here would slow `alois --help`.
+Source: TypeAlias = Any
+REQUIRED: Any = MISSING
+
+
+@dataclass(frozen=True)
+class Option:
+    """What the command line and the Python function both need to know of one option."""
+
+    help: str
+    parse: parsers.Parser = str
+    metavar: str | None = None
+    choices: tuple[str, ...] = ()
+    repeat: bool = False  # the flag may be given many times
+    positional: bool = False
+    short: str | None = None
+    plural: str | None = None  # a second keyword in Python: `views=` for `view=`
+    is_input: bool = False  # files or frames, which are hashed into run.json
+    shapes_result: bool = True  # false where any value gives the same tables
+
+
+def option(default: Any, help: str, parse: parsers.Parser = str, **more: Any) -> Any:
+    """Declare a field of an options class. A default of False makes a switch."""
+    metadata = {"option": Option(help, bool if default is False else parse, **more)}
+    if isinstance(default, dict):
+        return field(default_factory=default.copy, metadata=metadata)
+    return field(default=default, metadata=metadata)
+
+
+def file_option(
+    default: Any, help: str, parse: parsers.Parser = parsers.source, **more: Any
+) -> Any:
+    """Declare an option that names input data."""
+    return option(default, help, parse, is_input=True, **{"metavar": "FILE", **more})
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+@dataclass(kw_only=True)
+class Options:
+    """Brings each value to its parsed form, whichever interface gave it."""
+
+    def __post_init__(self) -> None:
+        for entry in fields(self):
+            spec: Option = entry.metadata["option"]
+            value = getattr(self, entry.name)
+            if value is None:
+                if entry.default is MISSING and entry.default_factory is MISSING:
+                    raise InputError(f"{flag(entry.name)} is required. {spec.help}")
+                value = entry.default_factory() if entry.default is MISSING else entry.default  # type: ignore[misc]
+            setattr(self, entry.name, None if value is None else _parse(entry.name, spec, value))
+
+    def settings(self) -> dict[str, Any]:
+        """The values that shape the result, as JSON. Files appear by name, without their folder."""
+        return {name: _plain(value) for name, spec, value in self._all() if spec.shapes_result}
+
+    def inputs(self) -> dict[str, Source]:
+        """Every file or frame that was given, under a label such as `view:mri`."""
+        found: dict[str, Source] = {}
+        for name, spec, value in self._all():
+            if not spec.is_input or value is None:
+                continue
+            if isinstance(value, tuple):
+                value = dict(enumerate(value, 1))
+            if spec.repeat:
+                found |= {f"{name}:{key}": item for key, item in value.items()}
+            else:
+                found[name] = value
+        return found
+
+    def _all(self) -> Iterator[tuple[str, Option, Any]]:
+        return ((f.name, f.metadata["option"], getattr(self, f.name)) for f in fields(self))
+
+
+@dataclass(kw_only=True)
+class RunOptions(Options):
+    output: Path | str | None = option(
+        None,
+        "Folder to write the result to.",
+        parsers.source,
+        metavar="DIR",
+        short="-o",
+        shapes_result=False,
+    )
+    seed: int = option(0, "Seed of every random choice.", parsers.whole(0, 2**32 - 1), metavar="N")
+    jobs: int = option(
+        -1,
+        "Threads to use; -1 uses every core.",
+        parsers.whole(-1, 4096),
+        metavar="N",
+        shapes_result=False,
+    )
+    scheduler: str | None = option(
+        None, "Run on this Dask scheduler's workers.", metavar="ADDRESS", shapes_result=False
+    )
+    no_report: bool = option(
+        False, "Write tables and model only: no page, figures or workbook.", shapes_result=False
+    )
+    overwrite: bool = option(
+        False, "Replace an earlier result in the output folder.", shapes_result=False
+    )
+
+
+def _parse(name: str, spec: Option, value: Any) -> Any:
+    try:
+        if spec.choices and value not in spec.choices:
+            raise ValueError("one of " + ", ".join(spec.choices))
+        return spec.parse(value)
+    except ValueError as wanted:
+        given = f", not '{value}'" if isinstance(value, str | int | float) else ""
+        raise InputError(f"{flag(name)} takes {wanted}{given}.") from None
+
+
+def _plain(value: Any) -> Any:
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, os.PathLike):
+        return Path(value).name
+    if isinstance(value, dict):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, tuple | list):
+        return [_plain(item) for item in value]
+    return f"<{type(value).__name__}>"

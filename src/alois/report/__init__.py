@@ -1,0 +1,1 @@
+"""The page, the figures and the workbook, drawn from a result alone."""

@@ -1,0 +1,48 @@
+"""What a report is made of. Every string here is plain text: the page escapes it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True)
+class Plot:
+    """A figure that is drawn only when it is wanted.
+
+    `name` becomes `figures/<name>.svg` and the key of `Result.figure`. `draw` runs under the
+    report's style, in which `$x$` stays text.
+    """
+
+    name: str
+    caption: str
+    draw: Callable[[], Figure]
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows to show. `source` names the result's table that holds them all."""
+
+    rows: pd.DataFrame
+    caption: str
+    source: str | None = None
+
+
+@dataclass(frozen=True)
+class Section:
+    """A string among the blocks is a paragraph."""
+
+    title: str
+    blocks: Sequence["str | Plot | Table | Section"]
+
+
+@dataclass(frozen=True)
+class Outline:
+    """One analysis's part of the page. The page adds what was kept or dropped, and the cohort."""
+
+    title: str
+    findings: Sequence[str]
+    sections: Sequence[Section]
+    methods: Sequence[str]
+    references: Sequence[str]

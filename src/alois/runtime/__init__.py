@@ -1,0 +1,1 @@
+"""How work is spread, watched and resumed."""

@@ -1,0 +1,37 @@
+"""Finished pieces on disk, so that an interrupted run can go on where it stopped."""
+
+import hashlib
+import pickle
+import shutil
+from pathlib import Path
+from typing import Any
+
+
+class Checkpoints:
+    """Pieces of the run with this fingerprint. Those of any other run are removed unread.
+
+    Pieces are pickles, so `folder` must be one that only this user can write to.
+    """
+
+    def __init__(self, folder: Path, fingerprint: str) -> None:
+        self._folder = folder / fingerprint
+        for other in set(folder.glob("*")) - {self._folder}:
+            shutil.rmtree(other)
+
+    def finished(self, name: str) -> dict[int, Any]:
+        pieces = {}
+        for path in self._folder.glob(f"{_digest(name.encode())}.*"):
+            _, index, digest = path.name.split(".")
+            content = path.read_bytes()
+            if _digest(content) == digest:  # a piece cut short by a kill is simply done again
+                pieces[int(index)] = pickle.loads(content)
+        return pieces
+
+    def keep(self, name: str, index: int, piece: Any) -> None:
+        content = pickle.dumps(piece, pickle.HIGHEST_PROTOCOL)
+        self._folder.mkdir(parents=True, exist_ok=True)
+        (self._folder / f"{_digest(name.encode())}.{index}.{_digest(content)}").write_bytes(content)
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]

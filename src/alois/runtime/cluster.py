@@ -1,0 +1,50 @@
+"""Reaching a Dask scheduler, and making its workers compute as the local machine does."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from importlib.util import find_spec
+from typing import Any
+
+import joblib
+import scipy.linalg  # noqa: F401  (SciPy's own BLAS must be loaded before it can be limited)
+from threadpoolctl import threadpool_limits
+
+from alois.errors import InputError
+
+CONNECT_SECONDS = 5
+WORKER_SECONDS = 600  # a queue may take a while to start the first worker
+
+
+def single_threaded_blas() -> AbstractContextManager[Any]:
+    """Threads go to whole pieces instead, so sums round alike whatever `--jobs` is."""
+    return threadpool_limits(1)
+
+
+@contextmanager
+def connect(address: str | None) -> Iterator[Any]:
+    """A Dask client, or None when no address is given."""
+    if address is None:
+        yield None
+        return
+    if find_spec("distributed") is None:
+        raise InputError("--scheduler needs Dask. Install alois with its 'cluster' extra.")
+    from distributed import Client
+
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"No Dask scheduler answered at '{address}' within {CONNECT_SECONDS} seconds. "
+            "Check the address that `dask scheduler` printed, such as tcp://HOST:8786."
+        ) from error
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=WORKER_SECONDS)
+        except TimeoutError as error:
+            raise InputError(f"The scheduler at '{address}' has no workers.") from error
+        yield client
+
+
+def on_cluster(client: Any, shared: object) -> AbstractContextManager[Any]:
+    """Send joblib's calls to the cluster, and `shared` to every worker once."""
+    return joblib.parallel_config("dask", client=client, scatter=[shared], n_jobs=-1)

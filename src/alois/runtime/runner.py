@@ -1,0 +1,70 @@
+"""The one way that restarts, permutations, searches and folds are run."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import joblib
+
+from alois.runtime.checkpoints import Checkpoints
+from alois.runtime.cluster import on_cluster, single_threaded_blas
+
+Item = TypeVar("Item")
+Piece = TypeVar("Piece")
+Progress = Callable[[str, int, int], None]  # label, pieces done, pieces in all
+
+
+@dataclass
+class Runner:
+    """Runs independent pieces on threads or a Dask cluster, and keeps those that have finished."""
+
+    jobs: int = 1
+    client: Any = None
+    checkpoints: Checkpoints | None = None
+    progress: Progress = lambda label, done, total: None
+    _rounds: int = field(default=0, init=False)
+
+    def map(self, label: str, work: Callable[[Item], Piece], items: Iterable[Item]) -> list[Piece]:
+        """Return `[work(item) for item in items]`.
+
+        Bind the data into `work` with `functools.partial` on a module-level function: it then goes
+        to each worker once. Keep items small, and let each carry its own seed, so that the result
+        is the same wherever a piece runs. Call this from the main thread, never inside a piece.
+        """
+        todo = dict(enumerate(items))
+        total = len(todo)
+        self._rounds += 1
+        name = f"{self._rounds} {label}"
+        done = self.checkpoints.finished(name) if self.checkpoints else {}
+        self.progress(label, len(done), total)
+        task = _Task(work, remote=self.client is not None)
+        calls = [joblib.delayed(_run)(task, i, item) for i, item in todo.items() if i not in done]
+        local = joblib.parallel_config("threading", n_jobs=self.jobs or 1)
+        with on_cluster(self.client, task) if task.remote and calls else local:
+            for index, piece in joblib.Parallel(return_as="generator_unordered", batch_size=1)(
+                calls
+            ):
+                done[index] = piece
+                if self.checkpoints:
+                    self.checkpoints.keep(name, index, piece)
+                self.progress(label, len(done), total)
+        return [done[index] for index in range(total)]
+
+    @contextmanager
+    def step(self, label: str) -> Iterator[None]:
+        """Show a stretch of work that has no pieces to count."""
+        self.progress(label, 0, 1)
+        yield
+        self.progress(label, 1, 1)
+
+
+@dataclass(eq=False)
+class _Task:
+    work: Callable[[Any], Any]
+    remote: bool
+
+
+def _run(task: _Task, index: int, item: Any) -> tuple[int, Any]:
+    with single_threaded_blas() if task.remote else nullcontext():
+        return index, task.work(item)

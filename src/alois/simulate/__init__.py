@@ -1,0 +1,1 @@
+"""Cohorts with a planted truth, for the demo, the tests and the benchmarks."""

@@ -1,0 +1,1 @@
+"""Numerical kernels. They see arrays only."""

@@ -1,0 +1,37 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from alois.cli.main import main
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
+settings.load_profile("seeded")
+
+# Resolved before any test changes the working directory.
+DATA = Path(os.environ["ALOIS_DATA"]).resolve() if os.environ.get("ALOIS_DATA") else None
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real public data."""
+    if DATA is None or not DATA.is_dir():
+        pytest.skip("ALOIS_DATA does not name the folder of real data")
+    return DATA
+
+
+@pytest.fixture
+def command(capsys):
+    """Run `alois ...` in this process, and return its exit status and all that it printed."""
+
+    def run(*arguments):
+        try:
+            main([str(argument) for argument in arguments])
+            status = 0
+        except SystemExit as stop:
+            status = stop.code
+        printed = capsys.readouterr()
+        return status, printed.out + printed.err
+
+    return run
