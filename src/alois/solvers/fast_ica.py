@@ -1,0 +1,53 @@
+"""Symmetric FastICA with the tanh non-linearity, on data that are already white."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+_BLOCK_VALUES = 32_768  # a block of sources stays in the cache between its three uses
+
+
+class Unmixing(NamedTuple):
+    rotation: np.ndarray  # orthogonal, float64: the sources are `rotation @ white`
+    iterations: int
+    converged: bool
+
+
+def fast_ica(
+    white: np.ndarray, start: np.ndarray, *, max_iter: int = 200, tol: float = 1e-4
+) -> Unmixing:
+    """Rotate `white` (k x observations) from `start` (k x k, of full rank) to independent rows.
+
+    The rows of `white` must be uncorrelated, with mean 0 and variance 1. The products run in its
+    dtype: float32 is several times faster, and ample for a `tol` down to 1e-6. The iteration stops
+    when the cosine of every row with its last value is within `tol` of 1 or -1.
+    """
+    rotation = nearest_orthogonal(start)
+    for iteration in range(1, max_iter + 1):
+        moved = nearest_orthogonal(_newton_step(white, rotation))
+        change = 1 - np.abs(np.einsum("ij,ij->i", moved, rotation)).min()
+        rotation = moved
+        if change < tol:
+            return Unmixing(rotation, iteration, True)
+    return Unmixing(rotation, max_iter, False)
+
+
+def nearest_orthogonal(matrix: np.ndarray) -> np.ndarray:
+    """(M M')^(-1/2) M. The SVD gives it even where M is singular."""
+    left, _, right = np.linalg.svd(np.asarray(matrix, dtype=float))
+    return left @ right
+
+
+def _newton_step(white: np.ndarray, rotation: np.ndarray) -> np.ndarray:
+    """E[g(Wx) x'] - diag(E[g'(Wx)]) W, with g = tanh and so g' = 1 - g^2."""
+    rank, count = white.shape
+    weights = rotation.astype(white.dtype)
+    pull, squares = np.zeros((rank, rank)), np.zeros(rank)
+    width = max(512, _BLOCK_VALUES // rank)
+    for first in range(0, count, width):
+        block = white[:, first : first + width]
+        bent = weights @ block
+        np.tanh(bent, out=bent)
+        pull += bent @ block.T
+        squares += np.vecdot(bent, bent)
+    return pull / count - (1 - squares / count)[:, None] * rotation
