@@ -1,0 +1,49 @@
+"""Intervals for cross-validated measures, from a bootstrap of people that is held as weights.
+
+    weights = resamples(n_people, repeats=10, seed=0)
+    draws = np.array([auc(truth, score[repeat], weights[repeat]) for repeat in range(10)])
+    interval(draws), interval(draws - draws_of_another_model)
+
+Models that share `weights` share their resamples, so the second interval is paired.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+LEVEL = 0.95
+
+
+class Interval(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+
+def resamples(n_people: int, *, repeats: int = 1, rounds: int = 2000, seed: int) -> np.ndarray:
+    """How often each person is drawn: (repeats, 1 + rounds / repeats, people).
+
+    The first row of each repeat is the sample itself. The rounds are shared out among the repeats.
+    """
+    each = -(-rounds // repeats)
+    random = np.random.default_rng([seed, n_people])
+    counts = np.ones((repeats, 1 + each, n_people), dtype=np.uint8)
+    for repeat, row in np.ndindex(repeats, each):
+        drawn = random.integers(n_people, size=n_people)
+        counts[repeat, 1 + row] = np.bincount(drawn, minlength=n_people)
+    return counts
+
+
+def interval(draws: np.ndarray) -> Interval:
+    """The mean over repeats, and percentiles of a measure under `resamples`.
+
+    Draws of all repeats are pooled, not averaged: repeats reuse the same people, so they must not
+    narrow the interval, and the luck of a split belongs in it.
+    """
+    draws = np.atleast_2d(draws)
+    seen, drawn = (part[~np.isnan(part)] for part in (draws[:, 0], draws[:, 1:]))
+    if not (seen.size and drawn.size):
+        return Interval(np.nan, np.nan, np.nan)
+    value = float(seen.mean())
+    low, high = np.quantile(drawn, [(1 - LEVEL) / 2, (1 + LEVEL) / 2])
+    return Interval(value, min(float(low), value), max(float(high), value))

@@ -1,0 +1,89 @@
+"""Weighted measures of prediction.
+
+`truth` holds 0 and 1, or class numbers where predictions have one column a class. `weight` has
+people on its last axis and may have others before it, so that a whole bootstrap is one call: the
+answer then has those axes. A measure that the weights leave undefined is NaN.
+"""
+
+import numpy as np
+
+Weight = np.ndarray | None
+
+
+def auc(truth: np.ndarray, score: np.ndarray, weight: Weight = None) -> np.ndarray:
+    """Area under the ROC curve. With one column a class, the mean of each against the rest."""
+    if score.ndim == 2:
+        return np.mean([auc(truth == k, column, weight) for k, column in enumerate(score.T)], 0)
+    cases, controls, _ = _by_falling_score(truth, score, weight)
+    beaten_by = np.cumsum(cases, axis=-1) - cases / 2
+    return _ratio((controls * beaten_by).sum(-1), cases.sum(-1) * controls.sum(-1))
+
+
+def roc_curve(
+    truth: np.ndarray, score: np.ndarray, weight: Weight = None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """False and true positive rates of `score >= threshold`, and the thresholds, from infinity."""
+    cases, controls, thresholds = _by_falling_score(truth, score, weight)
+
+    def rate(counts: np.ndarray) -> np.ndarray:
+        reached = np.cumulative_sum(counts, axis=-1, include_initial=True)
+        return _ratio(reached, reached[..., -1:])
+
+    return rate(controls), rate(cases), np.concatenate([[np.inf], thresholds])
+
+
+def brier(truth: np.ndarray, probability: np.ndarray, weight: Weight = None) -> np.ndarray:
+    """Mean squared error of the probabilities; with one column a class, summed over classes."""
+    if probability.ndim == 1:
+        return weighted_mean((truth - probability) ** 2, weight)
+    wanted = truth[:, None] == np.arange(probability.shape[1])
+    return weighted_mean(((wanted - probability) ** 2).sum(1), weight)
+
+
+def accuracy(truth: np.ndarray, called: np.ndarray, weight: Weight = None) -> np.ndarray:
+    return weighted_mean(truth == called, weight)
+
+
+def sensitivity(truth: np.ndarray, called: np.ndarray, weight: Weight = None) -> np.ndarray:
+    return recall(truth, called, 1, weight)
+
+
+def specificity(truth: np.ndarray, called: np.ndarray, weight: Weight = None) -> np.ndarray:
+    return recall(truth, called, 0, weight)
+
+
+def balanced_accuracy(truth: np.ndarray, called: np.ndarray, weight: Weight = None) -> np.ndarray:
+    """The mean recall of the classes in `truth`."""
+    return np.mean([recall(truth, called, label, weight) for label in np.unique(truth)], axis=0)
+
+
+def recall(truth: np.ndarray, called: np.ndarray, label: int, weight: Weight = None) -> np.ndarray:
+    """The share of one class that is called by its name."""
+    return weighted_mean(called == label, _or_ones(weight, truth) * (truth == label))
+
+
+def weighted_mean(values: np.ndarray, weight: Weight = None) -> np.ndarray:
+    weight = _or_ones(weight, values)
+    return _ratio(weight @ values.astype(float), weight.sum(-1))
+
+
+def _by_falling_score(
+    truth: np.ndarray, score: np.ndarray, weight: Weight
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The weight of cases and of controls at each distinct score, and those scores."""
+    order = np.argsort(-score, kind="stable")
+    ranked, weights = score[order], _or_ones(weight, truth)[..., order]
+    cases = weights * (truth[order] == 1)
+    controls = weights - cases
+    starts = np.flatnonzero(np.concatenate([[True], ranked[1:] != ranked[:-1]]))
+    if len(starts) < len(ranked):
+        cases, controls = (np.add.reduceat(side, starts, axis=-1) for side in (cases, controls))
+    return cases, controls, ranked[starts]
+
+
+def _or_ones(weight: Weight, like: np.ndarray) -> np.ndarray:
+    return np.ones(len(like)) if weight is None else np.asarray(weight, dtype=float)
+
+
+def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
+    return top / np.where(bottom > 0, bottom, np.nan)
