@@ -1,0 +1,61 @@
+"""The sections that every report has: what was left out, the cohort and the settings."""
+
+from typing import Any
+
+import pandas as pd
+
+from alois.data.result import ResultData
+from alois.report.blocks import Section, Table
+from alois.report.wording import list_text
+
+# The name of a person, spectrum, visit or row may be a participant's id.
+_NAMED_KINDS = ("feature", "column")
+
+
+def data_sections(result: ResultData) -> list[Section]:
+    sections = [Section("Kept and dropped", _kept_and_dropped(result))]
+    cohort = result.tables.get("cohort")
+    if cohort is not None and len(cohort):
+        caption = "The cohort. Percentages are of those with a value."
+        sections.append(Section("Cohort", [Table(cohort, caption, "cohort")]))
+    return sections
+
+
+def settings_section(result: ResultData) -> Section:
+    settings = [(name, _setting_text(value)) for name, value in result.settings.items()]
+    tables = [
+        ([pair for pair in settings if pair[1]], ["option", "value"], "Settings of this run."),
+        (list(result.inputs.items()), ["input", "SHA-256"], "Fingerprints of the inputs."),
+        (list(result.versions.items()), ["software", "version"], "Software versions."),
+    ]
+    blocks = [
+        Table(pd.DataFrame(rows, columns=names), text) for rows, names, text in tables if rows
+    ]
+    return Section("Settings", blocks)
+
+
+def _kept_and_dropped(result: ResultData) -> list[str | Table]:
+    blocks: list[str | Table] = []
+    if "kept" in result.tables:
+        blocks.append(Table(result.tables["kept"], "What entered the analysis.", "kept"))
+    dropped = result.tables.get("dropped")
+    if dropped is None or dropped.empty:
+        return [*blocks, "Nothing was dropped."]
+    rows = [
+        (kind, source, len(names), reason, list_text(names, 5) if kind in _NAMED_KINDS else "")
+        for (kind, source, reason), names in dropped.groupby(["kind", "source", "reason"])["name"]
+    ]
+    counts = pd.DataFrame(rows, columns=["kind", "source", "dropped", "reason", "names"])
+    if not counts["names"].any():
+        counts = counts.drop(columns="names")
+    return [*blocks, Table(counts, "What was left out, and why.", "dropped")]
+
+
+def _setting_text(value: Any) -> str:
+    if isinstance(value, dict):
+        return "; ".join(f"{key} = {_setting_text(item)}" for key, item in value.items())
+    if isinstance(value, list | tuple):
+        return ", ".join(map(_setting_text, value))
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "" if value is None else str(value)

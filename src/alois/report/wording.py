@@ -1,0 +1,57 @@
+"""Numbers and lists as they read in a sentence."""
+
+import math
+from collections.abc import Iterable
+
+NOT_ESTIMABLE = "n/a"
+_PLURALS = {
+    "analysis": "analyses",
+    "batch": "batches",
+    "class": "classes",
+    "modality": "modalities",
+    "person": "people",
+    "spectrum": "spectra",
+}
+
+
+def p_text(p: float | None) -> str:
+    """A p-value or q-value to two figures, without "p =": 0.43, 0.0021, 3.2e-8."""
+    if p is None or math.isnan(p):
+        return NOT_ESTIMABLE
+    if p < 1e-300:
+        return "<1e-300"
+    if p < 0.001:
+        return _scientific(p, 1)
+    # A third figure where two would round onto 0.05 from either side.
+    return f"{p:.3g}" if f"{p:.2g}" == "0.05" else f"{p:#.2g}"
+
+
+def number_text(x: float | None, figures: int = 3) -> str:
+    """A number to a few significant figures: 0.873, 12.4, 1,602,572."""
+    if x is None or math.isnan(x):
+        return NOT_ESTIMABLE
+    if math.isinf(x):
+        return str(x)
+    if x and not 1e-4 <= abs(x) < 1e12:
+        return _scientific(x, figures - 1)
+    return f"{x + 0:,.0f}" if abs(x) >= 10**figures - 0.5 else f"{x + 0:.{figures}g}"
+
+
+def count_text(n: int, noun: str, plural: str | None = None) -> str:
+    """A count with its noun: 1 module, 2,500 people."""
+    start, space, last = noun.rpartition(" ")
+    many = plural or start + space + _PLURALS.get(last, last + "s")
+    return f"{int(n):,} {noun if n == 1 else many}"
+
+
+def list_text(items: Iterable[object], limit: int | None = None) -> str:
+    """Items in a sentence: "a, b and c" or, past the limit, "a, b and 3 more"."""
+    words = [str(item) for item in items]
+    if limit is not None and len(words) > limit + 1:
+        words = [*words[:limit], f"{len(words) - limit:,} more"]
+    return " and ".join([", ".join(words[:-1]), words[-1]] if len(words) > 1 else words)
+
+
+def _scientific(x: float, decimals: int) -> str:
+    digits, exponent = f"{x:.{decimals}e}".split("e")
+    return f"{digits}e{int(exponent)}"
