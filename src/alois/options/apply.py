@@ -6,6 +6,7 @@ from dataclasses import KW_ONLY, dataclass
 from alois.options import parsers
 from alois.options.base import REQUIRED, RunOptions, Source, file_option, option
 from alois.options.reading import ReadingOptions
+from alois.options.signatures import SCALES, parse_contrast
 
 
 @dataclass
@@ -29,6 +30,16 @@ class ApplyOptions(RunOptions, ReadingOptions):
     )
     samples: Source | None = file_option(None, "Table with one row a sample.")
     gene_map: Source | None = file_option(None, "Genes of the new study's probes (signatures).")
+    group: str | None = option(
+        None, "Column of the new study's groups, if not the fit's (signatures).", metavar="COL"
+    )
+    contrast: str | Sequence[str] | None = option(
+        None,
+        "The two groups to compare, if not the fit's (signatures).",
+        parse_contrast,
+        metavar="CASE:CONTROL",
+    )
+    scale: str = option("auto", "What the new study's values are (signatures).", choices=SCALES)
     baseline: Mapping[str, Source] = file_option(
         {},
         "A table with one row a person, under its name in the fit (progression).",

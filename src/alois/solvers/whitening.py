@@ -17,7 +17,7 @@ class Spectrum(NamedTuple):
     people: int
 
     def signal_rank(self) -> int:
-        """Count the leading axes that exceed the Marchenko-Pastur edge of what is left after them."""
+        """Count the leading axes that pass the Marchenko-Pastur edge of the variance left."""
         features, left = self.white.shape[1], self.total
         for rank, square in enumerate(self.squares):
             rows, columns = self.people - 1 - rank, features - 1 - rank
