@@ -1,0 +1,162 @@
+"""The one place where ids are matched. Ids are text: `001`, `01` and `1` are three people."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping
+
+from alois.data.ledger import Ledger
+from alois.errors import InputError, a_few
+
+_PTID = re.compile(r"(?:^|\.)[0-9]{3}\.s\.([0-9]{4,5})$")
+
+
+def match_ids(
+    ids: Iterable[str], reference: Iterable[str], ledger: Ledger, label: str
+) -> dict[str, str]:
+    """Map each id that has a partner in `reference` to it.
+
+    Equal ids pair first. The rest pair under ever looser spellings, but only one to one: where
+    there is a choice, the input is refused.
+    """
+    left, right = set(ids), set(reference)
+    matched = {name: name for name in sorted(left & right)}
+    left, right = left - matched.keys(), right - matched.keys()
+    for key, keys_of_reference, difference in _RULES:
+        ours, theirs = _grouped(left, key), _grouped(right, keys_of_reference)
+        shared = sorted(ours.keys() & theirs.keys())
+        for spelling in shared:
+            if len(ours[spelling]) > 1 or len(theirs[spelling]) > 1:
+                raise InputError(
+                    f"The ids of {label} cannot be matched one to one: {a_few(ours[spelling])} "
+                    f"could be {a_few(theirs[spelling])}. Spell them alike in all files."
+                )
+            matched[ours[spelling][0]] = theirs[spelling][0]
+            left.remove(ours[spelling][0])
+            right.remove(theirs[spelling][0])
+        if shared:
+            # A label may be a path, and a path may name a participant.
+            where = "a file" if re.search(r"[/\\]|\.\w+'", label) else label
+            count = f"{len(shared):,} id{'s' * (len(shared) > 1)}"
+            ledger.note(f"In {where}, {count} matched the other inputs {difference}.")
+    return matched
+
+
+def count_matches(ids: Iterable[str], reference: Iterable[str]) -> int:
+    """About how many would pair. It never refuses, so it can weigh columns that are not ids."""
+    ours, theirs = set(map(_bare, ids)), set(map(_bare, reference))
+    by_roster = [
+        len({_rid_of_ptid(a) for a in ptids} & {_rid(b) for b in rids} - {None})
+        for ptids, rids in ((ours, theirs), (theirs, ours))
+        if any(".s." in name for name in ptids)
+    ]
+    return max([len(ours & theirs), *by_roster])
+
+
+def refuse_duplicates(ids: Iterable[str], label: str, remedy: str = "") -> None:
+    if repeated := sorted(name for name, count in Counter(ids).items() if count > 1):
+        raise InputError(
+            f"In {label}, {a_few(repeated, 5)} appear{'s' * (len(repeated) == 1)} more than once. "
+            + (remedy or "Each id must appear once: remove or rename the copies.")
+        )
+
+
+def no_shared_ids(label: str, ids: Iterable[str], other: str, others: Iterable[str]) -> InputError:
+    ids, others = sorted(ids), sorted(others)
+    unpadded = {name.lstrip("0") for name in ids} & {name.lstrip("0") for name in others}
+    remedy = "Give the same people the same ids in every file."
+    if unpadded:
+        remedy = "Ids are text, so leading zeros count. A spreadsheet may have removed them."
+    return InputError(
+        f"No ids are shared between {label} ({a_few(ids, 3)}) and {other} ({a_few(others, 3)}). "
+        + remedy
+    )
+
+
+def unify_ids(
+    ids: Mapping[str, Iterable[str]], preferred: str | None, ledger: Ledger
+) -> dict[str, dict[str, str]]:
+    """For each labelled input, map its ids to one spelling a person, whatever the inputs' order.
+
+    The spelling is the one that no program has altered, else the `preferred` input's.
+    """
+    people: dict[str, dict[str, str]] = {}  # first spelling met, then input, to its spelling
+    first_met: dict[str, str] = {}
+    for label in sorted(ids, key=lambda label: (label != preferred, label)):
+        own = list(ids[label])
+        # An exact match with any earlier input's spelling goes before the looser rules.
+        exact = {first_met[name]: name for name in own if name in first_met}
+        taken = set(exact.values())
+        rest = [name for name in own if name not in taken]
+        matched = match_ids(rest, people.keys() - exact.keys(), ledger, label)
+        matched |= {name: person for person, name in exact.items()}
+        for name in own:
+            person = matched.get(name, name)
+            people.setdefault(person, {})[label] = name
+            first_met.setdefault(name, person)
+    unified: dict[str, dict[str, str]] = {label: {} for label in ids}
+    for spellings in people.values():
+        favourite = spellings.get(preferred or "")
+        best = min(spellings.values(), key=lambda n: (_alterations(n), n != favourite, -len(n), n))
+        for label, name in spellings.items():
+            unified[label][name] = best
+    return unified
+
+
+def canonical_order(ids: Iterable[str]) -> list[str]:
+    """An order that neither the files' order nor their spelling of the ids changes."""
+    return sorted(ids, key=lambda name: (_bare(name), name))
+
+
+def without_family(name: str) -> str:
+    """PLINK joins family and person: `0_NA19152`, or `NA19152_NA19152`."""
+    half = len(name) // 2
+    if len(name) > 2 and name[:half] == name[half + 1 :] and name[half] in "_.":
+        return name[:half]
+    return name[2:] if name[:2] in ("0_", "0.") and len(name) > 2 else name
+
+
+def _folded(name: str) -> str:
+    return " ".join(name.split()).casefold()
+
+
+def _as_r_writes(name: str) -> str:
+    name = re.sub(r"^x(?=[0-9])", "", _folded(name))
+    return re.sub(r"[\W_]", ".", re.sub(r"^([0-9]+)\.0+$", r"\1", name))
+
+
+def _bare(name: str) -> str:
+    return _as_r_writes(without_family(name) if "_" in name else name)
+
+
+def _rid_of_ptid(name: str) -> str | None:
+    found = _PTID.search(_as_r_writes(name))
+    return str(int(found[1])) if found else None
+
+
+def _rid(name: str) -> str | None:
+    plain = _bare(name)
+    return plain.lstrip("0") if plain.isdecimal() else None
+
+
+def _alterations(name: str) -> int:
+    marks = (re.match("X[0-9]", name), "." in name, name != name.strip(), name[:2] == "0_")
+    return sum(map(bool, marks))
+
+
+Key = Callable[[str], str | None]
+_ROSTER = "by the RID that ends an ADNI PTID"
+_RULES: tuple[tuple[Key, Key, str], ...] = (
+    (_folded, _folded, "once case and spaces were set aside"),
+    (_as_r_writes, _as_r_writes, "once punctuation, R's leading X and a final .0 were set aside"),
+    (_bare, _bare, "once PLINK's family id was set aside"),
+    (_rid_of_ptid, _rid, _ROSTER),
+    (_rid, _rid_of_ptid, _ROSTER),
+)
+
+
+def _grouped(names: Iterable[str], key: Key) -> dict[str, list[str]]:
+    groups = defaultdict(list)
+    for name in sorted(names):
+        if spelling := key(name):
+            groups[spelling].append(name)
+    return groups

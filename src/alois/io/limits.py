@@ -1,0 +1,50 @@
+"""Limits on size, set well above a real study, and the refusals past them."""
+
+import psutil
+
+from alois.errors import InputError
+
+MAX_TABLE_BYTES = 8 * 10**9  # of text, once expanded
+MAX_GENOTYPE_BYTES = 500 * 10**9  # these files are streamed, never held whole
+MAX_EXPANSION = 300  # times the size on disk; tables reach about 10, and genotypes 100
+FREE_EXPANSION_BYTES = 200 * 10**6  # below this, any ratio passes
+MAX_COLUMNS = 2_000_000
+MAX_PEOPLE = 1_000_000
+MAX_VARIANTS = 20_000_000
+
+
+def size_text(n_bytes: float) -> str:
+    return f"{n_bytes / 1e9:,.1f} GB" if n_bytes >= 1e9 else f"{max(n_bytes / 1e6, 1):,.0f} MB"
+
+
+def free_memory() -> int:
+    return int(psutil.virtual_memory().available)
+
+
+def require_memory(n_bytes: int, what: str) -> None:
+    """Refuse work that cannot fit. `what` opens the sentence."""
+    if n_bytes > (free := free_memory()):
+        raise InputError(
+            f"{what[:1].upper()}{what[1:]} would need about {size_text(n_bytes)} of memory, and "
+            f"{size_text(free)} is free. Use fewer features or people, or a larger machine."
+        )
+
+
+def require_at_most(count: int, limit: int, things: str, label: str) -> None:
+    if count > limit:
+        raise InputError(
+            f"{label} has more than {limit:,} {things}, which is the limit. Give a part of it."
+        )
+
+
+def require_size(expanded: int, on_disk: int, label: str, limit: int = MAX_TABLE_BYTES) -> None:
+    """Refuse a file that is too large, or that expands as no real data does."""
+    if expanded > limit:
+        raise InputError(
+            f"{label} holds more than {size_text(limit)}, which is the limit. Give a part of it."
+        )
+    if expanded > max(FREE_EXPANSION_BYTES, MAX_EXPANSION * on_disk):
+        raise InputError(
+            f"{label} expands to more than {MAX_EXPANSION} times its size, which is the limit. "
+            "If it is real data, unpack it first."
+        )

@@ -1,0 +1,78 @@
+"""Numbers and missing values as people write them."""
+
+import re
+from collections.abc import Iterable
+from typing import Literal
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+# Case matters: `Na` is sodium and `None` is a category.
+MISSING = ("", "NA", "na", "N/A", "n/a", "NaN", "nan", "NAN", ".", "#N/A", "<NA>", "NULL", "null")
+Mark = Literal[".", ","]
+
+_EXPONENT = r"(?:[eE][-+]?[0-9]+)?"
+_NUMBER = re.compile(rf"[-+−]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+){_EXPONENT}")  # noqa: RUF001
+_SPACES = " '\u2019\u00a0\u202f"  # these group thousands under either mark
+_EITHER_WAY = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+_COMMA_DECIMAL = rf"^([<>]?[-+]?[0-9]+),([0-9]+{_EXPONENT})$"
+
+
+def is_number(cell: str) -> bool:
+    return _NUMBER.fullmatch(cell) is not None
+
+
+def could_be_either(cell: str) -> bool:
+    """`1,234` is a little over one in Paris, and over a thousand in London."""
+    return _EITHER_WAY.fullmatch(cell) is not None
+
+
+def decimal_mark(cells: Iterable[str]) -> Mark | None:
+    """The mark that most of the telling cells use, if any cell tells."""
+    votes = {".": 0, ",": 0}
+    for cell in cells:
+        if could_be_either(cell):
+            continue
+        for mark in votes:
+            plain = mark in cell and is_number(cell)
+            grouped = ("." in cell or "," in cell) and re.fullmatch(_grouped(mark), cell)
+            votes[mark] += bool(plain or grouped)
+    if not any(votes.values()):
+        return None
+    return "," if votes[","] > votes["."] else "."
+
+
+def tidy(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Cells without stray spaces, and null where they are missing."""
+    trimmed = pc.utf8_trim_whitespace(cells)
+    return pc.if_else(pc.is_in(trimmed, pa.array(MISSING)), None, trimmed)
+
+
+def as_numbers(cells: pa.ChunkedArray, mark: Mark) -> pa.ChunkedArray | None:
+    """Tidy cells as float64, or None if one of them is a word."""
+    if mark == "." and (plain := _cast(cells)) is not None:
+        return plain
+    cells = pc.replace_substring(cells, "\u2212", "-")
+    grouped = pc.match_substring_regex(cells, f"^{_grouped(mark)}$")
+    cells = pc.if_else(grouped, pc.replace_substring_regex(cells, _grouping(mark), ""), cells)
+    return _cast(pc.replace_substring(cells, mark, "."))
+
+
+def with_points(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Text cells with each decimal comma made a point, as in `>1700,5` among words."""
+    return pc.replace_substring_regex(cells, _COMMA_DECIMAL, r"\1.\2")
+
+
+def _cast(cells: pa.ChunkedArray) -> pa.ChunkedArray | None:
+    try:
+        return cells.cast(pa.float64())
+    except pa.ArrowInvalid:
+        return None
+
+
+def _grouping(mark: str) -> str:
+    return f"[{_SPACES}{',' if mark == '.' else '.'}]"
+
+
+def _grouped(mark: str) -> str:
+    return rf"[-+]?[1-9][0-9]{{0,2}}(?:{_grouping(mark)}[0-9]{{3}})+(?:[{mark}][0-9]+)?"

@@ -1,0 +1,107 @@
+"""Files as bytes and as text: unpacked within limits, and decoded."""
+
+import bz2
+import gzip
+import lzma
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from io import BytesIO
+from pathlib import Path
+from typing import IO, Any
+
+import charset_normalizer
+
+from alois.errors import InputError, a_few
+from alois.io.limits import MAX_TABLE_BYTES, require_memory, require_size
+
+_CHUNK = 1 << 24
+_UNPACKERS: dict[bytes, Callable[[Any], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh9": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+}
+_DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RuntimeError)
+
+
+def read_bytes(path: Path) -> bytes:
+    """The content of a file, unpacked if it is gzip, bzip2, xz or a zip of one file."""
+    with _opened(path) as (file, packed):
+        if not packed:
+            size = path.stat().st_size
+            require_size(size, size, f"'{path}'")
+            require_memory(3 * size, f"Reading '{path}'")
+            return file.read()
+    whole = BytesIO()
+    for chunk in read_chunks(path):
+        whole.write(chunk)
+        require_memory(2 * whole.tell(), f"Reading '{path}'")
+    return whole.getvalue()
+
+
+def read_chunks(path: Path, limit: int = MAX_TABLE_BYTES) -> Iterator[bytes]:
+    """The unpacked content piece by piece, for a file that is too large to hold."""
+    with _opened(path) as (file, _):
+        total, on_disk = 0, path.stat().st_size
+        while chunk := file.read(_CHUNK):
+            total += len(chunk)
+            require_size(total, on_disk, f"'{path}'", limit)
+            yield chunk
+
+
+def read_start(path: Path, size: int = 256) -> bytes:
+    """The first unpacked bytes, which tell one format from another."""
+    with _opened(path) as (file, _):
+        return file.read(size)
+
+
+def read_text(path: Path) -> str:
+    return read_utf8(path).decode()
+
+
+def read_utf8(path: Path) -> bytes:
+    """The text of a file as UTF-8 without a byte order mark, however it was saved."""
+    data = read_bytes(path)
+    if not data.isascii():
+        encodings = ["utf_8", "utf_16", "cp1252"]
+        match = charset_normalizer.from_bytes(data, cp_isolation=encodings, threshold=10).best()
+        data = str(match).encode() if match else b"\0"
+    if b"\0" in data:
+        raise InputError(
+            f"'{path}' is not a text file, or is damaged. Save the table again as CSV (UTF-8)."
+        )
+    return data
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[IO[bytes], bool]]:
+    """Yield the content as a stream, and whether it is being unpacked."""
+    with ExitStack() as stack:
+        try:
+            if not path.is_file():
+                cause = "is not an ordinary file" if path.exists() else "does not exist"
+                cause = "is a folder, not a file" if path.is_dir() else cause
+                raise InputError(f"'{path}' {cause}. Check the path.")
+            file = stack.enter_context(path.open("rb", buffering=0))
+        except OSError as error:
+            raise InputError(f"'{path}' cannot be read: {error.strerror}.") from error
+        try:
+            stream = stack.enter_context(_unpacked(file, path))
+            yield stream, stream is not file
+        except _DAMAGE as error:
+            raise InputError(
+                f"'{path}' is cut off or damaged ({error}). Copy or download it again."
+            ) from error
+
+
+def _unpacked(file: IO[bytes], path: Path) -> Any:
+    magic = file.read(8)
+    file.seek(0)
+    if magic.startswith(b"PK\x03\x04"):
+        archive = zipfile.ZipFile(file)
+        names = [n for n in archive.namelist() if not n.endswith("/") and "__MACOSX" not in n]
+        if len(names) != 1:
+            raise InputError(f"'{path}' is an archive of {a_few(names, 4)}. Unpack it first.")
+        return archive.open(names[0])
+    return next((opener(file) for m, opener in _UNPACKERS.items() if magic.startswith(m)), file)
