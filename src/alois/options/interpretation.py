@@ -2,9 +2,36 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from alois.options import parsers
-from alois.options.base import Options, Source, file_option
+from alois.options.base import Options, Source, file_option, option
+
+
+class Survival(NamedTuple):
+    """Two columns of the sample table, and the value of the second that marks an event."""
+
+    time: str
+    event: str
+    value: str | None = None
+
+
+def _outcomes(value: Any) -> tuple[Survival, ...]:
+    """`"time,event"`, `("time", "event=2")`, or several of either."""
+    items = [value] if isinstance(value, str | Survival) else list(value)
+    if len(items) == 2 and all(isinstance(item, str) and "," not in item for item in items):
+        items = [items]
+    return tuple(dict.fromkeys(map(_outcome, items)))
+
+
+def _outcome(value: Any) -> Survival:
+    if isinstance(value, Survival):
+        return value
+    columns = parsers.names(value)
+    if len(columns) != 2:
+        raise ValueError("two columns, as TIME,EVENT or TIME,EVENT=VALUE")
+    event, _, marker = columns[1].partition("=")
+    return Survival(columns[0], event.strip(), marker.strip() or None)
 
 
 @dataclass(kw_only=True)
@@ -12,7 +39,46 @@ class InterpretationOptions(Options):
     gene_sets: Sequence[Source] = file_option(
         (), "Gene sets to test members against.", parsers.sources, metavar="GMT", repeat=True
     )
-    gene_map: Source | None = file_option(None, "Table that gives each probe's gene.")
-    gene_positions: Source | None = file_option(None, "Gene ranges, to take SNPs to genes.")
+    min_set_size: int = option(
+        5,
+        "Test only gene sets with at least this many measured genes.",
+        parsers.whole(1, 10**6),
+        metavar="N",
+    )
+    max_set_size: int = option(
+        500,
+        "Test only gene sets with at most this many measured genes.",
+        parsers.whole(1, 10**6),
+        metavar="N",
+    )
+    gene_map: Source | None = file_option(
+        None, "Table that gives each probe's gene, or a GEO platform file."
+    )
+    gene_positions: Source | None = file_option(
+        None, "Gene ranges on the genotypes' genome build, to take SNPs to genes."
+    )
+    gene_window: float = option(
+        20.0,
+        "A SNP belongs to the nearest gene within this many kilobases.",
+        parsers.number(0, 5000),
+        metavar="KB",
+    )
     network: Source | None = file_option(None, "Protein interactions, one edge a row.")
-    regions: Source | None = file_option(None, "Atlas: a table of coordinates or a label image.")
+    min_edge_score: float = option(
+        0.4,
+        "Keep the STRING interactions with at least this combined score.",
+        parsers.number(0, 1),
+        metavar="X",
+    )
+    regions: Source | None = file_option(
+        None,
+        "Atlas: a table of MNI coordinates or a label image. FreeSurfer's names need none.",
+    )
+    region_names: Source | None = file_option(None, "Number and name of each label in the image.")
+    survival: Sequence[Any] | str = option(
+        (),
+        "Columns of follow-up time and event, to test against each module.",
+        _outcomes,
+        metavar="TIME,EVENT[=VALUE]",
+        repeat=True,
+    )

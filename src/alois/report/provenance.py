@@ -6,6 +6,7 @@ import pandas as pd
 
 from alois.data.result import ResultData
 from alois.report.blocks import Section, Table
+from alois.report.style import shorten
 from alois.report.wording import list_text
 
 # The name of a person, spectrum, visit or row may be a participant's id.
@@ -22,7 +23,9 @@ def data_sections(result: ResultData) -> list[Section]:
 
 
 def settings_section(result: ResultData) -> Section:
-    settings = [(name, _setting_text(value)) for name, value in result.settings.items()]
+    settings = [
+        (name, shorten(_setting_text(value), 400)) for name, value in result.settings.items()
+    ]
     tables = [
         ([pair for pair in settings if pair[1]], ["option", "value"], "Settings of this run."),
         (list(result.inputs.items()), ["input", "SHA-256"], "Fingerprints of the inputs."),

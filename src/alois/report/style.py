@@ -54,6 +54,8 @@ _STYLE: dict[Any, Any] = {
     **{f"{axis}tick.major.width": 0.6 for axis in "xy"},
     **{f"{axis}tick.major.size": 2.5 for axis in "xy"},
 }
+_PATH_DATA = re.compile(r'<path d="[^"]*"')
+_EXTRA_DIGITS = re.compile(r"(?<=\.\d\d)\d+|\n")
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -86,7 +88,9 @@ def new_figure(width: float, height: float, *, arranged: bool = True) -> Figure:
 def as_svg(figure: Figure) -> str:
     buffer = io.StringIO()
     figure.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
-    return _NOT_IN_XML.sub("\ufffd", buffer.getvalue())
+    # A hundredth of a point is finer than any printer, and the file is a third smaller.
+    svg = _PATH_DATA.sub(lambda path: _EXTRA_DIGITS.sub("", path[0]), buffer.getvalue())
+    return _NOT_IN_XML.sub("\ufffd", svg)
 
 
 def shorten(text: object, n: int = 40) -> str:

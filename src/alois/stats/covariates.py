@@ -62,7 +62,7 @@ def _typed(name: str, column: pd.Series) -> pd.Series | str:
     present = column.dropna()
     if present.nunique() < 2:
         return "has fewer than two values"
-    numbers = _as_numbers(column)
+    numbers = as_numbers(column)
     if _is_identifier(words, present, numbers):
         return IDENTIFIER
     if numbers is not None and numbers.nunique() > 2 and not _CODE_NAME.fullmatch(words):
@@ -100,7 +100,7 @@ def _is_identifier(words: str, present: pd.Series, numbers: pd.Series | None) ->
     return bool(distinct > 8 and within > 0.9)
 
 
-def _as_numbers(column: pd.Series) -> pd.Series | None:
+def as_numbers(column: pd.Series) -> pd.Series | None:
     """A bound (`>1700`, `100+`) counts as that number and a range (`90-94`) as its middle."""
     if column.dtype.kind in "iuf":
         return column.astype(float).where(lambda x: np.isfinite(x))

@@ -1,0 +1,174 @@
+"""From features to genes, and whether a view's genes are the ones that a file speaks of."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from alois.data.annotations import Annotations, chromosome_names, first_symbols, flag_dates, fold
+from alois.data.ledger import Ledger
+from alois.data.views import View
+from alois.errors import InputError, a_few
+
+MIN_MATCH = 0.05
+_PLACE_IN_NAME = r"(?i)^((?:chr)?(?:\d\d?|X|Y|MT?))[:_](\d+)(?:$|[:_][ACGT])"
+
+
+@dataclass(frozen=True)
+class GeneLists:
+    """One view's measured genes, and those of each module. A gene counts once."""
+
+    view: str
+    genes: pd.Index  # sorted, as the user spells them
+    features_per_gene: np.ndarray
+    lists: dict[str, np.ndarray]  # module to sorted positions in `genes`
+
+    @classmethod
+    def of(cls, view: str, genes: pd.Series, members: pd.DataFrame) -> "GeneLists":
+        """`genes` maps every feature of the view that entered the model, if it has a gene."""
+        codes, names = pd.factorize(genes, sort=True)
+        position = pd.Series(codes, genes.index)
+        own = members[(members["view"] == view) & members["feature"].isin(genes.index)]
+        lists = {
+            module: np.unique(position[features.to_numpy()])
+            for module, features in own.groupby("module", sort=False)["feature"]
+        }
+        return cls(view, names, np.bincount(codes), lists)
+
+
+def map_features(
+    views: Mapping[str, View], annotations: Annotations, window: float, ledger: Ledger
+) -> dict[str, pd.Series]:
+    """For each view, feature to gene. A feature without a gene is absent."""
+    gene_map, positions = annotations.gene_map, annotations.gene_positions
+    by_map = {n: _by_map(view, gene_map) for n, view in views.items() if gene_map is not None}
+    by_place = {
+        n: _by_place(v, positions, window) for n, v in views.items() if positions is not None
+    }
+    if gene_map is not None and not any(map(len, by_map.values())):
+        _refuse_unused_map(views, annotations, gene_map)
+    if positions is not None and not any(map(len, by_place.values())):
+        _refuse_unused_positions(views, positions)
+    found = {}
+    for name, view in views.items():
+        routes = {"--gene-map": by_map.get(name), "--gene-positions": by_place.get(name)}
+        taken = [
+            (flag, genes) for flag, genes in routes.items() if genes is not None and len(genes)
+        ]
+        route, genes = taken[0] if taken else (None, _own_genes(view))
+        found[name] = _one_spelling(genes)
+        if route:
+            ledger.note(
+                f"{route} takes {len(genes):,} of the {view.values.shape[1]:,} features of "
+                f"'{name}' to {found[name].nunique():,} genes."
+            )
+        if annotations.gene_sets is not None or annotations.network is not None:
+            flag_dates(genes, f"'{name}'", ledger)
+    return found
+
+
+def matching_views(genes: Mapping[str, pd.Series], known: pd.Index, label: str) -> dict[str, int]:
+    """The views whose genes a file speaks of, each with the number of genes that they share."""
+    shared = {}
+    for name, mapped in genes.items():
+        measured = fold(mapped.unique())
+        count = int(measured.isin(known).sum())
+        if count >= max(2, MIN_MATCH * min(len(measured), len(known))):
+            shared[name] = count
+    if not shared:
+        sides = "; ".join(f"'{n}' has {a_few(g.unique(), 4)}" for n, g in genes.items())
+        raise InputError(
+            f"{label} matches almost none of the measured genes. It has {a_few(known, 4)}, while "
+            f"{sides}. Use the same kind of name on both sides: --gene-map takes probes and other "
+            "ids to gene symbols, and --gene-positions does so for SNPs."
+        )
+    return shared
+
+
+def _own_genes(view: View) -> pd.Series:
+    """The genes that the view's file gave, or else the features' names."""
+    names = view.values.columns
+    if "gene" in view.features:
+        given = first_symbols(view.features["gene"])
+        if len(given) >= MIN_MATCH * len(names):
+            return given
+    return first_symbols(pd.Series(names, names, dtype=object))
+
+
+def _by_map(view: View, gene_map: pd.Series) -> pd.Series:
+    names = view.values.columns.to_series()
+    # R puts an X before a name that starts with a digit, and Ensembl ids may carry a version.
+    loose = gene_map.set_axis(_loosely(gene_map.index.to_series()))
+    loose = loose[~loose.index.duplicated(keep=False)]
+    genes = names.map(gene_map).astype(object)
+    genes = genes.where(genes.notna(), _loosely(names).map(loose)).dropna()
+    return genes if len(genes) >= MIN_MATCH * min(len(names), len(gene_map)) else genes[:0]
+
+
+def _loosely(names: pd.Series) -> pd.Series:
+    return names.str.upper().str.replace(r"^X(?=\d)|(?<=\d{11})\.\d+$", "", regex=True)
+
+
+def _places(view: View) -> pd.DataFrame:
+    if {"chromosome", "position"} <= set(view.features):
+        places = view.features[["chromosome", "position"]].dropna()
+    else:
+        places = view.values.columns.to_series().str.extract(_PLACE_IN_NAME).dropna()
+    chromosome, position = (places.iloc[:, column] for column in range(2))
+    return pd.DataFrame(
+        {"chromosome": chromosome_names(chromosome), "position": pd.to_numeric(position)}
+    )
+
+
+def _by_place(view: View, ranges: pd.DataFrame, window: float) -> pd.Series:
+    """Each SNP's nearest gene. One gene only, or a cluster of related genes would enter as one."""
+    found = []
+    for chromosome, snps in _places(view).sort_values("position").groupby("chromosome"):
+        genes, at = ranges[ranges["chromosome"] == chromosome], snps["position"].to_numpy()
+        start, end = genes["start"].to_numpy(), genes["end"].to_numpy()
+        first = np.searchsorted(at, start - window)
+        counts = np.searchsorted(at, end + window, side="right") - first
+        gene = np.repeat(np.arange(len(genes)), counts)
+        snp = np.arange(counts.sum()) + np.repeat(first + counts - np.cumsum(counts), counts)
+        candidates = {
+            "gap": np.maximum(start[gene] - at[snp], at[snp] - end[gene]).clip(0),
+            "length": (end - start)[gene],
+            "gene": genes["gene"].to_numpy()[gene],
+        }
+        ranked = pd.DataFrame(candidates, snps.index[snp]).sort_values(list(candidates))
+        found.append(ranked["gene"][~ranked.index.duplicated()])
+    found = [part for part in found if len(part)]
+    return pd.concat(found).sort_index() if found else pd.Series(dtype=object)
+
+
+def _one_spelling(genes: pd.Series) -> pd.Series:
+    spelling = {gene.upper(): gene for gene in sorted(set(genes), reverse=True)}
+    return pd.Series([spelling[gene.upper()] for gene in genes], genes.index, dtype=object)
+
+
+def _refuse_unused_map(
+    views: Mapping[str, View], annotations: Annotations, gene_map: pd.Series
+) -> None:
+    # The map may be there for the names in the network or the gene ranges, which it has renamed.
+    if annotations.map_was_used:
+        return
+    sides = "; ".join(f"'{n}' has {a_few(v.values.columns, 4)}" for n, v in views.items())
+    raise InputError(
+        f"--gene-map names almost none of the features. It has {a_few(gene_map.index, 4)}, while "
+        f"{sides}. Give the annotation of the platform that was measured."
+    )
+
+
+def _refuse_unused_positions(views: Mapping[str, View], ranges: pd.DataFrame) -> None:
+    measured = sorted({c for view in views.values() for c in _places(view)["chromosome"]})
+    if not measured:
+        raise InputError(
+            "--gene-positions needs the SNPs' positions, and no view has them. Give genotypes as "
+            "a PLINK .bed or a VCF, name SNPs like 19:45411941, or use --gene-map instead."
+        )
+    raise InputError(
+        f"No SNP lies near a gene of --gene-positions, whose chromosomes are "
+        f"{a_few(ranges['chromosome'].unique(), 4)}; the SNPs' are {a_few(measured, 4)}. "
+        "Check the genome build, or widen --gene-window."
+    )

@@ -1,0 +1,187 @@
+"""The interpretation that modules and signatures share."""
+
+from collections.abc import Collection
+
+import pandas as pd
+
+from alois.data.annotations import Annotations
+from alois.data.ledger import Ledger
+from alois.data.result import ResultData
+from alois.data.views import Cohort
+from alois.errors import InputError, a_few
+from alois.interpret import enrichment
+from alois.interpret.associations import associate
+from alois.interpret.genes import GeneLists, map_features, matching_views
+from alois.interpret.outcomes import find_outcome
+from alois.interpret.overlap import describe_overlap
+from alois.interpret.pairs import count_pairs, strongest_pairs
+from alois.interpret.regions import place_features
+from alois.options.interpretation import InterpretationOptions, Survival
+from alois.runtime.runner import Runner
+
+
+class Interpreter:
+    """Made before the fit, so that annotations that do not suit the cohort are refused early."""
+
+    def __init__(
+        self,
+        cohort: Cohort,
+        annotations: Annotations,
+        options: InterpretationOptions,
+        ledger: Ledger,
+    ) -> None:
+        self._cohort, self._annotations, self._ledger = cohort, annotations, ledger
+        self._sizes = options.min_set_size, options.max_set_size
+        self._outcomes = [find_outcome(cohort.samples, Survival(*s)) for s in options.survival]
+        self._genes = map_features(cohort.views, annotations, 1000 * options.gene_window, ledger)
+        self._set_views = self._match_gene_sets()
+        self._network_views = self._match_network()
+        self._regions = self._match_regions(required=options.regions is not None)
+
+    def genes(self, view: str) -> pd.Series:
+        """Feature to gene. A feature without one is absent; with no annotation, it is its own."""
+        return self._genes[view]
+
+    def interpret(
+        self,
+        result: ResultData,
+        runner: Runner,
+        *,
+        seed: int,
+        skip_covariates: Collection[str] = (),
+        cohort: Cohort | None = None,
+        adjusted_degrees: int = 0,
+    ) -> None:
+        """Add tables to a result that holds `scores`, `loadings`, `members` and `modules`.
+
+        `cohort` is the data as fitted, if they were adjusted, subset or screened since.
+        `adjusted_degrees` counts the columns that were regressed out, without the intercept.
+        """
+        cohort, tables = cohort or self._cohort, result.tables
+        associate(
+            result,
+            cohort.samples,
+            self._ledger,
+            runner,
+            seed=seed,
+            outcomes=self._outcomes,
+            skip=skip_covariates,
+        )
+        tables["kept"] = _kept(self._cohort, cohort, tables["loadings"])
+        lists = {view: self._lists(view, tables) for view in cohort.views}
+        result.texts["members.gmt"] = _as_gmt(list(lists.values()))
+        with runner.step("Interpreting members"):
+            self._enrich(result, lists)
+            if len(tables["modules"]):
+                describe_overlap(tables)
+            if len(tables["members"]):
+                self._pair(result, cohort, adjusted_degrees)
+        if len(self._regions) and len(tables["members"]):
+            tables["regions"] = self._regions.merge(tables["loadings"][["view", "feature"]])
+        if self._annotations.network is not None and len(tables["members"]):
+            # NetworkX is slow to import, and only this needs it.
+            from alois.interpret.network import describe_networks
+
+            chosen = [lists[view] for view in self._network_views if view in lists]
+            describe_networks(result, chosen, self._annotations.network, runner, seed)
+
+    def _lists(self, view: str, tables: dict[str, pd.DataFrame]) -> GeneLists:
+        loadings, genes = tables["loadings"], self._genes[view]
+        modelled = genes[genes.index.isin(loadings["feature"][loadings["view"] == view])]
+        return GeneLists.of(view, modelled, tables["members"])
+
+    def _enrich(self, result: ResultData, lists: dict[str, GeneLists]) -> None:
+        sets = self._annotations.gene_sets
+        if sets is None:
+            return
+        found = [
+            enrichment.enrich(lists[v], sets, *self._sizes) for v in self._set_views if v in lists
+        ]
+        found = [part for part in found if len(part)] or [pd.DataFrame(columns=enrichment.COLUMNS)]
+        result.tables["enrichment"] = pd.concat(found).sort_values("p", kind="stable")
+
+    def _pair(self, result: ResultData, cohort: Cohort, adjusted_degrees: int) -> None:
+        if len(cohort.views) < 2:
+            return
+        members = result.tables["members"]
+        pairs, grid = strongest_pairs(members, cohort, self._cohort, adjusted_degrees)
+        if len(pairs):
+            result.tables |= {"pairs": pairs, "pair_grid": grid}
+            result.summary["pairs"] = {"possible": count_pairs(self._cohort)}
+
+    def _match_gene_sets(self) -> list[str]:
+        sets = self._annotations.gene_sets
+        if sets is None:
+            return []
+        matched: set[str] = set()
+        for label, genes in self._annotations.genes_by_file or [("--gene-sets", sets.genes)]:
+            matched |= set(matching_views(self._genes, genes, label))
+        views = [view for view in self._genes if view in matched]
+        genes_of = {view: pd.Index(self._genes[view].unique()) for view in views}
+        if not any(len(enrichment.cut_to(sets, genes_of[v], *self._sizes)[0]) for v in views):
+            raise InputError(
+                f"None of the {len(sets.names):,} gene sets holds from {self._sizes[0]} to "
+                f"{self._sizes[1]:,} measured genes. Change --min-set-size or --max-set-size."
+            )
+        self._note_matches(views, sets.genes, "the gene sets")
+        return views
+
+    def _match_network(self) -> list[str]:
+        if self._annotations.network is None:
+            return []
+        proteins = self._annotations.network.proteins
+        views = list(matching_views(self._genes, proteins, "--network"))
+        self._note_matches(views, proteins, "the network")
+        return views
+
+    def _note_matches(self, views: list[str], known: pd.Index, what: str) -> None:
+        for view in views:
+            found = self._genes[view].drop_duplicates().str.upper().isin(known)
+            self._ledger.note(
+                f"{found.sum():,} of the {len(found):,} genes of '{view}' ({found.mean():.0%}) "
+                f"are in {what}."
+            )
+        if skipped := [view for view in self._genes if view not in views]:
+            self._ledger.note(
+                f"Not tested against {what}, for want of matching gene names: {a_few(skipped)}."
+            )
+
+    def _match_regions(self, required: bool) -> pd.DataFrame:
+        atlas, views = self._annotations.regions, self._cohort.views
+        if atlas is None:
+            return pd.DataFrame()
+        placed = place_features(views, atlas)
+        if required and placed.empty:
+            sides = "; ".join(f"'{n}' has {a_few(v.values.columns, 4)}" for n, v in views.items())
+            raise InputError(
+                f"--regions names none of the features. It has {a_few(atlas['region'], 4)}, while "
+                f"{sides}. Give the regions the names that their columns have."
+            )
+        for view, count in placed.groupby("view")["feature"].nunique().items():
+            if count < (width := views[view].values.shape[1]):
+                self._ledger.note(
+                    f"{count:,} of the {width:,} features of '{view}' have a place in the atlas; "
+                    "the others are analysed, but are not on the brain maps."
+                )
+        return placed
+
+
+def _kept(read: Cohort, fitted: Cohort, loadings: pd.DataFrame) -> pd.DataFrame:
+    rows = []
+    for name, view in fitted.views.items():
+        present = view.values.notna().to_numpy()
+        present = present[present.any(axis=1)]
+        modelled = int((loadings["view"] == name).sum()) or view.values.shape[1]
+        missing = 100 * (1 - present.mean()) if present.size else 0.0
+        rows.append((name, len(present), read.views[name].values.shape[1], modelled, missing))
+    columns = ["view", "people", "features_read", "features_modelled", "percent_missing"]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def _as_gmt(views: list[GeneLists]) -> str:
+    rows = [
+        [f"{module}_{lists.view}", f"members of {module} in {lists.view}", *lists.genes[query]]
+        for lists in views
+        for module, query in lists.lists.items()
+    ]
+    return "".join("\t".join(" ".join(cell.split()) for cell in row) + "\n" for row in rows)

@@ -1,0 +1,128 @@
+"""A module's genes in a protein-interaction network: hubs, dense clusters and excess edges."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import networkx as nx
+import numba
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from alois.data.annotations import Network, fold
+from alois.data.result import ResultData
+from alois.interpret.genes import GeneLists
+from alois.runtime.runner import Runner
+from alois.stats.significance import benjamini_hochberg, permutation_p
+
+PIECES, ROUNDS_IN_PIECE = 8, 250
+BIN_SIZE = 10  # the fewest genes among which one of like degree is drawn
+HUBS, HUB_DEGREE = 5, 3
+CLUSTER_SIZE, CLUSTER_DENSITY = 4, 0.5
+
+
+def describe_networks(
+    result: ResultData, views: list[GeneLists], network: Network, runner: Runner, seed: int
+) -> None:
+    """Add the tables `network`, `network_genes` and `network_edges`."""
+    tests, genes, links = [], [], []
+    for lists in (lists for lists in views if lists.lists):
+        adjacency = _adjacency(network, lists.genes)
+        null = _null_counts(adjacency, lists, runner, seed)
+        for (module, query), counts in zip(lists.lists.items(), null.T, strict=True):
+            inside = sparse.triu(adjacency[query][:, query], format="csr").sorted_indices()
+            a, b = (lists.genes[query[ends]] for ends in inside.nonzero())
+            p = float(permutation_p(len(a), counts))
+            tests.append((module, lists.view, len(query), len(a), counts.mean(), p))
+            links += [(module, lists.view, *pair) for pair in zip(a, b, strict=True)]
+            roles = _roles(nx.from_scipy_sparse_array(inside), seed)
+            genes += [(module, lists.view, lists.genes[query[i]], *role) for i, *role in roles]
+    keys = ["module", "view"]
+    table = pd.DataFrame(tests, columns=[*keys, "genes", "edges", "expected", "p"])
+    result.summary["network"] = {"rounds": PIECES * ROUNDS_IN_PIECE, "score": network.min_score}
+    result.tables |= {
+        "network": table.assign(q=benjamini_hochberg(table["p"])),
+        "network_genes": pd.DataFrame(genes, columns=[*keys, "gene", "degree", "hub", "cluster"]),
+        "network_edges": pd.DataFrame(links, columns=[*keys, "gene_a", "gene_b"]),
+    }
+
+
+def _adjacency(network: Network, genes: pd.Index) -> sparse.csr_array:
+    """The network among the measured genes."""
+    a, b = fold(genes).get_indexer(network.proteins)[network.edges].T
+    measured = (a >= 0) & (b >= 0)
+    entries = (np.ones(measured.sum(), dtype=np.int32), (a[measured], b[measured]))
+    half = sparse.csr_array(entries, shape=(len(genes), len(genes)))
+    return half + half.T
+
+
+def _null_counts(
+    adjacency: sparse.csr_array, lists: GeneLists, runner: Runner, seed: int
+) -> np.ndarray:
+    """Rounds by lists: the edges among random genes whose degrees match the list's."""
+    degree = np.diff(adjacency.indptr)
+    order = np.argsort(degree, kind="stable")
+    # With genes in order of degree, each edge is looked up from its end of lower degree.
+    upper = sparse.triu(adjacency[order][:, order], format="csr")
+    place = np.argsort(order)
+    members = [place[query] for query in lists.lists.values()]
+    work = partial(_shuffled_counts, upper, _bin_edges(degree[order]), members)
+    seeds = [(seed, piece) for piece in range(PIECES)]
+    return np.vstack(runner.map(f"Testing the network of {lists.view}", work, seeds))
+
+
+def _bin_edges(degrees: np.ndarray) -> list[int]:
+    """Cuts in the sorted degrees, from the top down. Equal degrees stay together."""
+    cuts = [len(degrees)]
+    for start in np.unique(degrees, return_index=True)[1][::-1]:
+        if cuts[-1] - start >= BIN_SIZE and start >= BIN_SIZE:
+            cuts.append(int(start))
+    return [0, *cuts[::-1]]
+
+
+def _shuffled_counts(
+    upper: sparse.csr_array, cuts: list[int], members: list[np.ndarray], seed: tuple[int, int]
+) -> np.ndarray:
+    rng = np.random.default_rng(seed)
+    stand_ins = np.tile(np.arange(cuts[-1], dtype=np.int32), (ROUNDS_IN_PIECE, 1))
+    for part in np.split(stand_ins, cuts[1:-1], axis=1):
+        rng.permuted(part, axis=1, out=part)
+    starts, partners = upper.indptr.astype(np.int32), upper.indices.astype(np.int32)
+    drawn = (np.take(stand_ins, genes, axis=1) for genes in members)
+    return np.column_stack([_count_edges(starts, partners, genes) for genes in drawn])
+
+
+@numba.njit(cache=True, nogil=True)
+def _count_edges(starts: np.ndarray, partners: np.ndarray, drawn: np.ndarray) -> np.ndarray:
+    counts = np.zeros(len(drawn), dtype=np.int64)
+    last_drawn_in = np.zeros(len(starts), dtype=np.int64)
+    for row in range(len(drawn)):
+        for gene in drawn[row]:
+            last_drawn_in[gene] = row + 1
+        for gene in drawn[row]:
+            for edge in range(starts[gene], starts[gene + 1]):
+                counts[row] += last_drawn_in[partners[edge]] == row + 1
+    return counts
+
+
+def _roles(graph: nx.Graph, seed: int) -> Iterator[tuple[int, int, bool, int]]:
+    """Each connected gene with its degree, whether it is a hub, and its cluster (0 for none)."""
+    graph.remove_nodes_from(list(nx.isolates(graph)))
+    communities = nx.community.louvain_communities(nx.k_core(graph, 2), seed=seed)
+    cores = sorted((_dense_core(graph, genes) for genes in communities), key=lambda c: (-len(c), c))
+    cluster = {gene: number for number, core in enumerate(cores, 1) for gene in core}
+    for rank, (gene, degree) in enumerate(sorted(graph.degree, key=lambda d: (-d[1], d[0]))):
+        yield gene, degree, rank < HUBS and degree >= HUB_DEGREE, cluster.get(gene, 0)
+
+
+def _dense_core(graph: nx.Graph, genes: set[int]) -> list[int]:
+    """Peel off the least connected gene until the rest are dense."""
+    partners = {gene: genes.intersection(graph[gene]) for gene in sorted(genes)}
+    while (size := len(partners)) >= CLUSTER_SIZE:
+        weakest = min(partners, key=lambda gene: len(partners[gene]))
+        density = sum(map(len, partners.values())) / (size * (size - 1))
+        if density >= CLUSTER_DENSITY and len(partners[weakest]) >= 2:
+            return list(partners)
+        for partner in partners.pop(weakest):
+            partners[partner].remove(weakest)
+    return []

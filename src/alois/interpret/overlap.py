@@ -1,0 +1,75 @@
+"""How far modules keep apart: shared members, escape rates and disentangledness."""
+
+import numpy as np
+import pandas as pd
+
+ALPHA = 0.05
+
+
+def describe_overlap(tables: dict[str, pd.DataFrame]) -> None:
+    """Add `overlap`, `module_views` and `disentangledness`, and their means to `modules`."""
+    modules, loadings = tables["modules"], tables["loadings"]
+    members = tables["members"][["module", "view", "feature", "direction"]]
+    # Two methods that find the same pattern agree; they are not entangled.
+    method = modules["method"] if "method" in modules else pd.Series("", modules.index)
+    rivals = [group for _, group in modules.groupby(method, sort=False)]
+    shares = [_top_shares(loadings, list(group["module"])) for group in rivals]
+    described = pd.concat(
+        [_describe(members, group, share) for group, share in zip(rivals, shares, strict=True)]
+    )
+    tables["disentangledness"] = pd.concat(shares, ignore_index=True)
+    tables["overlap"] = _shared_members(members, loadings, list(modules["module"]))
+    measures = {"escape_rate": ("escapes", "mean"), "disentangledness": ("share", "mean")}
+    counts = {"members": ("up", "size"), "up": ("up", "sum"), "down": ("down", "sum")}
+    described = described.astype({"escapes": float})
+    by_view = described.groupby(["module", "view"], sort=False).agg(**counts, **measures)
+    tables["module_views"] = by_view.reset_index()
+    means = described.groupby("module").agg(**measures).reindex(modules["module"])
+    tables["modules"] = modules.assign(**{name: means[name].to_numpy(float) for name in measures})
+
+
+def _top_shares(loadings: pd.DataFrame, modules: list[str]) -> pd.DataFrame:
+    """The share of each feature's absolute loading that lies in its top module."""
+    size = np.abs(loadings[modules].fillna(0).to_numpy(float))
+    loaded = size.sum(axis=1) > 0
+    size = size[loaded]
+    return loadings.loc[loaded, ["view", "feature"]].assign(
+        module=np.array(modules, dtype=object)[size.argmax(axis=1)],
+        share=size.max(axis=1) / size.sum(axis=1),
+    )
+
+
+def _describe(members: pd.DataFrame, modules: pd.DataFrame, shares: pd.DataFrame) -> pd.DataFrame:
+    """A member escapes when no other significant module holds it. Untested modules all count."""
+    own = members[members["module"].isin(modules["module"])]
+    tested = "q" in modules and modules["q"].notna().any()
+    counted = own["module"].isin((modules[modules["q"] < ALPHA] if tested else modules)["module"])
+    others = counted.groupby([own["view"], own["feature"]]).transform("sum") - counted
+    up = own["direction"] == "up"
+    described = own.assign(escapes=others == 0, up=up, down=~up)
+    return described.merge(shares.drop(columns="module"), "left", ["view", "feature"])
+
+
+def _shared_members(
+    members: pd.DataFrame, loadings: pd.DataFrame, modules: list[str]
+) -> pd.DataFrame:
+    """Every pair of modules that shares a member, with the count that chance would give."""
+    feature = members.groupby(["view", "feature"]).ngroup().to_numpy()
+    holds = np.zeros((feature.max(initial=-1) + 1, len(modules)), dtype=np.float32)
+    holds[feature, pd.Index(modules).get_indexer(members["module"])] = 1
+    shared = (holds.T @ holds).astype(int)
+    expected = np.zeros(shared.shape)
+    for view, width in loadings["view"].value_counts().items():
+        held = members["module"][members["view"] == view].value_counts()
+        sizes = held.reindex(modules, fill_value=0).to_numpy()
+        expected += np.outer(sizes, sizes) / width
+    a, b = np.nonzero(np.triu(shared, 1))
+    names = np.array(modules, dtype=object)
+    table = {
+        "module_a": names[a],
+        "module_b": names[b],
+        "shared": shared[a, b],
+        "expected": expected[a, b],
+        "jaccard": shared[a, b] / (shared[a, a] + shared[b, b] - shared[a, b]),
+    }
+    return pd.DataFrame(table).sort_values("jaccard", ascending=False, kind="stable")

@@ -1,0 +1,114 @@
+"""The most strongly correlated members of a module, across each pair of views."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from alois.data.views import Cohort
+from alois.stats.correlation_tails import chernoff_tail, normal_scores, t_tail
+
+SEARCHED = 200  # of a module's members in one view, by the size of their loadings
+GRID = 10  # features on each side of a heat map
+LISTED = 10
+MIN_PEOPLE = 8
+TIED_SHARE = 0.1  # a feature is discrete when this share of the people have one value
+_KEYS = ["module", "view_a", "feature_a", "view_b", "feature_b"]
+
+
+@dataclass(frozen=True)
+class _Members:
+    """One module's members in one view. Continuous ones are normal scores."""
+
+    view: str
+    names: np.ndarray
+    values: np.ndarray
+    discrete: np.ndarray
+
+    def take(self, chosen: np.ndarray) -> "_Members":
+        return _Members(
+            self.view, self.names[chosen], self.values[:, chosen], self.discrete[chosen]
+        )
+
+
+def count_pairs(cohort: Cohort) -> int:
+    widths = [view.values.shape[1] for view in cohort.views.values()]
+    return sum(a * b for a, b in combinations(widths, 2))
+
+
+def strongest_pairs(
+    members: pd.DataFrame, cohort: Cohort, measured: Cohort, spent_degrees: int
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The tested pairs, and the correlations among their features for the heat maps.
+
+    The people who chose the members also give the correlations, so p-values are corrected for
+    every pair of features that was `measured`.
+    """
+    listed, grids = [], []
+    for module, own in members.groupby("module", sort=False):
+        for a, b in combinations(_by_view(own, cohort, measured), 2):
+            a, b = _leading(a, b)
+            r, n = _correlations(a.values, b.values)
+            i, j = np.nonzero(np.isfinite(r))
+            keys = dict(zip(_KEYS, (module, a.view, a.names[i], b.view, b.names[j]), strict=True))
+            if len(i):
+                grids.append(pd.DataFrame(keys | {"r": r[i, j], "n": n[i, j]}))
+                top = np.argsort(-(r[i, j] ** 2) * n[i, j], kind="stable")[:LISTED]
+                p = _tails(a.take(i[top]), b.take(j[top]), grids[-1].iloc[top], spent_degrees)
+                listed.append(grids[-1].iloc[top].assign(p=p).sort_values("p", kind="stable"))
+    if not grids:
+        return pd.DataFrame(), pd.DataFrame()
+    pairs = pd.concat(listed, ignore_index=True)
+    pairs["p_corrected"] = np.minimum(1, pairs["p"] * count_pairs(measured))
+    return pairs, pd.concat(grids, ignore_index=True)
+
+
+def _by_view(members: pd.DataFrame, cohort: Cohort, measured: Cohort) -> Iterator[_Members]:
+    ranked = members.iloc[np.argsort(-members["loading"].abs().to_numpy(), kind="stable")]
+    for view, features in ranked.groupby("view")["feature"]:
+        names = features.to_numpy()[:SEARCHED]
+        values = cohort.views[view].values[names].to_numpy(float, copy=True)
+        # Judged before adjustment: a discrete feature's residuals rank by the covariate.
+        discrete = _is_discrete(measured.views[view].values[names].loc[cohort.people].to_numpy())
+        if not discrete.all():
+            values[:, ~discrete] = normal_scores(values[:, ~discrete])
+        yield _Members(view, names, values, discrete)
+
+
+def _is_discrete(values: np.ndarray) -> np.ndarray:
+    ordered = np.sort(values, axis=0)
+    run = np.maximum(1, TIED_SHARE * np.isfinite(values).sum(axis=0)).astype(int)
+    ahead = np.arange(len(values))[:, None] + run
+    later = np.take_along_axis(ordered, np.minimum(ahead, len(values) - 1), axis=0)
+    return ((ordered == later) & (ahead < len(values))).any(axis=0)
+
+
+def _correlations(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Pearson's r of every column of `a` with every one of `b`, over the people who have both."""
+    has_a, has_b = np.isfinite(a).astype(float), np.isfinite(b).astype(float)
+    a, b = (np.nan_to_num(x - np.nansum(x, 0) / np.isfinite(x).sum(0).clip(1)) for x in (a, b))
+    n = has_a.T @ has_b
+    sum_a, sum_b, squares_a, squares_b = a.T @ has_b, has_a.T @ b, a.T**2 @ has_b, has_a.T @ b**2
+    spread_a, spread_b = n * squares_a - sum_a**2, n * squares_b - sum_b**2
+    varies = (spread_a > 1e-9 * n * squares_a) & (spread_b > 1e-9 * n * squares_b)
+    scale = np.sqrt(np.where(varies & (n >= MIN_PEOPLE), spread_a * spread_b, np.nan))
+    return np.clip((n * (a.T @ b) - sum_a * sum_b) / scale, -1, 1), n.astype(int)
+
+
+def _leading(a: _Members, b: _Members) -> tuple[_Members, _Members]:
+    """The features of the strongest pairs, strongest first."""
+    r, n = _correlations(a.values, b.values)
+    strength = np.nan_to_num(r**2 * n, nan=-1)
+    rows, columns = (np.argsort(-strength.max(axis=axis), kind="stable") for axis in (1, 0))
+    return a.take(rows[:GRID]), b.take(columns[:GRID])
+
+
+def _tails(a: _Members, b: _Members, pairs: pd.DataFrame, spent_degrees: int) -> np.ndarray:
+    r, degrees = pairs["r"].to_numpy(), pairs["n"].to_numpy() - 2 - spent_degrees
+    p = np.where(degrees > 0, t_tail(r, degrees), 1.0)
+    for k in np.flatnonzero(a.discrete & b.discrete):
+        both = np.isfinite(a.values[:, k] + b.values[:, k])
+        p[k] = max(p[k], chernoff_tail(a.values[both, k], b.values[both, k], r[k]))
+    return p

@@ -1,0 +1,44 @@
+"""Annotation tables, which come with any of several headings or with none."""
+
+import re
+from collections.abc import Iterable
+
+import pandas as pd
+
+from alois.data.ledger import Ledger
+from alois.errors import InputError
+from alois.io.numerals import is_number
+from alois.io.tables import label_of, read_table, typed
+from alois.options.base import Source
+
+
+def read_annotation(source: Source, known: Iterable[str], needs: str, width: int) -> pd.DataFrame:
+    """The first row is a header if it holds a known heading, or a word above numbers."""
+    # The remarks of the table reader are about data, and would be made twice.
+    quiet = Ledger()
+    try:
+        table = read_table(source, quiet, first_is_text=True)
+        above_numbers = [name for name in table if table[name].dtype.kind == "f"]
+        headed = find_column(table, known) or not all(map(is_number, above_numbers))
+    except InputError:
+        # A first row of data may repeat a value, which a header may not.
+        table = read_table(source, quiet, first_is_text=True, header=False)
+        if find_column(pd.DataFrame(columns=table.head(1).to_numpy().ravel()), known):
+            raise
+    else:
+        table = table if headed else read_table(source, quiet, first_is_text=True, header=False)
+    if table.shape[1] < width or table.empty:
+        size = f"{len(table):,} rows of {table.shape[1]} columns"
+        raise InputError(f"{label_of(source)} has {size}. It needs {needs}.")
+    return table
+
+
+def find_column(table: pd.DataFrame, headings: Iterable[str]) -> str | None:
+    """The column under the earliest of these headings, ignoring case and punctuation."""
+    plain = {re.sub("[^a-z0-9]", "", str(name).lower()): name for name in table.columns[::-1]}
+    return next((plain[heading] for heading in headings if heading in plain), None)
+
+
+def names_in(column: pd.Series) -> pd.Series:
+    """A column as text, although its names may be numbers."""
+    return column if column.dtype == object else typed(column, True).set_axis(column.index)

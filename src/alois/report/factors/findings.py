@@ -1,0 +1,142 @@
+"""The interpretation in plain sentences."""
+
+from typing import Any
+
+import pandas as pd
+
+from alois.interpret.associations import TWO_GROUPS
+from alois.report.factors.content import ALPHA, Content, by_size, significant
+from alois.report.style import shorten
+from alois.report.wording import count_text, list_text, number_text, p_text
+
+LEVEL = f"q < {ALPHA}"
+_TOLD_COVARIATES = 4
+
+
+def overall(content: Content) -> list[str]:
+    parts = (_covariates, _gene_sets, _networks, _pairs)
+    return [sentence for part in parts for sentence in part(content)]
+
+
+def link_text(row: Any) -> str:
+    """A row of `associations`, after the words "its score"."""
+    measure, values = row.measure, [row.effect, row.low, row.high]
+    if measure == TWO_GROUPS:
+        facing = values if row.effect >= 0 else [-row.effect, -row.high, -row.low]
+        measure, values = "AUC", [(1 + value) / 2 for value in facing]
+    value, low, high = (f"{v:.2f}" if abs(v) < 100 else number_text(v) for v in values)
+    verb = {"high": "is ", "earl": "marks ", "late": "marks "}.get(row.pattern[:4], "")
+    return f"{verb}{row.pattern} ({measure} {value}, 95% CI {low} to {high}; q = {p_text(row.q)})"
+
+
+def module_text(content: Content, module: str) -> str:
+    """The paragraph that opens a module's section."""
+    sentences = [_members_text(content, module), _standing_text(content, module)]
+    if len(links := significant(content.of("associations", module))):
+        first, others = next(links.itertuples()), links["covariate"].iloc[1:]
+        sentences.append(f"It is linked to {first.covariate}: its score {link_text(first)}.")
+        if len(others):
+            sentences.append(f"It is also linked to {list_text(others, 5)}.")
+    elif content.has("associations"):
+        sentences.append(f"It is linked to no covariate at {LEVEL}.")
+    tested = content.of("enrichment", module)
+    if len(sets := significant(tested)):
+        count = count_text(sets["gene_set"].nunique(), "gene set")
+        sentences.append(f"Its genes are enriched for {count}, led by {_set_text(sets)}.")
+    elif len(tested):
+        sentences.append(f"No gene set is enriched at {LEVEL}.")
+    return " ".join(filter(None, sentences))
+
+
+def _members_text(content: Content, module: str) -> str:
+    members = content.of("members", module)
+    if members.empty:
+        return f"No feature had enough evidence to be listed as a member of {module}."
+    sizes = members["view"].value_counts(sort=False)
+    split = list_text(f"{size:,} in {view}" for view, size in sizes.items())
+    up = int((members["direction"] == "up").sum())
+    leading = list_text(shorten(name) for name in by_size(members)["feature"].head(3))
+    return (
+        f"{module} has {count_text(len(members), 'member')}"
+        f"{f' ({split})' if len(content.views) > 1 else ''}, led by {leading}: "
+        f"{up:,} up and {len(members) - up:,} down where its score is high."
+    )
+
+
+def _standing_text(content: Content, module: str) -> str:
+    rows = content.of("modules", module)
+    row = rows.iloc[0].dropna() if len(rows) else pd.Series()
+    facts = [f"{name} = {p_text(row[name])}" for name in ("p", "q") if name in row]
+    facts += [f"stability {row['stability']:.2f}"] if "stability" in row else []
+    flag = f" Flagged: {row['flag'].rstrip('.')}." if row.get("flag") else ""
+    return (f"It has {list_text(facts)}." if facts else "") + flag
+
+
+def _covariates(content: Content) -> list[str]:
+    if not content.has("associations"):
+        return []
+    table = content["associations"]
+    links = significant(table)
+    if links.empty:
+        tested = count_text(table["covariate"].nunique(), "covariate")
+        return [f"No {content.noun} is linked to a covariate at {LEVEL} ({tested} tested)."]
+    sentences = []
+    groups = list(links.groupby("covariate", sort=False))
+    for covariate, rows in groups[:_TOLD_COVARIATES]:
+        first, others = next(rows.itertuples()), rows["module"].iloc[1:]
+        also = f" So {'is' if len(others) == 1 else 'are'} {list_text(others, 5)}, less strongly."
+        sentences.append(
+            f"{first.module} is linked to {covariate}: its score {link_text(first)}."
+            + (also if len(others) else "")
+        )
+    rest = [f"{name} ({rows['module'].iloc[0]})" for name, rows in groups[_TOLD_COVARIATES:]]
+    return sentences + [f"There are also links to {list_text(rest, 6)}."] * bool(rest)
+
+
+def _set_text(rows: pd.DataFrame) -> str:
+    row = rows.iloc[0]
+    name = shorten(row["gene_set"], 90)
+    return f"{name} ({row['overlap']} of its {row['set_size']} genes; q = {p_text(row['q'])})"
+
+
+def _gene_sets(content: Content) -> list[str]:
+    if not content.has("enrichment"):
+        return []
+    hits = significant(content["enrichment"])
+    if hits.empty:
+        return [f"No {content.noun}'s genes are enriched for a gene set at {LEVEL}."]
+    groups = list(hits.groupby("module", sort=False))
+    leading = "; ".join(f"{module} for {_set_text(rows)}" for module, rows in groups[:3])
+    return [f"Gene sets are enriched in {_share(content, len(groups))}: {leading}."]
+
+
+def _networks(content: Content) -> list[str]:
+    if not content.has("network"):
+        return []
+    dense = significant(content["network"])
+    if dense.empty:
+        return [
+            f"No {content.noun}'s proteins interact more than chance would have it, at {LEVEL}."
+        ]
+    top = dense.loc[(dense["edges"] - dense["expected"]).idxmax()]
+    return [
+        f"Proteins interact more than chance would have it in "
+        f"{_share(content, dense['module'].nunique())}, most of all in {top['module']} "
+        f"({top['edges']:,} interactions, where {number_text(top['expected'], 2)} were expected; "
+        f"q = {p_text(top['q'])})."
+    ]
+
+
+def _pairs(content: Content) -> list[str]:
+    if not content.has("pairs") or (pairs := significant(content["pairs"])).empty:
+        return []
+    top = pairs.iloc[0]
+    a, b = (f"{shorten(top[f'feature_{end}'])} ({top[f'view_{end}']})" for end in "ab")
+    return [
+        f"The strongest pair of members across views is {a} with {b}, in {top['module']} "
+        f"(r = {top['r']:.2f}; p = {p_text(top['p_corrected'])}, corrected for all pairs)."
+    ]
+
+
+def _share(content: Content, count: int) -> str:
+    return f"{count} of {count_text(len(content.modules), content.noun)}"

@@ -1,0 +1,66 @@
+"""A module's protein network on a circle, where no label can cover another."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.path import Path
+
+from alois.report.sheet import SMALL, Sheet, widest
+from alois.report.style import MUTED, PALETTE
+
+MIN_EDGES = 3
+MAX_GENES = 48
+_COLORED_CLUSTERS = 8
+_UNCLUSTERED = "#A9B2BB"
+
+
+def network(genes: pd.DataFrame, edges: pd.DataFrame) -> Figure:
+    shown = genes.nlargest(MAX_GENES, "degree")
+    clusters = np.unique(shown["cluster"][shown["cluster"] > 0])[:_COLORED_CLUSTERS]
+    color_of = dict(zip(clusters, PALETTE, strict=False))
+    group = shown["cluster"].where(shown["cluster"].isin(clusters), np.inf)
+    shown = shown.iloc[np.argsort(group.to_numpy(), kind="stable")]
+    colors = np.array([color_of.get(cluster, _UNCLUSTERED) for cluster in shown["cluster"]])
+    radius, room = max(0.55, 0.026 * len(shown)), 1.13 * widest(shown["gene"], SMALL, 0.9)
+    centre = radius + room + 0.15
+    sheet = Sheet(2 * centre + 1.9, max(2 * centre, 0.8 + 0.2 * len(clusters)))
+    angle = 2 * np.pi * ((np.arange(len(shown)) + 0.5) / len(shown) - 0.25)
+    outward = np.column_stack([np.cos(angle), np.sin(angle)])
+    a, b = (pd.Index(shown["gene"]).get_indexer(edges[end]) for end in ("gene_a", "gene_b"))
+    _chords(sheet, outward * radius, centre, *(end[(a >= 0) & (b >= 0)] for end in (a, b)), colors)
+    x, y = (centre + radius * outward).T
+    sheet.dots(x, y, 4 + 6 * np.sqrt(shown["degree"] / shown["degree"].max()), list(colors))
+    for gene, (dx, dy) in zip(shown.itertuples(), outward, strict=True):
+        turn = -np.degrees(np.arctan2(dy, dx)) + (180 if dx < 0 else 0)
+        look = {"rotation": turn, "ha": "right" if dx < 0 else "left"}
+        look |= {"weight": "bold"} if gene.hub else {}
+        x, y = centre + (radius + 0.1) * np.array([dx, dy])
+        sheet.text(x, y, gene.gene, room, SMALL, **look)
+    sizes = genes["cluster"].value_counts()
+    entries = [(f"Cluster {c} ({sizes[c]} genes)", color) for c, color in color_of.items()]
+    entries += [("Other genes", _UNCLUSTERED)] * (_UNCLUSTERED in colors and bool(entries))
+    for row, entry in enumerate(entries):
+        sheet.legend(2 * centre + 0.1, 0.3 + 0.2 * row, [entry])
+    if shown["hub"].any():
+        sheet.text(
+            2 * centre + 0.1, 0.3 + 0.2 * len(entries), "Hubs are in bold", size=SMALL, color=MUTED
+        )
+    return sheet.figure
+
+
+def _chords(
+    sheet: Sheet,
+    places: np.ndarray,
+    centre: float,
+    a: np.ndarray,
+    b: np.ndarray,
+    colors: np.ndarray,
+) -> None:
+    """Edges bow towards the centre. Those inside a cluster take its colour."""
+    curves = centre + np.stack([places[a], 0.2 * (places[a] + places[b]), places[b]], axis=1)
+    own = np.where(colors[a] == colors[b], colors[a], _UNCLUSTERED)
+    for color in sorted(set(own), key=lambda color: (color != _UNCLUSTERED, color)):
+        chosen = curves[own == color]
+        codes = np.tile([Path.MOVETO, Path.CURVE3, Path.CURVE3], len(chosen))
+        width = 0.9 if len(a) < 100 else 0.45
+        sheet.path(Path(chosen.reshape(-1, 2), codes), color, width, alpha=0.7)

@@ -1,0 +1,117 @@
+"""One module's section."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from alois.report.blocks import Plot, Section, Table
+from alois.report.factors import (
+    brain,
+    bubbles,
+    covariate_plots,
+    heat_maps,
+    member_plot,
+    network_plot,
+)
+from alois.report.factors.content import Block, Content, by_size, significant
+from alois.report.factors.findings import LEVEL, module_text
+from alois.report.factors.overview import enrichment_rows
+from alois.report.wording import count_text, number_text, p_text
+
+_LISTED_MEMBERS = 60  # over all views
+_LISTED_SETS = 10
+
+
+def module_section(content: Content, module: str, extra: Sequence[Block]) -> Section:
+    parts = (_members, _brain, _covariates, _gene_sets, _networks, _pairs)
+    blocks = [block for part in parts for block in part(content, module)]
+    return Section(module, [module_text(content, module), *extra, *blocks])
+
+
+def _members(content: Content, module: str) -> list[Block]:
+    members = content.of("members", module)
+    if members.empty:
+        return []
+    ranked = by_size(members).drop(columns="module")
+    shown = ranked.groupby("view").head(max(10, _LISTED_MEMBERS // ranked["view"].nunique()))
+    which = "The" if len(shown) == len(ranked) else f"{len(shown)} leading"
+    caption = f"The members of {module} with the largest loadings."
+    return [
+        Plot(f"{module}_members", caption, partial(member_plot.members, ranked)),
+        Table(shown, f"{which} members of {module}.", "members"),
+    ]
+
+
+def _brain(content: Content, module: str) -> list[Block]:
+    members = content.of("members", module)
+    if members.empty or not content.has("regions"):
+        return []
+    placed = by_size(members[["view", "feature", "direction", "loading"]]).merge(content["regions"])
+    if placed.empty:
+        return []
+    caption = (
+        f"{count_text(placed['region'].nunique(), 'region')} of {module}, on a transparent brain. "
+        "A larger dot is a larger loading."
+    )
+    return [Plot(f"{module}_brain", caption, partial(brain.glass_brain, placed))]
+
+
+def _covariates(content: Content, module: str) -> list[Block]:
+    links = significant(content.of("associations", module)).head(covariate_plots.PANELS)
+    if links.empty or not content.has("covariates"):
+        return []
+    caption = f"The score of {module} by the covariates that it is most strongly linked to."
+    if links["n"].max() > covariate_plots.MAX_POINTS:
+        caption += f" Points show about {covariate_plots.MAX_POINTS} people; lines use everyone."
+    draw = partial(covariate_plots.linked, content["scores"], content["covariates"], links)
+    return [Plot(f"{module}_covariates", caption, draw)]
+
+
+def _gene_sets(content: Content, module: str) -> list[Block]:
+    tested = content.of("enrichment", module)
+    if tested.empty or not tested["overlap"].any():
+        return []
+    hits = significant(tested).head(_LISTED_SETS)
+    if hits.empty:
+        rows = enrichment_rows(content, tested[tested["overlap"] > 0].nsmallest(3, "p"))
+        caption = f"The gene sets nearest to {module}. None passes correction."
+        return [Table(rows.drop(columns="module"), caption, "enrichment")]
+    caption = f"The leading gene sets of {module} at {LEVEL}."
+    return [
+        Plot(f"{module}_enrichment", caption, partial(bubbles.of_module, hits)),
+        Table(enrichment_rows(content, hits).drop(columns="module"), caption, "enrichment"),
+    ]
+
+
+def _networks(content: Content, module: str) -> list[Block]:
+    blocks: list[Block] = []
+    for test in content.of("network", module).itertuples():
+        if test.edges < network_plot.MIN_EDGES:
+            continue
+        genes, edges = (content.of(name, module) for name in ("network_genes", "network_edges"))
+        genes, edges = (table[table["view"] == test.view] for table in (genes, edges))
+        caption = (
+            f"The {test.genes:,} genes of {module}{content.in_view(test.view)} have {test.edges:,} "
+            f"interactions, where chance gives {number_text(test.expected, 2)} "
+            f"(q = {p_text(test.q)}). Drawn are {min(len(genes), network_plot.MAX_GENES)} of the "
+            f"{len(genes):,} that interact, the best connected first."
+        )
+        name = f"{module}_network" + (f"_{test.view}" if len(content.views) > 1 else "")
+        blocks.append(Plot(name, caption, partial(network_plot.network, genes, edges)))
+    return blocks
+
+
+def _pairs(content: Content, module: str) -> list[Block]:
+    pairs = content.of("pairs", module)
+    if pairs.empty:
+        return []
+    anatomical = set(content["regions"]["view"]) if content.has("regions") else set()
+    draw = partial(heat_maps.pairs, content.of("pair_grid", module), pairs, anatomical)
+    caption = (
+        f"Correlations between members of {module} in different views. The strongest are shown, "
+        "which flatters them: only those with a dot pass correction for all pairs of features."
+    )
+    rows = pairs.drop(columns="module").sort_values("p", kind="stable").head(30)
+    return [
+        Plot(f"{module}_pairs", caption, draw),
+        Table(rows, f"The strongest pairs of members of {module}.", "pairs"),
+    ]
