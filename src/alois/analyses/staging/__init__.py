@@ -1,0 +1,1 @@
+"""Disease stage from mass spectra."""

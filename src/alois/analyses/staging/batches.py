@@ -1,0 +1,72 @@
+"""Results for each batch, and whether batch alone predicts stage."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from alois.analyses.staging.scores import Predictions, metrics_table
+from alois.analyses.staging.shuffles import shuffled_stages
+from alois.analyses.staging.study import FEWEST_PEOPLE, Study
+from alois.analyses.staging.validation import HeldOut, Plan, cross_validate, make_folds
+from alois.data.ledger import Ledger
+from alois.options.staging import StagingOptions
+from alois.runtime.runner import Runner
+from alois.stats.significance import permutation_p
+
+_ROUNDS = 1999
+_BOOTSTRAP_ROUNDS = 600
+
+
+def batch_metrics(
+    study: Study, held_out: HeldOut, options: StagingOptions, ledger: Ledger, runner: Runner
+) -> pd.DataFrame:
+    """Each batch's spectra, scored by the models of all batches and by models of that batch alone."""
+    tables, batches, too_small = {}, sorted(set(study.batch)), 0
+    for number, batch in enumerate(batches, 1):
+        inside = study.batch == batch
+        part = study.with_spectra(inside)
+        found = {"all": {m: v[:, inside] for m, v in held_out.probabilities.items()}}
+        del found["all"]["batch_only"]
+        if part.stage_sizes.min() >= FEWEST_PEOPLE:
+            folds, label = make_folds(part, options), f"Batch {number} of {len(batches)}"
+            found["batch"] = cross_validate(
+                part, folds, Plan.of(options), runner, label
+            ).probabilities
+        else:
+            too_small += 1
+        for trained_on, by_spectrum in found.items():
+            pooled = Predictions.pooled(part, by_spectrum, ordered=bool(options.stages))
+            tables[batch, trained_on] = metrics_table(pooled, options.seed, _BOOTSTRAP_ROUNDS)
+    if too_small:
+        ledger.note(
+            f"In {too_small} of {len(batches)} batches a stage has fewer than {FEWEST_PEOPLE} "
+            "people, so those have no models of their own."
+        )
+    return pd.concat(tables, names=["batch", "trained_on"]).reset_index(["batch", "trained_on"])
+
+
+def batch_counts(study: Study) -> pd.DataFrame:
+    spectra = pd.DataFrame(
+        {"batch": study.batch, "stage": study.stage_names[study.person], "person": study.person}
+    )
+    cells = pd.MultiIndex.from_product([sorted(set(study.batch)), study.stages])
+    counts = spectra.groupby(["batch", "stage"])["person"].agg(people="nunique", spectra="size")
+    return counts.reindex(cells, fill_value=0).reset_index(names=["batch", "stage"])
+
+
+def batch_check(study: Study, seed: int) -> dict[str, Any]:
+    """Pearson's chi-squared of batch by stage, with each person's weight shared among their spectra."""
+    membership = study.by_person(pd.get_dummies(study.batch).to_numpy(float))
+    stages = shuffled_stages(study.stage, np.zeros_like(study.stage), range(_ROUNDS + 1), seed)
+    chi_squared = np.zeros(len(stages))
+    for label, size in enumerate(study.stage_sizes):
+        expected = size * membership.mean(axis=0)
+        chi_squared += (((stages == label) @ membership - expected) ** 2 / expected).sum(axis=1)
+    largest = len(study.stage) * (min(membership.shape[1], len(study.stages)) - 1)
+    return {
+        "batches": membership.shape[1],
+        "batch_cramers_v": np.sqrt(chi_squared[0] / largest),
+        # Where everyone was measured in every batch, the statistic is rounding error.
+        "batch_p": float(permutation_p(chi_squared[0].round(9), chi_squared[1:].round(9))),
+    }

@@ -1,0 +1,96 @@
+"""Cleaned spectra arranged by person: the unit of every split, shuffle and figure."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+
+from alois.data.spectra import Peaks
+from alois.errors import InputError, a_few
+
+FEWEST_PEOPLE = 4  # in a stage: half may be held out, and the rest are split again
+MOST_STAGES = 10
+
+
+@dataclass(frozen=True)
+class Study:
+    """`peaks`, `person` and `batch` have one entry a spectrum; `subjects` and `stage` one a person."""
+
+    peaks: list[Peaks]
+    person: np.ndarray
+    batch: np.ndarray
+    subjects: np.ndarray
+    stage: np.ndarray
+    stages: tuple[str, ...]
+
+    @classmethod
+    def of(cls, peaks: list[Peaks], table: pd.DataFrame, stages: tuple[str, ...]) -> "Study":
+        subjects, first, person = np.unique(
+            table["subject"].to_numpy(object), return_index=True, return_inverse=True
+        )
+        stage = pd.Index(stages).get_indexer(table["stage"].iloc[first])
+        return cls(peaks, person, table["batch"].to_numpy(object), subjects, stage, stages)
+
+    def with_spectra(self, chosen: np.ndarray) -> "Study":
+        rows = np.flatnonzero(chosen)
+        people, person = np.unique(self.person[rows], return_inverse=True)
+        peaks = [self.peaks[row] for row in rows]
+        return Study(
+            peaks, person, self.batch[rows], self.subjects[people], self.stage[people], self.stages
+        )
+
+    def with_people(self, people: np.ndarray) -> "Study":
+        return self.with_spectra(np.isin(self.person, people))
+
+    @property
+    def stage_sizes(self) -> np.ndarray:
+        return np.bincount(self.stage[self.stage >= 0], minlength=len(self.stages))
+
+    @property
+    def stage_names(self) -> np.ndarray:
+        """Each person's stage, or "" where it is unknown."""
+        return np.array([*self.stages, ""], object)[self.stage]
+
+    @property
+    def batch_pattern(self) -> np.ndarray:
+        """One number a person, shared by those who were measured in the same batches."""
+        batches = (
+            pd.Series(self.batch).groupby(self.person).agg(lambda own: tuple(sorted(set(own))))
+        )
+        return pd.factorize(batches)[0]
+
+    @property
+    def spectrum_weight(self) -> np.ndarray:
+        """Every stage weighs the same, and so does every person within it."""
+        return balanced_weight(self.stage)[self.person] / np.bincount(self.person)[self.person]
+
+    def by_person(self, values: np.ndarray) -> np.ndarray:
+        return mean_by(self.person, values)
+
+
+def mean_by(group: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The mean row of each group, for groups numbered from 0."""
+    share = 1 / np.bincount(group)[group]
+    return csr_array((share, (group, np.arange(len(group))))) @ values
+
+
+def balanced_weight(stage: np.ndarray) -> np.ndarray:
+    sizes = np.bincount(stage)
+    return len(stage) / (np.count_nonzero(sizes) * sizes[stage])
+
+
+def check_stages(table: pd.DataFrame, stages: tuple[str, ...], label: str) -> None:
+    if not 2 <= len(stages) <= MOST_STAGES:
+        raise InputError(
+            f"Staging needs 2 to {MOST_STAGES} stages, and '{label}' gives {len(stages):,}: "
+            f"{a_few(stages)}. Check --label, or pick stages with --stages."
+        )
+    sizes = table.groupby("stage")["subject"].nunique().reindex(stages, fill_value=0)
+    if sizes.min() < FEWEST_PEOPLE:
+        people = "1 person" if sizes.min() == 1 else f"{sizes.min()} people"
+        raise InputError(
+            f"Stage '{sizes.idxmin()}' of '{label}' has {people} with a usable spectrum, and at "
+            f"least {FEWEST_PEOPLE} are needed. Leave it out by naming the others with --stages, "
+            "or merge it with another."
+        )

@@ -1,0 +1,46 @@
+"""`alois.staging`: disease stage from mass spectra."""
+
+from alois.analyses.staging.applying import saved_recipe, stage_new_spectra
+from alois.analyses.staging.cleaning import Recipe, trace_bytes
+from alois.analyses.staging.fitting import choose_recipe, stage_spectra
+from alois.api.run import analysis_function
+from alois.data.ledger import Ledger
+from alois.data.result import ResultData
+from alois.data.spectra import Spectra
+from alois.errors import InputError
+from alois.io.limits import require_memory
+from alois.io.spectra import Roles, read_spectra
+from alois.options.apply import ApplyOptions
+from alois.options.staging import StagingOptions
+from alois.runtime.runner import Runner
+
+
+def analyse(options: StagingOptions, ledger: Ledger, runner: Runner) -> ResultData:
+    roles = Roles(options.label, options.subject, options.stages, options.batch)
+    with runner.step("Reading spectra"):
+        spectra = read_spectra(options.spectra, options.samples, roles, ledger)
+        recipe = choose_recipe(spectra, options)
+    _require_room(spectra, recipe)
+    return stage_spectra(spectra, recipe, options, ledger, runner)
+
+
+def apply_saved(
+    saved: ResultData, options: ApplyOptions, ledger: Ledger, runner: Runner
+) -> ResultData:
+    if options.data is None:
+        raise InputError("This is a staging model. Give the new spectra after its folder.")
+    roles = Roles(
+        saved.settings["label"], saved.settings["subject"], saved.model["stages"], new=True
+    )
+    with runner.step("Reading spectra"):
+        spectra = read_spectra(options.data, options.samples, roles, ledger)
+    _require_room(spectra, saved_recipe(saved))
+    return stage_new_spectra(saved, spectra, options.seed, ledger, runner)
+
+
+def _require_room(spectra: Spectra, recipe: Recipe) -> None:
+    needed = sum(trace_bytes(one, recipe) for one in spectra.spectra)
+    require_memory(needed, "Resampling the profiles at this --tolerance")
+
+
+staging = analysis_function("staging", StagingOptions, analyse)

@@ -1,0 +1,158 @@
+"""Spectra, joined with the sample table that says whose they are."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from alois.data.ledger import Ledger
+from alois.data.spectra import Spectra
+from alois.errors import InputError, a_few
+from alois.io.ids import canonical_order, count_matches, match_ids, no_shared_ids, refuse_duplicates
+from alois.io.spectra_sources import list_spectra, names_of_files
+from alois.io.tables import label_of, read_table, require_columns
+from alois.options.base import Source
+
+_PERSON = re.compile(
+    r"(patient|subject|person|participant|donor|individual)[ _.]?(id)?|rid|ptid", re.I
+)
+_FILE = re.compile(r"file[ _.]?(name)?", re.I)
+_SAMPLE = re.compile(r"sample[ _.]?(id|name)?|id", re.I)
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The sample table's columns, by what they mean.
+
+    For `new` spectra any column may be absent, and a stage may be unknown.
+    """
+
+    label: str
+    subject: str | None = None
+    stages: Sequence[str] = ()
+    batch: Sequence[str] = ()
+    new: bool = False
+
+    @property
+    def columns(self) -> list[str]:
+        return [self.label, *filter(None, [self.subject]), *self.batch]
+
+
+def read_spectra(source: Source, samples: Source | None, roles: Roles, ledger: Ledger) -> Spectra:
+    if roles.label in roles.columns[1:]:
+        raise InputError(f"'{roles.label}' is the label, so it cannot be the subject or batch too.")
+    cells = pd.DataFrame()
+    if samples is not None:
+        cells = read_table(samples, Ledger(), text=set(read_table(samples, Ledger())))
+    ids = {cell for column in cells for cell in cells[column].dropna()}
+    readers = list_spectra(source, ids, ledger, passing_over=samples)
+    if samples is None:
+        rows, label = pd.DataFrame(index=pd.Index(sorted(readers))), "the spectra"
+    else:
+        rows, label = _join(samples, cells, readers, roles, ledger), label_of(samples)
+        require_columns(rows, [] if roles.new else roles.columns, label)
+    table = _describe(rows.loc[canonical_order(rows.index)], roles, ledger, label)
+    spectra, owners, names = [], [], []
+    for name in table.index:
+        scans = readers[name]()
+        spectra += scans
+        owners += [name] * len(scans)
+        names += [f"{name}#{n}" for n in range(1, len(scans) + 1)] if len(scans) > 1 else [name]
+    if len(spectra) > len(table):
+        ledger.note("Several MS1 scans in one file were taken as replicates of its sample.")
+    table = table.loc[owners].assign(sample=names).reset_index(drop=True)
+    others = rows.loc[owners].drop(columns=[roles.subject, roles.label], errors="ignore")
+    return Spectra(spectra, table, others.reset_index(drop=True))
+
+
+def _join(
+    samples: Source, cells: pd.DataFrame, names: Collection[str], roles: Roles, ledger: Ledger
+) -> pd.DataFrame:
+    """The rows of the sample table that have a spectrum, indexed by that spectrum's name.
+
+    The column that names most spectra is used, and `file` where there is a choice. Unlike in
+    other sample tables, the first column may repeat: it often names the person.
+    """
+    label = label_of(samples)
+    columns = sorted(cells, key=lambda column: not _FILE.fullmatch(column))
+    named = {column: names_of_files(cells[column].dropna().tolist(), names) for column in columns}
+    key = max(columns, key=lambda column: count_matches(named[column], names))
+    refuse_duplicates(named[key], f"column '{key}' of {label}")
+    if not (matched := match_ids(named[key], names, ledger, label)):
+        raise no_shared_ids(label, named[key], "the spectra", names)
+    ledger.drop("row", "samples", cells.index[cells[key].isna()] + 1, "names no spectrum")
+    ledger.drop("row", "samples", set(named[key]) - set(matched), "has no spectrum")
+    ledger.drop("spectrum", "spectra", set(names) - {*matched.values()}, "not in the sample table")
+    text = [c for c in cells if c in roles.columns or _PERSON.fullmatch(c) or _SAMPLE.fullmatch(c)]
+    rows = read_table(samples, ledger, text=text)[cells[key].notna()].set_axis(named[key])
+    return rows.loc[list(matched)].set_axis(list(matched.values()))
+
+
+def _describe(rows: pd.DataFrame, roles: Roles, ledger: Ledger, label: str) -> pd.DataFrame:
+    """Each wanted spectrum's subject, stage and batch."""
+    stage = _stages(rows, roles, ledger, label)
+    if not roles.new:
+        ledger.drop("spectrum", "spectra", rows.index[rows[roles.label].isna()], "has no stage")
+        unwanted = (stage == "") & rows[roles.label].notna()
+        ledger.drop("spectrum", "spectra", rows.index[unwanted], "its class is not among --stages")
+        rows, stage = rows[stage != ""], stage[stage != ""]
+    batches = rows[list(roles.batch)].fillna("unknown").to_numpy(str)
+    table = pd.DataFrame({"subject": _subjects(rows, roles, ledger, label), "stage": stage})
+    given = table.groupby("subject")["stage"]
+    if (given.nunique() > 1).any():
+        subject = given.nunique().idxmax()
+        raise InputError(
+            f"In {label}, '{subject}' has spectra of the stages "
+            f"{a_few(given.get_group(subject).unique())}. A person has one stage: correct the "
+            "table, keep one visit for each person, or check --subject."
+        )
+    return table.assign(batch=[" / ".join(parts) for parts in batches])
+
+
+def _stages(rows: pd.DataFrame, roles: Roles, ledger: Ledger, label: str) -> pd.Series:
+    """Each row's stage, or "" if it has none that is wanted."""
+    if roles.label not in rows:
+        return pd.Series("", rows.index)
+    stage = _one_spelling(rows[roles.label], ledger).fillna("")
+    if not roles.stages:
+        return stage
+    present = sorted(set(stage) - {""})
+    wanted = match_ids(present, roles.stages, Ledger(), label)
+    absent = [name for name in roles.stages if name not in wanted.values()]
+    if absent and not roles.new:
+        raise InputError(
+            f"--stages names {a_few(absent)}, but the spectra's values of '{roles.label}' in "
+            f"{label} are {a_few(present)}."
+        )
+    return stage.map(lambda name: wanted.get(name, ""))
+
+
+def _subjects(rows: pd.DataFrame, roles: Roles, ledger: Ledger, label: str) -> pd.Series:
+    """Replicates that were split between folds would leak, so a column of people is never ignored."""
+    column = roles.subject if roles.subject in rows else None
+    if column is None:
+        column = _first(rows, _PERSON) or _first(rows.dropna(axis=1), _SAMPLE)
+        if column is None or column == roles.label or rows[column].isna().all():
+            return rows.index.to_series()
+        if rows[column].duplicated().any():
+            ledger.note(f"Column '{column}' was taken to name the person. --subject names another.")
+    if rows[column].isna().any():
+        raise InputError(
+            f"In {label}, spectrum '{rows[column].isna().idxmax()}' has no '{column}'. Name its "
+            "person, so that it stays in one fold with their other spectra."
+        )
+    return _one_spelling(rows[column], ledger)
+
+
+def _one_spelling(values: pd.Series, ledger: Ledger) -> pd.Series:
+    """`Control` and `control` are one value, under its commonest spelling."""
+    spellings = values.value_counts().sort_index().sort_values(kind="stable").index
+    usual = {name.strip().casefold(): name.strip() for name in spellings}
+    if len(usual) < len(spellings):
+        ledger.note(f"Values of '{values.name}' that differ only in case were taken as one.")
+    return values.astype(object).map({name: usual[name.strip().casefold()] for name in spellings})
+
+
+def _first(table: pd.DataFrame, pattern: re.Pattern[str]) -> str | None:
+    return next((name for name in table.columns if pattern.fullmatch(name)), None)

@@ -1,0 +1,74 @@
+"""The sentences that open a staging report."""
+
+from alois.data.result import ResultData
+from alois.report.prediction import interval_text
+from alois.report.wording import count_text, list_text, p_text
+
+LEVEL = 0.05
+
+
+def fitted_findings(result: ResultData) -> list[str]:
+    summary, stages = result.summary, result.model["stages"]
+    sizes = list_text(
+        f"{name} {n:,}" for name, n in zip(stages, summary["stage_sizes"], strict=True)
+    )
+    p = result.tables["shuffle_test"].set_index("among")["p"]
+    verdict = (
+        "The spectra tell the stages apart better than chance"
+        if p["everyone"] <= LEVEL
+        else "There is no evidence that the spectra tell the stages apart"
+    )
+    findings = [
+        f"{count_text(summary['people'], 'person')} ({sizes}) gave "
+        f"{count_text(summary['spectra'], 'usable spectrum')}, as {summary['kind']}.",
+        f"{verdict} (shuffled-label test, p = {p_text(p['everyone'])}).",
+        f"On held-out people, the default model has {_performance(result)}.",
+        _peaks(result),
+    ]
+    if "batch_p" in summary:
+        confounded = summary["batch_p"] <= LEVEL
+        sentence = "Batch alone predicts stage" if confounded else "Batch does not predict stage"
+        sentence += f" (p = {p_text(summary['batch_p'])})"
+        sentence += ", so these figures may reflect the batch." if confounded else "."
+        if len(p) > 1:
+            sentence += f" With stages shuffled only within batches, p = {p_text(p.iloc[1])}."
+        findings.append(sentence)
+    return findings
+
+
+def applied_findings(result: ResultData) -> list[str]:
+    summary, called = result.summary, result.tables["predictions"]["predicted"]
+    counts = list_text(f"{(called == name).sum():,} as {name}" for name in result.model["stages"])
+    findings = [f"Staged {count_text(summary['people'], 'person')}: {counts}."]
+    if summary["spectra_declined"]:
+        faults = result.tables["quality"]["fault"]
+        reasons = "; ".join(
+            f"{why}: {n:,}" for why, n in faults[faults != ""].value_counts().items()
+        )
+        findings.append(
+            f"Declined {count_text(summary['spectra_declined'], 'spectrum')} ({reasons}), which "
+            f"leaves {count_text(summary['people_declined'], 'person')} without a stage."
+        )
+    if "metrics" in result.tables:
+        known = count_text(sum(summary["stage_sizes"]), "person")
+        findings.append(f"On the {known} of known stage, the model has {_performance(result)}.")
+    return findings
+
+
+def _performance(result: ResultData) -> str:
+    metrics = result.tables["metrics"]
+    rows = metrics[metrics["model"] == "default"].set_index("metric")
+    names = {"accuracy": "accuracy", "balanced_accuracy": "balanced accuracy", "auc": "AUC"}
+    return list_text(f"{name} {interval_text(rows.loc[key])}" for key, name in names.items())
+
+
+def _peaks(result: ResultData) -> str:
+    peaks = result.tables["peaks"]
+    markers, tested = peaks[peaks["q"] <= LEVEL], count_text(len(peaks), "peak")
+    if markers.empty:
+        return f"None of {tested} differs between stages on its own (q <= {LEVEL})."
+    clearest = list_text(f"{mz:,.1f}" for mz in markers["mz"].head(3))
+    verb = "differs" if len(markers) == 1 else "differ"
+    return (
+        f"{len(markers):,} of {tested} {verb} between stages (q <= {LEVEL}), led by m/z {clearest}."
+    )
