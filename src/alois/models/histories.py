@@ -1,0 +1,123 @@
+"""From histories of visits to the inputs of a model.
+
+A history is an array (visits, 1 + columns), and many are stacked along a first axis. Column 0 is
+the time, which rises; NaN marks a missing value, and a visit without a time is padding. The
+forecast starts at a history's latest time, so a last row with a time and no values is a landmark.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtri
+
+_KNOTS = 41
+_BOUND = 4.0
+
+
+class Histories(NamedTuple):
+    """Scaled histories. `age` is how long before the landmark a visit was."""
+
+    values: np.ndarray  # (people, visits, columns)
+    age: np.ndarray  # (people, visits)
+    landmark: np.ndarray  # (people,)
+
+
+class Scale(NamedTuple):
+    """Takes each column to normal scores, so that skew and outliers do no harm."""
+
+    knots: np.ndarray  # (columns, knots): quantiles
+    scores: np.ndarray
+    clock: np.ndarray  # a typical span of time, and the mean landmark
+
+    @classmethod
+    def fit(cls, histories: np.ndarray) -> "Scale":
+        columns = histories[..., 1:].reshape(-1, histories.shape[-1] - 1).T
+        knots, scores = zip(*(_normal_scores(c[~np.isnan(c)]) for c in columns), strict=True)
+        landmark = _landmarks(histories)
+        ages = landmark[:, None] - histories[..., 0]
+        span = ages[ages > 0].mean() if (ages > 0).any() else 1.0
+        return cls(np.array(knots), np.array(scores), np.array([span, landmark.mean()]))
+
+    def apply(self, histories: np.ndarray) -> Histories:
+        values = np.empty(histories[..., 1:].shape)
+        for column, (knots, scores) in enumerate(zip(self.knots, self.scores, strict=True)):
+            values[..., column] = np.interp(histories[..., 1 + column], knots, scores)
+        values[np.isnan(histories[..., 0])] = np.nan
+        landmark, (span, centre) = _landmarks(histories), self.clock
+        age = np.nan_to_num(landmark[:, None] - histories[..., 0]) / span
+        return Histories(values, age, (landmark - centre) / span)
+
+
+def latest_rows(seen: np.ndarray) -> np.ndarray:
+    """For each visit (axis 1), the latest visit up to it that is `seen`; -1 before the first."""
+    numbers = np.arange(seen.shape[1]).reshape(-1, *[1] * (seen.ndim - 2))
+    return np.maximum.accumulate(np.where(seen, numbers, -1), axis=1)
+
+
+def carry_forward(values: np.ndarray) -> np.ndarray:
+    rows = latest_rows(~np.isnan(values))
+    return np.take_along_axis(values, np.maximum(rows, 0), axis=1)
+
+
+def last_values(values: np.ndarray) -> np.ndarray:
+    """Each column's latest known value; NaN where there is none."""
+    return carry_forward(values)[:, -1]
+
+
+def first_only(histories: np.ndarray) -> np.ndarray:
+    """Histories of one visit, at the landmark, that hold each column's earliest value."""
+    first = last_values(histories[:, ::-1, 1:])
+    return np.column_stack([_landmarks(histories), first])[:, None]
+
+
+def summaries(histories: Histories) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each column's last value, mean and slope over time. What is unknown is 0."""
+    values, seen = np.nan_to_num(histories.values), ~np.isnan(histories.values)
+    count = np.maximum(seen.sum(1), 1)
+    time = -histories.age[..., None] * seen
+    time = (time - (time.sum(1) / count)[:, None]) * seen
+    # The constant shrinks the slope of visits that lie close together.
+    slope = (time * values).sum(1) / ((time**2).sum(1) + 0.25)
+    return np.nan_to_num(last_values(histories.values)), values.sum(1) / count, slope
+
+
+def context(histories: Histories) -> np.ndarray:
+    """When the forecast is made, and how long ago the last measurement was."""
+    measured = ~np.isnan(histories.values).all(-1)
+    since = np.where(measured, histories.age, np.inf).min(1)
+    since = np.log1p(np.where(np.isfinite(since), since, 0))
+    return np.column_stack([np.clip(histories.landmark / 2, -_BOUND, _BOUND), since])
+
+
+def steps(histories: Histories, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """One modality as a GRU reads it: inputs (people, steps, inputs), and which steps are real.
+
+    Only visits that measured the modality are steps, and they come last. A step holds the latest
+    values, their change, which are missing, the gap since the step before and the time still to go.
+    """
+    values = histories.values[..., columns]
+    real = ~np.isnan(values).all(-1)
+    order = np.argsort(real, axis=1, kind="stable")[:, -max(1, real.sum(1).max()) :]
+    people = np.arange(len(values))[:, None]
+    values, real, age = values[people, order], real[people, order], histories.age[people, order]
+    known = carry_forward(values)
+    change = np.diff(known, axis=1, prepend=np.nan)
+    gap = -np.diff(np.where(real, age, np.nan), axis=1, prepend=np.nan)
+    parts = [known, change, np.isnan(values), np.log1p(gap)[..., None], np.log1p(age)[..., None]]
+    return np.nan_to_num(np.concatenate(parts, axis=-1)) * real[..., None], real
+
+
+def _landmarks(histories: np.ndarray) -> np.ndarray:
+    return np.nan_to_num(np.fmax.reduce(histories[..., 0], axis=1))
+
+
+def _normal_scores(known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Quantiles of a column and the scores that they map to, with mean 0 and deviation 1."""
+    if not len(known) or known.min() == known.max():
+        return np.arange(float(_KNOTS)), np.zeros(_KNOTS)
+    ranked = np.sort(known)
+    knots = ranked[np.linspace(0, len(ranked) - 1, _KNOTS).round().astype(int)]
+    ranks = np.searchsorted(ranked, knots) + np.searchsorted(ranked, knots, side="right")
+    scores = ndtri(ranks / (2 * len(ranked)))
+    mapped = np.interp(known, knots, scores)
+    return knots, np.clip((scores - mapped.mean()) / mapped.std(), -_BOUND, _BOUND)

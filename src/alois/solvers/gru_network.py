@@ -1,0 +1,69 @@
+"""The network, written once for NumPy (to predict) and JAX (to train). People are the last axis.
+
+The GRUs of all modalities run as one, with zeros in the weights that would join two of them.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+Array = Any  # of NumPy or JAX
+
+
+class Weights(NamedTuple):
+    """The three gates (reset, update, candidate) are stacked along the first axis.
+
+    A head reads the states, the fused features and the latest values. Each comes twice: first
+    what all landmarks share, then what is added for the landmark that is really used.
+    """
+
+    inputs: Array  # (3 units, inputs)
+    recurrent: Array  # (3 units, units)
+    bias: Array  # (3 units, 1)
+    fusion: Array  # (fused, units): features that mix modalities
+    head: Array  # (2 heads, units + fused + latest)
+    base: Array  # (2 heads, periods, 1)
+
+
+class Sequences(NamedTuple):
+    inputs: Array  # (visits, inputs, people)
+    present: Array  # (visits, units, people): whether the unit's modality was measured
+    latest: Array  # (latest, people)
+
+
+def cell(weights: Weights, state: Array, inputs: Array, xp: Any = np) -> Array:
+    """One step of a GRU, with the reset gate applied after the recurrent weights."""
+    units = len(state)
+    drive, echo = weights.inputs @ inputs + weights.bias, weights.recurrent @ state
+    gates = 0.5 + 0.5 * xp.tanh(0.5 * (drive[: 2 * units] + echo[: 2 * units]))
+    reset, update = gates[:units], gates[units:]
+    candidate = xp.tanh(drive[2 * units :] + reset * echo[2 * units :])
+    return candidate + update * (state - candidate)
+
+
+def loop(step: Callable[..., Any], state: Array, visits: tuple[Array, ...]) -> tuple[Array, None]:
+    """`jax.lax.scan`, for NumPy."""
+    for visit in zip(*visits, strict=True):
+        state, _ = step(state, visit)
+    return state, None
+
+
+def last_states(
+    weights: Weights, sequences: Sequences, xp: Any = np, scan: Callable[..., Any] = loop
+) -> Array:
+    """(units, people). A modality that was never measured keeps its state of zero."""
+
+    def step(state: Array, visit: tuple[Array, Array]) -> tuple[Array, None]:
+        inputs, present = visit
+        return xp.where(present, cell(weights, state, inputs, xp), state), None
+
+    start = xp.zeros(sequences.present.shape[1:], sequences.inputs.dtype)
+    return scan(step, start, (sequences.inputs, sequences.present))[0]
+
+
+def logits(weights: Weights, states: Array, latest: Array, own: Array = 1, xp: Any = np) -> Array:
+    """Log odds of the hazard: (heads, periods, people)."""
+    features = xp.concatenate([states, xp.tanh(weights.fusion @ states), latest])
+    shared, extra = xp.split((weights.head @ features)[:, None] + weights.base, 2)
+    return shared + own * extra
