@@ -1,0 +1,1 @@
+"""From people's visits to a cross-validated forecast of an event."""

@@ -1,0 +1,107 @@
+"""People followed over time: what was measured at each visit, and what became of them."""
+
+from dataclasses import dataclass, replace
+from enum import IntEnum
+
+import numpy as np
+import pandas as pd
+
+
+class State(IntEnum):
+    """What a visit's diagnosis means for the forecast."""
+
+    UNKNOWN = 0
+    AT_RISK = 1
+    TARGET = 2
+    CONTROL = 3  # milder than the states at risk
+    OTHER = 4
+
+
+@dataclass(frozen=True)
+class Visits:
+    """One row a visit, sorted by person and then by time since that person's origin.
+
+    `values` has NaN where nothing was measured. Text is held as one column of 0 and 1 for each
+    level. A fact that does not change, such as sex, stands once, at the first visit that gives it.
+    """
+
+    people: pd.Index
+    person: np.ndarray
+    time: np.ndarray
+    state: np.ndarray
+    values: np.ndarray
+    columns: tuple[str, ...]
+    modality: tuple[str, ...]  # of each column
+
+    @property
+    def starts(self) -> np.ndarray:
+        """The row of each person's first visit."""
+        return np.searchsorted(self.person, np.arange(len(self.people)))
+
+    @property
+    def usual_gap(self) -> float:
+        """The median time between a person's visits; 0 if no one has two."""
+        gaps = np.diff(self.time)[np.diff(self.person) == 0]
+        return float(np.median(gaps)) if len(gaps) else 0.0
+
+    def count_by(self, time: float) -> np.ndarray:
+        """How many visits each person has had by a time."""
+        return np.bincount(self.person[self.time <= time], minlength=len(self.people))
+
+    def state_at(self, time: float) -> np.ndarray:
+        """Each person's latest known state at a time."""
+        rows = np.flatnonzero((self.time <= time) & (self.state != State.UNKNOWN))
+        latest = rows[np.diff(self.person[rows], append=-1) != 0]
+        states = np.full(len(self.people), State.UNKNOWN)
+        states[self.person[latest]] = self.state[latest]
+        return states
+
+    def take(self, people: np.ndarray) -> "Visits":
+        """The visits of these people, given as ascending indices."""
+        rows = np.isin(self.person, people)
+        return replace(
+            self,
+            people=self.people[people],
+            person=np.searchsorted(people, self.person[rows]),
+            time=self.time[rows],
+            state=self.state[rows],
+            values=self.values[rows],
+        )
+
+    def select(self, names: list[str]) -> "Visits":
+        places = [self.columns.index(name) for name in names]
+        modality = tuple(self.modality[place] for place in places)
+        return replace(self, values=self.values[:, places], columns=tuple(names), modality=modality)
+
+
+@dataclass(frozen=True)
+class FollowUp:
+    """Visits with each person's outcome: `end` is the time of the event, or else of last contact.
+
+    `end` is NaN for someone whose outcome is unknown.
+    """
+
+    visits: Visits
+    end: np.ndarray
+    event: np.ndarray
+
+    def at_risk(self, landmark: float) -> np.ndarray:
+        """Those who are seen by the landmark, in a state at risk, and followed beyond it."""
+        eligible = (self.visits.state_at(landmark) == State.AT_RISK) & (self.end > landmark)
+        return np.flatnonzero(eligible)
+
+    def outcomes(self, people: np.ndarray, landmark: float) -> np.ndarray:
+        """Two columns: the time from the landmark to the end, and whether the end is the event."""
+        return np.column_stack([tidy_time(self.end[people] - landmark), self.event[people]])
+
+    def take(self, people: np.ndarray) -> "FollowUp":
+        return FollowUp(self.visits.take(people), self.end[people], self.event[people])
+
+
+def level_name(column: str, level: str) -> str:
+    return f"{column}={level}"
+
+
+def tidy_time(time: np.ndarray) -> np.ndarray:
+    """Undo rounding error, so that 73.3 - 67.3 falls on a landmark of 6 and not after it."""
+    return np.round(time, 8)

@@ -1,0 +1,69 @@
+"""Which column of a table of visits means what. A saved model keeps this, to read new tables."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from alois.errors import InputError, a_few
+
+MOST_MODALITIES = 16
+MOST_COLUMNS = 500
+_FLAGS = "--subject, --time, --diagnosis or --event, --landmark and --horizons"
+
+
+@dataclass(frozen=True)
+class VisitLayout:
+    subject: str
+    time: str
+    origin: str | None = None
+    diagnosis: str | None = None
+    target: list[str] = field(default_factory=list)
+    at_risk: list[str] = field(default_factory=list)
+    controls: list[str] = field(default_factory=list)
+    event: str | None = None
+    event_value: str | None = None
+    event_time: str | None = None
+    modalities: dict[str, list[str]] = field(default_factory=dict)
+    static: list[str] = field(default_factory=list)  # the modalities that do not change
+    baselines: list[str] = field(default_factory=list)  # those of them from a table of their own
+    levels: dict[str, list[str]] = field(default_factory=dict)  # of each column of text
+    adni: bool = False
+    unit: str = ""  # of time, where it is known
+
+    @property
+    def inputs(self) -> list[tuple[str, str]]:
+        """Modality and column, in an order that the order of the options does not change."""
+        return sorted((m, column) for m, columns in self.modalities.items() for column in columns)
+
+    @property
+    def outcome_columns(self) -> list[str]:
+        return [name for name in (self.diagnosis, self.event, self.event_time) if name]
+
+    def check_inputs(self) -> None:
+        columns = [column for _, column in self.inputs]
+        if not columns or not all(self.modalities.values()):
+            raise InputError(
+                "Name the measurements to forecast from, with --modality NAME=COL,COL, --static "
+                "or --baseline. A modality needs at least one column."
+            )
+        if twice := [name for name, count in Counter(columns).items() if count > 1]:
+            raise InputError(f"{a_few(twice)} is named in two modalities. Keep it in one.")
+        if named := [name for name in columns if name in self.outcome_columns]:
+            raise InputError(
+                f"{a_few(named)} is the outcome, so it cannot be an input too. Leave it out of "
+                "--modality and --static."
+            )
+        if self.subject in columns:
+            raise InputError(f"'{self.subject}' holds the ids, so it cannot be an input too.")
+        if len(self.modalities) > MOST_MODALITIES or len(columns) > MOST_COLUMNS:
+            raise InputError(
+                f"The limits are {MOST_MODALITIES} modalities and {MOST_COLUMNS} input columns, "
+                f"and there are {len(self.modalities)} and {len(columns):,}. Reduce wide data to "
+                "scores with `alois modules`, and give those as --baseline."
+            )
+
+
+def missing_flags(flags: list[str], label: str, columns: list[str]) -> InputError:
+    return InputError(
+        f"Give {' and '.join(flags)}. Only an ADNIMERGE table, on its own clock, does without "
+        f"{_FLAGS}. The columns of {label} are {a_few(columns, 30)}."
+    )
