@@ -152,7 +152,7 @@ def _groups(scores: np.ndarray, column: pd.Series) -> tuple[np.ndarray, _Effect]
     design, ranks = group_design(codes), rankdata(scores, axis=0)
     means = pd.DataFrame(ranks).groupby(codes).mean().to_numpy()
     ends = list(zip(levels[means.argmax(axis=0)], levels[means.argmin(axis=0)], strict=True))
-    form = "higher in {} than in {}" if len(levels) == 2 else "highest in {}, lowest in {}"
+    form = "higher in '{}' than in '{}'" if len(levels) == 2 else "highest in '{}', lowest in '{}'"
     pattern = [form.format(*pair) if pair[0] != pair[1] else "no difference" for pair in ends]
     if len(levels) == 2:
         auc = (means[1] - means[0]) / len(scores) + 0.5

@@ -68,6 +68,7 @@ class Interpreter:
             skip=skip_covariates,
         )
         tables["kept"] = _kept(self._cohort, cohort, tables["loadings"])
+        self._name_genes(tables)
         lists = {view: self._lists(view, tables) for view in cohort.views}
         result.texts["members.gmt"] = _as_gmt(list(lists.values()))
         with runner.step("Interpreting members"):
@@ -84,6 +85,15 @@ class Interpreter:
 
             chosen = [lists[view] for view in self._network_views if view in lists]
             describe_networks(result, chosen, self._annotations.network, runner, seed)
+
+    def _name_genes(self, tables: dict[str, pd.DataFrame]) -> None:
+        """Record the gene of each feature that does not bear its name."""
+        genes = pd.concat(self._genes, names=["view", "feature"]).rename("gene")
+        named = tables["loadings"][["view", "feature"]].join(genes, ["view", "feature"], "inner")
+        if len(named := named[named["gene"] != named["feature"]]):
+            tables["feature_genes"] = named
+            if "gene" not in tables["members"]:
+                tables["members"] = tables["members"].merge(named, "left")
 
     def _lists(self, view: str, tables: dict[str, pd.DataFrame]) -> GeneLists:
         loadings, genes = tables["loadings"], self._genes[view]

@@ -2,8 +2,10 @@
 
 import math
 import re
+from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from alois.report.wording import number_text, p_text
@@ -28,15 +30,26 @@ def columns_of(table: pd.DataFrame) -> list[Column]:
 
 def _column(name: str, values: pd.Series) -> Column:
     heading = name.replace("_", " ") if re.fullmatch("[a-z_]+", name) else name
-    cells = [_cell(value, bool(_P_VALUE.search(name))) for value in values.astype(object)]
+    spell = p_text if _P_VALUE.search(name) else _spelling(values)
+    cells = [_cell(value, spell) for value in values.astype(object)]
     return Column(heading, values.dtype.kind in "iuf", cells)
 
 
-def _cell(value: object, is_p: bool) -> Cell:
+def _spelling(values: pd.Series) -> Callable[[float], str]:
+    """Numbers of like size get the same decimals, so that their points line up."""
+    sizes = np.abs(values.dropna().to_numpy()) if values.dtype.kind == "f" else np.empty(0)
+    sizes = sizes[np.isfinite(sizes)]
+    if not (sizes % 1).any() or not 0.001 < sizes.max() < 50 * np.median(sizes):
+        return number_text
+    decimals = max(0, 2 - math.floor(math.log10(sizes.max() * 0.999)))
+    return lambda x: number_text(x, 1) if 0 < abs(x) < 10**-decimals else f"{x:,.{decimals}f}"
+
+
+def _cell(value: object, spell: Callable[[float], str]) -> Cell:
     if isinstance(value, bool):
         return Cell("yes" if value else "no")
     if isinstance(value, int):
         return Cell(f"{value:,}", str(value))
     if isinstance(value, float) and math.isfinite(value):
-        return Cell(p_text(value) if is_p else number_text(value), f"{value:.6g}")
+        return Cell(spell(value), f"{value:.6g}")
     return Cell("" if pd.isna(value) is True else str(value))

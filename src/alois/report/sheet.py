@@ -4,9 +4,7 @@ A report has hundreds of small figures. Matplotlib's ticks and layout engines wo
 the time, and cannot promise that a long name fits. Here each label is cut to the room it has.
 """
 
-import unicodedata
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -14,11 +12,11 @@ from matplotlib import colormaps
 from matplotlib.font_manager import FontProperties
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
-from matplotlib.textpath import text_to_path
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
-from alois.report.style import FAINT, FONT_SIZE, INK, MUTED, new_figure, shorten
+from alois.report.labels import BOLD_WIDTH, Label, fit, text_width, widest
+from alois.report.style import FAINT, FONT_SIZE, INK, MUTED, new_figure
 from alois.report.wording import number_text
 
 WIDTH = 9.0  # of the page's column
@@ -42,10 +40,10 @@ class Sheet:
         **look: Any,
     ) -> None:
         """Text, cut to `room` inches. It is centred on `y` and starts at `x`, unless told."""
-        look = {"va": "center_baseline", "rotation_mode": "anchor"} | look
-        # Bold letters are an eighth wider.
-        shown = fit(text, room / 1.13 if "weight" in look else room, size)
-        self.axes.text(x, y, shown, fontsize=size, **look)
+        look = {"verticalalignment": "center_baseline", "rotation_mode": "anchor"} | look
+        font = FontProperties(size=size, weight=look.pop("weight", "normal"))
+        shown = fit(text, room / BOLD_WIDTH if font.get_weight() == "bold" else room, size)
+        self.axes.add_artist(Label(x, y, shown, fontproperties=font, **look))
 
     def title(self, x: float, text: object, room: float, y: float = 0.12) -> None:
         self.text(x, y, text, room, 8.5, weight="bold")
@@ -139,42 +137,13 @@ def ink_on(color: np.ndarray) -> str:
     return "white" if color[:3] @ (0.3, 0.59, 0.11) < 0.5 else INK
 
 
-def text_width(text: str, size: float = FONT_SIZE) -> float:
-    return sum(map(_advance, text)) * size / 72
-
-
-def widest(texts: Iterable[object], size: float = FONT_SIZE, limit: float = 99) -> float:
-    return min(limit, max((text_width(str(text), size) for text in texts), default=0)) + 0.001
-
-
-def fit(text: object, room: float, size: float = FONT_SIZE) -> str:
-    line = shorten(text, 200)
-    length = len(line)
-    while length > 2 and text_width(shorten(line, length), size) > room:
-        length -= 1
-    return shorten(line, length)
-
-
-@cache
-def _advance(character: str) -> float:
-    """A character's width in ems."""
-    if unicodedata.east_asian_width(character) in "WF":
-        return 1.0
-    font = FontProperties(family="DejaVu Sans", size=1)
-    with_it, without = (
-        text_to_path.get_text_width_height_descent(text, font, False)[0]
-        for text in (f"|{character}|", "||")
-    )
-    return with_it - without
-
-
 def _scale(start: float, end: float, values: ArrayLike) -> tuple[Scale, np.ndarray]:
     low, high = float(np.min(values)), float(np.max(values))
     margin = 0.04 * (high - low) or 0.5
     low, high = low - margin, high + margin
     # Long numbers need more room each.
-    pitch = 0.45 if 0.1 < max(abs(low), abs(high)) < 1000 else 0.8
-    locator = MaxNLocator(int(np.clip(abs(end - start) / pitch, 2, 6)), steps=[1, 2, 5, 10])
+    pitch = 0.3 if 0.1 < max(abs(low), abs(high)) < 1000 else 0.7
+    locator = MaxNLocator(int(np.clip(abs(end - start) / pitch, 2, 7)), steps=[1, 2, 5, 10])
     ticks = np.asarray(locator.tick_values(low, high))
 
     def scale(value: Any) -> Any:

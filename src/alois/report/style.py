@@ -90,6 +90,8 @@ def as_svg(figure: Figure) -> str:
     figure.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
     # A hundredth of a point is finer than any printer, and the file is a third smaller.
     svg = _PATH_DATA.sub(lambda path: _EXTRA_DIGITS.sub("", path[0]), buffer.getvalue())
+    # Without this, a browser rounds each letter's width and long labels outgrow their room.
+    svg = svg.replace("<svg ", '<svg text-rendering="geometricPrecision" ', 1)
     return _NOT_IN_XML.sub("\ufffd", svg)
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 import xlsxwriter
 
 # A longer table is cut: a spreadsheet this large is slow to write and to open.
-MAX_CELLS = 500_000
+MAX_CELLS = 400_000
 MAX_COLUMNS = 16_384
 _MAX_NAME = 31
 

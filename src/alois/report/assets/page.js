@@ -26,6 +26,13 @@ function filterBy(input) {
   }
 }
 
+// "q = 2.4e-42" must not break across lines.
+for (const prose of document.querySelectorAll("#findings li, section > p")) {
+  const parts = prose.textContent.split(/(\b[pqr] [=<] -?[\d.]+(?:e-\d+)?)/);
+  const whole = (textContent) => Object.assign(document.createElement("span"), { textContent, className: "whole" });
+  prose.replaceChildren(...parts.map((part, index) => (index % 2 ? whole(part) : part)));
+}
+
 const links = [...document.querySelectorAll("nav a")];
 
 function markPlace() {

@@ -6,7 +6,8 @@ from matplotlib.figure import Figure
 
 from alois.report.factors.content import ALPHA
 from alois.report.factors.heat_maps import module_labels
-from alois.report.sheet import SMALL, WIDTH, Sheet, shades, widest
+from alois.report.labels import widest
+from alois.report.sheet import SMALL, WIDTH, Sheet, shades
 from alois.report.style import FAINT, MUTED, SEQUENTIAL
 from alois.report.wording import p_text
 

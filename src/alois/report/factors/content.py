@@ -1,5 +1,6 @@
 """A result's tables, as the shared sections look them up."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import TypeAlias
 
@@ -43,6 +44,33 @@ class Content:
     def views(self) -> list[str]:
         return list(self["loadings"]["view"].unique()) if self.has("loadings") else []
 
+    @cached_property
+    def _labels(self) -> dict[tuple[str, str], str]:
+        labels = {}
+        if self.has("feature_genes"):
+            rows = self["feature_genes"].itertuples(index=False)
+            labels = {(view, feature): f"{gene} ({feature})" for view, feature, gene in rows}
+        if self.has("regions"):
+            # A region's name is shorter than its column's, but will do only where it is as exact.
+            table = self["regions"]
+            shared = table.duplicated(["view", "region"], keep=False)
+            table = table[~shared & ~table.duplicated(["view", "feature"], keep=False)]
+            labels |= table.set_index(["view", "feature"])["region"].to_dict()
+        return labels
+
+    def labels(self, view: str, features: Iterable[str]) -> list[str]:
+        """Features as figures and sentences name them: a probe or a SNP goes by its gene."""
+        return [self._labels.get((view, feature), feature) for feature in features]
+
+    def leading_members(self, module: str) -> pd.DataFrame:
+        """A module's members, largest loading first, each with its `label`."""
+        members = self.of("members", module)
+        if members.empty:
+            return members
+        ranked = members.iloc[np.argsort(-members["loading"].abs().to_numpy(), kind="stable")]
+        keys = zip(ranked["view"], ranked["feature"], strict=True)
+        return ranked.assign(label=[self._labels.get(key, key[1]) for key in keys])
+
     def in_view(self, view: str) -> str:
         """Words that name a view, where there is more than one."""
         return f" in {view}" if len(self.views) > 1 else ""
@@ -52,9 +80,6 @@ def significant(table: pd.DataFrame) -> pd.DataFrame:
     """Rows that pass every correction that their table has, strongest first."""
     if table.empty:
         return table
-    corrected = table.filter(["q", "q_weighted", "p_corrected"])
-    return table[(corrected < ALPHA).all(axis=1)].sort_values("p", kind="stable")
-
-
-def by_size(members: pd.DataFrame) -> pd.DataFrame:
-    return members.sort_values("loading", key=abs, ascending=False, kind="stable")
+    corrected = [table[c].to_numpy() for c in ("q", "q_weighted", "p_corrected") if c in table]
+    rows = np.flatnonzero(np.max(corrected, axis=0) < ALPHA)
+    return table.iloc[rows[np.argsort(table["p"].to_numpy()[rows], kind="stable")]]

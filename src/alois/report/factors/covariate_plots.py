@@ -53,16 +53,18 @@ def _boxes(panel: _Panel, groups: pd.Series) -> None:
     sheet, left, right, score, link = panel
     levels = [(level, part.to_numpy()) for level, part in score.groupby(groups, observed=True)]
     label = f"{link.module} score"
+    if len(levels) > 2:
+        levels.sort(key=lambda item: np.median(item[1]))
     if len(levels) > _MAX_LEVELS:
         label += f" ({_MAX_LEVELS} of {len(levels)} groups)"
-        levels.sort(key=lambda item: np.median(item[1]))
         levels = levels[: _MAX_LEVELS // 2] + levels[-_MAX_LEVELS // 2 :]
     scale = sheet.x_axis(left, right, _TOP, _BOTTOM, score[groups.notna()], label)
     row = (_BOTTOM - _TOP) / len(levels)
     half = min(0.2, (row - 0.18) / 2)
     jitter = np.random.default_rng(0)
     for number, (level, values) in enumerate(levels):
-        y, color = _TOP + row * (number + 0.5) + 0.06, PALETTE[number]
+        y = _TOP + row * (number + 0.5) + 0.06
+        color = PALETTE[groups.cat.categories.get_loc(level) % len(PALETTE)]
         sheet.text(left, y - half - 0.08, f"{level} (n = {len(values):,})", right - left, SMALL)
         box = boxplot_stats(values)[0]
         low, q1, median, q3, high = scale([box[k] for k in ("whislo", "q1", "med", "q3", "whishi")])
@@ -101,7 +103,7 @@ def _survival(panel: _Panel, time: pd.Series, event: pd.Series) -> None:
     for chosen, _, color in halves:
         times, share = kaplan_meier(time[chosen].to_numpy(), event[chosen].to_numpy())
         steps = np.column_stack([across(times).repeat(2)[1:], up(share).repeat(2)[:-1]])
-        sheet.path(Path(np.unique(steps.round(2), axis=0)), color, 1.3)
+        sheet.path(Path(pd.DataFrame(steps.round(2)).drop_duplicates().to_numpy()), color, 1.3)
     labels = [(f"{name} score ({chosen.sum():,})", color) for chosen, name, color in halves]
     sheet.legend(left + 0.1, _TOP + 0.04, labels)
 

@@ -5,9 +5,10 @@ from typing import Any
 import pandas as pd
 
 from alois.interpret.associations import TWO_GROUPS
-from alois.report.factors.content import ALPHA, Content, by_size, significant
+from alois.report.factors.content import ALPHA, Content, significant
 from alois.report.style import shorten
 from alois.report.wording import count_text, list_text, number_text, p_text
+from alois.stats.significance import benjamini_hochberg
 
 LEVEL = f"q < {ALPHA}"
 _TOLD_COVARIATES = 4
@@ -49,17 +50,19 @@ def module_text(content: Content, module: str) -> str:
 
 
 def _members_text(content: Content, module: str) -> str:
-    members = content.of("members", module)
+    members = content.leading_members(module)
     if members.empty:
         return f"No feature had enough evidence to be listed as a member of {module}."
-    sizes = members["view"].value_counts(sort=False)
+    sizes = members.groupby("view").size()
     split = list_text(f"{size:,} in {view}" for view, size in sizes.items())
     up = int((members["direction"] == "up").sum())
-    leading = list_text(shorten(name) for name in by_size(members)["feature"].head(3))
+    leading = list_text(shorten(name) for name in members["label"].head(3))
+    cases = content.result.summary.get("groups", {}).get("case")
+    where = f"in {cases}" if cases else "where its score is high"
     return (
         f"{module} has {count_text(len(members), 'member')}"
         f"{f' ({split})' if len(content.views) > 1 else ''}, led by {leading}: "
-        f"{up:,} up and {len(members) - up:,} down where its score is high."
+        f"{up:,} up and {len(members) - up:,} down {where}."
     )
 
 
@@ -89,8 +92,8 @@ def _covariates(content: Content) -> list[str]:
             f"{first.module} is linked to {covariate}: its score {link_text(first)}."
             + (also if len(others) else "")
         )
-    rest = [f"{name} ({rows['module'].iloc[0]})" for name, rows in groups[_TOLD_COVARIATES:]]
-    return sentences + [f"There are also links to {list_text(rest, 6)}."] * bool(rest)
+    rest = [f"{rows['module'].iloc[0]} to {name}" for name, rows in groups[_TOLD_COVARIATES:]]
+    return sentences + [f"Also linked: {list_text(rest, 6)}."] * bool(rest)
 
 
 def _set_text(rows: pd.DataFrame) -> str:
@@ -107,7 +110,12 @@ def _gene_sets(content: Content) -> list[str]:
         return [f"No {content.noun}'s genes are enriched for a gene set at {LEVEL}."]
     groups = list(hits.groupby("module", sort=False))
     leading = "; ".join(f"{module} for {_set_text(rows)}" for module, rows in groups[:3])
-    return [f"Gene sets are enriched in {_share(content, len(groups))}: {leading}."]
+    sentence = f"Gene sets are enriched in {_share(content, len(groups))}: {leading}."
+    # A list's smallest q is Simes's p-value for the list, so it can be corrected over the lists.
+    lists = content["enrichment"].groupby(["module", "view"])["q_weighted"].min()
+    if benjamini_hochberg(lists).min() >= ALPHA:
+        sentence += f" This is weak evidence: among {len(lists)} lists, chance could give as much."
+    return [sentence]
 
 
 def _networks(content: Content) -> list[str]:
@@ -131,9 +139,10 @@ def _pairs(content: Content) -> list[str]:
     if not content.has("pairs") or (pairs := significant(content["pairs"])).empty:
         return []
     top = pairs.iloc[0]
-    a, b = (f"{shorten(top[f'feature_{end}'])} ({top[f'view_{end}']})" for end in "ab")
+    ends = [(top[f"view_{end}"], top[f"feature_{end}"]) for end in "ab"]
+    a, b = (f"{shorten(content.labels(view, [name])[0])} in {view}" for view, name in ends)
     return [
-        f"The strongest pair of members across views is {a} with {b}, in {top['module']} "
+        f"The strongest pair of members across views is {a} with {b}, of {top['module']} "
         f"(r = {top['r']:.2f}; p = {p_text(top['p_corrected'])}, corrected for all pairs)."
     ]
 

@@ -1,6 +1,7 @@
 """Heat maps of variance, loadings, covariates and pairs of members."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,8 @@ from matplotlib.figure import Figure
 
 from alois.interpret.associations import SURVIVAL
 from alois.report.factors.content import Content, significant
-from alois.report.sheet import SMALL, WIDTH, Sheet, ink_on, shades, widest
+from alois.report.labels import widest
+from alois.report.sheet import SMALL, WIDTH, Sheet, ink_on, shades
 from alois.report.style import DIVERGING, INK, PALETTE
 from alois.report.wording import count_text, number_text
 
@@ -67,7 +69,7 @@ def loadings(content: Content) -> Figure:
     room = max(WIDTH, left + 0.6 * len(views)) - left - gap * len(views)
     weight = np.sqrt([len(rows) for rows in views.values()])
     widths = room * (0.5 * weight / weight.sum() + 0.5 / len(views))
-    names = [table["feature"].iloc[rows].tolist() for rows in views.values()]
+    names = [content.labels(view, table["feature"].iloc[rows]) for view, rows in views.items()]
     names = [n if width / len(n) >= 0.11 else [] for n, width in zip(names, widths, strict=True)]
     row = float(np.clip(2.6 / len(modules), 0.15, 0.45))
     bottom = 0.5 + row * len(modules)
@@ -88,40 +90,50 @@ def loadings(content: Content) -> Figure:
     return sheet.figure
 
 
-def pairs(cells: pd.DataFrame, tested: pd.DataFrame, anatomical: Collection[str]) -> Figure:
-    """Up to three pairs of views: those with brain regions first, then the strongest."""
-    ranked = tested.sort_values("p", kind="stable").groupby(["view_a", "view_b"], sort=False)
-    chosen = sorted(ranked, key=lambda item: not any(view in anatomical for view in item[0]))[:3]
+def pairs(content: Content, module: str) -> Figure:
+    panels = list(islice(_pair_panels(content, module), 3))
     panel, cell = WIDTH / 3, 0.15
-    panels = []
-    for (a, b), rows in chosen:
-        own = cells[(cells["view_a"] == a) & (cells["view_b"] == b)]
-        r = own.pivot(index="feature_a", columns="feature_b", values="r")
-        r = r.loc[own["feature_a"].unique(), own["feature_b"].unique()]
-        marks = significant(rows)[["feature_a", "feature_b"]].T.to_numpy()
-        # Rows have more room for the long names of regions.
-        panels.append(((b, a), r.T, marks[::-1]) if b in anatomical else ((a, b), r, marks))
-    key_y = 0.5 + max(cell * len(r) + widest(r.columns, SMALL, 1.1) for _, r, _ in panels)
+    labels = [(content.labels(a, r.index), content.labels(b, r.columns)) for a, b, r, _ in panels]
+    key_y = 0.5 + max(cell * len(rows) + widest(columns, SMALL, 1.3) for rows, columns in labels)
     sheet = Sheet(panel * len(panels), key_y + 0.4)
-    for number, ((a, b), r, marks) in enumerate(panels):
-        room = widest(r.index, SMALL, panel - cell * r.shape[1] - 0.2)
+    for number, (a, b, r, marks) in enumerate(panels):
+        rows, columns = labels[number]
+        room = widest(rows, SMALL, panel - cell * r.shape[1] - 0.2)
         left = panel * number + room + 0.1
         x, y = left + cell * (np.arange(r.shape[1]) + 0.5), 0.3 + cell * (np.arange(len(r)) + 0.5)
         sheet.title(panel * number + 0.04, f"{a} and {b}", panel - 0.2)
         colors = _signed_shades(r)
         sheet.cells(left, 0.3, cell * r.shape[1], cell * len(r), colors)
-        for centre, name in zip(y, r.index, strict=True):
+        for centre, name in zip(y, rows, strict=True):
             sheet.text(left - 0.05, centre, name, room, SMALL, ha="right")
-        _column_labels(sheet, x, 0.3 + cell * len(r), list(r.columns), 1.1)
+        _column_labels(sheet, x, 0.3 + cell * len(r), columns, 1.3)
         _mark(_Grid(sheet, x, y, left, key_y), colors, r, *marks)
     sheet.color_key(0.04, key_y, shades(DIVERGING), "Correlation", ("-1", "1"))
     return sheet.figure
 
 
+def _pair_panels(
+    content: Content, module: str
+) -> Iterator[tuple[str, str, pd.DataFrame, np.ndarray]]:
+    """Two views, their correlations and the pairs to mark. Regions come first, then strength."""
+    anatomical = set(content["regions"]["view"]) if content.has("regions") else set()
+    tested, cells = content.of("pairs", module), content.of("pair_grid", module)
+    ranked = tested.sort_values("p", kind="stable").groupby(["view_a", "view_b"], sort=False)
+    for (a, b), rows in sorted(ranked, key=lambda item: anatomical.isdisjoint(item[0])):
+        own = cells[(cells["view_a"] == a) & (cells["view_b"] == b)]
+        (i, index), (j, columns) = pd.factorize(own["feature_a"]), pd.factorize(own["feature_b"])
+        values = np.full((len(index), len(columns)), np.nan)
+        values[i, j] = own["r"]
+        r = pd.DataFrame(values, index, columns)
+        marks = significant(rows)[["feature_a", "feature_b"]].to_numpy().T
+        # Rows have more room for the long names of regions.
+        yield (b, a, r.T, marks[::-1]) if b in anatomical else (a, b, r, marks)
+
+
 def module_labels(modules: Sequence[str], pitch: float) -> tuple[float, dict[str, object]]:
     """The height of a row of names above columns, and how they are set: upright if need be."""
     if widest(modules, SMALL) < pitch - 0.04:
-        return 0.22, {"ha": "center", "va": "baseline", "size": SMALL}
+        return 0.22, {"ha": "center", "verticalalignment": "baseline", "size": SMALL}
     return widest(modules, SMALL, 1) + 0.12, {"rotation": 90, "size": SMALL, "room": 1}
 
 

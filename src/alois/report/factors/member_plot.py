@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from alois.report.sheet import SMALL, WIDTH, Sheet, widest
+from alois.report.labels import widest
+from alois.report.sheet import SMALL, WIDTH, Sheet
 from alois.report.style import DOWN, UP
 
 _SHOWN = 12
@@ -23,14 +24,15 @@ def members(ranked: pd.DataFrame) -> Figure:
         x, y = width * (number % across), height * (number // across)
         shown = rows.head(_SHOWN)
         sheet.title(x + 0.04, f"{view} ({len(rows):,})", width - 0.2, y + 0.12)
-        room = widest(shown["feature"], SMALL, width - 1.5)
+        room = widest(shown["label"], SMALL, width - 1.5)
         left, loading = x + room + 0.12, shown["loading"].to_numpy()
         box = (left, x + width - 0.25, y + 0.26, y + height - 0.46)
         scale = sheet.x_axis(*box, [0, *loading], "Loading")
         centres = y + 0.29 + _ROW * (np.arange(len(shown)) + 0.5)
-        for chosen, color in ((loading > 0, UP), (loading < 0, DOWN)):
+        up = shown["direction"].to_numpy() == "up"
+        for chosen, color in ((up, UP), (~up, DOWN)):
             at = centres[chosen]
             sheet.boxes(scale(0), at - 0.05, scale(loading[chosen]), at + 0.05, color)
-        for centre, name in zip(centres, shown["feature"], strict=True):
+        for centre, name in zip(centres, shown["label"], strict=True):
             sheet.text(left - 0.04, centre, name, room, SMALL, ha="right")
     return sheet.figure

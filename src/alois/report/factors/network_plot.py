@@ -5,7 +5,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.path import Path
 
-from alois.report.sheet import SMALL, Sheet, widest
+from alois.report.labels import BOLD_WIDTH, widest
+from alois.report.sheet import SMALL, Sheet
 from alois.report.style import MUTED, PALETTE
 
 MIN_EDGES = 3
@@ -18,10 +19,10 @@ def network(genes: pd.DataFrame, edges: pd.DataFrame) -> Figure:
     shown = genes.nlargest(MAX_GENES, "degree")
     clusters = np.unique(shown["cluster"][shown["cluster"] > 0])[:_COLORED_CLUSTERS]
     color_of = dict(zip(clusters, PALETTE, strict=False))
-    group = shown["cluster"].where(shown["cluster"].isin(clusters), np.inf)
-    shown = shown.iloc[np.argsort(group.to_numpy(), kind="stable")]
+    group = np.where(shown["cluster"].isin(clusters), shown["cluster"], np.inf)
+    shown = shown.iloc[np.argsort(group, kind="stable")]
     colors = np.array([color_of.get(cluster, _UNCLUSTERED) for cluster in shown["cluster"]])
-    radius, room = max(0.55, 0.026 * len(shown)), 1.13 * widest(shown["gene"], SMALL, 0.9)
+    radius, room = 0.55 + 0.018 * len(shown), BOLD_WIDTH * widest(shown["gene"], SMALL, 0.9)
     centre = radius + room + 0.15
     sheet = Sheet(2 * centre + 1.9, max(2 * centre, 0.8 + 0.2 * len(clusters)))
     angle = 2 * np.pi * ((np.arange(len(shown)) + 0.5) / len(shown) - 0.25)
@@ -57,7 +58,9 @@ def _chords(
     colors: np.ndarray,
 ) -> None:
     """Edges bow towards the centre. Those inside a cluster take its colour."""
-    curves = centre + np.stack([places[a], 0.2 * (places[a] + places[b]), places[b]], axis=1)
+    middle = (places[a] + places[b]) / 2
+    pull = 0.75 * np.linalg.norm(middle, axis=1, keepdims=True) / np.linalg.norm(places[0])
+    curves = centre + np.stack([places[a], pull * middle, places[b]], axis=1)
     own = np.where(colors[a] == colors[b], colors[a], _UNCLUSTERED)
     for color in sorted(set(own), key=lambda color: (color != _UNCLUSTERED, color)):
         chosen = curves[own == color]

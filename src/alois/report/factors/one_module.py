@@ -12,7 +12,7 @@ from alois.report.factors import (
     member_plot,
     network_plot,
 )
-from alois.report.factors.content import Block, Content, by_size, significant
+from alois.report.factors.content import Block, Content, significant
 from alois.report.factors.findings import LEVEL, module_text
 from alois.report.factors.overview import enrichment_rows
 from alois.report.wording import count_text, number_text, p_text
@@ -28,13 +28,13 @@ def module_section(content: Content, module: str, extra: Sequence[Block]) -> Sec
 
 
 def _members(content: Content, module: str) -> list[Block]:
-    members = content.of("members", module)
-    if members.empty:
+    ranked = content.leading_members(module)
+    if ranked.empty:
         return []
-    ranked = by_size(members).drop(columns="module")
     shown = ranked.groupby("view").head(max(10, _LISTED_MEMBERS // ranked["view"].nunique()))
+    shown = shown.drop(columns=["module", "label"])
     which = "The" if len(shown) == len(ranked) else f"{len(shown)} leading"
-    caption = f"The members of {module} with the largest loadings."
+    caption = f"The members of {module} with the largest loadings: up in red, down in blue."
     return [
         Plot(f"{module}_members", caption, partial(member_plot.members, ranked)),
         Table(shown, f"{which} members of {module}.", "members"),
@@ -42,10 +42,10 @@ def _members(content: Content, module: str) -> list[Block]:
 
 
 def _brain(content: Content, module: str) -> list[Block]:
-    members = content.of("members", module)
+    members = content.leading_members(module)
     if members.empty or not content.has("regions"):
         return []
-    placed = by_size(members[["view", "feature", "direction", "loading"]]).merge(content["regions"])
+    placed = members[["view", "feature", "direction", "loading"]].merge(content["regions"])
     if placed.empty:
         return []
     caption = (
@@ -92,9 +92,10 @@ def _networks(content: Content, module: str) -> list[Block]:
         caption = (
             f"The {test.genes:,} genes of {module}{content.in_view(test.view)} have {test.edges:,} "
             f"interactions, where chance gives {number_text(test.expected, 2)} "
-            f"(q = {p_text(test.q)}). Drawn are {min(len(genes), network_plot.MAX_GENES)} of the "
-            f"{len(genes):,} that interact, the best connected first."
+            f"(q = {p_text(test.q)})."
         )
+        if len(genes) > network_plot.MAX_GENES:
+            caption += f" The {network_plot.MAX_GENES} best connected are drawn."
         name = f"{module}_network" + (f"_{test.view}" if len(content.views) > 1 else "")
         blocks.append(Plot(name, caption, partial(network_plot.network, genes, edges)))
     return blocks
@@ -104,11 +105,10 @@ def _pairs(content: Content, module: str) -> list[Block]:
     pairs = content.of("pairs", module)
     if pairs.empty:
         return []
-    anatomical = set(content["regions"]["view"]) if content.has("regions") else set()
-    draw = partial(heat_maps.pairs, content.of("pair_grid", module), pairs, anatomical)
+    draw = partial(heat_maps.pairs, content, module)
     caption = (
         f"Correlations between members of {module} in different views. The strongest are shown, "
-        "which flatters them: only those with a dot pass correction for all pairs of features."
+        "which flatters them: a dot marks those of the top ten that pass correction for all pairs."
     )
     rows = pairs.drop(columns="module").sort_values("p", kind="stable").head(30)
     return [

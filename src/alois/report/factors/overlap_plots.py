@@ -7,7 +7,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.path import Path
 
-from alois.report.sheet import SMALL, Sheet, widest
+from alois.report.labels import widest
+from alois.report.sheet import SMALL, Sheet
 from alois.report.style import FAINT, INK, MUTED, PALETTE
 
 _MAX_GROUPS = 24

@@ -106,7 +106,7 @@ def enrichment_rows(content: Content, rows: pd.DataFrame) -> pd.DataFrame:
     """The columns of `enrichment` that fit a page."""
     hidden = ["query_size", "background"] + ["view"] * (len(content.views) == 1)
     hidden += ["q_weighted"] * rows["q_weighted"].equals(rows["q"])
-    genes = [list_text(names.split(", "), 6) for names in rows["genes"]]
+    genes = [list_text(names.split(", "), 5) for names in rows["genes"]]
     return rows.drop(columns=hidden).assign(genes=genes)
 
 
