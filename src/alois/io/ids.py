@@ -41,15 +41,26 @@ def match_ids(
     return matched
 
 
-def count_matches(ids: Iterable[str], reference: Iterable[str]) -> int:
-    """About how many would pair. It never refuses, so it can weigh columns that are not ids."""
-    ours, theirs = set(map(_bare, ids)), set(map(_bare, reference))
-    by_roster = [
-        len({_rid_of_ptid(a) for a in ptids} & {_rid(b) for b in rids} - {None})
-        for ptids, rids in ((ours, theirs), (theirs, ours))
-        if any(".s." in name for name in ptids)
-    ]
-    return max([len(ours & theirs), *by_roster])
+class Roster:
+    """A set of would-be ids, ready to be weighed against others. Weighing never refuses."""
+
+    def __init__(self, ids: Iterable[str]) -> None:
+        self.names = set(map(_bare, ids))
+        self._ptids = {_rid_of_ptid(name) for name in self.names if ".s." in name}
+
+    def shared(self, other: "Roster") -> int:
+        """About how many ids `match_ids` would pair."""
+        by_rid = (
+            len((a._ptids & set(map(_rid, b.names))) - {None})
+            for a, b in ((self, other), (other, self))
+            if a._ptids
+        )
+        return max([len(self.names & other.names), *by_rid])
+
+    def likeness(self, other: "Roster") -> float:
+        """Shared ids over all ids, so that a few chance matches among many count for little."""
+        shared = self.shared(other)
+        return shared / max(len(self.names) + len(other.names) - shared, 1)
 
 
 def refuse_duplicates(ids: Iterable[str], label: str, remedy: str = "") -> None:

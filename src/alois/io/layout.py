@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from io import StringIO
+from itertools import pairwise
 from typing import NamedTuple
 
 from alois.errors import InputError
@@ -145,7 +146,7 @@ def _trimmed(cells: list[str]) -> list[str]:
 
 def _count_titles(rows: list[Row], width: int, label: str) -> int:
     used = max(len(_trimmed(row.cells)) for row in rows if len(row.cells) == width)
-    for count, (row, below) in enumerate(zip(rows, rows[1:], strict=False)):
+    for count, (row, below) in enumerate(pairwise(rows)):
         cells, filled = _trimmed(row.cells), sum(map(bool, row.cells))
         fits = len(row.cells) >= width - 1 and len(cells) <= width
         complete = fits and len(cells) == used and all(cells[1:])

@@ -1,10 +1,100 @@
 """Options that say how tables and genotypes are read."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from alois.options.base import Options
+from alois.options import parsers
+from alois.options.base import Options, option
+
+PEOPLE_IN_ROWS, FEATURES_IN_ROWS = "people-in-rows", "features-in-rows"
+EVERY_VIEW = "*"
+
+
+def _by_view(parse_value: parsers.Parser) -> parsers.Parser:
+    """`NAME=VALUE` for one view, or a bare `VALUE` for all of them."""
+
+    def parse(value: Any) -> dict[str, Any]:
+        if not isinstance(value, dict):
+            items = [value] if isinstance(value, str) else value
+            value = [item if "=" in str(item) else f"{EVERY_VIEW}={item}" for item in items]
+        parsed: dict[str, Any] = parsers.named(parse_value)(value)
+        return parsed
+
+    return parse
+
+
+def _orientation(value: Any) -> str:
+    if value not in (PEOPLE_IN_ROWS, FEATURES_IN_ROWS):
+        raise ValueError(f"{PEOPLE_IN_ROWS} or {FEATURES_IN_ROWS}, after NAME= for a single view")
+    return str(value)
 
 
 @dataclass(kw_only=True)
 class ReadingOptions(Options):
-    pass
+    orientation: Mapping[str, str] | str = option(
+        {},
+        f"{PEOPLE_IN_ROWS} or {FEATURES_IN_ROWS}, where the ids do not show it.",
+        _by_view(_orientation),
+        metavar="[NAME=]HOW",
+        repeat=True,
+    )
+    sheet: Mapping[str, str] | str = option(
+        {},
+        "Sheet of a view's workbook, or with samples=, of the sample table's.",
+        _by_view(str),
+        metavar="[NAME=]SHEET",
+        repeat=True,
+    )
+    id_column: Sequence[str] = option(
+        (), "Column of ids, in any table that has it.", parsers.names, metavar="COL,COL"
+    )
+    split: Sequence[str] = option(
+        (),
+        "Make one view for each value of this column, such as a brain region.",
+        parsers.names,
+        metavar="COL",
+    )
+    pick: Mapping[str, str] | Sequence[str] | str = option(
+        {},
+        "Keep only the rows with this value, such as one visit, in any table with the column.",
+        parsers.named(str),
+        metavar="COL=VALUE",
+        repeat=True,
+    )
+    ignore_columns: Sequence[str] = option(
+        (), "Columns of a view that are not measurements.", parsers.names, metavar="COL,COL"
+    )
+    max_features: int = option(
+        50_000,
+        "Most features in a view. Beyond it the most variable stay; SNPs are thinned evenly.",
+        parsers.whole(2, 10**8),
+        metavar="N",
+    )
+    keep_features: Sequence[str] = option(
+        (),
+        "Features that neither LD pruning nor --max-features may drop.",
+        parsers.names,
+        metavar="A,B",
+    )
+    min_call_rate: float = option(
+        0.95, "Least share of people called at a SNP.", parsers.number(0, 1), metavar="SHARE"
+    )
+    min_maf: float = option(
+        0.05, "Least minor allele frequency.", parsers.number(0, 0.5), metavar="SHARE"
+    )
+    hwe_p: float = option(
+        1e-6,
+        "Drop SNPs whose exact Hardy-Weinberg p is below this.",
+        parsers.number(0, 1),
+        metavar="P",
+    )
+    ld_r2: float = option(
+        0.5,
+        "Drop a SNP whose r-squared with a kept neighbour is above this; 1 keeps all.",
+        parsers.number(0, 1),
+        metavar="R2",
+    )
+    ld_window: int = option(
+        50, "Earlier SNPs that count as neighbours.", parsers.whole(1, 1000), metavar="N"
+    )

@@ -1,0 +1,71 @@
+"""Which features of a view go on. No filter here looks at the sample table or at another view."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from alois.data.ledger import Ledger
+from alois.errors import a_few
+from alois.options.reading import ReadingOptions
+
+_MONTH = "(jan|feb|m[aä]r|mrz|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])t?"
+_DATE = re.compile(
+    rf"(?i)\d\d?[-. ]+{_MONTH}(-\d+)?|{_MONTH}[- ]\d\d?|\d{{4}}-\d\d-\d\d|\d\d?[/.]\d\d?[/.]\d{{4}}"
+)
+_BLOCK = 2_000_000  # cells
+
+
+def date_like(names: Iterable[object]) -> list[str]:
+    return sorted({name for name in names if isinstance(name, str) and _DATE.fullmatch(name)})
+
+
+def flag_dates(features: pd.DataFrame, view: str, ledger: Ledger) -> None:
+    if dates := date_like([*features.index, *features.get("gene", ())]):
+        ledger.note(
+            f"View '{view}' has names that look like dates ({a_few(dates, 4)}). A spreadsheet may "
+            "have made them of genes such as SEPT2 or MARCH1. They were left as they are."
+        )
+
+
+def informative(
+    values: np.ndarray, names: pd.Index, view: str, options: ReadingOptions, ledger: Ledger
+) -> np.ndarray:
+    """A mask of the features that vary, cut down to `max_features`. `names` must be sorted."""
+    low, high = np.fmin.reduce(values, axis=0), np.fmax.reduce(values, axis=0)
+    kept = low < high
+    ledger.drop("feature", view, names[np.isnan(low)], "empty")
+    ledger.drop("feature", view, names[low == high], "constant")
+    if kept.sum() <= options.max_features:
+        return kept
+    blocks = np.array_split(values, 1 + values.size // _BLOCK, axis=1)
+    protected = names.isin(options.keep_features)
+    if all((np.isin(block, (0, 1, 2)) | np.isnan(block)).all() for block in blocks):
+        # The variance of an allele count says only how common the allele is.
+        narrow, rule = thinned(kept, protected, options.max_features), "evenly spaced by name"
+    else:
+        spread = np.concatenate([pd.DataFrame(block).astype(float).var() for block in blocks])
+        rank = np.where(kept, np.where(protected, np.inf, spread), -1)
+        narrow, rule = np.zeros_like(kept), "with the greatest variance"
+        narrow[np.argsort(-rank, kind="stable")[: options.max_features]] = True
+    report_width(names, kept, narrow, rule, view, ledger)
+    return narrow
+
+
+def thinned(kept: np.ndarray, protected: np.ndarray, count: int) -> np.ndarray:
+    """`count` of the kept features, evenly spaced, with the protected ones among them."""
+    narrow, others = kept & protected, np.flatnonzero(kept & ~protected)
+    room = max(count - int(narrow.sum()), 0)
+    narrow[others[np.arange(room) * len(others) // max(room, 1)]] = True
+    return narrow
+
+
+def report_width(
+    names: pd.Index, kept: np.ndarray, narrow: np.ndarray, rule: str, view: str, ledger: Ledger
+) -> None:
+    ledger.drop("feature", view, names[kept & ~narrow], "beyond --max-features")
+    ledger.note(
+        f"View '{view}' was cut from {kept.sum():,} features to the {narrow.sum():,} {rule}. "
+        "Raise --max-features to keep more."
+    )
