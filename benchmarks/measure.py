@@ -31,14 +31,16 @@ class Figure:
         return f"| {self.name} | {value}{mark} | {target} | {self.detail} |"
 
 
+def timed(work):
+    """The result of one call, and its wall time."""
+    start = time.perf_counter()
+    result = work()
+    return result, time.perf_counter() - start
+
+
 def seconds(work, repeats=3):
     """The best wall time of a few calls."""
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
+    return min(timed(work)[1] for _ in range(repeats))
 
 
 def speedup(name, ours, peer, at_least=None):

@@ -1,0 +1,38 @@
+"""The leading directions among people, from which every start is built."""
+
+import numpy as np
+from scipy import linalg
+
+from alois.solvers.threads import Map
+
+EXACT_UP_TO = 1200  # past this many people and features, a full Gram matrix costs too much
+PANEL = 2048
+
+
+def leading_directions(
+    matrix: np.ndarray, count: int, each: Map = map
+) -> tuple[np.ndarray, np.ndarray]:
+    """The first left singular vectors of a complete float32 matrix, and their squared values."""
+    people, features = matrix.shape
+    count = min(count, people, features)
+    if people <= min(features, EXACT_UP_TO):
+        panels = [matrix[:, start : start + PANEL] for start in range(0, features, PANEL)]
+        return _top(sum(each(lambda panel: panel @ panel.T, panels)), count)
+    if features <= EXACT_UP_TO:
+        sketch = matrix @ _top(matrix.T @ matrix, count)[0]
+    else:
+        probes = np.random.default_rng(0).standard_normal((features, 2 * count + 10), np.float32)
+        sketch = matrix @ probes
+        for _ in range(4):
+            sketch = matrix @ (matrix.T @ linalg.qr(sketch, mode="economic")[0])
+    basis = linalg.qr(sketch, mode="economic")[0]
+    small = basis.T @ matrix
+    rotation, energies = _top(small @ small.T, count)
+    return basis @ rotation, energies
+
+
+def _top(gram: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    energies, vectors = linalg.eigh(gram, driver="evd", check_finite=False)
+    vectors = vectors[:, ::-1][:, :count]
+    largest = vectors[np.abs(vectors).argmax(axis=0), np.arange(count)]
+    return np.ascontiguousarray(vectors * np.sign(largest)), np.maximum(energies[::-1][:count], 0)
