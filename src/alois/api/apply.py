@@ -9,9 +9,8 @@ from alois.data.ledger import Ledger
 from alois.data.result import ResultData
 from alois.errors import InputError
 from alois.options.apply import ApplyOptions
+from alois.options.base import ANALYSES
 from alois.runtime.runner import Runner
-
-ANALYSES = ("modules", "signatures", "staging", "progression")
 
 
 def analyse(options: ApplyOptions, ledger: Ledger, runner: Runner) -> ResultData:

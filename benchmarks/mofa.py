@@ -1,0 +1,21 @@
+"""MOFA, as its documentation suggests running it."""
+
+import contextlib
+import io
+
+import numpy as np
+from mofapy2.run.entry_point import entry_point
+
+
+def mofa_loadings(views, rank, seed=0):
+    """Factors by features, from standardised views with Gaussian likelihoods."""
+    scaled = [[((view - view.mean()) / view.std()).to_numpy()] for view in views.values()]
+    with contextlib.redirect_stdout(io.StringIO()):
+        model = entry_point()
+        model.set_data_options(scale_views=False)
+        model.set_data_matrix(scaled, likelihoods=["gaussian"] * len(scaled))
+        model.set_model_options(factors=rank, spikeslab_weights=True, ard_weights=True)
+        model.set_train_options(convergence_mode="fast", seed=seed, verbose=False)
+        model.build()
+        model.run()
+    return np.vstack(model.model.nodes["W"].getExpectation()).T

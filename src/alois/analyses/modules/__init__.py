@@ -1,0 +1,1 @@
+"""Modules: from a cohort's views to scores, loadings, members and a test across views."""

@@ -1,0 +1,98 @@
+"""From a cohort to scaled panels: covariates out, features on one scale."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from alois.analyses.modules.study_design import require_column
+from alois.data.ledger import Ledger
+from alois.data.views import Cohort, View
+from alois.errors import InputError
+from alois.models.covariate_design import Covariate, design_matrix
+from alois.models.view_scaling import ViewScaling
+from alois.options.modules import ModulesOptions
+from alois.solvers.panel import Panel
+
+FEWEST_PEOPLE = 6
+
+
+@dataclass(frozen=True)
+class PreparedView:
+    name: str
+    features: pd.DataFrame
+    covariates: list[Covariate]
+    design: np.ndarray
+    scaling: ViewScaling
+    panel: Panel
+    is_genotype: bool
+
+    def as_view(self, people: pd.Index) -> View:
+        values = pd.DataFrame(self.panel.with_gaps(), people, self.features.index, copy=False)
+        return View(values, self.features)
+
+
+def prepare_views(cohort: Cohort, options: ModulesOptions, ledger: Ledger) -> list[PreparedView]:
+    if len(cohort.people) < FEWEST_PEOPLE:
+        raise InputError(
+            f"Modules need at least {FEWEST_PEOPLE} people, and there are {len(cohort.people)}."
+        )
+    columns = _adjusted_columns(cohort, options)
+    names = sorted({name for view in columns.values() for name in view})
+    covariates = {name: Covariate.learn(cohort.samples[name], ledger) for name in names}
+    return [
+        _prepare(
+            name,
+            cohort,
+            [covariates[c] for c in sorted(columns[name])],
+            options.preset == "paper",
+            ledger,
+        )
+        for name in cohort.views
+    ]
+
+
+def _adjusted_columns(cohort: Cohort, options: ModulesOptions) -> dict[str, set[str]]:
+    columns: dict[str, set[str]] = {name: set() for name in cohort.views}
+    for entry in options.adjust:
+        view, _, column = entry.partition(":")
+        for_one = entry not in cohort.samples and view in columns and column
+        require_column(cohort.samples, column if for_one else entry, "--adjust")
+        for name in [view] if for_one else columns:
+            columns[name].add(column if for_one else entry)
+    return columns
+
+
+def _prepare(
+    name: str, cohort: Cohort, covariates: list[Covariate], unit_range: bool, ledger: Ledger
+) -> PreparedView:
+    view = cohort.views[name]
+    values, design = view.values.to_numpy(), design_matrix(covariates, cohort.samples, ledger)
+    people = int((~np.isnan(values).all(axis=1)).sum())
+    if people < FEWEST_PEOPLE:
+        raise InputError(
+            f"Only {people} of the fitted people have the view '{name}'; it needs {FEWEST_PEOPLE}."
+        )
+    if design.shape[1] > people / 2:
+        raise InputError(
+            f"--adjust asks for {design.shape[1] - 1} effects from the {people} people of '{name}'. "
+            "Adjust for fewer covariates, or merge their rare levels."
+        )
+    scaling = ViewScaling.learn(values, design, unit_range)
+    keep = scaling.scale > 0
+    if not keep.any():
+        raise InputError(f"No feature of '{name}' varies among the fitted people.")
+    if not keep.all():
+        reason = "too few values, or no variation left among the fitted people"
+        ledger.drop("feature", name, view.values.columns[~keep], reason)
+        values, scaling = values[:, keep], scaling.of_features(keep)
+    is_genotype = "counted_allele" in view.features or _counts_alleles(values)
+    panel = scaling.panel(values, design)
+    return PreparedView(name, view.features[keep], covariates, design, scaling, panel, is_genotype)
+
+
+def _counts_alleles(values: np.ndarray) -> bool:
+    """Mostly 0, 1 and 2. The rest may be imputed dosages."""
+    glimpse = values[:, :: max(1, values.shape[1] // 200)]
+    known = glimpse[~np.isnan(glimpse)]
+    return bool(known.min() == 0 and known.max() == 2 and np.isin(known, (0, 1, 2)).mean() > 0.5)

@@ -1,0 +1,124 @@
+"""Who and what enters the fit: `--subset` and the screen against controls."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from alois.data.ledger import Ledger
+from alois.data.views import Cohort, View
+from alois.errors import InputError, a_few
+from alois.models.covariate_design import as_levels
+from alois.options.modules import ModulesOptions
+
+FEWEST_CONTROLS = 3
+
+
+def fitted_cohort(cohort: Cohort, options: ModulesOptions, ledger: Ledger) -> Cohort:
+    if not (options.subset or options.screen):
+        return cohort
+    fitted = _in_groups(cohort.samples, options.subset, "--subset")
+    views = cohort.views
+    if options.screen:
+        controls = _in_groups(cohort.samples, options.screen, "--screen")
+        if options.screen.keys() & options.subset.keys() and (fitted & controls).any():
+            raise InputError(
+                "The controls of --screen cannot also be fitted. Take them out of --subset."
+            )
+        # The controls come from the same stratum as the fitted people, such as the same sex.
+        strata = {
+            name: groups for name, groups in options.subset.items() if name not in options.screen
+        }
+        controls &= _in_groups(cohort.samples, strata, "--subset")
+        fitted &= ~controls
+        views = views | _screened(cohort, fitted, controls, options, ledger)
+        ledger.drop("person", "samples", cohort.people[controls], "a control for the screen")
+        left_out = ~fitted & ~controls
+    else:
+        left_out = ~fitted
+    ledger.drop("person", "samples", cohort.people[left_out], "outside --subset")
+    measured = np.any([view.values.notna().any(axis=1) for view in views.values()], axis=0)
+    ledger.drop(
+        "person", "samples", cohort.people[fitted & ~measured], "no value left after the screen"
+    )
+    fitted &= measured
+    kept = {name: View(view.values[fitted], view.features) for name, view in views.items()}
+    return Cohort(kept, cohort.samples[fitted])
+
+
+def require_column(samples: pd.DataFrame, column: str, flag: str) -> None:
+    if column not in samples:
+        there = (
+            f"It has {a_few(samples.columns, 30)}."
+            if samples.shape[1]
+            else "Give it with --samples."
+        )
+        raise InputError(f"{flag} names '{column}', which is not in the sample table. {there}")
+
+
+def require_views(cohort: Cohort, names: Sequence[str], flag: str) -> None:
+    if unknown := [name for name in names if name not in cohort.views]:
+        raise InputError(
+            f"{flag} names the view {a_few(unknown)}. The views are {a_few(cohort.views)}."
+        )
+
+
+def _in_groups(samples: pd.DataFrame, groups: Mapping[str, Sequence[str]], flag: str) -> np.ndarray:
+    inside = np.ones(len(samples), bool)
+    for column, names in groups.items():
+        require_column(samples, column, flag)
+        levels, wanted = as_levels(samples[column]), as_levels(pd.Series(names, index=names))
+        if absent := list(wanted.index[~wanted.isin(levels)]):
+            there = a_few(sorted(samples[column].dropna().unique(), key=str), 20)
+            raise InputError(f"{flag}: nobody has {a_few(absent)} in '{column}'. It holds {there}.")
+        inside &= levels.isin(wanted).to_numpy()
+    return inside
+
+
+def _screened(
+    cohort: Cohort,
+    fitted: np.ndarray,
+    controls: np.ndarray,
+    options: ModulesOptions,
+    ledger: Ledger,
+) -> dict[str, View]:
+    """The screen sees the fitted people only as one pool, in no order.
+
+    It is therefore the same under any permutation of them, and biases no later test among them.
+    """
+    require_views(cohort, options.screen_views, "--screen-views")
+    if min(controls.sum(), fitted.sum()) < FEWEST_CONTROLS:
+        raise InputError(
+            f"--screen needs at least {FEWEST_CONTROLS} people on each side, and has "
+            f"{controls.sum()} controls and {fitted.sum()} others."
+        )
+    screened = {}
+    for name in options.screen_views or cohort.views:
+        view = cohort.views[name]
+        keep = welch_p(view.values[fitted], view.values[controls]) < options.screen_p
+        if keep.sum() < 2:
+            raise InputError(
+                f"--screen leaves {keep.sum()} of the {len(keep):,} features of '{name}'. Raise "
+                "--screen-p, or name the other views in --screen-views."
+            )
+        ledger.drop(
+            "feature", name, view.values.columns[~keep], "does not differ from the controls"
+        )
+        ledger.note(
+            f"The screen kept {keep.sum():,} of {len(keep):,} features of '{name}'; chance alone "
+            f"would keep about {options.screen_p * len(keep):,.0f}."
+        )
+        screened[name] = View(view.values.loc[:, keep], view.features[keep])
+    return screened
+
+
+def welch_p(cases: pd.DataFrame, controls: pd.DataFrame) -> np.ndarray:
+    """Welch's test for each column, on the values that are there."""
+    errors = [side.var().astype(float) / side.count() for side in (cases, controls)]
+    total = errors[0] + errors[1]
+    freedom = total**2 / (
+        errors[0] ** 2 / (cases.count() - 1) + errors[1] ** 2 / (controls.count() - 1)
+    )
+    t = (cases.mean() - controls.mean()).abs() / total**0.5
+    return 2 * special.stdtr(freedom.to_numpy(), -t.to_numpy())

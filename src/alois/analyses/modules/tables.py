@@ -1,0 +1,52 @@
+"""The tables that describe a fit."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from alois.analyses.modules.preparation import PreparedView
+from alois.analyses.modules.significance import CrossViewTest
+from alois.models.module_model import ModuleFit
+
+
+def feature_names(views: Sequence[PreparedView]) -> pd.DataFrame:
+    return pd.concat(
+        [pd.DataFrame({"view": view.name, "feature": view.features.index}) for view in views],
+        ignore_index=True,
+    )
+
+
+def loadings_table(features: pd.DataFrame, fit: ModuleFit, names: list[str]) -> pd.DataFrame:
+    return pd.concat([features, pd.DataFrame(fit.loadings.T, columns=names)], axis=1)
+
+
+def members_table(
+    features: pd.DataFrame, fit: ModuleFit, names: list[str], frequency: np.ndarray
+) -> pd.DataFrame:
+    """By module and view, the largest loading first."""
+    modules, columns = np.nonzero(fit.members)
+    view_order = pd.factorize(features["view"])[0][columns]
+    order = np.lexsort((-np.abs(fit.loadings[modules, columns]), view_order, modules))
+    cells = modules[order], columns[order]
+    return pd.DataFrame(
+        {
+            "module": np.array(names, object)[cells[0]],
+            **{name: features[name].to_numpy()[cells[1]] for name in ("view", "feature")},
+            "direction": np.where(fit.loadings[cells] < 0, "down", "up"),
+            "loading": fit.loadings[cells],
+            "probability": fit.probability[cells],
+            "frequency": frequency[cells],
+        }
+    )
+
+
+def view_tests_table(
+    test: CrossViewTest, names: list[str], views: Sequence[PreparedView]
+) -> pd.DataFrame:
+    index = pd.MultiIndex.from_product(
+        [names, [view.name for view in views]], names=["module", "held_out_view"]
+    )
+    return pd.DataFrame(
+        {"match": test.view_match.ravel(), "p": test.view_p.ravel()}, index
+    ).reset_index()

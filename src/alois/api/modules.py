@@ -1,0 +1,54 @@
+"""`alois.modules`."""
+
+from alois.analyses.modules.analysis import find_modules
+from alois.analyses.modules.experiments import noise_study
+from alois.analyses.modules.scoring import apply_modules, known_features
+from alois.api.run import analysis_function
+from alois.data.ledger import Ledger
+from alois.data.result import ResultData
+from alois.errors import InputError, a_few
+from alois.interpret.associations import associate
+from alois.io.annotations import read_annotations
+from alois.io.cohort import read_cohort
+from alois.io.feature_graphs import read_feature_graph
+from alois.options.apply import ApplyOptions
+from alois.options.modules import ModulesOptions
+from alois.runtime.runner import Runner
+from alois.simulate.planted_views import paper_simulation
+
+
+def analyse(options: ModulesOptions, ledger: Ledger, runner: Runner) -> ResultData:
+    if not options.view:
+        raise InputError("Give at least one --view NAME=FILE.")
+    with runner.step("Reading"):
+        annotations = read_annotations(options, ledger)
+        edges = {
+            key: read_feature_graph(options.graph[key], ledger) for key in sorted(options.graph)
+        }
+        cohort = read_cohort(options.view, options.samples, options, ledger)
+    result = find_modules(cohort, annotations, edges, options, ledger, runner)
+    if "noise" in options.experiments:
+        result.tables["noise_study"] = noise_study(
+            paper_simulation(options.seed), options.seed, runner
+        )
+    return result
+
+
+def apply_saved(
+    saved: ResultData, options: ApplyOptions, ledger: Ledger, runner: Runner
+) -> ResultData:
+    known = known_features(saved)
+    if not saved.model["modules"]:
+        raise InputError("That result has no modules, so there is nothing to apply.")
+    if not options.view or options.data is not None:
+        raise InputError(f"Give each new view as --view NAME=FILE. The model has {a_few(known)}.")
+    with runner.step("Reading"):
+        cohort = read_cohort(options.view, options.samples, options, ledger, known=known)
+    if unknown := [name for name in cohort.views if name not in known]:
+        raise InputError(f"The model has no view {a_few(unknown)}. It has {a_few(known)}.")
+    result = apply_modules(saved, cohort, ledger)
+    associate(result, cohort.samples.loc[result.tables["scores"]["sample"]], ledger)
+    return result
+
+
+modules = analysis_function("modules", ModulesOptions, analyse)

@@ -1,0 +1,104 @@
+"""The default model of modules: an ICA start, OSJNMF-C on balanced views, then shrinkage."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from alois.models.module_model import ModuleFit, ModuleModel, Seed
+from alois.solvers.fast_ica import fast_ica
+from alois.solvers.joint_nmf import Factors
+from alois.solvers.panel import Panel
+from alois.solvers.shrinkage import shrink
+from alois.solvers.starts import start_from_signed
+from alois.solvers.subspace import leading_directions
+
+ICA_ITERATIONS = 40
+LIKELY = 0.8  # the probability from which a feature is a member
+FADED = 0.05  # the share of a score's variance that must be signal
+
+
+class ShrunkModules(ModuleModel):
+    def fit(self, rank: int, seed: Seed) -> ModuleFit:
+        return self.fit_from(self.ica_scores(rank, seed))
+
+    def fit_from(self, start: np.ndarray) -> ModuleFit:
+        """Fit from these scores, modules by people."""
+        solution = self.factorise(self._lifted(start))
+        found = solution.factors.scores[:-1]
+        # A component that the penalties emptied goes on from its start.
+        found = np.where(found.std(axis=1, keepdims=True) > 0, found, start)
+        # Graphs drawn from the data would count the same evidence twice in the shrinkage.
+        scores, probability, views = shrink(self.panels, found, self.own_graphs)
+        loadings, weights, doubt, centre = (
+            np.column_stack(parts) for parts in zip(*views, strict=True)
+        )
+        # A score's sign is free. It is set so that the larger loadings mostly rise with it.
+        signs = np.where((loadings**3).sum(axis=1, keepdims=True) < 0, -1, 1).astype(np.float32)
+        faded = scores.var(axis=1) < FADED
+        return ModuleFit(
+            signs * scores,
+            signs * loadings,
+            probability,
+            (probability >= LIKELY) & ~faded[:, None],
+            faded,
+            {"weights": signs * weights, "doubt": doubt, "centre": signs * centre},
+            solution.objectives,
+            solution.converged,
+        )
+
+    def start(self, rank: int, seed: Seed) -> Factors:
+        return self._lifted(self.ica_scores(rank, seed))
+
+    def ica_scores(self, rank: int, seed: Seed) -> np.ndarray:
+        """The rotation of the leading directions among people that has the sparsest loadings."""
+        basis = leading_directions(self.balanced(), rank)[0].T
+        loadings = np.hstack([basis @ panel.values for panel in self.panels]).astype(float)
+        values, vectors = np.linalg.eigh(loadings @ loadings.T / loadings.shape[1])
+        roots = np.sqrt(np.maximum(values, 1e-6 * values[-1] + 1e-30))
+        white = ((vectors / roots).T @ loadings).astype(np.float32)
+        first = np.random.default_rng(seed).standard_normal((len(basis), len(basis)))
+        rotation = fast_ica(white, first, max_iter=ICA_ITERATIONS).rotation
+        return (rotation @ (vectors * roots).T @ basis).astype(np.float32)
+
+    def balanced(self) -> np.ndarray:
+        """The weighted views side by side, with linkage undone and zeros where cells are missing."""
+        matrix = np.empty((self.people, sum(self.sizes)), np.float32)
+        for columns, weight, panel in zip(self.views, self.weights, self.panels, strict=True):
+            np.multiply(panel.whitened(), weight, out=matrix[:, columns])
+        return matrix
+
+    def matrix(self, start: Factors | None = None, panels: Sequence[Panel] = ()) -> np.ndarray:
+        panels = panels or self.panels
+        matrix = np.hstack([panel.values for panel in panels])
+        matrix *= np.repeat(self.weights, self.sizes)
+        matrix += (
+            self._least_shift() if start is None else start.scores.mean(axis=1) @ start.loadings
+        )
+        for columns, panel in zip(self.views, panels, strict=True):
+            matrix[:, columns][panel.missing] = np.nan
+        return matrix
+
+    @property
+    def weights(self) -> np.ndarray:
+        """Give each view's noise the same say in the directions among people, whatever its width.
+
+        Together the weights bring the mean energy of a direction to one, which is the unit of the
+        default penalties.
+        """
+        people, sizes = self.people, np.array(self.sizes)
+        squared = 1 / (people + 2 * np.sqrt(people * sizes))
+        energy = people * (squared @ sizes) / min(people, sizes.sum())
+        return np.sqrt(squared / energy).astype(np.float32)
+
+    def _least_shift(self) -> np.ndarray:
+        lowest = np.concatenate([panel.values.min(axis=0) for panel in self.panels])
+        return -lowest * np.repeat(self.weights, self.sizes)
+
+    def _lifted(self, scores: np.ndarray) -> Factors:
+        scores = scores - scores.mean(axis=1, keepdims=True)
+        scores /= np.maximum(scores.std(axis=1, keepdims=True), 1e-12)
+        regression = np.linalg.pinv(scores.T, 1e-4)
+        loadings = np.hstack([regression @ panel.values for panel in self.panels])
+        return start_from_signed(
+            scores, loadings * np.repeat(self.weights, self.sizes), self._least_shift()
+        )

@@ -1,0 +1,110 @@
+"""Options of `alois modules`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+from alois.options import parsers
+from alois.options.base import REQUIRED, RunOptions, Source, file_option, option
+from alois.options.interpretation import InterpretationOptions
+from alois.options.reading import ReadingOptions
+
+EXPERIMENTS = ("restarts", "noise", "ablation")
+
+
+def _groups(value: Any) -> dict[str, tuple[str, ...]]:
+    return parsers.named(parsers.several(str))(value)
+
+
+def _experiments(value: Any) -> tuple[str, ...]:
+    chosen = parsers.names(value)
+    if not set(chosen) <= {*EXPERIMENTS, "all"}:
+        raise ValueError(f"'all', or some of {', '.join(EXPERIMENTS)}")
+    return tuple(name for name in EXPERIMENTS if name in chosen or "all" in chosen)
+
+
+def _penalty(text: str) -> Any:
+    return option(
+        None, f"{text} The preset gives the default.", parsers.number(0, 1e6), metavar="X"
+    )
+
+
+@dataclass
+class ModulesOptions(RunOptions, InterpretationOptions, ReadingOptions):
+    """Find modules that tie brain regions, SNPs, genes or any other views together."""
+
+    view: Mapping[str, Source] = file_option(
+        REQUIRED,
+        "One kind of measurement, with a name of your choice.",
+        parsers.named_sources,
+        metavar="NAME=FILE",
+        repeat=True,
+        plural="views",
+    )
+    _: KW_ONLY
+    samples: Source | None = file_option(None, "Table of covariates, with one row a person.")
+    rank: int | str = option(
+        "auto", "Number of modules.", parsers.auto_or(parsers.whole(1, 500)), metavar="N|auto"
+    )
+    adjust: Sequence[str] = option(
+        (),
+        "Covariates to take out of all views, or as VIEW:COL out of one.",
+        parsers.names,
+        metavar="COL,COL",
+    )
+    subset: Mapping[str, Sequence[str]] = option(
+        {}, "Fit only these groups.", _groups, metavar="COL=A,B", repeat=True
+    )
+    screen: Mapping[str, Sequence[str]] = option(
+        {},
+        "Keep only the features that differ from these controls, who are not fitted.",
+        _groups,
+        metavar="COL=CONTROL",
+    )
+    screen_p: float = option(0.01, "The screen's p-value.", parsers.number(0, 1), metavar="P")
+    screen_views: Sequence[str] = option(
+        (), "Screen only these views.", parsers.names, metavar="NAME,NAME"
+    )
+    graph: Mapping[str, Source] = file_option(
+        {},
+        "Your own graph within a view, or as VIEW:VIEW between two: a list of edges or a matrix.",
+        parsers.named_sources,
+        metavar="VIEW=FILE",
+        repeat=True,
+        plural="graphs",
+    )
+    method: str = option(
+        "osjnmf-c",
+        "jsnmnmf keeps links and sparsity only; jnmf has no penalty.",
+        choices=("osjnmf-c", "jsnmnmf", "jnmf"),
+    )
+    preset: str = option(
+        "default",
+        "paper gives the paper's scaling, dense priors, penalties and z-score members.",
+        choices=("default", "paper"),
+    )
+    link: float | None = _penalty("Weight of the links between views (lambda).")
+    graphnet: float | None = _penalty("Weight of the graphs within views (beta).")
+    orthogonality: float | None = _penalty("Weight of orthogonality (alpha).")
+    ridge: float | None = _penalty("Weight on the size of the scores (gamma 1).")
+    sparsity: float | None = _penalty("Weight on the sum of the loadings (gamma 2).")
+    search: str = option(
+        "none",
+        "Choose penalties by held-out error: one at a time, or on the paper's grid of 3,125.",
+        choices=("none", "quick", "grid"),
+    )
+    restarts: int = option(
+        10,
+        "Further fits, which give stability: on resampled people, or from new starts (paper).",
+        parsers.whole(1, 1000),
+        metavar="N",
+    )
+    permutations: int = option(
+        4999, "Rounds of the test across views.", parsers.whole(19, 100_000), metavar="N"
+    )
+    experiments: Sequence[str] = option(
+        (),
+        "The paper's experiments to add: restarts, noise, ablation or all.",
+        _experiments,
+        metavar="NAME,NAME",
+    )

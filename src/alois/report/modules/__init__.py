@@ -1,0 +1,35 @@
+"""The report of `alois modules`."""
+
+from dataclasses import replace
+
+from alois.data.result import ResultData
+from alois.report.blocks import Outline
+from alois.report.factors import factor_outline
+from alois.report.modules import sections, text
+
+
+def outline(result: ResultData) -> Outline:
+    shared = factor_outline(result)
+    if result.applied:
+        findings = [text.applied(result), *shared.findings]
+        parts = [sections.coverage(result), *shared.sections]
+        return replace(
+            shared,
+            title="Modules in a second cohort",
+            findings=findings,
+            sections=parts,
+            methods=[text.applied_methods(), *shared.methods],
+        )
+    parts = [
+        sections.overview(result),
+        *shared.sections,
+        sections.fit(result),
+        sections.experiments(result),
+    ]
+    return Outline(
+        "Modules",
+        [*text.findings(result), *shared.findings],
+        [part for part in parts if part.blocks],
+        [*text.methods(result), *shared.methods],
+        list(dict.fromkeys([*text.references(result), *shared.references])),
+    )
