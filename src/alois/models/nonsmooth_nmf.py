@@ -18,6 +18,7 @@ from alois.runtime.runner import Runner
 from alois.solvers.nonsmooth import Factors, Tiled, encode, factorise, smoothing_matrix
 from alois.solvers.whitening import spectrum
 from alois.stats.consensus import consensus
+from alois.stats.rank_tests import unit_columns
 
 MOST_METAGENES = 8  # that "auto" will choose
 _SKETCH_VALUES, _SKETCH_FEATURES = 320_000, 1280
@@ -219,9 +220,7 @@ def _ceiling(values: np.ndarray) -> int:
     means = values.mean(axis=0)
     logs = np.log(values[:, means > 0] / means[means > 0] + 0.1)
     logs -= logs.mean(axis=1, keepdims=True)
-    logs -= logs.mean(axis=0)
-    spread = logs.std(axis=0)
-    axes = spectrum(logs / np.where(spread > 0, spread, 1), MOST_METAGENES - 1).signal_rank()
+    axes = spectrum(unit_columns(logs), MOST_METAGENES - 1).signal_rank()
     return max(min(axes + 1, len(values) // 3), 2)
 
 
@@ -271,10 +270,7 @@ def _extend(
 
 
 def _stability(best: Factors, runs: list[Factors]) -> np.ndarray:
-    def standardised(run: Factors) -> np.ndarray:
-        centred = run.scores - run.scores.mean(axis=0)
-        return centred / np.maximum(np.linalg.norm(centred, axis=0), np.finfo(float).tiny)
-
-    likeness = [standardised(best).T @ standardised(run) for run in runs if run is not best]
+    kept = unit_columns(best.scores).T
+    likeness = [kept @ unit_columns(run.scores) for run in runs if run is not best]
     matched = [r[linear_sum_assignment(r, maximize=True)] for r in likeness]
     return np.mean(matched, axis=0).clip(0, 1) if matched else np.full(len(best.loadings), np.nan)

@@ -160,7 +160,7 @@ class StableICA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         matched = match_runs(np.array([run.rotation for run in runs]))
         # The centres come from different runs. Made orthogonal, their shares of variance add up.
         rotation = nearest_orthogonal(matched.centres)
-        explained = rotation**2 @ axes.squares[:rank] / axes.total
+        explained = rotation**2 @ axes.squares[:rank] / axes.feature_squares.sum()
         order = np.argsort(-explained, kind="stable")
         sources = rotation[order] @ axes.white[:rank]
         self.components_ = sources * np.where(skew(sources, axis=1) < 0, -1, 1)[:, None]

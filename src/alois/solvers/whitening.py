@@ -13,19 +13,22 @@ class Spectrum(NamedTuple):
 
     white: np.ndarray  # axes x features, each row with a mean square of 1
     squares: np.ndarray  # the sum of squares along each axis
-    total: float
+    feature_squares: np.ndarray
     people: int
 
     def signal_rank(self) -> int:
-        """Count the leading axes that pass the Marchenko-Pastur edge of the variance left."""
-        features, left = self.white.shape[1], self.total
-        for rank, square in enumerate(self.squares):
-            rows, columns = self.people - 1 - rank, features - 1 - rank
-            if min(rows, columns) < 2:
+        """Count the leading axes that are larger than noise of the variance left would be."""
+        left, features = self.feature_squares, len(self.feature_squares)
+        for rank, (square, axis) in enumerate(zip(self.squares, self.white, strict=True)):
+            total, left = left.sum(), left - square * axis**2 / features
+            if min(self.people, features) - rank < 3:
                 return rank
-            if square <= left * (rows**0.5 + columns**0.5) ** 2 / (rows * columns):
+            if left.sum() < 1e-6 * total:  # there is no noise at all
+                return rank + 1
+            # Noise that differs between features acts as that of fewer, equal ones.
+            columns = left.sum() ** 2 / (left @ left) * (1 - rank / features)
+            if square <= total * _largest_share_of_noise(self.people - 1 - rank, columns):
                 return rank
-            left -= square
         return len(self.squares)
 
 
@@ -41,4 +44,10 @@ def spectrum(centred: np.ndarray, rank: int) -> Spectrum:
     squares = np.vecdot(axes, axes)
     real = squares > 1e-9 * squares.max()
     white = axes[real] * np.sqrt(features / squares[real])[:, None]
-    return Spectrum(white, squares[real], float(np.vecdot(values, values).sum()), people)
+    return Spectrum(white, squares[real], np.einsum("ij,ij->j", values, values), people)
+
+
+def _largest_share_of_noise(rows: float, columns: float) -> float:
+    """The Marchenko-Pastur edge, plus three units of its Tracy-Widom fluctuation."""
+    root = rows**0.5 + columns**0.5
+    return (root**2 + 3 * root * (rows**-0.5 + columns**-0.5) ** (1 / 3)) / (rows * columns)

@@ -1,0 +1,59 @@
+"""The components against the groups, as columns of the table `modules`."""
+
+import numpy as np
+import pandas as pd
+
+from alois.analyses.signatures.groups import Groups
+from alois.data.ledger import Ledger
+from alois.data.result import ResultData
+from alois.runtime.runner import Runner
+from alois.stats.group_test import auc_of_effect, compare_groups
+
+ALPHA = 0.05
+
+
+def compare(
+    result: ResultData,
+    scores: pd.DataFrame,
+    groups: Groups | None,
+    ledger: Ledger,
+    runner: Runner,
+    *,
+    rounds: int,
+    seed: int,
+) -> pd.DataFrame:
+    """One row a component. Also adds the table `groups` and the test's summary to `result`."""
+    table = pd.DataFrame({"module": scores.columns, "p": np.nan, "q": np.nan})
+    if groups is None:
+        return table
+    compared = scores.loc[groups.labels.index].to_numpy()
+    test = compare_groups(compared, groups.codes, rounds=rounds, seed=seed, runner=runner)
+    # Of more than two groups, each component is described by the one that it sets most apart.
+    apart = np.ones(len(table), int) if groups.case else np.abs(test.auc - 0.5).argmax(axis=0)
+    summary = {
+        "column": groups.column,
+        "sizes": list(groups.sizes.items()),
+        "case": groups.case,
+        "rounds": len(test.best_by_chance) + test.exact,
+        "exact": test.exact,
+        "alpha": ALPHA,
+    }
+    if groups.case:
+        typical = float(np.median(test.best_by_chance))
+        summary["chance_auc"] = auc_of_effect(typical, *groups.sizes.values())
+        if test.p.min() >= ALPHA and np.abs(test.auc - 0.5).max() == 0.5:
+            ledger.note(
+                "The groups are too small for this many components: even a perfect separation "
+                f"gives p over {ALPHA}. A lower --rank, or one --method, leaves less to chance."
+            )
+    result.summary["groups"] = summary
+    result.tables["groups"] = groups.labels.rename_axis("sample").reset_index(name="group")
+    # `p` already bounds the chance of any false claim, and so the false discovery rate too.
+    return table.assign(
+        p=test.p,
+        q=test.p,
+        group=np.array(groups.levels, dtype=object)[apart],
+        auc=test.auc[apart, np.arange(len(table))],
+        effect=test.effect,
+        p_alone=test.p_alone,
+    )

@@ -1,0 +1,116 @@
+"""Each method's fit, brought to one form."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.stats import median_abs_deviation, norm
+
+from alois.analyses.signatures.plan import Plan
+from alois.analyses.signatures.preparation import Prepared
+from alois.models.nonsmooth_nmf import NonSmoothNMF
+from alois.models.stable_ica import STABLE, StableICA
+from alois.runtime.runner import Runner
+from alois.stats.rank_tests import unit_columns
+
+_HIGHEST_CUT = 0.9  # where most genes belong to one metagene, median + 3 MAD would pass 1
+_MAP_PEOPLE = 200
+
+
+@dataclass(frozen=True)
+class Factorisation:
+    """Loadings, `strength` and `member` are modules x features."""
+
+    scores: np.ndarray
+    loadings: np.ndarray
+    strength: np.ndarray  # what membership is judged by: |z|, or Kim and Park's score
+    member: np.ndarray
+    stability: np.ndarray
+    explained: np.ndarray
+    by_chance: float  # members that a component of pure noise would have
+    tables: dict[str, pd.DataFrame]
+    summary: dict[str, Any]
+
+
+def run_ica(prepared: Prepared, plan: Plan, runner: Runner) -> Factorisation:
+    logs = prepared.logs.to_numpy()
+    scaling = "standardize" if plan.paper else "center"
+    ica = StableICA(
+        plan.ica_rank, n_restarts=plan.ica_runs, scaling=scaling, random_state=plan.seed
+    )
+    ica.fit(logs, runner=runner)
+    strength = np.abs(ica.components_)
+    survey = [(rank, value) for rank in sorted(ica.survey_) for value in ica.survey_[rank]]
+    by_chance = 2 * norm.sf(plan.z_cut) * logs.shape[1]
+    summary = {
+        "rank": ica.n_components_,
+        "automatic": plan.ica_rank == "auto",
+        "runs": plan.ica_runs,
+        "converged": ica.converged_,
+        "stable_from": STABLE,
+        "cut": plan.z_cut,
+        "members_by_chance": by_chance,
+    }
+    return Factorisation(
+        ica.transform(logs),
+        ica.components_,
+        strength,
+        strength > plan.z_cut,
+        ica.stability_,
+        ica.explained_variance_ratio_,
+        by_chance,
+        {"ica_ranks": pd.DataFrame(survey, columns=["rank", "stability"])},
+        summary,
+    )
+
+
+def run_nsnmf(prepared: Prepared, plan: Plan, runner: Runner) -> Factorisation:
+    logs = prepared.logs.to_numpy()
+    nmf = NonSmoothNMF(
+        plan.nmf_rank, theta=plan.theta, n_restarts=plan.nmf_runs, random_state=plan.seed
+    )
+    if plan.paper:
+        nmf.set_params(tol=0, screen=False)
+    scores = nmf.fit_transform(prepared.normaliser.linear(logs), runner=runner)
+    loadings, specificity = nmf.components_ * logs.shape[1], nmf.feature_scores_
+    cut = np.median(specificity) + 3 * median_abs_deviation(specificity, scale="normal")
+    cut = min(cut, _HIGHEST_CUT)
+    chosen = (specificity > cut) & (loadings.max(axis=0) > np.median(loadings))
+    summary = {
+        "rank": nmf.n_components_,
+        "automatic": plan.nmf_rank == "auto",
+        "runs": plan.nmf_runs,
+        "theta": plan.theta,
+        "iterations": nmf.n_iter_,
+        "cophenetic": nmf.cophenetic_,
+        "dispersion": nmf.dispersion_,
+        "consensus_people": len(nmf.consensus_),
+        "cut": cut,
+    }
+    return Factorisation(
+        scores / logs.shape[1],
+        loadings,
+        np.broadcast_to(specificity, loadings.shape),
+        chosen & (loadings.argmax(axis=0) == np.arange(len(loadings))[:, None]),
+        nmf.stability_,
+        _explained_alone(scores, logs - prepared.normaliser.means),
+        np.nan,
+        {"nmf_ranks": pd.DataFrame(nmf.survey_), "consensus": _consensus(nmf, prepared.logs.index)},
+        summary,
+    )
+
+
+def _explained_alone(scores: np.ndarray, centred: np.ndarray) -> np.ndarray:
+    """The share of the log variance that a regression on each score alone explains."""
+    along = unit_columns(scores).T.astype(centred.dtype) @ centred
+    return np.square(along).sum(axis=1, dtype=float) / np.vecdot(centred, centred).sum(dtype=float)
+
+
+def _consensus(nmf: NonSmoothNMF, people: pd.Index) -> pd.DataFrame:
+    """Rows are in the order of the tree. Column `i` is the person of row `i`."""
+    count = len(nmf.consensus_)
+    shown = np.linspace(0, count - 1, min(count, _MAP_PEOPLE)).round().astype(int)
+    table = pd.DataFrame(nmf.consensus_[np.ix_(shown, shown)]).rename(columns=lambda i: str(i + 1))
+    table.insert(0, "sample", people[nmf.consensus_samples_[shown]])
+    return table

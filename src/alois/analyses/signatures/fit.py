@@ -1,0 +1,187 @@
+"""From an expression table to the result of `alois signatures`."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from alois.analyses.signatures.comparison import compare
+from alois.analyses.signatures.factorisations import Factorisation, run_ica, run_nsnmf
+from alois.analyses.signatures.gene_lists import list_genes
+from alois.analyses.signatures.groups import Groups, choose_groups
+from alois.analyses.signatures.model import Signatures
+from alois.analyses.signatures.plan import PAPER_FEATURES, Plan
+from alois.analyses.signatures.preparation import VIEW, Prepared, prepare
+from alois.analyses.signatures.tables import add_scores, sorted_data
+from alois.data.ledger import Ledger
+from alois.data.result import ResultData
+from alois.data.views import Cohort, View
+from alois.interpret.interpreter import Interpreter
+from alois.models.stable_ica import STABLE
+from alois.options.signatures import SignaturesOptions
+from alois.runtime.runner import Runner
+from alois.stats.cohort_table import cohort_table
+from alois.stats.rank_tests import unit_columns
+
+_METHODS = {"ica": run_ica, "nsnmf": run_nsnmf}
+_ONE_SAMPLE = 0.7  # the share of a score's variance from which it describes a single sample
+
+
+def find_signatures(
+    cohort: Cohort,
+    interpreter: Interpreter,
+    options: SignaturesOptions,
+    ledger: Ledger,
+    runner: Runner,
+) -> ResultData:
+    with runner.step("Preparing the expression"):
+        prepared, groups = _prepare(cohort, options, ledger)
+    logs, genes = prepared.logs, interpreter.genes(VIEW)
+    plan = Plan.of(options, logs.shape, ledger)
+    fits = {method: _METHODS[method](prepared, plan, runner) for method in plan.methods}
+    if "ica" in fits and groups and groups.case:
+        fits["ica"] = _higher_in_cases(fits["ica"], logs.index, groups)
+    model, scores = _as_model(fits, prepared, genes, plan)
+
+    result = ResultData("signatures")
+    add_scores(result, scores, model)
+    loadings = model.all_loadings().rename_axis("feature").reset_index()
+    loadings.insert(0, "view", VIEW)
+    rounds, seed = options.permutations, options.seed
+    tested = compare(result, scores, groups, ledger, runner, rounds=rounds, seed=seed)
+    modules = _modules(tested, fits, scores)
+    members = _members(fits, model, modules, by_case=bool(groups and groups.case))
+    variance = modules[["module"]].assign(view=VIEW, explained=modules["explained"])
+    result.tables |= {"loadings": loadings, "modules": modules, "members": members}
+    result.tables["variance"] = variance
+    for method, fit in fits.items():
+        result.tables |= fit.tables
+        result.summary[method] = fit.summary
+    if "nsnmf" in fits:
+        result.tables["sorted_data"] = sorted_data(logs.to_numpy(), scores, model)
+    if groups:
+        list_genes(result, logs, genes, groups)
+    _record(result, model, prepared, options)
+    _interpret(result, cohort, interpreter, logs, groups, runner, seed)
+    return result
+
+
+def _prepare(
+    cohort: Cohort, options: SignaturesOptions, ledger: Ledger
+) -> tuple[Prepared, Groups | None]:
+    values = cohort.views[VIEW].values
+    contrast = None if options.contrast is None else str(options.contrast)
+    groups = choose_groups(cohort.samples, options.group, contrast, ledger)
+    if groups and contrast:
+        outside = values.index.difference(groups.labels.index)
+        ledger.drop("person", VIEW, outside, "in neither group of --contrast")
+        values = values.loc[groups.labels.index]
+    features = options.features or (PAPER_FEATURES if options.preset == "paper" else None)
+    prepared = prepare(values, options.scale, features, ledger)
+    return prepared, groups.among(prepared.logs.index) if groups else None
+
+
+def _higher_in_cases(ica: Factorisation, people: pd.Index, groups: Groups) -> Factorisation:
+    """ICA leaves signs open. With this choice, a positive loading means up in the cases."""
+    ranks = pd.DataFrame(ica.scores, people).loc[groups.labels.index].rank()
+    higher = ranks[groups.labels == groups.case].mean() >= ranks.mean()
+    signs = np.where(higher, 1, -1)
+    return replace(ica, scores=ica.scores * signs, loadings=ica.loadings * signs[:, None])
+
+
+def _as_model(
+    fits: dict[str, Factorisation], prepared: Prepared, genes: pd.Series, plan: Plan
+) -> tuple[Signatures, pd.DataFrame]:
+    people, features = prepared.logs.axes
+    unit = float(fits["nsnmf"].scores.sum(axis=1).mean()) if "nsnmf" in fits else 1.0
+    loadings = {method: fit.loadings for method, fit in fits.items()}
+    named = genes.reindex(features).fillna("").to_numpy(str)
+    model = Signatures(features, named, prepared.normaliser, loadings, plan.paper, plan.theta, unit)
+    columns = [fit.scores / (unit if method == "nsnmf" else 1) for method, fit in fits.items()]
+    return model, pd.DataFrame(np.hstack(columns), people, model.modules)
+
+
+def _modules(
+    tested: pd.DataFrame, fits: dict[str, Factorisation], scores: pd.DataFrame
+) -> pd.DataFrame:
+    described = pd.concat(
+        pd.DataFrame(
+            {
+                "stability": fit.stability,
+                "method": method,
+                "explained": fit.explained,
+                "members": fit.member.sum(axis=1),
+                "members_by_chance": fit.by_chance,
+            }
+        )
+        for method, fit in fits.items()
+    ).reset_index(drop=True)
+    # Among very few samples, one of them often holds most of a score's variance.
+    one_sample = (np.square(unit_columns(scores.to_numpy())).max(axis=0) > _ONE_SAMPLE) & (
+        len(scores) >= 8
+    )
+    flags = np.select([one_sample, described["stability"] < STABLE], ["one sample", "unstable"], "")
+    table = pd.concat([tested, described], axis=1).assign(flag=flags)
+    return table[list(dict.fromkeys(["module", "p", "q", "stability", "method", *table]))]
+
+
+def _members(
+    fits: dict[str, Factorisation], model: Signatures, modules: pd.DataFrame, *, by_case: bool
+) -> pd.DataFrame:
+    """`direction` is that in the cases where there are cases, and else that with the score."""
+    loadings, strength, member = (
+        np.concatenate([getattr(fit, name) for fit in fits.values()])
+        for name in ("loadings", "strength", "member")
+    )
+    module, feature = np.nonzero(member)
+    order = np.lexsort((-np.abs(loadings[member]), -strength[member], module))
+    module, feature = module[order], feature[order]
+    rises = loadings[module, feature] > 0
+    if by_case:
+        rises = rises == (modules["auc"].to_numpy() >= 0.5)[module]
+    return pd.DataFrame(
+        {
+            "module": modules["module"].to_numpy()[module],
+            "view": VIEW,
+            "feature": model.features[feature],
+            "direction": np.where(rises, "up", "down"),
+            "loading": loadings[module, feature],
+            "gene": model.genes[feature],
+            "strength": strength[module, feature],
+        }
+    )
+
+
+def _record(
+    result: ResultData, model: Signatures, prepared: Prepared, options: SignaturesOptions
+) -> None:
+    model.save_in(result)
+    result.model |= {"group": options.group, "contrast": options.contrast}
+    result.summary["preparation"] = {
+        "scale": prepared.normaliser.scale.kind,
+        "offset": prepared.normaliser.scale.offset,
+        "stretch": prepared.normaliser.stretch,
+        "people": len(prepared.logs),
+        "features": prepared.logs.shape[1],
+        "filled": prepared.filled,
+    }
+
+
+def _interpret(
+    result: ResultData,
+    cohort: Cohort,
+    interpreter: Interpreter,
+    logs: pd.DataFrame,
+    groups: Groups | None,
+    runner: Runner,
+    seed: int,
+) -> None:
+    samples, view = cohort.samples.loc[logs.index], cohort.views[VIEW]
+    if groups:
+        labelled = samples.assign(**{groups.column: groups.labels})
+        result.tables["cohort"] = cohort_table(labelled, groups.column)
+    kept = View(view.values.loc[logs.index, logs.columns], view.features.loc[logs.columns])
+    # The group has had its test. A second one among the covariates would give it a second p-value.
+    skip = [groups.column] if groups else []
+    fitted = Cohort({VIEW: kept}, samples)
+    interpreter.interpret(result, runner, seed=seed, skip_covariates=skip, cohort=fitted)

@@ -1,0 +1,80 @@
+"""What a fit learned, as it is saved and as it scores people."""
+
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from alois.analyses.signatures.scales import LogScale, Normaliser
+from alois.data.result import ResultData
+from alois.models.stable_ica import ica_scores
+from alois.solvers.nonsmooth import encode
+
+PREFIXES = {"ica": "IC", "nsnmf": "NMF"}
+_LEARNED = ("reference", "means", "spreads")
+
+
+@dataclass(frozen=True)
+class Signatures:
+    features: pd.Index
+    genes: np.ndarray  # of each feature; "" where it has none
+    normaliser: Normaliser
+    loadings: dict[str, np.ndarray]  # by method: modules x features
+    standardise: bool  # ICA scales each person, and leaves the features' means in
+    theta: float
+    unit: float  # the mean sum of a person's nsNMF scores in the fit
+
+    def names(self, method: str) -> list[str]:
+        return [f"{PREFIXES[method]}{i + 1}" for i in range(len(self.loadings.get(method, ())))]
+
+    @property
+    def modules(self) -> list[str]:
+        return [name for method in self.loadings for name in self.names(method)]
+
+    def all_loadings(self) -> pd.DataFrame:
+        """Features x modules."""
+        rows = np.concatenate(list(self.loadings.values()))
+        return pd.DataFrame(rows.T, self.features, self.modules)
+
+    def score(self, method: str, logs: np.ndarray) -> np.ndarray:
+        loadings = self.loadings[method]
+        if method == "ica":
+            return ica_scores(logs, loadings, None if self.standardise else self.normaliser.means)
+        return encode(self.normaliser.linear(logs), loadings, self.theta) / self.unit
+
+    def cut_to(self, features: np.ndarray) -> Self:
+        """The same signatures on the features at these positions."""
+        return replace(
+            self,
+            features=self.features[features],
+            genes=self.genes[features],
+            normaliser=self.normaliser.cut_to(features),
+            loadings={method: rows[:, features] for method, rows in self.loadings.items()},
+        )
+
+    def save_in(self, result: ResultData) -> None:
+        result.arrays |= {name: getattr(self.normaliser, name) for name in _LEARNED}
+        result.arrays |= {"features": self.features.to_numpy(str), "genes": self.genes.astype(str)}
+        result.arrays |= self.loadings
+        result.model |= {
+            "scale": asdict(self.normaliser.scale),
+            "stretch": self.normaliser.stretch,
+            "standardise": self.standardise,
+            "theta": self.theta,
+            "unit": self.unit,
+        }
+
+    @classmethod
+    def saved_in(cls, result: ResultData) -> Self:
+        arrays, model = result.arrays, result.model
+        learned: dict[str, Any] = {name: arrays[name] for name in _LEARNED}
+        return cls(
+            pd.Index(arrays["features"].tolist()),
+            arrays["genes"],
+            Normaliser(LogScale(**model["scale"]), **learned, stretch=model["stretch"]),
+            {method: arrays[method] for method in PREFIXES if method in arrays},
+            model["standardise"],
+            model["theta"],
+            model["unit"],
+        )

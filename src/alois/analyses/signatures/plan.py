@@ -1,0 +1,50 @@
+"""The settings of one run, once the preset and the size of the data have had their say."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from alois.data.ledger import Ledger
+from alois.errors import InputError
+from alois.models.stable_ica import MOST_COMPONENTS
+from alois.options.signatures import SignaturesOptions
+
+PAPER_FEATURES = 6398
+
+
+@dataclass(frozen=True)
+class Plan:
+    methods: tuple[str, ...]
+    paper: bool
+    ica_rank: int | str
+    nmf_rank: int | str
+    ica_runs: int
+    nmf_runs: int
+    theta: float
+    z_cut: float
+    seed: int
+
+    @classmethod
+    def of(cls, options: SignaturesOptions, shape: tuple[int, int], ledger: Ledger) -> Self:
+        """`shape` counts the people and the features that will be fitted."""
+        paper = options.preset == "paper"
+        methods = ("ica", "nsnmf") if options.method == "both" else (options.method,)
+        people, features = shape
+        # Centring each feature uses up one person's worth of freedom. The paper does not centre.
+        most = {"ica": min(people - (not paper), features - 1), "nsnmf": min(shape) - 1}
+        ica_rank = options.rank or (min(most["ica"], MOST_COMPONENTS) if paper else "auto")
+        nmf_rank = options.nmf_rank or options.rank or (2 if paper else "auto")
+        for method, rank in (("ica", ica_rank), ("nsnmf", nmf_rank)):
+            if method in methods and isinstance(rank, int) and rank > most[method]:
+                flag = "--nmf-rank" if method == "nsnmf" and options.nmf_rank else "--rank"
+                raise InputError(
+                    f"{flag} {rank} is too high for --method {method}: {people:,} samples of "
+                    f"{features:,} features allow a rank of {most[method]:,} at most."
+                )
+        if paper and "ica" in methods and not options.rank and ica_rank != most["ica"]:
+            ledger.note(
+                f"The paper fits one ICA component a sample. Here {ica_rank} were fitted; "
+                "--rank asks for more."
+            )
+        runs = options.restarts or 100, options.restarts or (40 if paper else 30)
+        ranks = ica_rank, nmf_rank
+        return cls(methods, paper, *ranks, *runs, options.theta, options.z_cut, options.seed)

@@ -1,0 +1,93 @@
+"""Which samples and features enter the factorisations."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from alois.analyses.signatures.scales import LogScale, Normaliser, settle_scale
+from alois.data.ledger import Kind, Ledger
+from alois.errors import InputError
+
+VIEW = "expression"
+FEWEST_PEOPLE, FEWEST_FEATURES = 4, 10
+_ALWAYS_KEPT = 10_000  # a narrower table has been filtered already
+_FEWEST_READS = 10
+# Affymetrix and Agilent controls, spike-ins, and the summary rows of HTSeq and STAR.
+_CONTROLS = (
+    r"AFFX[-._]|ERCC[-._]\d{5}|\([+-]\)(?:E1A_r60|3xSLv1|eQC)|(?:GE_)?(?:Bright|Dark)Corner"
+    r"|NegativeControl|__(?:no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)"
+    r"|N_(?:unmapped|multimapping|noFeature|ambiguous)$"
+)
+
+
+class Prepared(NamedTuple):
+    logs: pd.DataFrame  # people x features: levelled log2 values, none missing
+    normaliser: Normaliser
+    filled: int  # missing values that took their feature's mean
+
+
+def prepare(values: pd.DataFrame, scale: str, features: int | None, ledger: Ledger) -> Prepared:
+    """No step here sees the groups, so shuffling them afterwards is a valid test."""
+    values = usable(values, ledger)
+    kind = settle_scale(values.to_numpy(), scale)
+    if kind == "counts":
+        enough = (values.to_numpy() >= _FEWEST_READS).sum(axis=0) >= max(2, len(values) // 10)
+        reason = f"under {_FEWEST_READS} reads in nearly every sample"
+        values = _keep(values, "feature", enough, reason, ledger)
+    elif features is None:
+        features = max(_ALWAYS_KEPT, values.shape[1] // 2)
+    if features is not None and features < values.shape[1]:
+        logs = LogScale.fit(values.to_numpy(), kind).logs(values.to_numpy())
+        # The spread is added so that a gene that is on in only some samples stays.
+        level = np.nanmean(logs, axis=0, dtype=float) + np.nanstd(logs, axis=0, dtype=float)
+        highest = pd.Series(level).rank(ascending=False, method="first").to_numpy() <= features
+        values = _keep(values, "feature", highest, "low expression", ledger)
+    require_size(values)
+    matrix = np.ascontiguousarray(values.to_numpy())
+    normaliser = Normaliser.fit(matrix, kind)
+    logs = normaliser.filled(normaliser.logs(matrix))
+    frame = pd.DataFrame(logs, values.index, values.columns, copy=False)
+    return Prepared(frame, normaliser, int(np.isnan(matrix).sum()))
+
+
+def usable(values: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
+    """Leave out control probes, and the samples and features that are mostly missing or flat."""
+    values = _keep(values, "feature", ~is_control(values.columns), "control probe", ledger)
+    require_size(values)
+    values = measured_people(values, ledger)
+    require_size(values)
+    return _keep(values, "feature", _measured(values, 0), "mostly missing, or constant", ledger)
+
+
+def is_control(features: pd.Index) -> np.ndarray:
+    return np.asarray(features.str.match(_CONTROLS, case=False), dtype=bool)
+
+
+def measured_people(values: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
+    return _keep(values, "person", _measured(values, 1), "mostly missing, or constant", ledger)
+
+
+def require_size(values: pd.DataFrame) -> None:
+    people, features = values.shape
+    if people < FEWEST_PEOPLE or features < FEWEST_FEATURES:
+        raise InputError(
+            f"Signatures need at least {FEWEST_PEOPLE} samples and {FEWEST_FEATURES} features. "
+            f"The expression has {people:,} and {features:,}, without control probes and those "
+            "that are mostly missing, constant or not expressed."
+        )
+
+
+def _measured(values: pd.DataFrame, axis: int) -> np.ndarray:
+    matrix = values.to_numpy()
+    varies = np.fmax.reduce(matrix, axis) > np.fmin.reduce(matrix, axis)
+    return varies & (np.isnan(matrix).mean(axis) <= 0.5)
+
+
+def _keep(
+    values: pd.DataFrame, kind: Kind, kept: np.ndarray, reason: str, ledger: Ledger
+) -> pd.DataFrame:
+    if kept.all():
+        return values
+    ledger.drop(kind, VIEW, (values.index if kind == "person" else values.columns)[~kept], reason)
+    return values.loc[kept] if kind == "person" else values.loc[:, kept]

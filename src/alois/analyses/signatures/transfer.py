@@ -1,0 +1,166 @@
+"""Saved signatures on a second study, which may come from another platform."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from alois.analyses.signatures.comparison import compare
+from alois.analyses.signatures.groups import Groups, choose_groups
+from alois.analyses.signatures.model import Signatures
+from alois.analyses.signatures.preparation import FEWEST_PEOPLE, VIEW, is_control, measured_people
+from alois.analyses.signatures.scales import Normaliser, settle_scale
+from alois.analyses.signatures.tables import add_scores
+from alois.data.annotations import fold
+from alois.data.ledger import Ledger
+from alois.data.result import ResultData
+from alois.data.views import Cohort
+from alois.errors import InputError, a_few
+from alois.interpret.associations import associate
+from alois.options.apply import ApplyOptions
+from alois.runtime.runner import Runner
+
+LEAST_COVERAGE = 0.2
+# Someone measured as the fit was lies a median of 0.67 SD from its means. Another platform or
+# preprocessing moves each feature by several, and a second logarithm flattens them.
+_SAME_FOOTING = 0.25, 1.25
+
+
+class Match(NamedTuple):
+    """Positions of the same features in the fit and in the new study."""
+
+    by: str  # "feature" or "gene"
+    fitted: np.ndarray
+    new: np.ndarray
+    coverage: float
+
+
+def apply_signatures(
+    saved: ResultData,
+    cohort: Cohort,
+    genes: pd.Series,
+    options: ApplyOptions,
+    ledger: Ledger,
+    runner: Runner,
+) -> ResultData:
+    whole, values = Signatures.saved_in(saved), cohort.views[VIEW].values
+    values = values.loc[:, values.notna().any().to_numpy() & ~is_control(values.columns)]
+    match = _match(whole, values, genes)
+    model, matched = whole.cut_to(match.fitted), measured_people(values.iloc[:, match.new], ledger)
+    if matched.empty:
+        raise InputError("No sample has values for half of the features that match the fit's.")
+    groups = _groups(saved, cohort.samples.loc[matched.index], options, ledger)
+    with runner.step("Scoring"):
+        logs, scale, recentred = _on_fitted_footing(matched, model.normaliser, options.scale)
+        columns = [model.score(method, logs) for method in model.loadings]
+    scores = pd.DataFrame(np.hstack(columns), matched.index, model.modules)
+
+    result = ResultData("signatures")
+    add_scores(result, scores, model)
+    rounds = saved.settings["permutations"]
+    tested = compare(result, scores, groups, ledger, runner, rounds=rounds, seed=options.seed)
+    result.tables["modules"] = _modules(tested, saved.tables["modules"], whole, model)
+    result.summary["transfer"] = {
+        "people": len(scores),
+        "by": match.by,
+        "matched": len(match.fitted),
+        "coverage": match.coverage,
+        "scale": scale,
+        "recentred": recentred,
+        "fitted_case": saved.summary.get("groups", {}).get("case"),
+    }
+    skip = [groups.column] if groups else []
+    associate(result, cohort.samples, ledger, runner, seed=options.seed, skip=skip)
+    return result
+
+
+def _match(model: Signatures, values: pd.DataFrame, genes: pd.Series) -> Match:
+    new = values.columns.get_indexer(model.features)
+    fitted = np.flatnonzero(new >= 0)
+    by_id = Match("feature", fitted, new[fitted], len(fitted) / len(new))
+    ours, theirs = fold(model.genes), fold(genes.reindex(values.columns).fillna(""))
+    if _ids_mean_the_same(by_id, model.features, ours, theirs):
+        if by_id.coverage == 1:
+            return by_id
+    else:
+        by_id = by_id._replace(coverage=0.0)
+    own = _best_probes(ours, model.normaliser.means)
+    other = _best_probes(theirs, values.mean().to_numpy())
+    shared = own.index.intersection(other.index)
+    coverage = len(shared) / max(len(own), 1)
+    by_gene = Match("gene", own[shared].to_numpy(), other[shared].to_numpy(), coverage)
+    # The very same probes are worth more than a somewhat wider match of genes.
+    best = by_id if by_id.coverage >= 0.75 * by_gene.coverage else by_gene
+    if best.coverage < LEAST_COVERAGE:
+        raise InputError(
+            f"Only {best.coverage:.0%} of the fit's features or genes are in the new study, and "
+            f"{LEAST_COVERAGE:.0%} are needed. The fit has {a_few(own.index, 4)}; the new study "
+            f"has {a_few(other.index, 4)}. Across platforms, give --gene-map both to the analysis "
+            "and to apply, unless the features are gene symbols already."
+        )
+    return best
+
+
+def _ids_mean_the_same(match: Match, ids: pd.Index, ours: pd.Index, theirs: pd.Index) -> bool:
+    """Two platforms may both number their probes from 1. Their genes then give it away."""
+    names, ours, theirs = fold(ids[match.fitted]), ours[match.fitted], theirs[match.new]
+    annotated = (ours != "") & (theirs != "") & (ours != names) & (theirs != names)
+    return not annotated.any() or (ours == theirs)[annotated].mean() >= 0.5
+
+
+def _best_probes(genes: pd.Index, level: np.ndarray) -> pd.Series:
+    """Each gene's most strongly expressed probe, as a position."""
+    order = np.argsort(-level, kind="stable")
+    probes = pd.Series(order, genes[order])
+    return probes[~probes.index.duplicated() & (probes.index != "")].sort_index()
+
+
+def _on_fitted_footing(
+    matched: pd.DataFrame, fitted: Normaliser, asked: str
+) -> tuple[np.ndarray, str, bool]:
+    """The logs, the scale that they were read on, and whether they had to be centred anew."""
+    values = np.ascontiguousarray(matched.to_numpy())
+    if asked in ("auto", fitted.scale.kind):
+        logs = fitted.logs(values)
+        gaps = np.abs(logs - fitted.means) / np.maximum(fitted.spreads, 1e-6)
+        if pd.Series(np.nanmedian(gaps, axis=1)).between(*_SAME_FOOTING).any():
+            return fitted.filled(logs), fitted.scale.kind, False
+    if len(values) < FEWEST_PEOPLE:
+        raise InputError(
+            "These samples were not measured or preprocessed as the fit's were, so each gene must "
+            f"be centred on the new study. That takes at least {FEWEST_PEOPLE} samples, and there "
+            f"are {len(values)}."
+        )
+    own = Normaliser.fit(values, settle_scale(values, asked))
+    gain = np.mean(fitted.spreads) / max(np.nanmean(own.spreads), 1e-6)
+    logs = fitted.means + gain * (own.logs(values) - own.means)
+    return fitted.filled(logs), own.scale.kind, True
+
+
+def _groups(
+    saved: ResultData, samples: pd.DataFrame, options: ApplyOptions, ledger: Ledger
+) -> Groups | None:
+    """The groups that were asked for, or else the fit's if the new study has them too."""
+    column = saved.model["group"] if saved.model["group"] in samples else None
+    if options.group or options.contrast:
+        contrast = None if options.contrast is None else str(options.contrast)
+        return choose_groups(samples, options.group or column, contrast, ledger)
+    try:
+        return choose_groups(samples, column, column and saved.model["contrast"], ledger)
+    except InputError:
+        ledger.note(
+            f"Column '{column}' does not hold the fit's groups, or too few of them, so they were "
+            "not compared. --group and --contrast name the new study's groups."
+        )
+        return None
+
+
+def _modules(
+    tested: pd.DataFrame, fitted: pd.DataFrame, whole: Signatures, model: Signatures
+) -> pd.DataFrame:
+    weight = model.all_loadings().abs().sum() / whole.all_loadings().abs().sum()
+    earlier = fitted[["module", "stability", "method"]].assign(coverage=weight.to_numpy())
+    if "auc" in fitted:
+        earlier = earlier.assign(fitted_auc=fitted["auc"], fitted_p=fitted["p"])
+    table = tested.merge(earlier, on="module")
+    return table[list(dict.fromkeys(["module", "p", "q", "stability", "method", *table]))]

@@ -1,0 +1,58 @@
+"""`alois.signatures`: gene signatures by stabilised ICA and non-smooth NMF."""
+
+import pandas as pd
+
+from alois.analyses.signatures.fit import find_signatures
+from alois.analyses.signatures.preparation import VIEW
+from alois.analyses.signatures.transfer import apply_signatures
+from alois.api.run import analysis_function
+from alois.data.annotations import Annotations
+from alois.data.ledger import Ledger
+from alois.data.result import ResultData
+from alois.data.views import Cohort
+from alois.errors import InputError, a_few
+from alois.interpret.genes import map_features
+from alois.interpret.interpreter import Interpreter
+from alois.io.annotations import read_annotations
+from alois.io.cohort import read_cohort
+from alois.io.gene_map import read_gene_map
+from alois.options.apply import ApplyOptions
+from alois.options.signatures import SignaturesOptions
+from alois.runtime.runner import Runner
+
+
+def analyse(options: SignaturesOptions, ledger: Ledger, runner: Runner) -> ResultData:
+    with runner.step("Reading"):
+        cohort = _read(options, ledger)
+        interpreter = Interpreter(cohort, read_annotations(options, ledger), options, ledger)
+    return find_signatures(cohort, interpreter, options, ledger, runner)
+
+
+def apply_saved(
+    saved: ResultData, options: ApplyOptions, ledger: Ledger, runner: Runner
+) -> ResultData:
+    if options.data is None:
+        raise InputError("Give the new study's expression: alois apply DIR EXPRESSION -o DIR2.")
+    with runner.step("Reading"):
+        known = {VIEW: pd.DataFrame(index=saved.arrays["features"].tolist())}
+        cohort = _read(options, ledger, known)
+        gene_map = None if options.gene_map is None else read_gene_map(options.gene_map, ledger)
+        genes = map_features(cohort.views, Annotations(gene_map=gene_map), 0, ledger)[VIEW]
+    return apply_signatures(saved, cohort, genes, options, ledger, runner)
+
+
+def _read(
+    options: SignaturesOptions | ApplyOptions,
+    ledger: Ledger,
+    known: dict[str, pd.DataFrame] | None = None,
+) -> Cohort:
+    cohort = read_cohort({VIEW: options.data}, options.samples, options, ledger, known=known)
+    if len(cohort.views) > 1:
+        raise InputError(
+            f"Signatures take one table, and the input gave several: {a_few(cohort.views)}. "
+            "Choose one (--pick COL=VALUE keeps one kind of row), or use `alois modules`."
+        )
+    return Cohort({VIEW: next(iter(cohort.views.values()))}, cohort.samples)
+
+
+signatures = analysis_function("signatures", SignaturesOptions, analyse)

@@ -1,0 +1,149 @@
+"""The methods paragraphs of signatures, from the settings that were really used."""
+
+from alois.data.result import ResultData
+from alois.report.wording import count_text, list_text, number_text
+
+_SCALES = {
+    "linear": "linear intensities",
+    "log": "base-2 logarithms",
+    "counts": "read counts",
+}
+_REFERENCES = {
+    "ica": [
+        "Hyvärinen A (1999). Fast and robust fixed-point algorithms for independent component "
+        "analysis. IEEE Transactions on Neural Networks 10, 626-634.",
+        "Himberg J, Hyvärinen A, Esposito F (2004). Validating the independent components of "
+        "neuroimaging time series via clustering and visualization. NeuroImage 22, 1214-1222.",
+    ],
+    "nsnmf": [
+        "Pascual-Montano A, Carazo JM, Kochi K, Lehmann D, Pascual-Marqui RD (2006). Nonsmooth "
+        "nonnegative matrix factorization (nsNMF). IEEE Transactions on Pattern Analysis and "
+        "Machine Intelligence 28, 403-415.",
+        "Brunet JP, Tamayo P, Golub TR, Mesirov JP (2004). Metagenes and molecular pattern "
+        "discovery using matrix factorization. PNAS 101, 4164-4169.",
+        "Kim H, Park H (2007). Sparse non-negative matrix factorizations via alternating "
+        "non-negativity-constrained least squares for microarray data analysis. Bioinformatics "
+        "23, 1495-1502.",
+    ],
+    "groups": ["Westfall PH, Young SS (1993). Resampling-Based Multiple Testing. Wiley."],
+    "preparation": [
+        "Kong W, Mou X, Hu X (2011). Exploring matrix factorization techniques for significant "
+        "genes identification of Alzheimer's disease microarray gene expression data. BMC "
+        "Bioinformatics 12(Suppl 5), S7."
+    ],
+}
+
+
+def describe(result: ResultData) -> tuple[list[str], list[str]]:
+    """Paragraphs and references: one of each kind for every part of the summary that is there."""
+    writers = {
+        "preparation": preparation,
+        "transfer": _transfer,
+        "ica": _ica,
+        "nsnmf": _nsnmf,
+        "groups": _test,
+        "genes": _genes,
+    }
+    present = [part for part in writers if part in result.summary]
+    references = [line for part in present for line in _REFERENCES.get(part, ())]
+    return [writers[part](result) for part in present], references
+
+
+def preparation(result: ResultData) -> str:
+    done, dropped = result.summary["preparation"], result.tables["dropped"]
+    how = "judged to be" if result.settings["scale"] == "auto" else "given as"
+    reasons = dropped["reason"][dropped["kind"] == "feature"].value_counts()
+    left_out = list_text(f"{count:,} ({reason})" for reason, count in reasons.items())
+    plus = f" after adding {number_text(done['offset'], 2)}" if done["offset"] else ""
+    root = number_text(done["stretch"], 2)
+    linear = "linear values" + f", fold changes being damped by a root of {root}" * (root != "1")
+    scales = {"ica": f"ICA used log2 values{plus}", "nsnmf": f"nsNMF used {linear}"}
+    sentences = [
+        f"The expression values were {how} {_SCALES[done['scale']]}.",
+        f"{done['features']:,} features of {done['people']:,} samples were analysed.",
+        left_out and f"Features left out: {left_out}.",
+        "Each sample was divided by its median ratio to the mean profile.",
+        done["filled"]
+        and f"{count_text(done['filled'], 'missing value')} took the feature's mean.",
+        list_text(text for method, text in scales.items() if method in result.summary) + ".",
+        "The approach follows Kong et al. (2011).",
+    ]
+    return " ".join(filter(None, sentences))
+
+
+def _transfer(result: ResultData) -> str:
+    moved = result.summary["transfer"]
+    matching = {
+        "feature": "Features were matched by name.",
+        "gene": "Genes were matched by symbol, each through its most strongly expressed probe.",
+    }
+    footing = (
+        "They did not lie on the fit's scale, so each feature was moved from its mean in this "
+        "study to its mean in the fit, and the overall spread was matched. Scores therefore "
+        "compare samples within this study only."
+        if moved["recentred"]
+        else "They lay on the fit's scale, and were prepared with what the fit had learned."
+    )
+    return (
+        f"{matching[moved['by']]} The values were read as {_SCALES[moved['scale']]}. {footing} "
+        "Each sample was scored against the saved loadings, by least squares for ICA and by "
+        "least Kullback-Leibler divergence for nsNMF. Nothing was refitted."
+    )
+
+
+def _ica(result: ResultData) -> str:
+    ica, case = result.summary["ica"], result.summary.get("groups", {}).get("case")
+    centring = (
+        "Samples were standardised" if result.model["standardise"] else "Features were centred"
+    )
+    chosen = (
+        f", the smallest rank tried that gave the most components of stability "
+        f"{ica['stable_from']} or more"
+    )
+    sign = f"{case} scores higher" if case else "its loadings are skewed to the right"
+    return (
+        f"{centring}, and symmetric FastICA (Hyvärinen 1999; tanh, features as observations) was "
+        f"run {ica['runs']} times with {ica['rank']} components{chosen * ica['automatic']}; "
+        f"{ica['converged']:.0%} of the runs converged. Their components were clustered by "
+        "absolute correlation with average linkage, and the most central of each cluster was kept "
+        f"(Himberg et al. 2004). Each was given the sign for which {sign}. Members have |z| over "
+        f"{ica['cut']:g}, as {number_text(ica['members_by_chance'], 2)} features would by chance."
+    )
+
+
+def _nsnmf(result: ResultData) -> str:
+    nmf = result.summary["nsnmf"]
+    chosen = ", the largest rank tried whose consensus was as clear as the best"
+    sampled = nmf["consensus_people"] < result.summary["preparation"]["people"]
+    whom = f" of {nmf['consensus_people']} samples drawn at random" * sampled
+    return (
+        f"Non-smooth NMF (Pascual-Montano et al. 2006; Kullback-Leibler divergence, theta "
+        f"{nmf['theta']:g}) was run {nmf['runs']} times with {nmf['rank']} metagenes"
+        f"{chosen * nmf['automatic']}, and the run of least divergence was kept. A sample's "
+        f"cluster is its top metagene. The runs' consensus{whom} (Brunet et al. 2004) had a "
+        f"cophenetic correlation of {nmf['cophenetic']:.3f} and a dispersion of "
+        f"{nmf['dispersion']:.3f}. Members have a score (Kim and Park 2007) over {nmf['cut']:.2f} "
+        "and a largest loading over the median."
+    )
+
+
+def _test(result: ResultData) -> str:
+    test = result.summary["groups"]
+    sizes = list_text(f"{name} ({size:,})" for name, size in test["sizes"])
+    statistic = "two-sided AUC" if test["case"] else "Kruskal-Wallis statistic"
+    rounds = f"all {test['rounds']:,}" if test["exact"] else f"{test['rounds']:,} random"
+    return (
+        f"The signatures were found without the groups, and then compared between {sizes} by the "
+        f"{statistic}. P-values come from {rounds} permutations of the labels, by the step-down "
+        f"maximum over all {len(result.tables['modules'])} signatures (Westfall and Young 1993), "
+        "which bounds the chance of any false claim."
+    )
+
+
+def _genes(result: ResultData) -> str:
+    return (
+        "Each method's gene list holds the members of its signatures with p under "
+        f"{result.summary['groups']['alpha']}, or else of its best one, whose mean log expression "
+        "differs between the groups in the direction of that signature. Both methods saw the same "
+        "samples, so their overlap is given beside that of unrelated lists, without a p-value."
+    )
