@@ -1,6 +1,6 @@
 """A study whose modules, pathways, networks and links to covariates are known without a fit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,9 @@ class Study:
     cohort: Cohort
     result: ResultData
     options: dict
+
+    def with_tables(self, **tables):
+        return replace(self, result=ResultData("factors", self.result.tables | tables))
 
     def interpreted(self, *, jobs=1, seed=0, fitted=None, **changes):
         options, ledger = InterpretationOptions(**self.options | changes), Ledger()

@@ -22,7 +22,8 @@ def read_gene_map(source: Source, ledger: Ledger) -> pd.Series:
     """Probe to one gene: the first that its cell names or, over several rows, the first by name."""
     if isinstance(source, Mapping):
         source = pd.DataFrame(source.items(), columns=["probe", "gene"])
-    table = read_annotation(source, _PROBE + _GENE, "a column of probes and one of genes", 2)
+    needs = "a column of probes and one of genes"
+    table = read_annotation(source, _PROBE + _GENE, needs, 2, first_is_text=True)
     gene = find_column(table, _GENE)
     others = table.drop(columns=gene or [])
     # GEO's platforms start with the ID that the data use, whatever other ids follow.

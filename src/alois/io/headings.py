@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import partial
 
 import pandas as pd
 
@@ -12,21 +13,23 @@ from alois.io.tables import label_of, read_table, typed
 from alois.options.base import Source
 
 
-def read_annotation(source: Source, known: Iterable[str], needs: str, width: int) -> pd.DataFrame:
+def read_annotation(
+    source: Source, known: Iterable[str], needs: str, width: int, *, first_is_text: bool = False
+) -> pd.DataFrame:
     """The first row is a header if it holds a known heading, or a word above numbers."""
     # The remarks of the table reader are about data, and would be made twice.
-    quiet = Ledger()
+    read = partial(read_table, source, Ledger(), first_is_text=first_is_text)
     try:
-        table = read_table(source, quiet, first_is_text=True)
-        above_numbers = [name for name in table if table[name].dtype.kind == "f"]
+        table = read()
+        above_numbers = [name for name in table if table[name].dtype.kind == "f" and len(table)]
         headed = find_column(table, known) or not all(map(is_number, above_numbers))
     except InputError:
         # A first row of data may repeat a value, which a header may not.
-        table = read_table(source, quiet, first_is_text=True, header=False)
+        table = read(header=False)
         if find_column(pd.DataFrame(columns=table.head(1).to_numpy().ravel()), known):
             raise
     else:
-        table = table if headed else read_table(source, quiet, first_is_text=True, header=False)
+        table = table if headed else read(header=False)
     if table.shape[1] < width or table.empty:
         size = f"{len(table):,} rows of {table.shape[1]} columns"
         raise InputError(f"{label_of(source)} has {size}. It needs {needs}.")

@@ -81,7 +81,7 @@ def _typed(name: str, column: pd.Series) -> pd.Series | str:
 
 
 def _is_identifier(words: str, present: pd.Series, numbers: pd.Series | None) -> bool:
-    n, distinct = len(present), present.nunique()
+    n, distinct = len(present), (_as_text(present) if numbers is None else numbers).nunique()
     if distinct <= 2:
         return False
     many = distinct > max(n / 3, 4)

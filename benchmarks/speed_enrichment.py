@@ -1,0 +1,63 @@
+"""Gene-set enrichment beside GSEApy's `enrich`, and the cost of a large report."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
+
+import gseapy
+import numpy as np
+import pandas as pd
+
+from alois.data.annotations import GeneSets
+from alois.interpret.enrichment import enrich
+from alois.interpret.genes import GeneLists
+from alois.report import factors, render
+from benchmarks.measure import Figure, real_data, seconds, speedup
+from tests.interpretation.planted import plant
+
+LISTS, LIST_SIZE = 40, 300
+
+
+def figures():
+    yield from _enrichment()
+    yield from _report(20)
+    yield from _report(40)
+
+
+def _enrichment():
+    """Both start from the same dictionary and lists of names, and end with a table."""
+    sets = gseapy.read_gmt(str(real_data() / "gene_sets/GO_Biological_Process_2021.enrichr.gmt"))
+    background = sorted({gene for genes in sets.values() for gene in genes})
+    rng = np.random.default_rng(0)
+    lists = {f"M{i}": rng.choice(background, LIST_SIZE, False).tolist() for i in range(LISTS)}
+    tables = {}
+
+    def ours():
+        rows = [(name, "genes", gene) for name, genes in lists.items() for gene in genes]
+        members = pd.DataFrame(rows, columns=["module", "view", "feature"])
+        view = GeneLists.of("genes", pd.Series(background, background, object), members)
+        tables["ours"] = enrich(view, GeneSets.of(sets), 1, len(background))
+
+    def peer():
+        found = {name: gseapy.enrich(genes, sets, background) for name, genes in lists.items()}
+        tables["peer"] = pd.concat({name: run.res2d for name, run in found.items()})
+
+    name = f"{LISTS} lists against {len(sets):,} gene sets: speed-up over GSEApy"
+    yield speedup(name, seconds(ours, 7), seconds(peer, 2), at_least=30)
+    theirs = tables["peer"].droplevel(1).set_index("Term", append=True)["P-value"]
+    mine = tables["ours"].set_index(["module", "gene_set"])["p"].loc[theirs.index]
+    gap = np.abs(mine.to_numpy() / theirs.to_numpy() - 1).max()
+    yield Figure("Largest relative gap to GSEApy's p-values", gap, at_most=1e-6)
+
+
+def _report(modules):
+    """Every module has every kind of figure, which is more than a real study draws."""
+    result = plant(modules, people=273, genes=4026, snps=2956).interpreted()
+    shared_part = patch.object(factors, "outline", factors.factor_outline, create=True)
+    with TemporaryDirectory() as name, shared_part:
+        folder = Path(name)
+        taken = seconds(lambda: render.write_report(result, folder), 1)
+        drawn = f"{len(list(folder.glob('figures/*')))} figures"
+        size = (folder / "report.html").stat().st_size / 1e6
+    yield Figure(f"Page, figures and workbook of {modules} modules, seconds", taken, detail=drawn)
+    yield Figure(f"Page of {modules} modules, MB", size, at_most=15)
