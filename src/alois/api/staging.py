@@ -2,7 +2,8 @@
 
 from alois.analyses.staging.applying import saved_recipe, stage_new_spectra
 from alois.analyses.staging.cleaning import Recipe, trace_bytes
-from alois.analyses.staging.fitting import choose_recipe, stage_spectra
+from alois.analyses.staging.fitting import stage_spectra
+from alois.analyses.staging.screening import choose_recipe
 from alois.api.run import analysis_function
 from alois.data.ledger import Ledger
 from alois.data.result import ResultData

@@ -9,7 +9,7 @@ import pandas as pd
 from alois.data.ledger import Ledger
 from alois.data.spectra import Spectra
 from alois.errors import InputError, a_few
-from alois.io.ids import canonical_order, count_matches, match_ids, no_shared_ids, refuse_duplicates
+from alois.io.ids import Roster, canonical_order, match_ids, no_shared_ids, refuse_duplicates
 from alois.io.spectra_sources import list_spectra, names_of_files
 from alois.io.tables import label_of, read_table, require_columns
 from alois.options.base import Source
@@ -62,8 +62,8 @@ def read_spectra(source: Source, samples: Source | None, roles: Roles, ledger: L
     if len(spectra) > len(table):
         ledger.note("Several MS1 scans in one file were taken as replicates of its sample.")
     table = table.loc[owners].assign(sample=names).reset_index(drop=True)
-    others = rows.loc[owners].drop(columns=[roles.subject, roles.label], errors="ignore")
-    return Spectra(spectra, table, others.reset_index(drop=True))
+    others = [c for c in rows if c not in (roles.subject, roles.label) and not _is_id(c)]
+    return Spectra(spectra, table, rows.loc[owners, others].reset_index(drop=True))
 
 
 def _join(
@@ -71,20 +71,25 @@ def _join(
 ) -> pd.DataFrame:
     """The rows of the sample table that have a spectrum, indexed by that spectrum's name.
 
-    The column that names most spectra is used, and `file` where there is a choice. Unlike in
+    The column that names most spectra is used, by choice `file` or `sample`. Unlike in
     other sample tables, the first column may repeat: it often names the person.
     """
     label = label_of(samples)
-    columns = sorted(cells, key=lambda column: not _FILE.fullmatch(column))
+    columns = sorted(cells, key=lambda c: (not _FILE.fullmatch(c), not _SAMPLE.fullmatch(c)))
     named = {column: names_of_files(cells[column].dropna().tolist(), names) for column in columns}
-    key = max(columns, key=lambda column: count_matches(named[column], names))
-    refuse_duplicates(named[key], f"column '{key}' of {label}")
+    listed = Roster(names)
+    key = max(columns, key=lambda column: listed.shared(Roster(named[column])))
     if not (matched := match_ids(named[key], names, ledger, label)):
         raise no_shared_ids(label, named[key], "the spectra", names)
+    refuse_duplicates(named[key], f"column '{key}' of {label}")
+    if len(matched) < len(cells):
+        ledger.note(f"Rows of the sample table without a spectrum: {len(cells) - len(matched):,}.")
+    if len(matched) < len(names):
+        ledger.note(f"Spectra without a row in the sample table: {len(names) - len(matched):,}.")
     ledger.drop("row", "samples", cells.index[cells[key].isna()] + 1, "names no spectrum")
     ledger.drop("row", "samples", set(named[key]) - set(matched), "has no spectrum")
     ledger.drop("spectrum", "spectra", set(names) - {*matched.values()}, "not in the sample table")
-    text = [c for c in cells if c in roles.columns or _PERSON.fullmatch(c) or _SAMPLE.fullmatch(c)]
+    text = [column for column in cells if column in roles.columns or _is_id(column)]
     rows = read_table(samples, ledger, text=text)[cells[key].notna()].set_axis(named[key])
     return rows.loc[list(matched)].set_axis(list(matched.values()))
 
@@ -129,14 +134,15 @@ def _stages(rows: pd.DataFrame, roles: Roles, ledger: Ledger, label: str) -> pd.
 
 
 def _subjects(rows: pd.DataFrame, roles: Roles, ledger: Ledger, label: str) -> pd.Series:
-    """Replicates that were split between folds would leak, so a column of people is never ignored."""
+    """Replicates split between folds would leak, so a column of people is never ignored."""
     column = roles.subject if roles.subject in rows else None
     if column is None:
         column = _first(rows, _PERSON) or _first(rows.dropna(axis=1), _SAMPLE)
         if column is None or column == roles.label or rows[column].isna().all():
             return rows.index.to_series()
-        if rows[column].duplicated().any():
-            ledger.note(f"Column '{column}' was taken to name the person. --subject names another.")
+        if rows[column].is_unique and rows[column].notna().all():
+            return rows[column]
+        ledger.note(f"Column '{column}' was taken to name the person. --subject names another.")
     if rows[column].isna().any():
         raise InputError(
             f"In {label}, spectrum '{rows[column].isna().idxmax()}' has no '{column}'. Name its "
@@ -152,6 +158,10 @@ def _one_spelling(values: pd.Series, ledger: Ledger) -> pd.Series:
     if len(usual) < len(spellings):
         ledger.note(f"Values of '{values.name}' that differ only in case were taken as one.")
     return values.astype(object).map({name: usual[name.strip().casefold()] for name in spellings})
+
+
+def _is_id(column: str) -> bool:
+    return any(pattern.fullmatch(column) for pattern in (_PERSON, _SAMPLE, _FILE))
 
 
 def _first(table: pd.DataFrame, pattern: re.Pattern[str]) -> str | None:

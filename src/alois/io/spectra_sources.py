@@ -9,6 +9,7 @@ from pathlib import Path
 from alois.data.ledger import Ledger
 from alois.data.spectra import Spectrum
 from alois.errors import InputError
+from alois.io.ids import Roster
 from alois.io.spectra_tables import read_many_spectra, read_one_spectrum
 from alois.io.spectra_xml import read_xml_spectra
 from alois.io.tables import sheet_names
@@ -28,21 +29,21 @@ def list_spectra(
     source: Source, ids: Collection[str], ledger: Ledger, *, passing_over: Source = None
 ) -> dict[str, Reader]:
     """`ids` are cells of the sample table, which is `passing_over` if it lies in the folder."""
-    if isinstance(source, Path):
-        if source.is_dir():
-            return _list_folder(source, passing_over)
-        if _XML.search(source.name):
-            scans = read_xml_spectra(source)
-            if len(scans) == 1 or _plain_name(source.name) in map(_plain_name, ids):
-                return {_plain_name(source.name): partial(_read_file, source)}
-            return _already_read(scans)
-        sheets = sheet_names(source) if _WORKBOOK.search(source.name) else []
-        if len(sheets) > 1:
-            return {name: partial(_read_sheet, source, name) for name in sheets}
-    if many := read_many_spectra(source, ids, ledger):
-        return _already_read(many)
-    name = _plain_name(source.name) if isinstance(source, Path) else "spectrum"
-    return _already_read({name: read_one_spectrum(source)})
+    file = source.name if isinstance(source, Path) else "spectrum"
+    if isinstance(source, Path) and source.is_dir():
+        return _list_folder(source, passing_over)
+    if _XML.search(file):
+        scans = read_xml_spectra(source)
+        is_one_sample = len(scans) == 1 or _plain_name(file) in names_of_files(ids, ())
+        return {_plain_name(file): partial(_read_file, source)} if is_one_sample else _held(scans)
+    sheets = sheet_names(source) if _WORKBOOK.search(file) else []
+    by_sheet: dict[str, Reader] = {name: partial(_read_sheet, source, name) for name in sheets}
+    if Roster(sheets).shared(Roster(ids)) > 1:
+        return by_sheet
+    many = read_many_spectra(source, Roster(ids), ledger)
+    if len(sheets) > 1 and len(many) <= 1:
+        return by_sheet
+    return _held(many or {_plain_name(file): read_one_spectrum(source)})
 
 
 def names_of_files(files: Collection[str], known: Collection[str]) -> list[str]:
@@ -102,5 +103,5 @@ def _read_sheet(path: Path, sheet: str) -> list[Spectrum]:
     return [read_one_spectrum(path, sheet)]
 
 
-def _already_read(spectra: dict[str, Spectrum]) -> dict[str, Reader]:
+def _held(spectra: dict[str, Spectrum]) -> dict[str, Reader]:
     return {name: [one].copy for name, one in spectra.items()}

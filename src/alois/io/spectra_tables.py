@@ -1,7 +1,6 @@
 """Spectra in tables: two columns for one spectrum, or a long or wide table of many."""
 
 import re
-from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
@@ -9,8 +8,8 @@ import pandas as pd
 from alois.data.ledger import Ledger
 from alois.data.spectra import Spectrum
 from alois.errors import InputError, a_few
-from alois.io.ids import refuse_duplicates
-from alois.io.tables import label_of, numbers, read_table
+from alois.io.ids import Roster, refuse_duplicates
+from alois.io.tables import is_unnamed, label_of, numbers, read_table
 from alois.options.base import Source
 
 # Headers are compared in lower case, with everything but letters and digits removed.
@@ -22,7 +21,12 @@ _MASS_IN_HEADER = re.compile(r"(?:x|m|mz|m/z|mass|peak)?[ _.]?(\d+(?:[.,]\d+)?(?
 
 def read_one_spectrum(source: Source, sheet: str | None = None) -> Spectrum:
     # What the table reader notes would name the file, and with it a participant.
-    table = read_table(source, Ledger(), header=None, sheet=sheet)
+    try:
+        table = read_table(source, Ledger(), header=None, sheet=sheet)
+    except InputError as error:
+        if not str(error).endswith("it is empty."):
+            raise
+        return Spectrum(np.empty(0), np.empty(0))
     label = label_of(source) + (f", sheet '{sheet}'" if sheet else "")
     mass, intensity = _named(table, _MASS), _named(table, _INTENSITY)
     if mass is None or intensity is None:
@@ -38,46 +42,42 @@ def read_one_spectrum(source: Source, sheet: str | None = None) -> Spectrum:
     return _spectrum(_values(table, mass, label), _values(table, intensity, label))
 
 
-def read_many_spectra(source: Source, ids: Collection[str], ledger: Ledger) -> dict[str, Spectrum]:
+def read_many_spectra(source: Source, ids: Roster, ledger: Ledger) -> dict[str, Spectrum]:
     """The spectra of a long or wide table by name; nothing, if it is one spectrum's own table.
 
     `ids` are cells of the sample table, which settle the layout when headers do not.
     """
-    table, label = read_table(source, ledger, header=None), label_of(source)
-    mass, intensity = _named(table, _MASS), _named(table, _INTENSITY)
+    table, label = read_table(source, Ledger(), header=None), label_of(source)
     if table.shape[1] <= 2:
         return {}
+    mass, intensity = _named(table, _MASS), _named(table, _INTENSITY)
     if mass is not None and intensity is not None:
-        name = _name_column(table.drop(columns=[mass, intensity]), ids, label)
-        if name is None:
-            return {}
-        if table[name].dtype.kind == "f":  # ids are text, so `001` must be read again
-            table = read_table(source, Ledger(), text=[name])
-        return _from_long(table, name, mass, intensity, label)
-    table = read_table(source, Ledger(), first_is_text=mass is None)
+        name = _name_column(table, [mass, intensity], ids, label)
+        # Ids are text, so the table is read again: `001` must not become 1.
+        return _from_long(read_table(source, ledger, text=[name]), name, label) if name else {}
+    table = read_table(source, Ledger(), first_is_text=True)
     first, *others = table.columns
-    in_header = [_MASS_IN_HEADER.fullmatch(name.strip()) for name in others]
-    names_in_header = np.isin(others, list(ids)).mean() > table[first].isin(ids).mean()
-    if mass is not None or names_in_header:
-        table = table if mass is not None else read_table(source, Ledger())
-        mz = _values(table, mass or first, label)
-        return {n: _spectrum(mz, _values(table, n, label)) for n in table if n != (mass or first)}
-    masses = {n: float(m[1].replace(",", ".")) for n, m in zip(others, in_header, strict=True) if m}
+    if mass is not None or ids.shared(Roster(others)) > ids.shared(Roster(table[first].dropna())):
+        table, mass = read_table(source, ledger), mass or first
+        mz, names = _values(table, mass, label), [n for n in table if not is_unnamed(n)]
+        return {name: _spectrum(mz, _values(table, name, label)) for name in names if name != mass}
+    in_header = {name: _MASS_IN_HEADER.fullmatch(name) for name in others}
+    masses = {name: float(found[1].replace(",", ".")) for name, found in in_header.items() if found}
     if len(masses) <= len(others) / 2:
         raise InputError(
             f"{label} has the columns {a_few(table.columns)}, which is no layout of spectra. Give "
             "the columns sample, mz and intensity; or one row a spectrum, with masses as headers; "
             "or a column mz, then one column a spectrum."
         )
-    ledger.drop("column", "spectra", set(others) - set(masses), "its header is not a mass")
-    return _from_rows(table, masses, label)
+    table = read_table(source, ledger, text=set(table) - set(masses))
+    name = _named(table, _NAME) or first
+    ledger.drop("column", "spectra", set(table) - {name, *masses}, "its header is not a mass")
+    return _from_rows(table, name, masses, label)
 
 
-def _from_long(
-    table: pd.DataFrame, name: str, mass: str, intensity: str, label: str
-) -> dict[str, Spectrum]:
+def _from_long(table: pd.DataFrame, name: str, label: str) -> dict[str, Spectrum]:
     _require_names(table[name], label)
-    mz, height = _values(table, mass, label), _values(table, intensity, label)
+    mz, height = (_values(table, str(_named(table, role)), label) for role in (_MASS, _INTENSITY))
     groups = table.groupby(name).indices
     spectra = {str(key): _spectrum(mz[rows], height[rows]) for key, rows in groups.items()}
     for key, one in spectra.items():
@@ -89,28 +89,30 @@ def _from_long(
     return spectra
 
 
-def _from_rows(table: pd.DataFrame, masses: dict[str, float], label: str) -> dict[str, Spectrum]:
-    names = table.iloc[:, 0]
-    _require_names(names, label)
-    refuse_duplicates(names, label)
+def _from_rows(
+    table: pd.DataFrame, name: str, masses: dict[str, float], label: str
+) -> dict[str, Spectrum]:
+    _require_names(table[name], label)
+    refuse_duplicates(table[name], label)
     mz = np.array(list(masses.values()))
     heights = np.column_stack([_values(table, column, label) for column in masses])
-    return {name: _spectrum(mz, row) for name, row in zip(names, heights, strict=True)}
+    return {key: _spectrum(mz, row) for key, row in zip(table[name], heights, strict=True)}
 
 
-def _name_column(table: pd.DataFrame, ids: Collection[str], label: str) -> str | None:
+def _name_column(table: pd.DataFrame, points: list[str], ids: Roster, label: str) -> str | None:
     """The column of a long table that says which spectrum a row belongs to."""
-    if (named := _named(table, _NAME)) is not None:
+    repeating = [c for c in table if c not in points and 0 < table[c].nunique() <= len(table) / 2]
+    if (named := _named(table[repeating], _NAME)) is not None:
         return named
-    repeating = [name for name in table if table[name].nunique() <= len(table) / 2]
-    known = {name: int(table[name].drop_duplicates().isin(ids).sum()) for name in repeating}
-    if any(known.values()):
-        return max(known, key=known.__getitem__)
-    if len(repeating) > 1:
+    # Numbers further right are more likely a charge or a flag than a name.
+    likely = [c for c in repeating if c == table.columns[0] or table[c].dtype.kind != "f"]
+    known = {c: ids.shared(Roster(map(str, table[c].dropna().unique()))) for c in likely}
+    best = [column for column in likely if known[column] == max(known.values())]
+    if len(best) > 1:
         raise InputError(
-            f"In {label}, any of {a_few(repeating)} could name the spectra. Call that one 'sample'."
+            f"In {label}, any of {a_few(best)} could name the spectra. Call that one 'sample'."
         )
-    return repeating[0] if repeating else None
+    return best[0] if best else None
 
 
 def _named(table: pd.DataFrame, pattern: re.Pattern[str]) -> str | None:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.stats import multinomial
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, check_scalar
 
 from alois.models.peak_lists import validate_new, validate_training
@@ -31,9 +32,9 @@ class PeakVoteClassifier(ClassifierMixin, BaseEstimator):
         EE-kNN's sqrt((exp(dm^2) - 1)^2 + dI^2), or |dm| + |dI|.
     n_neighbors : int, optional
         Training peaks that decide one peak's vote: 5 for "exponential", 1 for "manhattan".
-    class_weight : "balanced" or None
-        "balanced" weighs neighbours and votes so that a large class has no head start. None counts
-        them plainly. With classes of one size the two agree.
+    balanced : bool
+        Weigh neighbours and votes so that a large class has no head start. With classes of one
+        size it changes nothing.
     masses : array, optional
         The m/z of a matrix's columns. Without it, a peak is compared within its column only.
 
@@ -41,7 +42,7 @@ class PeakVoteClassifier(ClassifierMixin, BaseEstimator):
     ----------
     chance_ : array
         The share of votes that each class would win from uninformative peaks, by which votes are
-        divided. Equal for all classes when `class_weight` is None.
+        divided. Equal for all classes when not `balanced`.
     """
 
     def __init__(
@@ -49,26 +50,24 @@ class PeakVoteClassifier(ClassifierMixin, BaseEstimator):
         metric: str = "exponential",
         *,
         n_neighbors: int | None = None,
-        class_weight: str | None = "balanced",
+        balanced: bool = True,
         masses: ArrayLike | None = None,
     ) -> None:
         self.metric = metric
         self.n_neighbors = n_neighbors
-        self.class_weight = class_weight
+        self.balanced = balanced
         self.masses = masses
 
     def fit(self, X: Any, y: ArrayLike) -> "PeakVoteClassifier":
         if self.metric not in _USUAL_NEIGHBOURS:
             raise ValueError(f"metric is 'exponential' or 'manhattan', not {self.metric!r}.")
-        if self.class_weight not in ("balanced", None):
-            raise ValueError(f"class_weight is 'balanced' or None, not {self.class_weight!r}.")
         k = _USUAL_NEIGHBOURS[self.metric] if self.n_neighbors is None else self.n_neighbors
         check_scalar(k, "n_neighbors", Integral, min_val=1)
         X, labels = validate_training(self, X, y)
         owner, mass, intensity = self._peaks(X)
         self.index_ = index_peaks(mass, intensity, labels[owner])
         self.n_neighbors_ = max(1, min(int(k), len(owner)))
-        sizes = np.bincount(labels) if self.class_weight else np.ones(len(self.classes_))
+        sizes = np.bincount(labels) if self.balanced else np.ones(len(self.classes_))
         self.class_share_ = sizes / sizes.sum()
         self.chance_ = _chance_of_winning(self.class_share_, self.n_neighbors_)
         return self
@@ -98,6 +97,11 @@ class PeakVoteClassifier(ClassifierMixin, BaseEstimator):
     def predict(self, X: Any) -> np.ndarray:
         shares = self.predict_proba(X)
         return self.classes_[shares.argmax(axis=1)]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = True  # two features cast only two votes
+        return tags
 
     def _peaks(self, X: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Every peak's spectrum, mass and intensity."""
@@ -131,7 +135,7 @@ def _chance_of_winning(class_share: np.ndarray, k: int) -> np.ndarray:
     if math.comb(k + n_classes - 1, k) > _MOST_OUTCOMES:
         raise ValueError(
             f"{k} neighbours are too many to balance among {n_classes} classes. Lower "
-            "n_neighbors, or set class_weight=None."
+            "n_neighbors, or set balanced=False."
         )
     draws = np.array(list(combinations_with_replacement(range(n_classes), k)))
     counts = np.column_stack([(draws == label).sum(axis=1) for label in range(n_classes)])

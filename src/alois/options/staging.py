@@ -35,7 +35,7 @@ class StagingOptions(RunOptions):
     )
     stages: Sequence[str] | str = option(
         (),
-        "The classes to use, from unaffected to most advanced. Without it, all are used, unordered.",
+        "The classes to use, from unaffected to most advanced. By default all, in no order.",
         parsers.names,
         metavar="A,B,C",
     )

@@ -16,7 +16,7 @@ _BETWEEN_PEOPLE, _BETWEEN_REPLICATES = 0.35, 0.15  # standard deviations of log 
 
 @dataclass(frozen=True)
 class SimulatedSpectra:
-    """`samples` has sample, patient, stage and chip; `spectra` maps a sample to (m/z, intensity)."""
+    """`samples` has sample, patient, stage and chip. A spectrum's rows are (m/z, intensity)."""
 
     samples: pd.DataFrame
     spectra: dict[str, np.ndarray]
@@ -94,6 +94,7 @@ def write_demo(folder: Path, seed: int) -> dict[str, Any]:
         "stages": "control,MCI,AD",
         "batch": "chip",
         "repeats": 1,
+        "trees": 100,
     }
 
 

@@ -39,14 +39,17 @@ def above_baseline(values: np.ndarray) -> np.ndarray:
     return gaussian_filter1d(values, _SMOOTHING, mode="nearest") - baseline
 
 
-def local_noise(values: np.ndarray) -> np.ndarray:
+def _local_median(values: np.ndarray) -> np.ndarray:
+    n_blocks = max(1, len(values) // _NOISE_BLOCK)
+    blocks = values[: len(values) // n_blocks * n_blocks].reshape(n_blocks, -1)
+    centres = (np.arange(n_blocks) + 0.5) * blocks.shape[1]
+    return np.interp(np.arange(len(values)), centres, np.median(blocks, axis=1))
+
+
+def _local_noise(values: np.ndarray) -> np.ndarray:
     """A robust standard deviation of the fine detail around each step."""
     detail = values - gaussian_filter1d(values, 2 * STEPS_PER_TOLERANCE, mode="nearest")
-    n_blocks = max(1, len(values) // _NOISE_BLOCK)
-    blocks = detail[: len(values) // n_blocks * n_blocks].reshape(n_blocks, -1)
-    spread = np.median(np.abs(blocks - np.median(blocks, axis=1, keepdims=True)), axis=1)
-    centres = (np.arange(n_blocks) + 0.5) * blocks.shape[1]
-    noise = np.interp(np.arange(len(values)), centres, _MAD_TO_SD * spread)
+    noise = _MAD_TO_SD * _local_median(np.abs(detail - _local_median(detail)))
     # Exports that zero the background have no noise to measure.
     return np.maximum(noise, 1e-5 * np.abs(values).max())
 
@@ -59,9 +62,9 @@ def pick_peaks(values: np.ndarray, at_least: int = 0) -> tuple[np.ndarray, np.nd
     steps, shape = find_peaks(
         values, distance=STEPS_PER_TOLERANCE, prominence=0, wlen=2 * _BASELINE_REACH + 1
     )
-    # The baseline runs under the noise, whose own middle lies about one deviation above it.
-    noise = local_noise(values)[steps]
-    clarity = np.minimum(shape["prominences"], values[steps] - noise) / noise
+    # The baseline runs under the noise, so heights count from the middle of the noise.
+    heights = (values - _local_median(values))[steps]
+    clarity = np.minimum(shape["prominences"], heights) / _local_noise(values)[steps]
     kept = clarity >= _PEAK_TO_NOISE
     kept[np.argsort(-clarity, kind="stable")[:at_least]] = True
     return steps[kept], clarity[kept]

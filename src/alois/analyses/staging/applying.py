@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from alois.analyses.staging import scores
-from alois.analyses.staging.cleaning import ONLY_NOISE, Recipe, clean_all, quality_table
+from alois.analyses.staging.cleaning import Recipe, clean_all, excuse_featureless, quality_table
 from alois.analyses.staging.likeness import likeness
 from alois.analyses.staging.saved_model import SavedModel
 from alois.analyses.staging.study import Study
@@ -61,9 +61,9 @@ def _judge(
     """Every spectrum's quality; then the peaks and probabilities of those that are accepted."""
     model = SavedModel.from_arrays(saved.arrays)
     cleaned = clean_all(spectra.spectra, saved_recipe(saved), ledger, runner)
+    if saved.model["keeps_featureless"]:
+        cleaned = excuse_featureless(cleaned)
     quality = quality_table(spectra.table, cleaned).assign(shift_percent=np.nan, likeness=np.nan)
-    if not saved.model["needs_clear_peak"]:
-        quality["fault"] = quality["fault"].replace(ONLY_NOISE, "")
     sound = (quality["fault"] == "").to_numpy()
     peaks = [one.peaks for one, ok in zip(cleaned, sound, strict=True) if ok and one.peaks]
     if not peaks:

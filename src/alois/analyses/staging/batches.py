@@ -10,6 +10,7 @@ from alois.analyses.staging.shuffles import shuffled_stages
 from alois.analyses.staging.study import FEWEST_PEOPLE, Study
 from alois.analyses.staging.validation import HeldOut, Plan, cross_validate, make_folds
 from alois.data.ledger import Ledger
+from alois.data.result import ResultData
 from alois.options.staging import StagingOptions
 from alois.runtime.runner import Runner
 from alois.stats.significance import permutation_p
@@ -18,10 +19,26 @@ _ROUNDS = 1999
 _BOOTSTRAP_ROUNDS = 600
 
 
-def batch_metrics(
+def compare_batches(
+    result: ResultData,
+    study: Study,
+    held_out: HeldOut,
+    options: StagingOptions,
+    ledger: Ledger,
+    runner: Runner,
+) -> None:
+    if len(set(study.batch)) == 1:
+        ledger.note("All spectra are of one batch, so there is nothing to compare between batches.")
+        return
+    result.tables["batch_metrics"] = _batch_metrics(study, held_out, options, ledger, runner)
+    result.tables["batches"] = _batch_counts(study)
+    result.summary |= _batch_check(study, options.seed)
+
+
+def _batch_metrics(
     study: Study, held_out: HeldOut, options: StagingOptions, ledger: Ledger, runner: Runner
 ) -> pd.DataFrame:
-    """Each batch's spectra, scored by the models of all batches and by models of that batch alone."""
+    """Each batch, scored by the models of all batches and by models of that batch alone."""
     tables, batches, too_small = {}, sorted(set(study.batch)), 0
     for number, batch in enumerate(batches, 1):
         inside = study.batch == batch
@@ -37,7 +54,8 @@ def batch_metrics(
             too_small += 1
         for trained_on, by_spectrum in found.items():
             pooled = Predictions.pooled(part, by_spectrum, ordered=bool(options.stages))
-            tables[batch, trained_on] = metrics_table(pooled, options.seed, _BOOTSTRAP_ROUNDS)
+            if len(table := metrics_table(pooled, options.seed, _BOOTSTRAP_ROUNDS)):
+                tables[batch, trained_on] = table
     if too_small:
         ledger.note(
             f"In {too_small} of {len(batches)} batches a stage has fewer than {FEWEST_PEOPLE} "
@@ -46,7 +64,7 @@ def batch_metrics(
     return pd.concat(tables, names=["batch", "trained_on"]).reset_index(["batch", "trained_on"])
 
 
-def batch_counts(study: Study) -> pd.DataFrame:
+def _batch_counts(study: Study) -> pd.DataFrame:
     spectra = pd.DataFrame(
         {"batch": study.batch, "stage": study.stage_names[study.person], "person": study.person}
     )
@@ -55,8 +73,8 @@ def batch_counts(study: Study) -> pd.DataFrame:
     return counts.reindex(cells, fill_value=0).reset_index(names=["batch", "stage"])
 
 
-def batch_check(study: Study, seed: int) -> dict[str, Any]:
-    """Pearson's chi-squared of batch by stage, with each person's weight shared among their spectra."""
+def _batch_check(study: Study, seed: int) -> dict[str, Any]:
+    """Pearson's chi-squared of batch by stage. A person counts once, shared among their batches."""
     membership = study.by_person(pd.get_dummies(study.batch).to_numpy(float))
     stages = shuffled_stages(study.stage, np.zeros_like(study.stage), range(_ROUNDS + 1), seed)
     chi_squared = np.zeros(len(stages))

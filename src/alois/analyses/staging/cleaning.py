@@ -17,8 +17,8 @@ from alois.runtime.runner import Runner
 from alois.solvers.profiles import STEPS_PER_TOLERANCE, above_baseline, pick_peaks, resample
 
 KINDS = {True: "raw profiles", False: "peak lists"}
-ONLY_NOISE = "no peak stands out of the noise"
 _OTHER_KIND = {True: "a peak list, not a raw profile", False: "a raw profile, not a peak list"}
+_FEATURELESS = "no peak stands out"
 _MATRIX_REGION, _PROTEIN_RANGE = 1000.0, 5000.0
 _FEWEST_POINTS = 100  # of a profile
 _CLEAR_PEAK = 6.0  # times the noise, which noise alone hardly ever reaches
@@ -36,7 +36,7 @@ class Recipe:
 
 
 class Cleaned(NamedTuple):
-    """`fault` says why the spectrum should be set aside. One that is only noise still has peaks."""
+    """`fault` says why the spectrum should be set aside. A featureless one still has peaks."""
 
     peaks: Peaks | None
     fault: str = ""
@@ -102,7 +102,8 @@ def clean(spectrum: Spectrum, recipe: Recipe) -> Cleaned:
     if not len(mz):
         found = Cleaned(None, "nothing is left after trimming" if present.any() else "empty")
     elif len(mz) > 2 and np.ptp(intensity) == 0:
-        found = Cleaned(None, "flat")
+        equal = None if recipe.is_profile else Peaks(np.log(mz), intensity / intensity.sum())
+        found = Cleaned(equal, "flat")
     elif recipe.checks_kind and _is_profile(spectrum) != recipe.is_profile:
         found = Cleaned(None, _OTHER_KIND[recipe.is_profile])
     elif recipe.is_profile:
@@ -110,6 +111,10 @@ def clean(spectrum: Spectrum, recipe: Recipe) -> Cleaned:
     else:
         found = Cleaned(Peaks(np.log(mz), intensity / intensity.sum()))
     return found._replace(points=int(present.sum()), trimmed=int((present & ~kept).sum()))
+
+
+def excuse_featureless(cleaned: list[Cleaned]) -> list[Cleaned]:
+    return [one._replace(fault="") if one.peaks else one for one in cleaned]
 
 
 def trace_bytes(spectrum: Spectrum, recipe: Recipe) -> int:
@@ -144,7 +149,9 @@ def _clean_profile(mz: np.ndarray, intensity: np.ndarray, step: float) -> Cleane
     values /= np.maximum(values, 0).sum()  # the total ion current
     trace = Trace(start, step, values.astype(np.float32))
     peaks = Peaks(start + step * steps, np.maximum(values[steps], 0), trace)
-    return Cleaned(peaks, "" if clarity.max() >= _CLEAR_PEAK else ONLY_NOISE, clarity=clarity.max())
+    return Cleaned(
+        peaks, "" if clarity.max() >= _CLEAR_PEAK else _FEATURELESS, clarity=clarity.max()
+    )
 
 
 def _is_profile(spectrum: Spectrum) -> bool:

@@ -1,4 +1,4 @@
-"""The `default` model: ridge and sparse logistic regression and a forest, blended by inner folds."""
+"""The `default` model: a blend of ridge and sparse logistic regression and a forest."""
 
 from dataclasses import dataclass
 

@@ -16,7 +16,19 @@ _CURVES_A_STAGE = 6
 _POINTS_A_MEAN = 3000
 
 
-def mean_spectra(study: Study, grid: PeakGrid, features: Features) -> pd.DataFrame:
+def portrait_tables(
+    study: Study, grid: PeakGrid, features: Features, sides: Split
+) -> dict[str, pd.DataFrame]:
+    """`grid` and `features` are of everyone; `sides` is one fold."""
+    return {
+        "mean_spectra": _mean_spectra(study, grid, features),
+        "projections": _projections(sides),
+        "distances": _distance_curves(sides),
+        **_dendrogram(study, features),
+    }
+
+
+def _mean_spectra(study: Study, grid: PeakGrid, features: Features) -> pd.DataFrame:
     """Each stage's mean over people, as a percentage of the tallest point of any."""
     if study.peaks[0].trace is None:
         mz, means = grid.mz, mean_by(study.stage, study.by_person(features.heights))
@@ -38,7 +50,7 @@ def mean_spectra(study: Study, grid: PeakGrid, features: Features) -> pd.DataFra
     )
 
 
-def projections(sides: Split) -> pd.DataFrame:
+def _projections(sides: Split) -> pd.DataFrame:
     """Everyone's place on each stage's eigenmatrix, which only training people shaped."""
     train = sides.train
     model = EigenmatrixClassifier().fit(sides.known.scaled, train.stage[train.person])
@@ -57,7 +69,7 @@ def projections(sides: Split) -> pd.DataFrame:
     return pd.concat(tables)
 
 
-def dendrogram(study: Study, features: Features) -> dict[str, pd.DataFrame]:
+def _dendrogram(study: Study, features: Features) -> dict[str, pd.DataFrame]:
     """Average linkage of Frobenius distances. On one grid of masses, only intensities differ."""
     people = _spread_over_stages(study, MOST_COMPARED)
     merges = linkage(study.by_person(features.heights)[people], "average")
@@ -70,8 +82,8 @@ def dendrogram(study: Study, features: Features) -> dict[str, pd.DataFrame]:
     }
 
 
-def distance_curves(sides: Split) -> pd.DataFrame:
-    """From a few held-out people of each stage to the training people, who are in order of stage."""
+def _distance_curves(sides: Split) -> pd.DataFrame:
+    """From a few held-out people of each stage to the training people, in order of stage."""
     train, test = sides.train, sides.test
     known = _spread_over_stages(train, MOST_COMPARED)
     new = _spread_over_stages(test, _CURVES_A_STAGE * len(test.stages))

@@ -1,5 +1,6 @@
 """Predictions by person, and the tables that measure them."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -40,6 +41,19 @@ class Predictions:
             yield scored, self.study.stage[scored], values[scored]
 
 
+def score_tables(found: Predictions, seed: int) -> dict[str, pd.DataFrame]:
+    tables = {
+        "metrics": metrics_table(found, seed),
+        "predictions": predictions_table(found),
+        "repeat_predictions": _repeats_table(found),
+        "confusion": confusion_table(found),
+        "roc": roc_table(found),
+    }
+    if found.ordered:
+        tables["lean"] = _lean_table(tables["predictions"], found.study.stages)
+    return tables
+
+
 def predictions_table(found: Predictions) -> pd.DataFrame:
     """One row a person and model: the mean over the repeats in which the person was held out."""
     means = {
@@ -48,7 +62,7 @@ def predictions_table(found: Predictions) -> pd.DataFrame:
     return pd.concat([_rows(found, model, values) for model, values in means.items()])
 
 
-def repeats_table(found: Predictions) -> pd.DataFrame:
+def _repeats_table(found: Predictions) -> pd.DataFrame:
     return pd.concat(
         _rows(found, model, values).assign(repeat=number)
         for model, repeats in found.by_model.items()
@@ -61,11 +75,13 @@ def metrics_table(found: Predictions, seed: int, rounds: int = 2000) -> pd.DataF
     n_repeats, rows = len(found.by_model["default"]), []
     weights = resamples(len(found.study.stage), repeats=n_repeats, rounds=rounds, seed=seed)
     for model in found.by_model:
-        draws = [
-            dict(_measures(truth, values, drawn[:, scored].astype(float), found.ordered))
-            for drawn, (scored, truth, values) in zip(weights, found.repeats(model), strict=True)
-        ]
-        rows += [(model, name, *interval(np.array([d[name] for d in draws]))) for name in draws[0]]
+        draws = defaultdict(list)
+        for drawn, (scored, truth, values) in zip(weights, found.repeats(model), strict=True):
+            if scored.any():  # a split may hold out nobody of a small batch
+                weight = drawn[:, scored].astype(float)
+                for name, measure in _measures(truth, values, weight, found.ordered):
+                    draws[name].append(measure)
+        rows += [(model, name, *interval(np.array(each))) for name, each in draws.items()]
     return pd.DataFrame(rows, columns=["model", "metric", "value", "low", "high"])
 
 
@@ -96,7 +112,7 @@ def roc_table(found: Predictions) -> pd.DataFrame:
     return pd.concat(curves, names=["model", "stage"]).reset_index(["model", "stage"])
 
 
-def lean_table(predictions: pd.DataFrame, stages: tuple[str, ...]) -> pd.DataFrame:
+def _lean_table(predictions: pd.DataFrame, stages: tuple[str, ...]) -> pd.DataFrame:
     """How the people of each true stage lean."""
     rows = []
     for model in FUZZY_MODELS:

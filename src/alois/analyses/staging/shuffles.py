@@ -16,6 +16,7 @@ from alois.analyses.staging.default_model import DefaultModel
 from alois.analyses.staging.study import Study
 from alois.analyses.staging.validation import Plan, Split, split
 from alois.evaluate.folds import Fold
+from alois.options.staging import StagingOptions
 from alois.runtime.runner import Runner
 from alois.stats.significance import permutation_p
 
@@ -57,7 +58,19 @@ def shuffled_stages(stage: np.ndarray, blocks: np.ndarray, rounds: range, seed: 
     return shuffled
 
 
-def shuffle_tables(aucs: dict[str, np.ndarray]) -> dict[str, pd.DataFrame]:
+def shuffle_tests(
+    study: Study, folds: list[Fold], options: StagingOptions, runner: Runner
+) -> dict[str, pd.DataFrame]:
+    """Among everyone; and, if people differ in batch, so that the batch cannot help."""
+    swaps = {"everyone": np.zeros_like(study.stage)}
+    if study.batch_pattern.any():
+        swaps["people of one batch"] = study.batch_pattern
+    aucs = {
+        among: ShuffleTest(study, blocks, Plan.of(options), options.shuffle_test).run(
+            folds, options.permutations, runner, f"Shuffling among {among}"
+        )
+        for among, blocks in swaps.items()
+    }
     tests = [
         (among, auc[0], auc[1:].mean(), len(auc) - 1, float(permutation_p(auc[0], auc[1:])))
         for among, auc in aucs.items()

@@ -7,15 +7,13 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from alois.data.spectra import Peaks
-from alois.errors import InputError, a_few
 
 FEWEST_PEOPLE = 4  # in a stage: half may be held out, and the rest are split again
-MOST_STAGES = 10
 
 
 @dataclass(frozen=True)
 class Study:
-    """`peaks`, `person` and `batch` have one entry a spectrum; `subjects` and `stage` one a person."""
+    """`peaks`, `person` and `batch` go by spectrum; `subjects` and `stage` by person."""
 
     peaks: list[Peaks]
     person: np.ndarray
@@ -78,19 +76,3 @@ def mean_by(group: np.ndarray, values: np.ndarray) -> np.ndarray:
 def balanced_weight(stage: np.ndarray) -> np.ndarray:
     sizes = np.bincount(stage)
     return len(stage) / (np.count_nonzero(sizes) * sizes[stage])
-
-
-def check_stages(table: pd.DataFrame, stages: tuple[str, ...], label: str) -> None:
-    if not 2 <= len(stages) <= MOST_STAGES:
-        raise InputError(
-            f"Staging needs 2 to {MOST_STAGES} stages, and '{label}' gives {len(stages):,}: "
-            f"{a_few(stages)}. Check --label, or pick stages with --stages."
-        )
-    sizes = table.groupby("stage")["subject"].nunique().reindex(stages, fill_value=0)
-    if sizes.min() < FEWEST_PEOPLE:
-        people = "1 person" if sizes.min() == 1 else f"{sizes.min()} people"
-        raise InputError(
-            f"Stage '{sizes.idxmin()}' of '{label}' has {people} with a usable spectrum, and at "
-            f"least {FEWEST_PEOPLE} are needed. Leave it out by naming the others with --stages, "
-            "or merge it with another."
-        )

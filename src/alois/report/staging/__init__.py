@@ -35,7 +35,7 @@ def _performance(result: ResultData) -> Section | None:
         metrics_table(overall, "By person, with 95% intervals."),
         Plot(
             "confusion",
-            "People by true and predicted stage, as a mean over repeats. Shading is the share of a row.",
+            "People by true and predicted stage (mean over repeats), shaded by share of the row.",
             partial(figures.confusion, tables["confusion"], stages, models),
         ),
     ]
@@ -57,7 +57,7 @@ def _chance(result: ResultData) -> Section:
     quick = result.settings["shuffle_test"] == "linear"
     caption = (
         "Held-out AUC with the true stages (line) and with shuffled ones, retrained each time."
-        + " It is the better of two linear classifiers, so chance lies a little over 0.5." * quick
+        + " As the better of two linear classifiers counts, chance is above 0.5." * quick
     )
     return Section(
         "Could it be chance?",
@@ -75,8 +75,8 @@ def _errors(result: ResultData) -> Section | None:
     captions = {
         "two_class_": f"Two classes: {stages[0]} against all later stages. Type 1 errors are a "
         f"share of {stages[0]}, and type 2 errors a share of the others.",
-        "ordered_": "Ordered stages: a type 1 error stages someone too late, and a type 2 error too "
-        "early. Each is a share of the people in whom it can be made.",
+        "ordered_": "Ordered stages: a type 1 error stages someone too late, and a type 2 error "
+        "too early. Each is a share of the people in whom it can be made.",
     }
     blocks = []
     for view, caption in list(captions.items())[: len(stages) - 1]:  # two stages have one view
@@ -165,7 +165,7 @@ def _geometry(result: ResultData) -> Section:
             ),
             Plot(
                 "dendrogram",
-                f"Average linkage of {len(tables['dendrogram_leaves']):,} people, coloured by stage.",
+                f"Average linkage of {len(tables['dendrogram_leaves']):,} people.",
                 partial(
                     figures.dendrogram, tables["dendrogram"], tables["dendrogram_leaves"], stages
                 ),

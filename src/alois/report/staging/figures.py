@@ -32,7 +32,9 @@ def mean_spectra(table: pd.DataFrame, markers: pd.DataFrame, is_profile: bool) -
         axes.text(1, 0.85, shorten(stage, 24), transform=axes.transAxes, ha="right", color=colour)
     panels[-1].set(xscale="log", xlabel="m/z")
     low, high = table["mz"].min(), table["mz"].max()
-    ticks = sorted({float(f"{mz:.2g}") for mz in np.geomspace(low, high, 9)[1:-1]})
+    figures = 1 if high > 3 * low else 3
+    rounded = {float(f"{mz:.{figures}g}") for mz in np.geomspace(low, high, 9)}
+    ticks = sorted(mz for mz in rounded if low <= mz <= high)
     panels[-1].set_xticks(ticks, [f"{mz:,g}" for mz in ticks])
     panels[-1].minorticks_off()
     labelled = named[np.diff(np.log(named), prepend=-np.inf) > np.log(high / low) / 70]
@@ -85,7 +87,7 @@ def votes(predictions: pd.DataFrame, stages: Sequence[str], models: dict[str, st
 
 def confusion(table: pd.DataFrame, stages: Sequence[str], models: Sequence[str]) -> Figure:
     side = 1.4 + 0.32 * len(stages)
-    figure, panels = panel_grid(len(models), side, side + 0.7, margin=0.9)
+    figure, panels = panel_grid(len(models), side, side + 0.4, margin=0.9)
     names = [shorten(stage, 14) for stage in stages]
     for axes, model in zip(panels, models, strict=True):
         rows = table[table["model"] == model]
@@ -98,7 +100,7 @@ def confusion(table: pd.DataFrame, stages: Sequence[str], models: Sequence[str])
         centres = np.arange(len(stages)) + 0.5
         axes.set_xticks(centres, names, rotation=30, ha="right")
         axes.set_yticks(centres, names)
-        axes.set(title=model, xlabel="Predicted", ylim=(len(stages), 0), aspect="equal")
+        axes.set(title=model, xlabel="Predicted", ylim=(len(stages), 0))
     panels[0].set_ylabel("True stage")
     return figure
 

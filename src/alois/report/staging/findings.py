@@ -27,7 +27,11 @@ def fitted_findings(result: ResultData) -> list[str]:
     ]
     if "batch_p" in summary:
         confounded = summary["batch_p"] <= LEVEL
-        sentence = "Batch alone predicts stage" if confounded else "Batch does not predict stage"
+        sentence = (
+            "Batch alone predicts stage"
+            if confounded
+            else "There is no evidence that batch predicts stage"
+        )
         sentence += f" (p = {p_text(summary['batch_p'])})"
         sentence += ", so these figures may reflect the batch." if confounded else "."
         if len(p) > 1:

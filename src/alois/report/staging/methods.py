@@ -41,7 +41,7 @@ def _preparation(result: ResultData) -> str:
             "Each peak list was divided by its sum. Reference peaks were the recurring masses"
         )
     return (
-        f"{cleaning}, with a tolerance of {result.settings['tolerance']:g}%. Each spectrum's masses "
+        f"{cleaning}, with a tolerance of {result.settings['tolerance']:g}%. A spectrum's masses "
         "were recalibrated to the reference, and its heights divided by their median ratio to the "
         "typical ones. The reference and all scaling were learned from training people only."
     )

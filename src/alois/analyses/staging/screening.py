@@ -1,0 +1,99 @@
+"""Which spectra enter the study, and the refusals that come before any fitting."""
+
+import hashlib
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from alois.analyses.staging.cleaning import (
+    Recipe,
+    are_profiles,
+    clean_all,
+    excuse_featureless,
+    quality_table,
+)
+from alois.analyses.staging.study import FEWEST_PEOPLE, Study
+from alois.data.ledger import Ledger
+from alois.data.spectra import Peaks, Spectra
+from alois.errors import InputError, a_few
+from alois.options.staging import StagingOptions
+from alois.runtime.runner import Runner
+
+MOST_STAGES = 10
+MOST_BATCHES = 200
+_PEAKS_OF_A_COPY = 6  # shorter lists can be equal by chance
+
+
+class Screened(NamedTuple):
+    study: Study
+    quality: pd.DataFrame  # of every spectrum; those without a fault are the study's
+    keeps_featureless: bool
+
+
+def choose_recipe(spectra: Spectra, options: StagingOptions) -> Recipe:
+    unsaid = options.kind == "auto"
+    is_profile = are_profiles(spectra.spectra) if unsaid else options.kind == "profile"
+    mass_range: Any = options.mass_range
+    return Recipe(is_profile, options.tolerance / 100, mass_range, checks_kind=unsaid)
+
+
+def screen(
+    spectra: Spectra, recipe: Recipe, options: StagingOptions, ledger: Ledger, runner: Runner
+) -> Screened:
+    table = spectra.table
+    stages = tuple(options.stages or sorted(set(table["stage"])))
+    _check_design(table, stages, options.label)
+    cleaned = clean_all(spectra.spectra, recipe, ledger, runner)
+    # Where it is the rule, it is the nature of the data and not a failed measurement.
+    keeps_featureless = sum(bool(one.peaks and one.fault) for one in cleaned) > len(cleaned) / 4
+    if keeps_featureless:
+        cleaned = excuse_featureless(cleaned)
+        ledger.note("No peak stands out in over a quarter of the spectra. They were all kept.")
+    quality = quality_table(table, cleaned)
+    kept = table[quality["fault"] == ""]
+    if kept.empty:
+        raise InputError(
+            f"No spectrum is usable; the commonest fault is: {quality['fault'].mode()[0]}. Check "
+            "the files, --kind and --mass-range."
+        )
+    for fault, samples in quality.drop(kept.index).groupby("fault")["sample"]:
+        ledger.drop("spectrum", "spectra", samples, str(fault))
+        ledger.note(f"Spectra set aside ({fault}): {len(samples):,}.")
+    ledger.drop("person", "spectra", {*table["subject"]} - {*kept["subject"]}, "no usable spectrum")
+    _check_design(kept, stages, options.label)
+    peaks = [one.peaks for one in cleaned if one.peaks and not one.fault]
+    _refuse_copies(peaks, kept)
+    return Screened(Study.of(peaks, kept, stages), quality, keeps_featureless)
+
+
+def _check_design(table: pd.DataFrame, stages: tuple[str, ...], label: str) -> None:
+    if not 2 <= len(stages) <= MOST_STAGES:
+        raise InputError(
+            f"Staging needs 2 to {MOST_STAGES} stages, and '{label}' gives {len(stages):,}: "
+            f"{a_few(stages)}. Check --label, or pick stages with --stages."
+        )
+    sizes = table.groupby("stage")["subject"].nunique().reindex(stages, fill_value=0)
+    if sizes.min() < FEWEST_PEOPLE:
+        people = "1 person" if sizes.min() == 1 else f"{sizes.min()} people"
+        raise InputError(
+            f"Stage '{sizes.idxmin()}' of '{label}' has {people} with a usable spectrum, and at "
+            f"least {FEWEST_PEOPLE} are needed. Leave it out by naming the others with --stages, "
+            "or merge it with another."
+        )
+    if table["batch"].nunique() > MOST_BATCHES:
+        raise InputError(
+            f"--batch gives {table['batch'].nunique():,} batches, and the limit is {MOST_BATCHES}. "
+            "Name a coarser column, such as the chip type or the day."
+        )
+
+
+def _refuse_copies(peaks: list[Peaks], table: pd.DataFrame) -> None:
+    owners: dict[bytes, tuple[str, str]] = {}
+    for one, sample, subject in zip(peaks, table["sample"], table["subject"], strict=True):
+        digest = hashlib.sha256(one.position.tobytes() + one.height.tobytes()).digest()
+        twin, owner = owners.setdefault(digest, (sample, subject))
+        if owner != subject and len(set(one.height)) >= _PEAKS_OF_A_COPY:
+            raise InputError(
+                f"Spectra '{twin}' and '{sample}' are identical, yet of different people, so one "
+                "could be tested on its own copy. Remove one, or name the person with --subject."
+            )
