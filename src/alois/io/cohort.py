@@ -14,12 +14,14 @@ from alois.io.ids import Roster, canonical_order, no_shared_ids, unify_ids
 from alois.io.limits import MAX_PEOPLE, require_at_most, require_memory
 from alois.io.measurements import Measurements
 from alois.io.samples import SampleTable, index_samples, of_described
+from alois.io.tables import label_of
 from alois.io.view_sources import Opened, open_inputs
 from alois.options.base import Source
 from alois.options.reading import ReadingOptions
 
 _SAMPLES = "the sample table"
-_COPIES, _OVERHEAD = 6, 400 * 10**6  # of a fit, measured: float32 copies of the data, and bytes
+_COPIES = 6  # of the data as float32, at the peak of a fit
+OVERHEAD = 400 * 10**6  # bytes of any run: Python and its libraries
 
 
 class Reading(NamedTuple):
@@ -41,12 +43,17 @@ def read_cohort(
 ) -> Cohort:
     """Read, check and join. `known` holds the features of an earlier fit, and stops all filters."""
     cohort = read_inputs(views, samples, options, ledger, known).cohort
+    if known is None and len(cohort.people) == 1:
+        raise InputError(
+            f"There is only one person in {' and '.join(map(label_of, views.values()))}. "
+            "Give a table of the whole cohort."
+        )
     require_memory(memory_of_run(cohort), "An analysis of these views")
     return cohort
 
 
 def memory_of_run(cohort: Cohort) -> int:
-    return _COPIES * 4 * sum(view.values.size for view in cohort.views.values()) + _OVERHEAD
+    return _COPIES * 4 * sum(view.values.size for view in cohort.views.values()) + OVERHEAD
 
 
 def read_inputs(
@@ -71,7 +78,7 @@ def read_inputs(
     if table:
         _report_samples(table, described.index, parts, people, ledger)
     formats = {name: part.format for name, part in parts.items()}
-    filters = options if known is None else None
+    filters = options if known is None and len(people) > 1 else None
     views = {name: _view(name, parts.pop(name), people, filters, ledger) for name in sorted(parts)}
     cohort = Cohort(views, described.reindex(index=people, columns=sorted(described.columns)))
     count = int(people.isin(described.index).sum())

@@ -148,7 +148,7 @@ def _swap(found: Measurements, swapped: np.ndarray) -> None:
 
 
 def _direction(counted: str, other: str, fit_counted: str, fit_other: str) -> int:
-    """1 if the file counts the fit's allele, -1 if the other, 0 if its alleles are not the fit's."""
+    """1 if the file counts the fit's allele, -1 if the other, 0 if it has other alleles."""
     ours, fitted = {counted, other} - {""}, {fit_counted, fit_other} - {""}
     if len(ours | fitted) > 2 and ours <= _COMPLEMENT.keys():  # perhaps the other strand
         counted, other = _COMPLEMENT[counted], _COMPLEMENT[other]

@@ -18,6 +18,10 @@ _HEAD_LINES, _HEAD_BYTES, _FEWEST_LINES = 80, 1 << 19, 8
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n|\Z)")
 
 
+class EmptyTable(InputError):
+    """A file with nothing in it."""
+
+
 class Row(NamedTuple):
     cells: list[str]
     start: int  # offsets in the file
@@ -40,7 +44,7 @@ def find_layout(
     comments = [row for row in rows if _is_comment(row.cells)]
     rows = [row for row in rows if not _is_comment(row.cells)]
     if not rows:
-        raise InputError(f"{label} holds no table: it is empty.")
+        raise EmptyTable(f"{label} holds no table: it is empty.")
     width = _usual_width([row.cells for row in rows])[0]
     above = [row for row in comments if row.start < rows[0].start]
     if header is not False and above and _is_header(above[-1].cells, rows[0].cells, width):

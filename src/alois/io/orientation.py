@@ -1,4 +1,4 @@
-"""Which way round each table is. Evidence is taken strongest first, and never by the views' order."""
+"""Which way round each table is. The strongest evidence counts first, in any order of views."""
 
 import re
 from collections.abc import Callable, Collection, Sequence

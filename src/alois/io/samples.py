@@ -128,12 +128,11 @@ def _read_cls(path: Path, label: str) -> pd.DataFrame:
             raise InputError(f"The profiles in {label} differ in length. It may be cut off.")
         return pd.DataFrame({name: typed(pd.Series(v), False) for name, v in profiles.items()})
     classes, labels = lines[1][1:].split(), " ".join(lines[2:]).split()
-    if lines[0].split()[:2] != [str(len(labels)), str(len(set(labels)))] or len(classes) != len(
-        set(labels)
-    ):
+    kinds = len(set(labels))
+    if lines[0].split()[:2] != [str(len(labels)), str(kinds)] or len(classes) != kinds:
         raise InputError(
-            f"{label} declares '{lines[0][:20]}' (samples, classes) and names {a_few(classes)}, but "
-            f"holds {len(labels)} labels of {len(set(labels))} kinds. It is cut off or mistyped."
+            f"{label} declares '{lines[0][:20]}' (samples, classes) and names {a_few(classes)}, "
+            f"but holds {len(labels)} labels of {kinds} kinds. It is cut off or mistyped."
         )
     names = _class_names(labels, classes, label)
     return pd.DataFrame({"class": pd.Series([names[item] for item in labels], dtype=object)})

@@ -16,6 +16,7 @@ from alois.errors import InputError, a_few
 from alois.io import numerals
 from alois.io.delimited import parse_columns
 from alois.io.dialects import Described, unwrap
+from alois.io.layout import EmptyTable as EmptyTable
 from alois.io.text import read_utf8
 from alois.io.workbooks import cell_text, is_workbook, sheet_as_text
 from alois.io.workbooks import sheet_names as sheet_names

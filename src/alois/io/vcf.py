@@ -85,7 +85,7 @@ def _spellings(people: list[str], by_plink: bool) -> tuple[list[str], list[str] 
 
 
 def _check_whole(path: Path, label: str) -> int | None:
-    """Refuse what htslib would pass in silence or choke on. Gives a text file's count of records."""
+    """Refuse what htslib would pass in silence or choke on. Counts a text file's records."""
     with path.open("rb") as file:
         blocked = _BGZF_START.match(file.read(16))
         file.seek(max(path.stat().st_size - len(_BGZF_END), 0))

@@ -75,7 +75,9 @@ def _measure(
         refuse_duplicates(rows, view.label, _remedy(frame, key, transposed))
     aside = _not_measurements(view, frame, key, transposed)
     values, kept_rows, kept_columns = _numbers(frame, {key, *aside}, rows, view.label)
-    aside |= dict.fromkeys(frame.columns.difference([key, *aside, *kept_columns]), "text, not numbers")
+    aside |= dict.fromkeys(
+        frame.columns.difference([key, *aside, *kept_columns]), "text, not numbers"
+    )
     for column, reason in aside.items():
         ledger.drop("column", name, [column], reason)
     wordy = [row for row, kept in zip(rows, kept_rows, strict=True) if not kept]
@@ -88,11 +90,12 @@ def _measure(
     described = pd.DataFrame(view.table.described) if view.table.described else None
     if transposed:
         features = describe_features(rows, frame.loc[kept_rows, [n for n in frame if n in aside]])
-        return Measurements(
-            view.label, view.table.format, values.T, kept_columns, features, described
-        )
+        ledger.note(f"View '{name}' was read with features in rows and people in columns.")
+        format = f"{view.table.format}, features in rows"
+        return Measurements(view.label, format, values.T, kept_columns, features, described)
     features = describe_features(kept_columns)
-    return Measurements(view.label, view.table.format, values, rows, features, described)
+    format = f"{view.table.format}, people in rows"
+    return Measurements(view.label, format, values, rows, features, described)
 
 
 def _remedy(frame: pd.DataFrame, key: str, transposed: bool) -> str:

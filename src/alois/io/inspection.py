@@ -1,0 +1,83 @@
+"""What `alois check` found, and how it is laid out as text."""
+
+from dataclasses import dataclass, field
+from textwrap import fill
+
+import numpy as np
+import pandas as pd
+
+from alois.data.views import Cohort
+from alois.errors import a_few
+from alois.io.limits import free_memory, size_text
+
+
+@dataclass(repr=False)
+class Inspection:
+    """`inputs` has a row for each input, and `overlap` the people that each two views share."""
+
+    inputs: pd.DataFrame
+    facts: list[str]
+    memory: int  # bytes that the analysis would need
+    overlap: pd.DataFrame = field(default_factory=pd.DataFrame)
+    dropped: pd.DataFrame = field(default_factory=pd.DataFrame)
+    notes: list[str] = field(default_factory=list)
+
+    def __repr__(self) -> str:
+        free = free_memory()
+        verdict = "" if self.memory <= free else " It would not fit, and would be refused."
+        shared = (
+            _aligned(self.overlap.reset_index(names="in both")) if len(self.overlap) > 1 else []
+        )
+        sections = {
+            "Inputs": _aligned(self.inputs),
+            "People": [*self.facts, *shared],
+            "Dropped": self._dropped() or ["Nothing."],
+            "Notes": [fill(note, 96, subsequent_indent="    ") for note in self.notes],
+            "Memory": [f"About {size_text(self.memory)}, of {size_text(free)} free.{verdict}"],
+        }
+        return "\n\n".join(
+            "\n  ".join([title, *lines]) for title, lines in sections.items() if lines
+        )
+
+    def _dropped(self) -> list[str]:
+        if self.dropped.empty:
+            return []
+        groups = self.dropped.groupby(["source", "kind", "reason"])["name"]
+        return [
+            f"{source}: {counted(len(names), kind)}, {reason} ({a_few(names, 3)})"
+            for (source, kind, reason), names in groups
+        ]
+
+
+def describe_input(
+    name: str, format: str, missing: np.ndarray, rows: str = "person", columns: str = "feature"
+) -> list[str]:
+    """A row of `Inspection.inputs`, from a mask of the missing values."""
+    size = f"{counted(len(missing), rows)} x {counted(missing.shape[1], columns)}"
+    return [name, format, size, _share(missing.mean() if missing.size else 0)]
+
+
+def input_table(rows: list[list[str]]) -> pd.DataFrame:
+    return pd.DataFrame(rows, columns=["input", "format", "kept", "missing"])
+
+
+def presence(cohort: Cohort) -> pd.DataFrame:
+    """Who has a value in which view."""
+    return pd.DataFrame({name: v.values.notna().any(axis=1) for name, v in cohort.views.items()})
+
+
+def _share(share: float) -> str:
+    return "none" if share == 0 else f"{share:.1%}" if share >= 0.001 else "under 0.1%"
+
+
+def counted(count: int, kind: str) -> str:
+    irregular = {"person": "people", "spectrum": "spectra"}
+    return f"{count:,} {kind if count == 1 else irregular.get(kind, kind + 's')}"
+
+
+def _aligned(table: pd.DataFrame) -> list[str]:
+    if table.empty:
+        return []
+    rows = [list(map(str, row)) for row in (table.columns, *table.to_numpy())]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
