@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
+
+Times = TypeVar("Times", bound=Any)  # an array or a series
 
 
 class State(IntEnum):
@@ -102,6 +105,6 @@ def level_name(column: str, level: str) -> str:
     return f"{column}={level}"
 
 
-def tidy_time(time: np.ndarray) -> np.ndarray:
+def tidy_time(time: Times) -> Times:
     """Undo rounding error, so that 73.3 - 67.3 falls on a landmark of 6 and not after it."""
-    return np.round(time, 8)
+    return time.round(8)

@@ -33,7 +33,7 @@ class Study(NamedTuple):
 
 def read_visits(options: ProgressionOptions, ledger: Ledger) -> Study:
     label = label_of(options.visits)
-    table = read_table(options.visits, ledger, text={options.subject, *adni_visits.IDS})
+    table = read_table(options.visits, ledger, text={options.subject or "", *adni_visits.IDS})
     if adni := adni_visits.is_adnimerge(table.columns):
         table = adni_visits.tidy(table, label, ledger)
     layout, landmark, horizons = _chosen(options, table, adni, label)
@@ -124,7 +124,9 @@ def _chosen(
         time,
         options.origin or (time if dated else None),
         diagnosis,
-        *map(list, (options.target, options.at_risk, options.controls)),
+        target=list(options.target),
+        at_risk=list(options.at_risk),
+        controls=list(options.controls),
         event=event.strip() or None,
         event_value=value if named else None,
         event_time=options.event_time,

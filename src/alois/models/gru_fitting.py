@@ -74,14 +74,15 @@ def fit_two_steps(
     masks = design.masks(sequences, fused=False, straight=False)
     has_modality = sequences.present[-1, np.cumsum(design.units) - 1]
     weights = design.start(masks, cut, random)
-    for stage in [main] if main.all() else [~main, main]:
+    # After pre-training, steps are short enough that what it taught is adjusted, not erased.
+    for stage, pace in [(main, 1.0)] if main.all() else [(~main, 1.0), (main, 0.1)]:
         weights = trainer.train(
             weights._replace(base=design.base(both.take(stage))),
             masks,
             design.penalties(masks, schedule.alpha),
             has_modality * stage,
             steps=schedule.steps_for(len(main)),
-            learning_rate=schedule.learning_rate,
+            learning_rate=pace * schedule.learning_rate,
         )
     states = last_states(weights, sequences).T[main]
     spread = np.maximum(states.std(0), 0.01)

@@ -8,9 +8,10 @@ forecast starts at a history's latest time, so a last row with a time and no val
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
-_KNOTS = 41
+# Few enough that the map is smooth, and does not roughen a person's small changes.
+_QUANTILES = np.concatenate([[0], ndtr(np.linspace(-2.4, 2.4, 9)), [1]])
 _BOUND = 4.0
 
 
@@ -20,6 +21,7 @@ class Histories(NamedTuple):
     values: np.ndarray  # (people, visits, columns)
     age: np.ndarray  # (people, visits)
     landmark: np.ndarray  # (people,)
+    stride: np.ndarray  # (columns,): the usual change between visits
 
 
 class Scale(NamedTuple):
@@ -28,6 +30,7 @@ class Scale(NamedTuple):
     knots: np.ndarray  # (columns, knots): quantiles
     scores: np.ndarray
     clock: np.ndarray  # a typical span of time, and the mean landmark
+    stride: np.ndarray
 
     @classmethod
     def fit(cls, histories: np.ndarray) -> "Scale":
@@ -36,7 +39,13 @@ class Scale(NamedTuple):
         landmark = _landmarks(histories)
         ages = landmark[:, None] - histories[..., 0]
         span = ages[ages > 0].mean() if (ages > 0).any() else 1.0
-        return cls(np.array(knots), np.array(scores), np.array([span, landmark.mean()]))
+        clock = np.array([span, landmark.mean()])
+        scale = cls(np.array(knots), np.array(scores), clock, np.ones(len(knots)))
+        # People differ far more than one person changes, so changes need a unit of their own.
+        values = scale.apply(histories).values
+        change = values[:, 1:] - carry_forward(values)[:, :-1]
+        squares, count = np.nansum(change**2, axis=(0, 1)), np.isfinite(change).sum(axis=(0, 1))
+        return scale._replace(stride=np.sqrt((squares + 0.1) / (count + 0.1)).clip(0.02, 1))
 
     def apply(self, histories: np.ndarray) -> Histories:
         values = np.empty(histories[..., 1:].shape)
@@ -45,7 +54,7 @@ class Scale(NamedTuple):
         values[np.isnan(histories[..., 0])] = np.nan
         landmark, (span, centre) = _landmarks(histories), self.clock
         age = np.nan_to_num(landmark[:, None] - histories[..., 0]) / span
-        return Histories(values, age, (landmark - centre) / span)
+        return Histories(values, age, (landmark - centre) / span, self.stride)
 
 
 def latest_rows(seen: np.ndarray) -> np.ndarray:
@@ -71,14 +80,16 @@ def first_only(histories: np.ndarray) -> np.ndarray:
 
 
 def summaries(histories: Histories) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each column's last value, mean and slope over time. What is unknown is 0."""
+    """Each column's last value, how far the mean lies from it, and its slope; 0 where unknown."""
     values, seen = np.nan_to_num(histories.values), ~np.isnan(histories.values)
     count = np.maximum(seen.sum(1), 1)
     time = -histories.age[..., None] * seen
     time = (time - (time.sum(1) / count)[:, None]) * seen
     # The constant shrinks the slope of visits that lie close together.
     slope = (time * values).sum(1) / ((time**2).sum(1) + 0.25)
-    return np.nan_to_num(last_values(histories.values)), values.sum(1) / count, slope
+    last = np.nan_to_num(last_values(histories.values))
+    changes = np.array([values.sum(1) / count - last, slope]) / histories.stride
+    return last, *changes.clip(-_BOUND, _BOUND)
 
 
 def context(histories: Histories) -> np.ndarray:
@@ -101,7 +112,9 @@ def steps(histories: Histories, columns: np.ndarray) -> tuple[np.ndarray, np.nda
     people = np.arange(len(values))[:, None]
     values, real, age = values[people, order], real[people, order], histories.age[people, order]
     known = carry_forward(values)
-    change = np.diff(known, axis=1, prepend=np.nan)
+    change = (np.diff(known, axis=1, prepend=np.nan) / histories.stride[columns]).clip(
+        -_BOUND, _BOUND
+    )
     gap = -np.diff(np.where(real, age, np.nan), axis=1, prepend=np.nan)
     parts = [known, change, np.isnan(values), np.log1p(gap)[..., None], np.log1p(age)[..., None]]
     return np.nan_to_num(np.concatenate(parts, axis=-1)) * real[..., None], real
@@ -114,9 +127,9 @@ def _landmarks(histories: np.ndarray) -> np.ndarray:
 def _normal_scores(known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Quantiles of a column and the scores that they map to, with mean 0 and deviation 1."""
     if not len(known) or known.min() == known.max():
-        return np.arange(float(_KNOTS)), np.zeros(_KNOTS)
+        return _QUANTILES, np.zeros(len(_QUANTILES))
     ranked = np.sort(known)
-    knots = ranked[np.linspace(0, len(ranked) - 1, _KNOTS).round().astype(int)]
+    knots = ranked[(_QUANTILES * (len(ranked) - 1)).round().astype(int)]
     ranks = np.searchsorted(ranked, knots) + np.searchsorted(ranked, knots, side="right")
     scores = ndtri(ranks / (2 * len(ranked)))
     mapped = np.interp(known, knots, scores)

@@ -163,7 +163,7 @@ class MultimodalGRU(ClassifierMixin, BaseEstimator):
         likelier = self.predict_proba(X).argmax(1)
         return self.classes_[likelier]
 
-    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: Any = None) -> float:
         """Accuracy for labels. With horizons, the mean log likelihood, which allows censoring."""
         if self.horizons is None:
             return float(super().score(X, y, sample_weight))

@@ -74,14 +74,14 @@ def boosting_risk(examples: Examples, horizons: np.ndarray, new: np.ndarray) -> 
     scale, cut = Scale.fit(examples.histories), examples.periods(horizons)
 
     def by_period(histories: np.ndarray) -> np.ndarray:
-        features = _summarised(scale, histories).repeat(len(horizons), axis=0)
+        # Rounded features are their own bins, which spares a slow search for weighted quantiles.
+        features = np.round(4 * _summarised(scale, histories)).repeat(len(horizons), axis=0)
         return np.column_stack([features, np.tile(horizons, len(histories))])
 
     rows = cut.exposure.ravel() > 0
     trees = HistGradientBoostingClassifier(
-        max_iter=50, max_depth=3, l2_regularization=5, max_bins=16, early_stopping=False
+        max_iter=50, max_depth=2, l2_regularization=5, early_stopping=False, random_state=0
     )
-    trees.set_params(random_state=0)
     with threadpool_limits(1, "openmp"):  # OpenMP's limit holds for one thread only
         features, struck = by_period(examples.histories), cut.events.ravel() > 0
         trees.fit(features[rows], struck[rows], cut.exposure.ravel()[rows])
@@ -90,5 +90,4 @@ def boosting_risk(examples: Examples, horizons: np.ndarray, new: np.ndarray) -> 
 
 def _summarised(scale: Scale, histories: np.ndarray) -> np.ndarray:
     scaled = scale.apply(histories)
-    last, mean, slope = summaries(scaled)
-    return np.column_stack([last, mean - last, slope, context(scaled)])
+    return np.column_stack([*summaries(scaled), context(scaled)])

@@ -65,5 +65,7 @@ def last_states(
 def logits(weights: Weights, states: Array, latest: Array, own: Array = 1, xp: Any = np) -> Array:
     """Log odds of the hazard: (heads, periods, people)."""
     features = xp.concatenate([states, xp.tanh(weights.fusion @ states), latest])
-    shared, extra = xp.split((weights.head @ features)[:, None] + weights.base, 2)
+    # Splitting the weights, not their product, keeps the compiled gradient vectorised.
+    halves = zip(xp.split(weights.head, 2), xp.split(weights.base, 2), strict=True)
+    shared, extra = ((head @ features)[:, None] + base for head, base in halves)
     return shared + own * extra

@@ -114,7 +114,7 @@ def _measures(
 
 
 def _drawn(cohort: LandmarkCohort, forecasts: Forecasts) -> Iterator[tuple[str, int, np.ndarray]]:
-    for place in np.flatnonzero(cohort.estimable):
+    for place in np.flatnonzero(cohort.estimable).tolist():
         for model in (model for model in _DRAWN if model in forecasts.risks):
             yield model, place, forecasts.risks[model][..., place]
 

@@ -90,9 +90,9 @@ def survival_curves(survival: pd.DataFrame, unit: str) -> Figure:
 def risk_histogram(risks: pd.Series, horizon: str) -> Figure:
     figure = new_figure(5, 2.6)
     axes = figure.subplots()
-    axes.hist(risks, np.linspace(0, 1, 21), color=PALETTE[0], edgecolor="white")
+    axes.hist(risks, bins=20, range=(0, 1), color=PALETTE[0], edgecolor="white")
     axes.set(xlabel=f"Risk within {horizon} of the landmark", ylabel="People")
-    axes.yaxis.get_major_locator().set_params(integer=True)
+    axes.locator_params("y", integer=True)
     return figure
 
 

@@ -1,0 +1,106 @@
+"""The GRUs of a 10 x 5 cross-validation at the published size, in JAX and in PyTorch.
+
+Each side runs on one core in a fresh process, so compiling counts. Both get the same encoded
+visits, starting weights, batches, penalties and steps, and should end at the same risks.
+"""
+
+import multiprocessing
+import os
+import time
+from concurrent.futures import ProcessPoolExecutor
+from itertools import islice
+
+import numpy as np
+
+from alois.analyses.progression.cohort import LandmarkCohort
+from alois.analyses.progression.landmarks import training_examples
+from alois.data.ledger import Ledger
+from alois.evaluate.folds import person_folds
+from alois.io.visits import read_visits
+from alois.models.examples import fine_edges
+from alois.models.gru_design import Design, Networks
+from alois.models.histories import Scale
+from alois.options.progression import ProgressionOptions
+from alois.simulate.visits import simulate_adni
+from alois.solvers.gru_network import Weights
+from alois.solvers.hazard import risk
+from benchmarks.measure import Figure, speedup
+
+MEMBERS = 5
+FOLDS = 50
+PEER_FOLDS = 15  # PyTorch's folds all cost the same, and all fifty would take minutes
+
+
+def figures():
+    import torch  # noqa: F401  (without it, the benchmark is skipped)
+
+    ours, our_risks = _on_one_core(_in_jax)
+    theirs, their_risks = _on_one_core(_in_torch)
+    name = f"GRUs of 10 x 5 folds, 1,618 people, against PyTorch (timed on {PEER_FOLDS} folds)"
+    yield speedup(name, ours, theirs, at_least=5)
+    gap = np.abs(our_risks - their_risks).max()
+    yield Figure("Largest gap between the two trained networks' risks", gap, at_most=0.01)
+
+
+def _on_one_core(work):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _pin) as pool:
+        return pool.submit(work).result()
+
+
+def _pin():
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+
+
+def _folds():
+    """The design, examples and members' rows of each fold. Neither side is timed on this."""
+    study = read_visits(ProgressionOptions(simulate_adni().adnimerge), Ledger())
+    horizons, follow_up = np.array(study.horizons), study.follow_up
+    cohort = LandmarkCohort(follow_up, study.landmark, horizons)
+    names, modality = np.unique(follow_up.visits.modality, return_inverse=True)
+    units = np.array([study.units[name] for name in names])
+    for fold in person_folds(cohort.strata, folds=5, repeats=FOLDS // 5, seed=0):
+        others = np.setdiff1d(np.arange(len(follow_up.end)), cohort.people[fold.test])
+        examples = training_examples(follow_up.take(others), study.landmark, horizons[-1])
+        design = Design(Scale.fit(examples.histories), modality, units, fine_edges(horizons))
+        yield design, examples, examples.person % MEMBERS != np.arange(MEMBERS)[:, None]
+
+
+def _in_jax():
+    from alois.models.gru_fitting import Schedule, fit_members
+
+    spent, schedule = 0, Schedule(1.0, 0.03, None)
+    for number, (design, examples, shown) in enumerate(_folds()):
+        random, start = np.random.default_rng(number), time.process_time()
+        members = fit_members(design, examples, shown, schedule, random, fused=True)
+        spent += time.process_time() - start
+        if number == 0:
+            last = Networks(design, Weights(*(part[None] for part in members[-1])), np.arange(4))
+            risks = last.risk(examples.histories)
+    return spent, risks
+
+
+def _in_torch():
+    import torch
+
+    from alois.models.gru_fitting import Schedule
+    from benchmarks import torch_gru
+
+    torch.set_num_threads(1)
+    torch.optim.Adam([torch.zeros(1, requires_grad=True)])  # its first use imports for seconds
+    spent, schedule = 0, Schedule(1.0, 0.03, None)
+    for number, (design, examples, shown) in enumerate(islice(_folds(), PEER_FOLDS)):
+        random, start = np.random.default_rng(number), time.process_time()
+        sequences, cut = design.encode(examples.histories), examples.periods(design.edges)
+        batches = torch_gru.batches(design, sequences, cut, examples.own, random)
+        masks = design.masks(sequences, fused=True, straight=True)
+        for rows in shown:
+            weights = design.start(masks, cut.take(rows), random)
+            network = torch_gru.Network(design, weights, design.penalties(masks, schedule.alpha))
+            steps = schedule.steps_for(len(rows))
+            torch_gru.train(network, batches, rows / rows.mean(), steps, schedule.learning_rate)
+        spent += time.process_time() - start
+        if number == 0:
+            everyone = torch_gru.tensors(design, sequences, np.arange(len(rows)))
+            risks = risk(network(*everyone, torch.ones(len(rows))).detach().numpy())
+    return spent * FOLDS / PEER_FOLDS, risks

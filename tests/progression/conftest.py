@@ -1,0 +1,53 @@
+import pytest
+
+import alois
+from alois.data.ledger import Ledger
+from alois.io.visits import read_visits
+from alois.options.progression import ProgressionOptions
+from alois.simulate.visits import simulate_adni, simulate_trajectories
+
+LAYOUT = {
+    "subject": "subject",
+    "time": "years",
+    "event": "event",
+    "event_time": "end",
+    "modalities": {"cognition": ["memory", "fluency"], "mri": ["volume"]},
+    "static": ["age", "sex"],
+    "landmark": 2,
+    "horizons": [1, 3],
+}
+QUICK = LAYOUT | {"folds": 3, "repeats": 1, "jobs": 1}
+
+
+def read(table, **options):
+    """The study and the ledger, without fitting."""
+    if "modalities" in options:
+        options["modality"] = options.pop("modalities")
+    ledger = Ledger()
+    return read_visits(ProgressionOptions(table, **options), ledger), ledger
+
+
+def auc_of(result, model, table="metrics"):
+    """The row of the longest horizon."""
+    rows = result[table].query("model == @model and metric == 'auc'")
+    return (rows.query("reference == 'last_visit'") if "reference" in rows else rows).iloc[-1]
+
+
+@pytest.fixture(scope="session")
+def trajectories():
+    return simulate_trajectories(450)
+
+
+@pytest.fixture(scope="session")
+def fitted(trajectories):
+    return alois.progression(trajectories, **QUICK)
+
+
+@pytest.fixture(scope="session")
+def adni():
+    return simulate_adni(300, shares=(0.15, 0.7, 0.15))
+
+
+@pytest.fixture(scope="session")
+def small_visits(trajectories):
+    return read(trajectories.head(120), **LAYOUT)[0].follow_up.visits
