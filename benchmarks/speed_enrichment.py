@@ -39,7 +39,9 @@ def _enrichment():
         tables["ours"] = enrich(view, GeneSets.of(sets), 1, len(background))
 
     def peer():
-        found = {name: gseapy.enrich(genes, sets, background) for name, genes in lists.items()}
+        found = {
+            name: gseapy.enrich(genes, sets, background=background) for name, genes in lists.items()
+        }
         tables["peer"] = pd.concat({name: run.res2d for name, run in found.items()})
 
     name = f"{LISTS} lists against {len(sets):,} gene sets: speed-up over GSEApy"

@@ -162,6 +162,19 @@ def test_no_modules_or_one_without_members_still_make_a_report(study, tmp_path, 
     assert list(empty.tables["enrichment"].columns[:3]) == ["module", "view", "gene_set"]
 
 
+def test_annotations_that_say_nothing_of_the_members_are_reported_as_such(study):
+    members = set(study.result.tables["members"]["feature"])
+    others = [gene for gene in study.cohort.views["expr"].values if gene not in members]
+    result = study.interpreted(
+        gene_sets={"far": others[:40], "near": [min(members), *others[40:60]]},
+        network=pd.DataFrame({"gene_a": others[:-1], "gene_b": others[1:]}),
+    )
+    findings = " ".join(render.outline(result).findings)
+    assert "No module's genes are enriched" in findings
+    assert "No module's proteins interact more" in findings
+    assert "not significant" in texts_in(render.draw(result, "enrichment")._repr_svg_())
+
+
 def test_figures_are_drawn_from_python_and_in_a_notebook(result, tmp_path):
     figure = render.draw(result, "M1_covariates")
     figure.savefig(tmp_path / "figure.pdf")

@@ -15,12 +15,12 @@ from alois.runtime.runner import Runner
 from alois.stats import effects
 from alois.stats.cohort_table import cohort_table
 from alois.stats.covariates import MIN_GROUP, RARE, classify, is_groups
+from alois.stats.effects import GROUPS, NUMBER, SURVIVAL, TWO_GROUPS
 from alois.stats.proportional_hazards import cox_slopes, logrank_scores
 from alois.stats.rank_tests import group_design, rank_test, unit_columns
 from alois.stats.significance import benjamini_hochberg
 
 COLUMNS = ["module", "covariate", "effect", "p", "q", "low", "high", "measure", "n", "pattern"]
-TWO_GROUPS, GROUPS, NUMBER, SURVIVAL = "rank-biserial r", "eta", "Spearman r", "hazard ratio"
 MIN_PEOPLE = 2 * MIN_GROUP
 _SHUFFLED_VALUES = 2 * 10**7  # for one covariate; large cohorts need fewer rounds
 

@@ -28,12 +28,10 @@ class GeneLists:
     def of(cls, view: str, genes: pd.Series, members: pd.DataFrame) -> "GeneLists":
         """`genes` maps every feature of the view that entered the model, if it has a gene."""
         codes, names = pd.factorize(genes, sort=True)
-        position = pd.Series(codes, genes.index)
-        own = members[(members["view"] == view) & members["feature"].isin(genes.index)]
-        lists = {
-            module: np.unique(position[features.to_numpy()])
-            for module, features in own.groupby("module", sort=False)["feature"]
-        }
+        own = members[members["view"] == view]
+        rows = genes.index.get_indexer(own["feature"])
+        listed = pd.Series(codes[rows[rows >= 0]], own["module"][rows >= 0])
+        lists = {module: np.unique(part) for module, part in listed.groupby(level=0, sort=False)}
         return cls(view, names, np.bincount(codes), lists)
 
 

@@ -184,7 +184,7 @@ def _kept(read: Cohort, fitted: Cohort, loadings: pd.DataFrame) -> pd.DataFrame:
         modelled = int((loadings["view"] == name).sum()) or view.values.shape[1]
         missing = 100 * (1 - present.mean()) if present.size else 0.0
         rows.append((name, len(present), read.views[name].values.shape[1], modelled, missing))
-    columns = ["view", "people", "features_read", "features_modelled", "percent_missing"]
+    columns = ["view", "people", "features_kept", "features_modelled", "percent_missing"]
     return pd.DataFrame(rows, columns=columns)
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 # Okabe and Ito's colours, then two of Paul Tol's: all are told apart under colour blindness.
 PALETTE = [
@@ -25,7 +26,7 @@ PALETTE = [
 DIVERGING = "RdBu_r"
 SEQUENTIAL = "viridis"
 UP, DOWN = PALETTE[1], PALETTE[0]
-INK, MUTED, FAINT = "#1F2933", "#66727F", "#D9DEE3"
+INK, MUTED, GREY, FAINT = "#1F2933", "#66727F", "#A9B2BB", "#D9DEE3"
 FONT_SIZE = 8
 
 _STYLE: dict[Any, Any] = {
@@ -33,7 +34,7 @@ _STYLE: dict[Any, Any] = {
     "axes.labelcolor": INK,
     "axes.labelsize": 9,
     "axes.linewidth": 0.6,
-    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=PALETTE),
+    "axes.prop_cycle": cycler(color=PALETTE),
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlesize": 9,

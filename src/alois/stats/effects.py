@@ -1,10 +1,12 @@
-"""95% intervals for the effect sizes of rank tests."""
+"""The effect sizes of rank tests, and their 95% intervals."""
 
 from collections.abc import Callable
 
 import numpy as np
 from scipy.special import ncfdtr
 
+# The effect size that goes with each kind of covariate.
+TWO_GROUPS, GROUPS, NUMBER, SURVIVAL = "rank-biserial r", "eta", "Spearman r", "hazard ratio"
 Z = 1.959964
 Interval = tuple[np.ndarray, np.ndarray]
 

@@ -8,7 +8,7 @@ from alois.report.factors.content import ALPHA
 from alois.report.factors.heat_maps import module_labels
 from alois.report.labels import widest
 from alois.report.sheet import SMALL, WIDTH, Sheet, shades
-from alois.report.style import FAINT, MUTED, SEQUENTIAL
+from alois.report.style import FAINT, GREY, MUTED, SEQUENTIAL
 from alois.report.wording import p_text
 
 _ROW = 0.21
@@ -27,11 +27,13 @@ def of_module(hits: pd.DataFrame) -> Figure:
     scale = sheet.x_axis(
         left, right, 0.05, bottom, [0, 1.05 * hits["fold"].max()], "Fold enrichment"
     )
-    _bubbles(sheet, scale(hits["fold"]), y, hits, (right + 0.3, 0.12), (right + 0.3, 0.65))
+    colors = _colors(sheet, hits, right + 0.3, 0.12)
+    _bubbles(sheet, scale(hits["fold"]), y, hits, colors, (right + 0.3, 0.65))
     return sheet.figure
 
 
-def across_modules(hits: pd.DataFrame, modules: list[str]) -> Figure:
+def across_modules(hits: pd.DataFrame, modules: list[str], passed: bool = True) -> Figure:
+    """Sets that have not `passed` correction are all grey."""
     hits = hits.drop_duplicates(["module", "gene_set"])
     leading = hits.groupby("module").head(int(np.clip(24 // len(modules), 1, 8))).head(_MAX_SETS)
     column = pd.Index(modules)
@@ -49,7 +51,10 @@ def across_modules(hits: pd.DataFrame, modules: list[str]) -> Figure:
         sheet.text(centre, top - 0.06, module, **look)
     x, y = x[column.get_indexer(hits["module"])], y[sets.get_indexer(hits["gene_set"])]
     key = max(0.05, min(left, right - 2.9))
-    _bubbles(sheet, x, y, hits, (key, bottom + 0.2), (key + 1.6, bottom + 0.2))
+    colors = _colors(sheet, hits, key, bottom + 0.2) if passed else GREY
+    if not passed:
+        sheet.legend(key, bottom + 0.4, [("not significant", GREY)])
+    _bubbles(sheet, x, y, hits, colors, (key + 1.6, bottom + 0.2))
     return sheet.figure
 
 
@@ -61,21 +66,26 @@ def _rows(sheet: Sheet, labels: pd.Series, left: float, right: float, top: float
     return y
 
 
+def _colors(sheet: Sheet, hits: pd.DataFrame, x: float, y: float) -> np.ndarray:
+    """Each set's colour by its q-value. The key is drawn at x and y."""
+    smallest = float(np.clip(hits["q"].min(), 1e-300, ALPHA / 10))
+    strength = np.log(hits["q"].clip(smallest) / ALPHA) / np.log(smallest / ALPHA)
+    # From green to dark: the map's yellow end would be lost on white.
+    colors, key = (shades(SEQUENTIAL, 0.8 * (1 - s)) for s in (strength, np.linspace(0, 1, 48)))
+    sheet.color_key(x, y, key, "q", (str(ALPHA), p_text(smallest)))
+    return colors
+
+
 def _bubbles(
     sheet: Sheet,
     x: np.ndarray,
     y: np.ndarray,
     hits: pd.DataFrame,
-    color_key: tuple[float, float],
+    colors: np.ndarray | str,
     size_key: tuple[float, float],
 ) -> None:
-    smallest = float(np.clip(hits["q"].min(), 1e-300, ALPHA / 10))
-    strength = np.log(hits["q"].clip(smallest) / ALPHA) / np.log(smallest / ALPHA)
-    # From green to dark: the map's yellow end would be lost on white.
-    colors, key = (shades(SEQUENTIAL, 0.8 * (1 - s)) for s in (strength, np.linspace(0, 1, 48)))
     most = hits["overlap"].max()
     sheet.dots(x, y, _LARGEST * np.sqrt(hits["overlap"] / most).clip(0.3), colors)
-    sheet.color_key(*color_key, key, "q", (str(ALPHA), p_text(smallest)))
     sheet.text(*size_key, "Genes", size=SMALL)
     for place, count in enumerate(sorted({hits["overlap"].min(), most})):
         at = (size_key[0] + 0.09 + 0.6 * place, size_key[1] + 0.2)

@@ -8,11 +8,11 @@ from matplotlib.cbook import boxplot_stats
 from matplotlib.figure import Figure
 from matplotlib.path import Path
 
-from alois.interpret.associations import NUMBER, SURVIVAL
 from alois.report.sheet import SMALL, WIDTH, Sheet
 from alois.report.style import DOWN, INK, MUTED, PALETTE, UP
 from alois.report.wording import p_text
 from alois.stats.covariates import as_groups
+from alois.stats.effects import NUMBER, SURVIVAL
 from alois.stats.proportional_hazards import kaplan_meier
 
 PANELS = 3

@@ -4,10 +4,10 @@ from typing import Any
 
 import pandas as pd
 
-from alois.interpret.associations import TWO_GROUPS
 from alois.report.factors.content import ALPHA, Content, significant
 from alois.report.style import shorten
 from alois.report.wording import count_text, list_text, number_text, p_text
+from alois.stats.effects import TWO_GROUPS
 from alois.stats.significance import benjamini_hochberg
 
 LEVEL = f"q < {ALPHA}"
@@ -107,7 +107,12 @@ def _gene_sets(content: Content) -> list[str]:
         return []
     hits = significant(content["enrichment"])
     if hits.empty:
-        return [f"No {content.noun}'s genes are enriched for a gene set at {LEVEL}."]
+        nearest = content["enrichment"].nsmallest(1, "p")
+        hint = f" Nearest is {nearest['module'].item()}, for {_set_text(nearest)}."
+        return [
+            f"No {content.noun}'s genes are enriched for a gene set at {LEVEL}."
+            + hint * bool(nearest["q"].item() >= ALPHA > nearest["p"].item())
+        ]
     groups = list(hits.groupby("module", sort=False))
     leading = "; ".join(f"{module} for {_set_text(rows)}" for module, rows in groups[:3])
     sentence = f"Gene sets are enriched in {_share(content, len(groups))}: {leading}."

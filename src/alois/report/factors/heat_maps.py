@@ -2,18 +2,18 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from alois.interpret.associations import SURVIVAL
 from alois.report.factors.content import Content, significant
 from alois.report.labels import widest
 from alois.report.sheet import SMALL, WIDTH, Sheet, ink_on, shades
 from alois.report.style import DIVERGING, INK, PALETTE
 from alois.report.wording import count_text, number_text
+from alois.stats.effects import SURVIVAL
 
 MAX_COVARIATES = 30
 _MAX_FEATURES = 300  # of one view
@@ -39,8 +39,8 @@ def variance(table: pd.DataFrame, modules: list[str]) -> Figure:
     for (i, j), value in np.ndenumerate(percent.to_numpy()):
         if np.isfinite(value):
             text = f"{max(value, 0) + 0:.{int(value < 9.95)}f}"
-            look = {"ha": "center", "color": ink_on(colors[i, j])}
-            grid.sheet.text(grid.x[j], grid.y[i], text, size=size, **look)
+            ink = ink_on(colors[i, j])
+            grid.sheet.text(grid.x[j], grid.y[i], text, size=size, ha="center", color=ink)
     ends = ("0%", f"{number_text(top, 2)}%")
     grid.sheet.color_key(grid.left, grid.key_y, shades("Blues"), "Variance explained", ends)
     return grid.sheet.figure
@@ -130,7 +130,7 @@ def _pair_panels(
         yield (b, a, r.T, marks[::-1]) if b in anatomical else (a, b, r, marks)
 
 
-def module_labels(modules: Sequence[str], pitch: float) -> tuple[float, dict[str, object]]:
+def module_labels(modules: Sequence[str], pitch: float) -> tuple[float, dict[str, Any]]:
     """The height of a row of names above columns, and how they are set: upright if need be."""
     if widest(modules, SMALL) < pitch - 0.04:
         return 0.22, {"ha": "center", "verticalalignment": "baseline", "size": SMALL}
@@ -163,6 +163,8 @@ def _leading(values: np.ndarray, content: Content, view: str) -> np.ndarray:
     if size.shape[1] <= 4:  # few enough for every feature to be named
         each = min(each, max(2, 56 // size.shape[1] // len(content.views)))
     leading = np.unique(np.argpartition(-size, each - 1, axis=0)[:each])
+    if (visible := size[leading].max(axis=1) > 0.05).any():
+        leading = leading[visible]
     rows, top = rows[leading], size[leading].argmax(axis=1)
     return rows[np.lexsort((-values[rows, top], top))]
 

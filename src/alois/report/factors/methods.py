@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from alois.interpret import associations as measures
 from alois.report.factors.content import Content
 from alois.report.wording import count_text, list_text
+from alois.stats import effects
 
 _AKALIN = "Akalin A (2020). Computational Genomics with R. Chapman and Hall/CRC."
 _BENJAMINI = (
@@ -25,10 +25,10 @@ _MARKELLO = (
     "abagen toolbox. eLife 10, e72129."
 )
 _TESTS = {
-    measures.TWO_GROUPS: "the Mann-Whitney statistic for two groups",
-    measures.GROUPS: "the Kruskal-Wallis statistic for several groups",
-    measures.NUMBER: "Spearman's correlation for numbers",
-    measures.SURVIVAL: "a log-rank statistic for survival, with Cox hazard ratios per standard "
+    effects.TWO_GROUPS: "the Mann-Whitney statistic for two groups",
+    effects.GROUPS: "the Kruskal-Wallis statistic for several groups",
+    effects.NUMBER: "Spearman's correlation for numbers",
+    effects.SURVIVAL: "a log-rank statistic for survival, with Cox hazard ratios per standard "
     "deviation of the score",
 }
 _Part = tuple[str, list[str]]

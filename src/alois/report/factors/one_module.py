@@ -72,7 +72,7 @@ def _gene_sets(content: Content, module: str) -> list[Block]:
         return []
     hits = significant(tested).head(_LISTED_SETS)
     if hits.empty:
-        rows = enrichment_rows(content, tested[tested["overlap"] > 0].nsmallest(3, "p"))
+        rows = enrichment_rows(content, tested[tested["overlap"] > 0].nsmallest(5, "p"))
         caption = f"The gene sets nearest to {module}. None passes correction."
         return [Table(rows.drop(columns="module"), caption, "enrichment")]
     caption = f"The leading gene sets of {module} at {LEVEL}."
@@ -95,7 +95,7 @@ def _networks(content: Content, module: str) -> list[Block]:
             f"(q = {p_text(test.q)})."
         )
         if len(genes) > network_plot.MAX_GENES:
-            caption += f" The {network_plot.MAX_GENES} best connected are drawn."
+            caption += " Only the best connected are drawn."
         name = f"{module}_network" + (f"_{test.view}" if len(content.views) > 1 else "")
         blocks.append(Plot(name, caption, partial(network_plot.network, genes, edges)))
     return blocks

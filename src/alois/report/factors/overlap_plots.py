@@ -13,8 +13,9 @@ from alois.report.style import FAINT, INK, MUTED, PALETTE
 
 _MAX_GROUPS = 24
 _PITCH = 0.16
+_Point = tuple[float, float]
 # Centres of unit circles, then where each region's count and each circle's name go.
-_VENN = {
+_VENN: dict[int, tuple[list[_Point], dict[tuple[int, ...], _Point], list[_Point]]] = {
     2: (
         [(-0.55, 0), (0.55, 0)],
         {(0,): (-1, 0), (1,): (1, 0), (0, 1): (0, 0)},

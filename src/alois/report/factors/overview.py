@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import numpy as np
 import pandas as pd
 
 from alois.report.blocks import Plot, Table
@@ -9,6 +10,8 @@ from alois.report.factors import bubbles, heat_maps, overlap_plots
 from alois.report.factors.content import Block, Content, significant
 from alois.report.factors.findings import LEVEL
 from alois.report.wording import count_text, list_text
+
+_WIDE = 10  # columns
 
 
 def summary(content: Content) -> list[Block]:
@@ -31,11 +34,13 @@ def summary(content: Content) -> list[Block]:
 def overlap(content: Content) -> list[Block]:
     if not content.has("module_views") or len(content.modules) < 2:
         return []
-    noun, members = content.noun, content["members"]
+    noun, members, views = content.noun, content["members"], content["module_views"]
     holders = members.groupby(["view", "feature"]).size()
     blocks: list[Block] = [
         f"The {noun}s hold {count_text(len(holders), 'feature')} between them, "
-        f"{(holders > 1).sum():,} in more than one {noun}."
+        f"{(holders > 1).sum():,} in more than one {noun}. On average, "
+        f"{np.average(views['disentangledness'].fillna(0), weights=views['members']):.0%} of a "
+        f"member's loading lies in its top {noun}."
     ]
     held = [module for module in content.modules if len(content.of("members", module))]
     if 2 <= len(held) <= 3:
@@ -54,7 +59,7 @@ def overlap(content: Content) -> list[Block]:
     shared = f"Pairs of {noun}s that share members, beside the number that chance would give."
     return [
         *blocks,
-        Table(content["module_views"], by_view, "module_views"),
+        Table(views, by_view, "module_views"),
         Table(content["overlap"], shared, "overlap"),
     ]
 
@@ -89,9 +94,7 @@ def enrichment(content: Content) -> list[Block]:
     lists = count_text(table.groupby(["module", "view"]).ngroups, "list")
     opening = f"{tested} could be tested against {lists} of member genes."
     if hits.empty:
-        caption = "The smallest p-values. None is significant after correction."
-        nearest = enrichment_rows(content, table.nsmallest(10, "p"))
-        return [f"{opening} None passed {LEVEL}.", Table(nearest, caption, "enrichment")]
+        return [f"{opening} None passed {LEVEL}.", *_nearest_sets(content, table)]
     enriched = [module for module in content.modules if module in set(hits["module"])]
     caption = f"The leading gene sets of each {content.noun} that has any at {LEVEL}."
     return [
@@ -99,6 +102,19 @@ def enrichment(content: Content) -> list[Block]:
         "Each list is corrected by itself, so up to one list in twenty can have a set by chance.",
         Plot("enrichment", caption, partial(bubbles.across_modules, hits, enriched)),
         Table(enrichment_rows(content, hits), f"Gene sets at {LEVEL}.", "enrichment"),
+    ]
+
+
+def _nearest_sets(content: Content, table: pd.DataFrame) -> list[Block]:
+    nearest = table[table["overlap"] > 0].sort_values("p", kind="stable").groupby("module").head(3)
+    if nearest.empty:
+        return []
+    modules = [module for module in content.modules if module in set(nearest["module"])]
+    caption = f"The gene sets nearest to each {content.noun}. None passes correction."
+    draw = partial(bubbles.across_modules, nearest, modules, passed=False)
+    return [
+        Plot("enrichment", caption, draw),
+        Table(enrichment_rows(content, nearest), caption, "enrichment"),
     ]
 
 
@@ -124,4 +140,9 @@ def networks(content: Content) -> list[Block]:
 
 
 def _informative(table: pd.DataFrame) -> pd.DataFrame:
-    return table.loc[:, (table.notna() & (table.astype(object) != "")).any()]
+    """Without empty columns and, if it is wide, without those that say nothing new."""
+    table = table.loc[:, (table.notna() & (table.astype(object) != "")).any()]
+    if table.shape[1] <= _WIDE:
+        return table
+    alike = table.T.duplicated() | ((table.nunique(dropna=False) == 1) & (len(table) > 1))
+    return table.loc[:, ~alike].drop(columns=["escape_rate", "disentangledness"], errors="ignore")
