@@ -93,7 +93,7 @@ def test_noise_with_replicates_and_unequal_classes_scores_at_chance():
         assert metric(result, "balanced_accuracy", model) == pytest.approx(1 / 3, abs=0.1), model
     assert result.shuffle_test["p"][0] > 0.05
     assert result.peaks["q"].min() > 0.05
-    assert "no evidence" in result.findings[1]
+    assert "no evidence" in result.findings[0]
 
 
 def test_the_shuffle_test_holds_its_level():

@@ -137,11 +137,12 @@ def _subjects(rows: pd.DataFrame, roles: Roles, ledger: Ledger, label: str) -> p
     """Replicates split between folds would leak, so a column of people is never ignored."""
     column = roles.subject if roles.subject in rows else None
     if column is None:
-        column = _first(rows, _PERSON) or _first(rows.dropna(axis=1), _SAMPLE)
-        if column is None or column == roles.label or rows[column].isna().all():
-            return rows.index.to_series()
-        if rows[column].is_unique and rows[column].notna().all():
-            return rows[column]
+        filled = rows.drop(columns=roles.label, errors="ignore").dropna(axis=1, how="all")
+        column = _first(filled, _PERSON) or _first(filled.dropna(axis=1), _SAMPLE)
+        if column is None or rows[column].nunique() == len(rows):
+            if not roles.new:
+                ledger.note("Each row was taken as another person. Name replicates with --subject.")
+            return rows.index.to_series() if column is None else rows[column]
         ledger.note(f"Column '{column}' was taken to name the person. --subject names another.")
     if rows[column].isna().any():
         raise InputError(

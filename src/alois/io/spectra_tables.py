@@ -9,7 +9,7 @@ from alois.data.ledger import Ledger
 from alois.data.spectra import Spectrum
 from alois.errors import InputError, a_few
 from alois.io.ids import Roster, refuse_duplicates
-from alois.io.tables import is_unnamed, label_of, numbers, read_table
+from alois.io.tables import EmptyTable, is_unnamed, label_of, numbers, read_table
 from alois.options.base import Source
 
 # Headers are compared in lower case, with everything but letters and digits removed.
@@ -23,9 +23,7 @@ def read_one_spectrum(source: Source, sheet: str | None = None) -> Spectrum:
     # What the table reader notes would name the file, and with it a participant.
     try:
         table = read_table(source, Ledger(), header=None, sheet=sheet)
-    except InputError as error:
-        if not str(error).endswith("it is empty."):
-            raise
+    except EmptyTable:
         return Spectrum(np.empty(0), np.empty(0))
     label = label_of(source) + (f", sheet '{sheet}'" if sheet else "")
     mass, intensity = _named(table, _MASS), _named(table, _INTENSITY)

@@ -16,8 +16,11 @@ _RAREST_SHARE = 0.02
 
 
 class Measured(NamedTuple):
+    """The heights at the reference peaks, and what each spectrum holds away from them."""
+
     heights: np.ndarray  # spectra x reference peaks
-    strays: list[np.ndarray]  # the heights of each spectrum's peaks that match no reference peak
+    between: np.ndarray  # a profile's heights midway between them; no columns for lists
+    strays: list[np.ndarray]  # the heights of a list's peaks that match none; empty for profiles
     calibration: Calibration
 
 
@@ -52,19 +55,9 @@ class PeakGrid:
     def measure(self, spectra: Sequence[Peaks]) -> Measured:
         """Each spectrum's result depends on the grid and on itself alone."""
         calibration = self._calibrate(spectra)
-        heights, strays = np.zeros((len(spectra), len(self.position))), []
-        window = np.linspace(-0.5, 0.5, 5)[:, None] * self.tolerance
-        for row, one in enumerate(spectra):
-            corrected = calibration.correct(row, one.position)
-            partner = nearest(self.position, corrected)
-            close = np.abs(self.position[partner] - corrected) <= self.tolerance
-            strays.append(one.height[~close])
-            if one.trace is None:
-                heights[row] = np.bincount(partner[close], one.height[close], len(self.position))
-            else:  # read off the trace, so that a peak too weak to be picked still has a height
-                around = one.trace.at(calibration.undo(row, self.position + window))
-                heights[row] = np.maximum(around.mean(axis=0), 0)
-        return Measured(heights, strays, calibration)
+        if spectra[0].trace is None:
+            return self._match_lists(spectra, calibration)
+        return self._read_traces([one.trace for one in spectra if one.trace], calibration)
 
     def mean_trace(self, spectra: Sequence[Peaks], weight: np.ndarray | None = None) -> Trace:
         """The mean of aligned profiles, over the range that nearly all of them cover."""
@@ -80,6 +73,24 @@ class PeakGrid:
         for row, trace in enumerate(traces):
             total += weight[row] * trace.at(calibration.undo(row, axis))
         return Trace(float(start), traces[0].step, total)
+
+    def _match_lists(self, spectra: Sequence[Peaks], calibration: Calibration) -> Measured:
+        heights, strays = np.zeros((len(spectra), len(self.position))), []
+        for row, one in enumerate(spectra):
+            corrected = calibration.correct(row, one.position)
+            partner = nearest(self.position, corrected)
+            close = np.abs(self.position[partner] - corrected) <= self.tolerance
+            heights[row] = np.bincount(partner[close], one.height[close], len(self.position))
+            strays.append(one.height[~close])
+        return Measured(heights, heights[:, :0], strays, calibration)
+
+    def _read_traces(self, traces: Sequence[Trace], calibration: Calibration) -> Measured:
+        """Heights come from the trace, so that a peak too weak to be picked still has one."""
+        centres = np.append(self.position, (self.position[1:] + self.position[:-1]) / 2)
+        windows = centres + np.linspace(-0.5, 0.5, 5)[:, None] * self.tolerance
+        means = [t.at(calibration.undo(row, windows)).mean(axis=0) for row, t in enumerate(traces)]
+        heights, between = np.split(np.maximum(means, 0), [len(self.position)], axis=1)
+        return Measured(heights, between, [np.empty(0)] * len(traces), calibration)
 
     def _calibrate(self, spectra: Sequence[Peaks]) -> Calibration:
         landmarks = Landmarks(self.landmark_position, self.landmark_support)

@@ -12,8 +12,8 @@ _LEAST_MARGIN = 0.2
 
 
 def typical_spectra(study: Study, measured: Measured) -> np.ndarray:
-    """The mean root height at each reference peak, for each stage and each batch."""
-    roots, found = np.sqrt(measured.heights), []
+    """The mean root heights, for each stage and each batch."""
+    roots, found = _roots(measured), []
     for names in (study.stage[study.person], study.batch):
         group = pd.factorize(names)[0]
         people = pd.Series(study.person).groupby(group).nunique().to_numpy()
@@ -24,16 +24,20 @@ def typical_spectra(study: Study, measured: Measured) -> np.ndarray:
 def likeness(measured: Measured, typical: np.ndarray) -> np.ndarray:
     """Each spectrum's highest correlation with a typical one, over root heights.
 
-    Its peaks that match no reference peak take part, against a typical height of zero.
+    A list's peaks that match no reference peak take part, against a typical height of zero.
     """
-    roots = np.sqrt(measured.heights)
+    roots = _roots(measured)
     count = roots.shape[1] + np.array([[len(strays)] for strays in measured.strays])
     total = roots.sum(axis=1, keepdims=True) + [[np.sqrt(s).sum()] for s in measured.strays]
-    squares = measured.heights.sum(axis=1, keepdims=True) + [[s.sum()] for s in measured.strays]
+    squares = (roots**2).sum(axis=1, keepdims=True) + [[s.sum()] for s in measured.strays]
     covariance = roots @ typical.T - total * typical.sum(axis=1) / count
     own = squares - total**2 / count
     theirs = (typical**2).sum(axis=1) - typical.sum(axis=1) ** 2 / count
     return (covariance / np.sqrt(np.maximum(own * theirs, 1e-24))).max(axis=1)
+
+
+def _roots(measured: Measured) -> np.ndarray:
+    return np.sqrt(np.hstack([measured.heights, measured.between]))
 
 
 def lowest_ordinary(held_out: np.ndarray) -> float:

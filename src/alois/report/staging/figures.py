@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
+from matplotlib.ticker import LogLocator
 from scipy.cluster import hierarchy
 
 from alois.report.prediction import panel_grid
@@ -32,10 +33,8 @@ def mean_spectra(table: pd.DataFrame, markers: pd.DataFrame, is_profile: bool) -
         axes.text(1, 0.85, shorten(stage, 24), transform=axes.transAxes, ha="right", color=colour)
     panels[-1].set(xscale="log", xlabel="m/z")
     low, high = table["mz"].min(), table["mz"].max()
-    figures = 1 if high > 3 * low else 3
-    rounded = {float(f"{mz:.{figures}g}") for mz in np.geomspace(low, high, 9)}
-    ticks = sorted(mz for mz in rounded if low <= mz <= high)
-    panels[-1].set_xticks(ticks, [f"{mz:,g}" for mz in ticks])
+    panels[-1].xaxis.set_major_locator(LogLocator(subs=(1, 2, 3, 5, 7)))
+    panels[-1].xaxis.set_major_formatter("{x:,g}")
     panels[-1].minorticks_off()
     labelled = named[np.diff(np.log(named), prepend=-np.inf) > np.log(high / low) / 70]
     top = panels[0].secondary_xaxis("top")

@@ -19,10 +19,10 @@ def fitted_findings(result: ResultData) -> list[str]:
         else "There is no evidence that the spectra tell the stages apart"
     )
     findings = [
-        f"{count_text(summary['people'], 'person')} ({sizes}) gave "
-        f"{count_text(summary['spectra'], 'usable spectrum')}, as {summary['kind']}.",
         f"{verdict} (shuffled-label test, p = {p_text(p['everyone'])}).",
         f"On held-out people, the default model has {_performance(result)}.",
+        f"{count_text(summary['people'], 'person')} ({sizes}) gave "
+        f"{count_text(summary['spectra'], 'usable spectrum')}, as {summary['kind']}.",
         _peaks(result),
     ]
     if "batch_p" in summary:
