@@ -43,6 +43,15 @@ def test_one_run_takes_the_same_steps_as_scikit_learn():
     np.testing.assert_allclose(ours.rotation, peer.components_, atol=1e-4)
 
 
+def test_a_run_with_surplus_rows_ends_early_with_the_same_sources():
+    random = np.random.default_rng(0)
+    sources = np.vstack([random.laplace(size=(3, 4000)), random.normal(size=(12, 4000))])
+    white = whitening.spectrum(sources - sources.mean(axis=1, keepdims=True), 15).white
+    run = fast_ica(white.astype("f4"), random.normal(size=(15, 15)), patience=10)
+    assert run.iterations < 80
+    assert recovery(sources[:3].T, (run.rotation @ white).T) > 0.98
+
+
 def test_stability_and_centres_follow_their_definition():
     rotations = noisy_rotations(12, 4, 0.2)
     pool = rotations.reshape(-1, 4)

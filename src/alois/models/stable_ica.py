@@ -21,6 +21,7 @@ STABLE = 0.8  # the stability from which a component counts as found again
 MOST_COMPONENTS = 50  # that "auto" will choose
 _SURVEY_RANKS, _SURVEY_RUNS = 6, 15
 _RUNS_A_PIECE = 5
+_PATIENCE = 10
 _FLOATS = (np.float64, np.float32)
 
 
@@ -40,7 +41,8 @@ class StableICA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     scaling : "center" or "standardize"
         Subtract each feature's mean, or else give each person a mean of 0 and a variance of 1.
     max_iter, tol
-        When one run stops, as in scikit-learn's `FastICA`.
+        When one run stops, as in scikit-learn's `FastICA`. A run also ends once ten iterations
+        have made its components no less Gaussian.
     n_jobs : int or None
         Threads for the runs. The result is the same for any number.
     random_state : int, RandomState or None
@@ -190,4 +192,6 @@ def _centre(values: np.ndarray, mean: np.ndarray | None) -> np.ndarray:
 def _unmix(white: np.ndarray, seed: int, max_iter: int, tol: float, runs: range) -> list[Unmixing]:
     shape = len(white), len(white)
     starts = (np.random.default_rng([seed, run]).standard_normal(shape) for run in runs)
-    return [fast_ica(white, start, max_iter=max_iter, tol=tol) for start in starts]
+    return [
+        fast_ica(white, start, max_iter=max_iter, tol=tol, patience=_PATIENCE) for start in starts
+    ]

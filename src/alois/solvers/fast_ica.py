@@ -14,22 +14,38 @@ class Unmixing(NamedTuple):
 
 
 def fast_ica(
-    white: np.ndarray, start: np.ndarray, *, max_iter: int = 200, tol: float = 1e-4
+    white: np.ndarray,
+    start: np.ndarray,
+    *,
+    max_iter: int = 200,
+    tol: float = 1e-4,
+    patience: int | None = None,
 ) -> Unmixing:
     """Rotate `white` (k x observations) from `start` (k x k, of full rank) to independent rows.
 
     The rows of `white` must be uncorrelated, with mean 0 and variance 1. The products run in its
     dtype: float32 is several times faster, and ample for a `tol` down to 1e-6. The iteration stops
     when the cosine of every row with its last value is within `tol` of 1 or -1.
+
+    Surplus rows, which have only Gaussian noise to follow, never come to rest. With `patience`, a
+    run also ends after that many iterations in which its rows together grew no less Gaussian.
     """
     rotation = nearest_orthogonal(start)
+    best, best_at = -np.inf, 0
     for iteration in range(1, max_iter + 1):
-        moved = nearest_orthogonal(_newton_step(white, rotation))
+        step = _newton_step(white, rotation)
+        # E[y g(y) - g'(y)] is zero for a Gaussian y. Sampling moves its square by under 1 / n.
+        contrast = np.square(np.vecdot(step, rotation)).sum() * white.shape[1]
+        if contrast > best + 1:
+            best, best_at = contrast, iteration
+        moved = nearest_orthogonal(step)
         change = 1 - np.abs(np.einsum("ij,ij->i", moved, rotation)).min()
         rotation = moved
         if change < tol:
             return Unmixing(rotation, iteration, True)
-    return Unmixing(rotation, max_iter, False)
+        if patience and iteration - best_at >= patience:
+            break
+    return Unmixing(rotation, iteration, False)
 
 
 def nearest_orthogonal(matrix: np.ndarray) -> np.ndarray:

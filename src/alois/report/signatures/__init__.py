@@ -84,20 +84,24 @@ def _component(result: ResultData, name: str, verdict: str) -> Plot:
 
 
 def _draw_component(result: ResultData, name: str) -> Figure:
-    scores, groups = _scores(result)[name], _groups(result)
-    if result.applied:
-        return plots.component(scores, groups, None, None)
-    modules = result.tables["modules"].set_index("module")
-    loadings = result.tables["loadings"].set_index("feature")
-    members = result.tables["members"].query("module == @name").set_index("feature")
-    values, cut = loadings[name], None
-    if modules.at[name, "method"] == "ica":
+    profile = None if result.applied else _profile(result, name)
+    return plots.component(_scores(result)[name], _groups(result), profile)
+
+
+def _profile(result: ResultData, name: str) -> plots.Profile:
+    method = result.tables["modules"].set_index("module")["method"]
+    loadings, members = (result.tables[t].set_index("feature") for t in ("loadings", "members"))
+    members = members[members["module"] == name]
+    features = pd.DataFrame({"value": loadings[name], "weight": loadings[name].abs()}).assign(
+        direction=members["direction"].reindex(loadings.index, fill_value=""),
+        name=members["gene"].where(members["gene"] != "", members.index.to_series()),
+    )
+    if method[name] == "ica":
         cut = result.summary["ica"]["cut"]
-    else:
-        values = values - loadings[modules.index[modules["method"] == "nsnmf"]].mean(axis=1)
-    names = members["gene"].where(members["gene"] != "", members.index.to_series())
-    profile = pd.DataFrame({"value": values}).assign(direction=members["direction"], name=names)
-    return plots.component(scores, groups, profile.fillna({"direction": ""}), cut)
+        return plots.Profile(features, "Features", "Loading (z)", (-cut, cut))
+    total = loadings[method.index[method == "nsnmf"]].sum(axis=1)
+    shares = features.assign(value=loadings[name] / total).iloc[np.argsort(total.to_numpy())]
+    return plots.Profile(shares, "Features, by rising expression", "Share of the loading")
 
 
 def _genes(result: ResultData) -> list[Block]:

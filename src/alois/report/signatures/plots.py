@@ -1,6 +1,7 @@
 """The figures of signatures. Samples appear by position and group, never by id."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -28,20 +29,29 @@ _CORNERS = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) / 2
 _NAMED_GENES = 6
 
 
+class Profile(NamedTuple):
+    """`features` has `value`, `direction` ("" unless a member), `name` and `weight` for naming."""
+
+    features: pd.DataFrame
+    across: str
+    upwards: str
+    cuts: tuple[float, ...] = ()
+
+
 def hinton(scores: pd.DataFrame, groups: pd.Series) -> Figure:
     """Components in rows, and samples in columns, side by side by group."""
     order = groups.sort_values(kind="stable").index
     order = order[np.linspace(0, len(order) - 1, min(len(order), MOST_SQUARES)).round().astype(int)]
     values = scores.loc[order].to_numpy().T
     rank, people = values.shape
-    cell = min(7.6 / people, 0.3)
-    height = max(cell, 0.16)
-    figure = new_figure(max(1.2 + cell * people, 4), 0.9 + height * rank)
-    strip, axes = figure.subplots(2, sharex=True, height_ratios=[0.12, height * rank])
+    width = float(np.clip(0.3 * people, 3.4, 8.2))
+    cell = np.array([width / people, np.clip(width / people, 0.16, 0.3)])  # inches across and down
+    figure = new_figure(0.6 + width, 0.8 + cell[1] * rank)
+    strip, axes = figure.subplots(2, sharex=True, height_ratios=[0.12, cell[1] * rank])
     # Scaled row by row, or the strongest component would shrink all the others to dots.
     sides = 0.9 * np.sqrt(np.abs(values) / np.abs(values).max(axis=1, keepdims=True)).ravel()
     centres = np.indices(values.shape).reshape(2, -1).T[:, ::-1]
-    squares = centres[:, None] + sides[:, None, None] * _CORNERS * [1, cell / height]
+    squares = centres[:, None] + sides[:, None, None] * _CORNERS * cell.min() / cell
     shades = np.where(values.ravel() > 0, "white", "black")
     axes.add_collection(
         PolyCollection(list(squares), facecolors=shades, rasterized=len(shades) > 2000)
@@ -53,10 +63,8 @@ def hinton(scores: pd.DataFrame, groups: pd.Series) -> Figure:
     return figure
 
 
-def component(
-    scores: pd.Series, groups: pd.Series, profile: pd.DataFrame | None, cut: float | None
-) -> Figure:
-    """The scores by group, above the gene profile: columns value, direction and name."""
+def component(scores: pd.Series, groups: pd.Series, profile: Profile | None) -> Figure:
+    """The scores by group, above the gene profile."""
     panels = 1 if profile is None else 2
     figure = new_figure(8, 0.4 + 2 * panels)
     top = figure.add_subplot(panels, 1, 1)
@@ -67,34 +75,41 @@ def component(
         top.vlines(places, 0, order["score"], colors=colours, rasterized=True)
     else:
         top.bar(places, order["score"], color=colours)
+        top.scatter(places, order["score"], s=8, c=colours, clip_on=False, zorder=3)  # zeros too
     top.axhline(0, color=MUTED, linewidth=0.6)
     top.set(xticks=[], xlabel="Samples", ylabel=f"{scores.name} score", xlim=(-1, len(order)))
     if profile is not None:
-        _profile(figure.add_subplot(2, 1, 2), profile, cut)
+        _profile(figure.add_subplot(2, 1, 2), profile)
     _legend(figure, groups)
     return figure
 
 
-def _profile(axes: Axes, profile: pd.DataFrame, cut: float | None) -> None:
-    values = profile["value"].to_numpy()
-    for direction, colour in (("", "#B8C0C8"), ("up", UP), ("down", DOWN)):
-        at = np.flatnonzero(profile["direction"] == direction)
-        axes.plot(at, values[at], ".", color=colour, markersize=2.5, mew=0, rasterized=True)
-    for line in (cut, -cut) if cut else ():
+def _profile(axes: Axes, profile: Profile) -> None:
+    features = profile.features
+    values, ground = features["value"].to_numpy(), "#B8C0C8"
+    for direction, colour, size in (("", ground, 2.5), ("up", UP, 5), ("down", DOWN, 5)):
+        at = np.flatnonzero(features["direction"] == direction)
+        axes.plot(at, values[at], ".", color=colour, markersize=size, mew=0, rasterized=True)
+    for line in profile.cuts:
         axes.axhline(line, color=MUTED, linewidth=0.6, linestyle="--")
-    members, placed = np.flatnonzero(profile["direction"] != ""), [(-1.0, -1.0)]
-    for at in members[np.argsort(-np.abs(values[members]), kind="stable")][: 3 * _NAMED_GENES]:
+    members, placed = np.flatnonzero(features["direction"] != ""), [(-1.0, -1.0)]
+    for at in members[np.argsort(-features["weight"].to_numpy()[members], kind="stable")]:
         x, y = at / len(values), values[at] / np.ptp(values)
-        clear = all(abs(x - a) > 0.2 or abs(y - b) > 0.08 for a, b in placed)
-        if clear and len(placed) <= _NAMED_GENES:
+        if all(abs(x - a) > 0.14 or abs(y - b) > 0.1 for a, b in placed):
             placed.append((x, y))
-            side, gap = ("left", 3) if x < 0.85 else ("right", -3)
-            name = shorten(profile["name"].iloc[at], 14)
-            style = {"textcoords": "offset points", "ha": side, "va": "center", "fontsize": 7}
-            axes.annotate(name, (at, values[at]), (gap, 0), **style)  # type: ignore[arg-type]
-    label = "Loading (z)" if cut else "Loading, less the\nmean over metagenes"
-    axes.set(xticks=[], xlabel="Features", ylabel=label)
-    axes.margins(x=0.01, y=0.08)
+            axes.annotate(
+                shorten(features["name"].iloc[at], 14),
+                (at, values[at]),
+                (0, np.copysign(6, y)),
+                textcoords="offset points",
+                ha="left" if x < 0.04 else "right" if x > 0.96 else "center",
+                va="center",
+                fontsize=7,
+            )
+        if len(placed) > _NAMED_GENES:
+            break
+    axes.set(xticks=[], xlabel=profile.across, ylabel=profile.upwards)
+    axes.margins(x=0.01, y=0.12)
 
 
 def sorted_data(binned: dict[str, np.ndarray], groups: dict[str, pd.Series]) -> Figure:
@@ -155,7 +170,7 @@ def ica_stability(modules: pd.DataFrame, ranks: pd.DataFrame, stable: float) -> 
 def nmf_ranks(ranks: pd.DataFrame, chosen: int) -> Figure:
     figure = new_figure(5, 2.7)
     axes = figure.subplots()
-    axes.axvline(chosen, color=FAINT, linewidth=12, label="Chosen")
+    axes.axvspan(chosen - 0.12, chosen + 0.12, color=FAINT, label="Chosen")
     axes.plot(ranks["rank"], ranks["cophenetic"], "o-", label="Cophenetic correlation")
     axes.plot(ranks["rank"], ranks["dispersion"], "s-", label="Dispersion")
     axes.set(xlabel="Rank", ylabel="Agreement of the runs", xticks=ranks["rank"])
