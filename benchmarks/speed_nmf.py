@@ -58,7 +58,7 @@ def _penalised(views):
 
 
 def _time_to(goal, model, X, value):
-    """The time of a whole fit with the fewest sweeps that reach `goal`, by the peer's own measure."""
+    """The time of a whole fit with the fewest sweeps that reach `goal`."""
     for sweeps in [*range(1, 20), *range(20, 60, 2), *range(60, 400, 20)]:
         model.set_params(max_iter=sweeps, tol=0)
         if value(model.fit_transform(X), model.components_) <= goal:

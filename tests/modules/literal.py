@@ -1,7 +1,7 @@
 """OSJNMF-C as it is printed, in float64: the oracle of the tests and the peer in the benchmark.
 
-Here W is people by components, `H` is a list with one matrix a view, and `graphs[u, v]` is A between
-two views and C within one.
+Here W is people by components, `H` is a list with one matrix a view, and `graphs[u, v]` is A
+between two views and C within one.
 """
 
 from itertools import combinations, combinations_with_replacement

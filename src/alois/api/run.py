@@ -56,13 +56,17 @@ def run(
         try:
             found = analyse(options, ledger, runner)
         except InputError:
-            if destination:
-                destination.discard_checkpoints()
+            if runner.checkpoints:
+                runner.checkpoints.discard()
             raise
+        finally:
+            if destination:
+                destination.tidy()
     found.tables["dropped"] = ledger.dropped()
     # An analysis may record the settings that it really used, such as those of a known layout.
     provenance["settings"] |= found.settings
-    result = Result(**vars(as_saved(found)) | provenance | {"notes": ledger.notes})
+    found.notes = ledger.notes
+    result = Result(**vars(as_saved(found)) | provenance)
     if destination:
         with runner.step("Writing the result"):
             result.save(destination.path, overwrite=options.overwrite, report=not options.no_report)
@@ -84,6 +88,7 @@ def python_function(
     described = "\n".join(
         f"{keyword}\n{textwrap.indent(textwrap.fill(specs[keyword].help, 84), '    ')}"
         for keyword in signature.parameters
+        if specs[keyword].help
     )
     function.__name__ = function.__qualname__ = name
     function.__module__ = "alois"

@@ -34,10 +34,16 @@ def _parameter(entry: Field[Any]) -> click.Parameter:
         kind = click.Path(readable=False)
     if spec.positional:
         shown = spec.metavar if required else f"[{spec.metavar}]"
-        return click.Argument([entry.name], required=required, type=kind, metavar=shown)
+        return click.Argument(
+            [entry.name],
+            required=required,
+            type=kind,
+            metavar=shown,
+            nargs=-1 if spec.repeat else 1,
+        )
     names = [flag(entry.name), *filter(None, [spec.short])]
     if entry.default is False:
-        return click.Option(names, is_flag=True, help=spec.help)
+        return click.Option(names, is_flag=True, help=spec.help, hidden=not spec.help)
     text = spec.help + (" Repeatable." if spec.repeat else "")
     if entry.default not in (MISSING, None, ()):
         listed = entry.default if isinstance(entry.default, tuple) else [entry.default]
@@ -51,6 +57,7 @@ def _parameter(entry: Field[Any]) -> click.Parameter:
         callback=None if spec.repeat else _only_once,
         required=required or (entry.name == "output" and entry.default is None),
         help=text,
+        hidden=not spec.help,
     )
 
 

@@ -19,11 +19,13 @@ class Destination:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._target = target = path.resolve()
+        work = f".{target.name}.alois-work"
         # A mount point or the current folder cannot be renamed, so its entries move instead.
-        self._in_place = target.is_dir() and (
-            target == Path.cwd() or target.is_mount() or not os.access(target.parent, os.W_OK)
+        self._in_place = (target / work).is_dir() or (
+            target.is_dir()
+            and (target == Path.cwd() or target.is_mount() or not os.access(target.parent, os.W_OK))
         )
-        self._work = (target if self._in_place else target.parent) / f".{target.name}.alois-work"
+        self._work = (target if self._in_place else target.parent) / work
         self.checkpoints = self._work / "pieces"
 
     def check(self, overwrite: bool) -> None:
@@ -90,10 +92,6 @@ class Destination:
         for folder in (self.checkpoints, self._work):
             with suppress(OSError):
                 folder.rmdir()
-
-    def discard_checkpoints(self) -> None:
-        shutil.rmtree(self.checkpoints, ignore_errors=True)
-        self.tidy()
 
     @contextmanager
     def _staging(self) -> Iterator[Path]:

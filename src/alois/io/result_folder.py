@@ -146,8 +146,14 @@ def as_saved(result: ResultData) -> ResultData:
     tables = {}
     for name, table in result.tables.items():
         text = [c for c, t in zip(table, _column_types(table), strict=True) if t == "str"]
-        filled = {column: table[column].astype(object).fillna("").astype("str") for column in text}
+        filled = {column: _as_text(table[column]) for column in text}
         tables[name] = table.assign(**filled).reset_index(drop=True)
     return replace(
         result, tables=tables, summary=_plain(result.summary), model=_plain(result.model)
     )
+
+
+def _as_text(column: pd.Series) -> pd.Series:
+    """A missing cell becomes empty. The writer would leave a lone carriage return unquoted."""
+    text = column.astype(object).where(column.notna(), "").astype("str")
+    return text.str.replace("\r", "\n").astype("str")

@@ -54,7 +54,8 @@ class Covariate:
         known = indicators.any(axis=1)
         if unseen := int((~known & values.notna()).sum()):
             ledger.note(
-                f"{unseen} people have a '{self.name}' that the fit never saw, and were adjusted as if average."
+                f"{unseen} people have a '{self.name}' that the fit never saw, "
+                "and were adjusted as if average."
             )
         return ((indicators - np.array(self.means)) * known[:, None])[:, 1:]
 

@@ -1,6 +1,7 @@
 """The default model of modules: an ICA start, OSJNMF-C on balanced views, then shrinkage."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -50,7 +51,7 @@ class ShrunkModules(ModuleModel):
         return self._lifted(self.ica_scores(rank, seed))
 
     def ica_scores(self, rank: int, seed: Seed) -> np.ndarray:
-        """The rotation of the leading directions among people that has the sparsest loadings."""
+        """The rotation of the leading directions among people with the sparsest loadings."""
         basis = leading_directions(self.balanced(), rank)[0].T
         loadings = np.hstack([basis @ panel.values for panel in self.panels]).astype(float)
         values, vectors = np.linalg.eigh(loadings @ loadings.T / loadings.shape[1])
@@ -60,8 +61,16 @@ class ShrunkModules(ModuleModel):
         rotation = fast_ica(white, first, max_iter=ICA_ITERATIONS).rotation
         return (rotation @ (vectors * roots).T @ basis).astype(np.float32)
 
+    def scrambled(self, seed: Seed) -> "ShrunkModules":
+        """The same cells under random signs: every size and gap is kept, and no structure is."""
+        rng, panels = np.random.default_rng(seed), []
+        for panel in self.panels:
+            signs = 2 * rng.integers(2, size=panel.values.shape, dtype=np.int8) - 1
+            panels.append(replace(panel, values=panel.values * signs, whitener=None))
+        return replace(self, panels=panels, graphs=self.own_graphs)
+
     def balanced(self) -> np.ndarray:
-        """The weighted views side by side, with linkage undone and zeros where cells are missing."""
+        """The weighted views side by side, with linkage undone and zeros in the gaps."""
         matrix = np.empty((self.people, sum(self.sizes)), np.float32)
         for columns, weight, panel in zip(self.views, self.weights, self.panels, strict=True):
             np.multiply(panel.whitened(), weight, out=matrix[:, columns])
@@ -102,3 +111,22 @@ class ShrunkModules(ModuleModel):
         return start_from_signed(
             scores, loadings * np.repeat(self.weights, self.sizes), self._least_shift()
         )
+
+
+def strength(fit: ModuleFit) -> np.ndarray:
+    """What each module's members tell of its score, leaving out the one that tells most."""
+    information = fit.projection["weights"] * fit.loadings * fit.members
+    return information.sum(axis=1) - information.max(axis=1)
+
+
+def discounted(fit: ModuleFit, chance: float) -> ModuleFit:
+    """Weigh each probability by the belief that its module is more than noise.
+
+    Among thousands of features a few always correlate by chance, and a spare module settles on
+    them with full confidence. Belief is 0 at `chance`, the strongest such module in shuffled data,
+    and 1 at twice that.
+    """
+    belief = np.clip(strength(fit) / chance - 1, 0, 1)
+    probability = fit.probability * belief[:, None]
+    members = fit.members & (probability >= LIKELY)
+    return fit._replace(probability=probability, members=members, faded=fit.faded | (belief == 0))

@@ -13,7 +13,7 @@ from alois.options.signatures import SCALES, parse_contrast
 class ApplyOptions(RunOptions, ReadingOptions):
     """Use a saved model on new people. Give the inputs as you gave them to the analysis."""
 
-    result: Source = option(
+    result: Source = file_option(
         REQUIRED, "The earlier result.", parsers.source, metavar="DIR", positional=True
     )
     data: Source | None = file_option(

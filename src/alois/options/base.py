@@ -58,10 +58,12 @@ class Options:
         for entry in fields(self):
             spec: Option = entry.metadata["option"]
             value = getattr(self, entry.name)
-            if value is None:
-                if entry.default is MISSING and entry.default_factory is MISSING:
+            if value is None and entry.default_factory is not MISSING:
+                value = entry.default_factory()
+            elif value is None:
+                if entry.default is MISSING:
                     raise InputError(f"{flag(entry.name)} is required. {spec.help}")
-                value = entry.default_factory() if entry.default is MISSING else entry.default  # type: ignore[misc]
+                value = entry.default
             setattr(self, entry.name, None if value is None else _parse(entry.name, spec, value))
 
     def settings(self) -> dict[str, Any]:

@@ -8,15 +8,13 @@ from typing import Any
 
 
 class Checkpoints:
-    """Pieces of the run with this fingerprint. Those of any other run are removed unread.
+    """Pieces of the run with this fingerprint. Those of any other run are never read.
 
     Pieces are pickles, so `folder` must be one that only this user can write to.
     """
 
     def __init__(self, folder: Path, fingerprint: str) -> None:
         self._folder = folder / fingerprint
-        for other in set(folder.glob("*")) - {self._folder}:
-            shutil.rmtree(other)
 
     def finished(self, name: str) -> dict[int, Any]:
         pieces = {}
@@ -31,6 +29,9 @@ class Checkpoints:
         content = pickle.dumps(piece, pickle.HIGHEST_PROTOCOL)
         self._folder.mkdir(parents=True, exist_ok=True)
         (self._folder / f"{_digest(name.encode())}.{index}.{_digest(content)}").write_bytes(content)
+
+    def discard(self) -> None:
+        shutil.rmtree(self._folder, ignore_errors=True)
 
 
 def _digest(content: bytes) -> str:

@@ -14,7 +14,7 @@ NOISE_LEVELS = (0.5, 1.0, 1.5, 2.0, 2.5, 3.0)
 
 @dataclass(frozen=True)
 class Planting:
-    """A view whose name starts with `snp` holds allele counts, in linkage that decays with distance."""
+    """A view whose name starts with `snp` holds allele counts, in linkage with their neighbours."""
 
     people: int = 273
     sizes: Mapping[str, int] = field(

@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations_with_replacement
+from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse, special
 
-Matrix = np.ndarray | sparse.csr_array
+Matrix: TypeAlias = np.ndarray | sparse.csr_array
 BLOCK = 512  # rows of correlations held at once
 NEIGHBOURS = 5
 CHANCE_EDGES = 0.05  # a feature's expected number of edges when nothing is related
@@ -62,7 +63,7 @@ def sparse_graphs(views: Sequence[np.ndarray], most_features: int = 5000) -> Gra
     """The dense graphs' weights, kept for each feature's few partners that chance would not give.
 
     In a wider view, only the `most_features` that are most correlated with the rest of their own
-    view get edges, so that the cost stops growing. No graph depends on a view that it does not join.
+    view get edges, so that the cost stops growing. A graph depends only on the views it joins.
     """
     units, chosen = [], []
     for view in views:

@@ -25,7 +25,7 @@ class Panel:
 
     @cached_property
     def present(self) -> np.ndarray:
-        return ~self.missing.all(axis=1)
+        return np.asarray(~self.missing.all(axis=1))
 
     @cached_property
     def gaps(self) -> tuple[np.ndarray, np.ndarray]:

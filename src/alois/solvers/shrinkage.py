@@ -38,7 +38,7 @@ class Shrunk(NamedTuple):
 
 def shrink(panels: Sequence[Panel], scores: np.ndarray, graphs: Graphs | None = None) -> Shrunk:
     """Refine `scores` (modules by people). `graphs` may tell which features share modules."""
-    rank, people = scores.shape
+    rank = len(scores)
     views = [_View(panel, rank) for panel in panels]
     scores = scores - scores.mean(axis=1, keepdims=True)
     scores = (0.8 * scores / np.maximum(scores.std(axis=1, keepdims=True), 1e-12)).astype(

@@ -84,7 +84,7 @@ def update_posterior(
     variance: np.ndarray,
     probability: np.ndarray,
 ) -> np.ndarray:
-    """Update every loading's posterior in place, module after module, and return `Slab.learn`'s sums.
+    """Update each loading's posterior in place, module by module; return `Slab.learn`'s sums.
 
     `slope` is scores times residuals, and is used up. `coverage` is each feature's observed share
     of people. `tilt` adds to the prior log odds of membership.

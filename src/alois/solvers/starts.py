@@ -23,7 +23,7 @@ def random_start(matrix: np.ndarray, rank: int, rng: np.random.Generator) -> Fac
 def svd_start(matrix: np.ndarray, sizes: Sequence[int], rank: int, each: Map = map) -> Factors:
     """The larger signed half of each singular pair (NNDSVD), improved on a sketch of the data.
 
-    The sketch keeps the leading directions among people, so its sweeps cost a fraction of real ones.
+    The sketch keeps the leading directions among people, so its sweeps cost much less.
     """
     if np.isnan(matrix.sum()):
         counts = np.maximum((~np.isnan(matrix)).sum(axis=0), 1).astype(np.float32)

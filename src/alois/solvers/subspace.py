@@ -1,5 +1,7 @@
 """The leading directions among people, from which every start is built."""
 
+from functools import reduce
+
 import numpy as np
 from scipy import linalg
 
@@ -17,7 +19,7 @@ def leading_directions(
     count = min(count, people, features)
     if people <= min(features, EXACT_UP_TO):
         panels = [matrix[:, start : start + PANEL] for start in range(0, features, PANEL)]
-        return _top(sum(each(lambda panel: panel @ panel.T, panels)), count)
+        return _top(reduce(np.add, each(lambda panel: panel @ panel.T, panels)), count)
     if features <= EXACT_UP_TO:
         sketch = matrix @ _top(matrix.T @ matrix, count)[0]
     else:

@@ -19,8 +19,8 @@ def association_p(
 ) -> np.ndarray:
     """A permutation p-value for each row of `scores` (components by people).
 
-    The statistic is how well a ridge regression on the view predicts each person's score from the
-    other people's. `directions` and `energies` are the view's left singular vectors and squared
+    The statistic is how far people who are alike in the view have like scores, by the kernel of
+    a ridge regression. `directions` and `energies` are the view's left singular vectors and squared
     values. The scores never saw the view, so permuting them is the same as permuting the view
     and fitting again. Only the part of a score that the others lack is tested, so that a private
     factor cannot borrow significance from a shared one that leaks into it.
@@ -28,14 +28,14 @@ def association_p(
     covariates = linalg.orth(design).astype(np.float32)
     unique = _unique_parts(scores - scores @ covariates @ covariates.T)
     smoother = directions * np.sqrt(energies / (energies + RIDGE * energies.mean() + 1e-30))
-    # A person's own leverage is left out: people who are extreme, or gappy, in every view would
-    # otherwise pass for an association.
-    leverage = np.vecdot(smoother, smoother)
+    # Everyone gets the same weight: people who are noisy, or gappy, in every view would otherwise
+    # pass for an association.
+    smoother /= np.maximum(np.linalg.norm(smoother, axis=1, keepdims=True), 1e-6)
 
     def statistic(rows: np.ndarray) -> np.ndarray:
         rows = rows - rows @ covariates @ covariates.T
-        fitted, squares = rows @ smoother, rows * rows
-        return (np.vecdot(fitted, fitted) - squares @ leverage) / (squares.sum(axis=1) + 1e-30)
+        fitted = rows @ smoother
+        return np.vecdot(fitted, fitted) / (np.vecdot(rows, rows) + 1e-30)
 
     rank, people = unique.shape
     batch, null = max(1, BATCH_CELLS // unique.size), []

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from alois.analyses.modules.fitting import Recipe
 from alois.analyses.modules.penalty_search import HeldOutTrial, relative_error
 from alois.analyses.modules.priors import (
     PAPER_PENALTIES,
@@ -18,6 +19,7 @@ from alois.analyses.modules.priors import (
 from alois.analyses.modules.stability import compare_fits
 from alois.data.planted import PlantedViews
 from alois.models.module_model import ModuleFit, ModuleModel
+from alois.models.shrunk_modules import ShrunkModules
 from alois.models.view_scaling import ViewScaling
 from alois.runtime.runner import Runner
 from alois.solvers.graphs import dense_graphs, sparse_graphs
@@ -34,8 +36,10 @@ NOISE_METHODS = {
 }
 
 
-def restart_study(model: ModuleModel, rank: int, seed: int, runner: Runner) -> pd.DataFrame:
+def restart_study(recipe: Recipe, seed: int, runner: Runner) -> pd.DataFrame:
     """Where the factorisation ends from many random starts."""
+    model = recipe.model
+    rank = recipe.rank + isinstance(model, ShrunkModules)  # the default has a baseline too
     work = partial(_restart, model, model.matrix(), rank, seed)
     rows = runner.map("Restart study", work, range(1, RESTARTS + 1))
     return pd.DataFrame(rows, columns=["restart", "objective", "relative_error", "sweeps"])
@@ -48,10 +52,13 @@ def noise_study(cohorts: Sequence[PlantedViews], seed: int, runner: Runner) -> p
 
 
 def ablation(
-    fit: ModuleFit, ablated: ModuleFit, features: pd.DataFrame, names: list[str]
+    recipe: Recipe, fit: ModuleFit, features: pd.DataFrame, names: list[str], runner: Runner
 ) -> pd.DataFrame:
-    """The members that a fit without orthogonality loses or gains."""
-    partner = compare_fits(fit, ablated).members
+    """The members that a fit without orthogonality loses or gains, from the same start."""
+    penalties = replace(recipe.model.penalties, orthogonality=0)
+    without = replace(recipe, model=replace(recipe.model, penalties=penalties))
+    [ablated] = runner.map("Fitting without orthogonality", without.fit, [False])
+    partner = compare_fits(fit, without.weighed(ablated)).members
     modules, columns = np.nonzero(fit.members != partner)
     changes = features.iloc[columns].assign(
         change=np.where(partner[modules, columns], "gained", "lost")

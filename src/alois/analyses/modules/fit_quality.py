@@ -31,10 +31,13 @@ def quality_tables(
             _sums(panel.values[:, b], ~panel.missing[:, b], used, weights[:, b]) for b in blocks
         ]
         count, x, y, xx, yy, xy, gap, floor, total, *alone = np.sum(sums, axis=0)
+        total = total or np.nan  # a single person has no variance to explain
         variance += [(name, view, share / total) for name, share in zip(names, alone, strict=True)]
         spread = np.sqrt(max((xx - x * x / count) * (yy - y * y / count), 0))
         correlation = (xy - x * y / count) / spread if spread else np.nan
-        whole.append((view, 1 - (xx - 2 * xy + yy) / total, correlation, gap / (x - floor)))
+        whole.append(
+            (view, 1 - (xx - 2 * xy + yy) / total, correlation, gap / (x - floor or np.nan))
+        )
         cells.append(_some_cells(panel, used, weights).assign(view=view))
     return {
         "variance": pd.DataFrame(variance, columns=["module", "view", "explained"]),

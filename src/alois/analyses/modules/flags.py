@@ -5,8 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from alois.analyses.modules.fitting import Found
 from alois.analyses.modules.preparation import PreparedView
-from alois.models.module_model import ModuleFit
+from alois.analyses.modules.significance import SIGNIFICANT
+from alois.analyses.modules.stability import SAME_MODULE
 from alois.solvers.graphs import unit_columns
 from alois.solvers.tiles import view_slices
 from alois.stats.covariates import classify, is_groups
@@ -17,25 +19,26 @@ LINKED = 0.3  # correlation with the leading SNP
 LONGEST_BLOCK = 200  # SNPs
 
 
-def flag_modules(
-    fit: ModuleFit, views: Sequence[PreparedView], samples: pd.DataFrame, significant: np.ndarray
-) -> list[str]:
+def flag_modules(found: Found, views: Sequence[PreparedView], samples: pd.DataFrame) -> list[str]:
+    fit, significant = found.fit, found.test.q < SIGNIFICANT
+    is_noise = fit.faded & ~significant & (found.stability.modules < SAME_MODULE)
     columns = view_slices([len(view.features) for view in views])
     shares = _covariate_shares(fit.scores, samples)
     flags = []
     for module, loadings in enumerate(fit.loadings):
-        found = []
-        energy = np.square(loadings * fit.members[module], dtype=float)
+        doubts = []
+        members = fit.members[module]
+        energy = np.square(loadings * members if members.any() else loadings, dtype=float)
         by_view = np.array([energy[part].sum() for part in columns])
         main = int(by_view.argmax())
         if shares.shape[1] and shares.iloc[module].max() >= COVARIATE_SHARE:
-            found.append(f"covariate: {shares.iloc[module].idxmax()}")
+            doubts.append(f"covariate: {shares.iloc[module].idxmax()}")
         if by_view[main] > MOSTLY * by_view.sum():
             if views[main].is_genotype and _is_one_block(views[main], energy[columns[main]]):
-                found.append("one LD block")
+                doubts.append("one LD block")
             if len(views) > 1 and not significant[module]:
-                found.append(f"one view: {views[main].name}")
-        flags.append("no signal" if fit.faded[module] else "; ".join(found))
+                doubts.append(f"one view: {views[main].name}")
+        flags.append("no signal" if is_noise[module] else "; ".join(doubts))
     return flags
 
 

@@ -28,15 +28,18 @@ def place_graphs(
         names = [key, key] if key in position else key.split(":")
         if len(names) != 2 or not set(names) <= set(position):
             raise InputError(
-                f"--graph takes VIEW=FILE or VIEW:VIEW=FILE, not '{key}'. The views are {a_few(position)}."
+                f"--graph takes VIEW=FILE or VIEW:VIEW=FILE, not '{key}'. "
+                f"The views are {a_few(position)}."
             )
         u, v = sorted(position[name] for name in names)
         if (u, v) in graphs:
             raise InputError(f"--graph gives two graphs for '{key}'. Give one.")
-        weights = _weights(table, *(_nodes(views[i], genes[views[i].name]) for i in (u, v)), u == v)
+        rows, columns = (_nodes(views[i], genes[views[i].name]) for i in (u, v))
+        weights = _weights(table, rows, columns, u == v)
         if not weights.nnz:
             raise InputError(
-                f"No edge of the graph '{key}' joins two features. It has {a_few(table['one'].unique(), 4)}; "
+                f"No edge of the graph '{key}' joins two features. "
+                f"It has {a_few(table['one'].unique(), 4)}; "
                 f"'{views[u].name}' has {a_few(views[u].features.index, 4)}."
             )
         ledger.note(

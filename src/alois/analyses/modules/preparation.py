@@ -35,7 +35,7 @@ class PreparedView:
 def prepare_views(cohort: Cohort, options: ModulesOptions, ledger: Ledger) -> list[PreparedView]:
     if len(cohort.people) < FEWEST_PEOPLE:
         raise InputError(
-            f"Modules need at least {FEWEST_PEOPLE} people, and there are {len(cohort.people)}."
+            f"Modules need {FEWEST_PEOPLE} people, and there are {len(cohort.people)}."
         )
     columns = _adjusted_columns(cohort, options)
     names = sorted({name for view in columns.values() for name in view})
@@ -71,11 +71,11 @@ def _prepare(
     people = int((~np.isnan(values).all(axis=1)).sum())
     if people < FEWEST_PEOPLE:
         raise InputError(
-            f"Only {people} of the fitted people have the view '{name}'; it needs {FEWEST_PEOPLE}."
+            f"Only {people} fitted people have '{name}'; a view needs {FEWEST_PEOPLE}."
         )
     if design.shape[1] > people / 2:
         raise InputError(
-            f"--adjust asks for {design.shape[1] - 1} effects from the {people} people of '{name}'. "
+            f"--adjust asks for {design.shape[1] - 1} effects from {people} people in '{name}'. "
             "Adjust for fewer covariates, or merge their rare levels."
         )
     scaling = ViewScaling.learn(values, design, unit_range)
@@ -83,7 +83,7 @@ def _prepare(
     if not keep.any():
         raise InputError(f"No feature of '{name}' varies among the fitted people.")
     if not keep.all():
-        reason = "too few values, or no variation left among the fitted people"
+        reason = "too few values, or no variation among the fitted people"
         ledger.drop("feature", name, view.values.columns[~keep], reason)
         values, scaling = values[:, keep], scaling.of_features(keep)
     is_genotype = "counted_allele" in view.features or _counts_alleles(values)

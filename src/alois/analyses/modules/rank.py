@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from alois.models.module_model import ModuleFit, Seed
+from alois.models.module_model import ModuleFit, ModuleModel, Seed
 from alois.models.shrunk_modules import ShrunkModules
 from alois.runtime.runner import Runner
 from alois.solvers.subspace import leading_directions
@@ -21,13 +21,16 @@ BLOCK_CELLS = 100_000
 class RankChoice(NamedTuple):
     scores: np.ndarray  # of the modules that earned their place, to start the real fit from
     curve: pd.DataFrame
-    most: int
+
+
+def most_modules(model: ModuleModel) -> int:
+    freedom = model.people - max(panel.spent for panel in model.panels)
+    return max(1, min(MOST_MODULES, freedom // 3, sum(model.sizes) // 2))
 
 
 def choose_rank(model: ShrunkModules, seed: int, runner: Runner) -> RankChoice:
     """Fit more modules than there can be, with cells held out, and count the useful ones."""
-    freedom = model.people - max(panel.spent for panel in model.panels)
-    most = max(1, min(MOST_MODULES, freedom // 3, sum(model.sizes) // 2))
+    most = most_modules(model)
     seen, chance = runner.map(
         "Sizing the rank search", partial(_energies, model, most), [None, (seed, 1)]
     )
@@ -40,17 +43,13 @@ def choose_rank(model: ShrunkModules, seed: int, runner: Runner) -> RankChoice:
         )
         # Strong factors hide weaker ones from the spectrum, so a full house calls for a wider try.
         if len(scores) < candidates - 1 or candidates == most:
-            return RankChoice(scores, curve, most)
+            return RankChoice(scores, curve)
         candidates = min(most, 2 * candidates)
 
 
 def _energies(model: ShrunkModules, count: int, scramble: Seed | None) -> np.ndarray:
-    matrix = model.balanced()
-    if scramble:  # random signs keep every cell's size and every gap, and leave no structure
-        matrix *= (
-            2 * np.random.default_rng(scramble).integers(2, size=matrix.shape, dtype=np.int8) - 1
-        )
-    return leading_directions(matrix, count)[1]
+    source = model.scrambled(scramble) if scramble else model
+    return leading_directions(source.balanced(), count)[1]
 
 
 def _try_rank(model: ShrunkModules, seed: Seed, rank: int) -> tuple[np.ndarray, pd.DataFrame]:

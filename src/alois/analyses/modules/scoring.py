@@ -115,8 +115,8 @@ def _scaled(view: dict[str, Any], scaling: ViewScaling, cohort: Cohort, ledger: 
     found = pd.Index(view["features"]).isin(given.columns)
     if not found.any():
         raise InputError(
-            f"'{name}' has none of the model's features. The model has {a_few(view['features'], 4)}; "
-            f"the file has {a_few(given.columns, 4)}."
+            f"'{name}' has none of the model's features. The model has "
+            f"{a_few(view['features'], 4)}; the file has {a_few(given.columns, 4)}."
         )
     if not found.all():
         ledger.note(f"'{name}' has {found.sum():,} of the model's {len(found):,} features.")
@@ -131,7 +131,7 @@ def _scaled(view: dict[str, Any], scaling: ViewScaling, cohort: Cohort, ledger: 
 def _refuse_other_units(
     name: str, values: np.ndarray, design: np.ndarray, scaling: ViewScaling
 ) -> None:
-    """Logged against linear values, or litres against millilitres, would give scores of nothing."""
+    """Linear values in place of logged ones, say, would give meaningless scores."""
     step = max(1, values.shape[1] // 2000)
     scaled = (values[:, ::step] - design @ scaling.effects[:, ::step]) / scaling.scale[::step]
     low, high = scaling.limits[:, ::step]
@@ -139,6 +139,6 @@ def _refuse_other_units(
     known = ~np.isnan(scaled)
     if outside.sum() > known.sum() / 2 > 0:
         raise InputError(
-            f"{outside.sum() / known.sum():.0%} of the values of '{name}' lie far outside the range "
+            f"{outside.sum() / known.sum():.0%} of the values of '{name}' are outside the range "
             "that the model was fitted on. Give them in the same units and transformation."
         )

@@ -29,7 +29,7 @@ def over_resamples(
 def best_of_restarts(
     model: ModuleModel, rank: int, count: int, seed: int, runner: Runner
 ) -> tuple[ModuleFit, Stability, Seed]:
-    """The paper's way: the lowest objective among random starts, compared with the rest, and its seed."""
+    """The paper's way: the best of random starts, how the rest agree with it, and its seed."""
     seeds = [(seed, 3, restart) for restart in range(count + 1)]
     fits = runner.map("Restarts", partial(model.fit, rank), seeds)
     winner = int(np.argmin([fit.objectives[-1] for fit in fits]))

@@ -71,14 +71,14 @@ def reconstruction(cells: pd.DataFrame, totals: pd.DataFrame) -> Figure:
 def penalty_search(search: pd.DataFrame) -> Figure:
     figure = new_figure(5, 3)
     axes = figure.subplots()
-    points = search[["training_error", "held_out_error"]]
-    axes.scatter(*points.T.to_numpy(), s=14, color=_OTHER, rasterized=len(points) > 500)
+    x, y = search["training_error"], search["held_out_error"]
+    axes.scatter(x, y, s=14, color=_OTHER, rasterized=len(x) > 500)
     for label, row, marker, colour in (
-        ("Lowest training error", points["training_error"].idxmin(), "s", PALETTE[1]),
+        ("Lowest training error", x.idxmin(), "s", PALETTE[1]),
         ("Chosen: lowest held-out error", search["chosen"].idxmax(), "o", _SHARED),
     ):
         axes.scatter(
-            *points.loc[row], s=70, marker=marker, facecolors="none", edgecolors=colour, label=label
+            x[row], y[row], s=70, marker=marker, facecolors="none", edgecolors=colour, label=label
         )
     axes.set(xlabel="Training error", ylabel="Held-out error")
     axes.ticklabel_format(useOffset=False)

@@ -45,7 +45,7 @@ def fit(result: ResultData) -> Section:
     blocks += _reconstruction(result)
     if "penalty_search" in tables:
         search = tables["penalty_search"]
-        caption = "Error of the factorisation under each set of penalties, relative to the features' means."
+        caption = "Error under each set of penalties, relative to that of the features' means."
         blocks.append(Plot("penalty_search", caption, partial(figures.penalty_search, search)))
         best = search.nsmallest(15, "held_out_error")
         blocks.append(
@@ -59,7 +59,7 @@ def experiments(result: ResultData) -> Section:
     if "restart_study" in tables:
         study = tables["restart_study"]
         low, high = (number_text(x, 4) for x in study["relative_error"].agg(["min", "max"]))
-        caption = f"The factorisation from {len(study)} random starts. Relative error runs from {low} to {high}."
+        caption = f"Over {len(study)} random starts, relative error runs from {low} to {high}."
         blocks.append(Plot("restart_study", caption, partial(figures.restart_study, study)))
     if "noise_study" in tables:
         study = tables["noise_study"]

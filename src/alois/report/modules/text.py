@@ -21,7 +21,10 @@ def findings(result: ResultData) -> list[str]:
         opening = f"No shared structure was found among {where}, and no module of any kind."
     elif modules["p"].isna().all():
         why = "there is one view" if len(views) == 1 else "too few people have more than one view"
-        opening = f"{count_text(len(modules), 'module')} were fitted to {where}. None was tested across views, since {why}."
+        opening = (
+            f"The fit to {where} has {count_text(len(modules), 'module')}. "
+            f"None was tested across views, since {why}."
+        )
     elif shared.empty:
         opening = (
             f"No shared structure was found among {where}: no module of {len(modules)} is "
@@ -66,7 +69,8 @@ def methods(result: ResultData) -> list[str]:
 def references(result: ResultData) -> list[str]:
     cited = [
         "Application of orthogonal sparse joint non-negative matrix factorization based on "
-        "connectivity in Alzheimer's disease research. Mathematical Biosciences and Engineering, 2023.",
+        "connectivity in Alzheimer's disease research. "
+        "Mathematical Biosciences and Engineering, 2023.",
         "Ang AMS, Gillis N. Accelerating nonnegative matrix factorization algorithms using "
         "extrapolation. Neural Computation, 2019.",
     ]
@@ -146,15 +150,13 @@ def _paper_fit(result: ResultData) -> list[str]:
         "Features were scaled to the range 0 to 1, and the priors were their dense correlations.",
         f"The views were factorised by {_factorisation(result)}.",
         f"The lowest objective of {result.settings['restarts'] + 1} random starts was kept, and a "
-        "module's stability is the mean correlation of its loadings with its partner in the others.",
+        "module's stability is the mean correlation of its loadings with its partners' there.",
         "Members have a z-score over 1.5 among a module's loadings in their view.",
     ]
 
 
 def _default_fit(result: ResultData) -> list[str]:
-    lines = [
-        "Features were standardised and cut at 4 standard deviations, and views were balanced."
-    ]
+    lines = ["Features were standardised and cut at 4 SD, and views were balanced."]
     if genotypes := result.summary["genotypes"]:
         lines.append(f"Linkage in {list_text(genotypes)} was treated as correlated noise.")
     if "rank" in result.tables:
@@ -167,17 +169,22 @@ def _default_fit(result: ResultData) -> list[str]:
     return [
         *lines,
         "From a FastICA start (Hyvärinen, 1999), the views were shifted to be non-negative and "
-        f"factorised, with a baseline component and sparse correlation graphs, by {_factorisation(result)}.",
+        f"factorised, with a baseline component and sparse correlation graphs, "
+        f"by {_factorisation(result)}.",
         "Scores and signed loadings were then refined by approximate message passing (Lesieur et "
         "al., 2017) under a spike-and-slab prior learned for each module and view. Members have a "
-        "posterior probability of 0.8 or more.",
+        "probability of 0.8 or more, after a discount for modules less than twice as strong as the "
+        "strongest in shuffled data.",
         "A module's stability is the mean correlation of its loadings with its partner in "
         f"{count_text(result.settings['restarts'], 'fresh fit')} on a random 80% of the people.",
     ]
 
 
 def _test(result: ResultData) -> str:
-    paper = " The column p_in_sample is the original test, on the people who chose the members; it is not a valid p-value."
+    paper = (
+        " The column p_in_sample is the original test, on the people who chose the members; "
+        "it is not a valid p-value."
+    )
     return (
         "To test association across views, each view was held out in turn and the model was fitted "
         "afresh to the rest. Each score was then tested against the held-out view by "

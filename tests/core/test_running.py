@@ -1,0 +1,151 @@
+import socket
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+from functools import partial
+
+import pandas as pd
+import pytest
+
+import alois
+from alois.api.modules import analyse
+from alois.api.run import run
+from alois.options.modules import ModulesOptions
+from alois.runtime.checkpoints import Checkpoints
+from alois.runtime.cluster import connect
+from alois.runtime.runner import Runner
+from alois.simulate.planted_views import Planting
+
+VIEWS = Planting(40, {"a": 30, "b": 40}, 2, 1.0, member_share=0.2).draw(0).views
+RESAMPLING = "Refitting on resampled people"
+
+
+@pytest.fixture(scope="module")
+def local():
+    return alois.modules(VIEWS, rank=3)
+
+
+def assert_same_tables(one, other):
+    assert list(one.tables) == list(other.tables)
+    for name, table in one.tables.items():
+        pd.testing.assert_frame_equal(table, other[name], check_exact=True)
+
+
+def interrupted(options):
+    def progress(label, done, total):
+        if (label, done) == (RESAMPLING, 4):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        run(analyse, options, progress)
+
+
+def resumed_from(options):
+    seen = {}
+    result = run(analyse, options, lambda label, done, total: seen.setdefault(label, done))
+    return result, seen[RESAMPLING]
+
+
+def test_an_interrupted_run_resumes_from_its_finished_pieces(tmp_path, local):
+    options = partial(ModulesOptions, VIEWS, rank=3, output=tmp_path / "out", no_report=True)
+    interrupted(options(jobs=1))
+    assert not (tmp_path / "out").exists()
+    result, done = resumed_from(options(jobs=2))
+    assert done == 4
+    assert_same_tables(result, local)
+    assert [path.name for path in tmp_path.iterdir()] == ["out"]
+
+
+@pytest.mark.parametrize("change", [{"seed": 1}, {"view": VIEWS | {"a": VIEWS["a"] ** 2}}])
+def test_changed_inputs_or_settings_start_afresh(tmp_path, change):
+    options = {"view": VIEWS, "rank": 3, "output": tmp_path / "out", "no_report": True}
+    interrupted(ModulesOptions(**options))
+    assert resumed_from(ModulesOptions(**options | change))[1] == 0
+
+
+def test_a_piece_that_was_cut_short_is_done_again(tmp_path):
+    Runner(checkpoints=Checkpoints(tmp_path, "run")).map("step", str, [1, 2, 3])
+    piece = next((tmp_path / "run").glob("*.1.*"))
+    piece.write_bytes(piece.read_bytes()[:-2])
+    assert Runner(checkpoints=Checkpoints(tmp_path, "run")).map("step", int, [1, 2, 3]) == [
+        "1",
+        2,
+        "3",
+    ]
+
+
+def test_an_unreachable_scheduler_is_a_plain_error(monkeypatch):
+    pytest.importorskip("distributed")
+    monkeypatch.setattr("alois.runtime.cluster.CONNECT_SECONDS", 1)
+    with socket.socket() as ours:
+        ours.bind(("127.0.0.1", 0))  # held, and never listening
+        with pytest.raises(alois.InputError, match="No Dask scheduler answered"):
+            alois.modules(VIEWS, scheduler=f"tcp://127.0.0.1:{ours.getsockname()[1]}")
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    """A real scheduler and two worker processes, on loopback."""
+    distributed = pytest.importorskip("distributed")
+    folder = tmp_path_factory.mktemp("cluster")
+    shared = [
+        "--host",
+        "127.0.0.1",
+        "--no-dashboard",
+        "--dashboard-address",
+        "127.0.0.1:0",
+        "--scheduler-file",
+        "scheduler.json",
+    ]
+    with ExitStack() as stack:
+
+        def start(*arguments):
+            process = subprocess.Popen(
+                [sys.executable, "-m", "dask", *arguments, *shared],
+                cwd=folder,
+                stderr=subprocess.DEVNULL,
+            )
+            stack.callback(process.wait)
+            stack.callback(process.kill)
+            return process
+
+        start("scheduler", "--port", "0")
+        workers = [start("worker", "--nthreads", "1", "--no-nanny") for _ in range(2)]
+        deadline = time.monotonic() + 120
+        while not (folder / "scheduler.json").exists():
+            assert time.monotonic() < deadline, "the scheduler did not start"
+            time.sleep(0.1)
+        client = stack.enter_context(
+            distributed.Client(scheduler_file=str(folder / "scheduler.json"), set_as_default=False)
+        )
+        client.wait_for_workers(2, timeout=120)
+        yield client.scheduler.address, workers
+
+
+def test_data_reach_each_worker_once(cluster):
+    class Cargo:
+        """Takes a new name each time that it is unpacked."""
+
+        def __init__(self):
+            self.arrival = time.time_ns()
+
+        def __reduce__(self):
+            return type(self), ()
+
+    with connect(cluster[0]) as client:
+        work = partial(lambda cargo, item: cargo.arrival, Cargo())
+        assert len(set(Runner(client=client).map("step", work, range(12)))) <= 2
+
+
+def test_a_cluster_gives_the_local_tables_even_if_a_worker_is_killed(cluster, local):
+    address, workers = cluster
+    assert_same_tables(alois.modules(VIEWS, rank=3, scheduler=address), local)
+
+    def kill_midway(label, done, total):
+        if (label, done) == (RESAMPLING, 2):
+            workers[0].kill()
+
+    survived = run(analyse, ModulesOptions(VIEWS, rank=3, scheduler=address), kill_midway)
+    assert workers[0].wait(10) != 0
+    assert_same_tables(survived, local)
