@@ -8,7 +8,6 @@ import multiprocessing
 import os
 import time
 from concurrent.futures import ProcessPoolExecutor
-from itertools import islice
 
 import numpy as np
 
@@ -27,8 +26,7 @@ from alois.solvers.hazard import risk
 from benchmarks.measure import Figure, speedup
 
 MEMBERS = 5
-FOLDS = 50
-PEER_FOLDS = 15  # PyTorch's folds all cost the same, and all fifty would take minutes
+REPEATS = 10
 
 
 def figures():
@@ -36,7 +34,7 @@ def figures():
 
     ours, our_risks = _on_one_core(_in_jax)
     theirs, their_risks = _on_one_core(_in_torch)
-    name = f"GRUs of 10 x 5 folds, 1,618 people, against PyTorch (timed on {PEER_FOLDS} folds)"
+    name = f"GRUs of {REPEATS} x 5 folds, 1,618 people, against PyTorch"
     yield speedup(name, ours, theirs, at_least=5)
     gap = np.abs(our_risks - their_risks).max()
     yield Figure("Largest gap between the two trained networks' risks", gap, at_most=0.01)
@@ -59,7 +57,7 @@ def _folds():
     cohort = LandmarkCohort(follow_up, study.landmark, horizons)
     names, modality = np.unique(follow_up.visits.modality, return_inverse=True)
     units = np.array([study.units[name] for name in names])
-    for fold in person_folds(cohort.strata, folds=5, repeats=FOLDS // 5, seed=0):
+    for fold in person_folds(cohort.strata, folds=5, repeats=REPEATS, seed=0):
         others = np.setdiff1d(np.arange(len(follow_up.end)), cohort.people[fold.test])
         examples = training_examples(follow_up.take(others), study.landmark, horizons[-1])
         design = Design(Scale.fit(examples.histories), modality, units, fine_edges(horizons))
@@ -89,7 +87,7 @@ def _in_torch():
     torch.set_num_threads(1)
     torch.optim.Adam([torch.zeros(1, requires_grad=True)])  # its first use imports for seconds
     spent, schedule = 0, Schedule(1.0, 0.03, None)
-    for number, (design, examples, shown) in enumerate(islice(_folds(), PEER_FOLDS)):
+    for number, (design, examples, shown) in enumerate(_folds()):
         random, start = np.random.default_rng(number), time.process_time()
         sequences, cut = design.encode(examples.histories), examples.periods(design.edges)
         batches = torch_gru.batches(design, sequences, cut, examples.own, random)
@@ -103,4 +101,4 @@ def _in_torch():
         if number == 0:
             everyone = torch_gru.tensors(design, sequences, np.arange(len(rows)))
             risks = risk(network(*everyone, torch.ones(len(rows))).detach().numpy())
-    return spent * FOLDS / PEER_FOLDS, risks
+    return spent, risks

@@ -23,20 +23,25 @@ _MODALITIES = {
     STATIC: ["AGE", "PTGENDER", "PTEDUCAT", "APOE4"],
 }
 _COMPOSITES = ["ADNI_MEM", "ADNI_EF"]
-_SIGNED = r"ADNI_.*|mPACC.*|RAVLT_(learning|.*forgetting).*|Years_bl|Month_bl"
-_AS_R_WRITES = {"DX.bl": "DX_bl", "Years.bl": "Years_bl", "RAVLT.immediate": "RAVLT_immediate"}
+_SIGNED = r"ADNI.(MEM|EF|LAN|VS).*|mPACC.*|RAVLT.(learning|.*forgetting).*|(Years|Month).bl"
+_RESPELLED = {  # as R or a spreadsheet's user writes them
+    name.replace("_", mark): name
+    for name in ("DX_bl", "Years_bl", "RAVLT_immediate")
+    for mark in ". "
+}
 _STATES = {"nl": "cn", "smc": "cn", "emci": "mci", "lmci": "mci", "ad": "dementia"}
 _DAYS_A_MONTH = 365.25 / 12
 
 
 def is_adnimerge(columns: Collection[str]) -> bool:
-    names = {_AS_R_WRITES.get(name, name) for name in columns}
+    names = {_RESPELLED.get(name, name) for name in columns}
     return all(names & set(one_of) for one_of in (IDS, ("Years_bl", "EXAMDATE"), ("DX", "DX_bl")))
 
 
 def tidy(table: pd.DataFrame, label: str, ledger: Ledger) -> pd.DataFrame:
     """The table with ADNI's codes undone, `DX` in three states, and a column of months."""
-    table = without_codes(table.rename(columns=_AS_R_WRITES), ledger)
+    copies = {new: table[old] for old, new in _RESPELLED.items() if old in table}
+    table = without_codes(table.assign(**copies), ledger)
     subject = table.get(subject_column(table))
     if subject is None:
         return table

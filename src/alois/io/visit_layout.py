@@ -7,7 +7,6 @@ from alois.errors import InputError, a_few
 
 MOST_MODALITIES = 16
 MOST_COLUMNS = 500
-_FLAGS = "--subject, --time, --diagnosis or --event, --landmark and --horizons"
 
 
 @dataclass(frozen=True)
@@ -64,6 +63,6 @@ class VisitLayout:
 
 def missing_flags(flags: list[str], label: str, columns: list[str]) -> InputError:
     return InputError(
-        f"Give {' and '.join(flags)}. Only an ADNIMERGE table, on its own clock, does without "
-        f"{_FLAGS}. The columns of {label} are {a_few(columns, 30)}."
+        f"Give {', '.join(flags)}. Only an ADNIMERGE table, on its own clock, needs none "
+        f"of these. The columns of {label} are {a_few(columns, 30)}."
     )

@@ -16,6 +16,7 @@ from alois.solvers.hazard import Periods
 
 BATCH = 128
 _FEWEST_BATCHES = 128
+_NARROW = 1024  # numbers in a row
 
 
 class Batches(NamedTuple):
@@ -75,7 +76,9 @@ class Trainer:
         return Weights(*(part.astype(np.float32) for part in wide))
 
     def _batched(self, rows: np.ndarray) -> np.ndarray:
-        room = max(_FEWEST_BATCHES, 1 << (self._count - 1).bit_length())
+        room = 1 << (self._count - 1).bit_length()
+        if rows[..., 0].size <= _NARROW:  # spare room is cheap, and saves compiling for each size
+            room = max(room, _FEWEST_BATCHES)
         kind = bool if rows.dtype == bool else np.float32
         batches = np.zeros((room, *rows.shape[:-1], BATCH), kind)
         for number in range(self._count):
