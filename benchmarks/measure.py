@@ -1,6 +1,9 @@
 """What every benchmark shares: a clock, the real data and the row that it prints."""
 
 import os
+import subprocess
+import sys
+import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -41,6 +44,32 @@ def timed(work):
 def seconds(work, repeats=3):
     """The best wall time of a few calls."""
     return min(timed(work)[1] for _ in range(repeats))
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    gigabytes: float
+
+
+# The child reports its own peak: the figure that a parent gets includes the parent's size.
+_MEASURED = """
+import sys
+from alois.cli.main import main
+main(sys.argv[2:])
+peak = next(line for line in open("/proc/self/status") if line.startswith("VmHWM"))
+open(sys.argv[1], "w").write(peak.split()[1])
+"""
+
+
+def run_command(*arguments):
+    """Wall time and peak memory of `alois ...` in a new process. Linux only."""
+    with tempfile.NamedTemporaryFile("r") as peak:
+        line = [sys.executable, "-c", _MEASURED, peak.name, *map(str, arguments)]
+        done, wall = timed(lambda: subprocess.run(line, capture_output=True, text=True))
+        if done.returncode:
+            raise RuntimeError(done.stderr)
+        return Cost(wall, int(peak.read()) * 1024 / 1e9)
 
 
 def speedup(name, ours, peer, at_least=None):

@@ -1,5 +1,7 @@
 """`alois.modules`."""
 
+from joblib import effective_n_jobs
+
 from alois.analyses.modules.analysis import find_modules
 from alois.analyses.modules.experiments import noise_study
 from alois.analyses.modules.scoring import apply_modules, known_features
@@ -9,8 +11,9 @@ from alois.data.result import ResultData
 from alois.errors import InputError, a_few
 from alois.interpret.associations import associate
 from alois.io.annotations import read_annotations
-from alois.io.cohort import read_cohort
+from alois.io.cohort import memory_of_run, read_cohort
 from alois.io.feature_graphs import read_feature_graph
+from alois.io.limits import free_memory
 from alois.options.apply import ApplyOptions
 from alois.options.modules import ModulesOptions
 from alois.runtime.runner import Runner
@@ -26,6 +29,10 @@ def analyse(options: ModulesOptions, ledger: Ledger, runner: Runner) -> ResultDa
             key: read_feature_graph(options.graph[key], ledger) for key in sorted(options.graph)
         }
         cohort = read_cohort(options.view, options.samples, options, ledger)
+    # Each thread works on its own copies, so a many-core machine could run out of memory.
+    runner.jobs = max(
+        1, min(effective_n_jobs(runner.jobs or 1), 2 * free_memory() // memory_of_run(cohort) - 1)
+    )
     result = find_modules(cohort, annotations, edges, options, ledger, runner)
     if "noise" in options.experiments:
         result.tables["noise_study"] = noise_study(

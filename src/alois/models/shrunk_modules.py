@@ -33,8 +33,7 @@ class ShrunkModules(ModuleModel):
         loadings, weights, doubt, centre = (
             np.column_stack(parts) for parts in zip(*views, strict=True)
         )
-        # A score's sign is free. It is set so that the larger loadings mostly rise with it.
-        signs = np.where((loadings**3).sum(axis=1, keepdims=True) < 0, -1, 1).astype(np.float32)
+        signs = _signs(scores, loadings)
         faded = scores.var(axis=1) < FADED
         return ModuleFit(
             signs * scores,
@@ -111,6 +110,15 @@ class ShrunkModules(ModuleModel):
         return start_from_signed(
             scores, loadings * np.repeat(self.weights, self.sizes), self._least_shift()
         )
+
+
+def _signs(scores: np.ndarray, loadings: np.ndarray) -> np.ndarray:
+    """A score's sign is free. Put its long tail on top or, if it has none, its larger loadings."""
+    unit = scores / np.maximum(scores.std(axis=1, keepdims=True), 1e-12)
+    skew = np.mean(unit**3, axis=1)
+    has_tail = np.abs(skew) > 2 * np.sqrt(6 / scores.shape[1])
+    lean = np.where(has_tail, skew, np.vecdot(loadings, loadings * loadings))
+    return np.where(lean < 0, np.float32(-1), np.float32(1))[:, None]
 
 
 def strength(fit: ModuleFit) -> np.ndarray:

@@ -14,7 +14,7 @@ from alois.solvers.tiles import view_slices
 from alois.stats.covariates import classify, is_groups
 
 MOSTLY = 0.8  # of a module's squared loadings
-COVARIATE_SHARE = 0.5  # of a score's variance
+COVARIATE_SHARE = 0.6  # of a score's variance
 LINKED = 0.3  # correlation with the leading SNP
 LONGEST_BLOCK = 200  # SNPs
 

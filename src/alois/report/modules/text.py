@@ -68,19 +68,19 @@ def methods(result: ResultData) -> list[str]:
 
 def references(result: ResultData) -> list[str]:
     cited = [
-        "Application of orthogonal sparse joint non-negative matrix factorization based on "
-        "connectivity in Alzheimer's disease research. "
-        "Mathematical Biosciences and Engineering, 2023.",
-        "Ang AMS, Gillis N. Accelerating nonnegative matrix factorization algorithms using "
-        "extrapolation. Neural Computation, 2019.",
+        "Kong W et al. (2023). Application of orthogonal sparse joint non-negative matrix "
+        "factorization based on connectivity in Alzheimer's disease research. Mathematical "
+        "Biosciences and Engineering 20, 9923-9947.",
+        "Ang AMS, Gillis N (2019). Accelerating nonnegative matrix factorization algorithms using "
+        "extrapolation. Neural Computation 31, 417-439.",
     ]
     if result.settings["preset"] != "paper":
         cited += [
-            "Hyvärinen A. Fast and robust fixed-point algorithms for independent component "
-            "analysis. IEEE Transactions on Neural Networks, 1999.",
-            "Lesieur T, Krzakala F, Zdeborová L. Constrained low-rank matrix estimation: phase "
-            "transitions, approximate message passing and applications. Journal of Statistical "
-            "Mechanics, 2017.",
+            "Hyvärinen A (1999). Fast and robust fixed-point algorithms for independent component "
+            "analysis. IEEE Transactions on Neural Networks 10, 626-634.",
+            "Lesieur T, Krzakala F, Zdeborová L (2017). Constrained low-rank matrix estimation: "
+            "phase transitions, approximate message passing and applications. Journal of "
+            "Statistical Mechanics, 073403.",
         ]
     return cited
 
@@ -139,9 +139,10 @@ def _factorisation(result: ResultData) -> str:
         else ""
     )
     return (
-        f"{_METHOD_NAMES[result.settings['method']]} at rank {result.summary['rank']} "
+        f"{_METHOD_NAMES[result.settings['method']]} (Kong et al. 2023) "
+        f"at rank {result.summary['rank']} "
         f"({terms or 'no penalties'}{searched}{bound}{own}), solved by extrapolated hierarchical "
-        "least squares (Ang and Gillis, 2019) with missing values left out of the loss"
+        "least squares (Ang and Gillis 2019) with missing values left out of the loss"
     )
 
 
@@ -168,11 +169,11 @@ def _default_fit(result: ResultData) -> list[str]:
         return lines
     return [
         *lines,
-        "From a FastICA start (Hyvärinen, 1999), the views were shifted to be non-negative and "
+        "From a FastICA start (Hyvärinen 1999), the views were shifted to be non-negative and "
         f"factorised, with a baseline component and sparse correlation graphs, "
         f"by {_factorisation(result)}.",
         "Scores and signed loadings were then refined by approximate message passing (Lesieur et "
-        "al., 2017) under a spike-and-slab prior learned for each module and view. Members have a "
+        "al. 2017) under a spike-and-slab prior learned for each module and view. Members have a "
         "probability of 0.8 or more, after a discount for modules less than twice as strong as the "
         "strongest in shuffled data.",
         "A module's stability is the mean correlation of its loadings with its partner in "
