@@ -31,6 +31,7 @@ def figures():
     views = {name: data / f"coread/COREAD_CMS13_{name}.csv" for name in ("gex", "muts", "cnv")}
     result = alois.modules(views=views, samples=samples, rank=10, gene_sets=sets, network=network)
     yield from _coread(result)
+    yield from _hippocampus(data / "gse1297", sets, network)
     yield from _shuffled_covariates(result.scores, pd.read_csv(samples, index_col=0))
     yield from _random_lists(data / "gse1297/probe_to_gene.csv", sets, network)
 
@@ -40,9 +41,7 @@ def _coread(result):
     auc = f"{msi['module']}, AUC {(1 + abs(msi['effect'])) / 2:.2f}"
     yield Figure("coread: q of the best link to MSI", msi["q"], at_most=0.05, detail=auc)
     table = result.enrichment
-    hits = table[table["q"] < 0.05].drop_duplicates("module")
-    named = "; ".join(hits["module"] + ": " + hits["gene_set"])
-    yield Figure("coread: modules with a gene set at q < 0.05", len(hits), 1, detail=named)
+    yield _enriched("coread: modules", table)
     counts = table[["overlap", "background", "set_size", "query_size"]].to_numpy() - [1, 0, 0, 0]
     distinct, which = np.unique(counts, axis=0, return_inverse=True)
     gap = np.abs(table["p"] / hypergeom.sf(*distinct.T)[which] - 1).max()
@@ -50,6 +49,27 @@ def _coread(result):
     yield Figure(name, gap, at_most=1e-9, detail=f"{len(table):,} p-values")
     dense = result.network.query("q < 0.05")["module"].nunique()
     yield Figure("coread: modules with more STRING edges than chance, at q < 0.05", dense)
+
+
+def _hippocampus(folder, sets, network):
+    result = alois.signatures(
+        folder / "expression_mas5.csv.gz",
+        samples=folder / "samples.csv",
+        method="ica",
+        rank=10,
+        gene_map=folder / "probe_to_gene.csv",
+        gene_sets=sets,
+        network=network,
+    )
+    yield _enriched("gse1297: of 10 components, those", result.enrichment)
+    dense = result.network.query("q < 0.05")["module"].nunique()
+    yield Figure("gse1297: those with more STRING edges than chance, at q < 0.05", dense)
+
+
+def _enriched(what, table):
+    count, best = _any(table, "module", "q_weighted").sum(), table.iloc[0]
+    detail = f"smallest p: {best['gene_set']}, q = {best['q']:.2g}"
+    return Figure(f"{what} with a gene set at q < 0.05", count, detail=detail)
 
 
 def _shuffled_covariates(scores, samples):

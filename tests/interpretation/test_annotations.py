@@ -141,6 +141,7 @@ def test_networks_as_they_come(read, text):
         ("gene_positions", "chr,start,end,gene\n1,five,9,A\n", "'five'"),
         ("gene_positions", "1 90 5 A\n", "end before they start"),
         ("network", "node1,node2,combined_score\nA,B,0.1\n", "--min-edge-score"),
+        ("network", "Title\t\t\n#node1\tnode2\tcombined_score\nA\tB\t0.9\n", "above its header"),
         ("regions", "region,x,y,z\nA,140,120,90\n", "outside the brain"),
         ("region_names", "1,A\n", "--regions"),
     ],

@@ -1,7 +1,7 @@
 """Annotation tables, which come with any of several headings or with none."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import partial
 
 import pandas as pd
@@ -14,7 +14,7 @@ from alois.options.base import Source
 
 
 def read_annotation(
-    source: Source, known: Iterable[str], needs: str, width: int, *, first_is_text: bool = False
+    source: Source, known: Collection[str], needs: str, width: int, *, first_is_text: bool = False
 ) -> pd.DataFrame:
     """The first row is a header if it holds a known heading, or a word above numbers."""
     # The remarks of the table reader are about data, and would be made twice.
@@ -30,6 +30,9 @@ def read_annotation(
             raise
     else:
         table = table if headed else read(header=False)
+    for _, row in table.head(3).iterrows():
+        if len({_plain(cell) for cell in row} & set(known)) > 1:
+            raise InputError(f"{label_of(source)} has lines above its header. Remove them.")
     if table.shape[1] < width or table.empty:
         size = f"{len(table):,} rows of {table.shape[1]} columns"
         raise InputError(f"{label_of(source)} has {size}. It needs {needs}.")
@@ -38,8 +41,12 @@ def read_annotation(
 
 def find_column(table: pd.DataFrame, headings: Iterable[str]) -> str | None:
     """The column under the earliest of these headings, ignoring case and punctuation."""
-    plain = {re.sub("[^a-z0-9]", "", str(name).lower()): name for name in table.columns[::-1]}
+    plain = {_plain(name): name for name in table.columns[::-1]}
     return next((plain[heading] for heading in headings if heading in plain), None)
+
+
+def _plain(heading: object) -> str:
+    return re.sub("[^a-z0-9]", "", str(heading).lower())
 
 
 def names_in(column: pd.Series) -> pd.Series:

@@ -32,7 +32,7 @@ def read_network(
     if column := find_column(table, scored):
         score = numbers(table, column, label)
         # The web export scores from 0 to 1, and the download from 0 to 1,000.
-        ends = ends[score / (1000 if score.max() > 1 else 1) >= min_score]
+        ends = ends[score / (1000 if score.median() > 1 else 1) >= min_score]
     codes, names = pd.factorize(ends.dropna().to_numpy(dtype=object).ravel())
     renamed = gene_map is not None and bool(gene_map.index.isin(names).any())
     if gene_map is not None and renamed:

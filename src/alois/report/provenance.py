@@ -58,7 +58,7 @@ def _setting_text(value: Any) -> str:
     if isinstance(value, dict):
         return "; ".join(f"{key} = {_setting_text(item)}" for key, item in value.items())
     if isinstance(value, list | tuple):
-        return ", ".join(map(_setting_text, value))
+        return ", ".join(filter(None, map(_setting_text, value)))
     if isinstance(value, bool):
         return "yes" if value else "no"
     return "" if value is None else str(value)

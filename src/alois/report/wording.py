@@ -26,6 +26,11 @@ def p_text(p: float | None) -> str:
     return f"{p:.3g}" if f"{p:.2g}" == "0.05" else f"{p:#.2g}"
 
 
+def stated(name: str, p: float | None) -> str:
+    """With its name: q = 0.0021, or q < 1e-300."""
+    return f"{name} = {p_text(p)}".replace("= <", "< ")
+
+
 def number_text(x: float | None, figures: int = 3) -> str:
     """A number to a few significant figures: 0.873, 12.4, 1,602,572."""
     if x is None or math.isnan(x):

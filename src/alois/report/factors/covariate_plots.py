@@ -10,7 +10,7 @@ from matplotlib.path import Path
 
 from alois.report.sheet import SMALL, WIDTH, Sheet
 from alois.report.style import DOWN, INK, MUTED, PALETTE, UP
-from alois.report.wording import p_text
+from alois.report.wording import stated
 from alois.stats.covariates import as_groups
 from alois.stats.effects import NUMBER, SURVIVAL
 from alois.stats.proportional_hazards import kaplan_meier
@@ -37,7 +37,7 @@ def linked(scores: pd.DataFrame, covariates: pd.DataFrame, links: pd.DataFrame) 
     for number, link in enumerate(links.itertuples()):
         x = width * number
         sheet.title(x + 0.04, link.covariate, width - 0.2)
-        summary = f"{link.measure} {link.effect:.2f}, q = {p_text(link.q)}, n = {link.n:,}"
+        summary = f"{link.measure} {link.effect:.2f}, {stated('q', link.q)}, n = {link.n:,}"
         sheet.text(x + 0.04, 0.28, summary, width - 0.1, SMALL, color=MUTED)
         panel = _Panel(sheet, x + 0.1, x + width - 0.25, score, link)
         if link.measure == SURVIVAL:

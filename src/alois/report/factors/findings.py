@@ -6,7 +6,7 @@ import pandas as pd
 
 from alois.report.factors.content import ALPHA, Content, significant
 from alois.report.style import shorten
-from alois.report.wording import count_text, list_text, number_text, p_text
+from alois.report.wording import count_text, list_text, number_text, stated
 from alois.stats.effects import TWO_GROUPS
 from alois.stats.significance import benjamini_hochberg
 
@@ -27,7 +27,7 @@ def link_text(row: Any) -> str:
         measure, values = "AUC", [(1 + value) / 2 for value in facing]
     value, low, high = (f"{v:.2f}" if abs(v) < 100 else number_text(v) for v in values)
     verb = {"high": "is ", "earl": "marks ", "late": "marks "}.get(row.pattern[:4], "")
-    return f"{verb}{row.pattern} ({measure} {value}, 95% CI {low} to {high}; q = {p_text(row.q)})"
+    return f"{verb}{row.pattern} ({measure} {value}, 95% CI {low} to {high}; {stated('q', row.q)})"
 
 
 def module_text(content: Content, module: str) -> str:
@@ -69,7 +69,7 @@ def _members_text(content: Content, module: str) -> str:
 def _standing_text(content: Content, module: str) -> str:
     rows = content.of("modules", module)
     row = rows.iloc[0].dropna() if len(rows) else pd.Series()
-    facts = [f"{name} = {p_text(row[name])}" for name in ("p", "q") if name in row]
+    facts = [stated(name, row[name]) for name in ("p", "q") if name in row]
     facts += [f"stability {row['stability']:.2f}"] if "stability" in row else []
     flag = f" Flagged: {row['flag'].rstrip('.')}." if row.get("flag") else ""
     return (f"It has {list_text(facts)}." if facts else "") + flag
@@ -99,7 +99,7 @@ def _covariates(content: Content) -> list[str]:
 def _set_text(rows: pd.DataFrame) -> str:
     row = rows.iloc[0]
     name = shorten(row["gene_set"], 90)
-    return f"{name} ({row['overlap']} of its {row['set_size']} genes; q = {p_text(row['q'])})"
+    return f"{name} ({row['overlap']} of its {row['set_size']} genes; {stated('q', row['q'])})"
 
 
 def _gene_sets(content: Content) -> list[str]:
@@ -136,7 +136,7 @@ def _networks(content: Content) -> list[str]:
         f"Proteins interact more than chance would have it in "
         f"{_share(content, dense['module'].nunique())}, most of all in {top['module']} "
         f"({top['edges']:,} interactions, where {number_text(top['expected'], 2)} were expected; "
-        f"q = {p_text(top['q'])})."
+        f"{stated('q', top['q'])})."
     ]
 
 
@@ -148,7 +148,7 @@ def _pairs(content: Content) -> list[str]:
     a, b = (f"{shorten(content.labels(view, [name])[0])} in {view}" for view, name in ends)
     return [
         f"The strongest pair of members across views is {a} with {b}, of {top['module']} "
-        f"(r = {top['r']:.2f}; p = {p_text(top['p_corrected'])}, corrected for all pairs)."
+        f"(r = {top['r']:.2f}; {stated('p', top['p_corrected'])}, corrected for all pairs)."
     ]
 
 

@@ -15,7 +15,7 @@ from alois.report.factors import (
 from alois.report.factors.content import Block, Content, significant
 from alois.report.factors.findings import LEVEL, module_text
 from alois.report.factors.overview import enrichment_rows
-from alois.report.wording import count_text, number_text, p_text
+from alois.report.wording import count_text, number_text, stated
 
 _LISTED_MEMBERS = 60  # over all views
 _LISTED_SETS = 10
@@ -92,7 +92,7 @@ def _networks(content: Content, module: str) -> list[Block]:
         caption = (
             f"The {test.genes:,} genes of {module}{content.in_view(test.view)} have {test.edges:,} "
             f"interactions, where chance gives {number_text(test.expected, 2)} "
-            f"(q = {p_text(test.q)})."
+            f"({stated('q', test.q)})."
         )
         if len(genes) > network_plot.MAX_GENES:
             caption += " Only the best connected are drawn."
