@@ -79,7 +79,8 @@ def figures():
             ("features", (people, 10 * features)),
         ):
             cost, warm = _costs(name, write, *size)
-            detail = f"memory x {cost.gigabytes / base.gigabytes:.1f}; time from Python x {warm / from_python:.1f}"
+            detail = f"memory x {cost.gigabytes / base.gigabytes:.1f}; "
+            detail += f"time from Python x {warm / from_python:.1f}"
             yield Figure(
                 f"{name}, ten times the {what}: time ratio",
                 cost.seconds / base.seconds,

@@ -9,14 +9,14 @@ from alois.cli.main import cli
 PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
 OPENING = """# Reference
 
-Each command is also a Python function with the same options: `--gene-sets` is `gene_sets=`, and `-o`
-is `output=`. A function takes a data frame wherever the command takes a table, a list for `A,B`, and a
-dictionary for `NAME=VALUE`. It returns a [`Result`](results.md), and raises `alois.InputError` where
-the command exits with status 2.
+Each command is also a Python function with the same options: `--gene-sets` is `gene_sets=`, and
+`-o` is `output=`. A function takes a data frame wherever the command takes a table, a list for
+`A,B`, and a dictionary for `NAME=VALUE`. An analysis returns a [`Result`](results.md), and raises
+`alois.InputError` where the command exits with status 2.
 
 The estimators follow scikit-learn, and `help()` gives their parameters: `alois.JointNMF`,
-`alois.NonSmoothNMF`, `alois.StableICA`, `alois.PeakVoteClassifier`, `alois.EigenmatrixClassifier` and
-`alois.MultimodalGRU`.
+`alois.NonSmoothNMF`, `alois.StableICA`, `alois.PeakVoteClassifier`, `alois.EigenmatrixClassifier`
+and `alois.MultimodalGRU`.
 
 For tab completion, put `eval "$(alois completion bash)"` in your shell's start-up file. `zsh` and
 `fish` work too.

@@ -27,7 +27,7 @@ def test_the_posterior_of_a_loading_agrees_with_numerical_integration(estimate, 
     slab, energy = Slab.first_guess(1, 100), 100.0
     slab.down[:] = 0.05
     mean, variance, probability, tilt = np.zeros((4, 1, 1), np.float32)
-    inputs = [[energy * estimate]], [[energy]], [1], [noise]
+    inputs = [[energy * estimate]], [[energy]], [0], [1], [noise]
     update_posterior(*map(np.float32, inputs), slab.as_array(), tilt, mean, variance, probability)
 
     grid, step = np.linspace(-2, 2, 8001, retstep=True)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy import linalg
 
 from alois.models.module_model import ModuleFit, ModuleModel, Seed
 from alois.solvers.fast_ica import fast_ica
@@ -25,9 +26,7 @@ class ShrunkModules(ModuleModel):
     def fit_from(self, start: np.ndarray) -> ModuleFit:
         """Fit from these scores, modules by people."""
         solution = self.factorise(self._lifted(start))
-        found = solution.factors.scores[:-1]
-        # A component that the penalties emptied goes on from its start.
-        found = np.where(found.std(axis=1, keepdims=True) > 0, found, start)
+        found = _turned_towards(solution.factors.scores, start)
         # Graphs drawn from the data would count the same evidence twice in the shrinkage.
         scores, probability, views = shrink(self.panels, found, self.own_graphs)
         loadings, weights, doubt, centre = (
@@ -110,6 +109,18 @@ class ShrunkModules(ModuleModel):
         return start_from_signed(
             scores, loadings * np.repeat(self.weights, self.sizes), self._least_shift()
         )
+
+
+def _turned_towards(scores: np.ndarray, start: np.ndarray) -> np.ndarray:
+    """The mixtures of the factorisation's scores that lie nearest to the start's.
+
+    On shifted data, non-negativity fixes the span of the scores but hardly their rotation, and
+    under a strong signal the shrinkage cannot undo a rotation that has drifted.
+    """
+    centred = scores - scores.mean(axis=1, keepdims=True)
+    span = linalg.orth((centred / np.maximum(centred.std(axis=1, keepdims=True), 1e-12)).T, 1e-3)
+    # The trace of the start keeps alive a component that the penalties emptied.
+    return start @ span @ span.T + 1e-3 * start
 
 
 def _signs(scores: np.ndarray, loadings: np.ndarray) -> np.ndarray:

@@ -76,6 +76,7 @@ def _exp(x: np.float32) -> np.float32:
 def update_posterior(
     slope: np.ndarray,
     gram: np.ndarray,
+    echo: np.ndarray,
     coverage: np.ndarray,
     noise: np.ndarray,
     slab: np.ndarray,
@@ -87,7 +88,8 @@ def update_posterior(
     """Update each loading's posterior in place, module by module; return `Slab.learn`'s sums.
 
     `slope` is scores times residuals, and is used up. `coverage` is each feature's observed share
-    of people. `tilt` adds to the prior log odds of membership.
+    of people. `echo` is how far a unit of each module's loading lowers its own slope. `tilt` adds
+    to the prior log odds of membership.
     """
     rank, features = mean.shape
     sums = np.zeros((4, rank))
@@ -100,7 +102,7 @@ def update_posterior(
             odds_up, odds_down, size, spread = slab[0, c], slab[1, c], slab[2, c], slab[3, c]
             pulls, tilts, energy = slope[c, start:stop], tilt[c, start:stop], gram[c, c]
             means, variances = mean[c, start:stop], variance[c, start:stop]
-            chances = probability[c, start:stop]
+            chances, own_echo = probability[c, start:stop], echo[c]
             ups = downs = firsts = seconds = zero
             for j in range(stop - start):
                 precision = seen[j] * energy / error[j]
@@ -120,8 +122,10 @@ def update_posterior(
                 firsts, seconds = firsts + up * if_up - down * if_down, seconds + second
                 # With gaps, `seen * gram` may understate the curvature, but never below this.
                 change = (first - means[j]) * min(one, np.float32(1.5) * seen[j])
-                means[j] += change
                 variances[j] = second - first * first
+                # The echo moves with the loading. Ignoring that would make a weak module swing.
+                change /= one + variances[j] * seen[j] * own_echo / error[j]
+                means[j] += change
                 chances[j] = up + down
                 moved[j] = change * seen[j]
             sums[0, c] += ups

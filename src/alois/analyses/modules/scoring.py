@@ -18,8 +18,9 @@ from alois.models.joint_nmf import nonnegative_scores
 from alois.models.module_model import ModuleFit
 from alois.models.view_scaling import ViewScaling
 from alois.solvers.panel import Panel
-from alois.solvers.shrinkage import ViewProjection, posterior_scores
+from alois.solvers.shrinkage import posterior_scores
 from alois.solvers.tiles import view_slices
+from alois.solvers.view_posterior import ViewProjection
 
 
 def store_model(
