@@ -71,6 +71,7 @@ TABLES = {
     "rows": (HEIGHTS.rename_axis("sample"), True),
     "rows, blank corner": (HEIGHTS, True),
     "rows, as R writes": (HEIGHTS.add_prefix("X").rename_axis("id").reset_index(), True),
+    "rows, grouped thousands": (HEIGHTS.rename(columns="{:,}".format).rename_axis("id"), True),
     "columns": (HEIGHTS.T.rename_axis("m/z"), True),
     "columns, blank corner": (HEIGHTS.T, True),
 }
@@ -155,6 +156,8 @@ def test_stages_pick_classes_whatever_their_case():
         (LONG.astype(object).replace(6.5, "high"), SAMPLES, {}, "'intensity' holds 'high'"),
         (LONG.replace(6.5, np.inf), SAMPLES, {}, "not a finite number"),
         (LONG.set_axis([*"abc"], axis=1), SAMPLES, {}, "no layout of spectra"),
+        (LONG.replace(MZ[1], np.nan), SAMPLES, {}, "row 2 has an intensity but no mass"),
+        (HEIGHTS.rename(columns="{:,.0f}".format), SAMPLES, {}, "marks for thousands"),
         (pd.concat([LONG, LONG]), SAMPLES, {}, "name of its own"),
         (pd.concat([HEIGHTS, HEIGHTS]), SAMPLES, {}, "more than once"),
         (LONG, SAMPLES.assign(sample=[*"pqr"]), {}, "No ids are shared"),

@@ -1,5 +1,6 @@
 """Mass spectra: as they are read, as they are after cleaning, and whose they are."""
 
+import hashlib
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +14,12 @@ class Spectrum:
     mz: np.ndarray
     intensity: np.ndarray
     is_profile: bool | None = None
+
+    def fingerprint(self) -> int:
+        """Equal for copies of a spectrum, whatever their order of points or their listed zeros."""
+        points = np.column_stack([self.mz, self.intensity])[self.intensity != 0].astype("<f4")
+        digest = hashlib.sha256(points[np.lexsort(points.T)].tobytes()).digest()
+        return int.from_bytes(digest[:8], "little", signed=True)
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from alois.data.ledger import Ledger
 from alois.data.spectra import Spectra
 from alois.errors import InputError, a_few
 from alois.io.ids import Roster, canonical_order, match_ids, no_shared_ids, refuse_duplicates
+from alois.io.samples import one_spelling
 from alois.io.spectra_sources import list_spectra, names_of_files
 from alois.io.tables import label_of, read_table, require_columns
 from alois.options.base import Source
@@ -119,7 +120,7 @@ def _stages(rows: pd.DataFrame, roles: Roles, ledger: Ledger, label: str) -> pd.
     """Each row's stage, or "" if it has none that is wanted."""
     if roles.label not in rows:
         return pd.Series("", rows.index)
-    stage = _one_spelling(rows[roles.label], ledger).fillna("")
+    stage = one_spelling(rows[roles.label], ledger).fillna("")
     if not roles.stages:
         return stage
     present = sorted(set(stage) - {""})
@@ -149,16 +150,7 @@ def _subjects(rows: pd.DataFrame, roles: Roles, ledger: Ledger, label: str) -> p
             f"In {label}, spectrum '{rows[column].isna().idxmax()}' has no '{column}'. Name its "
             "person, so that it stays in one fold with their other spectra."
         )
-    return _one_spelling(rows[column], ledger)
-
-
-def _one_spelling(values: pd.Series, ledger: Ledger) -> pd.Series:
-    """`Control` and `control` are one value, under its commonest spelling."""
-    spellings = values.value_counts().sort_index().sort_values(kind="stable").index
-    usual = {name.strip().casefold(): name.strip() for name in spellings}
-    if len(usual) < len(spellings):
-        ledger.note(f"Values of '{values.name}' that differ only in case were taken as one.")
-    return values.astype(object).map({name: usual[name.strip().casefold()] for name in spellings})
+    return one_spelling(rows[column], ledger)
 
 
 def _is_id(column: str) -> bool:

@@ -4,10 +4,12 @@ import re
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from alois.data.ledger import Ledger
 from alois.data.spectra import Spectrum
 from alois.errors import InputError, a_few
+from alois.io import numerals
 from alois.io.ids import Roster, refuse_duplicates
 from alois.io.tables import EmptyTable, is_unnamed, label_of, numbers, read_table
 from alois.options.base import Source
@@ -16,7 +18,9 @@ from alois.options.base import Source
 _MASS = re.compile(r"(substance|peak|mol)?(mz|mass|masstocharge|moverz)(es|da|value)?")
 _INTENSITY = re.compile(r"(peak|tof|abs|rel)?(intens(ity|ities)?|int|height|abundance|signal)(au)?")
 _NAME = re.compile(r"(sample|spectrum|file)(id|name|tag)?|id")
-_MASS_IN_HEADER = re.compile(r"(?:x|m|mz|m/z|mass|peak)?[ _.]?(\d+(?:[.,]\d+)?(?:e\+?\d+)?)", re.I)
+_MASS_IN_HEADER = re.compile(
+    r"(?:x|m|mz|m/z|mass|peak)?[ _.]?([-+]?[0-9][0-9.,e+ ']*)(?:da)?", re.I
+)
 
 
 def read_one_spectrum(source: Source, sheet: str | None = None) -> Spectrum:
@@ -37,7 +41,7 @@ def read_one_spectrum(source: Source, sheet: str | None = None) -> Spectrum:
         mass, intensity = (
             (second, first) if mass == second or intensity == first else (first, second)
         )
-    return _spectrum(_values(table, mass, label), _values(table, intensity, label))
+    return _spectrum(_masses(table, mass, label), _values(table, intensity, label))
 
 
 def read_many_spectra(source: Source, ids: Roster, ledger: Ledger) -> dict[str, Spectrum]:
@@ -55,12 +59,12 @@ def read_many_spectra(source: Source, ids: Roster, ledger: Ledger) -> dict[str, 
         return _from_long(read_table(source, ledger, text=[name]), name, label) if name else {}
     table = read_table(source, Ledger(), first_is_text=True)
     first, *others = table.columns
-    if mass is not None or ids.shared(Roster(others)) > ids.shared(Roster(table[first].dropna())):
+    down = Roster(table[first].dropna().astype(str))
+    if mass is not None or ids.shared(Roster(others)) > ids.shared(down):
         table, mass = read_table(source, ledger), mass or first
-        mz, names = _values(table, mass, label), [n for n in table if not is_unnamed(n)]
+        mz, names = _masses(table, mass, label), [n for n in table if not is_unnamed(n)]
         return {name: _spectrum(mz, _values(table, name, label)) for name in names if name != mass}
-    in_header = {name: _MASS_IN_HEADER.fullmatch(name) for name in others}
-    masses = {name: float(found[1].replace(",", ".")) for name, found in in_header.items() if found}
+    masses = _masses_in(others, label)
     if len(masses) <= len(others) / 2:
         raise InputError(
             f"{label} has the columns {a_few(table.columns)}, which is no layout of spectra. Give "
@@ -69,13 +73,29 @@ def read_many_spectra(source: Source, ids: Roster, ledger: Ledger) -> dict[str, 
         )
     table = read_table(source, ledger, text=set(table) - set(masses))
     name = _named(table, _NAME) or first
-    ledger.drop("column", "spectra", set(table) - {name, *masses}, "its header is not a mass")
+    if unused := set(table) - {name, *masses}:
+        ledger.drop("column", "spectra", unused, "its header is not a mass")
+        ledger.note(f"Columns of the spectra left out, as no mass heads them: {len(unused):,}.")
     return _from_rows(table, name, masses, label)
+
+
+def _masses_in(headers: list[str], label: str) -> dict[str, float]:
+    """The mass of each column that is headed by one, such as `2009.1`, `X2009.1` or `2 009,1`."""
+    found = {name: m[1].strip() for name in headers if (m := _MASS_IN_HEADER.fullmatch(name))}
+    mark = numerals.decimal_mark(found.values())
+    masses = numerals.as_numbers(pa.chunked_array([list(found.values())], pa.string()), mark or ".")
+    if masses is None or (mark is None and any("," in text for text in found.values())):
+        raise InputError(
+            f"The masses in the header of {label} ({a_few(found, 3)}) are not all plain numbers. "
+            "Write each like 2009.1, without marks for thousands."
+        )
+    return dict(zip(found, masses.to_pylist(), strict=True))
 
 
 def _from_long(table: pd.DataFrame, name: str, label: str) -> dict[str, Spectrum]:
     _require_names(table[name], label)
-    mz, height = (_values(table, str(_named(table, role)), label) for role in (_MASS, _INTENSITY))
+    mz = _masses(table, str(_named(table, _MASS)), label)
+    height = _values(table, str(_named(table, _INTENSITY)), label)
     groups = table.groupby(name).indices
     spectra = {str(key): _spectrum(mz[rows], height[rows]) for key, rows in groups.items()}
     for key, one in spectra.items():
@@ -130,6 +150,18 @@ def _require_names(names: pd.Series, label: str) -> None:
 def _values(table: pd.DataFrame, column: str, label: str) -> np.ndarray:
     values: np.ndarray = numbers(table, column, label).to_numpy(float)
     return values
+
+
+def _masses(table: pd.DataFrame, column: str, label: str) -> np.ndarray:
+    """A row may lack its mass only where it stands for a spectrum without peaks."""
+    mz = _values(table, column, label)
+    lost = np.isnan(mz) & table.select_dtypes("float").notna().any(axis=1).to_numpy()
+    if lost.any():
+        raise InputError(
+            f"In {label}, data row {lost.argmax() + 1:,} has an intensity but no mass in column "
+            f"'{column}'. Fill it in, or remove the row."
+        )
+    return mz
 
 
 def _spectrum(mz: np.ndarray, intensity: np.ndarray) -> Spectrum:

@@ -63,7 +63,7 @@ class PeakGrid:
         """The mean of aligned profiles, over the range that nearly all of them cover."""
         traces = [one.trace for one in spectra if one.trace is not None]
         starts, ends = [one.start for one in traces], [one.end for one in traces]
-        start, end = np.quantile(starts, 0.95), np.quantile(ends, 0.05)
+        start, end = float(np.quantile(starts, 0.95)), float(np.quantile(ends, 0.05))
         if end - start < 20 * self.tolerance:
             start, end = min(starts), max(ends)
         axis = np.arange(start, end, traces[0].step)
@@ -72,7 +72,7 @@ class PeakGrid:
         total = np.zeros(len(axis))
         for row, trace in enumerate(traces):
             total += weight[row] * trace.at(calibration.undo(row, axis))
-        return Trace(float(start), traces[0].step, total)
+        return Trace(start, traces[0].step, total)
 
     def _match_lists(self, spectra: Sequence[Peaks], calibration: Calibration) -> Measured:
         heights, strays = np.zeros((len(spectra), len(self.position))), []

@@ -38,7 +38,7 @@ def validate_new(estimator: Any, X: Any) -> Any:
 def _holds_peak_lists(X: Any) -> bool:
     if getattr(X, "ndim", None) == 2 or not hasattr(X, "__iter__"):
         return False
-    first = next((item for item in X if np.size(item)), None)
+    first = next((item for item in X if np.size(item)), ())
     return np.ndim(first) == 2
 
 

@@ -63,7 +63,7 @@ def calibrate(lists: Sequence[np.ndarray], landmarks: Landmarks, tolerance: floa
         weight = landmarks.support[partner] / landmarks.support.max() * np.exp(-(miss**2) / 2)
         error = landmarks.position[partner] - position
         n, x, xx, y, xy = (
-            np.bincount(owner, weight * term, len(lists))
+            np.bincount(owner, weight * term, len(lists)).astype(float)
             for term in (1, lever, lever**2, error, lever * error)
         )
         n += 1e-6  # a list that matches nothing stays where it is

@@ -63,7 +63,7 @@ def _softmax(logits: np.ndarray) -> np.ndarray:
 
 def _largest_eigenvalue(design: np.ndarray, share: np.ndarray) -> float:
     """Of the weighted second moments, by power iteration, with a margin for its error."""
-    vector = np.random.default_rng(0).standard_normal(design.shape[1]).astype(np.float32)
+    vector = np.random.default_rng(0).standard_normal(design.shape[1:]).astype(np.float32)
     for _ in range(30):
         vector = (share * (design @ (vector / np.linalg.norm(vector)))) @ design
     return 1.05 * float(np.linalg.norm(vector))

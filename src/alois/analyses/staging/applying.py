@@ -30,7 +30,7 @@ def stage_new_spectra(
     staged = (quality["fault"] == "").to_numpy()
     for fault, samples in quality["sample"][~staged].groupby(quality["fault"]):
         ledger.drop("spectrum", "spectra", samples, f"declined: {fault}")
-    study = Study.of(peaks, spectra.table[staged], stages)
+    study = Study.of(peaks, _without_stages_seen(saved, spectra, ledger)[staged], stages)
     pooled = study.by_person(probabilities) if peaks else probabilities
     found = scores.Predictions(study, {"default": pooled[None]}, saved.model["ordered"])
     quality.loc[staged, [f"p_{stage}" for stage in stages]] = probabilities
@@ -53,6 +53,19 @@ def stage_new_spectra(
         "lowest_likeness": saved.model["lowest_likeness"],
     }
     return result
+
+
+def _without_stages_seen(saved: ResultData, spectra: Spectra, ledger: Ledger) -> pd.DataFrame:
+    """People whom the model was trained on are staged, but a score on them would flatter it."""
+    table = spectra.table
+    copies = np.isin([one.fingerprint() for one in spectra.spectra], saved.arrays["fingerprints"])
+    seen = set(table["subject"][copies])
+    if seen:
+        ledger.note(
+            f"People with a spectrum that the model was trained on: {len(seen):,}. Their "
+            "probabilities are too confident, and they are left out of the metrics."
+        )
+    return table.assign(stage=table["stage"].mask(table["subject"].isin(seen), ""))
 
 
 def _judge(

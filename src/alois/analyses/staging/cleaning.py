@@ -79,7 +79,7 @@ def clean_all(
     if trimmed := sum(one.trimmed for one in cleaned):
         ledger.note(f"Trimmed {trimmed:,} points in all: {_trimming_rule(recipe)}.")
     lists = [one.peaks.position for one in cleaned if one.peaks and not recipe.is_profile]
-    gaps = np.concatenate([np.diff(position) for position in lists] or [[]])
+    gaps = np.concatenate([np.empty(0), *map(np.diff, lists)])
     if (crowded := np.sum(gaps < recipe.tolerance / 2)) > 0.1 * len(gaps):
         ledger.note(
             f"{crowded / len(gaps):.0%} of peaks lie too close to a neighbour to be told apart, "

@@ -49,7 +49,8 @@ def stage_spectra(
         "quality": _with_fit(quality, features, alike.mean(axis=0).filled(np.nan)),
         "cohort": _cohort(spectra, quality["fault"] == "", options.label),
     }
-    result.arrays = model.arrays()
+    fingerprints = np.sort([one.fingerprint() for one in spectra.spectra])
+    result.arrays = model.arrays() | {"fingerprints": fingerprints}
     result.model = {
         "cleaning": vars(recipe),
         "stages": study.stages,

@@ -1,6 +1,5 @@
 """Which spectra enter the study, and the refusals that come before any fitting."""
 
-import hashlib
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -14,7 +13,7 @@ from alois.analyses.staging.cleaning import (
 )
 from alois.analyses.staging.study import FEWEST_PEOPLE, Study
 from alois.data.ledger import Ledger
-from alois.data.spectra import Peaks, Spectra
+from alois.data.spectra import Spectra, Spectrum
 from alois.errors import InputError, a_few
 from alois.options.staging import StagingOptions
 from alois.runtime.runner import Runner
@@ -62,7 +61,7 @@ def screen(
     ledger.drop("person", "spectra", {*table["subject"]} - {*kept["subject"]}, "no usable spectrum")
     _check_design(kept, stages, options.label)
     peaks = [one.peaks for one in cleaned if one.peaks and not one.fault]
-    _refuse_copies(peaks, kept)
+    _refuse_copies(spectra.spectra, kept)
     return Screened(Study.of(peaks, kept, stages), quality, keeps_featureless)
 
 
@@ -87,12 +86,11 @@ def _check_design(table: pd.DataFrame, stages: tuple[str, ...], label: str) -> N
         )
 
 
-def _refuse_copies(peaks: list[Peaks], table: pd.DataFrame) -> None:
-    owners: dict[bytes, tuple[str, str]] = {}
-    for one, sample, subject in zip(peaks, table["sample"], table["subject"], strict=True):
-        digest = hashlib.sha256(one.position.tobytes() + one.height.tobytes()).digest()
-        twin, owner = owners.setdefault(digest, (sample, subject))
-        if owner != subject and len(set(one.height)) >= _PEAKS_OF_A_COPY:
+def _refuse_copies(spectra: list[Spectrum], kept: pd.DataFrame) -> None:
+    owners: dict[int, tuple[str, str]] = {}
+    for row, sample, subject in kept[["sample", "subject"]].itertuples():
+        twin, owner = owners.setdefault(spectra[row].fingerprint(), (sample, subject))
+        if owner != subject and len(set(spectra[row].intensity)) >= _PEAKS_OF_A_COPY:
             raise InputError(
                 f"Spectra '{twin}' and '{sample}' are identical, yet of different people, so one "
                 "could be tested on its own copy. Remove one, or name the person with --subject."

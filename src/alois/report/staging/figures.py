@@ -30,7 +30,9 @@ def mean_spectra(table: pd.DataFrame, markers: pd.DataFrame, is_profile: bool) -
             axes.vlines(rows["mz"], 0, rows["intensity"], color=colour, linewidth=0.8)
         for mz in named:
             axes.axvline(mz, color=MUTED, linewidth=0.5, linestyle=":", zorder=0)
-        axes.text(1, 0.85, shorten(stage, 24), transform=axes.transAxes, ha="right", color=colour)
+        axes.text(
+            0.99, 0.85, shorten(stage, 24), transform=axes.transAxes, ha="right", color=colour
+        )
     panels[-1].set(xscale="log", xlabel="m/z")
     low, high = table["mz"].min(), table["mz"].max()
     panels[-1].xaxis.set_major_locator(LogLocator(subs=(1, 2, 3, 5, 7)))
@@ -108,7 +110,7 @@ def shuffles(rounds: pd.DataFrame, tests: pd.DataFrame) -> Figure:
     figure, panels = panel_grid(len(tests), 4, 2.3)
     for axes, test in zip(panels, tests.itertuples(), strict=True):
         shuffled = rounds["auc"][rounds["among"] == test.among]
-        axes.hist(shuffled, np.linspace(0, 1, 81), color=MUTED, histtype="stepfilled")
+        axes.hist(shuffled, 80, range=(0, 1), color=MUTED, histtype="stepfilled")
         axes.axvline(test.auc, color=PALETTE[1])
         axes.set(title=f"Shuffled among {test.among}", xlabel="Held-out AUC", xlim=(0.2, 1.02))
     panels[0].set_ylabel("Shuffles")
@@ -152,7 +154,7 @@ def distance_curves(table: pd.DataFrame, stages: Sequence[str]) -> Figure:
 def likeness(values: pd.Series, limit: float) -> Figure:
     figure = new_figure(5.5, 2.4)
     axes = figure.subplots()
-    axes.hist(values, np.linspace(min(values.min(), limit, 0) - 0.02, 1, 60), histtype="stepfilled")
+    axes.hist(values, 60, range=(min(values.min(), limit, 0), 1), histtype="stepfilled")
     axes.axvline(limit, color=PALETTE[1])
     axes.set(xlabel="Correlation with the nearest typical spectrum", ylabel="Spectra")
     return figure

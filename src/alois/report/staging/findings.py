@@ -55,7 +55,9 @@ def applied_findings(result: ResultData) -> list[str]:
         )
     if "metrics" in result.tables:
         known = count_text(sum(summary["stage_sizes"]), "person")
-        findings.append(f"On the {known} of known stage, the model has {_performance(result)}.")
+        findings.append(
+            f"On {known} of known stage who are new to it, the model has {_performance(result)}."
+        )
     return findings
 
 
