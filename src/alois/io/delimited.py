@@ -50,7 +50,7 @@ def parse_columns(
 
 def _likely_types(layout: Layout, as_text: Sequence[bool], mark: str | None) -> list[pa.DataType]:
     """Going straight to numbers is twice as fast as going by way of text."""
-    other, rows = "." if mark == "," else ",", layout.sample[:6]
+    other, rows = "." if mark == "," else ",", layout.sample[: max(2, 20_000 // len(as_text))]
 
     def numeric(n: int) -> bool:
         cells = (row[n] for row in rows if n < len(row) and row[n] not in numerals.MISSING)

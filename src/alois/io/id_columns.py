@@ -6,13 +6,14 @@ from collections.abc import Container, Iterable
 import pandas as pd
 
 from alois.data.ledger import Ledger
-from alois.io.tables import Table, coerce, is_unnamed, open_table, typed
+from alois.io.adni_codes import undo_adni_codes
+from alois.io.tables import Table, coerce, is_unnamed, label_of, open_table, typed
 from alois.options.base import Source
 
 PERSON_WORDS = r"sample|subject|subj|patient|participant|donor|person|individual"
 _ID_NAME = re.compile(
     rf"(?i:(?:{PERSON_WORDS})[_ .]?(?:id|name|no|number|code)?|.*[_ .]id|id|iid|fid|eid)"
-    r"|.*[a-z]I[Dd]|RID|PTID|rid|ptid|SITEID|IMAGEUID|LONIUID"
+    r"|.*[a-z]I[Dd]|RID|PTID|rid|ptid|SITE|SITEID|IMAGEUID|LONIUID"
 )
 
 
@@ -39,7 +40,7 @@ def open_keyed(source: Source, ledger: Ledger, text: Container[str], sheet: str 
     table = open_table(source, ledger, _IdsAnd(text), first_is_text=True, sheet=sheet)
     if _starts_with_row_numbers(table.frame):
         del table.frame[table.frame.columns[0]]
-    return table
+    return table._replace(frame=undo_adni_codes(table.frame, label_of(source), ledger))
 
 
 def id_columns(frame: pd.DataFrame, chosen: Iterable[str] = ()) -> list[str]:
@@ -49,11 +50,14 @@ def id_columns(frame: pd.DataFrame, chosen: Iterable[str] = ()) -> list[str]:
     first = frame.columns[0]
     texts = [name for name in text_columns(frame) if frame[name].notna().any()]
     declared = [name for name in texts if names_ids(name) and name != "FID"]
-    declared.sort(key=lambda name: name not in ("PTID", "IID", "RID"))
+    declared.sort(key=lambda name: (name not in ("PTID", "IID", "RID"), name != "PTID"))
     words = [name for name in texts[:50] if coerce(frame[name].dropna()[:200]).isna().any()]
     leading = [] if first not in texts or _holds_fractions(frame[first]) else [first]
-    if declared and first != declared[0] and frame[first].duplicated().any():
-        return list(dict.fromkeys([*[n for n in leading if n in declared], *declared, *words]))
+    if first == "RID" and "PTID" in declared and frame["PTID"].notna().all():
+        leading = []  # ADNI's other data go by PTID
+    elif declared and first not in declared:
+        counts = first not in words and not is_unnamed(first) and frame[declared[0]].is_unique
+        leading = [] if counts or not frame[first].is_unique else leading
     return list(dict.fromkeys([*leading, *declared, *words]))
 
 

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable, Mapping
 from alois.data.ledger import Ledger
 from alois.errors import InputError, a_few
 
+_WHOLE_NUMBER = re.compile(r"([0-9]+)\.0+")
+_PUNCTUATION = re.compile(r"[\W_]")
 _PTID = re.compile(r"(?:^|\.)[0-9]{3}\.s\.([0-9]{4,5})$")
 
 
@@ -131,8 +133,10 @@ def _folded(name: str) -> str:
 
 
 def _as_r_writes(name: str) -> str:
-    name = re.sub(r"^x(?=[0-9])", "", _folded(name))
-    return re.sub(r"[\W_]", ".", re.sub(r"^([0-9]+)\.0+$", r"\1", name))
+    name = _folded(name)
+    name = name[1:] if name[:1] == "x" and name[1:2].isdecimal() else name
+    whole = _WHOLE_NUMBER.fullmatch(name)
+    return whole[1] if whole else _PUNCTUATION.sub(".", name)
 
 
 def _bare(name: str) -> str:

@@ -42,8 +42,8 @@ class _Axes:
 
     def likeness(self, others: Sequence[Roster]) -> dict[str | None, float]:
         return {
-            name: max((roster.likeness(other) for other in others), default=0)
-            for name, roster in self.rosters.items()
+            name: max((self.rosters[name].likeness(other) for other in others), default=0)
+            for name in [*self.rows, None]
         }
 
     def by_matches(self, others: Sequence[Roster]) -> str | None:

@@ -39,11 +39,11 @@ def read_bed(prefix: Path) -> Genotypes:
     families, variants = _six_columns(fam, ["0", "1"]), _six_columns(bim, ["0", "1", "4", "5"])
     require_at_most(len(variants), MAX_VARIANTS, "variants", f"'{bim}'")
     size, expected = bed.stat().st_size, 3 + len(variants) * -(-len(families) // 4)
-    if size != expected:
+    if size != expected or _has_more_people(bed, len(families)):
         raise InputError(
-            f"'{bed}' has {size:,} bytes, but the {len(families):,} people of its .fam and the "
-            f"{len(variants):,} variants of its .bim take {expected:,}. One of the three files is "
-            "cut off, or belongs to another set."
+            f"'{bed}' does not hold the {len(families):,} people of its .fam by the "
+            f"{len(variants):,} variants of its .bim. One of the three files is cut off or edited, "
+            "or belongs to another set."
         )
     # bed-reader takes a string that holds `://` for an address, but never a Path.
     reader = open_bed(bed, len(families), len(variants), num_threads=1)
@@ -96,6 +96,13 @@ def from_table(table: pd.DataFrame, label: str, ledger: Ledger) -> Genotypes:
         raise InputError(f"{label} has PLINK's columns, but holds counts outside 0 to 2.")
     families, people = (list(typed(table[n], as_text=True).fillna("NA")) for n in ("FID", "IID"))
     return _of_rows(label, _people(families, people), list(cells.columns), list(calls))
+
+
+def _has_more_people(bed: Path, people: int) -> bool:
+    """Four people share a byte, so a .fam that lacks a line or two can still fit the size."""
+    width = -(-people // 4)
+    last_bytes = np.fromfile(bed, np.uint8, 2000 * width, offset=3)[width - 1 :: width]
+    return people % 4 > 0 and len(np.unique(last_bytes >> 2 * (people % 4))) > 1
 
 
 def _six_columns(path: Path, text: list[str]) -> pd.DataFrame:

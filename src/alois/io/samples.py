@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -106,7 +107,22 @@ def index_samples(
     index = pd.Index(frame[column], object, name="sample" if is_unnamed(column) else column)
     # Columns that were held as text in case they were the ids get their own type back.
     retyped = {n: typed(frame[n], False) for n in text_columns(frame) if n not in {*text, column}}
+    worded = {n: cells for n, cells in retyped.items() if cells.dtype == object}
+    # Not in a column such as AA, Aa and aa, where case is all that tells the values apart.
+    worded = {n: cells for n, cells in worded.items() if cells.str.casefold().nunique() > 1}
+    retyped |= {name: one_spelling(cells.rename(name), ledger) for name, cells in worded.items()}
     return frame.drop(columns=column).assign(**retyped).set_axis(index)
+
+
+def one_spelling(cells: pd.Series, ledger: Ledger) -> pd.Series:
+    """`AD` and `ad` are one value, which takes its commonest spelling."""
+    counts = Counter(cells.dropna())
+    rising = sorted(counts, key=lambda word: (counts[word], word.swapcase()))
+    usual = {word.casefold(): word for word in rising}
+    if len(usual) == len(counts):
+        return cells
+    ledger.note(f"Values of '{cells.name}' that differ only in case were taken as one.")
+    return cells.map({word: usual[word.casefold()] for word in counts}).astype(object)
 
 
 def _is_cls(path: Path) -> bool:

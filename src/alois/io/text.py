@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import lzma
+import unicodedata
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -16,6 +17,7 @@ import charset_normalizer
 from alois.errors import InputError, a_few
 from alois.io.limits import MAX_TABLE_BYTES, require_memory, require_size
 
+_ENCODINGS = ["utf_16", "utf_8", "cp1252"]
 _CHUNK = 1 << 24
 _UNPACKERS: dict[bytes, Callable[[Any], Any]] = {
     b"\x1f\x8b": gzip.open,
@@ -64,9 +66,12 @@ def read_utf8(path: Path) -> bytes:
     """The text of a file as UTF-8 without a byte order mark, however it was saved."""
     data = read_bytes(path)
     if not data.isascii():
-        encodings = ["utf_8", "utf_16", "cp1252"]
-        match = charset_normalizer.from_bytes(data, cp_isolation=encodings, threshold=10).best()
-        data = str(match).encode() if match else b"\0"
+        matches = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=10)
+        # Its own ranking is made for prose, and takes UTF-8 among numbers for Windows-1252.
+        match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
+        # Macs write an accent apart from its letter, and web pages a space that does not break.
+        text = unicodedata.normalize("NFC", str(match)).replace("\u00a0", " ")
+        data = text.encode() if match else b"\0"
     if b"\0" in data:
         raise InputError(
             f"'{path}' is not a text file, or is damaged. Save the table again as CSV (UTF-8)."

@@ -18,6 +18,7 @@ from alois.io.tables import Table, coerce, is_unnamed, not_a_number, typed
 from alois.options.reading import ReadingOptions
 
 _TRUTHS = {"TRUE": "1", "True": "1", "true": "1", "FALSE": "0", "False": "0", "false": "0"}
+_SUMMARY = r"(?i)(?:grand )?totals?:?|sum|mean|average|median"  # added in a spreadsheet
 _ANNOTATION = re.compile(
     r"(?i)(gene|probe|entrez|ensembl|hugo|hgnc|transcript|uniprot)([_ .]?[a-z]+)*|symbol|name"
     r"|description|locuslink|chr|chrom|chromosome|start|end|stop|strand|length|pos|position"
@@ -70,6 +71,9 @@ def _measure(
     if nameless := int(frame[key].isna().sum()):
         ledger.note(f"Rows of view '{name}' that have no id were left out: {nameless:,}.")
         frame = frame[frame[key].notna()].reset_index(drop=True)
+    if not transposed and (totals := frame[key].map(str).str.fullmatch(_SUMMARY)).any():
+        ledger.note(f"In view '{name}', {a_few(frame[key][totals])} was taken to be no person.")
+        frame = frame[~totals].reset_index(drop=True)
     rows = list(typed(frame[key], as_text=True))
     if len(set(rows)) < len(rows):
         refuse_duplicates(rows, view.label, _remedy(frame, key, transposed))
@@ -120,6 +124,8 @@ def _not_measurements(
             aside[name] = "no heading"
         elif position < view.table.annotations or (transposed and _ANNOTATION.fullmatch(name)):
             aside[name] = "describes the features"
+        elif transposed and re.fullmatch(_SUMMARY, name):
+            aside[name] = "a summary, not a person"
         elif names_ids(name):
             aside[name] = "an id, not a measurement"
     return aside

@@ -4,14 +4,13 @@ import csv
 import datetime
 import re
 import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import StringIO
 from pathlib import Path
 from typing import Any
 
-from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
 from alois.errors import InputError, a_few
 from alois.io.limits import require_memory, require_size
@@ -80,14 +79,31 @@ def _visible(workbook: CalamineWorkbook) -> list[str]:
 def _opened(path: Path) -> Iterator[CalamineWorkbook]:
     try:
         if zipfile.is_zipfile(path):
-            with zipfile.ZipFile(path) as archive:
-                expanded = sum(entry.file_size for entry in archive.infolist())
-            require_size(expanded, path.stat().st_size, f"'{path}'")
-            require_memory(3 * expanded, f"Reading '{path}'")
+            _check_archive(path)
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
             yield workbook
-    except (CalamineError, zipfile.BadZipFile, zlib.error, OSError, NotImplementedError) as error:
+    except (InputError, KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:  # a panic in the Rust reader is no Exception
         raise InputError(
             f"'{path}' cannot be opened as a workbook ({error}). It may be cut off, damaged or "
             "protected by a password. Save it again."
         ) from error
+
+
+def _check_archive(path: Path) -> None:
+    """The reader skips checksums, and ends the process if a sheet's rectangle is too large."""
+    with zipfile.ZipFile(path) as archive:
+        expanded = sum(entry.file_size for entry in archive.infolist())
+        require_size(expanded, path.stat().st_size, f"'{path}'")
+        require_memory(3 * expanded, f"Reading '{path}'")
+        for name in archive.namelist():
+            xml = archive.read(name)
+            # A rectangle can be too large only if it reaches far down and far across.
+            if re.search(rb'<c r="[A-Z]+[0-9]{5}', xml) and re.search(rb'<c r="[A-Z]{3}', xml):
+                filled = re.findall(rb'<c r="([A-Z]+)([0-9]+)"[^>/]*>', xml) or [(b"A", b"1")]
+                columns = max({letters for letters, _ in filled}, key=lambda c: (len(c), c))
+                width = sum((letter - 64) * 26**n for n, letter in enumerate(columns[::-1]))
+                height = max(int(row) for _, row in filled)
+                reach = f"{columns.decode()}{height}"
+                require_memory(width * height * _BYTES_A_CELL, f"'{path}', which reaches {reach},")
