@@ -65,7 +65,7 @@ def _read(views):
 
 
 def _apart(work, *arguments):
-    """In a fresh process. The peak of memory is inherited, so this one must stay small till then."""
+    """In a fresh process. The peak of memory is inherited, so this one stays small till then."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(work, *arguments).result()
 

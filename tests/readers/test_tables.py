@@ -90,7 +90,7 @@ def test_thousands_and_decimal_marks(write, text, expected):
 
 
 def test_a_comma_that_could_be_either_is_refused(write):
-    with pytest.raises(InputError, match="column 'a' holds '1,234'.*decimals or thousands"):
+    with pytest.raises(InputError, match=r"column 'a' holds '1,234'.*decimals or thousands"):
         table_of(write("id\ta\nS1\t1,234\nS2\t5,678\n"))
 
 
@@ -163,7 +163,7 @@ def test_sheets_dates_and_whole_numbers_of_a_workbook(tmp_path):
         visits.to_excel(writer, sheet_name="two", index=False)
     assert sheet_names(path) == ["one", "two"]
     assert list(table_of(path, sheet="two", text=["RID"]).iloc[0]) == ["729", "2011-03-24"]
-    with pytest.raises(InputError, match="no sheet 'three'.*'one', 'two'"):
+    with pytest.raises(InputError, match=r"no sheet 'three'.*'one', 'two'"):
         table_of(path, sheet="three")
 
 
@@ -177,7 +177,7 @@ def test_a_stray_cell_in_a_sheets_far_corner_is_refused(tmp_path):
 
 def test_a_file_that_expands_without_end_is_refused(write):
     endless = write(gzip.compress(b"0," * 5_000_000) * 2000, "table.csv.gz")  # 20 GB
-    with pytest.raises(InputError, match="holds more than 8.0 GB|expands to more than 300 times"):
+    with pytest.raises(InputError, match=r"holds more than 8.0 GB|expands to more than 300 times"):
         read_bytes(endless)
 
 

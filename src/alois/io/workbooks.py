@@ -51,7 +51,7 @@ def sheet_as_text(path: Path, sheet: str | None) -> tuple[bytes, bool]:
                 f"'{path}' has no sheet '{sheet}'. Its sheets are {a_few(workbook.sheet_names)}."
             )
         names = _visible(workbook) if sheet is None else [sheet]
-        sheets = (workbook.get_sheet_by_name(name) for name in names)
+        sheets = (workbook.get_sheet_by_name(name, load_merged_cells=False) for name in names)
         used = next((found for found in sheets if found.height), None)
         if used is None:
             return b"", False
