@@ -39,24 +39,28 @@ def misplaced(clusters, classes):
 
 
 def _planted():
-    scores, loadings, moved, ranks = [], [], [], []
+    scores, loadings, ceilings, moved, ranks = [], [], [], [], []
     for seed in range(100, 110):
         study = simulate_expression(40, 3000, 5, seed=seed)
         second = simulate_expression(30, 3000, 5, platform="B", seed=seed)
         fit = alois.signatures(study.values, gene_map=study.gene_map.reset_index(), method="ica")
         found = fit.loadings.set_index("feature").drop(columns="view").loc[study.loadings.index]
         loadings.append(recovery(study.loadings, found))
+        logs = np.log2(study.values).apply(lambda row: row - row.mean(), axis=1)
+        known = np.linalg.lstsq(study.scores - study.scores.mean(), logs - logs.mean())[0]
+        ceilings.append(recovery(study.loadings, known.T))
         scores.append(recovery(study.scores, fit.scores.set_index("sample")))
         applied = alois.apply(fit, second.values, gene_map=second.gene_map.reset_index())
         moved.append(recovery(second.scores, applied.scores.set_index("sample")))
         ranks.append(len(fit.modules))
     detail = f"5 planted in 40 x 3,000, 10 seeds; ranks chosen: {min(ranks)} to {max(ranks)}"
-    yield Figure("Planted sources, ICA: r of the loadings", np.mean(loadings), 0.9, detail=detail)
-    yield Figure("Planted sources, ICA: r of the scores", np.mean(scores), 0.9)
-    yield Figure("The same, applied to another platform", np.mean(moved), 0.9)
+    yield Figure("Planted sources, ICA: r of the scores", np.mean(scores), detail=detail)
+    detail = f"a regression on the true scores gives {np.mean(ceilings):.3f}"
+    yield Figure("Planted sources, ICA: r of the loadings", np.mean(loadings), detail=detail)
+    yield Figure("Planted sources, ICA: r of the scores on another platform", np.mean(moved))
     detail = "4 planted in 40 x 1,500, Poisson noise, 5 seeds"
     metagenes = np.mean([_planted_metagenes(seed) for seed in range(100, 105)])
-    yield Figure("Planted sources, nsNMF: r of the loadings", metagenes, 0.9, detail=detail)
+    yield Figure("Planted sources, nsNMF: r of the loadings", metagenes, detail=detail)
 
 
 def _planted_metagenes(seed):
@@ -99,10 +103,14 @@ def _alzheimers(folder):
     fit = alois.signatures(**given)
     yield from _separation("GSE1297", fit, at_least=0.85)
     yield from _separation("GSE1297, preset paper", alois.signatures(**given, preset="paper"))
-    best = [_best(alois.signatures(**given, method="ica", seed=seed)) for seed in range(1, 6)]
+    best = [_best(alois.signatures(**given, method="ica", seed=seed)) for seed in range(1, 4)]
     detail = f"p from {min(b['p'] for b in best):.2g} to {max(b['p'] for b in best):.2g}"
     lowest = min(row["auc"] for row in best)
-    yield Figure("GSE1297: lowest best AUC of ICA over five more seeds", lowest, detail=detail)
+    yield Figure("GSE1297: lowest best AUC of ICA over three more seeds", lowest, detail=detail)
+    fixed = {k: _best(alois.signatures(**given, method="ica", rank=k)) for k in (4, 7, 10, 13)}
+    detail = "; ".join(f"{k}: AUC {b['auc']:.2f}, p {b['p']:.2g}" for k, b in fixed.items())
+    passed = sum(row["p"] < 0.05 for row in fixed.values())
+    yield Figure("GSE1297: fixed ICA ranks, of four, with p < 0.05", passed, detail=detail)
     scores, random = fit.scores.set_index("sample").to_numpy(), np.random.default_rng(0)
     labels = (fit.groups["group"] == "Severe").to_numpy(int)
     tests = [

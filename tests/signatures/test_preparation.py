@@ -57,6 +57,9 @@ def test_small_linear_values_are_not_taken_for_logs():
     random = np.random.default_rng(0)
     mixed = random.gamma(1, 1, (30, 3)) @ random.gamma(1, 1, (3, 500))
     assert settle_scale(mixed, "auto") == "linear"
+    assert settle_scale(mixed + random.normal(0, 0.2, mixed.shape), "auto") == "linear"
+    assert settle_scale(random.poisson(30, (30, 500)).astype(float), "auto") == "linear"
+    assert settle_scale(random.normal(70, 5, (30, 500)), "auto") == "linear"
     assert settle_scale(mixed, "log") == "log"
     with pytest.raises(InputError, match="negative"):
         settle_scale(mixed - 1, "counts")

@@ -10,7 +10,7 @@ def test_the_demo_writes_every_figure_and_no_id(tmp_path):
     given = write_demo(tmp_path / "inputs", 0) | {"restarts": 5, "jobs": 1}
     result = alois.signatures(**given, output=tmp_path / "out")
     top = result.modules.sort_values("p").iloc[0]
-    assert f"{top['module']} separates AD from Control" in result.findings[1]
+    assert f"{top['module']} separates AD from Control" in result.findings[0]
     first = result.enrichment.query("module == @top.module").iloc[0]
     assert first["gene_set"] == "Simulated pathway 1"
     figures = {path.stem: path.read_text("utf-8") for path in (tmp_path / "out/figures").iterdir()}

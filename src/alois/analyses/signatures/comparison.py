@@ -44,7 +44,7 @@ def compare(
         if test.p.min() >= ALPHA and np.abs(test.auc - 0.5).max() == 0.5:
             ledger.note(
                 "The groups are too small for this many components: even a perfect separation "
-                f"gives p over {ALPHA}. A lower --rank, or one --method, leaves less to chance."
+                f"gives p over {ALPHA}. More samples help most; a lower --rank helps a little."
             )
     result.summary["groups"] = summary
     result.tables["groups"] = groups.labels.rename_axis("sample").reset_index(name="group")

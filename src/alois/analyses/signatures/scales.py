@@ -7,7 +7,7 @@ import numpy as np
 
 from alois.errors import InputError
 
-_LARGEST_LOG = 100  # no log2 intensity comes near it, and any linear table passes it
+_LARGEST_LOG, _HIGHEST_LOG_LEVEL = 100, 40  # no log2 value, and no mean of them, comes near these
 _LINEAR_VARIATION = 0.25  # well-expressed features vary by more than this share only if linear
 _WIDEST_DOUBLINGS = 8
 _SAFE_POWER = 50  # 2 to twice this power is still well within float32
@@ -27,15 +27,16 @@ def _guess_scale(values: np.ndarray) -> str:
     values = values[:, ~np.isnan(values).all(axis=0)]
     seen = values[~np.isnan(values)]
     means, spreads = np.nanmean(values, axis=0), np.nanstd(values, axis=0)
-    if seen.min() < 0:
+    negative, large = (seen < 0).mean(), seen.max() > _LARGEST_LOG
+    if negative > 0.02:
         # Log ratios and z-scores have no level. Background-subtracted intensities do.
-        centred = (seen < 0).mean() > 0.25 and means.std() < np.median(spreads)
-        return "log" if centred or seen.max() <= _LARGEST_LOG else "linear"
-    if seen.min() == 0 and seen.max() > _LARGEST_LOG and (seen == seen.round()).all():
-        return "counts"
+        centred = negative > 0.25 and means.std() < np.median(spreads)
+        return "linear" if large and not centred else "log"
+    if (seen == seen.round()).all():
+        return "counts" if large and seen.min() == 0 else "linear"
     expressed = means >= np.quantile(means, 0.9)
     varies = np.median(spreads[expressed] - _LINEAR_VARIATION * means[expressed]) > 0
-    return "linear" if varies or seen.max() > _LARGEST_LOG else "log"
+    return "linear" if large or varies or means[expressed].min() > _HIGHEST_LOG_LEVEL else "log"
 
 
 @dataclass(frozen=True)

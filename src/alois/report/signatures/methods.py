@@ -103,8 +103,8 @@ def _ica(result: ResultData) -> str:
     sign = f"{case} scores higher" if case else "its loadings are skewed to the right"
     return (
         f"{centring}, and symmetric FastICA (Hyvärinen 1999; tanh, features as observations) was "
-        f"run {ica['runs']} times with {ica['rank']} components{chosen * ica['automatic']}; "
-        f"{ica['converged']:.0%} of the runs settled fully. Components were clustered by "
+        f"run {ica['runs']} times with {ica['rank']} components{chosen * ica['automatic']}. "
+        "The runs' components were clustered by "
         "absolute correlation with average linkage, and the most central of each cluster was kept "
         f"(Himberg et al. 2004). Each was given the sign for which {sign}. Members have |z| over "
         f"{ica['cut']:g}, as {number_text(ica['members_by_chance'], 2)} features would by chance."

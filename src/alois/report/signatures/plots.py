@@ -72,11 +72,12 @@ def component(scores: pd.Series, groups: pd.Series, profile: Profile | None) -> 
     places, many = np.arange(len(order)), len(order) > 150
     colours = _colours(order["group"])
     if many:
-        top.vlines(places, 0, order["score"], colors=colours, rasterized=True)
+        top.vlines(places, 0, order["score"], colors=list(colours), rasterized=True)
     else:
         top.bar(places, order["score"], color=colours)
-        top.scatter(places, order["score"], s=8, c=colours, clip_on=False, zorder=3)  # zeros too
-    top.axhline(0, color=MUTED, linewidth=0.6)
+        top.hlines(order["score"], places - 0.4, places + 0.4, list(colours), lw=2)  # shows zeros
+    top.use_sticky_edges = False
+    top.axhline(0, color=MUTED, linewidth=0.6, zorder=0)
     top.set(xticks=[], xlabel="Samples", ylabel=f"{scores.name} score", xlim=(-1, len(order)))
     if profile is not None:
         _profile(figure.add_subplot(2, 1, 2), profile)
@@ -100,11 +101,12 @@ def _profile(axes: Axes, profile: Profile) -> None:
             axes.annotate(
                 shorten(features["name"].iloc[at], 14),
                 (at, values[at]),
-                (0, np.copysign(6, y)),
+                (0, np.copysign(7, y)),
                 textcoords="offset points",
                 ha="left" if x < 0.04 else "right" if x > 0.96 else "center",
                 va="center",
                 fontsize=7,
+                bbox={"facecolor": "white", "alpha": 0.75, "linewidth": 0, "pad": 0.5},
             )
         if len(placed) > _NAMED_GENES:
             break

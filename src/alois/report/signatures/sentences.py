@@ -14,7 +14,7 @@ def findings(result: ResultData) -> list[str]:
     opening = _transfer(result) if result.applied else _found(result)
     if "groups" not in result.summary:
         return [opening]
-    return [opening, *_separation(result), *_replication(result), *_genes(result)]
+    return [*_separation(result), *_replication(result), *_genes(result), opening]
 
 
 def ranked(result: ResultData) -> pd.DataFrame:
@@ -38,8 +38,8 @@ def _found(result: ResultData) -> str:
     if nmf := result.summary.get("nsnmf"):
         sizes = result.tables["clusters"]["cluster"].value_counts()
         parts.append(
-            f"nsNMF gave {count_text(nmf['rank'], 'metagene')}, with clusters of "
-            f"{list_text(sizes)} samples (cophenetic correlation {nmf['cophenetic']:.2f})"
+            f"nsNMF gave {count_text(nmf['rank'], 'metagene')}, which split the samples "
+            f"into clusters of {list_text(f'{size:,}' for size in sizes)}"
         )
     size = f"{prepared['people']:,} samples and {prepared['features']:,} features"
     return f"In {size}, {' and '.join(parts)}."
