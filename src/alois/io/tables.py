@@ -72,6 +72,8 @@ def open_table(
     else:
         data = read_utf8(path)
     found = unwrap(data, label, header, "\t" if workbook else None)
+    if not data.endswith((b"\n", b"\r")):
+        ledger.note("A file's last line has no line ending. Check that it was not cut off.")
     del data
     names = _named(found.layout.names, label)
     as_text = [
@@ -79,8 +81,6 @@ def open_table(
         for n, name in enumerate(names)
     ]
     columns = parse_columns(found.data, found.layout, as_text, label)
-    if not found.data.endswith((b"\n", b"\r", b'"')):
-        ledger.note("A file's last line has no line ending. Check that it was not cut off.")
     if found.layout.titles:
         ledger.note("Lines above a table's header were taken for a title, and passed over.")
     found = found._replace(data=b"")  # the text is as large as the table: let it go first
@@ -175,7 +175,8 @@ def _assemble(names: list[str], columns: list[pa.ChunkedArray]) -> pd.DataFrame:
         for name, column in zip(names, columns, strict=True)
         if column is not None
     }
-    pa.default_memory_pool().release_unused()
+    if block.size > 10**6:  # Arrow would keep its copy's memory for itself
+        pa.default_memory_pool().release_unused()
     return _with_words(frame, words, names)
 
 
