@@ -151,7 +151,7 @@ def test_columns_are_read_as_people_type_them():
     samples = pd.DataFrame(
         {
             "age": ["81", "77", "90-94", "100+", "85", "unknown", "79", "<60"],
-            "sex": ["Male", "male ", "Male", "F", "F", "f", "Dr Jones", np.nan],
+            "sex": ["Male", "Male", "Male", "F", "F", "F", "Dr Jones", np.nan],
         }
     )
     found = classify(samples).usable

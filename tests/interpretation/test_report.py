@@ -83,7 +83,7 @@ def test_the_workbook_holds_every_table_with_text_as_text(awkward, folder):
     assert book.sheetnames[1:] == list(awkward.tables)
     cells = {cell.value: cell.data_type for row in book["enrichment"] for cell in row}
     assert cells["=1+1"] == "s"
-    members = pd.read_excel(folder / "tables.xlsx", "members", engine="calamine")
+    members = pd.read_excel(folder / "tables.xlsx", "members", engine="openpyxl")
     pd.testing.assert_frame_equal(members, awkward.tables["members"], check_dtype=False)
     assert "SEPT2" in [cell.value for cell in book["loadings"]["B"]]
 
@@ -91,7 +91,7 @@ def test_the_workbook_holds_every_table_with_text_as_text(awkward, folder):
 def test_a_sheet_that_is_cut_says_so(tmp_path, monkeypatch):
     monkeypatch.setattr(workbook, "MAX_CELLS", 5)
     workbook.write_workbook({"long": pd.DataFrame({"x": range(9)})}, tmp_path / "t.xlsx")
-    about, sheet = pd.read_excel(tmp_path / "t.xlsx", None, engine="calamine").values()
+    about, sheet = pd.read_excel(tmp_path / "t.xlsx", None, engine="openpyxl").values()
     assert len(sheet) == 5
     assert "tables/long.tsv" in about["note"].item()
 

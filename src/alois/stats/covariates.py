@@ -81,7 +81,7 @@ def _typed(name: str, column: pd.Series) -> pd.Series | str:
 
 
 def _is_identifier(words: str, present: pd.Series, numbers: pd.Series | None) -> bool:
-    n, distinct = len(present), (_as_text(present) if numbers is None else numbers).nunique()
+    n, distinct = len(present), (present if numbers is None else numbers).nunique()
     if distinct <= 2:
         return False
     many = distinct > max(n / 3, 4)
@@ -113,19 +113,8 @@ def as_numbers(column: pd.Series) -> pd.Series | None:
 
 
 def _as_text(column: pd.Series) -> pd.Series:
-    """Spellings that differ in case or spaces alone are one level, except genotypes (`Aa`)."""
     values = column.astype(object)
-    spelled = {v: f"{v:.15g}" if isinstance(v, float) else str(v).strip() for v in values.dropna()}
-    counts = values.map(spelled).value_counts()
-    commonest: dict[str, str] = {}
-    for text in sorted(counts.index, key=lambda text: (-counts[text], text)):
-        commonest.setdefault(_folded(text), text)
-    return values.map({value: commonest[_folded(text)] for value, text in spelled.items()})
-
-
-def _folded(text: str) -> str:
-    folded = text.casefold()
-    return text if len(folded) == 2 and folded[0] == folded[1] else folded
+    return values.map({v: f"{v:.15g}" if isinstance(v, float) else str(v) for v in values.dropna()})
 
 
 def _natural_order(level: str) -> list[tuple[float, str]]:

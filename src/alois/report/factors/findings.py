@@ -12,6 +12,7 @@ from alois.stats.significance import benjamini_hochberg
 
 LEVEL = f"q < {ALPHA}"
 _TOLD_COVARIATES = 4
+_WORTH_A_HINT = 0.25  # a q-value
 
 
 def overall(content: Content) -> list[str]:
@@ -111,7 +112,7 @@ def _gene_sets(content: Content) -> list[str]:
         hint = f" Nearest is {nearest['module'].item()}, for {_set_text(nearest)}."
         return [
             f"No {content.noun}'s genes are enriched for a gene set at {LEVEL}."
-            + hint * bool(nearest["q"].item() >= ALPHA > nearest["p"].item())
+            + hint * bool(ALPHA <= nearest["q"].item() < _WORTH_A_HINT)
         ]
     groups = list(hits.groupby("module", sort=False))
     leading = "; ".join(f"{module} for {_set_text(rows)}" for module, rows in groups[:3])
