@@ -18,6 +18,7 @@ from alois.stats.view_association import association_p, in_sample_correlation
 SIGNIFICANT = 0.05
 MOST_DIRECTIONS = 400
 FEWEST_SHARED = 6  # people who have both the held-out view and another
+MEMBERLESS = 10  # the factor on a p-value from a view in which the module has no member
 IN_SAMPLE_ROUNDS = 999
 
 
@@ -59,7 +60,11 @@ def across_views(
                 view_match[:, view] >= SAME_MODULE, result.p[partners], np.nan
             )
     tested = sum(result is not None for result in held)
-    p = np.fmin(1, tested * np.fmin.reduce(view_p, axis=1)) if tested else np.full(rank, np.nan)
+    # Raising a p-value keeps it valid. This one spares most private factors the false calls that
+    # a controlled rate would allow, and still lets a strong but diffuse association through.
+    reached = np.column_stack([fit.members[:, columns].any(axis=1) for columns in model.views])
+    least = np.fmin.reduce(view_p * np.where(reached, 1, MEMBERLESS), axis=1)
+    p = np.fmin(1, tested * least) if tested else np.full(rank, np.nan)
     return CrossViewTest(p, benjamini_hochberg(p), view_p, view_match)
 
 

@@ -190,7 +190,8 @@ def _test(result: ResultData) -> str:
         "To test association across views, each view was held out in turn and the model was fitted "
         "afresh to the rest. Each score was then tested against the held-out view by "
         f"{result.settings['permutations']:,} permutations of people. A module took the smallest "
-        "p-value of its partners in those fits (|r| of 0.5 or more), times the number of views; "
+        "p-value of its partners in those fits (|r| of 0.5 or more), times the number of views "
+        "and times ten if it had no member in that view; "
         "q-values are Benjamini-Hochberg over modules."
         + paper
         * (result.settings["preset"] == "paper")
