@@ -4,8 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from alois.evaluate.censoring import censoring_weights, kaplan_meier, status
+from alois.evaluate.censoring import censoring_weights, status
 from alois.evaluate.metrics import auc, brier, weighted_mean
+from alois.stats.survival import kaplan_meier
 
 
 def tied_outcomes(seed):
@@ -49,3 +50,8 @@ def test_weights_recover_the_measures_of_the_uncensored_cohort():
     seen, weight = status(outcomes, 1) == 1, censoring_weights(outcomes, 1)
     assert auc(seen, risk, weight) == pytest.approx(auc(onset <= 1, risk), abs=0.005)
     assert brier(seen, risk, weight) == pytest.approx(brier(onset <= 1, risk), abs=0.003)
+
+
+def test_a_group_without_events_is_not_certain_to_stay_so():
+    curve = kaplan_meier(np.tile([5.0, 0], (30, 1)))
+    assert curve.low[-1] == pytest.approx(stats.binomtest(30, 30).proportion_ci().low)

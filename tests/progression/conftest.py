@@ -5,17 +5,9 @@ from alois.data.ledger import Ledger
 from alois.io.visits import read_visits
 from alois.options.progression import ProgressionOptions
 from alois.simulate.visits import simulate_adni, simulate_trajectories
+from benchmarks.accuracy_progression import SIMULATED
 
-LAYOUT = {
-    "subject": "subject",
-    "time": "years",
-    "event": "event",
-    "event_time": "end",
-    "modalities": {"cognition": ["memory", "fluency"], "mri": ["volume"]},
-    "static": ["age", "sex"],
-    "landmark": 2,
-    "horizons": [1, 3],
-}
+LAYOUT = SIMULATED | {"horizons": [1, 3], "no_ablations": False}
 QUICK = LAYOUT | {"folds": 3, "repeats": 1, "jobs": 1}
 
 

@@ -73,7 +73,7 @@ def test_the_landmark_sorts_people_as_worked_on_paper(states):
     assert flow(cohort, ledger)["people"].tolist() == [10, 1, 1, 1, 1, 6, 2, 2, 1, 1]
     assert dict(ledger.dropped()[["name", "reason"]].to_numpy()) == {
         "prevalent": "had the event by the landmark",
-        "late": "no visit by the landmark",
+        "late": "had no visit by the landmark",
         "normal": "not in a state at risk at the landmark",
         "lost": "not followed beyond the landmark",
     }

@@ -72,7 +72,7 @@ def _by_falling_score(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The weight of cases and of controls at each distinct score, and those scores."""
     order = np.argsort(-score, kind="stable")
-    ranked, weights = score[order], _or_ones(weight, truth)[..., order]
+    ranked, weights = score[order], _or_ones(weight, truth).take(order, axis=-1)
     cases = weights * (truth[order] == 1)
     controls = weights - cases
     starts = np.flatnonzero(np.concatenate([[True], ranked[1:] != ranked[:-1]]))

@@ -16,7 +16,7 @@ from alois.stats.cohort_table import cohort_table
 
 FEWEST = 5  # converters, and people who do not convert, for a figure to be estimated
 GROUPS = ("converter", "stable", "reverter", "censored")
-NO_VISIT = "no visit by the landmark"
+NO_VISIT = "had no visit by the landmark"
 HAD_EVENT = "had the event by the landmark"
 NOT_AT_RISK = "not in a state at risk at the landmark"
 

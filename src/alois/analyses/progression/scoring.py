@@ -10,10 +10,11 @@ import pandas as pd
 
 from alois.analyses.progression.cohort import FEWEST, LandmarkCohort
 from alois.evaluate import metrics
-from alois.evaluate.censoring import censoring_weights, kaplan_meier
+from alois.evaluate.censoring import censoring_weights
 from alois.evaluate.curves import mean_roc
 from alois.evaluate.intervals import interval, resamples
 from alois.runtime.runner import Runner
+from alois.stats.survival import kaplan_meier
 
 ROUNDS = 2000
 METRICS = ("auc", "brier", "accuracy", "sensitivity", "specificity", "observed_to_expected")
@@ -90,7 +91,8 @@ def _draws(
     truth, found = cohort.statuses[known, place], defaultdict(list)
     for repeat, drawn in enumerate(counts):
         for block in np.array_split(drawn, -(-len(drawn) // _ROUNDS_AT_ONCE)):
-            weight = censoring_weights(cohort.outcomes, cohort.horizons[place], block)[:, known]
+            weight = censoring_weights(cohort.outcomes, cohort.horizons[place], block)
+            weight = weight.compress(known, axis=1)  # unlike indexing, it keeps rows contiguous
             for model, risks in forecasts.risks.items():
                 risk = risks[repeat, known, place]
                 called = risk >= forecasts.thresholds[repeat, known, place]

@@ -13,7 +13,7 @@ from alois.analyses.progression.landmarks import (
 )
 from alois.data.visits import FollowUp, Visits
 from alois.evaluate.blending import blend, blend_shares
-from alois.evaluate.censoring import censoring_weights, kaplan_meier, status
+from alois.evaluate.censoring import censoring_weights, status
 from alois.models.examples import Examples
 from alois.models.gru_design import Networks
 from alois.models.histories import first_only
@@ -24,6 +24,7 @@ from alois.models.simple_forecasts import (
     boosting_risk,
     visit_count_risk,
 )
+from alois.stats.survival import kaplan_meier
 
 BLENDED = ("last_visit", "history_logistic", "gru")
 # Counted as people. The two that learn from every landmark vary less, so they start ahead.
