@@ -13,7 +13,8 @@ from alois.options.interpretation import InterpretationOptions, Survival
 from alois.stats import effects
 from alois.stats.cohort_table import cohort_table
 from alois.stats.covariates import classify
-from alois.stats.proportional_hazards import cox_slopes, kaplan_meier
+from alois.stats.proportional_hazards import cox_slopes
+from alois.stats.survival import kaplan_meier
 
 
 def associations(scores, survival=None, **columns):
@@ -96,7 +97,7 @@ def test_cox_slope_maximises_efrons_likelihood():
         cox_slopes(x[:, None], time, event), [[best], [curvature**-0.5]], 1e-4
     )
     curve = stats.ecdf(stats.CensoredData.right_censored(time, ~event)).sf
-    np.testing.assert_allclose(kaplan_meier(time, event)[1][1:], curve.probabilities)
+    np.testing.assert_allclose(kaplan_meier(np.c_[time, event])[1][1:], curve.probabilities)
 
 
 def test_survival_is_tested_as_one_outcome(result):

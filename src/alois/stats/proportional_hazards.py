@@ -38,10 +38,3 @@ def cox_slopes(
         if np.abs(step).max() < 1e-9:
             break
     return slope, information**-0.5
-
-
-def kaplan_meier(time: np.ndarray, event: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Times from zero, and the share that is free of the event after each."""
-    times, moment, leaving = np.unique(time, return_inverse=True, return_counts=True)
-    hazard = np.bincount(moment, event) / np.cumsum(leaving[::-1])[::-1]
-    return np.r_[0, times], np.r_[1, np.cumprod(1 - hazard)]

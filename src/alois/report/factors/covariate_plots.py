@@ -13,7 +13,7 @@ from alois.report.style import DOWN, INK, MUTED, PALETTE, UP
 from alois.report.wording import stated
 from alois.stats.covariates import as_groups
 from alois.stats.effects import NUMBER, SURVIVAL
-from alois.stats.proportional_hazards import kaplan_meier
+from alois.stats.survival import kaplan_meier
 
 PANELS = 3
 MAX_POINTS = 400
@@ -101,7 +101,7 @@ def _survival(panel: _Panel, time: pd.Series, event: pd.Series) -> None:
     up = sheet.y_axis(left + 0.5, _TOP + 0.15, _BOTTOM, [0, 1], "Share without the event")
     halves = ((~high, "low", DOWN), (high, "high", UP))
     for chosen, _, color in halves:
-        times, share = kaplan_meier(time[chosen].to_numpy(), event[chosen].to_numpy())
+        times, share, *_ = kaplan_meier(np.column_stack([time[chosen], event[chosen]]))
         steps = np.column_stack([across(times).repeat(2)[1:], up(share).repeat(2)[:-1]])
         sheet.path(Path(pd.DataFrame(steps.round(2)).drop_duplicates().to_numpy()), color, 1.3)
     labels = [(f"{name} score ({chosen.sum():,})", color) for chosen, name, color in halves]
