@@ -49,7 +49,7 @@ def write_bed(path, counts, alleles="AG"):
         "allele_1": [alleles[0]] * snps,
         "allele_2": [alleles[1]] * snps,
     }
-    to_bed(path, counts.to_numpy(), properties)
+    to_bed(path, counts.to_numpy(copy=True), properties)
     return path
 
 

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -93,6 +95,18 @@ def test_row_numbers_never_join_people(write):
     cohort, _ = read(view, samples)
     assert_holds(cohort.views["v"].values, ONE)
     assert cohort.samples.to_dict() == SAMPLES.to_dict()
+
+
+def test_a_shared_column_of_words_is_not_taken_for_the_ids():
+    cohort, ledger = read(ONE.assign(sex=SAMPLES["sex"]), SAMPLES[:3])
+    assert list(cohort.people) == PEOPLE
+    assert reasons(ledger, "column") == {"sex": "text, not numbers"}
+
+
+def test_numbers_under_a_blank_heading_may_be_real_ids(write):
+    ids = pd.Index([729, 731, 4075, 4080])
+    samples = write(SAMPLES.assign(name=PEOPLE).iloc[:, ::-1].set_axis(ids).to_csv())
+    assert read(ONE.set_axis(ids), samples)[0].samples.loc["4075", "name"] == "Cy"
 
 
 def test_frames_with_ids_in_a_column_in_the_index_or_nowhere():
@@ -248,3 +262,11 @@ def test_a_run_that_cannot_fit_is_refused(monkeypatch):
     monkeypatch.setattr(limits, "free_memory", lambda: 300 * 10**6)
     with pytest.raises(InputError, match="would need about 400 MB of memory, and 300 MB is free"):
         read(ONE)
+
+
+@pytest.mark.skipif(not Path("/proc/self/cgroup").exists(), reason="needs Linux's control groups")
+def test_a_containers_limit_counts_as_the_free_memory(tmp_path, monkeypatch):
+    (tmp_path / "memory.max").write_text("1000\n")
+    monkeypatch.setattr(limits, "_GROUPS", tmp_path)
+    with pytest.raises(InputError, match="would need about"):
+        limits.require_memory(10**6, "this")

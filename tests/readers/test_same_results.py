@@ -37,8 +37,8 @@ def staging():
         "label": "stage",
         "repeats": 1,
         "folds": 2,
-        "trees": 10,
-        "permutations": 0,
+        "trees": 20,
+        "permutations": 99,
         "jobs": 1,
     }
     return tables, lambda **files: alois.staging(**files, **options)

@@ -177,7 +177,7 @@ def test_a_stray_cell_in_a_sheets_far_corner_is_refused(tmp_path):
 
 def test_a_file_that_expands_without_end_is_refused(write):
     endless = write(gzip.compress(b"0," * 5_000_000) * 2000, "table.csv.gz")  # 20 GB
-    with pytest.raises(InputError, match=r"holds more than 8.0 GB|expands to more than 300 times"):
+    with pytest.raises(InputError, match=r"expands to more than 300 times"):
         read_bytes(endless)
 
 

@@ -87,5 +87,6 @@ def _starts_with_row_numbers(frame: pd.DataFrame) -> bool:
     if not all(isinstance(cell, str) and re.fullmatch("0|[1-9][0-9]*", cell) for cell in cells):
         return False
     others = text_columns(frame)[1:]
-    # Rows that were filtered or sorted keep their old numbers.
-    return any(map(names_ids, others)) or any(frame[name].is_unique for name in others[:1])
+    has_ids = any(map(names_ids, others)) or any(frame[name].is_unique for name in others[:1])
+    # Rows that were filtered or sorted keep their old numbers, so only the start is telling.
+    return has_ids and any(len(cell) == 1 for cell in cells)

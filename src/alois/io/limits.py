@@ -1,5 +1,8 @@
 """Limits on size, set well above a real study, and the refusals past them."""
 
+from contextlib import suppress
+from pathlib import Path
+
 import psutil
 
 from alois.errors import InputError
@@ -11,6 +14,7 @@ FREE_EXPANSION_BYTES = 200 * 10**6  # below this, any ratio passes
 MAX_COLUMNS = 2_000_000
 MAX_PEOPLE = 1_000_000
 MAX_VARIANTS = 20_000_000
+_GROUPS = Path("/sys/fs/cgroup")
 
 
 def size_text(n_bytes: float) -> str:
@@ -18,7 +22,14 @@ def size_text(n_bytes: float) -> str:
 
 
 def free_memory() -> int:
-    return int(psutil.virtual_memory().available)
+    """What the machine has free, or less if a container or a cluster's job is held to less."""
+    free = int(psutil.virtual_memory().available)
+    with suppress(OSError):  # no control groups here
+        own = _GROUPS / Path("/proc/self/cgroup").read_text().rpartition("::/")[2].strip()
+        for limit in (group / "memory.max" for group in (own, *own.parents)):
+            if limit.is_file() and (allowed := limit.read_text().strip()).isdecimal():
+                free = min(free, int(allowed) - psutil.Process().memory_info().rss)
+    return max(free, 0)
 
 
 def require_memory(n_bytes: int, what: str) -> None:

@@ -78,8 +78,10 @@ class _Axes:
         return chosen.get(self.view.name, chosen.get(EVERY_VIEW))
 
     def people_column(self, others: Sequence[Roster]) -> str:
-        scores = self.likeness(others)
-        return max(self.rows, key=lambda name: scores[name])
+        """By count, not by share: a column such as sex matches wholly, but in two values only."""
+        return max(
+            self.rows, key=lambda n: max((self.rosters[n].shared(o) for o in others), default=0)
+        )
 
 
 def orient(

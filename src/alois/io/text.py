@@ -29,8 +29,8 @@ _DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, Ru
 
 def read_bytes(path: Path) -> bytes:
     """The content of a file, unpacked if it is gzip, bzip2, xz or a zip of one file."""
-    with _opened(path) as (file, packed):
-        if not packed:
+    with _opened(path) as (file, on_disk):
+        if file is on_disk:
             size = path.stat().st_size
             require_size(size, size, f"'{path}'")
             require_memory(3 * size, f"Reading '{path}'")
@@ -44,11 +44,12 @@ def read_bytes(path: Path) -> bytes:
 
 def read_chunks(path: Path, limit: int = MAX_TABLE_BYTES) -> Iterator[bytes]:
     """The unpacked content piece by piece, for a file that is too large to hold."""
-    with _opened(path) as (file, _):
-        total, on_disk = 0, path.stat().st_size
+    with _opened(path) as (file, on_disk):
+        total = 0
         while chunk := file.read(_CHUNK):
             total += len(chunk)
-            require_size(total, on_disk, f"'{path}'", limit)
+            # Against the part read so far, so that an endless file is stopped near its start.
+            require_size(total, on_disk.tell(), f"'{path}'", limit)
             yield chunk
 
 
@@ -80,8 +81,8 @@ def read_utf8(path: Path) -> bytes:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[tuple[IO[bytes], bool]]:
-    """Yield the content as a stream, and whether it is being unpacked."""
+def _opened(path: Path) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
+    """Yield the content as a stream, and the file on disk. They differ if it is packed."""
     with ExitStack() as stack:
         try:
             if not path.is_file():
@@ -93,7 +94,7 @@ def _opened(path: Path) -> Iterator[tuple[IO[bytes], bool]]:
             raise InputError(f"'{path}' cannot be read: {error.strerror}.") from error
         try:
             stream = stack.enter_context(_unpacked(file, path))
-            yield stream, stream is not file
+            yield stream, file
         except _DAMAGE as error:
             raise InputError(
                 f"'{path}' is cut off or damaged ({error}). Copy or download it again."
