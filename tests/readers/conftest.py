@@ -1,6 +1,9 @@
 from itertools import count
 
+import anndata
 import pytest
+
+anndata.settings.allow_write_nullable_strings = True  # which pandas 3 makes by default
 
 
 @pytest.fixture

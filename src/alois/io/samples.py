@@ -108,21 +108,23 @@ def index_samples(
     # Columns that were held as text in case they were the ids get their own type back.
     retyped = {n: typed(frame[n], False) for n in text_columns(frame) if n not in {*text, column}}
     worded = {n: cells for n, cells in retyped.items() if cells.dtype == object}
-    # Not in a column such as AA, Aa and aa, where case is all that tells the values apart.
-    worded = {n: cells for n, cells in worded.items() if cells.str.casefold().nunique() > 1}
     retyped |= {name: one_spelling(cells.rename(name), ledger) for name, cells in worded.items()}
     return frame.drop(columns=column).assign(**retyped).set_axis(index)
 
 
 def one_spelling(cells: pd.Series, ledger: Ledger) -> pd.Series:
-    """`AD` and `ad` are one value, which takes its commonest spelling."""
+    """`AD` and `ad` are one value, which takes its commonest spelling. `AA` and `Aa` are not."""
+
+    def folded(word: str) -> str:
+        return word if re.fullmatch(r"(?i)(\w)/?\1", word) else word.casefold()
+
     counts = Counter(cells.dropna())
     rising = sorted(counts, key=lambda word: (counts[word], word.swapcase()))
-    usual = {word.casefold(): word for word in rising}
+    usual = {folded(word): word for word in rising}
     if len(usual) == len(counts):
         return cells
     ledger.note(f"Values of '{cells.name}' that differ only in case were taken as one.")
-    return cells.map({word: usual[word.casefold()] for word in counts}).astype(object)
+    return cells.map({word: usual[folded(word)] for word in counts}).astype(object)
 
 
 def _is_cls(path: Path) -> bool:
