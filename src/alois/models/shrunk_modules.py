@@ -16,6 +16,7 @@ from alois.solvers.subspace import leading_directions
 
 ICA_ITERATIONS = 40
 LIKELY = 0.8  # the probability from which a feature is a member
+CHANCE_MEMBERS = 4
 FADED = 0.05  # the share of a score's variance that must be signal
 
 
@@ -138,14 +139,23 @@ def strength(fit: ModuleFit) -> np.ndarray:
     return information.sum(axis=1) - information.max(axis=1)
 
 
-def discounted(fit: ModuleFit, chance: float) -> ModuleFit:
-    """Weigh each probability by the belief that its module is more than noise.
+def discounted(fit: ModuleFit, shuffled: float) -> ModuleFit:
+    """Weigh each probability by the belief that its module is more than noise, and is not a blend.
 
     Among thousands of features a few always correlate by chance, and a spare module settles on
-    them with full confidence. Belief is 0 at `chance`, the strongest such module in shuffled data,
-    and 1 at twice that.
+    them with full confidence. Belief is 0 at the strength of such a module, and 1 at twice that.
+    `shuffled` is the greatest strength that shuffled data gave.
     """
-    belief = np.clip(strength(fit) / chance - 1, 0, 1)
-    probability = fit.probability * belief[:, None]
+    people, features = fit.scores.shape[1], fit.loadings.shape[1]
+    # Shuffled data often give no member at all, so there is a floor: a few of the largest of
+    # `features` chance correlations.
+    chance = max(shuffled, CHANCE_MEMBERS * 2 * np.log(features + 1) / people)
+    real = np.clip(strength(fit) / chance - 1, 0, 1)
+    # The posterior takes the score as given. Where both the score and the loadings are unsure, the
+    # score may hold a part of another module, whose members then pass for this one's.
+    doubt = fit.projection["doubt"].sum(axis=1)
+    unlearned = doubt / (doubt + np.abs(np.vecdot(fit.projection["weights"], fit.loadings)) + 1e-30)
+    pure = 1 - np.clip(1 - fit.scores.var(axis=1), 0, 1) * unlearned
+    probability = fit.probability * (real * pure).astype(np.float32)[:, None]
     members = fit.members & (probability >= LIKELY)
-    return fit._replace(probability=probability, members=members, faded=fit.faded | (belief == 0))
+    return fit._replace(probability=probability, members=members)

@@ -15,7 +15,6 @@ from alois.options.modules import ModulesOptions
 from alois.runtime.runner import Runner
 
 PAPER_RANK = 40
-LEAST_CHANCE = 5  # squared standard errors, for when shuffled data give no member at all
 
 
 @dataclass
@@ -26,7 +25,7 @@ class Recipe:
     rank: int
     seed: Seed
     start: np.ndarray | None = None  # scores from the rank search
-    chance: float = 0.0  # the strongest module of shuffled data
+    chance: float | None = None  # the strongest module of shuffled data
     searches: dict[str, pd.DataFrame] = field(default_factory=dict)
 
     def fit(self, shuffled: bool = False) -> ModuleFit:
@@ -40,7 +39,7 @@ class Recipe:
         return model.fit(self.rank, self.seed) if self.start is None else model.fit_from(self.start)
 
     def weighed(self, fit: ModuleFit) -> ModuleFit:
-        return discounted(fit, self.chance) if self.chance else fit
+        return fit if self.chance is None else discounted(fit, self.chance)
 
 
 @dataclass(frozen=True)
@@ -80,7 +79,7 @@ def fit_and_test(
         return _nothing(model)
     if isinstance(model, ShrunkModules):
         fit, noise = runner.map("Fitting the data, and shuffled data", recipe.fit, [False, True])
-        recipe.chance = max(float(strength(noise).max()), LEAST_CHANCE / model.people)
+        recipe.chance = float(strength(noise).max())
         stability = over_resamples(model, fit, options.restarts, seed, runner)
     else:
         fit, stability, recipe.seed = best_of_restarts(

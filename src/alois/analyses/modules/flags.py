@@ -15,15 +15,16 @@ from alois.stats.covariates import classify, is_groups
 
 MOSTLY = 0.8  # of a module's squared loadings
 COVARIATE_SHARE = 0.6  # of a score's variance
+COVARIATE_STEP = 0.2  # what each of several covariates must add to that
 LINKED = 0.3  # correlation with the leading SNP
 LONGEST_BLOCK = 200  # SNPs
 
 
 def flag_modules(found: Found, views: Sequence[PreparedView], samples: pd.DataFrame) -> list[str]:
     fit, significant = found.fit, found.test.q < SIGNIFICANT
-    is_noise = fit.faded & ~significant & (found.stability.modules < SAME_MODULE)
+    is_noise = ~fit.members.any(axis=1) & ~significant & (found.stability.modules < SAME_MODULE)
     columns = view_slices([len(view.features) for view in views])
-    shares = _covariate_shares(fit.scores, samples)
+    covariates = _covariate_columns(samples)
     flags = []
     for module, loadings in enumerate(fit.loadings):
         doubts = []
@@ -31,8 +32,8 @@ def flag_modules(found: Found, views: Sequence[PreparedView], samples: pd.DataFr
         energy = np.square(loadings * members if members.any() else loadings, dtype=float)
         by_view = np.array([energy[part].sum() for part in columns])
         main = int(by_view.argmax())
-        if shares.shape[1] and shares.iloc[module].max() >= COVARIATE_SHARE:
-            doubts.append(f"covariate: {shares.iloc[module].idxmax()}")
+        explaining = _explaining(fit.scores[module], covariates)
+        doubts += [f"covariate: {name}" for name in explaining]
         if by_view[main] > MOSTLY * by_view.sum():
             if views[main].is_genotype and _is_one_block(views[main], energy[columns[main]]):
                 doubts.append("one LD block")
@@ -49,23 +50,33 @@ def _is_one_block(view: PreparedView, energy: np.ndarray) -> bool:
     return linked.sum() <= LONGEST_BLOCK and energy[members[linked]].sum() > MOSTLY * energy.sum()
 
 
-def _covariate_shares(scores: np.ndarray, samples: pd.DataFrame) -> pd.DataFrame:
-    """Adjusted R squared of each score on each covariate."""
-    shares = {}
+def _covariate_columns(samples: pd.DataFrame) -> dict[str, np.ndarray]:
+    """Centred columns for each covariate, with zero where it is missing."""
+    columns = {}
     for name, values in classify(samples).usable.items():
-        known = values.notna().to_numpy()
-        design = (
-            pd.get_dummies(values[known], drop_first=True)
-            if is_groups(values)
-            else values[known].to_frame()
-        ).to_numpy(float)
-        freedom = known.sum() - design.shape[1] - 1
-        if freedom >= max(5, len(known) / 3):
-            design, centred = (
-                part - part.mean(axis=0) for part in (design, scores.T[known].astype(float))
-            )
-            left = centred - design @ np.linalg.lstsq(design, centred)[0]
-            shares[name] = 1 - (left**2).sum(axis=0) / freedom / (
-                centred.var(axis=0, ddof=1) + 1e-300
-            )
-    return pd.DataFrame(shares)
+        table = pd.get_dummies(values, drop_first=True) if is_groups(values) else values.to_frame()
+        known = table.astype(float).where(values.notna(), axis=0)
+        columns[name] = (known - known.mean()).fillna(0).to_numpy()
+    return columns
+
+
+def _explaining(score: np.ndarray, covariates: dict[str, np.ndarray]) -> list[str]:
+    """The few covariates that account for a score, if any do. Age and site often come mixed."""
+    centred = score - score.mean(dtype=float)
+
+    def explained(names: list[str]) -> float:
+        design = np.hstack([covariates[name] for name in names])
+        freedom = len(score) - design.shape[1] - 1
+        if freedom < max(5, len(score) / 2) or not centred.any():
+            return 0.0
+        left = centred - design @ np.linalg.lstsq(design, centred)[0]
+        return float(1 - left @ left / freedom / centred.var(ddof=1))
+
+    chosen: list[str] = []
+    share = 0.0
+    while rest := {name: explained([*chosen, name]) for name in covariates if name not in chosen}:
+        best = max(rest, key=rest.__getitem__)
+        if rest[best] < share + COVARIATE_STEP:
+            break
+        chosen, share = [*chosen, best], rest[best]
+    return chosen if share >= COVARIATE_SHARE else []

@@ -61,7 +61,7 @@ def _try_rank(model: ShrunkModules, seed: Seed, rank: int) -> tuple[np.ndarray, 
         for seen, whole in zip(training.panels, model.panels, strict=True)
     ]
     errors = _Errors(model, fit, held_out)
-    gains = errors.gains()
+    gains = errors.gains() * ~fit.faded  # a module that faded away predicts nothing, in any unit
     order = np.argsort(-gains, kind="stable")
     useful = gains[order] > LEAST_GAIN
     curve = {

@@ -174,8 +174,8 @@ def _default_fit(result: ResultData) -> list[str]:
         f"by {_factorisation(result)}.",
         "Scores and signed loadings were then refined by approximate message passing (Lesieur et "
         "al. 2017) under a spike-and-slab prior learned for each module and view. Members have a "
-        "probability of 0.8 or more, after a discount for modules less than twice as strong as the "
-        "strongest in shuffled data.",
+        "probability of 0.8 or more, after a discount for modules that are unsure or little "
+        "stronger than those of shuffled data.",
         "A module's stability is the mean correlation of its loadings with its partner in "
         f"{count_text(result.settings['restarts'], 'fresh fit')} on a random 80% of the people.",
     ]
