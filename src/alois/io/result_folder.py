@@ -130,15 +130,19 @@ def _column_types(table: pd.DataFrame) -> list[str]:
 def _read_table(path: Path, types: list[str]) -> pd.DataFrame:
     if not types:
         return pd.DataFrame()
-    return pd.read_csv(
+    # pandas' own parser may miss the last digit, so Python converts the floats.
+    floats = {index: kind for index, kind in enumerate(types) if kind.lower().startswith("float")}
+    table = pd.read_csv(
         path,
         sep="\t",
-        dtype=dict(enumerate(types)),
+        dtype=dict(enumerate(types)) | dict.fromkeys(floats, object),
         keep_default_na=False,
         na_values={index: [""] for index, kind in enumerate(types) if kind != "str"},
-        float_precision="round_trip",
         skip_blank_lines=False,
     )
+    for index, kind in floats.items():
+        table.isetitem(index, table.iloc[:, index].astype(float).astype(kind))
+    return table.copy()  # one block of memory again
 
 
 def as_saved(result: ResultData) -> ResultData:
