@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from sklearn import metrics as peer
 
 from alois.evaluate import metrics
-from alois.evaluate.blending import best_model, best_threshold, blend, blend_shares
+from alois.evaluate.blending import best_model, blend, blend_shares
 from alois.evaluate.curves import mean_roc
 from alois.evaluate.folds import holdout_folds, person_folds
 from alois.evaluate.intervals import interval, resamples
@@ -93,8 +93,7 @@ def test_a_blend_recovers_the_mixture_that_made_the_truth():
     assert best_model(truth.astype(int), by_class) == best_model(truth, predictions) == 0
 
 
-def test_separated_classes_give_a_cut_between_them_and_a_square_curve():
+def test_separated_classes_give_a_square_curve():
     truth, score = np.array([0, 0, 1, 1]), np.array([0.1, 0.2, 0.6, 0.9])
-    assert best_threshold(truth, score) == pytest.approx(0.4)
     curve = mean_roc([(truth, score, None)])
     assert np.trapezoid(curve.true_positive_rate, curve.false_positive_rate) == pytest.approx(1)

@@ -1,11 +1,11 @@
-"""Choices made from the out-of-fold predictions of training people: a blend, and a threshold.
+"""Choices made from the out-of-fold predictions of training people: a blend, or the best one.
 
 `predictions` is (models, cases) for the chance of outcome 1, or (models, cases, classes).
 """
 
 import numpy as np
 
-from alois.evaluate.metrics import Weight, roc_curve
+from alois.evaluate.metrics import Weight
 
 _FLOOR = 1e-6  # one confident miss must not rule a model out
 
@@ -40,13 +40,6 @@ def best_model(truth: np.ndarray, predictions: np.ndarray, weight: Weight = None
     """The model with the least log loss; the first, among equals."""
     logs = np.log(_likelihoods(truth, predictions))
     return int(np.argmax(np.average(logs, axis=1, weights=weight)))
-
-
-def best_threshold(truth: np.ndarray, score: np.ndarray, weight: Weight = None) -> float:
-    """The cut for `score >= cut` with the largest sum of sensitivity and specificity."""
-    false_rate, true_rate, cuts = roc_curve(truth, score, weight)
-    best = 1 + int(np.argmax(np.nan_to_num(true_rate - false_rate)[1:]))
-    return float(cuts[best : best + 2].mean())
 
 
 def _likelihoods(truth: np.ndarray, predictions: np.ndarray) -> np.ndarray:
