@@ -144,7 +144,8 @@ def _counts_major(found: Measurements, excess: np.ndarray) -> np.ndarray:
 
 def _swap(found: Measurements, swapped: np.ndarray) -> None:
     np.subtract(2, found.values, out=found.values, where=swapped)
-    found.features.loc[swapped, _ALLELES] = found.features.loc[swapped, _ALLELES[::-1]].to_numpy()
+    alleles = found.features[_ALLELES].to_numpy()
+    found.features[_ALLELES] = np.where(swapped[:, None], alleles[:, ::-1], alleles)
 
 
 def _direction(counted: str, other: str, fit_counted: str, fit_other: str) -> int:
