@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 import alois
 from alois.analyses.progression.cohort import LandmarkCohort
 from alois.analyses.progression.landmarks import histories, pretraining_examples
-from alois.analyses.progression.saved import as_arrays
 from alois.analyses.progression.training import Plan
 from alois.analyses.progression.validation import train_without
+from alois.data.nested_arrays import as_arrays
 from alois.evaluate.folds import person_folds
 from tests.progression.conftest import LAYOUT, QUICK, auc_of, read
 

@@ -1,6 +1,4 @@
-"""The `default` model as plain arrays, and its use on new people."""
-
-from typing import Any, get_type_hints
+"""The saved `default` model on new people."""
 
 import numpy as np
 import pandas as pd
@@ -11,27 +9,13 @@ from alois.analyses.progression.landmarks import histories
 from alois.analyses.progression.scoring import RISK_GROUPS, Forecasts, score, survival
 from alois.analyses.progression.training import Forecaster
 from alois.data.ledger import Ledger
+from alois.data.nested_arrays import from_arrays
 from alois.data.result import ResultData
 from alois.data.visits import FollowUp, State
 from alois.errors import InputError, a_few
 from alois.runtime.runner import Runner
 
-
-def as_arrays(model: Any, path: str = "default") -> dict[str, np.ndarray]:
-    """Nested named tuples as arrays with names such as `default.gru.design.edges`."""
-    if not hasattr(model, "_fields"):
-        return {path: np.asarray(model)}
-    parts = (as_arrays(part, f"{path}.{name}") for name, part in model._asdict().items())
-    return {name: array for part in parts for name, array in part.items()}
-
-
-def from_arrays(
-    arrays: dict[str, np.ndarray], kind: Any = Forecaster, path: str = "default"
-) -> Any:
-    if not hasattr(kind, "_fields"):
-        return arrays[path]
-    parts = get_type_hints(kind).items()
-    return kind(*(from_arrays(arrays, part, f"{path}.{name}") for name, part in parts))
+ARRAY_PREFIX = "default."
 
 
 def prediction_table(
@@ -49,7 +33,7 @@ def forecast(
 ) -> ResultData:
     """Risks for everyone who may be at risk, and their accuracy where outcomes are known."""
     landmark, horizons = saved.model["landmark"], np.array(saved.model["horizons"])
-    forecaster: Forecaster = from_arrays(saved.arrays)
+    forecaster = from_arrays(Forecaster, saved.arrays, ARRAY_PREFIX)
     visits = new.visits.select(saved.model["columns"])
     cut = histories(visits, np.arange(len(visits.people)), landmark)
     reasons = _exclusions(new, cut, landmark)

@@ -9,10 +9,11 @@ import pandas as pd
 from alois.analyses.progression import cohort as landmark_cohort
 from alois.analyses.progression.cohort import LandmarkCohort
 from alois.analyses.progression.landmarks import pretraining_examples
-from alois.analyses.progression.saved import as_arrays, prediction_table
+from alois.analyses.progression.saved import ARRAY_PREFIX, prediction_table
 from alois.analyses.progression.scoring import RISK_GROUPS, Forecasts, score, survival
 from alois.analyses.progression.training import BLENDED, Forecaster, Plan, Trained, train
 from alois.data.ledger import Ledger
+from alois.data.nested_arrays import as_arrays
 from alois.data.result import ResultData
 from alois.evaluate.folds import Fold, person_folds
 from alois.runtime.runner import Runner
@@ -76,7 +77,8 @@ def cross_validate(
         "pretrained_on": 0 if pretraining is None else len(pretraining[1]),
     }
     model = forecast | {"columns": final.columns, "risk_cuts": cuts}
-    return ResultData("progression", tables, summary, model, as_arrays(final.forecaster))
+    arrays = as_arrays(final.forecaster, ARRAY_PREFIX)
+    return ResultData("progression", tables, summary, model, arrays)
 
 
 def _run_fold(cohort: LandmarkCohort, plan: Plan, seed: int, fold: Fold) -> Piece:

@@ -9,6 +9,7 @@ from alois.analyses.staging.likeness import likeness
 from alois.analyses.staging.saved_model import SavedModel
 from alois.analyses.staging.study import Study
 from alois.data.ledger import Ledger
+from alois.data.nested_arrays import from_arrays
 from alois.data.result import ResultData
 from alois.data.spectra import Peaks, Spectra
 from alois.runtime.runner import Runner
@@ -72,7 +73,7 @@ def _judge(
     saved: ResultData, spectra: Spectra, ledger: Ledger, runner: Runner
 ) -> tuple[pd.DataFrame, list[Peaks], np.ndarray]:
     """Every spectrum's quality; then the peaks and probabilities of those that are accepted."""
-    model = SavedModel.from_arrays(saved.arrays)
+    model = from_arrays(SavedModel, saved.arrays)
     cleaned = clean_all(spectra.spectra, saved_recipe(saved), ledger, runner)
     if saved.model["keeps_featureless"]:
         cleaned = excuse_featureless(cleaned)

@@ -14,6 +14,7 @@ from alois.analyses.staging.screening import screen
 from alois.analyses.staging.shuffles import shuffle_tests
 from alois.analyses.staging.validation import Plan, cross_validate, make_folds, split
 from alois.data.ledger import Ledger
+from alois.data.nested_arrays import as_arrays
 from alois.data.result import ResultData
 from alois.data.spectra import Spectra
 from alois.options.staging import StagingOptions
@@ -50,7 +51,7 @@ def stage_spectra(
         "cohort": _cohort(spectra, quality["fault"] == "", options.label),
     }
     fingerprints = np.sort([one.fingerprint() for one in spectra.spectra])
-    result.arrays = model.arrays() | {"fingerprints": fingerprints}
+    result.arrays = as_arrays(model) | {"fingerprints": fingerprints}
     result.model = {
         "cleaning": vars(recipe),
         "stages": study.stages,
