@@ -9,9 +9,11 @@ import pandas as pd
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
+from alois.data.result import ResultData
 from alois.errors import InputError
 from alois.report import render, workbook
 from alois.report.labels import Label
+from alois.report.provenance import settings_section
 from alois.report.style import report_style
 from alois.report.wording import count_text, list_text, number_text, p_text
 from tests.interpretation.planted import plant
@@ -76,6 +78,14 @@ def test_names_stay_text_and_ids_stay_out(folder):
     assert {"../x", "=1+1", "<script>alert(1)</script>", "$x$ (n = 40)"} <= drawn
     assert page.count("<script") == 1
     assert not re.search(r"PERSON\d|HOSP\d", page + " ".join(drawn))
+
+
+def test_settings_that_may_name_a_person_stay_off_the_page():
+    settings = {"data": "P017.mzML", "view": {"mri": "P017.csv"}, "ignore_columns": ["P018"]}
+    applied = ResultData("staging", applied=True, settings=settings | {"result": "fit"})
+    shown = settings_section(applied).blocks[0].rows.set_index("option")["value"]
+    assert not shown.str.contains("P01").any()
+    assert (list(shown.index), shown["result"]) == ([*settings, "result"], "fit")
 
 
 def test_the_workbook_holds_every_table_with_text_as_text(awkward, folder):

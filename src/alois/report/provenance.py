@@ -11,6 +11,8 @@ from alois.report.wording import list_text
 
 # The name of a person, spectrum, visit or row may be a participant's id.
 _NAMED_KINDS = ("feature", "column")
+_MAY_NAME_PEOPLE = {"ignore_columns"}  # where features are in rows, a column is a person
+_NEW_PEOPLE = {"data", "view", "samples", "baseline", "join"}  # a file may be one person's
 
 
 def data_sections(result: ResultData) -> list[Section]:
@@ -23,11 +25,14 @@ def data_sections(result: ResultData) -> list[Section]:
 
 
 def settings_section(result: ResultData) -> Section:
+    unnamed = _MAY_NAME_PEOPLE | (_NEW_PEOPLE if result.applied else set())
     settings = [
-        (name, shorten(_setting_text(value), 400)) for name, value in result.settings.items()
+        (name, "given; see run.json" if value and name in unnamed else _setting_text(value))
+        for name, value in result.settings.items()
     ]
+    settings = [(name, shorten(text, 400)) for name, text in settings if text]
     tables = [
-        ([pair for pair in settings if pair[1]], ["option", "value"], "Settings of this run."),
+        (settings, ["option", "value"], "Settings of this run."),
         (list(result.inputs.items()), ["input", "SHA-256"], "Fingerprints of the inputs."),
         (list(result.versions.items()), ["software", "version"], "Software versions."),
     ]
