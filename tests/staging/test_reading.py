@@ -136,11 +136,12 @@ def test_an_empty_file_is_an_empty_spectrum(content, tmp_path):
     assert [len(one.mz) for one in read(tmp_path).spectra] == [4, 0, 4]
 
 
-def test_a_column_of_patients_keeps_replicates_together_unasked():
+@pytest.mark.parametrize("heading", ["Patient ID", "patient_no", "SUBJ", "Donor-Code"])
+def test_a_column_of_patients_keeps_replicates_together_unasked(heading):
     ledger = Ledger()
-    found = read(LONG, SAMPLES.rename(columns={"who": "Patient ID"}), ledger)
+    found = read(LONG, SAMPLES.rename(columns={"who": heading}), ledger)
     assert found.table["subject"].tolist() == ["x", "y", "y"]
-    assert "Patient ID" in ledger.notes[0]
+    assert heading in ledger.notes[0]
 
 
 def test_stages_pick_classes_whatever_their_case():

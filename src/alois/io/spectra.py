@@ -16,7 +16,9 @@ from alois.io.tables import label_of, read_table, require_columns
 from alois.options.base import Source
 
 _PERSON = re.compile(
-    r"(patient|subject|person|participant|donor|individual)[ _.]?(id)?|rid|ptid", re.I
+    r"(patient|subj(ect)?|person|participant|donor|individual)[ _.-]?(id|name|no\.?|number|code)?"
+    r"|rid|ptid",
+    re.I,
 )
 _FILE = re.compile(r"file[ _.]?(name)?", re.I)
 _SAMPLE = re.compile(r"sample[ _.]?(id|name)?|id", re.I)
