@@ -8,7 +8,7 @@ from scipy.special import ndtri
 _TAIL = 0.025
 
 
-class Survival(NamedTuple):
+class Curve(NamedTuple):
     """Kaplan and Meier's curve, from time 0, with 95% limits on the log-log scale."""
 
     time: np.ndarray
@@ -17,8 +17,13 @@ class Survival(NamedTuple):
     high: np.ndarray
     at_risk: np.ndarray
 
+    def at(self, times: np.ndarray | float) -> "Curve":
+        """The steps that hold at these times."""
+        steps = np.searchsorted(self.time, times, side="right") - 1
+        return Curve(*(part[steps] for part in self))
 
-def kaplan_meier(outcomes: np.ndarray) -> Survival:
+
+def kaplan_meier(outcomes: np.ndarray) -> Curve:
     """`outcomes` has two columns: the time, and 1 where it is that of the event."""
     time, place = np.unique(np.append(0, outcomes[:, 0]), return_inverse=True)
     ending, events = (np.bincount(place[1:], w, len(time)) for w in (None, outcomes[:, 1]))
@@ -29,4 +34,4 @@ def kaplan_meier(outcomes: np.ndarray) -> Survival:
     reach = np.exp(ndtri(1 - _TAIL) * np.nan_to_num(error, posinf=0, neginf=0))
     # Before any event, the formula gives no width at all. The exact binomial limit does.
     low = np.where(event_free == 1, _TAIL ** (1 / at_risk), event_free**reach)
-    return Survival(time, event_free, low, event_free ** (1 / reach), at_risk)
+    return Curve(time, event_free, low, event_free ** (1 / reach), at_risk)

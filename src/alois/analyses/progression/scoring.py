@@ -67,8 +67,7 @@ def survival(outcomes: np.ndarray, risk_group: np.ndarray, until: float) -> pd.D
     grid, parts = np.linspace(0, min(until, outcomes[:, 0].max()), 61), []
     for group in RISK_GROUPS[np.isin(RISK_GROUPS, risk_group)]:
         members = outcomes[risk_group == group]
-        curve = pd.DataFrame(kaplan_meier(members)._asdict())
-        rows = curve.iloc[np.searchsorted(curve["time"], grid, side="right") - 1]
+        rows = pd.DataFrame(kaplan_meier(members).at(grid)._asdict())
         at_risk = (members[:, :1] >= grid).sum(0)
         parts.append(rows.assign(time=grid, at_risk=at_risk, risk_group=group)[at_risk > 0])
     return pd.concat(parts)[["risk_group", "time", "event_free", "low", "high", "at_risk"]]
@@ -135,7 +134,6 @@ def _calibration_rows(cohort: LandmarkCohort, forecasts: Forecasts) -> Iterator[
         horizon, risk = cohort.horizons[place], risks.mean(0)
         groups = np.clip((cohort.statuses[:, place] == 1).sum() // (2 * FEWEST), 3, 10)
         for people in np.array_split(np.argsort(risk, kind="stable"), groups):
-            curve = kaplan_meier(cohort.outcomes[people])
-            at = np.searchsorted(curve.time, horizon, side="right") - 1
-            observed = 1 - curve.event_free[at], 1 - curve.high[at], 1 - curve.low[at]
+            step = kaplan_meier(cohort.outcomes[people]).at(horizon)
+            observed = 1 - step.event_free, 1 - step.high, 1 - step.low
             yield model, horizon, len(people), risk[people].mean(), *observed

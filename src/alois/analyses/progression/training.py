@@ -103,7 +103,7 @@ def train(training: FollowUp, plan: Plan, seed: int) -> Trained:
         HistoryLogistic.fit(examples, plan.horizons),
         gru.networks_,
         _shares(examples, gru, plan.horizons),
-        1 - curve.event_free[np.searchsorted(curve.time, plan.horizons, side="right") - 1],
+        1 - curve.at(plan.horizons).event_free,
     )
     return Trained(forecaster, training, examples, plan, seed)
 
