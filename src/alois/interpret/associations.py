@@ -14,10 +14,11 @@ from alois.interpret.outcomes import Outcome
 from alois.runtime.runner import Runner
 from alois.stats import effects
 from alois.stats.cohort_table import cohort_table
+from alois.stats.correlation import unit_columns
 from alois.stats.covariates import MIN_GROUP, RARE, classify, is_groups
 from alois.stats.effects import GROUPS, NUMBER, SURVIVAL, TWO_GROUPS
 from alois.stats.proportional_hazards import cox_slopes, logrank_scores
-from alois.stats.rank_tests import group_design, rank_test, unit_columns
+from alois.stats.rank_tests import group_design, rank_test
 from alois.stats.significance import benjamini_hochberg
 
 COLUMNS = ["module", "covariate", "effect", "p", "q", "low", "high", "measure", "n", "pattern"]

@@ -18,7 +18,7 @@ from alois.runtime.runner import Runner
 from alois.solvers.nonsmooth import Factors, Tiled, encode, factorise, smoothing_matrix
 from alois.solvers.whitening import spectrum
 from alois.stats.consensus import consensus
-from alois.stats.rank_tests import unit_columns
+from alois.stats.correlation import unit_columns
 
 MOST_METAGENES = 8  # that "auto" will choose
 _SKETCH_VALUES, _SKETCH_FEATURES = 320_000, 1280

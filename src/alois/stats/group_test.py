@@ -10,7 +10,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from alois.runtime.runner import Runner
-from alois.stats.rank_tests import unit_columns
+from alois.stats.correlation import unit_columns
 from alois.stats.significance import permutation_p
 
 _ROUNDS_A_PIECE = 1000

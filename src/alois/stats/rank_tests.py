@@ -9,16 +9,11 @@ import numpy as np
 from scipy import stats
 from scipy.special import gammaln
 
+from alois.stats.correlation import unit_columns
+
 ENOUGH = 100  # a score stops once this many rounds reach it: its p-value is then known to 10%
 FIRST_BATCH = 500
 _BATCH_VALUES = 2_000_000
-
-
-def unit_columns(values: np.ndarray) -> np.ndarray:
-    """Columns centred and scaled to length one. A constant column becomes zeros."""
-    centred = values - values.mean(axis=0)
-    length = np.linalg.norm(centred, axis=0)
-    return centred / np.where(length > 0, length, 1)
 
 
 def group_design(codes: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from alois.analyses.signatures.preparation import Prepared
 from alois.models.nonsmooth_nmf import NonSmoothNMF
 from alois.models.stable_ica import STABLE, StableICA
 from alois.runtime.runner import Runner
-from alois.stats.rank_tests import unit_columns
+from alois.stats.correlation import unit_columns
 
 _HIGHEST_CUT = 0.9  # where most genes belong to one metagene, median + 3 MAD would pass 1
 _MAP_PEOPLE = 200

@@ -21,7 +21,7 @@ from alois.models.stable_ica import STABLE
 from alois.options.signatures import SignaturesOptions
 from alois.runtime.runner import Runner
 from alois.stats.cohort_table import cohort_table
-from alois.stats.rank_tests import unit_columns
+from alois.stats.correlation import unit_columns
 
 _METHODS = {"ica": run_ica, "nsnmf": run_nsnmf}
 _ONE_SAMPLE = 0.7  # the share of a score's variance from which it describes a single sample
