@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from alois.errors import InputError
 from alois.runtime.runner import Runner
 from alois.solvers.nonsmooth import Factors, Tiled, encode, factorise, smoothing_matrix
-from alois.solvers.whitening import spectrum
+from alois.solvers.whitening import principal_axes
 from alois.stats.consensus import consensus
 from alois.stats.correlation import unit_columns
 
@@ -220,7 +220,7 @@ def _ceiling(values: np.ndarray) -> int:
     means = values.mean(axis=0)
     logs = np.log(values[:, means > 0] / means[means > 0] + 0.1)
     logs -= logs.mean(axis=1, keepdims=True)
-    axes = spectrum(unit_columns(logs), MOST_METAGENES - 1).signal_rank()
+    axes = principal_axes(unit_columns(logs), MOST_METAGENES - 1).signal_rank()
     return max(min(axes + 1, len(values) // 3), 2)
 
 

@@ -15,7 +15,7 @@ from alois.errors import InputError
 from alois.runtime.runner import Runner
 from alois.solvers.fast_ica import Unmixing, fast_ica, nearest_orthogonal
 from alois.solvers.icasso import match_runs
-from alois.solvers.whitening import Spectrum, spectrum
+from alois.solvers.whitening import PrincipalAxes, principal_axes
 
 STABLE = 0.8  # the stability from which a component counts as found again
 MOST_COMPONENTS = 50  # that "auto" will choose
@@ -123,10 +123,10 @@ class StableICA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     def _n_features_out(self) -> int:
         return len(self.components_)
 
-    def _whiten(self, values: np.ndarray) -> Spectrum:
+    def _whiten(self, values: np.ndarray) -> PrincipalAxes:
         automatic = self.n_components == "auto"
         wanted = MOST_COMPONENTS if automatic else int(self.n_components)
-        axes = spectrum(_centre(values, self.mean_), wanted)
+        axes = principal_axes(_centre(values, self.mean_), wanted)
         if len(axes.squares) < (1 if automatic else wanted):
             raise InputError(
                 f"These {len(values):,} samples of {values.shape[1]:,} features vary along only "
@@ -135,7 +135,7 @@ class StableICA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             )
         return axes
 
-    def _recommend(self, axes: Spectrum, seed: int, runner: Runner) -> int:
+    def _recommend(self, axes: PrincipalAxes, seed: int, runner: Runner) -> int:
         ceiling = min(max(axes.signal_rank(), 2), len(axes.squares))
 
         def survey(rank: int) -> int:
@@ -158,7 +158,7 @@ class StableICA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         pieces = [range(runs)[at : at + _RUNS_A_PIECE] for at in range(0, runs, _RUNS_A_PIECE)]
         return [run for piece in runner.map(label, work, pieces) for run in piece]
 
-    def _keep(self, runs: list[Unmixing], axes: Spectrum, rank: int) -> None:
+    def _keep(self, runs: list[Unmixing], axes: PrincipalAxes, rank: int) -> None:
         matched = match_runs(np.array([run.rotation for run in runs]))
         # The centres come from different runs. Made orthogonal, their shares of variance add up.
         rotation = nearest_orthogonal(matched.centres)

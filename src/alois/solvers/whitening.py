@@ -8,7 +8,7 @@ from sklearn.utils.extmath import randomized_svd
 _LARGEST_GRAM = 1500  # past this many people, a randomised SVD keeps the cost linear in them
 
 
-class Spectrum(NamedTuple):
+class PrincipalAxes(NamedTuple):
     """The leading axes of a people x features table, without those that only rounding fills."""
 
     white: np.ndarray  # axes x features, each row with a mean square of 1
@@ -32,7 +32,7 @@ class Spectrum(NamedTuple):
         return len(self.squares)
 
 
-def spectrum(centred: np.ndarray, rank: int) -> Spectrum:
+def principal_axes(centred: np.ndarray, rank: int) -> PrincipalAxes:
     people, features = centred.shape
     values = centred.astype(float, copy=False)
     if people <= min(features, _LARGEST_GRAM):
@@ -44,7 +44,7 @@ def spectrum(centred: np.ndarray, rank: int) -> Spectrum:
     squares = np.vecdot(axes, axes)
     real = squares > 1e-9 * squares.max()
     white = axes[real] * np.sqrt(features / squares[real])[:, None]
-    return Spectrum(white, squares[real], np.einsum("ij,ij->j", values, values), people)
+    return PrincipalAxes(white, squares[real], np.einsum("ij,ij->j", values, values), people)
 
 
 def _largest_share_of_noise(rows: float, columns: float) -> float:
