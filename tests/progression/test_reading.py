@@ -220,3 +220,10 @@ def test_a_copy_of_the_diagnosis_is_refused_in_a_baseline_too(adni):
 def test_mistakes_are_named(trajectories, change, options, message):
     with pytest.raises(InputError, match=message):
         read(trajectories.head(200).assign(**change), **LAYOUT | options)
+
+
+def test_genotypes_that_differ_only_in_case_are_three_levels(states):
+    genotypes = np.array(["AA", "Aa", "aa"])[pd.factorize(states["id"])[0] % 3]
+    study, _ = read(states.assign(geno=genotypes), static="geno", **STATES)
+    assert study.follow_up.visits.columns == ("geno=AA", "geno=Aa", "geno=aa")
+    assert np.nansum(study.follow_up.visits.values, axis=0).tolist() == [4, 3, 3]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from alois.data.levels import fold_level
 from alois.errors import InputError, a_few
 from alois.options.interpretation import Survival
 from alois.stats.covariates import as_groups
@@ -58,11 +59,11 @@ def find_outcome(samples: pd.DataFrame, named: Survival) -> Outcome:
 
 def _events(column: pd.Series, named: Survival) -> pd.Series:
     groups = as_groups(column)
-    text = groups.astype(str).str.casefold()
+    text = groups.astype(str).map(fold_level)
     plain = [yes for no, yes in _PLAIN_CODES if set(text) <= {no, yes}]
     if named.value is None and plain:
         return text == plain[0]
-    if named.value is not None and (marked := text == named.value.casefold()).any():
+    if named.value is not None and (marked := text == fold_level(named.value)).any():
         return marked
     raise InputError(
         f"'{named.event}' holds {a_few(groups.cat.categories)}. Say which of them is the event, "

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from alois.data.ledger import Ledger
+from alois.data.levels import fold_levels
 from alois.errors import a_few
 from alois.io.tables import coerce, numbers
-from alois.io.visit_cells import days, folded
+from alois.io.visit_cells import days
 
 IDS = ("PTID", "RID")
 MONTHS = "months since baseline"
@@ -122,12 +123,12 @@ def _visit_codes(table: pd.DataFrame) -> pd.Series:
     codes = pd.Series(np.nan, table.index, dtype=object)
     for name in ("VISCODE", "VISCODE2"):
         if name in table:
-            codes = folded(table[name]).astype(object).where(table[name].notna(), codes)
+            codes = fold_levels(table[name]).astype(object).where(table[name].notna(), codes)
     return codes
 
 
 def _state(cells: pd.Series) -> pd.Series:
     """In `MCI to Dementia`, the last word holds."""
-    words = folded(cells)
+    words = fold_levels(cells)
     last = {word: word.split()[-1] for word in words.dropna().unique()}
     return words.map({word: _STATES.get(end, end) for word, end in last.items()}).astype(object)

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from alois.data.ledger import Ledger
+from alois.data.levels import fold_levels
 from alois.data.visits import FollowUp, State, Visits, tidy_time
 from alois.errors import InputError
 from alois.io import visit_cells as cells
@@ -27,14 +28,14 @@ def assemble(
     ledger.drop("visit", "visits", subject[time.isna()], "has no time")
     fate = _fate(table, origin, time, layout, label, ledger)
     inputs = {
-        column: cells.folded(table[column]).rename(column)
+        column: fold_levels(table[column], layout.levels[column]).rename(column)
         if column in layout.levels
         else cells.measurements(table, column, label, ledger)
         for _, column in layout.inputs
     }
     if fitting:
         labels = [fate["event"], fate["state"] == State.TARGET]
-        labels += [cells.folded(table[name]) for name in (layout.diagnosis, layout.event) if name]
+        labels += [fold_levels(table[name]) for name in (layout.diagnosis, layout.event) if name]
         times = [fate["end"], fate["end"] + origin, fate["end"] - time]
         outcomes.refuse_copies(inputs, labels, times, subject)
     coded = [

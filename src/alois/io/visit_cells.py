@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from alois.data.ledger import Ledger
+from alois.data.levels import fold_levels
 from alois.data.visits import level_name
 from alois.errors import InputError, a_few
 from alois.io.tables import coerce, numbers
@@ -17,16 +18,6 @@ _DATE_FORMATS = (
     *(f"{order}-%Y" for order in ("%m-%d", "%d-%m", "%d-%b")),
     *("%d.%m.%Y", "%d.%m.%y", "%d-%b-%y", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y"),
 )
-
-
-def folded(cells: pd.Series) -> pd.Series:
-    """Text in which case and spaces do not count, and 2.0 is `2`."""
-    return cells.astype(object).map({cell: fold(cell) for cell in cells.dropna().unique()})
-
-
-def fold(cell: object) -> str:
-    text = " ".join(cell_text(cell).split()).casefold()
-    return text.removesuffix(".0") if text.removesuffix(".0").isdecimal() else text
 
 
 def is_text(cells: pd.Series) -> bool:
@@ -48,7 +39,7 @@ def measurements(table: pd.DataFrame, column: str, label: str, ledger: Ledger) -
 
 
 def levels_of(cells: pd.Series, label: str) -> list[str]:
-    levels = sorted(folded(cells).dropna().unique())
+    levels = sorted(fold_levels(cells).dropna().unique())
     if len(levels) > MOST_LEVELS:
         raise InputError(
             f"In {label}, column '{cells.name}' holds {len(levels):,} different words, such as "
@@ -59,7 +50,7 @@ def levels_of(cells: pd.Series, label: str) -> list[str]:
 
 def indicators(cells: pd.Series, levels: list[str], label: str, ledger: Ledger) -> pd.DataFrame:
     """One column a level. A level that the fit did not meet counts as missing."""
-    words = folded(cells)
+    words = fold_levels(cells, levels)
     known = words.isin(levels)
     if len(strange := words[words.notna() & ~known]):
         if len(strange) > words.count() / 4:

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from alois.data.ledger import Ledger
+from alois.data.levels import fold_level, fold_levels
 from alois.data.visits import State
 from alois.errors import InputError, a_few
 from alois.io.tables import coerce
-from alois.io.visit_cells import by_person, fold, folded, levels_of
+from alois.io.visit_cells import by_person, levels_of
 from alois.io.visit_layout import VisitLayout
 
 _YES, _NO = {"1", "true", "yes", "y"}, {"0", "false", "no", "n"}
@@ -22,7 +23,9 @@ _FEWEST_FOR_A_COPY = 20  # people; among fewer, two columns may agree by chance
 def with_states(layout: VisitLayout, cells: pd.Series, label: str, ledger: Ledger) -> VisitLayout:
     """The layout with each state's role, from the options or else from the usual names."""
     found = set(levels_of(cells, label))
-    named = [[fold(s) for s in given] for given in (layout.target, layout.at_risk, layout.controls)]
+    named = [
+        [fold_level(s) for s in given] for given in (layout.target, layout.at_risk, layout.controls)
+    ]
     every = [state for states in named for state in states]
     holds = f"In {label}, column '{cells.name}' holds {a_few(sorted(found), 30)}"
     if absent := set(every) - found:
@@ -52,7 +55,7 @@ def from_diagnoses(
     cells: pd.Series, subject: pd.Series, time: pd.Series, layout: VisitLayout
 ) -> pd.DataFrame:
     """Each row's state, end and event. The end is the first target, or else the last diagnosis."""
-    words = folded(cells)
+    words = fold_levels(cells)
     roles = {State.TARGET: layout.target, State.AT_RISK: layout.at_risk}
     roles[State.CONTROL] = layout.controls
     rules = [words.isna(), *(words.isin(states) for states in roles.values())]
@@ -72,13 +75,15 @@ def from_events(
     ledger: Ledger,
 ) -> pd.DataFrame:
     """Each row's state, end and event. Without an event or a time, the last visit is the end."""
-    words = folded(cells)
+    words = fold_levels(cells)
     if layout.event_value is None and not words.dropna().isin(_YES | _NO).all():
         raise InputError(
             f"In {label}, column '{cells.name}' holds {a_few(sorted(words.dropna().unique()))}. "
             f"Say which value is the event, as in --event {cells.name}=VALUE."
         )
-    values = _YES if layout.event_value is None else set(map(fold, layout.event_value.split(",")))
+    values = (
+        _YES if layout.event_value is None else set(map(fold_level, layout.event_value.split(",")))
+    )
     event = words.isin(values).groupby(subject).transform("any")
     known = words.notna().groupby(subject).transform("any")
     end, visits = by_person(event_time, subject, label), time.groupby(subject)

@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 
 from alois.data.ledger import Ledger
+from alois.data.levels import fold_level, fold_levels
 from alois.data.visits import FollowUp
 from alois.errors import InputError, a_few
 from alois.io import adni_visits
 from alois.io.tables import label_of, read_table, require_columns
 from alois.io.visit_assembly import assemble
-from alois.io.visit_cells import fold, folded, is_text, levels_of
+from alois.io.visit_cells import is_text, levels_of
 from alois.io.visit_joins import add_baselines, join
 from alois.io.visit_layout import VisitLayout, missing_flags
 from alois.io.visit_outcomes import with_states
@@ -45,8 +46,8 @@ def read_visits(options: ProgressionOptions, ledger: Ledger) -> Study:
     if layout.diagnosis:
         layout = with_states(layout, table[layout.diagnosis], label, ledger)
     if layout.event_value is not None:
-        held = sorted(folded(table[layout.event]).dropna().unique())
-        if absent := set(map(fold, layout.event_value.split(","))) - set(held):
+        held = sorted(fold_levels(table[layout.event]).dropna().unique())
+        if absent := set(map(fold_level, layout.event_value.split(","))) - set(held):
             raise InputError(
                 f"In {label}, column '{layout.event}' holds {a_few(held)}, but not {a_few(absent)}."
             )

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from alois.data.ledger import Ledger
+from alois.data.levels import fold_levels
 from alois.errors import InputError, a_few
 from alois.stats.covariates import as_numbers, classify, is_groups
 
@@ -31,7 +32,7 @@ class Covariate:
             known = numbers.dropna()
             learned = cls(name, [], [float(known.mean())], float(known.std()))
         else:
-            known = as_levels(values.dropna())
+            known = fold_levels(values.dropna())
             shares = known.value_counts(normalize=True).sort_index()
             learned = cls(name, list(shares.index), list(shares))
             ledger.note(f"'{name}' was adjusted for as a category with {len(shares)} levels.")
@@ -50,7 +51,8 @@ class Covariate:
                 found = a_few(values.dropna().unique(), 3)
                 raise InputError(f"'{self.name}' was a number in the fit, but holds {found}.")
             return np.nan_to_num((numbers.to_numpy(float)[:, None] - self.means[0]) / self.scale)
-        indicators = as_levels(values).to_numpy(object)[:, None] == np.array(self.levels, object)
+        levels = fold_levels(values, self.levels).to_numpy(object)
+        indicators = levels[:, None] == np.array(self.levels, object)
         known = indicators.any(axis=1)
         if unseen := int((~known & values.notna()).sum()):
             ledger.note(
@@ -68,9 +70,3 @@ def design_matrix(
         raise InputError(f"The fit adjusted for {a_few(absent)}. Give those columns in --samples.")
     columns = [covariate.columns(samples[covariate.name], ledger) for covariate in covariates]
     return np.hstack([np.ones((len(samples), 1)), *columns])
-
-
-def as_levels(values: pd.Series) -> pd.Series:
-    """`F`, `f` and `F ` are one level, as are `1` and `1.0`."""
-    text = values.astype(object).map(str, na_action="ignore").fillna("").astype(str)
-    return text.str.strip().str.casefold().str.removesuffix(".0")

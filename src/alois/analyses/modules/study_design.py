@@ -7,9 +7,9 @@ import pandas as pd
 from scipy import special
 
 from alois.data.ledger import Ledger
+from alois.data.levels import fold_levels
 from alois.data.views import Cohort, View
 from alois.errors import InputError, a_few
-from alois.models.covariate_design import as_levels
 from alois.options.modules import ModulesOptions
 
 FEWEST_CONTROLS = 3
@@ -68,7 +68,8 @@ def _in_groups(samples: pd.DataFrame, groups: Mapping[str, Sequence[str]], flag:
     inside = np.ones(len(samples), bool)
     for column, names in groups.items():
         require_column(samples, column, flag)
-        levels, wanted = as_levels(samples[column]), as_levels(pd.Series(names, index=names))
+        levels = fold_levels(samples[column])
+        wanted = fold_levels(pd.Series(names, index=names), levels.dropna().unique())
         if absent := list(wanted.index[~wanted.isin(levels)]):
             there = a_few(sorted(samples[column].dropna().unique(), key=str), 20)
             raise InputError(f"{flag}: nobody has {a_few(absent)} in '{column}'. It holds {there}.")

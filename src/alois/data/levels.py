@@ -1,0 +1,35 @@
+"""Which spellings in a column of categories mean the same level."""
+
+import re
+from collections.abc import Iterable
+
+import pandas as pd
+
+_WHOLE_NUMBER = re.compile(r"(-?\d+)\.0")
+
+
+def fold_level(cell: object) -> str:
+    """`F`, `f` and `F ` are one level, as are `1` and `1.0`."""
+    return _tidy(cell).casefold()
+
+
+def fold_levels(cells: pd.Series, known: Iterable[str] = ()) -> pd.Series:
+    """Each cell's level. Only the genotypes `AA`, `Aa` and `aa` keep their case.
+
+    `known` are levels that this gave earlier: a second cohort may lack what marked the genotypes.
+    """
+    words = {cell: _tidy(cell) for cell in cells.dropna().unique()}
+    cased = _genotypes(set(words.values())) | {w.casefold() for w in known if w != w.casefold()}
+    levels = {c: w if w.casefold() in cased else w.casefold() for c, w in words.items()}
+    return cells.astype(object).map(levels)
+
+
+def _tidy(cell: object) -> str:
+    text = " ".join(str(cell).split())
+    return whole[1] if (whole := _WHOLE_NUMBER.fullmatch(text)) else text
+
+
+def _genotypes(words: set[str]) -> set[str]:
+    """Doubled letters of which there is a heterozygote, or just the two homozygotes."""
+    doubled = (w for w in words if len(w) == 2 and w.isalpha() and w[0].lower() == w[1].lower())
+    return {w.casefold() for w in doubled if w[0] != w[1] or words == {w.upper(), w.lower()}}
