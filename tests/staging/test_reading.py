@@ -144,6 +144,12 @@ def test_a_column_of_patients_keeps_replicates_together_unasked(heading):
     assert heading in ledger.notes[0]
 
 
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_column_that_numbers_the_rows_does_not_hide_the_column_of_people(step):
+    samples = SAMPLES.rename(columns={"who": "patient"}).assign(subject_no=[7, 8, 9])
+    assert read(LONG, samples.iloc[:, ::step]).table["subject"].tolist() == ["x", "y", "y"]
+
+
 def test_stages_pick_classes_whatever_their_case():
     ledger = Ledger()
     found = read(LONG, SAMPLES.assign(stage=["qc", "AD", "ad "]), ledger, stages=["Ad"])

@@ -141,7 +141,7 @@ def _subjects(rows: pd.DataFrame, roles: Roles, ledger: Ledger, label: str) -> p
     column = roles.subject if roles.subject in rows else None
     if column is None:
         filled = rows.drop(columns=roles.label, errors="ignore").dropna(axis=1, how="all")
-        column = _first(filled, _PERSON) or _first(filled.dropna(axis=1), _SAMPLE)
+        column = _column_of_people(filled) or _first(filled.dropna(axis=1), _SAMPLE)
         if column is None or rows[column].nunique() == len(rows):
             if not roles.new:
                 ledger.note("Each row was taken as another person. Name replicates with --subject.")
@@ -153,6 +153,12 @@ def _subjects(rows: pd.DataFrame, roles: Roles, ledger: Ledger, label: str) -> p
             "person, so that it stays in one fold with their other spectra."
         )
     return one_spelling(rows[column], ledger)
+
+
+def _column_of_people(rows: pd.DataFrame) -> str | None:
+    """Of several, a full one that joins the most spectra: the others may only number the rows."""
+    named = [name for name in rows.columns if _PERSON.fullmatch(name)]
+    return min(named, key=lambda n: (rows[n].isna().any(), rows[n].nunique(), n), default=None)
 
 
 def _is_id(column: str) -> bool:
