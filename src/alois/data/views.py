@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from alois.errors import InputError, a_few
+
 
 @dataclass(frozen=True)
 class View:
@@ -37,3 +39,16 @@ class Cohort:
     @property
     def people(self) -> pd.Index:
         return self.samples.index
+
+
+def require_column(samples: pd.DataFrame, column: str, flag: str) -> None:
+    if column not in samples:
+        raise InputError(
+            f"The sample table has no column '{column}' for {flag}. {columns_hint(samples)}"
+        )
+
+
+def columns_hint(samples: pd.DataFrame) -> str:
+    if samples.columns.empty:
+        return "Give a sample table with --samples."
+    return f"The sample table's columns are {a_few(samples.columns, 30)}."

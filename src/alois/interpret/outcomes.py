@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from alois.data.levels import fold_level
+from alois.data.views import require_column
 from alois.errors import InputError, a_few
 from alois.options.interpretation import Survival
 from alois.stats.covariates import as_groups
@@ -34,11 +35,8 @@ class Outcome:
 
 def find_outcome(samples: pd.DataFrame, named: Survival) -> Outcome:
     columns = (named.time, named.event)
-    if absent := [name for name in columns if name not in samples]:
-        raise InputError(
-            f"--survival names {a_few(absent)}, which --samples lacks. "
-            f"Its columns are {a_few(samples.columns, 40)}."
-        )
+    for column in columns:
+        require_column(samples, column, "--survival")
     known = samples[list(columns)].dropna()
     time = pd.to_numeric(known[named.time], errors="coerce").astype(float)
     if len(bad := known[named.time][~(np.isfinite(time) & (time >= 0))]):

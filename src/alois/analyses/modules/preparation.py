@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from alois.analyses.modules.study_design import require_column
 from alois.data.ledger import Ledger
-from alois.data.views import Cohort, View
+from alois.data.views import Cohort, View, require_column
 from alois.errors import InputError
 from alois.models.covariate_design import Covariate, design_matrix
 from alois.models.view_scaling import ViewScaling

@@ -8,7 +8,7 @@ from scipy import special
 
 from alois.data.ledger import Ledger
 from alois.data.levels import fold_levels
-from alois.data.views import Cohort, View
+from alois.data.views import Cohort, View, require_column
 from alois.errors import InputError, a_few
 from alois.options.modules import ModulesOptions
 
@@ -47,17 +47,7 @@ def fitted_cohort(cohort: Cohort, options: ModulesOptions, ledger: Ledger) -> Co
     return Cohort(kept, cohort.samples[fitted])
 
 
-def require_column(samples: pd.DataFrame, column: str, flag: str) -> None:
-    if column not in samples:
-        there = (
-            f"It has {a_few(samples.columns, 30)}."
-            if samples.shape[1]
-            else "Give it with --samples."
-        )
-        raise InputError(f"{flag} names '{column}', which is not in the sample table. {there}")
-
-
-def require_views(cohort: Cohort, names: Sequence[str], flag: str) -> None:
+def _require_views(cohort: Cohort, names: Sequence[str], flag: str) -> None:
     if unknown := [name for name in names if name not in cohort.views]:
         raise InputError(
             f"{flag} names the view {a_few(unknown)}. The views are {a_few(cohort.views)}."
@@ -88,7 +78,7 @@ def _screened(
 
     It is therefore the same under any permutation of them, and biases no later test among them.
     """
-    require_views(cohort, options.screen_views, "--screen-views")
+    _require_views(cohort, options.screen_views, "--screen-views")
     if min(controls.sum(), fitted.sum()) < FEWEST_CONTROLS:
         raise InputError(
             f"--screen needs at least {FEWEST_CONTROLS} people on each side, and has "

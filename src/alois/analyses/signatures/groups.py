@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from alois.data.ledger import Ledger
-from alois.errors import InputError, a_few
+from alois.data.views import columns_hint, require_column
+from alois.errors import InputError
 from alois.stats.covariates import MIN_GROUP, as_groups
 
 MOST_GROUPS = 20
@@ -50,10 +51,11 @@ def choose_groups(
 ) -> Groups | None:
     if column is None:
         if contrast is not None:
-            raise InputError(f"--contrast needs --group, the column of the groups. {_has(samples)}")
+            raise InputError(
+                f"--contrast needs --group, the column of the groups. {columns_hint(samples)}"
+            )
         return None
-    if column not in samples:
-        raise InputError(f"The sample table has no column '{column}' for --group. {_has(samples)}")
+    require_column(samples, column, "--group")
     named = as_groups(samples[column]).dropna()
     labels, sizes = named.astype(object), named.value_counts(sort=False)
     if contrast is not None:
@@ -110,9 +112,3 @@ def _listed(sizes: pd.Series) -> str:
     shown = ", ".join(f"'{name}' ({size})" for name, size in sizes.head(MOST_GROUPS).items())
     more = f" and {len(sizes) - MOST_GROUPS:,} more" if len(sizes) > MOST_GROUPS else ""
     return shown + more or "no values"
-
-
-def _has(samples: pd.DataFrame) -> str:
-    if samples.columns.empty:
-        return "Give a sample table with --samples."
-    return f"The sample table's columns are {a_few(samples.columns, 30)}."
