@@ -66,9 +66,8 @@ def _beside_mofa(cohort):
     truth = cohort.loadings.iloc[planted[counted]].set_axis(
         result.modules["module"][found[counted]]
     )
-    members = result.members.merge(
-        truth.melt(var_name=["view", "feature"], ignore_index=False).reset_index()
-    )
+    truth = truth.T.stack().rename("value").rename_axis(["view", "feature", "module"])
+    members = result.members.merge(truth.reset_index())
     return {
         "ours": overlaps[planted, found].mean(),
         "mofa": cohort.recovery(mofa_loadings(cohort.views, RANK)),

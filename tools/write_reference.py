@@ -24,7 +24,7 @@ For tab completion, put `eval "$(alois completion bash)"` in your shell's start-
 
 
 def reference():
-    root = click.Context(cli, info_name="alois")
+    root = click.Context(cli, info_name="alois", **cli.context_settings)
     sections = [OPENING]
     for name in cli.list_commands(root):
         command = cli.get_command(root, name)

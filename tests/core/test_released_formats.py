@@ -1,0 +1,32 @@
+"""Result folders as a released version saved them, from simulated data. Never regenerate them."""
+
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import alois
+from alois.options.base import ANALYSES
+
+FIXTURES = Path(__file__).parents[1] / "fixtures" / "format_1"
+MODULES_INPUTS = ["--view", "mri=mri.csv", "--view", "expr=expr.csv", "--samples", "samples.csv"]
+
+
+@pytest.mark.parametrize("analysis", ANALYSES)
+def test_a_folder_of_format_1_opens_redraws_and_applies(analysis, command, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(FIXTURES / analysis, tmp_path / analysis))
+    saved = alois.load("result")
+    assert set(saved.tables) == {path.stem for path in Path("result/tables").iterdir()}
+
+    assert command("report", "result")[0] == 0
+    assert len(list(Path("result/figures").iterdir())) == len(saved.figures) > 0
+    assert "Findings" in Path("result/report.html").read_text("utf-8")
+
+    inputs = MODULES_INPUTS if analysis == "modules" else ["new.csv"]
+    assert command("apply", "result", *inputs, "-o", "applied")[0] == 0
+    table = "scores" if "scores" in saved.tables else "predictions"
+    found, expected = (
+        pd.read_csv(p, sep="\t") for p in (f"applied/tables/{table}.tsv", "applied.tsv")
+    )
+    pd.testing.assert_frame_equal(found[expected.columns], expected, atol=1e-4)
