@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-ALPHA = 0.05
+from alois.stats.significance import ALPHA
 
 
 def describe_overlap(tables: dict[str, pd.DataFrame]) -> None:

@@ -3,6 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+ALPHA = 0.05  # the level at which every analysis calls a result significant
+
 
 def benjamini_hochberg(p: ArrayLike) -> np.ndarray:
     """Q-values of one family of tests. A NaN stays NaN and does not count as a test."""

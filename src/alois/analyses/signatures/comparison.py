@@ -8,8 +8,7 @@ from alois.data.ledger import Ledger
 from alois.data.result import ResultData
 from alois.runtime.runner import Runner
 from alois.stats.group_test import auc_of_effect, compare_groups
-
-ALPHA = 0.05
+from alois.stats.significance import ALPHA
 
 
 def compare(

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from alois.analyses.signatures.comparison import ALPHA
 from alois.analyses.signatures.groups import Groups
 from alois.data.result import ResultData
+from alois.stats.significance import ALPHA
 
 _COLUMNS = ["gene", "group", "direction", "found_by", "modules", "log2_change", "feature", "p"]
 

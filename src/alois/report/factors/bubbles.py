@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from alois.report.factors.content import ALPHA
 from alois.report.factors.heat_maps import module_labels
 from alois.report.labels import widest
 from alois.report.sheet import SMALL, WIDTH, Sheet, shades
 from alois.report.style import FAINT, GREY, MUTED, SEQUENTIAL
 from alois.report.wording import p_text
+from alois.stats.significance import ALPHA
 
 _ROW = 0.21
 _MAX_SETS = 40

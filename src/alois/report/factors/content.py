@@ -9,8 +9,8 @@ import pandas as pd
 
 from alois.data.result import ResultData
 from alois.report.blocks import Plot, Section, Table
+from alois.stats.significance import ALPHA
 
-ALPHA = 0.05
 Block: TypeAlias = str | Plot | Table | Section
 
 

@@ -4,11 +4,11 @@ from typing import Any
 
 import pandas as pd
 
-from alois.report.factors.content import ALPHA, Content, significant
+from alois.report.factors.content import Content, significant
 from alois.report.style import shorten
 from alois.report.wording import count_text, list_text, number_text, stated
 from alois.stats.effects import TWO_GROUPS
-from alois.stats.significance import benjamini_hochberg
+from alois.stats.significance import ALPHA, benjamini_hochberg
 
 LEVEL = f"q < {ALPHA}"
 _TOLD_COVARIATES = 4

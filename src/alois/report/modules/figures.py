@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from alois.report.style import MUTED, PALETTE, new_figure, shorten
+from alois.stats.significance import ALPHA
 
 _SHARED, _OTHER = PALETTE[0], "#9AA5B1"
 
@@ -13,9 +14,9 @@ _SHARED, _OTHER = PALETTE[0], "#9AA5B1"
 def evidence(modules: pd.DataFrame) -> Figure:
     figure = new_figure(min(9, 3 + 0.25 * len(modules)), 3.2)
     top, bottom = figure.subplots(2, sharex=True)
-    colours = np.where(modules["q"] < 0.05, _SHARED, _OTHER)
+    colours = np.where(modules["q"] < ALPHA, _SHARED, _OTHER)
     top.bar(modules["module"], -np.log10(modules["q"]), color=colours)
-    top.axhline(-np.log10(0.05), color=MUTED, linestyle="--", linewidth=0.8)
+    top.axhline(-np.log10(ALPHA), color=MUTED, linestyle="--", linewidth=0.8)
     top.set(ylabel="-log10 q", ylim=(0, None))
     bottom.bar(modules["module"], modules["stability"], color=colours)
     bottom.set(ylabel="Stability", ylim=(0, 1), xlim=(-0.7, len(modules) - 0.3))

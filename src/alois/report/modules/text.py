@@ -2,6 +2,7 @@
 
 from alois.data.result import ResultData
 from alois.report.wording import count_text, list_text, number_text
+from alois.stats.significance import ALPHA
 
 _METHOD_NAMES = {"osjnmf-c": "OSJNMF-C", "jsnmnmf": "JSNMNMF", "jnmf": "joint NMF"}
 _TERMS = {
@@ -16,7 +17,7 @@ _TERMS = {
 def findings(result: ResultData) -> list[str]:
     modules, views = result.tables["modules"], list(result.summary["adjusted"])
     where = f"{list_text(views, 6)} in {count_text(result.summary['people'], 'person')}"
-    shared = modules[modules["q"] < 0.05]
+    shared = modules[modules["q"] < ALPHA]
     if modules.empty:
         opening = f"No shared structure was found among {where}, and no module of any kind."
     elif modules["p"].isna().all():
@@ -28,13 +29,13 @@ def findings(result: ResultData) -> list[str]:
     elif shared.empty:
         opening = (
             f"No shared structure was found among {where}: no module of {len(modules)} is "
-            "associated across views (q < 0.05). What follows describes variation within views."
+            f"associated across views (q < {ALPHA}). What follows describes variation within views."
         )
     else:
         opening = (
             f"{len(shared)} of {count_text(len(modules), 'module')} "
-            f"{'is' if len(shared) == 1 else 'are'} associated across {where} (q < 0.05, tested on "
-            f"held-out views): {list_text(shared['module'], 12)}."
+            f"{'is' if len(shared) == 1 else 'are'} associated across {where} (q < {ALPHA}, "
+            f"tested on held-out views): {list_text(shared['module'], 12)}."
         )
     lines = [opening]
     if "rank" in result.tables:

@@ -6,8 +6,9 @@ from alois.data.result import ResultData
 from alois.report.blocks import Outline, Plot, Section, Table
 from alois.report.prediction import metrics_plot, metrics_table, roc_plot
 from alois.report.staging import figures
-from alois.report.staging.findings import LEVEL, applied_findings, fitted_findings
+from alois.report.staging.findings import applied_findings, fitted_findings
 from alois.report.staging.methods import REFERENCES, applied_methods, fitted_methods
+from alois.stats.significance import ALPHA
 
 _OVERALL = ("accuracy", "balanced_accuracy", "auc")
 _MAIN_MODELS = ("default", "ee_knn", "manhattan", "eigenmatrix")
@@ -112,7 +113,7 @@ def _batches(result: ResultData) -> Section | None:
 
 def _peaks(result: ResultData) -> Section:
     peaks, is_profile = result.tables["peaks"], result.model["cleaning"]["is_profile"]
-    markers = peaks[peaks["q"] <= LEVEL]
+    markers = peaks[peaks["q"] <= ALPHA]
     columns = ["mz", "highest_in", "lowest_in", "ratio", "explained", "p", "q"]
     shown = peaks[columns].head(_SHOWN_PEAKS)
     return Section(

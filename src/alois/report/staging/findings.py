@@ -3,8 +3,7 @@
 from alois.data.result import ResultData
 from alois.report.prediction import interval_text
 from alois.report.wording import count_text, list_text, p_text
-
-LEVEL = 0.05
+from alois.stats.significance import ALPHA
 
 
 def fitted_findings(result: ResultData) -> list[str]:
@@ -15,7 +14,7 @@ def fitted_findings(result: ResultData) -> list[str]:
     p = result.tables["shuffle_test"].set_index("among")["p"]
     verdict = (
         "The spectra tell the stages apart better than chance"
-        if p["everyone"] <= LEVEL
+        if p["everyone"] <= ALPHA
         else "There is no evidence that the spectra tell the stages apart"
     )
     findings = [
@@ -26,7 +25,7 @@ def fitted_findings(result: ResultData) -> list[str]:
         _peaks(result),
     ]
     if "batch_p" in summary:
-        confounded = summary["batch_p"] <= LEVEL
+        confounded = summary["batch_p"] <= ALPHA
         sentence = (
             "Batch alone predicts stage"
             if confounded
@@ -70,11 +69,11 @@ def _performance(result: ResultData) -> str:
 
 def _peaks(result: ResultData) -> str:
     peaks = result.tables["peaks"]
-    markers, tested = peaks[peaks["q"] <= LEVEL], count_text(len(peaks), "peak")
+    markers, tested = peaks[peaks["q"] <= ALPHA], count_text(len(peaks), "peak")
     if markers.empty:
-        return f"None of {tested} differs between stages on its own (q <= {LEVEL})."
+        return f"None of {tested} differs between stages on its own (q <= {ALPHA})."
     clearest = list_text(f"{mz:,.1f}" for mz in markers["mz"].head(3))
     verb = "differs" if len(markers) == 1 else "differ"
     return (
-        f"{len(markers):,} of {tested} {verb} between stages (q <= {LEVEL}), led by m/z {clearest}."
+        f"{len(markers):,} of {tested} {verb} between stages (q <= {ALPHA}), led by m/z {clearest}."
     )
