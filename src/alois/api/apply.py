@@ -23,7 +23,7 @@ def analyse(options: ApplyOptions, ledger: Ledger, runner: Runner) -> ResultData
         raise InputError("apply takes the result of one of the four analyses, or its folder.")
     if saved.applied:
         raise InputError("That result came from `apply`. Give the result of the analysis itself.")
-    # Only the analysis at hand is imported: JAX alone takes a second to load.
+    # Only the analysis at hand is imported, since each is slow to load.
     apply_saved = import_module(f"alois.api.{saved.analysis}").apply_saved
     found: ResultData = apply_saved(saved, options, ledger, runner)
     found.applied = True

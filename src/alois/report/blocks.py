@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -34,7 +35,10 @@ class Section:
     """A string among the blocks is a paragraph."""
 
     title: str
-    blocks: Sequence["str | Plot | Table | Section"]
+    blocks: Sequence["Block"]
+
+
+Block: TypeAlias = str | Plot | Table | Section
 
 
 @dataclass(frozen=True)

@@ -2,16 +2,12 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from alois.data.result import ResultData
-from alois.report.blocks import Plot, Section, Table
 from alois.stats.significance import ALPHA
-
-Block: TypeAlias = str | Plot | Table | Section
 
 
 class Content:

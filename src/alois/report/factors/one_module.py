@@ -1,9 +1,8 @@
 """One module's section."""
 
-from collections.abc import Sequence
 from functools import partial
 
-from alois.report.blocks import Plot, Section, Table
+from alois.report.blocks import Block, Plot, Section, Table
 from alois.report.factors import (
     brain,
     bubbles,
@@ -12,7 +11,7 @@ from alois.report.factors import (
     member_plot,
     network_plot,
 )
-from alois.report.factors.content import Block, Content, significant
+from alois.report.factors.content import Content, significant
 from alois.report.factors.findings import LEVEL, module_text
 from alois.report.factors.overview import enrichment_rows
 from alois.report.wording import count_text, number_text, stated
@@ -21,10 +20,10 @@ _LISTED_MEMBERS = 60  # over all views
 _LISTED_SETS = 10
 
 
-def module_section(content: Content, module: str, extra: Sequence[Block]) -> Section:
+def module_section(content: Content, module: str) -> Section:
     parts = (_members, _brain, _covariates, _gene_sets, _networks, _pairs)
     blocks = [block for part in parts for block in part(content, module)]
-    return Section(module, [module_text(content, module), *extra, *blocks])
+    return Section(module, [module_text(content, module), *blocks])
 
 
 def _members(content: Content, module: str) -> list[Block]:

@@ -5,9 +5,9 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from alois.report.blocks import Plot, Table
+from alois.report.blocks import Block, Plot, Table
 from alois.report.factors import bubbles, heat_maps, overlap_plots
-from alois.report.factors.content import Block, Content, significant
+from alois.report.factors.content import Content, significant
 from alois.report.factors.findings import LEVEL
 from alois.report.wording import count_text, list_text
 

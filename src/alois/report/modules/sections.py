@@ -5,15 +5,13 @@ from functools import partial
 import pandas as pd
 
 from alois.data.result import ResultData
-from alois.report.blocks import Plot, Section, Table
+from alois.report.blocks import Block, Plot, Section, Table
 from alois.report.modules import figures, text
 from alois.report.wording import count_text, number_text
 
-Blocks = list[str | Plot | Table | Section]
-
 
 def overview(result: ResultData) -> Section:
-    tables, blocks = result.tables, Blocks()
+    tables, blocks = result.tables, list[Block]()
     if len(tables["modules"]) and tables["modules"]["p"].notna().any():
         caption = (
             "Each module's stability, against its association across views. A module at q = 1 was "
@@ -39,7 +37,7 @@ def fit(result: ResultData) -> Section:
         return Section("The fit", [])
     ending = "converged after" if result.summary["converged"] else "stopped at its limit of"
     caption = f"The factorisation {ending} {count_text(len(tables['convergence']), 'sweep')}."
-    blocks: Blocks = [
+    blocks: list[Block] = [
         Plot("convergence", caption, partial(figures.convergence, tables["convergence"]))
     ]
     blocks += _reconstruction(result)
@@ -55,7 +53,7 @@ def fit(result: ResultData) -> Section:
 
 
 def experiments(result: ResultData) -> Section:
-    tables, blocks = result.tables, Blocks()
+    tables, blocks = result.tables, list[Block]()
     if "restart_study" in tables:
         study = tables["restart_study"]
         low, high = (number_text(x, 4) for x in study["relative_error"].agg(["min", "max"]))
@@ -85,7 +83,7 @@ def experiments(result: ResultData) -> Section:
     return Section("The paper's experiments", blocks)
 
 
-def _reconstruction(result: ResultData) -> Blocks:
+def _reconstruction(result: ResultData) -> list[Block]:
     tables = result.tables
     draw = partial(figures.reconstruction, tables["reconstructed_cells"], tables["reconstruction"])
     caption = (

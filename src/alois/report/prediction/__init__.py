@@ -76,21 +76,14 @@ def metrics_plot(
     return Plot(name, caption, draw)
 
 
-def roc_plot(
-    curves: pd.DataFrame,
-    caption: str,
-    *,
-    name: str = "roc",
-    line: str = "model",
-    panel: str | None = None,
-) -> Plot:
-    """Curves from false_positive_rate and true_positive_rate, one for each value of `line`."""
+def roc_plot(curves: pd.DataFrame, caption: str, *, panel: str) -> Plot:
+    """Each model's curve, in one panel for each value of the column `panel`."""
 
     def draw() -> Figure:
-        groups = list(curves.groupby(panel, sort=False)) if panel else [("", curves)]
+        groups = list(curves.groupby(panel, sort=False))
         figure, panels = square_panels(len(groups))
         for axes, (title, rows) in zip(panels, groups, strict=True):
-            for colour, (key, curve) in zip(cycle(PALETTE), rows.groupby(line, sort=False)):
+            for colour, (key, curve) in zip(cycle(PALETTE), rows.groupby("model", sort=False)):
                 rates = curve["false_positive_rate"], curve["true_positive_rate"]
                 axes.plot(*rates, color=colour, label=shorten(str(key), 24))
             axes.set(title=str(title), xlabel="1 - specificity")
@@ -98,7 +91,7 @@ def roc_plot(
         panels[0].legend(loc="lower right", frameon=False)
         return figure
 
-    return Plot(name, caption, draw)
+    return Plot("roc", caption, draw)
 
 
 def square_panels(count: int, top: float = 1.0) -> tuple[Figure, list[Axes]]:

@@ -7,9 +7,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from alois.data.result import ResultData
-from alois.report.blocks import Outline, Plot, Section, Table
+from alois.report.blocks import Block, Outline, Plot, Section, Table
 from alois.report.factors import factor_outline
-from alois.report.factors.content import Block
 from alois.report.signatures import methods, plots, sentences
 
 _FEATURED, _LISTED_GENES, _SORTED_METAGENES = 6, 200, 8
