@@ -17,6 +17,7 @@ GENOTYPES = pd.Series(["AA", "Aa", "aa"] * 4, name="geno")
     [
         (["F", "f ", "Late  MCI", 1.0, "1", -1.0], ["f", "f", "late mci", "1", "1", "-1"]),
         (["AA", "Aa", "aa", "Unknown"], ["AA", "Aa", "aa", "unknown"]),
+        (["A/A", "A/a", "a/a"], ["A/A", "A/a", "a/a"]),
         (["AA", "aa"], ["AA", "aa"]),
         (["AA", "aa", "AG"], ["aa", "aa", "ag"]),
     ],

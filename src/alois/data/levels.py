@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+_DOUBLED_LETTER = re.compile(r"(?i)([a-z])/?\1")
 _WHOLE_NUMBER = re.compile(r"(-?\d+)\.0")
 
 
@@ -31,5 +32,5 @@ def _tidy(cell: object) -> str:
 
 def _genotypes(words: set[str]) -> set[str]:
     """Doubled letters of which there is a heterozygote, or just the two homozygotes."""
-    doubled = (w for w in words if len(w) == 2 and w.isalpha() and w[0].lower() == w[1].lower())
-    return {w.casefold() for w in doubled if w[0] != w[1] or words == {w.upper(), w.lower()}}
+    doubled = filter(_DOUBLED_LETTER.fullmatch, words)
+    return {w.casefold() for w in doubled if w[0] != w[-1] or words == {w.upper(), w.lower()}}

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from alois.data.ledger import Ledger
+from alois.data.levels import fold_levels
 from alois.errors import InputError, a_few
 from alois.io import annotated
 from alois.io.dialects import Described
@@ -114,17 +115,14 @@ def index_samples(
 
 def one_spelling(cells: pd.Series, ledger: Ledger) -> pd.Series:
     """`AD` and `ad` are one value, which takes its commonest spelling. `AA` and `Aa` are not."""
-
-    def folded(word: str) -> str:
-        return word if re.fullmatch(r"(?i)(\w)/?\1", word) else word.casefold()
-
     counts = Counter(cells.dropna())
     rising = sorted(counts, key=lambda word: (counts[word], word.swapcase()))
-    usual = {folded(word): word for word in rising}
+    level = fold_levels(pd.Series(rising, rising, dtype=object)).to_dict()
+    usual = {level[word]: word for word in rising}
     if len(usual) == len(counts):
         return cells
-    ledger.note(f"Values of '{cells.name}' that differ only in case were taken as one.")
-    return cells.map({word: usual[folded(word)] for word in counts}).astype(object)
+    ledger.note(f"Values of '{cells.name}' that differ only in case or spaces were taken as one.")
+    return cells.map({word: usual[level[word]] for word in counts}).astype(object)
 
 
 def _is_cls(path: Path) -> bool:
