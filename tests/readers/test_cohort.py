@@ -7,9 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from alois.data.ledger import Ledger
+from alois.data.result import ResultData
 from alois.errors import InputError
 from alois.io import limits
 from alois.io.samples import read_samples
+from alois.report.provenance import data_sections
 from tests.readers.cohorts import matrix, read, reasons, values_of
 
 PEOPLE = ["Ann", "Bo", "Cy", "Di"]
@@ -183,6 +185,14 @@ def test_what_is_no_measurement_is_dropped_and_listed(write, turn):
     assert_holds(cohort.views["v"].values, table[["hit", "neg"]])
     assert reasons(ledger) == {"flat": "constant", "void": "empty"}
     assert reasons(ledger, "column") == {"apoe": "text, not numbers"}
+
+
+def test_people_whose_columns_are_set_aside_are_not_named_on_the_page(write):
+    table = ONE.T.assign(Ed="failed").to_csv()
+    _, ledger = read(write(table), SAMPLES, ignore_columns="Di")
+    assert {"Di", "Ed"} <= set(ledger.dropped()["name"])
+    [section] = data_sections(ResultData("modules", {"dropped": ledger.dropped()}))
+    assert not any(name in section.blocks[0].rows.to_csv() for name in ("Di", "Ed"))
 
 
 def test_rows_of_units_and_totals_are_no_people(write):

@@ -19,6 +19,7 @@ from alois.options.reading import ReadingOptions
 
 _TRUTHS = {"TRUE": "1", "True": "1", "true": "1", "FALSE": "0", "False": "0", "false": "0"}
 _SUMMARY = r"(?i)(?:grand )?totals?:?|sum|mean|average|median"  # added in a spreadsheet
+_DESCRIBES = "describes the features"
 _ANNOTATION = re.compile(
     r"(?i)(gene|probe|entrez|ensembl|hugo|hgnc|transcript|uniprot)([_ .]?[a-z]+)*|symbol|name"
     r"|description|locuslink|chr|chrom|chromosome|start|end|stop|strand|length|pos|position"
@@ -83,7 +84,9 @@ def _measure(
         frame.columns.difference([key, *aside, *kept_columns]), "text, not numbers"
     )
     for column, reason in aside.items():
-        ledger.drop("column", name, [column], reason)
+        # The page names what is listed as a column, so that must never be a person.
+        may_be_person = transposed and reason != _DESCRIBES
+        ledger.drop("row" if may_be_person else "column", name, [column], reason)
     wordy = [row for row, kept in zip(rows, kept_rows, strict=True) if not kept]
     ledger.drop("column" if transposed else "row", name, wordy, "text, not numbers")
     rows = [row for row, kept in zip(rows, kept_rows, strict=True) if kept]
@@ -123,7 +126,7 @@ def _not_measurements(
         elif is_unnamed(name):
             aside[name] = "no heading"
         elif position < view.table.annotations or (transposed and _ANNOTATION.fullmatch(name)):
-            aside[name] = "describes the features"
+            aside[name] = _DESCRIBES
         elif transposed and re.fullmatch(_SUMMARY, name):
             aside[name] = "a summary, not a person"
         elif names_ids(name):
