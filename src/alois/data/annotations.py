@@ -12,9 +12,10 @@ from scipy import sparse
 from alois.data.ledger import Ledger
 from alois.errors import a_few
 
-_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+_MONTH = "(jan|feb|m[aä]r|mrz|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])t?"
 _DATE = re.compile(
-    rf"\d\d?[-. ]+{_MONTH}t?([- ]\d+)?|(mar|sep|dec)-\d\d|\d+[-/]\d\d?[-/]\d+( 00:00:00)?", re.I
+    rf"(?i)\d\d?[-. ]+{_MONTH}([- ]\d+)?|{_MONTH}[- ]\d\d?"
+    r"|(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?[-/]\d\d?[-/]\d\d)( 00:00:00)?"
 )
 _BETWEEN_GENES = re.compile(r"///|\||[,;]")
 
@@ -86,9 +87,13 @@ def chromosome_names(values: pd.Series) -> pd.Series:
     return plain.replace({"23": "X", "24": "Y", "25": "X", "XY": "X", "26": "MT", "M": "MT"})
 
 
+def date_like(names: Iterable[object]) -> list[str]:
+    return sorted({name for name in names if isinstance(name, str) and _DATE.fullmatch(name)})
+
+
 def flag_dates(genes: Iterable[str], where: str, ledger: Ledger) -> None:
     """`1-Mar` was MARCH1 or MARC1, so nothing is guessed."""
-    if dates := sorted({gene for gene in genes if _DATE.fullmatch(gene)}):
+    if dates := date_like(genes):
         ledger.note(
             f"Some gene names in {where} look like a spreadsheet's dates: {a_few(dates, 4)}. "
             "They were not guessed at, so they match no gene symbol. Restore them at the source."

@@ -1,24 +1,14 @@
 """Which features of a view go on. No filter here looks at the sample table or at another view."""
 
-import re
-from collections.abc import Iterable
-
 import numpy as np
 import pandas as pd
 
+from alois.data.annotations import date_like
 from alois.data.ledger import Ledger
 from alois.errors import a_few
 from alois.options.reading import ReadingOptions
 
-_MONTH = "(jan|feb|m[aä]r|mrz|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])t?"
-_DATE = re.compile(
-    rf"(?i)\d\d?[-. ]+{_MONTH}(-\d+)?|{_MONTH}[- ]\d\d?|\d{{4}}-\d\d-\d\d|\d\d?[/.]\d\d?[/.]\d{{4}}"
-)
 _BLOCK = 2_000_000  # cells
-
-
-def date_like(names: Iterable[object]) -> list[str]:
-    return sorted({name for name in names if isinstance(name, str) and _DATE.fullmatch(name)})
 
 
 def flag_dates(features: pd.DataFrame, view: str, ledger: Ledger) -> None:

@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from alois.data.annotations import date_like
 from alois.data.ledger import Ledger
 from alois.errors import InputError, a_few
-from alois.io.feature_filters import date_like
 from alois.io.id_columns import id_columns, names_ids, text_columns
 from alois.io.ids import refuse_duplicates
 from alois.io.long_tables import remedy_for_repeats, split_rows
