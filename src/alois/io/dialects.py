@@ -10,12 +10,13 @@ from alois.io.layout import SPACES, Layout, find_delimiter, find_layout, head_ro
 
 Described = dict[str, dict[str, str]]  # property, then sample, to value
 FREESURFER_STATS = "FreeSurfer statistics of one person"
+CLS_START = rb"\d+[ \t]+\d+[ \t]+1\s+#|#numeric\s"
 _DELIMITER_NAMES = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar"}
 _OTHER_FORMATS = {
     rb"\s*<\?xml|\s*<(indexedmzML|mzML|mzXML)": "XML. Spectra go to `alois staging`",
     rb"(?i)\s*<(!doctype|html)": "a web page. Download the file itself",
     rb"##fileformat=VCF": "a VCF of genotypes. Give it with --view",
-    rb"\d+[ \t]+\d+[ \t]+1\s+#|#numeric\s": "a CLS file of labels. Give it with --samples",
+    CLS_START: "a CLS file of labels. Give it with --samples",
     rb"version https://git-lfs": "a Git LFS pointer. Fetch the file itself",
     rb"RD[AX][23]\n|%PDF": "a PDF or R data file. Save the table as CSV",
 }

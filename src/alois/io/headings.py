@@ -31,7 +31,7 @@ def read_annotation(
     else:
         table = table if headed else read(header=False)
     for _, row in table.head(3).iterrows():
-        if len({_plain(cell) for cell in row} & set(known)) > 1:
+        if len({plain_heading(cell) for cell in row} & set(known)) > 1:
             raise InputError(f"{label_of(source)} has lines above its header. Remove them.")
     if table.shape[1] < width or table.empty:
         size = f"{len(table):,} rows of {table.shape[1]} columns"
@@ -41,11 +41,11 @@ def read_annotation(
 
 def find_column(table: pd.DataFrame, headings: Iterable[str]) -> str | None:
     """The column under the earliest of these headings, ignoring case and punctuation."""
-    plain = {_plain(name): name for name in table.columns[::-1]}
+    plain = {plain_heading(name): name for name in table.columns[::-1]}
     return next((plain[heading] for heading in headings if heading in plain), None)
 
 
-def _plain(heading: object) -> str:
+def plain_heading(heading: object) -> str:
     return re.sub("[^a-z0-9]", "", str(heading).lower())
 
 

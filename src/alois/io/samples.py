@@ -13,7 +13,7 @@ from alois.data.ledger import Ledger
 from alois.data.levels import fold_levels
 from alois.errors import InputError, a_few
 from alois.io import annotated
-from alois.io.dialects import Described
+from alois.io.dialects import CLS_START, Described
 from alois.io.id_columns import id_columns, open_keyed, text_columns
 from alois.io.ids import Roster, refuse_duplicates
 from alois.io.long_tables import remedy_for_repeats
@@ -128,8 +128,7 @@ def one_spelling(cells: pd.Series, ledger: Ledger) -> pd.Series:
 def _is_cls(path: Path) -> bool:
     if path.suffix.lower() == ".cls" or path.name.lower().endswith(".cls.gz"):
         return True
-    pattern = rb"\d+[ \t]+\d+[ \t]+1\s+#|#numeric\s"
-    return not is_workbook(path) and re.match(pattern, read_start(path)) is not None
+    return not is_workbook(path) and re.match(CLS_START, read_start(path)) is not None
 
 
 def _read_cls(path: Path, label: str) -> pd.DataFrame:

@@ -10,6 +10,7 @@ from alois.data.ledger import Ledger
 from alois.data.spectra import Spectrum
 from alois.errors import InputError, a_few
 from alois.io import numerals
+from alois.io.headings import plain_heading
 from alois.io.ids import Roster, refuse_duplicates
 from alois.io.tables import EmptyTable, is_unnamed, label_of, numbers, read_table
 from alois.options.base import Source
@@ -135,8 +136,7 @@ def _name_column(table: pd.DataFrame, points: list[str], ids: Roster, label: str
 
 def _named(table: pd.DataFrame, pattern: re.Pattern[str]) -> str | None:
     """The first column of that name. `mz_2009` is a mass, not the name of a column of masses."""
-    plain = {name: re.sub("[^a-z0-9]", "", name.lower()) for name in table.columns}
-    return next((name for name, text in plain.items() if pattern.fullmatch(text)), None)
+    return next((name for name in table.columns if pattern.fullmatch(plain_heading(name))), None)
 
 
 def _require_names(names: pd.Series, label: str) -> None:

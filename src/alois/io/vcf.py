@@ -13,6 +13,7 @@ from alois.io.ids import refuse_duplicates, without_family
 from alois.io.limits import MAX_GENOTYPE_BYTES, MAX_VARIANTS, require_at_most, require_memory
 from alois.io.text import read_chunks, read_start
 
+VCF_STARTS = (b"##fileformat=VCF", b"BCF\x02")
 _BGZF_START = re.compile(rb"\x1f\x8b\x08\x04.{8}BC", re.DOTALL)
 _BGZF_END = bytes.fromhex("1b0003000000000000000000")  # of the empty block that closes the file
 _COUNTS = np.array([0, 1, 2, NO_CALL], np.int8)  # of ALT, by cyvcf2's code
@@ -92,7 +93,7 @@ def _check_whole(path: Path, label: str) -> int | None:
         if blocked and file.read() != _BGZF_END:
             raise _damaged(label, "its closing block is missing")
     start = read_start(path)
-    if not start.startswith((b"##fileformat=VCF", b"BCF\x02")):
+    if not start.startswith(VCF_STARTS):
         raise InputError(f"{label} is not a VCF file: it does not start with ##fileformat=VCF.")
     rest, width, count = b"", 0, 0
     for chunk in read_chunks(path, MAX_GENOTYPE_BYTES):

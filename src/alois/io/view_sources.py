@@ -21,7 +21,7 @@ from alois.io.measurements import Measurements
 from alois.io.numerals import is_number
 from alois.io.orientation import orient
 from alois.io.samples import SampleTable, open_samples
-from alois.io.tables import Table, label_of, require_columns
+from alois.io.tables import Table, is_unnamed, label_of, require_columns
 from alois.io.text import read_start
 from alois.io.view_tables import ViewTable, measure
 from alois.io.workbooks import is_workbook
@@ -124,7 +124,7 @@ def _open_genotypes(path: Path, view: str, ledger: Ledger) -> Genotypes | None:
     if path.is_dir() or is_workbook(path):
         return None
     start = read_start(path)
-    if start.startswith((b"##fileformat=VCF", b"BCF\x02")) or ".vcf" in path.suffixes[-2:]:
+    if start.startswith(vcf.VCF_STARTS) or ".vcf" in path.suffixes[-2:]:
         return vcf.read_vcf(path, view, ledger)
     if b'"' not in start and plink.has_raw_header(start.decode("latin-1").split()):
         return plink.read_raw(path, ledger)
@@ -158,5 +158,5 @@ def _refuse_unusable(table: Table, label: str) -> None:
         )
     corner, *headings = frame.columns[:200]
     fractions = sum(is_number(name) and bool(re.search("[.,]0*[1-9]", name)) for name in headings)
-    if fractions > len(headings) / 2 and any(map(str.isdigit, corner)) and corner[:7] != "Unnamed":
+    if fractions > len(headings) / 2 and any(map(str.isdigit, corner)) and not is_unnamed(corner):
         raise InputError(f"{label} seems to lack a header: its first row holds numbers. Add one.")

@@ -9,7 +9,7 @@ from alois.errors import InputError
 from alois.io import adni_visits
 from alois.io.ids import match_ids, no_shared_ids, refuse_duplicates
 from alois.io.samples import read_samples
-from alois.io.tables import label_of, read_table, require_columns
+from alois.io.tables import is_unnamed, label_of, read_table, require_columns
 from alois.io.visit_cells import MOST_LEVELS, is_text
 from alois.io.visit_layout import VisitLayout
 from alois.options.base import Source
@@ -72,5 +72,5 @@ def _partners(
 
 
 def _is_identifier(cells: pd.Series, subject: str) -> bool:
-    named = cells.name in (subject, *adni_visits.IDS) or str(cells.name).startswith("Unnamed: ")
+    named = cells.name in (subject, *adni_visits.IDS) or is_unnamed(str(cells.name))
     return named or (is_text(cells) and cells.nunique() > MOST_LEVELS)
