@@ -237,6 +237,16 @@ def test_apply_scores_new_people_with_views_and_features_absent():
         alois.apply(result, view={"expr": 2**expr})
 
 
+def test_apply_draws_its_permutations_from_the_seed(result, planted):
+    samples = pd.DataFrame({"age": np.random.default_rng(0).random(120)}, planted.activity.index)
+    first, again, other = (
+        alois.apply(result, view=planted.views, samples=samples, seed=seed).associations["p"]
+        for seed in (0, 0, 1)
+    )
+    assert first.equals(again)
+    assert not first.equals(other)
+
+
 @pytest.mark.parametrize("method", ["osjnmf-c", "jsnmnmf", "jnmf"])
 def test_the_papers_preset_is_non_negative_with_z_score_members(method, result):
     planted = replace(SMALL, down_share=0, signal=1.5, private_factors=0).draw(0)

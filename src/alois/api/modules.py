@@ -54,7 +54,8 @@ def apply_saved(
     if unknown := [name for name in cohort.views if name not in known]:
         raise InputError(f"The model has no view {a_few(unknown)}. It has {a_few(known)}.")
     result = apply_modules(saved, cohort, ledger)
-    associate(result, cohort.samples.loc[result.tables["scores"]["sample"]], ledger)
+    samples = cohort.samples.loc[result.tables["scores"]["sample"]]
+    associate(result, samples, ledger, runner, seed=options.seed)
     return result
 
 
