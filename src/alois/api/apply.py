@@ -23,6 +23,12 @@ def analyse(options: ApplyOptions, ledger: Ledger, runner: Runner) -> ResultData
         raise InputError("apply takes the result of one of the four analyses, or its folder.")
     if saved.applied:
         raise InputError("That result came from `apply`. Give the result of the analysis itself.")
+    choices = [name for name in ("pick", "sheet", "split") if getattr(options, name)]
+    if choices and saved.analysis in ("staging", "progression"):
+        raise InputError(
+            f"A {saved.analysis} model takes no --{choices[0]}. Give a table that holds only the "
+            "rows to use."
+        )
     # Only the analysis at hand is imported, since each is slow to load.
     apply_saved = import_module(f"alois.api.{saved.analysis}").apply_saved
     found: ResultData = apply_saved(saved, options, ledger, runner)
