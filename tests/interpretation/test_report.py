@@ -11,11 +11,12 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 from alois.data.result import ResultData
 from alois.errors import InputError
+from alois.plurals import count_text
 from alois.report import render, workbook
 from alois.report.labels import Label
 from alois.report.provenance import settings_section
 from alois.report.style import report_style
-from alois.report.wording import count_text, list_text, number_text, p_text
+from alois.report.wording import list_text, number_text, p_text
 from tests.interpretation.planted import plant
 
 AWKWARD = {

@@ -14,7 +14,7 @@ from alois.errors import InputError
 from alois.io import adni_visits
 from alois.io.annotated import is_annotated
 from alois.io.cohort import OVERHEAD, memory_of_run, read_inputs
-from alois.io.inspection import Inspection, counted, describe_input, input_table, presence
+from alois.io.inspection import Inspection, describe_input, input_table, presence
 from alois.io.layout import split_line
 from alois.io.numerals import is_number
 from alois.io.samples import read_samples
@@ -25,6 +25,7 @@ from alois.options import parsers
 from alois.options.base import Source
 from alois.options.check import CheckOptions
 from alois.options.progression import ProgressionOptions
+from alois.plurals import count_text
 
 _BYTES_A_POINT = 40  # of a spectrum: as read, and as cleaned
 _JAX_BYTES = 600 * 10**6
@@ -99,9 +100,9 @@ def _spectra(source: Source, options: CheckOptions, ledger: Ledger) -> Inspectio
     if not len(points):
         raise InputError(f"No spectrum of {label_of(source)} is left to use.")
     people = spectra.table.drop_duplicates("subject")
-    size = f"{counted(len(points), 'spectrum')} x {np.median(points):,.0f} points (median)"
+    size = f"{count_text(len(points), 'spectrum')} x {np.median(points):,.0f} points (median)"
     row = ["spectra", _kind_of_source(source), size, f"{(points == 0).sum():,} empty"]
-    facts = [f"{len(people):,}, with {counted(len(points), 'spectrum')}."]
+    facts = [f"{len(people):,}, with {count_text(len(points), 'spectrum')}."]
     facts += [_counts(options.label, people["stage"])] if labelled else []
     return Inspection(input_table([row]), facts, OVERHEAD + _BYTES_A_POINT * int(points.sum()))
 

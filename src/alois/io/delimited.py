@@ -10,6 +10,7 @@ from pyarrow import csv
 from alois.errors import InputError
 from alois.io import numerals
 from alois.io.layout import Layout, split_line
+from alois.plurals import count_text
 
 _BYTES_A_COLUMN = 4096  # in each block: Arrow pays a fixed price for every piece of a column
 _VOTERS = 40  # columns, from each end of a row, that vote on the decimal mark
@@ -112,7 +113,7 @@ def _ragged_error(data: bytes, layout: Layout, rows: list[str], label: str) -> I
     if count < width:
         remedy = "The file may be cut off. Complete that line, or remove it."
     return InputError(
-        f"Line {number:,} of {label} has {count:,} cell{'s' * (count != 1)}, but the table has "
+        f"Line {number:,} of {label} has {count_text(count, 'cell')}, but the table has "
         f"{width:,} columns. {remedy}"
     )
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 
 from alois.data.ledger import Ledger
 from alois.errors import InputError, a_few
+from alois.plurals import count_text
 
 _WHOLE_NUMBER = re.compile(r"([0-9]+)\.0+")
 _PUNCTUATION = re.compile(r"[\W_]")
@@ -38,7 +39,7 @@ def match_ids(
         if shared:
             # A label may be a path, and a path may name a participant.
             where = "a file" if re.search(r"[/\\]|\.\w+'", label) else label
-            count = f"{len(shared):,} id{'s' * (len(shared) > 1)}"
+            count = count_text(len(shared), "id")
             ledger.note(f"In {where}, {count} matched the other inputs {difference}.")
     return matched
 

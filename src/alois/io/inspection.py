@@ -9,6 +9,7 @@ import pandas as pd
 from alois.data.views import Cohort
 from alois.errors import a_few
 from alois.io.limits import free_memory, size_text
+from alois.plurals import count_text
 
 
 @dataclass(repr=False)
@@ -44,7 +45,7 @@ class Inspection:
             return []
         groups = self.dropped.groupby(["source", "kind", "reason"])["name"]
         return [
-            f"{source}: {counted(len(names), kind)}, {reason} ({a_few(names, 3)})"
+            f"{source}: {count_text(len(names), kind)}, {reason} ({a_few(names, 3)})"
             for (source, kind, reason), names in groups
         ]
 
@@ -53,7 +54,7 @@ def describe_input(
     name: str, format: str, missing: np.ndarray, rows: str = "person", columns: str = "feature"
 ) -> list[str]:
     """A row of `Inspection.inputs`, from a mask of the missing values."""
-    size = f"{counted(len(missing), rows)} x {counted(missing.shape[1], columns)}"
+    size = f"{count_text(len(missing), rows)} x {count_text(missing.shape[1], columns)}"
     return [name, format, size, _share(missing.mean() if missing.size else 0)]
 
 
@@ -68,11 +69,6 @@ def presence(cohort: Cohort) -> pd.DataFrame:
 
 def _share(share: float) -> str:
     return "none" if share == 0 else f"{share:.1%}" if share >= 0.001 else "under 0.1%"
-
-
-def counted(count: int, kind: str) -> str:
-    irregular = {"person": "people", "spectrum": "spectra"}
-    return f"{count:,} {kind if count == 1 else irregular.get(kind, kind + 's')}"
 
 
 def _aligned(table: pd.DataFrame) -> list[str]:

@@ -4,14 +4,6 @@ import math
 from collections.abc import Iterable
 
 NOT_ESTIMABLE = "n/a"
-_PLURALS = {
-    "analysis": "analyses",
-    "batch": "batches",
-    "class": "classes",
-    "modality": "modalities",
-    "person": "people",
-    "spectrum": "spectra",
-}
 
 
 def p_text(p: float | None) -> str:
@@ -40,13 +32,6 @@ def number_text(x: float | None, figures: int = 3) -> str:
     if x and not 1e-4 <= abs(x) < 1e12:
         return _scientific(x, figures - 1)
     return f"{x + 0:,.0f}" if abs(x) >= 10**figures - 0.5 else f"{x + 0:.{figures}g}"
-
-
-def count_text(n: int, noun: str, plural: str | None = None) -> str:
-    """A count with its noun: 1 module, 2,500 people."""
-    start, space, last = noun.rpartition(" ")
-    many = plural or start + space + _PLURALS.get(last, last + "s")
-    return f"{int(n):,} {noun if n == 1 else many}"
 
 
 def list_text(items: Iterable[object], limit: int | None = None) -> str:

@@ -16,6 +16,7 @@ from alois.data.ledger import Ledger
 from alois.data.spectra import Spectra, Spectrum
 from alois.errors import InputError, a_few
 from alois.options.staging import StagingOptions
+from alois.plurals import count_text
 from alois.runtime.runner import Runner
 
 MOST_STAGES = 10
@@ -73,7 +74,7 @@ def _check_design(table: pd.DataFrame, stages: tuple[str, ...], label: str) -> N
         )
     sizes = table.groupby("stage")["subject"].nunique().reindex(stages, fill_value=0)
     if sizes.min() < FEWEST_PEOPLE:
-        people = "1 person" if sizes.min() == 1 else f"{sizes.min()} people"
+        people = count_text(sizes.min(), "person")
         raise InputError(
             f"Stage '{sizes.idxmin()}' of '{label}' has {people} with a usable spectrum, and at "
             f"least {FEWEST_PEOPLE} are needed. Leave it out by naming the others with --stages, "

@@ -4,9 +4,10 @@ from typing import Any
 
 import pandas as pd
 
+from alois.plurals import count_text
 from alois.report.factors.content import Content, significant
 from alois.report.style import shorten
-from alois.report.wording import count_text, list_text, number_text, stated
+from alois.report.wording import list_text, number_text, stated
 from alois.stats.effects import TWO_GROUPS
 from alois.stats.significance import ALPHA, benjamini_hochberg
 

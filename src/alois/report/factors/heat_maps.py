@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from alois.plurals import count_text
 from alois.report.factors.content import Content, significant
 from alois.report.labels import widest
 from alois.report.sheet import SMALL, WIDTH, Sheet, ink_on, shades
 from alois.report.style import DIVERGING, INK, PALETTE
-from alois.report.wording import count_text, number_text
+from alois.report.wording import number_text
 from alois.stats.effects import SURVIVAL
 
 MAX_COVARIATES = 30

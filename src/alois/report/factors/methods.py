@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from alois.plurals import count_text
 from alois.report.factors.content import Content
-from alois.report.wording import count_text, list_text
+from alois.report.wording import list_text
 from alois.stats import effects
 
 _AKALIN = "Akalin A (2020). Computational Genomics with R. Chapman and Hall/CRC."

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from alois.plurals import count_text
 from alois.report.blocks import Block, Plot, Section, Table
 from alois.report.factors import (
     brain,
@@ -14,7 +15,7 @@ from alois.report.factors import (
 from alois.report.factors.content import Content, significant
 from alois.report.factors.findings import LEVEL, module_text
 from alois.report.factors.overview import enrichment_rows
-from alois.report.wording import count_text, number_text, stated
+from alois.report.wording import number_text, stated
 
 _LISTED_MEMBERS = 60  # over all views
 _LISTED_SETS = 10

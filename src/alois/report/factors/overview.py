@@ -5,11 +5,12 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from alois.plurals import count_text
 from alois.report.blocks import Block, Plot, Table
 from alois.report.factors import bubbles, heat_maps, overlap_plots
 from alois.report.factors.content import Content, significant
 from alois.report.factors.findings import LEVEL
-from alois.report.wording import count_text, list_text
+from alois.report.wording import list_text
 
 _WIDE = 10  # columns
 

@@ -5,9 +5,10 @@ from functools import partial
 import pandas as pd
 
 from alois.data.result import ResultData
+from alois.plurals import count_text
 from alois.report.blocks import Block, Plot, Section, Table
 from alois.report.modules import figures, text
-from alois.report.wording import count_text, number_text
+from alois.report.wording import number_text
 
 
 def overview(result: ResultData) -> Section:

@@ -1,7 +1,8 @@
 """Findings and methods in words, from the settings that were really used."""
 
 from alois.data.result import ResultData
-from alois.report.wording import count_text, list_text, number_text
+from alois.plurals import count_text
+from alois.report.wording import list_text, number_text
 from alois.stats.significance import ALPHA
 
 _METHOD_NAMES = {"osjnmf-c": "OSJNMF-C", "jsnmnmf": "JSNMNMF", "jnmf": "joint NMF"}

@@ -3,8 +3,9 @@
 import pandas as pd
 
 from alois.data.result import ResultData
+from alois.plurals import count_text
 from alois.report.prediction import interval_text
-from alois.report.wording import count_text, list_text
+from alois.report.wording import list_text
 
 RESEARCH_ONLY = "These forecasts are for research. They are not for diagnosis or decisions on care."
 MODELS = {

@@ -5,7 +5,8 @@ from typing import Any
 import pandas as pd
 
 from alois.data.result import ResultData
-from alois.report.wording import count_text, list_text, number_text, p_text
+from alois.plurals import count_text
+from alois.report.wording import list_text, number_text, p_text
 
 METHOD_NAMES = {"ica": "ICA", "nsnmf": "nsNMF"}
 

@@ -1,8 +1,9 @@
 """The sentences that open a staging report."""
 
 from alois.data.result import ResultData
+from alois.plurals import count_text
 from alois.report.prediction import interval_text
-from alois.report.wording import count_text, list_text, p_text
+from alois.report.wording import list_text, p_text
 from alois.stats.significance import ALPHA
 
 

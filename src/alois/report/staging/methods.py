@@ -1,7 +1,7 @@
 """A methods paragraph for a staging result, written from its settings."""
 
 from alois.data.result import ResultData
-from alois.report.wording import count_text
+from alois.plurals import count_text
 
 REFERENCES = [
     "Computational Convolution of SELDI Data for the Diagnosis of Alzheimer's Disease (peak votes, "
