@@ -12,7 +12,7 @@ from alois.analyses.signatures.groups import Groups, choose_groups
 from alois.analyses.signatures.model import Signatures
 from alois.analyses.signatures.plan import PAPER_FEATURES, Plan
 from alois.analyses.signatures.preparation import VIEW, Prepared, prepare
-from alois.analyses.signatures.tables import add_scores, sorted_data
+from alois.analyses.signatures.tables import add_scores, fixed_columns_first, sorted_data
 from alois.data.ledger import Ledger
 from alois.data.result import ResultData
 from alois.data.views import Cohort, View
@@ -122,7 +122,7 @@ def _modules(
     )
     flags = np.select([one_sample, described["stability"] < STABLE], ["one sample", "unstable"], "")
     table = pd.concat([tested, described], axis=1).assign(flag=flags)
-    return table[list(dict.fromkeys(["module", "p", "q", "stability", "method", *table]))]
+    return fixed_columns_first(table)
 
 
 def _members(

@@ -17,6 +17,11 @@ def add_scores(result: ResultData, scores: pd.DataFrame, model: Signatures) -> N
         result.tables["clusters"] = pd.DataFrame(clusters).rename_axis("sample").reset_index()
 
 
+def fixed_columns_first(table: pd.DataFrame) -> pd.DataFrame:
+    """The table `modules` begins alike in a fit and in `apply`."""
+    return table[list(dict.fromkeys(["module", "p", "q", "stability", "method", *table]))]
+
+
 def sorted_data(logs: np.ndarray, scores: pd.DataFrame, model: Signatures) -> pd.DataFrame:
     """For each metagene, the z-scored data with both axes in its falling order, averaged in bins.
 

@@ -10,7 +10,7 @@ from alois.analyses.signatures.groups import Groups, choose_groups
 from alois.analyses.signatures.model import Signatures
 from alois.analyses.signatures.preparation import FEWEST_PEOPLE, VIEW, is_control, measured_people
 from alois.analyses.signatures.scales import Normaliser, settle_scale
-from alois.analyses.signatures.tables import add_scores
+from alois.analyses.signatures.tables import add_scores, fixed_columns_first
 from alois.data.annotations import fold
 from alois.data.ledger import Ledger
 from alois.data.result import ResultData
@@ -163,4 +163,4 @@ def _modules(
     if "auc" in fitted:
         earlier = earlier.assign(fitted_auc=fitted["auc"], fitted_p=fitted["p"])
     table = tested.merge(earlier, on="module")
-    return table[list(dict.fromkeys(["module", "p", "q", "stability", "method", *table]))]
+    return fixed_columns_first(table)
