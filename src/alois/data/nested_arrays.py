@@ -11,7 +11,7 @@ Model = TypeVar("Model")
 
 def as_arrays(model: object, prefix: str = "") -> dict[str, np.ndarray]:
     """Under names such as `default.forest.threshold`."""
-    arrays = {}
+    arrays: dict[str, np.ndarray] = {}
     for name, kind in get_type_hints(type(model)).items():
         part = getattr(model, name)
         if _has_parts(kind):

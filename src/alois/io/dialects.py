@@ -76,7 +76,7 @@ def _gct(data: bytes, label: str) -> Unwrapped:
     sizes = " ".join(rows[1].cells).split() if len(rows) > 2 else []
     if len(sizes) not in (2, 4) or not all(size.isdecimal() for size in sizes):
         raise InputError(f"{label} starts as a GCT file, but lacks its line of sizes or header.")
-    features, samples, annotations, properties = map(int, [*sizes, 1, 0][:4])
+    features, samples, annotations, properties = map(int, [*sizes, "1", "0"][:4])
     header, *below = rows[2:]
     named = sum(map(bool, header.cells[1 + annotations :]))
     if named != samples or len(below) < properties:
