@@ -64,7 +64,7 @@ def read_inputs(
     known: Mapping[str, pd.DataFrame] | None = None,
 ) -> Reading:
     opened = open_inputs(sources, samples, options, ledger, known)
-    parts, table = opened.views, opened.samples or _carried_table(opened, options, ledger)
+    parts, table = opened.views, opened.samples or _carried_table(opened, ledger)
     _choose_spellings(parts, table)
     described = _index(table, parts, ledger) if table else pd.DataFrame()
     rosters = {_role(name): part.people for name, part in parts.items()}
@@ -89,7 +89,7 @@ def _role(view: str) -> str:
     return f"view '{view}'"
 
 
-def _carried_table(opened: Opened, options: ReadingOptions, ledger: Ledger) -> SampleTable | None:
+def _carried_table(opened: Opened, ledger: Ledger) -> SampleTable | None:
     """Without a sample table, the descriptions inside GEO, GCT and AnnData sources serve."""
     parts = [part for _, part in sorted(opened.views.items()) if part.described is not None]
     if not parts:
