@@ -29,9 +29,12 @@ class Panel:
 
     @cached_property
     def gaps(self) -> tuple[np.ndarray, np.ndarray]:
-        """The missing cells of people who have the view: their rows and columns."""
-        rows, columns = np.nonzero(self.missing & self.present[:, None])
-        return rows.astype(np.int32), columns.astype(np.int32)
+        """The missing cells of people who have the view: their rows and columns.
+
+        They run feature by feature, since the people's scores fit the cache and loadings may not.
+        """
+        columns, rows = np.nonzero(np.ascontiguousarray(self.missing.T) & self.present)
+        return rows.astype(np.uint32), columns.astype(np.uint32)
 
     def with_gaps(self) -> np.ndarray:
         return np.where(self.missing, np.float32(np.nan), self.values)
