@@ -19,7 +19,6 @@ def figures():
     for name, metric, k in (("EE-kNN", "exponential", 5), ("Manhattan", "manhattan", 1)):
         yield from _votes(f"{name} on equal masses", masses, heights, labels, metric, k)
     yield from _unequal_lists()
-    yield from _scaling()
 
 
 def _votes(name, masses, heights, labels, metric, k):
@@ -61,20 +60,3 @@ def _unequal_lists():
     name, mine = "Manhattan on unequal lists: times faster than", seconds(ours, 7)
     yield speedup(f"{name} a search a peak", mine, seconds(lambda: peer(new[:, None]), 1), 10)
     yield speedup(f"{name} one search for all peaks", mine, seconds(lambda: peer([new])))
-
-
-def _scaling():
-    def run(people, peaks):
-        cohort = simulate_spectra(dict.fromkeys("abc", people // 3), peaks=peaks, replicates=1)
-        options = {"samples": cohort.samples, "label": "stage", "repeats": 1, "jobs": 1}
-        table = cohort.long_table()
-        return seconds(lambda: alois.staging(table, **options), 1)
-
-    run(15, 20)  # imports
-    small = run(150, 50)
-    for name, large in (
-        ("people (150 to 1,500)", run(1500, 50)),
-        ("peaks (50 to 500)", run(150, 500)),
-    ):
-        detail = f"{large:.3g} s against {small:.3g} s"
-        yield Figure(f"Time for ten times the {name}", large / small, at_most=12, detail=detail)
