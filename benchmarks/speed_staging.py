@@ -1,4 +1,4 @@
-"""Peak votes against one scikit-learn neighbour search a peak, and how staging scales."""
+"""Peak votes against one scikit-learn neighbour search a peak."""
 
 import numpy as np
 from sklearn.neighbors import NearestNeighbors

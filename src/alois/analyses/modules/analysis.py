@@ -14,7 +14,7 @@ from alois.analyses.modules.preparation import PreparedView, prepare_views
 from alois.analyses.modules.priors import build_model
 from alois.analyses.modules.rank import most_modules
 from alois.analyses.modules.scoring import score_tables, store_model
-from alois.analyses.modules.significance import SIGNIFICANT, in_sample
+from alois.analyses.modules.significance import in_sample
 from alois.analyses.modules.study_design import fitted_cohort
 from alois.data.annotations import Annotations
 from alois.data.ledger import Ledger
@@ -24,6 +24,7 @@ from alois.errors import InputError
 from alois.interpret.interpreter import Interpreter
 from alois.options.modules import ModulesOptions
 from alois.runtime.runner import Runner
+from alois.stats.significance import ALPHA
 
 
 def find_modules(
@@ -102,7 +103,7 @@ def _result(
         "people": model.people,
         "rank": recipe.rank,
         "most_modules": most_modules(model),
-        "shared_structure": (test.q < SIGNIFICANT).any(),
+        "shared_structure": (test.q < ALPHA).any(),
         "converged": fit.converged,
         "penalties": asdict(model.penalties),
         "adjusted": {view.name: [c.name for c in view.covariates] for view in views},

@@ -7,12 +7,13 @@ import pandas as pd
 
 from alois.analyses.modules.penalty_search import search_penalties
 from alois.analyses.modules.rank import choose_rank
-from alois.analyses.modules.significance import SIGNIFICANT, CrossViewTest, across_views
+from alois.analyses.modules.significance import CrossViewTest, across_views
 from alois.analyses.modules.stability import Stability, best_of_restarts, over_resamples
 from alois.models.module_model import ModuleFit, ModuleModel, Seed
 from alois.models.shrunk_modules import ShrunkModules, discounted, strength
 from alois.options.modules import ModulesOptions
 from alois.runtime.runner import Runner
+from alois.stats.significance import ALPHA
 
 PAPER_RANK = 40
 
@@ -88,7 +89,7 @@ def fit_and_test(
     test = across_views(untuned, fit, designs, options.permutations, seed, runner)
     # Significant modules lead; then those that hold the most variance in the average view.
     held = sum(np.square(fit.loadings[:, view]).mean(axis=1) for view in model.views)
-    order = np.lexsort((-held * fit.scores.var(axis=1), ~(test.q < SIGNIFICANT)))
+    order = np.lexsort((-held * fit.scores.var(axis=1), ~(test.q < ALPHA)))
     return Found(
         recipe.weighed(fit).of_modules(order),
         Stability(*(part[order] for part in stability)),

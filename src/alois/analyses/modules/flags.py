@@ -7,11 +7,11 @@ import pandas as pd
 
 from alois.analyses.modules.fitting import Found
 from alois.analyses.modules.preparation import PreparedView
-from alois.analyses.modules.significance import SIGNIFICANT
 from alois.analyses.modules.stability import SAME_MODULE
 from alois.solvers.graphs import unit_columns
 from alois.solvers.tiles import view_slices
 from alois.stats.covariates import classify, is_groups
+from alois.stats.significance import ALPHA
 
 MOSTLY = 0.8  # of a module's squared loadings
 COVARIATE_SHARE = 0.6  # of a score's variance
@@ -21,7 +21,7 @@ LONGEST_BLOCK = 200  # SNPs
 
 
 def flag_modules(found: Found, views: Sequence[PreparedView], samples: pd.DataFrame) -> list[str]:
-    fit, significant = found.fit, found.test.q < SIGNIFICANT
+    fit, significant = found.fit, found.test.q < ALPHA
     is_noise = ~fit.members.any(axis=1) & ~significant & (found.stability.modules < SAME_MODULE)
     columns = view_slices([len(view.features) for view in views])
     covariates = _covariate_columns(samples)

@@ -46,7 +46,7 @@ def default_model(
     panels: Sequence[Panel], graphs: Graphs, own: Graphs, penalties: Penalties
 ) -> ShrunkModules:
     """The shrinkage goes on from the factorisation, which may therefore stop early."""
-    return ShrunkModules(panels, {**graphs, **own}, own, penalties, max_iter=100, tol=2e-4)
+    return ShrunkModules(panels, {**graphs, **own}, own, penalties, max_iter=20, tol=2e-4)
 
 
 def build_model(

@@ -35,8 +35,10 @@ def choose_rank(model: ShrunkModules, seed: int, runner: Runner) -> RankChoice:
         "Sizing the rank search", partial(_energies, model, most), [None, (seed, 1)]
     )
     above = int(np.cumprod(seen > chance).sum())
-    candidates = min(most, above + 4 + above // 4)
+    candidates = above + 4 + above // 4
     while True:
+        if candidates > 0.8 * most:  # too near to be worth a second try
+            candidates = most
         trial = partial(_try_rank, model, (seed, 2))
         [(scores, curve)] = runner.map(
             f"Trying {candidates} modules on held-out cells", trial, [candidates]
@@ -44,7 +46,7 @@ def choose_rank(model: ShrunkModules, seed: int, runner: Runner) -> RankChoice:
         # Strong factors hide weaker ones from the spectrum, so a full house calls for a wider try.
         if len(scores) < candidates - 1 or candidates == most:
             return RankChoice(scores, curve)
-        candidates = min(most, 2 * candidates)
+        candidates *= 2
 
 
 def _energies(model: ShrunkModules, count: int, scramble: Seed | None) -> np.ndarray:

@@ -15,7 +15,6 @@ from alois.stats.matching import match_components
 from alois.stats.significance import benjamini_hochberg
 from alois.stats.view_association import association_p, in_sample_correlation
 
-SIGNIFICANT = 0.05
 MOST_DIRECTIONS = 400
 FEWEST_SHARED = 6  # people who have both the held-out view and another
 MEMBERLESS = 10  # the factor on a p-value from a view in which the module has no member
