@@ -3,6 +3,8 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import alois
+from alois.data.ledger import Ledger
+from alois.io.feature_graphs import read_feature_graph
 from alois.simulate.planted_views import Planting
 
 VIEWS = ["--view", "a=a.csv", "--view", "b=b.csv"]
@@ -83,3 +85,20 @@ def test_people_who_lack_a_view_are_kept(data):
     result = alois.modules(views, samples=folder / "cll_metadata.csv", rank=8, restarts=1)
     assert result.scores.dropna().shape == (200, 9)
     assert result.associations.query("covariate == 'IGHV'")["q"].min() < 1e-10
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "from,to,weight\n007,B,0.5\nB,C,2\n",
+        "weight;from;to\n0,5;007;B\n-2;B;C\n",
+        "007\tB\t0.5\nB\tC\t2\n",
+        "CHR_A BP_A SNP_A CHR_B BP_B SNP_B R2\n1 5 007 1 6 B 0.5\n1 6 B 1 9 C 2\n",
+        "007,name,B,C,note\n0,007,0.5,0,x\n0,B,0,2,y\n0,C,0,0,z\n",
+        "region,B,C,D\n007,0.5,0,0\nE,0,0,0\nB,0,2,0\n",
+    ],
+)
+def test_every_form_of_graph_gives_the_same_edges(tmp_path, content):
+    (path := tmp_path / "edges.txt").write_text(content)
+    edges = read_feature_graph(path, Ledger()).query("weight > 0")
+    assert sorted(edges.to_numpy().tolist()) == [["007", "B", 0.5], ["B", "C", 2]]

@@ -145,7 +145,6 @@ def test_elastic_nets_agree_with_scikit_learn():
     found = fit_elastic_nets(X, y, weight, l1, l2).probabilities(X)
     for ours, a, b in zip(found, l1, l2, strict=True):
         peer = LogisticRegression(
-            penalty="elasticnet",
             solver="saga",
             l1_ratio=a / (a + b),
             C=1 / (weight.sum() * (a + b)),

@@ -107,7 +107,7 @@ def _opened(source: Source) -> Any:
         import h5py
         import mudata
     except ImportError as error:
-        raise InputError(f"To read '{path}', run: pip install 'alois[anndata]'") from error
+        raise InputError(f"To read '{path}', install alois with its 'anndata' extra.") from error
     try:
         with h5py.File(path) as file, warnings.catch_warnings():
             warnings.simplefilter("ignore")  # of future defaults, and of ids that are checked here

@@ -26,7 +26,7 @@ def read_vcf(path: Path, view: str, ledger: Ledger) -> Genotypes:
         from cyvcf2 import VCF
         from cyvcf2.cyvcf2 import set_htslib_log_level
     except ImportError as error:
-        raise InputError(f"To read {label}, run: pip install 'alois[vcf]'") from error
+        raise InputError(f"To read {label}, install alois with its 'vcf' extra.") from error
     expected = _check_whole(path, label)
     set_htslib_log_level(0)
     records: list[tuple[str, str, str, str, int]] = []

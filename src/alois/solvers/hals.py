@@ -7,7 +7,8 @@ import numba
 import numpy as np
 
 TILE = 256  # features: a tile of data and its loadings stay in the L2 cache for a whole update
-_kernel = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+# Inlined, since a call between kernels can round differently when fresh than when cached.
+_kernel = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy", inline="always")
 
 
 @_kernel
