@@ -1,6 +1,6 @@
 """Each analysis at a base size, at ten times the people and at ten times the features.
 
-Every run has default settings, and includes reading and the report.
+Every run includes reading and the report. Settings are the defaults, but for progression's repeats.
 """
 
 import tempfile
@@ -56,6 +56,7 @@ def _progression(folder, people, features):
         "modality": ["tests=memory,fluency", f"scans={','.join(['volume', *extra])}"],
         "landmark": 2,
         "horizons": 3,
+        "repeats": 2,
     }
 
 

@@ -5,7 +5,6 @@ from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy.optimize import nnls
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import check_array, check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
@@ -14,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from alois.errors import InputError
 from alois.solvers.graphs import Graph, Graphs, dense_graphs, sparse_graphs
 from alois.solvers.joint_nmf import Factors, Solution, objective, solve
+from alois.solvers.nonnegative_scores import nonnegative_scores
 from alois.solvers.penalties import Penalties
 from alois.solvers.starts import random_start, svd_start
 from alois.solvers.threads import Map, thread_map
@@ -180,20 +180,6 @@ class JointNMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
             if not 0 <= u <= v < len(sizes) or graph.weights.shape != (sizes[u], sizes[v]):
                 raise InputError(f"The graph {(u, v)} does not fit views of sizes {sizes}.")
         return graphs
-
-
-def nonnegative_scores(matrix: np.ndarray, loadings: np.ndarray, ridge: float) -> np.ndarray:
-    """Minimise |x - w H|^2 + ridge |w|^2 over w >= 0 for each row, on its observed cells."""
-    loadings = loadings.astype(float)
-    whole = loadings @ loadings.T
-    whole += (ridge + 1e-12 * whole.trace() + 1e-300) * np.eye(len(whole))
-    scores = np.zeros((len(matrix), len(loadings)))
-    for row, out in zip(matrix, scores, strict=True):
-        gaps = loadings[:, np.isnan(row)]
-        root = np.linalg.cholesky(whole - gaps @ gaps.T)
-        target = np.linalg.solve(root, loadings @ np.nan_to_num(row))
-        out[:] = nnls(root.T, target, maxiter=100 * len(whole))[0]
-    return scores
 
 
 def _in_float32(given: np.ndarray, may_rescale: bool) -> tuple[np.ndarray, float]:

@@ -28,7 +28,7 @@ def svd_start(matrix: np.ndarray, sizes: Sequence[int], rank: int, each: Map = m
     if np.isnan(matrix.sum()):
         counts = np.maximum((~np.isnan(matrix)).sum(axis=0), 1).astype(np.float32)
         matrix = np.where(np.isnan(matrix), np.nansum(matrix, axis=0) / counts, matrix)
-    basis = leading_directions(matrix, rank + rank // 2 + 2, each)[0]
+    basis = leading_directions(matrix, rank + rank // 2 + 2, each, rough=True)[0]
     sketch = basis.T @ matrix
     start = _larger_halves(basis.T[:rank], sketch[:rank])
     if len(start.scores) < rank:

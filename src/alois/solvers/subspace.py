@@ -8,24 +8,31 @@ from scipy import linalg
 from alois.solvers.threads import Map
 
 EXACT_UP_TO = 1200  # past this many people and features, a full Gram matrix costs too much
+ROUGHLY_EXACT_UP_TO = 400
 PANEL = 2048
 
 
 def leading_directions(
-    matrix: np.ndarray, count: int, each: Map = map
+    matrix: np.ndarray, count: int, each: Map = map, rough: bool = False
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The first left singular vectors of a complete float32 matrix, and their squared values."""
+    """The first left singular vectors of a complete float32 matrix, and their squared values.
+
+    `rough` is for a start that sweeps will improve anyway.
+    """
     people, features = matrix.shape
     count = min(count, people, features)
-    if people <= min(features, EXACT_UP_TO):
+    exact_up_to = ROUGHLY_EXACT_UP_TO if rough else EXACT_UP_TO
+    if people <= min(features, exact_up_to):
         panels = [matrix[:, start : start + PANEL] for start in range(0, features, PANEL)]
         return _top(reduce(np.add, each(lambda panel: panel @ panel.T, panels)), count)
-    if features <= EXACT_UP_TO:
+    if features <= exact_up_to:
         sketch = matrix @ _top(matrix.T @ matrix, count)[0]
     else:
-        probes = np.random.default_rng(0).standard_normal((features, 2 * count + 10), np.float32)
+        probes = np.random.default_rng(0).standard_normal(
+            (features, count + (5 if rough else count + 10)), np.float32
+        )
         sketch = matrix @ probes
-        for _ in range(4):
+        for _ in range(1 if rough else 4):
             sketch = matrix @ (matrix.T @ linalg.qr(sketch, mode="economic")[0])
     basis = linalg.qr(sketch, mode="economic")[0]
     small = basis.T @ matrix

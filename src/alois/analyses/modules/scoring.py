@@ -14,9 +14,9 @@ from alois.data.result import ResultData
 from alois.data.views import Cohort
 from alois.errors import InputError, a_few
 from alois.models.covariate_design import Covariate, design_matrix
-from alois.models.joint_nmf import nonnegative_scores
 from alois.models.module_model import ModuleFit
 from alois.models.view_scaling import ViewScaling
+from alois.solvers.nonnegative_scores import nonnegative_scores
 from alois.solvers.panel import Panel
 from alois.solvers.shrinkage import posterior_scores
 from alois.solvers.tiles import view_slices
