@@ -5,7 +5,6 @@ import time
 from contextlib import ExitStack
 from functools import partial
 
-import pandas as pd
 import pytest
 
 import alois
@@ -16,6 +15,7 @@ from alois.runtime.checkpoints import Checkpoints
 from alois.runtime.cluster import connect
 from alois.runtime.runner import Runner
 from alois.simulate.planted_views import Planting
+from tests.readers import test_same_results as small
 
 VIEWS = Planting(40, {"a": 30, "b": 40}, 2, 1.0, member_share=0.2).draw(0).views
 RESAMPLING = "Refitting on resampled people"
@@ -24,12 +24,6 @@ RESAMPLING = "Refitting on resampled people"
 @pytest.fixture(scope="module")
 def local():
     return alois.modules(VIEWS, rank=3)
-
-
-def assert_same_tables(one, other):
-    assert list(one.tables) == list(other.tables)
-    for name, table in one.tables.items():
-        pd.testing.assert_frame_equal(table, other[name], check_exact=True)
 
 
 def interrupted(options):
@@ -53,7 +47,7 @@ def test_an_interrupted_run_resumes_from_its_finished_pieces(tmp_path, local):
     assert not (tmp_path / "out").exists()
     result, done = resumed_from(options(jobs=2))
     assert done == 4
-    assert_same_tables(result, local)
+    small.assert_identical(result, local)
     assert [path.name for path in tmp_path.iterdir()] == ["out"]
 
 
@@ -138,9 +132,15 @@ def test_data_reach_each_worker_once(cluster):
         assert len(set(Runner(client=client).map("step", work, range(12)))) <= 2
 
 
+@pytest.mark.parametrize("analysis", [small.signatures, small.staging, small.progression])
+def test_the_other_analyses_give_their_local_tables_on_a_cluster(cluster, analysis):
+    tables, analyse_tables = analysis()
+    small.assert_identical(analyse_tables(**tables, scheduler=cluster[0]), analyse_tables(**tables))
+
+
 def test_a_cluster_gives_the_local_tables_even_if_a_worker_is_killed(cluster, local):
     address, workers = cluster
-    assert_same_tables(alois.modules(VIEWS, rank=3, scheduler=address), local)
+    small.assert_identical(alois.modules(VIEWS, rank=3, scheduler=address), local)
 
     def kill_midway(label, done, total):
         if (label, done) == (RESAMPLING, 2):
@@ -148,4 +148,4 @@ def test_a_cluster_gives_the_local_tables_even_if_a_worker_is_killed(cluster, lo
 
     survived = run(analyse, ModulesOptions(VIEWS, rank=3, scheduler=address), kill_midway)
     assert workers[0].wait(10) != 0
-    assert_same_tables(survived, local)
+    small.assert_identical(survived, local)

@@ -102,3 +102,16 @@ def test_every_form_of_graph_gives_the_same_edges(tmp_path, content):
     (path := tmp_path / "edges.txt").write_text(content)
     edges = read_feature_graph(path, Ledger()).query("weight > 0")
     assert sorted(edges.to_numpy().tolist()) == [["007", "B", 0.5], ["B", "C", 2]]
+
+
+def test_each_brain_region_of_a_long_table_is_a_view_and_every_donor_is_kept(data):
+    folder = data / "allen_aging_tbi"
+    table, donors = (
+        folder / "ProteinAndPathologyQuantifications.csv",
+        folder / "DonorInformation.csv",
+    )
+    result = alois.modules({"brain": table}, samples=donors, split="structure_acronym", restarts=1)
+    assert len(result.scores.dropna()) == 107
+    assert result.loadings["view"].nunique() == 4
+    linked = result.associations.query("covariate == 'braak' and q < 0.001")["module"]
+    assert linked.isin(result.modules.query("q < 0.05")["module"]).any()
