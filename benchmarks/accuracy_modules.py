@@ -5,6 +5,7 @@ import tempfile
 from argparse import Namespace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
@@ -14,8 +15,9 @@ from sklearn.preprocessing import StandardScaler
 
 import alois
 from benchmarks.measure import Figure, Unavailable, real_data
+from benchmarks.mofa import mofa_loadings
 
-SEEDS = range(101, 111)
+SEEDS = range(301, 311)
 # Stability enters none of these figures, so one resample saves most of the time.
 QUICK = {"restarts": 1, "no_report": True}
 
@@ -52,7 +54,7 @@ def figures():
         "Recovery at signal 0.4 with no `--rank`", runs["recovery"].mean(), 0.84, detail=detail
     )
     runs = pd.DataFrame(
-        _run(planted, seed, 0.3, unrelated=True, rank=20) for seed in range(201, 221)
+        _run(planted, seed, 0.3, unrelated=True, rank=20) for seed in range(401, 421)
     )
     yield Figure(
         "Unrelated views: share of p < 0.05",
@@ -62,18 +64,32 @@ def figures():
     yield Figure(
         "Unrelated views: cohorts of 20 with a q < 0.05", (runs["significant"] > 0).sum(), at_most=3
     )
+    found = [_mofa_recovery(planted, seed, 0.25) for seed in SEEDS[:3]]
+    yield Figure("MOFA's recovery at signal 0.25", np.mean(found), detail="the first three seeds")
+
+
+def _make(planted, cohort, seed, signal, unrelated=False):
+    sizes = {"people": 273, "features": [140, 2956, 4026]}
+    planted["make"](
+        Namespace(cohort=cohort, signal=signal, seed=seed, unrelated=unrelated, **sizes)
+    )
+    views = {name: cohort / f"{name}.csv" for name in planted["VIEWS"]}
+    return views, pd.read_csv(cohort / "truth.tsv", sep="\t")
+
+
+def _mofa_recovery(planted, seed, signal):
+    with tempfile.TemporaryDirectory() as scratch:
+        files, truth = _make(planted, Path(scratch), seed, signal)
+        views = {name: pd.read_csv(file, index_col=0) for name, file in files.items()}
+    loadings = pd.DataFrame(mofa_loadings(views, 20).T, pd.concat(views, axis=1).columns)
+    return planted["recovery"](truth, loadings)[0]
 
 
 def _run(planted, seed, signal, unrelated=False, **options):
     with tempfile.TemporaryDirectory() as scratch:
         cohort, out = Path(scratch, "cohort"), Path(scratch, "out")
-        sizes = {"people": 273, "features": [140, 2956, 4026]}
-        planted["make"](
-            Namespace(cohort=cohort, signal=signal, seed=seed, unrelated=unrelated, **sizes)
-        )
-        views = {name: cohort / f"{name}.csv" for name in planted["VIEWS"]}
+        views, truth = _make(planted, cohort, seed, signal, unrelated)
         result = alois.modules(views, output=out, **QUICK, **options)
-        truth = pd.read_csv(cohort / "truth.tsv", sep="\t")
         matched = planted["recovery"](truth, result.loadings.set_index(["view", "feature"]))[1]
         counted = [*matched.values(), *result.modules.query("q < 0.05")["module"]]
         listed = result.members[result.members["module"].isin(counted)]["probability"]
