@@ -129,8 +129,9 @@ def _signs(scores: np.ndarray, loadings: np.ndarray) -> np.ndarray:
     unit = scores / np.maximum(scores.std(axis=1, keepdims=True), 1e-12)
     skew = np.mean(unit**3, axis=1)
     has_tail = np.abs(skew) > 2 * np.sqrt(6 / scores.shape[1])
-    lean: np.ndarray = np.where(has_tail, skew, np.vecdot(loadings, loadings * loadings))
-    return np.float32(1) - 2 * (lean < 0).astype(np.float32)[:, None]
+    lean = np.vecdot(loadings, loadings * loadings)
+    lean[has_tail] = skew[has_tail]
+    return np.where(lean < 0, -1, 1).astype(np.float32)[:, None]
 
 
 def strength(fit: ModuleFit) -> np.ndarray:
