@@ -130,7 +130,7 @@ def test_headers_and_comments(write, text, header, columns, rows):
         ("", "it is empty"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "not a text file"),
         ("<!DOCTYPE html>\n<html>Sign in</html>", "a web page"),
-        (gzip.compress(b"id,a\nS1,1\n" * 50)[:-9], "cut off or damaged"),
+        (gzip.compress(b"id,a\nS1,1\n" * 50, mtime=0)[:-9], "cut off or damaged"),
     ],
 )
 def test_a_faulty_file_is_refused_by_name_with_its_cause(write, content, message):
