@@ -15,7 +15,7 @@ from alois.data.views import Cohort, View
 from alois.options.modules import ModulesOptions
 from alois.runtime.runner import Runner
 from alois.simulate.planted_views import Planting, paper_simulation
-from alois.solvers.shrinkage import shrink
+from alois.solvers.factors.shrinkage import shrink
 from benchmarks.measure import Figure
 from benchmarks.mofa import mofa_loadings
 

@@ -12,9 +12,9 @@ from alois.interpret.enrichment import enrich
 from alois.interpret.genes import GeneLists
 from alois.interpret.network import describe_networks
 from alois.interpret.outcomes import find_outcome
-from alois.io.gene_map import read_gene_map
-from alois.io.gene_sets import read_gene_sets
-from alois.io.network import read_network
+from alois.io.annotations.gene_map import read_gene_map
+from alois.io.annotations.gene_sets import read_gene_sets
+from alois.io.annotations.network import read_network
 from alois.options.interpretation import Survival
 from alois.runtime.runner import Runner
 from benchmarks.measure import Figure, real_data

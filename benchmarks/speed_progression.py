@@ -15,14 +15,14 @@ from alois.analyses.progression.cohort import LandmarkCohort
 from alois.analyses.progression.landmarks import training_examples
 from alois.data.ledger import Ledger
 from alois.evaluate.folds import person_folds
-from alois.io.visits import read_visits
-from alois.models.examples import fine_edges
-from alois.models.gru_design import Design, Networks
-from alois.models.histories import Scale
+from alois.io.visits.reading import read_visits
+from alois.models.progression.examples import fine_edges
+from alois.models.progression.gru_design import Design, Networks
+from alois.models.progression.histories import Scale
 from alois.options.progression import ProgressionOptions
 from alois.simulate.visits import simulate_adni
-from alois.solvers.gru_network import Weights
-from alois.solvers.hazard import risk
+from alois.solvers.progression.gru_network import Weights
+from alois.solvers.progression.hazard import risk
 from benchmarks.measure import Figure, speedup
 
 MEMBERS = 5
@@ -65,7 +65,7 @@ def _folds():
 
 
 def _in_jax():
-    from alois.models.gru_fitting import Schedule, fit_members
+    from alois.models.progression.gru_fitting import Schedule, fit_members
 
     spent, schedule = 0, Schedule(1.0, 0.03, None)
     for number, (design, examples, shown) in enumerate(_folds()):
@@ -81,7 +81,7 @@ def _in_jax():
 def _in_torch():
     import torch
 
-    from alois.models.gru_fitting import Schedule
+    from alois.models.progression.gru_fitting import Schedule
     from benchmarks import torch_gru
 
     torch.set_num_threads(1)

@@ -15,8 +15,8 @@ from bed_reader import create_bed
 from pyarrow import csv
 
 from alois.data.ledger import Ledger
-from alois.io.cohort import read_cohort
-from alois.io.tables import read_table
+from alois.io.tables.reading import read_table
+from alois.io.views.cohort import read_cohort
 from alois.options.reading import ReadingOptions
 from benchmarks.measure import Figure, seconds
 

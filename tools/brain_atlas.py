@@ -22,7 +22,7 @@ from matplotlib.figure import Figure
 from matplotlib.path import Path as Curve
 from nilearn.plotting.glass_brain import plot_brain_schematics
 
-from alois.io.regions import read_regions
+from alois.io.annotations.regions import read_regions
 
 PACKAGE = Path(__file__).parents[1] / "src" / "alois"
 FREESURFER_SPELLING = {"thalamusproper": "Thalamus", "accumbensarea": "Accumbens-area"}
@@ -66,7 +66,7 @@ def outline(direction):
 
 
 def main(wheel):
-    table = PACKAGE / "io" / "atlas" / "desikan_killiany.tsv"
+    table = PACKAGE / "io" / "annotations" / "atlas" / "desikan_killiany.tsv"
     coordinates(wheel).to_csv(
         table, sep="\t", index=False, float_format="%.1f", lineterminator="\n"
     )

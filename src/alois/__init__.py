@@ -17,12 +17,12 @@ _HOMES = {
     "apply": "api.apply",
     "check": "api.check",
     "demo": "api.demo",
-    "JointNMF": "models.joint_nmf",
-    "NonSmoothNMF": "models.nonsmooth_nmf",
-    "StableICA": "models.stable_ica",
-    "PeakVoteClassifier": "models.peak_vote",
-    "EigenmatrixClassifier": "models.eigenmatrix",
-    "MultimodalGRU": "models.multimodal_gru",
+    "JointNMF": "models.modules.joint_nmf",
+    "NonSmoothNMF": "models.signatures.nonsmooth_nmf",
+    "StableICA": "models.signatures.stable_ica",
+    "PeakVoteClassifier": "models.staging.peak_vote",
+    "EigenmatrixClassifier": "models.staging.eigenmatrix",
+    "MultimodalGRU": "models.progression.multimodal_gru",
 }
 __all__ = list(_HOMES)
 
@@ -37,12 +37,12 @@ if TYPE_CHECKING:
     from alois.api.signatures import signatures as signatures
     from alois.api.staging import staging as staging
     from alois.errors import InputError as InputError
-    from alois.models.eigenmatrix import EigenmatrixClassifier as EigenmatrixClassifier
-    from alois.models.joint_nmf import JointNMF as JointNMF
-    from alois.models.multimodal_gru import MultimodalGRU as MultimodalGRU
-    from alois.models.nonsmooth_nmf import NonSmoothNMF as NonSmoothNMF
-    from alois.models.peak_vote import PeakVoteClassifier as PeakVoteClassifier
-    from alois.models.stable_ica import StableICA as StableICA
+    from alois.models.modules.joint_nmf import JointNMF as JointNMF
+    from alois.models.progression.multimodal_gru import MultimodalGRU as MultimodalGRU
+    from alois.models.signatures.nonsmooth_nmf import NonSmoothNMF as NonSmoothNMF
+    from alois.models.signatures.stable_ica import StableICA as StableICA
+    from alois.models.staging.eigenmatrix import EigenmatrixClassifier as EigenmatrixClassifier
+    from alois.models.staging.peak_vote import PeakVoteClassifier as PeakVoteClassifier
 
 
 def __getattr__(name: str) -> Any:

@@ -12,14 +12,14 @@ from hypothesis import strategies as st
 
 from alois.data.ledger import Ledger
 from alois.errors import InputError
-from alois.io.feature_graphs import read_feature_graph
-from alois.io.gene_map import read_gene_map
-from alois.io.gene_positions import read_gene_positions
-from alois.io.gene_sets import read_gene_sets
-from alois.io.network import read_network
-from alois.io.regions import read_regions
-from alois.io.spectra_xml import read_xml_spectra
-from alois.io.visits import read_visits
+from alois.io.annotations.feature_graphs import read_feature_graph
+from alois.io.annotations.gene_map import read_gene_map
+from alois.io.annotations.gene_positions import read_gene_positions
+from alois.io.annotations.gene_sets import read_gene_sets
+from alois.io.annotations.network import read_network
+from alois.io.annotations.regions import read_regions
+from alois.io.spectra.xml import read_xml_spectra
+from alois.io.visits.reading import read_visits
 from alois.options.progression import ProgressionOptions
 from alois.simulate.visits import simulate_adni, simulate_trajectories
 from tests.readers.test_damage import GARBAGE

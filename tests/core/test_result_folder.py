@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import alois
-from alois.io.result_folder import as_saved, hash_folder
+from alois.io.results.folder import as_saved, hash_folder
 
 
 def made(marker="first", **tables):
@@ -116,7 +116,7 @@ def test_a_kill_at_any_rename_leaves_one_whole_result(
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 2}, "newer alois"),
+        ({"format_version": 99}, "newer alois"),
         ({"format": "other"}, "another program"),
         ({"notes": ["x"]}, "damaged"),
     ],

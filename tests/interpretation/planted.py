@@ -9,9 +9,9 @@ from alois.data.ledger import Ledger
 from alois.data.result import ResultData
 from alois.data.views import Cohort, View
 from alois.interpret.interpreter import Interpreter
-from alois.io.annotations import read_annotations
-from alois.io.regions import built_in_regions
-from alois.io.result_folder import as_saved
+from alois.io.annotations.reading import read_annotations
+from alois.io.annotations.regions import built_in_regions
+from alois.io.results.folder import as_saved
 from alois.options.interpretation import InterpretationOptions
 from alois.runtime.runner import Runner
 

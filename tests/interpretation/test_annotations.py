@@ -10,8 +10,8 @@ from alois.data.views import View
 from alois.errors import InputError
 from alois.interpret.genes import map_features
 from alois.interpret.regions import place_features
-from alois.io.annotations import read_annotations
-from alois.io.regions import built_in_regions
+from alois.io.annotations.reading import read_annotations
+from alois.io.annotations.regions import built_in_regions
 from alois.options.interpretation import InterpretationOptions
 
 

@@ -12,7 +12,7 @@ from alois.interpret.genes import GeneLists
 from alois.interpret.network import describe_networks
 from alois.interpret.overlap import describe_overlap
 from alois.interpret.pairs import strongest_pairs
-from alois.io.network import read_network
+from alois.io.annotations.network import read_network
 from alois.runtime.runner import Runner
 
 

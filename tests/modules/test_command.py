@@ -4,7 +4,7 @@ from sklearn.metrics import roc_auc_score
 
 import alois
 from alois.data.ledger import Ledger
-from alois.io.feature_graphs import read_feature_graph
+from alois.io.annotations.feature_graphs import read_feature_graph
 from alois.simulate.planted_views import Planting
 
 VIEWS = ["--view", "a=a.csv", "--view", "b=b.csv"]

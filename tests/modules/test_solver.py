@@ -12,10 +12,10 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from alois import InputError, JointNMF
 from alois.solvers.graphs import Graph, dense_graphs, sparse_graphs
-from alois.solvers.joint_nmf import Factors, objective
-from alois.solvers.penalties import Penalties, Penalty
+from alois.solvers.nmf.joint_nmf import Factors, objective
+from alois.solvers.nmf.penalties import Penalties, Penalty
+from alois.solvers.nmf.tiles import view_slices
 from alois.solvers.subspace import leading_directions
-from alois.solvers.tiles import view_slices
 from tests.modules import literal
 
 SIZES = (5, 9, 7)

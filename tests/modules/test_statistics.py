@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from alois.models.view_scaling import ViewScaling
-from alois.solvers.linkage import linkage_whitener
-from alois.solvers.spike_slab import Slab, update_posterior
+from alois.solvers.factors.linkage import linkage_whitener
+from alois.solvers.factors.spike_slab import Slab, update_posterior
 from alois.stats.significance import benjamini_hochberg, permutation_p
 from alois.stats.view_association import association_p, in_sample_correlation
 

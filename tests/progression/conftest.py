@@ -2,7 +2,7 @@ import pytest
 
 import alois
 from alois.data.ledger import Ledger
-from alois.io.visits import read_visits
+from alois.io.visits.reading import read_visits
 from alois.options.progression import ProgressionOptions
 from alois.simulate.visits import simulate_adni, simulate_trajectories
 from benchmarks.accuracy_progression import SIMULATED

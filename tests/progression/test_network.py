@@ -11,10 +11,10 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from alois import InputError, MultimodalGRU
 from alois.evaluate.metrics import auc
-from alois.models.gru_design import Design
-from alois.models.histories import Scale, steps
-from alois.solvers.gru_network import Weights, last_states
-from alois.solvers.hazard import fit_linear, periods, risk
+from alois.models.progression.gru_design import Design
+from alois.models.progression.histories import Scale, steps
+from alois.solvers.progression.gru_network import Weights, last_states
+from alois.solvers.progression.hazard import fit_linear, periods, risk
 
 COLUMNS = ["memory", "fluency", "volume", "age"]
 MODALITIES = ["cognition", "cognition", "mri", "static"]

@@ -5,7 +5,7 @@ import pandas as pd
 from bed_reader import to_bed
 
 from alois.data.ledger import Ledger
-from alois.io.cohort import read_cohort
+from alois.io.views.cohort import read_cohort
 from alois.options.reading import ReadingOptions
 
 

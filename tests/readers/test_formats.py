@@ -9,7 +9,7 @@ import alois
 from alois.data.ledger import Ledger
 from alois.errors import InputError
 from alois.io.samples import read_samples
-from alois.io.tables import read_table
+from alois.io.tables.reading import read_table
 from tests.readers import cohorts
 from tests.readers.cohorts import matrix, read, values_of
 

@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from alois.errors import InputError
-from alois.io import genotypes
-from alois.stats.hardy_weinberg import hardy_weinberg_p
-from alois.stats.ld_pruning import prune
+from alois.io.genotypes import reading as genotypes
+from alois.stats.genetics.hardy_weinberg import hardy_weinberg_p
+from alois.stats.genetics.ld_pruning import prune
 from tests.readers.cohorts import (
     allele_counts,
     matrix,

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from alois.data.ledger import Ledger
 from alois.errors import InputError
 from alois.io import limits
-from alois.io.tables import numbers, read_table, require_columns, sheet_names
-from alois.io.text import read_bytes
+from alois.io.tables.reading import numbers, read_table, require_columns, sheet_names
+from alois.io.tables.text import read_bytes
 from tests.readers.saving import R_WAYS, TEXT_WAYS, WAYS, save
 
 TABLE = pd.DataFrame(

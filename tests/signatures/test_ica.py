@@ -11,8 +11,8 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from alois import InputError, StableICA
 from alois.simulate.expression import simulate_expression
-from alois.solvers import icasso, whitening
 from alois.solvers.fast_ica import fast_ica, nearest_orthogonal
+from alois.solvers.signatures import icasso, whitening
 from benchmarks.accuracy_signatures import recovery
 
 

@@ -7,8 +7,8 @@ from scipy.special import kl_div
 from sklearn.utils.estimator_checks import check_estimator
 
 from alois import NonSmoothNMF
-from alois.models.nonsmooth_nmf import kim_park_scores
-from alois.solvers.nonsmooth import Tiled, encode, factorise, smoothing_matrix
+from alois.models.signatures.nonsmooth_nmf import kim_park_scores
+from alois.solvers.signatures.nonsmooth import Tiled, encode, factorise, smoothing_matrix
 from alois.stats.consensus import consensus
 from benchmarks.accuracy_signatures import misplaced, recovery
 from benchmarks.speed_signatures import literal_nsnmf

@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
 from alois import EigenmatrixClassifier, PeakVoteClassifier
-from alois.models.person_forest import Forest, grow_forest
+from alois.models.staging.person_forest import Forest, grow_forest
 from alois.solvers.elastic_net import fit_elastic_nets
 from tests.staging.literal import literal_votes
 

@@ -5,9 +5,9 @@ from alois import InputError
 from alois.analyses.staging.cleaning import Recipe, are_profiles, clean
 from alois.analyses.staging.features import Featuriser
 from alois.data.spectra import Peaks, Spectrum
-from alois.models.peak_grid import PeakGrid
+from alois.models.staging.peak_grid import PeakGrid
 from alois.simulate.spectra import simulate_spectra
-from alois.solvers.profiles import resample
+from alois.solvers.spectra.profiles import resample
 
 TOLERANCE = 0.002
 MZ = np.linspace(40, 120, 9000) ** 2

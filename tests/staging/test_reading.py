@@ -10,8 +10,8 @@ import pytest
 from alois import InputError
 from alois.analyses.staging.cleaning import are_profiles
 from alois.data.ledger import Ledger
-from alois.io.spectra import Roles, read_spectra
-from alois.io.spectra_xml import read_xml_spectra
+from alois.io.spectra.reading import Roles, read_spectra
+from alois.io.spectra.xml import read_xml_spectra
 
 NAMES = ["001", "01", "1"]
 MZ = [2000.5, 3000.25, 4500.75, 8000.0]

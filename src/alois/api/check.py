@@ -11,16 +11,16 @@ from alois.api.run import python_function
 from alois.data.ledger import Ledger
 from alois.data.views import Cohort
 from alois.errors import InputError
-from alois.io import adni_visits
-from alois.io.annotated import is_annotated
-from alois.io.cohort import OVERHEAD, memory_of_run, read_inputs
+from alois.io.adni import visits as adni_visits
 from alois.io.inspection import Inspection, describe_input, input_table, presence
-from alois.io.layout import split_line
-from alois.io.numerals import is_number
 from alois.io.samples import read_samples
-from alois.io.tables import label_of, open_table, require_columns
-from alois.io.text import read_start
-from alois.io.workbooks import is_workbook
+from alois.io.tables.layout import split_line
+from alois.io.tables.numerals import is_number
+from alois.io.tables.reading import label_of, open_table, require_columns
+from alois.io.tables.text import read_start
+from alois.io.tables.workbooks import is_workbook
+from alois.io.views.annotated import is_annotated
+from alois.io.views.cohort import OVERHEAD, memory_of_run, read_inputs
 from alois.options import parsers
 from alois.options.base import Source
 from alois.options.check import CheckOptions
@@ -77,7 +77,7 @@ def _annotate(cohort: Cohort, options: CheckOptions, ledger: Ledger) -> None:
     if not {label.partition(":")[0] for label in options.inputs()} - {"data", "view", "samples"}:
         return
     from alois.interpret.interpreter import Interpreter
-    from alois.io.annotations import read_annotations
+    from alois.io.annotations.reading import read_annotations
 
     Interpreter(cohort, read_annotations(options, ledger), options, ledger)
 
@@ -90,7 +90,7 @@ def _samples_alone(source: Source, ledger: Ledger) -> Inspection:
 
 
 def _spectra(source: Source, options: CheckOptions, ledger: Ledger) -> Inspection:
-    from alois.io.spectra import Roles, read_spectra
+    from alois.io.spectra.reading import Roles, read_spectra
 
     stages, batch = parsers.names(options.stages), parsers.names(options.batch)
     labelled = bool(options.label) and options.samples is not None
@@ -108,7 +108,7 @@ def _spectra(source: Source, options: CheckOptions, ledger: Ledger) -> Inspectio
 
 
 def _visits(source: Source, options: CheckOptions, ledger: Ledger) -> Inspection:
-    from alois.io.visits import read_visits
+    from alois.io.visits.reading import read_visits
 
     table = open_table(source, ledger, text={options.subject})
     complete = options.landmark != () and options.horizons and (options.diagnosis or options.event)

@@ -7,8 +7,8 @@ from typing import Any
 from alois.api.result import Result
 from alois.api.run import python_function, run
 from alois.errors import InputError
-from alois.io.destination import Destination
-from alois.io.fingerprints import hash_source
+from alois.io.results.destination import Destination
+from alois.io.results.fingerprints import hash_source
 from alois.options.base import ANALYSES
 from alois.options.demo import DemoOptions
 from alois.runtime.runner import Progress

@@ -10,10 +10,10 @@ from alois.data.ledger import Ledger
 from alois.data.result import ResultData
 from alois.errors import InputError, a_few
 from alois.interpret.associations import associate
-from alois.io.annotations import read_annotations
-from alois.io.cohort import memory_of_run, read_cohort
-from alois.io.feature_graphs import read_feature_graph
+from alois.io.annotations.feature_graphs import read_feature_graph
+from alois.io.annotations.reading import read_annotations
 from alois.io.limits import free_memory
+from alois.io.views.cohort import memory_of_run, read_cohort
 from alois.options.apply import ApplyOptions
 from alois.options.modules import ModulesOptions
 from alois.runtime.runner import Runner

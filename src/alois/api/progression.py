@@ -15,8 +15,8 @@ from alois.data.result import ResultData
 from alois.data.visits import Visits
 from alois.errors import InputError
 from alois.io.limits import require_memory
-from alois.io.visit_layout import VisitLayout
-from alois.io.visits import read_new_visits, read_visits
+from alois.io.visits.layout import VisitLayout
+from alois.io.visits.reading import read_new_visits, read_visits
 from alois.options.apply import ApplyOptions
 from alois.options.progression import ProgressionOptions
 from alois.runtime.runner import Runner

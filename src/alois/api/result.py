@@ -7,8 +7,8 @@ import pandas as pd
 
 from alois.data.result import ResultData
 from alois.errors import a_few
-from alois.io.destination import Destination
-from alois.io.result_folder import read_result, write_result
+from alois.io.results.destination import Destination
+from alois.io.results.folder import read_result, write_result
 from alois.options.parsers import source
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ class Result(ResultData):
 
     def write_to(self, data: Any) -> None:
         """Put scores and loadings into an AnnData or MuData, matched by id."""
-        from alois.io.annotated import write_back
+        from alois.io.views.annotated import write_back
 
         write_back(self, data)
 

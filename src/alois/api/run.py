@@ -15,9 +15,9 @@ from alois.api.result import Result
 from alois.data.ledger import Ledger
 from alois.data.result import ResultData
 from alois.errors import InputError
-from alois.io.destination import Destination
-from alois.io.fingerprints import hash_source
-from alois.io.result_folder import as_saved
+from alois.io.results.destination import Destination
+from alois.io.results.fingerprints import hash_source
+from alois.io.results.folder import as_saved
 from alois.options.base import Options, RunOptions
 from alois.runtime.checkpoints import Checkpoints
 from alois.runtime.cluster import connect, single_threaded_blas

@@ -13,9 +13,9 @@ from alois.data.views import Cohort
 from alois.errors import InputError, a_few
 from alois.interpret.genes import map_features
 from alois.interpret.interpreter import Interpreter
-from alois.io.annotations import read_annotations
-from alois.io.cohort import read_cohort
-from alois.io.gene_map import read_gene_map
+from alois.io.annotations.gene_map import read_gene_map
+from alois.io.annotations.reading import read_annotations
+from alois.io.views.cohort import read_cohort
 from alois.options.apply import ApplyOptions
 from alois.options.signatures import SignaturesOptions
 from alois.runtime.runner import Runner

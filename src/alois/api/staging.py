@@ -10,7 +10,7 @@ from alois.data.result import ResultData
 from alois.data.spectra import Spectra
 from alois.errors import InputError
 from alois.io.limits import require_memory
-from alois.io.spectra import Roles, read_spectra
+from alois.io.spectra.reading import Roles, read_spectra
 from alois.options.apply import ApplyOptions
 from alois.options.staging import StagingOptions
 from alois.runtime.runner import Runner

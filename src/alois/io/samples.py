@@ -12,14 +12,14 @@ import pandas as pd
 from alois.data.ledger import Ledger
 from alois.data.levels import fold_levels
 from alois.errors import InputError, a_few
-from alois.io import annotated
-from alois.io.dialects import CLS_START, Described
-from alois.io.id_columns import id_columns, open_keyed, text_columns
 from alois.io.ids import Roster, refuse_duplicates
-from alois.io.long_tables import remedy_for_repeats
-from alois.io.tables import is_unnamed, label_of, typed
-from alois.io.text import read_start, read_text
-from alois.io.workbooks import is_workbook
+from alois.io.tables.dialects import CLS_START, Described
+from alois.io.tables.id_columns import id_columns, open_keyed, text_columns
+from alois.io.tables.long_tables import remedy_for_repeats
+from alois.io.tables.reading import is_unnamed, label_of, typed
+from alois.io.tables.text import read_start, read_text
+from alois.io.tables.workbooks import is_workbook
+from alois.io.views import annotated
 from alois.options.base import Source
 
 CLS = "CLS"

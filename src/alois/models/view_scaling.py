@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alois.solvers.panel import Panel
+from alois.solvers.factors.panel import Panel
 
 CLIP = 4.0  # standard deviations
 BLOCK_CELLS = 2_000_000

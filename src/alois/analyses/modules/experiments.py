@@ -18,14 +18,14 @@ from alois.analyses.modules.priors import (
 )
 from alois.analyses.modules.stability import compare_fits
 from alois.data.planted import PlantedViews
-from alois.models.module_model import ModuleFit, ModuleModel
-from alois.models.shrunk_modules import ShrunkModules
+from alois.models.modules.module_model import ModuleFit, ModuleModel
+from alois.models.modules.shrunk_modules import ShrunkModules
 from alois.models.view_scaling import ViewScaling
 from alois.runtime.runner import Runner
+from alois.solvers.factors.panel import Panel
 from alois.solvers.graphs import dense_graphs, sparse_graphs
-from alois.solvers.joint_nmf import Factors, objective
-from alois.solvers.panel import Panel
-from alois.solvers.starts import random_start
+from alois.solvers.nmf.joint_nmf import Factors, objective
+from alois.solvers.nmf.starts import random_start
 
 RESTARTS = 100
 NOISE_METHODS = {

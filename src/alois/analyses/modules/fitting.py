@@ -9,8 +9,8 @@ from alois.analyses.modules.penalty_search import search_penalties
 from alois.analyses.modules.rank import choose_rank
 from alois.analyses.modules.significance import CrossViewTest, across_views
 from alois.analyses.modules.stability import Stability, best_of_restarts, over_resamples
-from alois.models.module_model import ModuleFit, ModuleModel, Seed
-from alois.models.shrunk_modules import ShrunkModules, discounted, strength
+from alois.models.modules.module_model import ModuleFit, ModuleModel, Seed
+from alois.models.modules.shrunk_modules import ShrunkModules, discounted, strength
 from alois.options.modules import ModulesOptions
 from alois.runtime.runner import Runner
 from alois.stats.significance import ALPHA

@@ -9,7 +9,7 @@ from alois.analyses.modules.fitting import Found
 from alois.analyses.modules.preparation import PreparedView
 from alois.analyses.modules.stability import SAME_MODULE
 from alois.solvers.graphs import unit_columns
-from alois.solvers.tiles import view_slices
+from alois.solvers.nmf.tiles import view_slices
 from alois.stats.covariates import classify, is_groups
 from alois.stats.significance import ALPHA
 

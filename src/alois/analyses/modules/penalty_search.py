@@ -6,12 +6,12 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from alois.models.module_model import ModuleModel, Seed
-from alois.models.paper_modules import PaperModules
+from alois.models.modules.module_model import ModuleModel, Seed
+from alois.models.modules.paper_modules import PaperModules
 from alois.runtime.runner import Runner
 from alois.solvers.graphs import dense_graphs, sparse_graphs
-from alois.solvers.joint_nmf import Factors
-from alois.solvers.penalties import Penalties
+from alois.solvers.nmf.joint_nmf import Factors
+from alois.solvers.nmf.penalties import Penalties
 
 HELD_OUT = 0.1
 PAPER_GRID = (0.0001, 0.0005, 0.001, 0.005, 0.01)

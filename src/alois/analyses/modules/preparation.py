@@ -11,7 +11,7 @@ from alois.errors import InputError
 from alois.models.covariate_design import Covariate, design_matrix
 from alois.models.view_scaling import ViewScaling
 from alois.options.modules import ModulesOptions
-from alois.solvers.panel import Panel
+from alois.solvers.factors.panel import Panel
 
 FEWEST_PEOPLE = 6
 

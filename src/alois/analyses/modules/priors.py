@@ -7,15 +7,15 @@ from typing import Any
 
 from alois.analyses.modules.preparation import PreparedView
 from alois.errors import InputError
-from alois.models.module_model import ModuleModel
-from alois.models.paper_modules import PaperModules
-from alois.models.shrunk_modules import ShrunkModules
+from alois.models.modules.module_model import ModuleModel
+from alois.models.modules.paper_modules import PaperModules
+from alois.models.modules.shrunk_modules import ShrunkModules
 from alois.options.modules import ModulesOptions
 from alois.runtime.runner import Runner
+from alois.solvers.factors.linkage import linkage_whitener
+from alois.solvers.factors.panel import Panel
 from alois.solvers.graphs import Graphs, dense_graphs, sparse_graphs
-from alois.solvers.linkage import linkage_whitener
-from alois.solvers.panel import Panel
-from alois.solvers.penalties import Penalties
+from alois.solvers.nmf.penalties import Penalties
 
 PAPER_PENALTIES = Penalties(link=1e-3, graphnet=5e-4, orthogonality=1e-2, ridge=5e-3, sparsity=1e-4)
 PAPER_SWEEPS = 350

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from alois.models.module_model import ModuleFit, ModuleModel, Seed
-from alois.models.shrunk_modules import ShrunkModules
+from alois.models.modules.module_model import ModuleFit, ModuleModel, Seed
+from alois.models.modules.shrunk_modules import ShrunkModules
 from alois.runtime.runner import Runner
 from alois.solvers.subspace import leading_directions
 

@@ -14,13 +14,13 @@ from alois.data.result import ResultData
 from alois.data.views import Cohort
 from alois.errors import InputError, a_few
 from alois.models.covariate_design import Covariate, design_matrix
-from alois.models.module_model import ModuleFit
+from alois.models.modules.module_model import ModuleFit
 from alois.models.view_scaling import ViewScaling
-from alois.solvers.nonnegative_scores import nonnegative_scores
-from alois.solvers.panel import Panel
-from alois.solvers.shrinkage import posterior_scores
-from alois.solvers.tiles import view_slices
-from alois.solvers.view_posterior import ViewProjection
+from alois.solvers.factors.panel import Panel
+from alois.solvers.factors.shrinkage import posterior_scores
+from alois.solvers.factors.view_posterior import ViewProjection
+from alois.solvers.nmf.nonnegative_scores import nonnegative_scores
+from alois.solvers.nmf.tiles import view_slices
 
 
 def store_model(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from alois.analyses.modules.stability import SAME_MODULE
-from alois.models.module_model import ModuleFit, ModuleModel
+from alois.models.modules.module_model import ModuleFit, ModuleModel
 from alois.runtime.runner import Runner
 from alois.solvers.graphs import unit_columns
 from alois.solvers.subspace import leading_directions

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alois.models.module_model import ModuleFit, ModuleModel, Seed
+from alois.models.modules.module_model import ModuleFit, ModuleModel, Seed
 from alois.runtime.runner import Runner
 from alois.stats.matching import match_components
 

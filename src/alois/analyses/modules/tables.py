@@ -7,7 +7,7 @@ import pandas as pd
 
 from alois.analyses.modules.preparation import PreparedView
 from alois.analyses.modules.significance import CrossViewTest
-from alois.models.module_model import ModuleFit
+from alois.models.modules.module_model import ModuleFit
 
 
 def feature_names(views: Sequence[PreparedView]) -> pd.DataFrame:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from alois.data.visits import FollowUp, State, Visits, tidy_time
-from alois.models.examples import Examples
+from alois.models.progression.examples import Examples
 
 MOST_LANDMARKS = 10
 _FEWEST_PEOPLE = 10

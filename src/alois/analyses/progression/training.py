@@ -14,11 +14,11 @@ from alois.analyses.progression.landmarks import (
 from alois.data.visits import FollowUp, Visits
 from alois.evaluate.blending import blend, blend_shares
 from alois.evaluate.censoring import censoring_weights, status
-from alois.models.examples import Examples
-from alois.models.gru_design import Networks
-from alois.models.histories import first_only
-from alois.models.multimodal_gru import MultimodalGRU
-from alois.models.simple_forecasts import (
+from alois.models.progression.examples import Examples
+from alois.models.progression.gru_design import Networks
+from alois.models.progression.histories import first_only
+from alois.models.progression.multimodal_gru import MultimodalGRU
+from alois.models.progression.simple_forecasts import (
     HistoryLogistic,
     LastVisit,
     boosting_risk,

@@ -9,8 +9,8 @@ from scipy.stats import median_abs_deviation, norm
 
 from alois.analyses.signatures.plan import Plan
 from alois.analyses.signatures.preparation import Prepared
-from alois.models.nonsmooth_nmf import NonSmoothNMF
-from alois.models.stable_ica import STABLE, StableICA
+from alois.models.signatures.nonsmooth_nmf import NonSmoothNMF
+from alois.models.signatures.stable_ica import STABLE, StableICA
 from alois.runtime.runner import Runner
 from alois.stats.correlation import unit_columns
 

@@ -17,7 +17,7 @@ from alois.data.ledger import Ledger
 from alois.data.result import ResultData
 from alois.data.views import Cohort, View
 from alois.interpret.interpreter import Interpreter
-from alois.models.stable_ica import STABLE
+from alois.models.signatures.stable_ica import STABLE
 from alois.options.signatures import SignaturesOptions
 from alois.runtime.runner import Runner
 from alois.stats.cohort_table import cohort_table

@@ -8,8 +8,8 @@ import pandas as pd
 
 from alois.analyses.signatures.scales import LogScale, Normaliser
 from alois.data.result import ResultData
-from alois.models.stable_ica import ica_scores
-from alois.solvers.nonsmooth import encode
+from alois.models.signatures.stable_ica import ica_scores
+from alois.solvers.signatures.nonsmooth import encode
 
 PREFIXES = {"ica": "IC", "nsnmf": "NMF"}
 _LEARNED = ("reference", "means", "spreads")

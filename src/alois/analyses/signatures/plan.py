@@ -5,7 +5,7 @@ from typing import Self
 
 from alois.data.ledger import Ledger
 from alois.errors import InputError
-from alois.models.stable_ica import MOST_COMPONENTS
+from alois.models.signatures.stable_ica import MOST_COMPONENTS
 from alois.options.signatures import SignaturesOptions
 
 PAPER_FEATURES = 6398

@@ -14,7 +14,7 @@ from alois.data.ledger import Ledger
 from alois.data.spectra import Peaks, Spectrum, Trace
 from alois.errors import InputError
 from alois.runtime.runner import Runner
-from alois.solvers.profiles import STEPS_PER_TOLERANCE, above_baseline, pick_peaks, resample
+from alois.solvers.spectra.profiles import STEPS_PER_TOLERANCE, above_baseline, pick_peaks, resample
 
 KINDS = {True: "raw profiles", False: "peak lists"}
 _OTHER_KIND = {True: "a peak list, not a raw profile", False: "a raw profile, not a peak list"}

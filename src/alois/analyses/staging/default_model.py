@@ -9,7 +9,7 @@ from scipy.special import softmax
 from alois.analyses.staging.study import Study, balanced_weight
 from alois.evaluate.blending import best_model, blend, blend_shares
 from alois.evaluate.folds import person_folds
-from alois.models.person_forest import Forest, grow_forest
+from alois.models.staging.person_forest import Forest, grow_forest
 from alois.solvers.elastic_net import LinearModels, fit_elastic_nets
 
 PARTS = ("logistic", "sparse_logistic", "forest")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from alois.data.spectra import Peaks
-from alois.models.peak_grid import Measured, PeakGrid
+from alois.models.staging.peak_grid import Measured, PeakGrid
 
 
 class Features(NamedTuple):

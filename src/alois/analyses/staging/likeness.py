@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.stats import median_abs_deviation
 
 from alois.analyses.staging.study import Study, mean_by
-from alois.models.peak_grid import Measured
+from alois.models.staging.peak_grid import Measured
 
 _SMALLEST_GROUP = 3  # people; the mean of fewer would be close to somebody's own spectrum
 _LEAST_MARGIN = 0.2

@@ -8,8 +8,8 @@ from scipy.spatial.distance import cdist
 from alois.analyses.staging.features import Features
 from alois.analyses.staging.study import Study, mean_by
 from alois.analyses.staging.validation import Split
-from alois.models.eigenmatrix import EigenmatrixClassifier
-from alois.models.peak_grid import PeakGrid
+from alois.models.staging.eigenmatrix import EigenmatrixClassifier
+from alois.models.staging.peak_grid import PeakGrid
 
 MOST_COMPARED = 400  # people; distances between all pairs grow with the square
 _CURVES_A_STAGE = 6

@@ -11,8 +11,8 @@ from alois.analyses.staging.features import Features, Featuriser
 from alois.analyses.staging.likeness import likeness, typical_spectra
 from alois.analyses.staging.study import Study
 from alois.evaluate.folds import Fold, holdout_folds, person_folds
-from alois.models.eigenmatrix import EigenmatrixClassifier
-from alois.models.peak_vote import PeakVoteClassifier
+from alois.models.staging.eigenmatrix import EigenmatrixClassifier
+from alois.models.staging.peak_vote import PeakVoteClassifier
 from alois.options.staging import StagingOptions
 from alois.runtime.runner import Runner
 

@@ -1,0 +1,1 @@
+"""Gene sets, networks, gene positions and atlases."""

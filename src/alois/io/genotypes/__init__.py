@@ -1,0 +1,1 @@
+"""Genotype files and their checks."""

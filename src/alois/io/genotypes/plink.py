@@ -1,0 +1,170 @@
+"""PLINK's binary set (`.bed`, `.bim`, `.fam`) and its table of allele counts (`.raw`)."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from alois.data.ledger import Ledger
+from alois.errors import InputError
+from alois.io.genotypes.reading import NO_CALL, Genotypes, describe_variants
+from alois.io.limits import MAX_GENOTYPE_BYTES, MAX_VARIANTS, require_at_most, require_memory
+from alois.io.results.fingerprints import PLINK_PARTS
+from alois.io.tables.reading import coerce, numbers, read_table, typed
+from alois.io.tables.text import read_chunks, read_start
+
+_RAW_HEADER = ["FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE"]
+_BED_MAGIC = b"\x6c\x1b\x01"
+
+
+def prefix_of(path: Path) -> Path | None:
+    """A set may be named by any of its files, or as PLINK names it, without a suffix."""
+    if path.suffix in (".ped", ".pgen", ".bgen") and path.is_file():
+        raise InputError(f"'{path}' is in a format that is not read. Convert it: plink --make-bed.")
+    if path.suffix in PLINK_PARTS:
+        return path.with_suffix("")
+    return path if not path.exists() and Path(f"{path}.bed").is_file() else None
+
+
+def read_bed(prefix: Path) -> Genotypes:
+    from bed_reader import open_bed
+
+    bed, bim, fam = (Path(f"{prefix}{suffix}") for suffix in PLINK_PARTS)
+    if read_start(bed, 3) != _BED_MAGIC:
+        raise InputError(
+            f"'{bed}' is not a PLINK .bed file, or is damaged. Write it with plink --make-bed."
+        )
+    families, variants = _six_columns(fam, ["0", "1"]), _six_columns(bim, ["0", "1", "4", "5"])
+    require_at_most(len(variants), MAX_VARIANTS, "variants", f"'{bim}'")
+    size, expected = bed.stat().st_size, 3 + len(variants) * -(-len(families) // 4)
+    if size != expected or _has_more_people(bed, len(families)):
+        raise InputError(
+            f"'{bed}' does not hold the {len(families):,} people of its .fam by the "
+            f"{len(variants):,} variants of its .bim. One of the three files is cut off or edited, "
+            "or belongs to another set."
+        )
+    # bed-reader takes a string that holds `://` for an address, but never a Path.
+    reader = open_bed(bed, len(families), len(variants), num_threads=1)
+    chromosome, name, counted, other = (list(variants[n].fillna(".")) for n in "0145")
+    positions = numbers(variants, "3", f"'{bim}'").fillna(0).clip(-1, 2**40).tolist()
+    return Genotypes(
+        f"'{bed}'",
+        "PLINK binary set",
+        _people(list(families["0"].fillna("NA")), list(families["1"].fillna("NA"))),
+        describe_variants(name, counted, other, chromosome, list(map(int, positions))),
+        lambda which: reader.read(np.s_[:, which], "int8", "F").T,
+    )
+
+
+def has_raw_header(names: Sequence[str]) -> bool:
+    return list(names[:6]) == _RAW_HEADER
+
+
+def read_raw(path: Path, ledger: Ledger) -> Genotypes:
+    """Line by line: as a table of floats, 800 people by 600,000 SNPs would take 4 GB."""
+    label, lines = f"'{path}'", _lines(path)
+    header = next(lines)[1].decode(errors="replace").split()[6:]
+    require_at_most(len(header), MAX_VARIANTS, "variants", label)
+    families, people, rows = [], [], []
+    for number, line in lines:
+        cells = line.split(None, 6)
+        counts = _counts(cells[6], ledger) if len(cells) == 7 else np.empty(0)
+        if counts is None or len(counts) != len(header):
+            fault = "a cell that is not 0, 1, 2 or NA"
+            if counts is not None:
+                fault = f"{len(counts):,} genotypes for {len(header):,} SNPs"
+            raise InputError(
+                f"Line {number:,} of {label} has {fault}. The file is cut off or damaged: "
+                "write it again with plink --recode A."
+            )
+        families.append(cells[0].decode(errors="replace"))
+        people.append(cells[1].decode(errors="replace"))
+        rows.append(counts)
+        if len(rows) % 100 == 1:
+            require_memory(200 * len(header), f"Reading more of {label}")
+    return _of_rows(label, _people(families, people), header, rows)
+
+
+def from_table(table: pd.DataFrame, label: str, ledger: Ledger) -> Genotypes:
+    """A `.raw` table that has been saved in another way, or read into a data frame."""
+    cells = table.iloc[:, 6:]
+    parsed = {name: numbers(table, name, label) for name in cells.columns[cells.dtypes == "object"]}
+    calls = _rounded(cells.assign(**parsed).to_numpy(float), ledger)
+    if calls is None:
+        raise InputError(f"{label} has PLINK's columns, but holds counts outside 0 to 2.")
+    families, people = (list(typed(table[n], as_text=True).fillna("NA")) for n in ("FID", "IID"))
+    return _of_rows(label, _people(families, people), list(cells.columns), list(calls))
+
+
+def _has_more_people(bed: Path, people: int) -> bool:
+    """Four people share a byte, so a .fam that lacks a line or two can still fit the size."""
+    width = -(-people // 4)
+    last_bytes = np.fromfile(bed, np.uint8, 2000 * width, offset=3)[width - 1 :: width]
+    return people % 4 > 0 and len(np.unique(last_bytes >> 2 * (people % 4))) > 1
+
+
+def _six_columns(path: Path, text: list[str]) -> pd.DataFrame:
+    if not path.is_file():
+        raise InputError(
+            f"'{path}' is missing. A PLINK set needs its .bed, .bim and .fam together."
+        )
+    table = read_table(path, Ledger(), text=text, header=False)
+    if table.shape[1] != 6:
+        raise InputError(f"'{path}' has {table.shape[1]} columns, where PLINK writes 6.")
+    return table
+
+
+def _people(families: list[str], people: list[str]) -> list[str]:
+    """A person's own id, unless ids repeat from one family to the next."""
+    if len(set(people)) == len(people) or len(set(zip(families, people, strict=True))) < len(
+        people
+    ):
+        return people
+    return [f"{family}_{person}" for family, person in zip(families, people, strict=True)]
+
+
+def _lines(path: Path) -> Iterator[tuple[int, bytes]]:
+    rest, number = b"", 0
+    for chunk in read_chunks(path, MAX_GENOTYPE_BYTES):
+        *lines, rest = (rest + chunk).split(b"\n")
+        require_at_most(len(rest), 20 * MAX_VARIANTS, "bytes in a line", f"'{path}'")
+        for line in lines:
+            number += 1
+            if line.strip():
+                yield number, line
+    if rest.strip():
+        yield number + 1, rest
+
+
+def _counts(text: bytes, ledger: Ledger) -> np.ndarray | None:
+    codes = np.frombuffer(text.rstrip().replace(b"NA", b"3"), np.uint8)
+    digits = codes[::2] - np.uint8(ord("0"))
+    gaps = codes[1::2]
+    if b"3" not in text and (digits <= 3).all() and ((gaps == 32) | (gaps == 9)).all():
+        return np.array([0, 1, 2, NO_CALL], np.int8)[digits]
+    cells = typed(pd.Series(text.decode(errors="replace").split()), as_text=False)
+    return None if cells.dtype == object else _rounded(coerce(cells).to_numpy(), ledger)
+
+
+def _rounded(dosages: np.ndarray, ledger: Ledger) -> np.ndarray | None:
+    if ((dosages < 0) | (dosages > 2)).any():
+        return None
+    if (dosages % 1 > 0).any():
+        ledger.note("Imputed dosages were rounded to whole allele counts.")
+    return np.nan_to_num(np.rint(dosages), nan=NO_CALL).astype(np.int8)
+
+
+def _of_rows(label: str, people: list[str], header: list[str], rows: list[np.ndarray]) -> Genotypes:
+    # `rs7412_T`, or `rs7412_T(/C)` with both alleles. `--recode AD` adds columns `rs7412_HET`.
+    additive = np.array([n for n, name in enumerate(header) if not name.endswith("_HET")], int)
+    parts = [re.fullmatch(r"(.+)_([^_(]+)(?:\(/(.*)\))?", header[n]) for n in additive]
+    names = [part[1] if part else header[n] for n, part in zip(additive, parts, strict=True)]
+    counted, other = ([(part[n] or "") if part else "" for part in parts] for n in (2, 3))
+
+    def calls(which: np.ndarray) -> np.ndarray:
+        columns = additive[which]
+        return np.ascontiguousarray(np.array([row[columns] for row in rows]).T)
+
+    return Genotypes(label, "PLINK .raw", people, describe_variants(names, counted, other), calls)

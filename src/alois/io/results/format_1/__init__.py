@@ -1,0 +1,8 @@
+"""Results of format version 1, brought to today's format as they are opened."""
+
+from collections.abc import Callable
+
+from alois.data.result import ResultData
+
+# Each changes a result in place. An analysis whose format stands has none.
+UPGRADES: dict[str, Callable[[ResultData], None]] = {}

@@ -1,0 +1,169 @@
+"""Spectra, joined with the sample table that says whose they are."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from alois.data.ledger import Ledger
+from alois.data.spectra import Spectra
+from alois.errors import InputError, a_few
+from alois.io.ids import Roster, canonical_order, match_ids, no_shared_ids, refuse_duplicates
+from alois.io.samples import one_spelling
+from alois.io.spectra.sources import list_spectra, names_of_files
+from alois.io.tables.reading import label_of, read_table, require_columns
+from alois.options.base import Source
+
+_PERSON = re.compile(
+    r"(patient|subj(ect)?|person|participant|donor|individual)[ _.-]?(id|name|no\.?|number|code)?"
+    r"|rid|ptid",
+    re.I,
+)
+_FILE = re.compile(r"file[ _.]?(name)?", re.I)
+_SAMPLE = re.compile(r"sample[ _.]?(id|name)?|id", re.I)
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The sample table's columns, by what they mean.
+
+    For `new` spectra any column may be absent, and a stage may be unknown.
+    """
+
+    label: str
+    subject: str | None = None
+    stages: Sequence[str] = ()
+    batch: Sequence[str] = ()
+    new: bool = False
+
+    @property
+    def columns(self) -> list[str]:
+        return [self.label, *filter(None, [self.subject]), *self.batch]
+
+
+def read_spectra(source: Source, samples: Source | None, roles: Roles, ledger: Ledger) -> Spectra:
+    if roles.label in roles.columns[1:]:
+        raise InputError(f"'{roles.label}' is the label, so it cannot be the subject or batch too.")
+    cells = pd.DataFrame()
+    if samples is not None:
+        cells = read_table(samples, Ledger(), text=set(read_table(samples, Ledger())))
+    ids = {cell for column in cells for cell in cells[column].dropna()}
+    readers = list_spectra(source, ids, ledger, passing_over=samples)
+    if samples is None:
+        rows, label = pd.DataFrame(index=pd.Index(sorted(readers))), "the spectra"
+    else:
+        rows, label = _join(samples, cells, readers, roles, ledger), label_of(samples)
+        require_columns(rows, [] if roles.new else roles.columns, label)
+    table = _describe(rows.loc[canonical_order(rows.index)], roles, ledger, label)
+    spectra, owners, names = [], [], []
+    for name in table.index:
+        scans = readers[name]()
+        spectra += scans
+        owners += [name] * len(scans)
+        names += [f"{name}#{n}" for n in range(1, len(scans) + 1)] if len(scans) > 1 else [name]
+    if len(spectra) > len(table):
+        ledger.note("Several MS1 scans in one file were taken as replicates of its sample.")
+    table = table.loc[owners].assign(sample=names).reset_index(drop=True)
+    others = [c for c in rows if c not in (roles.subject, roles.label) and not _is_id(c)]
+    return Spectra(spectra, table, rows.loc[owners, others].reset_index(drop=True))
+
+
+def _join(
+    samples: Source, cells: pd.DataFrame, names: Collection[str], roles: Roles, ledger: Ledger
+) -> pd.DataFrame:
+    """The rows of the sample table that have a spectrum, indexed by that spectrum's name.
+
+    The column that names most spectra is used, by choice `file` or `sample`. Unlike in
+    other sample tables, the first column may repeat: it often names the person.
+    """
+    label = label_of(samples)
+    columns = sorted(cells, key=lambda c: (not _FILE.fullmatch(c), not _SAMPLE.fullmatch(c)))
+    named = {column: names_of_files(cells[column].dropna().tolist(), names) for column in columns}
+    listed = Roster(names)
+    key = max(columns, key=lambda column: listed.shared(Roster(named[column])))
+    if not (matched := match_ids(named[key], names, ledger, label)):
+        raise no_shared_ids(label, named[key], "the spectra", names)
+    refuse_duplicates(named[key], f"column '{key}' of {label}")
+    if len(matched) < len(cells):
+        ledger.note(f"Rows of the sample table without a spectrum: {len(cells) - len(matched):,}.")
+    if len(matched) < len(names):
+        ledger.note(f"Spectra without a row in the sample table: {len(names) - len(matched):,}.")
+    ledger.drop("row", "samples", cells.index[cells[key].isna()] + 1, "names no spectrum")
+    ledger.drop("row", "samples", set(named[key]) - set(matched), "has no spectrum")
+    ledger.drop("spectrum", "spectra", set(names) - {*matched.values()}, "not in the sample table")
+    text = [column for column in cells if column in roles.columns or _is_id(column)]
+    rows = read_table(samples, ledger, text=text)[cells[key].notna()].set_axis(named[key])
+    return rows.loc[list(matched)].set_axis(list(matched.values()))
+
+
+def _describe(rows: pd.DataFrame, roles: Roles, ledger: Ledger, label: str) -> pd.DataFrame:
+    """Each wanted spectrum's subject, stage and batch."""
+    stage = _stages(rows, roles, ledger, label)
+    if not roles.new:
+        ledger.drop("spectrum", "spectra", rows.index[rows[roles.label].isna()], "has no stage")
+        unwanted = (stage == "") & rows[roles.label].notna()
+        ledger.drop("spectrum", "spectra", rows.index[unwanted], "its class is not among --stages")
+        rows, stage = rows[stage != ""], stage[stage != ""]
+    batches = rows[list(roles.batch)].fillna("unknown").to_numpy(str)
+    table = pd.DataFrame({"subject": _subjects(rows, roles, ledger, label), "stage": stage})
+    given = table.groupby("subject")["stage"]
+    if (given.nunique() > 1).any():
+        subject = given.nunique().idxmax()
+        raise InputError(
+            f"In {label}, '{subject}' has spectra of the stages "
+            f"{a_few(given.get_group(subject).unique())}. A person has one stage: correct the "
+            "table, keep one visit for each person, or check --subject."
+        )
+    return table.assign(batch=[" / ".join(parts) for parts in batches])
+
+
+def _stages(rows: pd.DataFrame, roles: Roles, ledger: Ledger, label: str) -> pd.Series:
+    """Each row's stage, or "" if it has none that is wanted."""
+    if roles.label not in rows:
+        return pd.Series("", rows.index)
+    stage = one_spelling(rows[roles.label], ledger).fillna("")
+    if not roles.stages:
+        return stage
+    present = sorted(set(stage) - {""})
+    wanted = match_ids(present, roles.stages, Ledger(), label)
+    absent = [name for name in roles.stages if name not in wanted.values()]
+    if absent and not roles.new:
+        raise InputError(
+            f"--stages names {a_few(absent)}, but the spectra's values of '{roles.label}' in "
+            f"{label} are {a_few(present)}."
+        )
+    return stage.map(lambda name: wanted.get(name, ""))
+
+
+def _subjects(rows: pd.DataFrame, roles: Roles, ledger: Ledger, label: str) -> pd.Series:
+    """Replicates split between folds would leak, so a column of people is never ignored."""
+    column = roles.subject if roles.subject in rows else None
+    if column is None:
+        filled = rows.drop(columns=roles.label, errors="ignore").dropna(axis=1, how="all")
+        column = _column_of_people(filled) or _first(filled.dropna(axis=1), _SAMPLE)
+        if column is None or rows[column].nunique() == len(rows):
+            if not roles.new:
+                ledger.note("Each row was taken as another person. Name replicates with --subject.")
+            return rows.index.to_series() if column is None else rows[column]
+        ledger.note(f"Column '{column}' was taken to name the person. --subject names another.")
+    if rows[column].isna().any():
+        raise InputError(
+            f"In {label}, spectrum '{rows[column].isna().idxmax()}' has no '{column}'. Name its "
+            "person, so that it stays in one fold with their other spectra."
+        )
+    return one_spelling(rows[column], ledger)
+
+
+def _column_of_people(rows: pd.DataFrame) -> str | None:
+    """Of several, a full one that joins the most spectra: the others may only number the rows."""
+    named = [name for name in rows.columns if _PERSON.fullmatch(name)]
+    return min(named, key=lambda n: (rows[n].isna().any(), rows[n].nunique(), n), default=None)
+
+
+def _is_id(column: str) -> bool:
+    return any(pattern.fullmatch(column) for pattern in (_PERSON, _SAMPLE, _FILE))
+
+
+def _first(table: pd.DataFrame, pattern: re.Pattern[str]) -> str | None:
+    return next((name for name in table.columns if pattern.fullmatch(name)), None)

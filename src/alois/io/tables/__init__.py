@@ -1,0 +1,1 @@
+"""Text and workbooks, as tables."""

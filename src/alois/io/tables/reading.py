@@ -1,0 +1,236 @@
+"""The one reader of tables: any file or data frame becomes columns of numbers and of text."""
+
+import difflib
+import os
+from collections import Counter
+from collections.abc import Collection, Container, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from alois.data.ledger import Ledger
+from alois.errors import InputError, a_few
+from alois.io.tables import numerals
+from alois.io.tables.delimited import parse_columns
+from alois.io.tables.dialects import Described, unwrap
+from alois.io.tables.layout import EmptyTable as EmptyTable
+from alois.io.tables.text import read_utf8
+from alois.io.tables.workbooks import cell_text, is_workbook, sheet_as_text
+from alois.io.tables.workbooks import sheet_names as sheet_names
+from alois.options.base import Source
+
+
+class Table(NamedTuple):
+    """A table, with what its format says besides. See `dialects.Unwrapped`."""
+
+    frame: pd.DataFrame
+    format: str
+    annotations: int = 0
+    described: Described | None = None
+
+
+def read_table(
+    source: Source,
+    ledger: Ledger,
+    *,
+    text: Container[str] = (),
+    first_is_text: bool = False,
+    header: bool | None = True,
+    sheet: str | None = None,
+) -> pd.DataFrame:
+    """Read a file or a data frame.
+
+    A column that is wholly numbers is float64, unless it is named in `text`. Every other holds
+    `str` objects. Missing values are NaN. With `header=None`, a first row of numbers is data.
+    Without a header, columns are named `0`, `1`, ...; one that its header leaves blank is named as
+    by `unnamed`. A frame's index becomes its first column, unless it only numbers the rows.
+    """
+    return open_table(source, ledger, text, first_is_text, header, sheet).frame
+
+
+def open_table(
+    source: Source,
+    ledger: Ledger,
+    text: Container[str] = (),
+    first_is_text: bool = False,
+    header: bool | None = True,
+    sheet: str | None = None,
+) -> Table:
+    label = label_of(source)
+    if isinstance(source, pd.DataFrame | pd.Series):
+        return Table(_from_frame(pd.DataFrame(source), text, first_is_text, label), "data frame")
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"A table is given as a path or a data frame, not as {label}.")
+    path = Path(source)
+    if workbook := is_workbook(path):
+        data, had_choice = sheet_as_text(path, sheet)
+        if had_choice:
+            ledger.note("A workbook has several sheets: the first that is in use was read.")
+    else:
+        data = read_utf8(path)
+    found = unwrap(data, label, header, "\t" if workbook else None)
+    if not data.endswith((b"\n", b"\r")):
+        ledger.note("A file's last line has no line ending. Check that it was not cut off.")
+    del data
+    names = _named(found.layout.names, label)
+    as_text = [
+        name in text or (first_is_text and n == 0) or n < found.annotations
+        for n, name in enumerate(names)
+    ]
+    columns = parse_columns(found.data, found.layout, as_text, label)
+    if found.layout.titles:
+        ledger.note("Lines above a table's header were taken for a title, and passed over.")
+    found = found._replace(data=b"")  # the text is as large as the table: let it go first
+    frame = _without_blanks(_assemble(names, columns))
+    if found.rows not in (None, len(frame)):
+        raise InputError(
+            f"{label} declares {found.rows:,} rows but holds {len(frame):,}. "
+            "The file is cut off, or the count at its top needs correcting."
+        )
+    return Table(
+        frame, "workbook" if workbook else found.format, found.annotations, found.described
+    )
+
+
+def label_of(source: Source) -> str:
+    """Name a source in a message."""
+    if isinstance(source, str | os.PathLike):
+        return f"'{source}'"
+    kind = "data frame" if isinstance(source, pd.DataFrame) else type(source).__name__
+    return f"the {kind}"
+
+
+def unnamed(position: int) -> str:
+    """The name of a column whose heading is blank. It is the one that pandas gives."""
+    return f"Unnamed: {position}"
+
+
+def is_unnamed(name: str) -> bool:
+    return name.startswith("Unnamed: ")
+
+
+def require_columns(table: pd.DataFrame, columns: Collection[str], label: str) -> None:
+    if absent := [column for column in columns if column not in table.columns]:
+        spelled = {str(name).casefold(): name for name in table.columns[:5000]}
+        close = difflib.get_close_matches(str(absent[0]).casefold(), spelled, 1, 0.75)
+        hint = f" Did you mean '{spelled[close[0]]}'?" if close else ""
+        raise InputError(
+            f"There is no column {a_few(absent)} in {label}.{hint} "
+            f"Its columns are {a_few(table.columns, 30)}."
+        )
+
+
+def numbers(table: pd.DataFrame, column: str, label: str) -> pd.Series:
+    """A column as float64. A word or an infinity in it is refused, with its place."""
+    require_columns(table, [column], label)
+    cells = table[column]
+    parsed = coerce(cells)
+    wrong = np.flatnonzero(cells.notna().to_numpy() & ~np.isfinite(parsed.to_numpy()))
+    if len(wrong):
+        key, first = table.index[wrong[0]], table.iloc[wrong[0], 0]
+        row = f"'{key}'"
+        if not isinstance(key, str):
+            row = f"{key + 1:,}" if isinstance(key, int | np.integer) else str(key)
+            row += f" ('{cell_text(first)}')" if table.columns[0] != column else ""
+        raise not_a_number(label, row, column, cells.iloc[wrong[0]])
+    return parsed
+
+
+def coerce(cells: pd.Series) -> pd.Series:
+    """Cells as float64, with NaN for each word. Unlike `pandas.to_numeric`, it rounds exactly."""
+    if cells.dtype.kind in "biuf":
+        return cells.astype("float64")
+    return cells.astype(object).where(pd.to_numeric(cells, errors="coerce").notna()).astype(float)
+
+
+def not_a_number(label: str, row: str, column: str, cell: object) -> InputError:
+    return InputError(
+        f"In {label}, row {row}, column '{column}' holds '{str(cell)[:40]}', which is not a "
+        "finite number. Correct it, or leave the cell blank if the value is missing."
+    )
+
+
+def _named(headings: Sequence[str], label: str) -> list[str]:
+    names = [" ".join(name.split()) or unnamed(n) for n, name in enumerate(headings)]
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(
+            f"The header of {label} holds {a_few(repeated)} more than once. Give each column its "
+            "own name, or remove the copies. If the table has no header, add one."
+        )
+    return names
+
+
+def _assemble(names: list[str], columns: list[pa.ChunkedArray]) -> pd.DataFrame:
+    """All the numbers go into one block, which makes a wide frame quick to use."""
+    numeric = [n for n, column in enumerate(columns) if column.type == pa.float64()]
+    block = np.empty((len(numeric), len(columns[0])))
+    for row, n in zip(block, numeric, strict=True):
+        row[:], columns[n] = columns[n].to_numpy(), None
+    frame = pd.DataFrame(block.T, columns=pd.Index([names[n] for n in numeric], object), copy=False)
+    words = {
+        name: pd.Series(np.where(column.is_null(), np.nan, column.to_numpy()), dtype=object)
+        for name, column in zip(names, columns, strict=True)
+        if column is not None
+    }
+    if block.size > 10**6:  # Arrow would keep its copy's memory for itself
+        pa.default_memory_pool().release_unused()
+    return _with_words(frame, words, names)
+
+
+def _with_words(frame: pd.DataFrame, words: dict[str, pd.Series], names: list[str]) -> pd.DataFrame:
+    if len(words) > 50:
+        return pd.concat([frame, pd.DataFrame(words)], axis=1)[names]
+    for position, name in enumerate(names):
+        if name in words:
+            frame.insert(position, name, words[name])
+    return frame
+
+
+def _without_blanks(frame: pd.DataFrame) -> pd.DataFrame:
+    """Drop the empty rows and nameless empty columns that spreadsheets leave, and comments."""
+    for name in filter(is_unnamed, list(frame.columns)):
+        if frame.shape[1] > 1 and frame[name].isna().all():
+            del frame[name]
+    first = frame.iloc[:, 0]
+    doubtful = first.isna().to_numpy()
+    if first.dtype == object and frame.shape[1] > 1:
+        doubtful = doubtful | np.array([str(cell).startswith("#") for cell in first], bool)
+    if not doubtful.any():
+        return frame
+    empty = frame[doubtful].iloc[:, 1:].isna().all(axis=1)
+    return frame.drop(index=empty.index[empty]).reset_index(drop=True)
+
+
+def _from_frame(
+    given: pd.DataFrame, text: Container[str], first_is_text: bool, label: str
+) -> pd.DataFrame:
+    if given.columns.nlevels > 1:
+        raise InputError(f"The columns of {label} have several levels. Flatten them to one.")
+    index = given.index
+    if any(index.names) or index.dtype.kind not in "iu":
+        levels = index.to_frame(index=False).set_axis([name or "" for name in index.names], axis=1)
+        levels = levels.loc[:, [not name or name not in given.columns for name in levels.columns]]
+        given = pd.concat([levels, given.reset_index(drop=True)], axis=1)
+    names = _named([cell_text(name) for name in given.columns], label)
+    if not names:
+        raise InputError(f"There are no columns in {label}.")
+    as_text = [name in text or (first_is_text and n == 0) for n, name in enumerate(names)]
+    plain = np.array([dtype.kind in "iuf" for dtype in given.dtypes]) & ~np.array(as_text)
+    block = given.loc[:, plain].to_numpy("float64", na_value=np.nan, copy=True)
+    frame = pd.DataFrame(block, columns=pd.Index(names, object)[plain], copy=False)
+    others = np.flatnonzero(~plain)
+    words = {names[n]: typed(given.iloc[:, n], as_text[n]) for n in others}
+    return _without_blanks(_with_words(frame, words, names))
+
+
+def typed(values: pd.Series, as_text: bool) -> pd.Series:
+    """Any values as a column of this module's kind, with a fresh index."""
+    cells = [cell_text(v) if there else "" for v, there in zip(values, values.notna(), strict=True)]
+    tidy = numerals.tidy(pa.chunked_array([cells], pa.string()))
+    parsed = None if as_text else numerals.as_numbers(tidy, ".")
+    if parsed is not None:
+        return pd.Series(parsed.to_numpy(), dtype="float64", copy=True)
+    return pd.Series(np.where(tidy.is_null(), np.nan, tidy.to_numpy()), dtype=object)

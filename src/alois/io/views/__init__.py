@@ -1,0 +1,1 @@
+"""Tables of measurements, as views joined into a cohort."""

@@ -1,0 +1,148 @@
+"""Which way round each table is. The strongest evidence counts first, in any order of views."""
+
+import re
+from collections.abc import Callable, Collection, Sequence
+from functools import cached_property
+
+from alois.errors import InputError, a_few
+from alois.io.ids import Roster
+from alois.io.tables.id_columns import PERSON_WORDS
+from alois.io.views.tables import ViewTable
+from alois.options.reading import EVERY_VIEW, FEATURES_IN_ROWS, PEOPLE_IN_ROWS
+
+_PEOPLE = re.compile(
+    rf"(?i)gsm\d+|[sed]rr\d+|(tcga|gtex)[-._].*|x?\d{{3}}_s_\d{{4,5}}|(na|hg)\d{{5}}"
+    rf"|(s|sub|pt|id|{PERSON_WORDS})[-_. ]?\d+|p[-_.]?\d{{1,4}}"
+)
+_FEATURES = re.compile(
+    r"(?i).*_at|ens[a-z]*[gtp]\d+.*|(rs|cg|ilmn_)\d+.*|hsa-.*|(lh|rh|left|right)[-_.].*"
+    r"|(f|g|gene|feature|probe|snp|roi|region|protein)[-_.]?\d+"
+)
+_PEOPLE_HEADING = re.compile(
+    rf"(?i)({PERSON_WORDS})s?[_ .]?(id|name)?|rid|ptid|iid|measure:.*|[lr]h\.(aparc|BA).*"
+)
+_FEATURES_HEADING = re.compile(
+    r"(?i)(gene|probe|feature|protein|snp|marker|transcript|ensembl|entrez|hugo).*|symbol|id_ref"
+)
+
+
+class _Axes:
+    """The rival readings of one table."""
+
+    def __init__(self, view: ViewTable) -> None:
+        self.view = view
+        frame = view.table.frame
+        self.rows = {name: list(frame[name].dropna()) for name in view.candidates[:12]}
+        self.first = self.rows[view.candidates[0]]
+
+    @cached_property
+    def rosters(self) -> dict[str | None, Roster]:
+        """By the column of people's ids, with None for the header."""
+        return {name: Roster(ids) for name, ids in [*self.rows.items(), (None, self.view.headings)]}
+
+    def likeness(self, others: Sequence[Roster]) -> dict[str | None, float]:
+        return {
+            name: max((self.rosters[name].likeness(other) for other in others), default=0)
+            for name in [*self.rows, None]
+        }
+
+    def by_matches(self, others: Sequence[Roster]) -> str | None:
+        scores = self.likeness(others)
+        header = scores.pop(None)
+        return _clearer(max(scores.values()), header)
+
+    def by_features(self, known: Collection[str]) -> str | None:
+        return _clearer(*(sum(n in known for n in ids) for ids in (self.view.headings, self.first)))
+
+    def by_spelling(self) -> str | None:
+        def lean(ids: list[str]) -> int:
+            some = ids[:: 1 + len(ids) // 500]
+            people, features = (
+                sum(map(bool, map(p.fullmatch, some))) for p in (_PEOPLE, _FEATURES)
+            )
+            return (people > 0.8 * len(some)) - (features > 0.5 * len(some))
+
+        rows, header = lean(self.first), lean(self.view.headings)
+        return _clearer(rows > header, header > rows)
+
+    def by_corner(self) -> str | None:
+        corner = self.view.candidates[0]
+        if corner in self.view.options.id_column or _PEOPLE_HEADING.fullmatch(corner):
+            return PEOPLE_IN_ROWS if not _FEATURES_HEADING.fullmatch(corner) else FEATURES_IN_ROWS
+        return FEATURES_IN_ROWS if _FEATURES_HEADING.fullmatch(corner) else None
+
+    def declared(self) -> str | None:
+        if self.view.table.annotations:
+            return FEATURES_IN_ROWS
+        chosen = dict(self.view.options.orientation)  # type: ignore[arg-type]
+        return chosen.get(self.view.name, chosen.get(EVERY_VIEW))
+
+    def people_column(self, others: Sequence[Roster]) -> str:
+        """By count, not by share: a column such as sex matches wholly, but in two values only."""
+        return max(
+            self.rows, key=lambda n: max((self.rosters[n].shared(o) for o in others), default=0)
+        )
+
+
+def orient(
+    views: Sequence[ViewTable], people: Sequence[Roster], known: Collection[str] = ()
+) -> dict[str, str | None]:
+    """For each view, its column of people's ids, or None if the people are in its header.
+
+    `people` holds ids from inputs that leave no doubt, and `known` the features of an earlier fit.
+    """
+    tables = [_Axes(view) for view in views]
+    settled: dict[_Axes, str] = {}
+
+    def sure(but: _Axes) -> list[Roster]:
+        """The rosters that are known to be of people."""
+        return [*people] + [
+            roster
+            for axes, way in settled.items()
+            for name, roster in axes.rosters.items()
+            if axes is not but and (name is None) == (way == FEATURES_IN_ROWS)
+        ]
+
+    def rivals(axes: _Axes) -> list[Roster]:
+        return [r for t in tables if t is not axes and t not in settled for r in t.rosters.values()]
+
+    def settle(rule: Callable[[_Axes], str | None]) -> bool:
+        found = {axes: way for axes in tables if axes not in settled and (way := rule(axes))}
+        settled.update(found)
+        return bool(found)
+
+    settle(_Axes.declared)
+    settle(lambda axes: axes.by_features(known))
+    weaker: list[Callable[[_Axes], str | None]] = [
+        lambda axes: axes.by_matches(sure(axes)),
+        _Axes.by_spelling,
+        _Axes.by_corner,
+        lambda axes: axes.by_matches(rivals(axes)),
+    ]
+    while any(settle(rule) for rule in weaker):
+        pass
+    for axes in (axes for axes in tables if axes not in settled):
+        others = sure(axes) + rivals(axes)
+        # With other inputs and no match at all, the join will say that no ids are shared.
+        unmatched = bool(others) and not any(axes.likeness(others).values())
+        if not unmatched and axes.view.table.format != "data frame":
+            raise _unclear(axes)
+    settle(lambda axes: PEOPLE_IN_ROWS)
+    return {
+        axes.view.name: axes.people_column(people or sure(axes)) if way == PEOPLE_IN_ROWS else None
+        for axes, way in settled.items()
+    }
+
+
+def _clearer(people_in_rows: float, features_in_rows: float) -> str | None:
+    if people_in_rows > 2 * features_in_rows:
+        return PEOPLE_IN_ROWS
+    return FEATURES_IN_ROWS if features_in_rows > 2 * people_in_rows else None
+
+
+def _unclear(axes: _Axes) -> InputError:
+    return InputError(
+        f"It is unclear whether the people in {axes.view.label} are its rows "
+        f"({a_few(axes.first, 3)}) or its columns ({a_few(axes.view.headings, 3)}). Add "
+        f"--orientation {PEOPLE_IN_ROWS} or {FEATURES_IN_ROWS}, or give a table with --samples."
+    )

@@ -1,0 +1,179 @@
+"""Reading a table of visits, with whatever joins it, for a fit or for a saved model."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from alois.data.ledger import Ledger
+from alois.data.levels import fold_level, fold_levels
+from alois.data.visits import FollowUp
+from alois.errors import InputError, a_few
+from alois.io.adni import visits as adni_visits
+from alois.io.tables.reading import label_of, read_table, require_columns
+from alois.io.visits.assembly import assemble
+from alois.io.visits.cells import is_text, levels_of
+from alois.io.visits.joins import add_baselines, join
+from alois.io.visits.layout import VisitLayout, missing_flags
+from alois.io.visits.outcomes import with_states
+from alois.options.base import Source
+from alois.options.progression import ProgressionOptions
+
+
+class Study(NamedTuple):
+    """The visits, with the settings that the options gave or the layout implied."""
+
+    follow_up: FollowUp
+    layout: VisitLayout
+    landmark: float
+    horizons: tuple[float, ...]
+    units: dict[str, int]
+
+
+def read_visits(options: ProgressionOptions, ledger: Ledger) -> Study:
+    label = label_of(options.visits)
+    table = read_table(options.visits, ledger, text={options.subject or "", *adni_visits.IDS})
+    if adni := adni_visits.is_adnimerge(table.columns):
+        table = adni_visits.tidy(table, label, ledger)
+    layout, landmark, horizons = _chosen(options, table, adni, label)
+    table, label = _joined(table, options.join, layout, landmark, label, ledger)
+    table, layout = _with_inputs(table, layout, options, ledger)
+    inputs = [column for _, column in layout.inputs]
+    require_columns(table, [*inputs, *layout.outcome_columns, layout.origin or layout.time], label)
+    layout.check_inputs()
+    if layout.diagnosis:
+        layout = with_states(layout, table[layout.diagnosis], label, ledger)
+    if layout.event_value is not None:
+        held = sorted(fold_levels(table[layout.event]).dropna().unique())
+        if absent := set(map(fold_level, layout.event_value.split(","))) - set(held):
+            raise InputError(
+                f"In {label}, column '{layout.event}' holds {a_few(held)}, but not {a_few(absent)}."
+            )
+    if unknown := set(options.units) - set(layout.modalities):
+        raise InputError(
+            f"--units names {a_few(sorted(unknown))}, not one of {a_few(layout.modalities)}."
+        )
+    levels = {name: levels_of(table[name], label) for name in inputs if is_text(table[name])}
+    layout = replace(layout, levels=levels)
+    follow_up = assemble(table, layout, label, ledger, fitting=True)
+    units = (adni_visits.UNITS if adni else {}) | dict(options.units)
+    return Study(follow_up, layout, landmark, horizons, units)
+
+
+def read_new_visits(
+    source: Source,
+    joins: Sequence[Source],
+    baselines: Mapping[str, Source],
+    layout: VisitLayout,
+    landmark: float,
+    ledger: Ledger,
+) -> FollowUp:
+    """Columns are found by name. An input that is absent counts as never measured."""
+    label = label_of(source)
+    table = read_table(source, ledger, text={layout.subject, *adni_visits.IDS})
+    if layout.adni:
+        table = adni_visits.tidy(table, label, ledger)
+        if layout.subject not in table:
+            layout = replace(layout, subject=adni_visits.subject_column(table))
+    if unknown := set(baselines) - set(layout.baselines):
+        raise InputError(
+            f"The model has no baseline {a_few(sorted(unknown))}; it has {a_few(layout.baselines)}."
+        )
+    table, label = _joined(table, joins, layout, landmark, label, ledger)
+    require_columns(table, [layout.origin or layout.time], label)
+    table, _ = add_baselines(table, baselines, layout.subject, ledger)
+    inputs = [column for _, column in layout.inputs]
+    absent = [name for name in inputs if name not in table or table[name].isna().all()]
+    if len(absent) == len(inputs):
+        raise InputError(
+            f"There is no value of the model's inputs in {label}: {a_few(inputs, 30)}."
+        )
+    if absent:
+        ledger.note(
+            f"{len(inputs) - len(absent):,} of the model's {len(inputs):,} inputs were found. The "
+            f"rest count as never measured, which weakens the forecast: {a_few(absent)}."
+        )
+    table = table.assign(**dict.fromkeys(absent, np.nan))
+    return assemble(table, layout, label, ledger, fitting=False)
+
+
+def _chosen(
+    options: ProgressionOptions, table: pd.DataFrame, adni: bool, label: str
+) -> tuple[VisitLayout, float, tuple[float, ...]]:
+    """The options, with ADNIMERGE's defaults where they are silent."""
+    subject = options.subject or (adni_visits.subject_column(table) if adni else "")
+    time = options.time or (adni_visits.MONTHS if adni else "")
+    diagnosis = options.diagnosis or ("DX" if adni and not options.event else None)
+    in_months = time == adni_visits.MONTHS
+    landmark = adni_visits.LANDMARK if in_months and options.landmark is None else options.landmark
+    horizons = tuple(options.horizons) or (adni_visits.HORIZONS if in_months else ())
+    needed = {
+        "--subject": subject,
+        "--time": time,
+        "--diagnosis (or --event with --event-time)": diagnosis or options.event,
+        "--landmark": landmark is not None,
+        "--horizons": horizons,
+    }
+    if landmark is None or not all(needed.values()):
+        raise missing_flags([f for f, given in needed.items() if not given], label, list(table))
+    event, named, value = (options.event or "").partition("=")
+    dated = time in table and is_text(table[time])
+    layout = VisitLayout(
+        subject,
+        time,
+        options.origin or (time if dated else None),
+        diagnosis,
+        target=list(options.target),
+        at_risk=list(options.at_risk),
+        controls=list(options.controls),
+        event=event.strip() or None,
+        event_value=value if named else None,
+        event_time=options.event_time,
+        adni=adni,
+        unit="days" if dated else "months" if in_months else "",
+    )
+    return layout, landmark, horizons
+
+
+def _joined(
+    table: pd.DataFrame,
+    joins: Sequence[Source],
+    layout: VisitLayout,
+    landmark: float,
+    label: str,
+    ledger: Ledger,
+) -> tuple[pd.DataFrame, str]:
+    require_columns(table, [layout.subject, layout.time], label)
+    nameless = table[layout.subject].isna()
+    if nameless.all():
+        raise InputError(f"There are no visits in {label}.")
+    if nameless.any():
+        raise InputError(
+            f"In {label}, row {nameless.argmax() + 1:,} has no '{layout.subject}'. Give every row "
+            "its person's id, or remove the row."
+        )
+    for source in joins:
+        table = join(table, source, layout, landmark, ledger)
+    return table, f"{label} with what joins it" if joins else label
+
+
+def _with_inputs(
+    table: pd.DataFrame, layout: VisitLayout, options: ProgressionOptions, ledger: Ledger
+) -> tuple[pd.DataFrame, VisitLayout]:
+    static = adni_visits.STATIC if layout.adni else "static"
+    timed = {name: list(columns) for name, columns in options.modality.items()}
+    facts = {static: list(options.static)} if options.static else {}
+    if layout.adni and not timed:
+        timed = adni_visits.modalities(table.columns, ledger)
+        facts = ({static: timed.pop(static)} if static in timed else {}) | facts
+    table, baselines = add_baselines(table, options.baseline, layout.subject, ledger)
+    modalities = timed | facts | baselines
+    if len(modalities) < len(timed) + len(facts) + len(baselines):
+        raise InputError(
+            f"Give each modality and baseline its own name. '{static}' is that of --static."
+        )
+    return table, replace(
+        layout, modalities=modalities, static=[*facts, *baselines], baselines=list(baselines)
+    )

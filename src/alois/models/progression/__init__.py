@@ -1,0 +1,1 @@
+"""Forecasts from histories of visits."""

@@ -1,0 +1,1 @@
+"""The joint NMF and its penalties."""

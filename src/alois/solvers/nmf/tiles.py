@@ -1,0 +1,76 @@
+"""The views side by side, laid out as the joint NMF's kernels read them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from alois.solvers.nmf.hals import TILE
+
+TILES_A_CHUNK = 4  # chunks do not depend on the number of threads, so neither do the sums
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """One thread's share of a sweep: the column bounds of adjacent tiles in one view."""
+
+    view: int
+    bounds: np.ndarray
+
+
+def view_slices(sizes: Sequence[int]) -> list[slice]:
+    return [slice(*ends) for ends in pairwise(np.cumsum([0, *sizes]).tolist())]
+
+
+class Tiles:
+    """A float32 copy of a people-by-features matrix in which each tile is contiguous.
+
+    With a `basis` (people by r, orthonormal), `matrix` holds r coordinates in place of people.
+    """
+
+    def __init__(
+        self, matrix: np.ndarray, sizes: Sequence[int], basis: np.ndarray | None = None
+    ) -> None:
+        self.views = view_slices(sizes)
+        self.basis = basis
+        self.chunks = [
+            Chunk(view, np.array([*range(start, stop, TILE), stop]))
+            for view, columns in enumerate(self.views)
+            for start in range(columns.start, columns.stop, TILE * TILES_A_CHUNK)
+            for stop in [min(start + TILE * TILES_A_CHUNK, columns.stop)]
+        ]
+        self.values = np.empty(matrix.size, np.float32)
+        self._height = len(matrix)
+        self._gaps: list[tuple[slice, np.ndarray, np.ndarray]] = []
+        self._observed_squares = 0.0
+        for columns, tile in self._tiles():
+            tile[:] = matrix[:, columns]
+            squares = float(np.vdot(tile, tile))
+            if np.isnan(squares):
+                missing = np.isnan(tile)
+                self._gaps.append((columns, tile, missing))
+                tile[missing] = 0
+                squares = float(np.vdot(tile, tile))
+            self._observed_squares += squares
+
+    def fill_gaps(self, scores: np.ndarray, loadings: np.ndarray) -> float:
+        """Put the model's own values in the missing cells, and return the sum of squares.
+
+        The error on the filled matrix lies above the masked error and touches it here, so both
+        have the same stationary points.
+        """
+        squares = self._observed_squares
+        for columns, tile, missing in self._gaps:
+            filling = scores.T @ loadings[:, columns]
+            filling *= missing
+            tile *= ~missing
+            tile += filling
+            squares += float(np.vdot(filling, filling))
+        return squares
+
+    def _tiles(self) -> Iterator[tuple[slice, np.ndarray]]:
+        for chunk in self.chunks:
+            for start, stop in pairwise(chunk.bounds.tolist()):
+                flat = self.values[self._height * start : self._height * stop]
+                yield slice(start, stop), flat.reshape(self._height, -1)

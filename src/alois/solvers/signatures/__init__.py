@@ -1,0 +1,1 @@
+"""Stabilised ICA and nsNMF."""
