@@ -54,12 +54,12 @@ def _folds():
     """The design, examples and members' rows of each fold. Neither side is timed on this."""
     study = read_visits(ProgressionOptions(simulate_adni().adnimerge), Ledger())
     horizons, follow_up = np.array(study.horizons), study.follow_up
-    cohort = LandmarkCohort(follow_up, study.landmark, horizons)
+    cohort = LandmarkCohort(follow_up, study.landmarks[0], horizons)
     names, modality = np.unique(follow_up.visits.modality, return_inverse=True)
     units = np.array([study.units[name] for name in names])
     for fold in person_folds(cohort.strata, folds=5, repeats=REPEATS, seed=0):
         others = np.setdiff1d(np.arange(len(follow_up.end)), cohort.people[fold.test])
-        examples = training_examples(follow_up.take(others), study.landmark, horizons[-1])
+        examples = training_examples(follow_up.take(others), study.landmarks[0], horizons[-1])
         design = Design(Scale.fit(examples.histories), modality, units, fine_edges(horizons))
         yield design, examples, examples.person % MEMBERS != np.arange(MEMBERS)[:, None]
 

@@ -93,7 +93,7 @@ def test_numbered_states_are_named_and_milder_ones_are_controls(states):
 def test_adni_codes_dates_and_diagnoses():
     study, ledger = read(csv(ADNI))
     visits = study.follow_up.visits
-    assert (study.landmark, study.horizons) == (12, (6, 12, 18, 24))
+    assert (study.landmarks, study.horizons) == ((12,), (6, 12, 18, 24))
     assert list(visits.people) == ["002_S_12345", "011_S_0007"]
     np.testing.assert_allclose(visits.time * 365.25 / 12, [0, 213, 363, 730, 0], atol=1e-5)
     np.testing.assert_equal(column(study, "ABETA"), [1700, np.nan, 80, np.nan, 900.5])

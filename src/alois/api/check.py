@@ -120,7 +120,7 @@ def _visits(source: Source, options: CheckOptions, ledger: Ledger) -> Inspection
         facts.append("To see who is at risk, add the outcome, --landmark and --horizons.")
         return Inspection(input_table([row]), facts, OVERHEAD + _JAX_BYTES)
     study = read_visits(options.for_analysis(ProgressionOptions, visits=source), ledger)
-    visits, at_risk = study.follow_up.visits, study.follow_up.at_risk(study.landmark)
+    visits, at_risk = study.follow_up.visits, study.follow_up.at_risk(study.landmarks[0])
     format = "ADNIMERGE" if study.layout.adni else table.format
     missing, modality = np.isnan(visits.values), np.array(visits.modality)
     rows = []
@@ -131,7 +131,7 @@ def _visits(source: Source, options: CheckOptions, ledger: Ledger) -> Inspection
         rows.append(describe_input(name, format, own, unit))
     facts = [
         f"{len(visits.people):,}, with {len(visits.time):,} visits.",
-        f"{len(at_risk):,} are at risk at the landmark ({study.landmark:g}), and "
+        f"{len(at_risk):,} are at risk at the landmark ({study.landmarks[0]:g}), and "
         f"{int(study.follow_up.event[at_risk].sum()):,} of them have the event later.",
     ]
     return Inspection(input_table(rows), facts, OVERHEAD + _JAX_BYTES + 50 * visits.values.nbytes)

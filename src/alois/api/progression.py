@@ -28,9 +28,9 @@ def analyse(options: ProgressionOptions, ledger: Ledger, runner: Runner) -> Resu
     with runner.step("Reading"):
         study = read_visits(options, ledger)
     layout, horizons = study.layout, np.array(study.horizons)
-    _require_room(study.follow_up.visits, study.landmark, MOST_LANDMARKS)
-    cohort = LandmarkCohort(study.follow_up, study.landmark, horizons)
-    plan = Plan(study.landmark, horizons, study.units, not options.no_ablations)
+    _require_room(study.follow_up.visits, study.landmarks[0], MOST_LANDMARKS)
+    cohort = LandmarkCohort(study.follow_up, study.landmarks[0], horizons)
+    plan = Plan(study.landmarks[0], horizons, study.units, not options.no_ablations)
     result = cross_validate(
         cohort,
         plan,
@@ -44,7 +44,7 @@ def analyse(options: ProgressionOptions, ledger: Ledger, runner: Runner) -> Resu
     result.model["layout"] = asdict(layout)
     described = ("unit", "modalities", "target", "at_risk", "controls")
     result.summary |= {key: getattr(layout, key) for key in described}
-    result.settings = {"landmark": study.landmark, "horizons": list(study.horizons)}
+    result.settings = {"landmark": study.landmarks[0], "horizons": list(study.horizons)}
     if layout.adni:
         result.settings |= {key: getattr(layout, key) for key in ("subject", "time", "diagnosis")}
     return result
@@ -61,7 +61,7 @@ def apply_saved(
     layout, landmark = VisitLayout(**saved.model["layout"]), saved.model["landmark"]
     with runner.step("Reading"):
         new = read_new_visits(
-            options.data, options.join, options.baseline, layout, landmark, ledger
+            options.data, options.join, options.baseline, layout, [landmark], ledger
         )
     _require_room(new.visits, landmark, 1)
     return forecast(saved, new, options.seed, ledger, runner)

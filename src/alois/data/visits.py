@@ -81,12 +81,18 @@ class Visits:
 class FollowUp:
     """Visits with each person's outcome: `end` is the time of the event, or else of last contact.
 
-    `end` is NaN for someone whose outcome is unknown.
+    `end` is NaN for someone whose outcome is unknown. `competing` marks an end that rules the event
+    out, such as death. `well` is when a person was last known to be free of the event: onset lies
+    between it and `end`, and the two are equal where times are exact. `traits` has a row a person,
+    with the columns by which accuracy is broken down.
     """
 
     visits: Visits
     end: np.ndarray
     event: np.ndarray
+    competing: np.ndarray
+    well: np.ndarray
+    traits: pd.DataFrame
 
     def at_risk(self, landmark: float) -> np.ndarray:
         """Those who are seen by the landmark, in a state at risk, and followed beyond it."""
@@ -98,7 +104,10 @@ class FollowUp:
         return np.column_stack([tidy_time(self.end[people] - landmark), self.event[people]])
 
     def take(self, people: np.ndarray) -> "FollowUp":
-        return FollowUp(self.visits.take(people), self.end[people], self.event[people])
+        fates = (part[people] for part in (self.end, self.event, self.competing, self.well))
+        end, event, competing, well = fates
+        traits = self.traits.iloc[people]
+        return FollowUp(self.visits.take(people), end, event, competing, well, traits)
 
 
 def level_name(column: str, level: str) -> str:

@@ -19,7 +19,7 @@ _OWN = {"data", "view", "samples", "spectra", "visits"}
 _USED = {  # these change what is read
     "staging": "label subject stages batch",
     "progression": "time origin diagnosis target at_risk controls event event_time modality "
-    "static baseline join landmark horizons",
+    "static baseline join landmark horizons competing competing_time last_well",
 }
 
 

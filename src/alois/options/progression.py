@@ -9,6 +9,7 @@ from alois.options import parsers
 from alois.options.base import REQUIRED, RunOptions, Source, file_option, option
 
 MOST_HORIZONS = 24
+MOST_LANDMARKS = 12
 
 
 def _horizons(value: Any) -> tuple[float, ...]:
@@ -16,6 +17,13 @@ def _horizons(value: Any) -> tuple[float, ...]:
     if len(horizons) > MOST_HORIZONS or any(horizon <= 0 for horizon in horizons):
         raise ValueError(f"1 to {MOST_HORIZONS} times, each over 0")
     return horizons
+
+
+def _landmarks(value: Any) -> float | tuple[float, ...]:
+    landmarks = tuple(sorted(set(parsers.several(parsers.number())(value))))
+    if not 0 < len(landmarks) <= MOST_LANDMARKS:
+        raise ValueError(f"1 to {MOST_LANDMARKS} times")
+    return landmarks if len(landmarks) > 1 else landmarks[0]
 
 
 def _states(value: Any) -> tuple[str, ...]:
@@ -65,6 +73,22 @@ class ProgressionOptions(RunOptions):
     event_time: str | None = option(
         None, "Column of the time of the event or last contact, on the same clock.", metavar="COL"
     )
+    last_well: str | None = option(
+        None,
+        "With --event: column of the time last seen free of it. Onset lies between the two times.",
+        metavar="COL",
+    )
+    competing: str | None = option(
+        None,
+        "Column that says who had an event that rules the other out, such as death: 0 or 1, or "
+        "the value. It may be the column of --event or --diagnosis.",
+        metavar="COL[=VALUE]",
+    )
+    competing_time: str | None = option(
+        None,
+        "Column of the time of the competing event or last contact, if it has its own.",
+        metavar="COL",
+    )
     modality: Mapping[str, Sequence[str]] = option(
         {},
         "Columns that are measured together. Each modality gets its own GRU.",
@@ -86,11 +110,20 @@ class ProgressionOptions(RunOptions):
     join: Sequence[Source] = file_option(
         (), "A further table of visits or people, for its columns.", parsers.sources, repeat=True
     )
-    landmark: float | None = option(
-        None, "When the forecast is made. No later visit is shown.", parsers.number(), metavar="T"
+    landmark: float | Sequence[float] | None = option(
+        None,
+        "When forecasts are made, by one model. Each is shown no later visit.",
+        _landmarks,
+        metavar="T,T",
     )
     horizons: Sequence[float] = option(
         (), "How far beyond the landmark to forecast.", _horizons, metavar="T,T"
+    )
+    subgroups: Sequence[str] = option(
+        (),
+        "Columns by which to break accuracy down. Those named for sex, age and site, by default.",
+        parsers.names,
+        metavar="COL,COL",
     )
     folds: int = option(5, "Folds of the cross-validation.", parsers.whole(2, 20), metavar="N")
     repeats: int = option(10, "Repeats of the folds.", parsers.whole(1, 100), metavar="N")
@@ -105,11 +138,19 @@ class ProgressionOptions(RunOptions):
         False, "Fit only `default` and the three models that it blends, in under half the time."
     )
 
+    @property
+    def landmarks(self) -> tuple[float, ...]:
+        return () if self.landmark is None else parsers.several(float)(self.landmark)
+
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.diagnosis and (self.event or self.event_time):
             raise InputError("Give either --diagnosis, or --event with --event-time, not both.")
         if bool(self.event) != bool(self.event_time):
             raise InputError("--event and --event-time go together. Give both.")
+        if self.last_well and not self.event:
+            raise InputError("--last-well goes with --event. A --diagnosis gives that time itself.")
+        if self.competing_time and not self.competing:
+            raise InputError("--competing-time needs --competing, to say who had that event.")
         if self.event and (self.target or self.at_risk or self.controls):
             raise InputError("--target, --at-risk and --controls name states of a --diagnosis.")

@@ -1,6 +1,6 @@
 """ADNIMERGE and the ADNI tables that join it, known by their columns."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pandas as pd
@@ -96,11 +96,16 @@ def has_visit_codes(table: pd.DataFrame) -> bool:
 
 
 def joined_times(
-    main: pd.DataFrame, other: pd.DataFrame, subject: str, time: str, landmark: float, label: str
+    main: pd.DataFrame,
+    other: pd.DataFrame,
+    subject: str,
+    time: str,
+    landmarks: Sequence[float],
+    label: str,
 ) -> pd.Series:
     """The time of the visit in `main` that each row of `other` belongs to, by id and visit code.
 
-    A test that was taken after the landmark keeps its own date, even if its visit began before.
+    A test that was taken after a landmark keeps its own date, even if its visit began before.
     """
     dated = time == MONTHS and "EXAMDATE" in main and "EXAMDATE" in other
 
@@ -115,7 +120,8 @@ def joined_times(
     times = rows["time"]
     if dated:
         own = times + (rows["date"] - rows["date_of_visit"]) / _DAYS_A_MONTH
-        times = times.mask((times <= landmark) & (own > landmark), own)
+        for landmark in landmarks:
+            times = times.mask((times <= landmark) & (own > landmark), own)
     return times.set_axis(other.index)
 
 

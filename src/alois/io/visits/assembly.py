@@ -9,7 +9,7 @@ from alois.data.visits import FollowUp, State, Visits, tidy_time
 from alois.errors import InputError
 from alois.io.ids import canonical_order
 from alois.io.tables.reading import numbers
-from alois.io.visits import cells, outcomes
+from alois.io.visits import cells, outcomes, subgroups
 from alois.io.visits.layout import VisitLayout
 
 # When two rows of one visit disagree, the state that comes later here holds.
@@ -25,7 +25,9 @@ def assemble(
     if time.isna().all():
         raise InputError(f"No row of {label} has a time. Check --time and --origin.")
     ledger.drop("visit", "visits", subject[time.isna()], "has no time")
-    fate = _fate(table, origin, time, layout, label, ledger)
+    dated = [name for name in layout.outcome_times if name in table]
+    clocks = {name: tidy_time(_clock(table, name, layout, label) - origin) for name in dated}
+    fate = outcomes.fates(table, clocks | {layout.time: time}, layout, label, ledger)
     inputs = {
         column: fold_levels(table[column], layout.levels[column]).rename(column)
         if column in layout.levels
@@ -33,7 +35,7 @@ def assemble(
         for _, column in layout.inputs
     }
     if fitting:
-        labels = [fate["event"], fate["state"] == State.TARGET]
+        labels = [fate["event"], fate["competing"], fate["state"] == State.TARGET]
         labels += [fold_levels(table[name]) for name in (layout.diagnosis, layout.event) if name]
         times = [fate["end"], fate["end"] + origin, fate["end"] - time]
         outcomes.refuse_copies(inputs, labels, times, subject)
@@ -59,7 +61,14 @@ def assemble(
         modality,
     )
     ends = fate.groupby(person).first()
-    return FollowUp(visits, ends["end"].to_numpy(float), ends["event"].to_numpy(bool))
+    return FollowUp(
+        visits,
+        ends["end"].to_numpy(float),
+        ends["event"].to_numpy(bool),
+        ends["competing"].to_numpy(bool),
+        ends["well"].to_numpy(float),
+        subgroups.traits(table, person, time, layout),
+    )
 
 
 def _clock(table: pd.DataFrame, column: str, layout: VisitLayout, label: str) -> pd.Series:
@@ -75,25 +84,6 @@ def _origin(table: pd.DataFrame, clock: pd.Series, layout: VisitLayout, label: s
     if layout.origin is None:
         return pd.Series(0.0, table.index)
     return cells.by_person(_clock(table, layout.origin, layout, label), subject, label)
-
-
-def _fate(
-    table: pd.DataFrame,
-    origin: pd.Series,
-    time: pd.Series,
-    layout: VisitLayout,
-    label: str,
-    ledger: Ledger,
-) -> pd.DataFrame:
-    """Each row's state, end and event. New people may come without the outcome's columns."""
-    subject = table[layout.subject]
-    if layout.diagnosis in table:
-        return outcomes.from_diagnoses(table[layout.diagnosis], subject, time, layout)
-    if layout.event_time and layout.event_time in table and layout.event in table:
-        end = tidy_time(_clock(table, layout.event_time, layout, label) - origin)
-        end = end.rename(layout.event_time)
-        return outcomes.from_events(table[layout.event], end, subject, time, layout, label, ledger)
-    return pd.DataFrame({"state": int(State.UNKNOWN), "end": np.nan, "event": False}, table.index)
 
 
 def _merged(

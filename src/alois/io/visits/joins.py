@@ -1,6 +1,6 @@
 """Further tables, of visits or of people, brought into the table of visits."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
@@ -16,7 +16,11 @@ from alois.options.base import Source
 
 
 def join(
-    main: pd.DataFrame, source: Source, layout: VisitLayout, landmark: float, ledger: Ledger
+    main: pd.DataFrame,
+    source: Source,
+    layout: VisitLayout,
+    landmarks: Sequence[float],
+    ledger: Ledger,
 ) -> pd.DataFrame:
     """Add the columns that `main` lacks. A table of visits adds rows, which later merge by time."""
     label, subject, time = label_of(source), layout.subject, layout.time
@@ -32,7 +36,7 @@ def join(
     other = other.assign(**{subject: _partners(other[key], main[subject], label, "join", ledger)})
     other = other.dropna(subset=subject)
     if layout.adni and adni_visits.has_visit_codes(other) and adni_visits.has_visit_codes(main):
-        times = adni_visits.joined_times(main, other, subject, time, landmark, label)
+        times = adni_visits.joined_times(main, other, subject, time, landmarks, label)
         if times.isna().all():
             raise InputError(f"No visit code of {label} is in the table of visits, for its person.")
         ledger.drop("row", "join", other[subject][times.isna()], "its visit is not in the table")

@@ -21,6 +21,12 @@ class VisitLayout:
     event: str | None = None
     event_value: str | None = None
     event_time: str | None = None
+    last_well: str | None = None
+    competing: str | None = None
+    competing_value: str | None = None
+    competing_time: str | None = None
+    censored: dict[str, int] = field(default_factory=dict)  # people by unexplained value
+    subgroups: list[str] = field(default_factory=list)
     modalities: dict[str, list[str]] = field(default_factory=dict)
     static: list[str] = field(default_factory=list)  # the modalities that do not change
     baselines: list[str] = field(default_factory=list)  # those of them from a table of their own
@@ -35,7 +41,12 @@ class VisitLayout:
 
     @property
     def outcome_columns(self) -> list[str]:
-        return [name for name in (self.diagnosis, self.event, self.event_time) if name]
+        return [n for n in (self.diagnosis, self.event, self.competing, *self.outcome_times) if n]
+
+    @property
+    def outcome_times(self) -> list[str]:
+        named = (self.event_time, self.competing_time, self.last_well)
+        return [name for name in dict.fromkeys(named) if name and name != self.time]
 
     def check_inputs(self) -> None:
         columns = [column for _, column in self.inputs]

@@ -1,102 +1,175 @@
 """What became of each person: from a diagnosis at each visit, or from an event and its time."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
 from alois.data.ledger import Ledger
-from alois.data.levels import fold_level, fold_levels
-from alois.data.visits import State
-from alois.errors import InputError, a_few
-from alois.io.tables.reading import coerce
-from alois.io.visits.cells import by_person, levels_of
+from alois.data.levels import fold_levels
+from alois.data.visits import State, tidy_time
+from alois.errors import InputError
+from alois.io.tables.reading import require_columns
+from alois.io.visits.cells import by_person
 from alois.io.visits.layout import VisitLayout
+from alois.io.visits.states import event_values, marked_rows
 
-_YES, _NO = {"1", "true", "yes", "y"}, {"0", "false", "no", "n"}
-_DEMENTIA = {"dementia", "demented", "ad"}
-_IMPAIRED = {"mci", "emci", "lmci"}
-_NORMAL = {"cn", "nl", "nc", "smc", "normal", "control"}
+_FEWEST_ON_VISITS = 5
 _FEWEST_FOR_A_COPY = 20  # people; among fewer, two columns may agree by chance
 
-
-def with_states(layout: VisitLayout, cells: pd.Series, label: str, ledger: Ledger) -> VisitLayout:
-    """The layout with each state's role, from the options or else from the usual names."""
-    found = set(levels_of(cells, label))
-    named = [
-        [fold_level(s) for s in given] for given in (layout.target, layout.at_risk, layout.controls)
-    ]
-    every = [state for states in named for state in states]
-    holds = f"In {label}, column '{cells.name}' holds {a_few(sorted(found), 30)}"
-    if absent := set(every) - found:
-        raise InputError(f"{holds}, but not {a_few(sorted(absent))}.")
-    if len(set(every)) < len(every):
-        raise InputError("A state may be named in only one of --target, --at-risk and --controls.")
-    free = found - set(every)
-    target = set(named[0]) or free & (_YES if found <= _YES | _NO else _DEMENTIA)
-    if not target:
-        raise InputError(f"{holds}. Name the state to forecast with --target.")
-    at_risk = set(named[1]) or free & _IMPAIRED or free - target
-    if not at_risk:
-        raise InputError(f"{holds}, so no one is at risk of {a_few(sorted(target))}.")
-    free -= target | at_risk
-    controls = set(named[2]) or free & _NORMAL or _milder(free, at_risk, target)
-    if other := free - controls:
-        ledger.note(
-            f"The states {a_few(sorted(other))} are neither at risk, the target nor controls: "
-            "they count as free of the event."
-        )
-    return replace(
-        layout, target=sorted(target), at_risk=sorted(at_risk), controls=sorted(controls)
-    )
+Clocks = dict[str, pd.Series]
 
 
-def from_diagnoses(
-    cells: pd.Series, subject: pd.Series, time: pd.Series, layout: VisitLayout
+def fates(
+    table: pd.DataFrame, clocks: Clocks, layout: VisitLayout, label: str, ledger: Ledger
 ) -> pd.DataFrame:
-    """Each row's state, end and event. The end is the first target, or else the last diagnosis."""
-    words = fold_levels(cells)
+    """Each row's state, with its person's end, event, competing event and last time seen well.
+
+    `clocks` holds the columns of times, counted from the origin. New people may come without the
+    outcome's columns.
+    """
+    if layout.diagnosis in table:
+        fate = _from_diagnoses(table, clocks[layout.time], layout)
+    elif layout.event in table and layout.event_time in clocks:
+        fate = _from_events(table, clocks, layout, label, ledger)
+    else:
+        unknown = {"state": int(State.UNKNOWN), "end": np.nan, "well": np.nan}
+        return pd.DataFrame(unknown | {"event": False, "competing": False}, table.index)
+    fate["competing"] = False
+    if layout.competing:
+        needed = [layout.competing, layout.competing_time or layout.time]
+        require_columns(table, needed, f"{label}, which holds outcomes,")
+        fate = _with_competing(fate, table, clocks, layout, label, ledger)
+    if layout.event:
+        fate["well"] = _last_well(fate, table[layout.subject], clocks, layout, label, ledger)
+    return fate
+
+
+def _from_diagnoses(table: pd.DataFrame, time: pd.Series, layout: VisitLayout) -> pd.DataFrame:
+    """The end is the first visit in the target state, or else the last diagnosis."""
+    subject, words = table[layout.subject], fold_levels(table[layout.diagnosis])
     roles = {State.TARGET: layout.target, State.AT_RISK: layout.at_risk}
     roles[State.CONTROL] = layout.controls
     rules = [words.isna(), *(words.isin(states) for states in roles.values())]
     state = np.select(rules, [State.UNKNOWN, *roles], State.OTHER)
-    onset = time.where(state == State.TARGET).groupby(subject).transform("min")
-    last = time.where(state != State.UNKNOWN).groupby(subject).transform("max")
-    return pd.DataFrame({"state": state, "end": onset.fillna(last), "event": onset.notna()})
+    found = time.where(state == State.TARGET).groupby(subject).transform("min")
+    examined = (state != State.UNKNOWN) & ~(time >= found)
+    if layout.competing == layout.diagnosis:
+        examined &= ~words.isin(event_values(layout.competing_value))
+    well = time.where(examined).groupby(subject).transform("max").fillna(found)
+    return pd.DataFrame(
+        {"state": state, "end": found.fillna(well), "well": well, "event": found.notna()}
+    )
 
 
-def from_events(
-    cells: pd.Series,
-    event_time: pd.Series,
-    subject: pd.Series,
-    time: pd.Series,
+def _from_events(
+    table: pd.DataFrame, clocks: Clocks, layout: VisitLayout, label: str, ledger: Ledger
+) -> pd.DataFrame:
+    """Without an event or a time, the last visit is the end."""
+    subject, cells = table[layout.subject], table[layout.event]
+    event = (
+        marked_rows(cells, layout.event_value, "--event", label).groupby(subject).transform("any")
+    )
+    known = cells.notna().groupby(subject).transform("any")
+    end = _own_time(clocks, str(layout.event_time), subject, layout, label)
+    if (open_ended := known & ~event & end.isna()).any() and not layout.competing_time:
+        count = subject[open_ended].nunique()
+        ledger.note(f"{count:,} people have no event and no end time: it is their last visit.")
+    end = end.mask(open_ended, clocks[layout.time].groupby(subject).transform("max")).where(known)
+    return pd.DataFrame({"state": int(State.AT_RISK), "end": end, "event": event & end.notna()})
+
+
+def _with_competing(
+    fate: pd.DataFrame,
+    table: pd.DataFrame,
+    clocks: Clocks,
     layout: VisitLayout,
     label: str,
     ledger: Ledger,
 ) -> pd.DataFrame:
-    """Each row's state, end and event. Without an event or a time, the last visit is the end."""
-    words = fold_levels(cells)
-    if layout.event_value is None and not words.dropna().isin(_YES | _NO).all():
-        raise InputError(
-            f"In {label}, column '{cells.name}' holds {a_few(sorted(words.dropna().unique()))}. "
-            f"Say which value is the event, as in --event {cells.name}=VALUE."
-        )
-    values = (
-        _YES if layout.event_value is None else set(map(fold_level, layout.event_value.split(",")))
+    """Whichever event comes first holds. With one time for both, it is that of the event itself."""
+    subject, time, cells = table[layout.subject], clocks[layout.time], table[layout.competing]
+    marked = marked_rows(cells, layout.competing_value, "--competing", label)
+    struck = marked.groupby(subject).transform("any")
+    if layout.competing_time not in (None, layout.time):
+        when = _own_time(clocks, str(layout.competing_time), subject, layout, label)
+        if undated := subject[struck & ~fate["event"] & when.isna()].nunique():
+            ledger.note(f"{undated:,} competing events have no time: the last contact is used.")
+        when = when.where(struck, np.fmax(when, fate["end"])).fillna(fate["end"])
+    elif layout.event:
+        when = fate["end"]
+    else:
+        when = _at_a_row(marked, fate["end"], subject, time, ledger).fillna(fate["end"])
+    competing = struck & fate["end"].notna() & (~fate["event"] | (when < fate["end"]))
+    event = fate["event"] & ~competing
+    end = fate["end"].where(event | fate["end"].isna(), when)
+    return fate.assign(
+        end=end, event=event, competing=competing, well=np.minimum(fate.get("well", end), end)
     )
-    event = words.isin(values).groupby(subject).transform("any")
-    known = words.notna().groupby(subject).transform("any")
-    end, visits = by_person(event_time, subject, label), time.groupby(subject)
-    if (end < visits.transform("min")).groupby(subject).first().mean() > 0.75:
-        raise InputError(
-            f"In {label}, '{layout.event_time}' lies before the first visit for most people. It "
-            f"must be on the same clock as '{layout.time}'."
+
+
+def _at_a_row(
+    marked: pd.Series, last_seen: pd.Series, subject: pd.Series, time: pd.Series, ledger: Ledger
+) -> pd.Series:
+    """The time of a competing event that has no column of times: that of the row that marks it.
+
+    A mark on every row says only that it came after the last of them.
+    """
+    first = time.where(marked).groupby(subject).transform("min")
+    if not (first < last_seen).any():
+        return first
+    last = time.groupby(subject).transform("max").where(first.notna())
+    gaps = time.sort_values().groupby(subject).diff()
+    ledger.note(
+        "The competing event has no time, so it was put half a usual gap after the last visit. "
+        "Give --competing-time if the table has it."
+    )
+    return last.where(last > last_seen, tidy_time(last + gaps[gaps > 0].median() / 2))
+
+
+def _last_well(
+    fate: pd.DataFrame,
+    subject: pd.Series,
+    clocks: Clocks,
+    layout: VisitLayout,
+    label: str,
+    ledger: Ledger,
+) -> pd.Series:
+    """Event times are exact, unless a column says otherwise or they all fall on visits."""
+    time, end, event = clocks[layout.time], fate["end"], fate["event"]
+    if layout.last_well == layout.event_time:
+        return end
+    if layout.last_well in clocks and layout.last_well != layout.time:
+        well = _own_time(clocks, str(layout.last_well), subject, layout, label)
+        if late := subject[event & (well > end)].nunique():
+            raise InputError(
+                f"In {label}, '{layout.last_well}' lies after the event for {late:,} people. It "
+                "must be the last time at which they were seen free of it."
+            )
+        return np.minimum(well.fillna(end), end)
+    on_a_visit = (time == end)[event].groupby(subject).any()
+    if layout.last_well is None:
+        if len(on_a_visit) < _FEWEST_ON_VISITS or on_a_visit.mean() < 0.95:
+            return end
+        ledger.note(
+            f"The times in '{layout.event_time}' fall on visits, so each onset was taken to lie "
+            f"between that visit and the one before. If they are exact, give --last-well "
+            f"{layout.event_time}."
         )
-    if (open_ended := known & ~event & end.isna()).any():
-        count = subject[open_ended].nunique()
-        ledger.note(f"{count:,} people have no event and no end time: it is their last visit.")
-    end = end.mask(open_ended, visits.transform("max")).where(known)
-    return pd.DataFrame({"state": int(State.AT_RISK), "end": end, "event": event & end.notna()})
+    free = (time < end) | ((time == end) & ~event)
+    return time.where(free).groupby(subject).transform("max").fillna(end)
+
+
+def _own_time(
+    clocks: Clocks, column: str, subject: pd.Series, layout: VisitLayout, label: str
+) -> pd.Series:
+    """A time that each person has once."""
+    own = by_person(clocks[column].rename(column), subject, label)
+    first = clocks[layout.time].groupby(subject).transform("min")
+    if (own < first)[own.notna()].groupby(subject).first().mean() > 0.75:
+        raise InputError(
+            f"In {label}, '{column}' lies before the first visit for most people. It must be on "
+            f"the same clock as '{layout.time}'."
+        )
+    return own
 
 
 def refuse_copies(
@@ -119,15 +192,6 @@ def refuse_copies(
                 f"The input '{name}' is a copy of the outcome or of its time. Leave it out: a "
                 "forecast may use only what is known by the landmark."
             )
-
-
-def _milder(states: set[str], at_risk: set[str], target: set[str]) -> set[str]:
-    """Where states are numbers that rise towards the target, those below the states at risk."""
-    every = sorted(states | at_risk | target)
-    number = dict(zip(every, coerce(pd.Series(every, dtype=object)), strict=True))
-    lowest = min(number[state] for state in at_risk)
-    rising = all(number[state] > lowest for state in target)
-    return {state for state in states if rising and number[state] < lowest}
 
 
 def _recodes(ours: np.ndarray, theirs: np.ndarray, people: np.ndarray) -> bool:

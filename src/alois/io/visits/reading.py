@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from alois.data.ledger import Ledger
-from alois.data.levels import fold_level, fold_levels
 from alois.data.visits import FollowUp
 from alois.errors import InputError, a_few
 from alois.io.adni import visits as adni_visits
@@ -17,7 +16,8 @@ from alois.io.visits.assembly import assemble
 from alois.io.visits.cells import is_text, levels_of
 from alois.io.visits.joins import add_baselines, join
 from alois.io.visits.layout import VisitLayout, missing_flags
-from alois.io.visits.outcomes import with_states
+from alois.io.visits.states import with_outcomes
+from alois.io.visits.subgroups import with_subgroups
 from alois.options.base import Source
 from alois.options.progression import ProgressionOptions
 
@@ -27,7 +27,7 @@ class Study(NamedTuple):
 
     follow_up: FollowUp
     layout: VisitLayout
-    landmark: float
+    landmarks: tuple[float, ...]
     horizons: tuple[float, ...]
     units: dict[str, int]
 
@@ -37,20 +37,13 @@ def read_visits(options: ProgressionOptions, ledger: Ledger) -> Study:
     table = read_table(options.visits, ledger, text={options.subject or "", *adni_visits.IDS})
     if adni := adni_visits.is_adnimerge(table.columns):
         table = adni_visits.tidy(table, label, ledger)
-    layout, landmark, horizons = _chosen(options, table, adni, label)
-    table, label = _joined(table, options.join, layout, landmark, label, ledger)
+    layout, landmarks, horizons = _chosen(options, table, adni, label)
+    table, label = _joined(table, options.join, layout, landmarks, label, ledger)
     table, layout = _with_inputs(table, layout, options, ledger)
     inputs = [column for _, column in layout.inputs]
     require_columns(table, [*inputs, *layout.outcome_columns, layout.origin or layout.time], label)
     layout.check_inputs()
-    if layout.diagnosis:
-        layout = with_states(layout, table[layout.diagnosis], label, ledger)
-    if layout.event_value is not None:
-        held = sorted(fold_levels(table[layout.event]).dropna().unique())
-        if absent := set(map(fold_level, layout.event_value.split(","))) - set(held):
-            raise InputError(
-                f"In {label}, column '{layout.event}' holds {a_few(held)}, but not {a_few(absent)}."
-            )
+    layout = with_subgroups(with_outcomes(layout, table, label, ledger), table, label)
     if unknown := set(options.units) - set(layout.modalities):
         raise InputError(
             f"--units names {a_few(sorted(unknown))}, not one of {a_few(layout.modalities)}."
@@ -59,7 +52,7 @@ def read_visits(options: ProgressionOptions, ledger: Ledger) -> Study:
     layout = replace(layout, levels=levels)
     follow_up = assemble(table, layout, label, ledger, fitting=True)
     units = (adni_visits.UNITS if adni else {}) | dict(options.units)
-    return Study(follow_up, layout, landmark, horizons, units)
+    return Study(follow_up, layout, landmarks, horizons, units)
 
 
 def read_new_visits(
@@ -67,7 +60,7 @@ def read_new_visits(
     joins: Sequence[Source],
     baselines: Mapping[str, Source],
     layout: VisitLayout,
-    landmark: float,
+    landmarks: Sequence[float],
     ledger: Ledger,
 ) -> FollowUp:
     """Columns are found by name. An input that is absent counts as never measured."""
@@ -81,7 +74,7 @@ def read_new_visits(
         raise InputError(
             f"The model has no baseline {a_few(sorted(unknown))}; it has {a_few(layout.baselines)}."
         )
-    table, label = _joined(table, joins, layout, landmark, label, ledger)
+    table, label = _joined(table, joins, layout, landmarks, label, ledger)
     require_columns(table, [layout.origin or layout.time], label)
     table, _ = add_baselines(table, baselines, layout.subject, ledger)
     inputs = [column for _, column in layout.inputs]
@@ -101,24 +94,25 @@ def read_new_visits(
 
 def _chosen(
     options: ProgressionOptions, table: pd.DataFrame, adni: bool, label: str
-) -> tuple[VisitLayout, float, tuple[float, ...]]:
+) -> tuple[VisitLayout, tuple[float, ...], tuple[float, ...]]:
     """The options, with ADNIMERGE's defaults where they are silent."""
     subject = options.subject or (adni_visits.subject_column(table) if adni else "")
     time = options.time or (adni_visits.MONTHS if adni else "")
     diagnosis = options.diagnosis or ("DX" if adni and not options.event else None)
     in_months = time == adni_visits.MONTHS
-    landmark = adni_visits.LANDMARK if in_months and options.landmark is None else options.landmark
+    landmarks = options.landmarks or ((adni_visits.LANDMARK,) if in_months else ())
     horizons = tuple(options.horizons) or (adni_visits.HORIZONS if in_months else ())
     needed = {
         "--subject": subject,
         "--time": time,
         "--diagnosis (or --event with --event-time)": diagnosis or options.event,
-        "--landmark": landmark is not None,
+        "--landmark": landmarks,
         "--horizons": horizons,
     }
-    if landmark is None or not all(needed.values()):
+    if not all(needed.values()):
         raise missing_flags([f for f, given in needed.items() if not given], label, list(table))
     event, named, value = (options.event or "").partition("=")
+    competing, has_value, competing_value = (options.competing or "").partition("=")
     dated = time in table and is_text(table[time])
     layout = VisitLayout(
         subject,
@@ -131,17 +125,22 @@ def _chosen(
         event=event.strip() or None,
         event_value=value if named else None,
         event_time=options.event_time,
+        last_well=options.last_well,
+        competing=competing.strip() or None,
+        competing_value=competing_value if has_value else None,
+        competing_time=options.competing_time,
+        subgroups=list(options.subgroups),
         adni=adni,
         unit="days" if dated else "months" if in_months else "",
     )
-    return layout, landmark, horizons
+    return layout, landmarks, horizons
 
 
 def _joined(
     table: pd.DataFrame,
     joins: Sequence[Source],
     layout: VisitLayout,
-    landmark: float,
+    landmarks: Sequence[float],
     label: str,
     ledger: Ledger,
 ) -> tuple[pd.DataFrame, str]:
@@ -155,7 +154,7 @@ def _joined(
             "its person's id, or remove the row."
         )
     for source in joins:
-        table = join(table, source, layout, landmark, ledger)
+        table = join(table, source, layout, landmarks, ledger)
     return table, f"{label} with what joins it" if joins else label
 
 
