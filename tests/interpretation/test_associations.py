@@ -8,11 +8,12 @@ from alois.data.ledger import Ledger
 from alois.data.result import ResultData
 from alois.errors import InputError
 from alois.interpret.associations import associate
+from alois.interpret.cohort_table import cohort_table
+from alois.interpret.covariates import classify
 from alois.interpret.outcomes import find_outcome
+from alois.io.column_types import type_columns
 from alois.options.interpretation import InterpretationOptions, Survival
 from alois.stats import effects
-from alois.stats.cohort_table import cohort_table
-from alois.stats.covariates import classify
 from alois.stats.proportional_hazards import cox_slopes
 from alois.stats.survival import kaplan_meier
 
@@ -142,6 +143,7 @@ def test_identifiers_are_neither_tested_nor_shown():
         "sample": rng.choice(["tumour", "normal"], n),
     }
     samples = pd.DataFrame(identifiers | real, [f"AB{i // 5:02d}_{i % 5}" for i in range(n)])
+    samples = type_columns(samples, Ledger())
     found = classify(samples)
     assert set(found.usable) == set(real)
     assert found.usable["site_id"].dtype == "category"
@@ -155,7 +157,7 @@ def test_columns_are_read_as_people_type_them():
             "sex": ["Male", "Male", "Male", "F", "F", "F", "Dr Jones", np.nan],
         }
     )
-    found = classify(samples).usable
+    found = classify(type_columns(samples, Ledger())).usable
     np.testing.assert_array_equal(found["age"], [81, 77, 92, 100, 85, np.nan, 79, 60])
     assert found["sex"].value_counts().to_dict() == {"F": 3, "Male": 3, "(rare levels)": 1}
 

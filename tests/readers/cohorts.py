@@ -5,14 +5,15 @@ import pandas as pd
 from bed_reader import to_bed
 
 from alois.data.ledger import Ledger
-from alois.io.views.cohort import read_cohort
+from alois.io.views.cohort import Fitted, read_cohort
 from alois.options.reading import ReadingOptions
 
 
 def read(views, samples=None, known=None, **options):
     """The cohort and its ledger. A single source becomes the view `v`."""
     views, ledger = views if isinstance(views, dict) else {"v": views}, Ledger()
-    return read_cohort(views, samples, ReadingOptions(**options), ledger, known=known), ledger
+    fitted = None if known is None else Fitted(known, {}, {})
+    return read_cohort(views, samples, ReadingOptions(**options), ledger, fitted=fitted), ledger
 
 
 def values_of(source, samples=None, **options):

@@ -162,7 +162,7 @@ def test_views_of_strangers_are_refused_though_their_features_match(write):
 def test_a_sample_table_may_hold_words_in_any_case(write):
     samples = "id,age,dx,apoe\nAnn,87,AD,AA\nBo,90-94,ad,Aa\nCy,78,AD,aa\nDi,,CN,AA\n"
     table = read(ONE, write(samples))[0].samples
-    assert list(table["age"][:3]) == ["87", "90-94", "78"]
+    assert list(table["age"][:3]) == [87, 92, 78]
     assert (list(table["dx"]), list(table["apoe"])) == (
         ["AD"] * 3 + ["CN"],
         ["AA", "Aa", "aa", "AA"],

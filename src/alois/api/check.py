@@ -92,7 +92,7 @@ def _samples_alone(source: Source, ledger: Ledger) -> Inspection:
 def _spectra(source: Source, options: CheckOptions, ledger: Ledger) -> Inspection:
     from alois.io.spectra.reading import Roles, read_spectra
 
-    stages, batch = parsers.names(options.stages), parsers.names(options.batch)
+    stages, batch = parsers.names(options.stages), options.batch or ()
     labelled = bool(options.label) and options.samples is not None
     roles = Roles(options.label or "", options.subject or None, stages, batch, new=not labelled)
     spectra = read_spectra(source, options.samples, roles, ledger)
@@ -110,7 +110,7 @@ def _spectra(source: Source, options: CheckOptions, ledger: Ledger) -> Inspectio
 def _visits(source: Source, options: CheckOptions, ledger: Ledger) -> Inspection:
     from alois.io.visits.reading import read_visits
 
-    table = open_table(source, ledger, text={options.subject})
+    table = open_table(source, ledger, text={options.subject or ""})
     complete = options.landmark != () and options.horizons and (options.diagnosis or options.event)
     if not complete and not adni_visits.is_adnimerge(table.frame.columns):
         named = [column for column in (options.subject, options.time) if column]

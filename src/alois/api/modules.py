@@ -6,6 +6,7 @@ from alois.analyses.modules.analysis import find_modules
 from alois.analyses.modules.experiments import noise_study
 from alois.analyses.modules.scoring import apply_modules, known_features
 from alois.api.run import analysis_function
+from alois.data.columns import types_of
 from alois.data.ledger import Ledger
 from alois.data.result import ResultData
 from alois.errors import InputError, a_few
@@ -13,7 +14,9 @@ from alois.interpret.associations import associate
 from alois.io.annotations.feature_graphs import read_feature_graph
 from alois.io.annotations.reading import read_annotations
 from alois.io.limits import free_memory
-from alois.io.views.cohort import memory_of_run, read_cohort
+from alois.io.views.cohort import Fitted, memory_of_run, read_cohort
+from alois.models.preparation.cohort import CohortPreparation
+from alois.models.preparation.copies import without_copies
 from alois.options.apply import ApplyOptions
 from alois.options.modules import ModulesOptions
 from alois.runtime.runner import Runner
@@ -29,11 +32,17 @@ def analyse(options: ModulesOptions, ledger: Ledger, runner: Runner) -> ResultDa
             key: read_feature_graph(options.graph[key], ledger) for key in sorted(options.graph)
         }
         cohort = read_cohort(options.view, options.samples, options, ledger)
+    with runner.step("Preparing the views"):
+        cohort = without_copies(cohort, ledger)
+        preparation = CohortPreparation.learn(cohort, options.rank_normal, ledger)
+        cohort = preparation.apply(cohort, ledger)
     # Each thread works on its own copies, so a many-core machine could run out of memory.
     runner.jobs = max(
         1, min(effective_n_jobs(runner.jobs or 1), 2 * free_memory() // memory_of_run(cohort) - 1)
     )
     result = find_modules(cohort, annotations, edges, options, ledger, runner)
+    preparation.save_in(result)
+    result.model["types"] = types_of(cohort.samples)
     if "noise" in options.experiments:
         result.tables["noise_study"] = noise_study(
             paper_simulation(options.seed), options.seed, runner
@@ -49,10 +58,12 @@ def apply_saved(
         raise InputError("That result has no modules, so there is nothing to apply.")
     if not options.view or options.data is not None:
         raise InputError(f"Give each new view as --view NAME=FILE. The model has {a_few(known)}.")
+    fitted = Fitted(known, saved.model.get("kinds", {}), saved.model.get("types", {}))
     with runner.step("Reading"):
-        cohort = read_cohort(options.view, options.samples, options, ledger, known=known)
+        cohort = read_cohort(options.view, options.samples, options, ledger, fitted=fitted)
     if unknown := [name for name in cohort.views if name not in known]:
         raise InputError(f"The model has no view {a_few(unknown)}. It has {a_few(known)}.")
+    cohort = CohortPreparation.saved_in(saved).apply(cohort, ledger)
     result = apply_modules(saved, cohort, ledger)
     samples = cohort.samples.loc[result.tables["scores"]["sample"]]
     associate(result, samples, ledger, runner, seed=options.seed)

@@ -15,7 +15,7 @@ from alois.interpret.genes import map_features
 from alois.interpret.interpreter import Interpreter
 from alois.io.annotations.gene_map import read_gene_map
 from alois.io.annotations.reading import read_annotations
-from alois.io.views.cohort import read_cohort
+from alois.io.views.cohort import Fitted, read_cohort
 from alois.options.apply import ApplyOptions
 from alois.options.signatures import SignaturesOptions
 from alois.runtime.runner import Runner
@@ -34,7 +34,7 @@ def apply_saved(
     if options.data is None:
         raise InputError("Give the new study's expression: alois apply DIR EXPRESSION -o DIR2.")
     with runner.step("Reading"):
-        known = {VIEW: pd.DataFrame(index=saved.arrays["features"].tolist())}
+        known = Fitted({VIEW: pd.DataFrame(index=saved.arrays["features"].tolist())}, {}, {})
         cohort = _read(options, ledger, known)
         gene_map = None if options.gene_map is None else read_gene_map(options.gene_map, ledger)
         genes = map_features(cohort.views, Annotations(gene_map=gene_map), 0, ledger)[VIEW]
@@ -44,9 +44,9 @@ def apply_saved(
 def _read(
     options: SignaturesOptions | ApplyOptions,
     ledger: Ledger,
-    known: dict[str, pd.DataFrame] | None = None,
+    known: Fitted | None = None,
 ) -> Cohort:
-    cohort = read_cohort({VIEW: options.data}, options.samples, options, ledger, known=known)
+    cohort = read_cohort({VIEW: options.data}, options.samples, options, ledger, fitted=known)
     if len(cohort.views) > 1:
         raise InputError(
             f"Signatures take one table, and the input gave several: {a_few(cohort.views)}. "

@@ -24,5 +24,8 @@ class Ledger:
         """`source` is a view's name or an input's role, so that file names shape no table."""
         self._dropped += [(kind, source, str(name), reason) for name in names]
 
+    def listed(self, kind: Kind, source: str) -> list[str]:
+        return [entry[2] for entry in self._dropped if entry[:2] == (kind, source)]
+
     def dropped(self) -> pd.DataFrame:
         return pd.DataFrame(sorted(self._dropped), columns=["kind", "source", "name", "reason"])

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
+from alois.data.kinds import ViewKind, infer_kind
 from alois.errors import InputError, a_few
 
 
@@ -13,15 +15,24 @@ class View:
 
     `values` is float32, people by features, with NaN where a value is missing. `features` has one
     row for each of its columns and holds what the file said of them: any of `gene`, `chromosome`,
-    `position`, `counted_allele` and `other_allele`.
+    `position`, `counted_allele` and `other_allele`. `kind` is that of the values as they were read.
     """
 
     values: pd.DataFrame
     features: pd.DataFrame
+    kind: ViewKind = ViewKind.CONTINUOUS
 
     @classmethod
     def of(cls, values: pd.DataFrame) -> "View":
-        return cls(values.astype("float32"), pd.DataFrame(index=values.columns))
+        values = values.astype("float32")
+        kind = infer_kind(values.to_numpy(), list(values.columns))
+        return cls(values, pd.DataFrame(index=values.columns), kind)
+
+    def of_features(self, kept: np.ndarray) -> "View":
+        return View(self.values.loc[:, kept], self.features[kept], self.kind)
+
+    def of_people(self, kept: np.ndarray) -> "View":
+        return View(self.values[kept], self.features, self.kind)
 
 
 @dataclass(frozen=True)
@@ -31,6 +42,7 @@ class Cohort:
     People, features and views are in a canonical order, so the order in the files shapes no
     result. Every view and `samples` share one index: everyone who is in at least one view. Someone
     absent from a view has a row of NaN there. Without a sample table, `samples` has no columns.
+    Its columns are typed, as in `data.columns`.
     """
 
     views: dict[str, View]

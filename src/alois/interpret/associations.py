@@ -10,12 +10,12 @@ from scipy.stats import rankdata
 
 from alois.data.ledger import Ledger
 from alois.data.result import ResultData
+from alois.interpret.cohort_table import cohort_table
+from alois.interpret.covariates import MIN_GROUP, RARE, classify, is_groups
 from alois.interpret.outcomes import Outcome
 from alois.runtime.runner import Runner
 from alois.stats import effects
-from alois.stats.cohort_table import cohort_table
 from alois.stats.correlation import unit_columns
-from alois.stats.covariates import MIN_GROUP, RARE, classify, is_groups
 from alois.stats.effects import GROUPS, NUMBER, SURVIVAL, TWO_GROUPS
 from alois.stats.proportional_hazards import cox_slopes, logrank_scores
 from alois.stats.rank_tests import group_design, rank_test
@@ -75,12 +75,6 @@ def _testable(samples: pd.DataFrame, ledger: Ledger) -> dict[str, pd.Series]:
     found = classify(samples)
     for name, reason in found.unusable.items():
         ledger.drop("column", "samples", [name], f"not tested: {reason}")
-    for name in found.loosely_read:
-        lost = samples[name].count() - found.usable[name].count()
-        ledger.note(
-            f"'{name}' mixes numbers and text, and was tested as numbers: a range counts as its "
-            f"middle, a bound as itself, and other text as missing ({lost:,} values)."
-        )
     testable = {}
     for name, column in found.usable.items():
         if is_groups(column) and RARE in column.cat.categories:

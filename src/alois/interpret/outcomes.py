@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from alois.data.columns import ColumnType, as_type
 from alois.data.levels import fold_level
 from alois.data.views import require_column
 from alois.errors import InputError, a_few
+from alois.interpret.covariates import as_groups
 from alois.options.interpretation import Survival
-from alois.stats.covariates import as_groups
 
 MIN_EVENTS = 3
-_PLAIN_CODES = (("0", "1"), ("false", "true"), ("no", "yes"), ("n", "y"), ("alive", "dead"))
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ def find_outcome(samples: pd.DataFrame, named: Survival) -> Outcome:
     for column in columns:
         require_column(samples, column, "--survival")
     known = samples[list(columns)].dropna()
-    time = pd.to_numeric(known[named.time], errors="coerce").astype(float)
+    time = as_type(known[named.time], ColumnType.NUMBER)
     if len(bad := known[named.time][~(np.isfinite(time) & (time >= 0))]):
         raise InputError(
             f"--survival takes times from '{named.time}', which holds {a_few(bad.unique(), 3)}. "
@@ -58,9 +58,8 @@ def find_outcome(samples: pd.DataFrame, named: Survival) -> Outcome:
 def _events(column: pd.Series, named: Survival) -> pd.Series:
     groups = as_groups(column)
     text = groups.astype(str).map(fold_level)
-    plain = [yes for no, yes in _PLAIN_CODES if set(text) <= {no, yes}]
-    if named.value is None and plain:
-        return text == plain[0]
+    if named.value is None and (plain := as_type(column, ColumnType.EVENT)).notna().all():
+        return plain.astype(bool)
     if named.value is not None and (marked := text == fold_level(named.value)).any():
         return marked
     raise InputError(

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 import pandas as pd
 
+from alois.data.kinds import ViewKind
 from alois.data.views import View
 
 _SIDES = {"l": "left", "lh": "left", "left": "left", "r": "right", "rh": "right", "right": "right"}
@@ -46,7 +47,7 @@ def place_features(views: Mapping[str, View], atlas: pd.DataFrame) -> pd.DataFra
     found = [
         (name, feature, row)
         for name, view in views.items()
-        if "counted_allele" not in view.features
+        if view.kind != ViewKind.GENOTYPE
         for feature in view.values.columns
         for row in rows_of(feature)
     ]

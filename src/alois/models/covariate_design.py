@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from alois.data.columns import as_quantity, indicators
 from alois.data.ledger import Ledger
 from alois.data.levels import fold_levels
 from alois.errors import InputError, a_few
-from alois.stats.covariates import as_numbers, classify, is_groups
 
 
 @dataclass(frozen=True)
@@ -26,9 +26,8 @@ class Covariate:
 
     @classmethod
     def learn(cls, values: pd.Series, ledger: Ledger) -> "Covariate":
-        name, numbers = str(values.name), as_numbers(values)
-        typed = classify(values.to_frame()).usable.get(name)
-        if numbers is not None and not (typed is not None and is_groups(typed)):
+        name, numbers = str(values.name), as_quantity(values)
+        if numbers is not None and numbers.nunique() > 2:
             known = numbers.dropna()
             learned = cls(name, [], [float(known.mean())], float(known.std()))
         else:
@@ -46,20 +45,19 @@ class Covariate:
 
     def columns(self, values: pd.Series, ledger: Ledger) -> np.ndarray:
         if not self.levels:
-            numbers = as_numbers(values)
+            numbers = as_quantity(values)
             if numbers is None:
                 found = a_few(values.dropna().unique(), 3)
                 raise InputError(f"'{self.name}' was a number in the fit, but holds {found}.")
             return np.nan_to_num((numbers.to_numpy(float)[:, None] - self.means[0]) / self.scale)
-        levels = fold_levels(values, self.levels).to_numpy(object)
-        indicators = levels[:, None] == np.array(self.levels, object)
-        known = indicators.any(axis=1)
+        coded = indicators(values, self.levels)
+        known = ~np.isnan(coded[:, 0])
         if unseen := int((~known & values.notna()).sum()):
             ledger.note(
                 f"{unseen} people have a '{self.name}' that the fit never saw, "
                 "and were adjusted as if average."
             )
-        return ((indicators - np.array(self.means)) * known[:, None])[:, 1:]
+        return np.nan_to_num(coded - np.array(self.means))[:, 1:]
 
 
 def design_matrix(

@@ -29,6 +29,11 @@ class Option:
     plural: str | None = None  # a second keyword in Python: `views=` for `view=`
     is_input: bool = False  # files or frames, which are hashed into run.json
     shapes_result: bool = True  # false where any value gives the same tables
+    reads: bool = False  # it says how to read a column, and not what the analysis does with it
+
+    @property
+    def names_covariates(self) -> bool:
+        return (self.metavar or "").startswith("COL") and not self.reads
 
 
 def option(default: Any, help: str, parse: parsers.Parser = str, **more: Any) -> Any:
@@ -83,6 +88,15 @@ class Options:
             else:
                 found[name] = value
         return found
+
+    def named_columns(self) -> set[str]:
+        """The columns that the analysis uses: those of each option whose metavar starts `COL`."""
+        names = set()
+        for _, spec, value in self._all():
+            if spec.names_covariates and value:
+                names |= {value} if isinstance(value, str) else set(value)
+        # `--adjust mri:icv` names a view too.
+        return names | {name.partition(":")[2] for name in names if ":" in name}
 
     def _all(self) -> Iterator[tuple[str, Option, Any]]:
         return ((f.name, f.metadata["option"], getattr(self, f.name)) for f in fields(self))

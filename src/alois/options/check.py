@@ -23,14 +23,22 @@ _USED = {  # these change what is read
 }
 
 
+def _as_typed(value: Any) -> Any:
+    return value
+
+
 def _borrowed(entry: Field[Any]) -> tuple[str, Any, Any]:
     """An analysis's flag, taken as typed. Without help, it stays out of `--help`."""
     spec = entry.metadata["option"]
     owner = next((name for name, flags in _USED.items() if entry.name in flags.split()), None)
     kept = {key: getattr(spec, key) for key in ("metavar", "repeat", "short", "plural")}
-    default = False if entry.default is False else ()
+    default = False if entry.default is False else None if spec.names_covariates else ()
     text = f"As in `alois {owner}`." if owner else ""
-    return entry.name, Any, option(default, text, lambda value: value, **kept)
+    return (
+        entry.name,
+        Any,
+        option(default, text, spec.parse if spec.names_covariates else _as_typed, **kept),
+    )
 
 
 def _analysis_flags() -> Any:
@@ -74,5 +82,7 @@ class CheckOptions(ReadingOptions, InterpretationOptions, AnalysisFlags):
     def for_analysis(self, analysis: type[Analysis], **inputs: Source) -> Analysis:
         """The analysis's own options, from the flags that were given."""
         given = {entry.name: getattr(self, entry.name, ()) for entry in fields(analysis)}
-        typed = {k: v for k, v in given.items() if not (isinstance(v, tuple) and not v)}
+        typed = {
+            k: v for k, v in given.items() if not (isinstance(v, tuple) and not v) and v is not None
+        }
         return analysis(**typed | inputs)

@@ -7,7 +7,7 @@ from typing import Any
 from alois.options import parsers
 from alois.options.base import REQUIRED, RunOptions, Source, file_option, option
 from alois.options.interpretation import InterpretationOptions
-from alois.options.reading import ReadingOptions
+from alois.options.reading import PreparationOptions, ReadingOptions
 
 EXPERIMENTS = ("restarts", "noise", "ablation")
 
@@ -30,7 +30,7 @@ def _penalty(text: str) -> Any:
 
 
 @dataclass
-class ModulesOptions(RunOptions, InterpretationOptions, ReadingOptions):
+class ModulesOptions(RunOptions, InterpretationOptions, ReadingOptions, PreparationOptions):
     """Find modules that tie brain regions, SNPs, genes or any other views together."""
 
     view: Mapping[str, Source] = file_option(

@@ -49,6 +49,15 @@ def number(low: float = -math.inf, high: float = math.inf) -> Parser:
     return parse
 
 
+def one_of(choices: tuple[str, ...]) -> Parser:
+    def parse(value: Any) -> str:
+        if value not in choices:
+            raise ValueError("one of " + ", ".join(choices))
+        return str(value)
+
+    return parse
+
+
 def several(parse_one: Parser) -> Parser:
     """`"6,12"`, `[6, 12]` or `6`, each item through `parse_one`."""
     return lambda value: tuple(

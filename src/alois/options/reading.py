@@ -9,6 +9,8 @@ from alois.options.base import Options, option
 
 PEOPLE_IN_ROWS, FEATURES_IN_ROWS = "people-in-rows", "features-in-rows"
 EVERY_VIEW = "*"
+COLUMN_TYPES = ("id", "number", "category", "date", "event")
+VIEW_KINDS = ("continuous", "log", "intensity", "counts", "binary", "genotype")
 
 
 def _by_view(parse_value: parsers.Parser) -> parsers.Parser:
@@ -46,24 +48,47 @@ class ReadingOptions(Options):
         metavar="[NAME=]SHEET",
         repeat=True,
     )
+    view_kind: Mapping[str, str] | str = option(
+        {},
+        f"What a view's values are, if not as `check` shows: {', '.join(VIEW_KINDS)}.",
+        _by_view(parsers.one_of(VIEW_KINDS)),
+        metavar="[NAME=]KIND",
+        repeat=True,
+        plural="view_kinds",
+    )
+    column_type: Mapping[str, str] | Sequence[str] | str = option(
+        {},
+        f"What a column holds, if not as `check` shows: {', '.join(COLUMN_TYPES)}.",
+        parsers.named(parsers.one_of(COLUMN_TYPES)),
+        metavar="COL=TYPE",
+        repeat=True,
+        plural="column_types",
+        reads=True,
+    )
     id_column: Sequence[str] = option(
-        (), "Column of ids, in any table that has it.", parsers.names, metavar="COL,COL"
+        (), "Column of ids, in any table that has it.", parsers.names, metavar="COL,COL", reads=True
     )
     split: Sequence[str] = option(
         (),
         "Make one view for each value of this column, such as a brain region.",
         parsers.names,
         metavar="COL",
+        reads=True,
     )
     pick: Mapping[str, str] | Sequence[str] | str = option(
         {},
         "Keep only the rows with this value, such as one visit, in any table with the column.",
         parsers.named(str),
         metavar="COL=VALUE",
+        reads=True,
         repeat=True,
     )
     ignore_columns: Sequence[str] = option(
-        (), "Columns of a view that are not measurements.", parsers.names, metavar="COL,COL"
+        (),
+        "Columns of a view that are not measurements.",
+        parsers.names,
+        metavar="COL,COL",
+        reads=True,
     )
     max_features: int = option(
         50_000,
@@ -97,4 +122,14 @@ class ReadingOptions(Options):
     )
     ld_window: int = option(
         50, "Earlier SNPs that count as neighbours.", parsers.whole(1, 1000), metavar="N"
+    )
+
+
+@dataclass(kw_only=True)
+class PreparationOptions(Options):
+    rank_normal: Sequence[str] | str = option(
+        (),
+        "Views whose features are made normal by their ranks, or all.",
+        parsers.names,
+        metavar="NAME,NAME",
     )

@@ -11,6 +11,7 @@ from scipy.stats import rankdata
 
 from alois.runtime.runner import Runner
 from alois.stats.correlation import unit_columns
+from alois.stats.permutations import Exchange
 from alois.stats.significance import permutation_p
 
 _ROUNDS_A_PIECE = 1000
@@ -75,8 +76,8 @@ def _shuffled_effects(
     unit: np.ndarray, groups: np.ndarray, seed: int, piece: tuple[int, int]
 ) -> np.ndarray:
     first, count = piece
-    copies = np.tile(groups.astype(np.int16), (count, 1))
-    return _effects(unit, np.random.default_rng([seed, first]).permuted(copies, axis=1))
+    orders = Exchange(len(groups)).orders(count, np.random.default_rng([seed, first]))
+    return _effects(unit, groups.astype(np.int16)[orders])
 
 
 def _arrange(sizes: list[int], people: int) -> Iterator[np.ndarray]:

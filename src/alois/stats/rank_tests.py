@@ -10,6 +10,7 @@ from scipy import stats
 from scipy.special import gammaln
 
 from alois.stats.correlation import unit_columns
+from alois.stats.permutations import Exchange
 
 ENOUGH = 100  # a score stops once this many rounds reach it: its p-value is then known to 10%
 FIRST_BATCH = 500
@@ -48,7 +49,7 @@ def _permute(
     while done < rounds and len(open_ := np.flatnonzero(reached < ENOUGH)):
         width = min(design.shape[1], len(open_))
         batch = min(rounds - done, max(done, FIRST_BATCH), _BATCH_VALUES // (n * width) + 1)
-        orders = rng.permuted(np.broadcast_to(np.arange(n), (batch, n)), axis=1)
+        orders = Exchange(n).orders(batch, rng)
         # Shuffling either side gives the same null, so the narrower one is shuffled.
         if design.shape[1] == width:
             null = np.square(design.T[:, orders] @ ranks[:, open_]).sum(axis=0)

@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.stats import false_discovery_control
 
 ALPHA = 0.05  # the level at which every analysis calls a result significant
 
@@ -10,12 +11,8 @@ def benjamini_hochberg(p: ArrayLike) -> np.ndarray:
     """Q-values of one family of tests. A NaN stays NaN and does not count as a test."""
     values = np.asarray(p, dtype=float)
     tested = ~np.isnan(values)
-    order = np.argsort(values[tested])
-    scaled = values[tested][order] * len(order) / np.arange(1, len(order) + 1)
-    corrected = np.empty(len(order))
-    corrected[order] = np.minimum.accumulate(scaled[::-1])[::-1]
     q = np.full(values.shape, np.nan)
-    q[tested] = corrected
+    q[tested] = false_discovery_control(values[tested].clip(0, 1))
     return q
 
 

@@ -8,9 +8,9 @@ import pandas as pd
 from alois.analyses.modules.fitting import Found
 from alois.analyses.modules.preparation import PreparedView
 from alois.analyses.modules.stability import SAME_MODULE
+from alois.interpret.covariates import classify, is_groups
 from alois.solvers.graphs import unit_columns
 from alois.solvers.nmf.tiles import view_slices
-from alois.stats.covariates import classify, is_groups
 from alois.stats.significance import ALPHA
 
 MOSTLY = 0.8  # of a module's squared loadings

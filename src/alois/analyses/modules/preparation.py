@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from alois.data.kinds import ViewKind
 from alois.data.ledger import Ledger
 from alois.data.views import Cohort, View, require_column
 from alois.errors import InputError
@@ -85,13 +86,6 @@ def _prepare(
         reason = "too few values, or no variation among the fitted people"
         ledger.drop("feature", name, view.values.columns[~keep], reason)
         values, scaling = values[:, keep], scaling.of_features(keep)
-    is_genotype = "counted_allele" in view.features or _counts_alleles(values)
+    is_genotype = view.kind == ViewKind.GENOTYPE
     panel = scaling.panel(values, design)
     return PreparedView(name, view.features[keep], covariates, design, scaling, panel, is_genotype)
-
-
-def _counts_alleles(values: np.ndarray) -> bool:
-    """Mostly 0, 1 and 2. The rest may be imputed dosages."""
-    glimpse = values[:, :: max(1, values.shape[1] // 200)]
-    known = glimpse[~np.isnan(glimpse)]
-    return bool(known.min() == 0 and known.max() == 2 and np.isin(known, (0, 1, 2)).mean() > 0.5)

@@ -43,7 +43,7 @@ def fitted_cohort(cohort: Cohort, options: ModulesOptions, ledger: Ledger) -> Co
         "person", "samples", cohort.people[fitted & ~measured], "no value left after the screen"
     )
     fitted &= measured
-    kept = {name: View(view.values[fitted], view.features) for name, view in views.items()}
+    kept = {name: view.of_people(fitted) for name, view in views.items()}
     return Cohort(kept, cohort.samples[fitted])
 
 
@@ -100,7 +100,7 @@ def _screened(
             f"The screen kept {keep.sum():,} of {len(keep):,} features of '{name}'; chance alone "
             f"would keep about {options.screen_p * len(keep):,.0f}."
         )
-        screened[name] = View(view.values.loc[:, keep], view.features[keep])
+        screened[name] = view.of_features(keep)
     return screened
 
 

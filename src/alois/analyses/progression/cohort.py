@@ -11,8 +11,8 @@ from alois.data.ledger import Ledger
 from alois.data.visits import FollowUp, State, level_name
 from alois.errors import InputError
 from alois.evaluate.censoring import status
+from alois.interpret.cohort_table import cohort_table
 from alois.models.progression.histories import last_values
-from alois.stats.cohort_table import cohort_table
 
 FEWEST = 5  # converters, and people who do not convert, for a figure to be estimated
 GROUPS = ("converter", "stable", "reverter", "censored")

@@ -16,11 +16,11 @@ from alois.analyses.signatures.tables import add_scores, fixed_columns_first, so
 from alois.data.ledger import Ledger
 from alois.data.result import ResultData
 from alois.data.views import Cohort, View
+from alois.interpret.cohort_table import cohort_table
 from alois.interpret.interpreter import Interpreter
 from alois.models.signatures.stable_ica import STABLE
 from alois.options.signatures import SignaturesOptions
 from alois.runtime.runner import Runner
-from alois.stats.cohort_table import cohort_table
 from alois.stats.correlation import unit_columns
 
 _METHODS = {"ica": run_ica, "nsnmf": run_nsnmf}

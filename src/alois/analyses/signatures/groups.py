@@ -9,7 +9,7 @@ import pandas as pd
 from alois.data.ledger import Ledger
 from alois.data.views import columns_hint, require_column
 from alois.errors import InputError
-from alois.stats.covariates import MIN_GROUP, as_groups
+from alois.interpret.covariates import MIN_GROUP, as_groups
 
 MOST_GROUPS = 20
 _CONTROL_NAMES = r"controls?|ctrl|ctl|con|c|cn|nc|nl|hc|normal|healthy|no|none|false|no .*|non.*|wt"

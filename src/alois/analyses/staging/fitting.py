@@ -17,9 +17,9 @@ from alois.data.ledger import Ledger
 from alois.data.nested_arrays import as_arrays
 from alois.data.result import ResultData
 from alois.data.spectra import Spectra
+from alois.interpret.cohort_table import cohort_table
 from alois.options.staging import StagingOptions
 from alois.runtime.runner import Runner
-from alois.stats.cohort_table import cohort_table
 
 
 def stage_spectra(

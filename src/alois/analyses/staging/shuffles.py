@@ -18,6 +18,7 @@ from alois.analyses.staging.validation import Plan, Split, split
 from alois.evaluate.folds import Fold
 from alois.options.staging import StagingOptions
 from alois.runtime.runner import Runner
+from alois.stats.permutations import Exchange
 from alois.stats.significance import permutation_p
 
 _ROUNDS_A_PIECE = {"linear": 1000, "default": 20}
@@ -50,9 +51,8 @@ class ShuffleTest:
 
 def shuffled_stages(stage: np.ndarray, blocks: np.ndarray, rounds: range, seed: int) -> np.ndarray:
     """Rounds x people. The same rounds and seed give the same shuffles on any worker."""
-    keys = np.random.default_rng([seed, rounds.start]).random((len(rounds), len(stage)))
-    shuffled = np.empty(keys.shape, np.int8)
-    shuffled[:, np.argsort(blocks, kind="stable")] = stage[np.argsort(blocks + keys, axis=1)]
+    rng = np.random.default_rng([seed, rounds.start])
+    shuffled = stage.astype(np.int8)[Exchange(len(stage), blocks).orders(len(rounds), rng)]
     if rounds.start == 0:
         shuffled[0] = stage
     return shuffled

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from alois.data.kinds import ViewKind
 from alois.data.ledger import Ledger
 from alois.errors import InputError
 from alois.io.genotypes.reading import NO_CALL, Genotypes, genome_order
@@ -129,6 +130,7 @@ def _measurements(genotypes: Genotypes, which: np.ndarray) -> Measurements:
         genotypes.people,
         genotypes.variants.iloc[which].copy(),
         other_spelling=genotypes.other_spelling,
+        kind=ViewKind.GENOTYPE,
     )
 
 

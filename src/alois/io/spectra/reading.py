@@ -9,6 +9,7 @@ import pandas as pd
 from alois.data.ledger import Ledger
 from alois.data.spectra import Spectra
 from alois.errors import InputError, a_few
+from alois.io.column_types import type_columns
 from alois.io.ids import Roster, canonical_order, match_ids, no_shared_ids, refuse_duplicates
 from alois.io.samples import one_spelling
 from alois.io.spectra.sources import list_spectra, names_of_files
@@ -66,7 +67,8 @@ def read_spectra(source: Source, samples: Source | None, roles: Roles, ledger: L
         ledger.note("Several MS1 scans in one file were taken as replicates of its sample.")
     table = table.loc[owners].assign(sample=names).reset_index(drop=True)
     others = [c for c in rows if c not in (roles.subject, roles.label) and not _is_id(c)]
-    return Spectra(spectra, table, rows.loc[owners, others].reset_index(drop=True))
+    covariates = type_columns(rows[others], ledger, used=roles.batch)
+    return Spectra(spectra, table, covariates.loc[owners].reset_index(drop=True))
 
 
 def _join(

@@ -6,22 +6,32 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from alois.data.kinds import ViewKind, infer_kind, require_kind
 from alois.data.ledger import Ledger
 from alois.data.views import Cohort, View
 from alois.errors import InputError, a_few
+from alois.io.column_types import type_columns
 from alois.io.ids import Roster, canonical_order, no_shared_ids, unify_ids
 from alois.io.limits import MAX_PEOPLE, require_at_most, require_memory
 from alois.io.samples import SampleTable, index_samples, of_described
-from alois.io.tables.reading import label_of
+from alois.io.tables.reading import label_of, require_columns
 from alois.io.views.feature_filters import flag_dates, informative
 from alois.io.views.measurements import Measurements
 from alois.io.views.sources import Opened, open_inputs
 from alois.options.base import Source
-from alois.options.reading import ReadingOptions
+from alois.options.reading import EVERY_VIEW, ReadingOptions
 
 _SAMPLES = "the sample table"
 _COPIES = 6  # of the data as float32, at the peak of a fit
 OVERHEAD = 400 * 10**6  # bytes of any run: Python and its libraries
+
+
+class Fitted(NamedTuple):
+    """What an earlier fit knew of its inputs. It stops all filters, and all guessing."""
+
+    features: Mapping[str, pd.DataFrame]
+    kinds: Mapping[str, str]
+    types: Mapping[str, str]
 
 
 class Reading(NamedTuple):
@@ -39,11 +49,11 @@ def read_cohort(
     options: ReadingOptions,
     ledger: Ledger,
     *,
-    known: Mapping[str, pd.DataFrame] | None = None,
+    fitted: Fitted | None = None,
 ) -> Cohort:
-    """Read, check and join. `known` holds the features of an earlier fit, and stops all filters."""
-    cohort = read_inputs(views, samples, options, ledger, known).cohort
-    if known is None and len(cohort.people) == 1:
+    """Read, check and join."""
+    cohort = read_inputs(views, samples, options, ledger, fitted).cohort
+    if fitted is None and len(cohort.people) == 1:
         raise InputError(
             f"There is only one person in {' and '.join(map(label_of, views.values()))}. "
             "Give a table of the whole cohort."
@@ -61,8 +71,9 @@ def read_inputs(
     samples: Source | None,
     options: ReadingOptions,
     ledger: Ledger,
-    known: Mapping[str, pd.DataFrame] | None = None,
+    fitted: Fitted | None = None,
 ) -> Reading:
+    known = fitted.features if fitted else None
     opened = open_inputs(sources, samples, options, ledger, known)
     parts, table = opened.views, opened.samples or _carried_table(opened, ledger)
     _choose_spellings(parts, table)
@@ -79,10 +90,41 @@ def read_inputs(
         _report_samples(table, described.index, parts, people, ledger)
     formats = {name: part.format for name, part in parts.items()}
     filters = options if known is None and len(people) > 1 else None
-    views = {name: _view(name, parts.pop(name), people, filters, ledger) for name in sorted(parts)}
-    cohort = Cohort(views, described.reindex(index=people, columns=sorted(described.columns)))
+    kinds = _kinds(parts, options, fitted)
+    views = {
+        name: _view(name, parts.pop(name), people, kinds.get(name), filters, ledger)
+        for name in sorted(parts)
+    }
+    covariates = described.reindex(index=people, columns=sorted(described.columns))
+    require_columns(covariates, options.column_type, "the sample table (--column-type)")
+    covariates = type_columns(
+        covariates,
+        ledger,
+        declared=dict(options.column_type),  # type: ignore[arg-type]
+        fitted=fitted.types if fitted else None,
+        used=options.named_columns(),
+    )
+    cohort = Cohort(views, covariates)
     count = int(people.isin(described.index).sum())
     return Reading(cohort, formats, table.format if table else None, count)
+
+
+def _kinds(
+    parts: Mapping[str, Measurements], options: ReadingOptions, fitted: Fitted | None
+) -> dict[str, ViewKind | None]:
+    """Each view's kind, where the user, an earlier fit or the format gives it."""
+    chosen = dict(options.view_kind)  # type: ignore[arg-type]
+    kinds = {}
+    for name, part in parts.items():
+        given = [chosen[key] for key in (name, part.source) if key in chosen]
+        given += [fitted.kinds[name]] if fitted and name in fitted.kinds else []
+        given += [chosen[EVERY_VIEW]] if EVERY_VIEW in chosen and part.kind is None else []
+        kinds[name] = ViewKind(given[0]) if given else part.kind
+    if unknown := set(chosen) - {*parts, *(part.source for part in parts.values()), EVERY_VIEW}:
+        raise InputError(
+            f"--view-kind names {a_few(sorted(unknown))}, but the views are {a_few(parts)}."
+        )
+    return kinds
 
 
 def _role(view: str) -> str:
@@ -174,7 +216,12 @@ def _report_samples(
 
 
 def _view(
-    name: str, part: Measurements, people: pd.Index, filters: ReadingOptions | None, ledger: Ledger
+    name: str,
+    part: Measurements,
+    people: pd.Index,
+    kind: ViewKind | None,
+    filters: ReadingOptions | None,
+    ledger: Ledger,
 ) -> View:
     order = np.argsort(part.features.index.to_numpy(), kind="stable")
     features = part.features.iloc[order]
@@ -183,8 +230,11 @@ def _view(
     for row, place in zip(part.values, people.get_indexer(part.people), strict=True):
         if place >= 0:
             values[place] = row[order] + np.float32(0)  # -0.0 becomes 0.0
+    if kind and filters:
+        require_kind(values, kind, name)
+    kind = kind or infer_kind(values, list(features.index), name)
     if filters:
-        kept = informative(values, features.index, name, filters, ledger)
+        kept = informative(values, features.index, name, kind, filters, ledger)
         if not kept.any():
             alone = len(part.people) == 1
             cause = "it holds one person only" if alone else "each is constant or empty"
@@ -195,4 +245,4 @@ def _view(
         if not kept.all():
             values, features = values.compress(kept, axis=1), features[kept]
     flag_dates(features, name, ledger)
-    return View(pd.DataFrame(values, people, features.index, copy=False), features)
+    return View(pd.DataFrame(values, people, features.index, copy=False), features, kind)

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from alois.data.annotations import date_like
+from alois.data.kinds import ViewKind
 from alois.data.ledger import Ledger
 from alois.errors import a_few
 from alois.options.reading import ReadingOptions
@@ -20,7 +21,12 @@ def flag_dates(features: pd.DataFrame, view: str, ledger: Ledger) -> None:
 
 
 def informative(
-    values: np.ndarray, names: pd.Index, view: str, options: ReadingOptions, ledger: Ledger
+    values: np.ndarray,
+    names: pd.Index,
+    view: str,
+    kind: ViewKind,
+    options: ReadingOptions,
+    ledger: Ledger,
 ) -> np.ndarray:
     """A mask of the features that vary, cut down to `max_features`. `names` must be sorted."""
     low, high = np.fmin.reduce(values, axis=0), np.fmax.reduce(values, axis=0)
@@ -31,7 +37,7 @@ def informative(
         return kept
     blocks = np.array_split(values, 1 + values.size // _BLOCK, axis=1)
     protected = names.isin(options.keep_features)
-    if all((np.isin(block, (0, 1, 2)) | np.isnan(block)).all() for block in blocks):
+    if kind == ViewKind.GENOTYPE:
         # The variance of an allele count says only how common the allele is.
         narrow, rule = thinned(kept, protected, options.max_features), "evenly spaced by name"
     else:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from alois.data.kinds import ViewKind
+
 _GENE_HEADINGS = (
     r"(gene|hgnc|hugo|mgi)[_ .]?symbols?",
     r"symbol|(external_)?gene[_ .]?names?|feature_name",
@@ -22,6 +24,8 @@ class Measurements:
     features: pd.DataFrame  # as `View.features`
     described: pd.DataFrame | None = None  # what the source says of its people
     other_spelling: list[str] | None = None  # of the people, where the file leaves it open
+    kind: ViewKind | None = None  # where the format says
+    source: str = ""  # the name that its input was given under, which --split extends
 
 
 def describe_features(names: list[str], annotations: pd.DataFrame | None = None) -> pd.DataFrame:

@@ -99,10 +99,12 @@ def _measure(
         features = describe_features(rows, frame.loc[kept_rows, [n for n in frame if n in aside]])
         ledger.note(f"View '{name}' was read with features in rows and people in columns.")
         format = f"{view.table.format}, features in rows"
-        return Measurements(view.label, format, values.T, kept_columns, features, described)
+        return Measurements(
+            view.label, format, values.T, kept_columns, features, described, source=view.name
+        )
     features = describe_features(kept_columns)
     format = f"{view.table.format}, people in rows"
-    return Measurements(view.label, format, values, rows, features, described)
+    return Measurements(view.label, format, values, rows, features, described, source=view.name)
 
 
 def _remedy(frame: pd.DataFrame, key: str, transposed: bool) -> str:

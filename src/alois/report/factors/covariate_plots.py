@@ -8,10 +8,10 @@ from matplotlib.cbook import boxplot_stats
 from matplotlib.figure import Figure
 from matplotlib.path import Path
 
+from alois.interpret.covariates import as_groups
 from alois.report.sheet import SMALL, WIDTH, Sheet
 from alois.report.style import DOWN, INK, MUTED, PALETTE, UP
 from alois.report.wording import stated
-from alois.stats.covariates import as_groups
 from alois.stats.effects import NUMBER, SURVIVAL
 from alois.stats.survival import kaplan_meier
 

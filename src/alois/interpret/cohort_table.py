@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from alois.stats.covariates import as_groups, classify, is_groups
+from alois.interpret.covariates import as_groups, classify, is_groups
 
 MAX_SHOWN_LEVELS = 12
 

@@ -1,0 +1,62 @@
+"""Which typed columns of a sample table can be tested and shown, and which must be left alone."""
+
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from alois.data.columns import ColumnType, as_type, type_of
+
+MIN_GROUP = 3  # a rarer level is neither named nor tested
+MAX_LEVELS = 80
+RARE = "(rare levels)"
+_PERSONAL = {ColumnType.ID: "looks like an identifier", ColumnType.DATE: "is a date"}
+
+
+@dataclass
+class Covariates:
+    """`usable` holds floats for numbers and categoricals for groups."""
+
+    usable: dict[str, pd.Series] = field(default_factory=dict)
+    unusable: dict[str, str] = field(default_factory=dict)  # column to reason
+
+
+def classify(samples: pd.DataFrame) -> Covariates:
+    found = Covariates()
+    for name in sorted(samples.columns, key=lambda name: (str(name).lower(), str(name))):
+        usable = _usable(samples[name])
+        if isinstance(usable, str):
+            found.unusable[name] = usable
+        else:
+            found.usable[name] = usable
+    return found
+
+
+def is_groups(column: pd.Series) -> bool:
+    return isinstance(column.dtype, pd.CategoricalDtype)
+
+
+def as_groups(column: pd.Series) -> pd.Series:
+    """The levels that are there, as text, in their natural order."""
+    return as_type(column, ColumnType.CATEGORY)
+
+
+def _usable(column: pd.Series) -> pd.Series | str:
+    """The column as numbers or groups, or the reason that it is neither."""
+    distinct = column.nunique()
+    if distinct < 2:
+        return "has fewer than two values"
+    if type_of(column) in _PERSONAL:
+        return _PERSONAL[type_of(column)]
+    if type_of(column) == ColumnType.NUMBER and distinct > 2:  # two values are two groups
+        return column.astype(float)
+    groups = as_groups(column)
+    sizes = groups.value_counts(sort=False)
+    if len(sizes) > MAX_LEVELS:
+        return f"has over {MAX_LEVELS} levels"
+    common = list(sizes.index[sizes >= MIN_GROUP])
+    if len(common) < 2:
+        return f"has fewer than two groups of {MIN_GROUP}"
+    if len(common) < len(sizes):
+        named = groups.astype(object).where(groups.isin(common) | groups.isna(), RARE)
+        return named.astype(pd.CategoricalDtype(list(dict.fromkeys([*common, RARE]))))
+    return groups

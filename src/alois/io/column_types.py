@@ -1,0 +1,81 @@
+"""Give each column of a sample table its type: the user's, an earlier fit's, or the likeliest."""
+
+from collections.abc import Collection, Mapping
+
+import pandas as pd
+
+from alois.data.cells import as_text, date_readings
+from alois.data.columns import ColumnType, as_type, infer_type, may_be_codes
+from alois.data.ledger import Ledger
+from alois.errors import InputError, a_few
+
+_MAY_BE_LOST = 0.2  # of a column's cells, as words among numbers
+
+
+def type_columns(
+    table: pd.DataFrame,
+    ledger: Ledger,
+    *,
+    declared: Mapping[str, str] | None = None,
+    fitted: Mapping[str, str] | None = None,
+    used: Collection[str] = (),
+) -> pd.DataFrame:
+    """`table` is indexed by id. A column that an option names is `used`, and must be clear."""
+    declared, fitted = declared or {}, fitted or {}
+    columns = {}
+    for name, cells in table.items():
+        if name in declared:
+            column = _declared(cells, ColumnType(declared[name]))
+        else:
+            column = as_type(cells, ColumnType(fitted[name])) if name in fitted else None
+            if column is None or _lost(cells, column).sum() > _MAY_BE_LOST * cells.count():
+                column = as_type(cells, infer_type(cells, used=name in used))
+                if name in used:
+                    _require_clear(cells, column)
+        if column.dtype.kind == "f" and cells.dtype.kind not in "iuf" and cells.count():
+            _note_text(cells, column, ledger)
+        columns[name] = column
+    return pd.DataFrame(columns, table.index)
+
+
+def _lost(cells: pd.Series, column: pd.Series) -> pd.Series:
+    return cells.notna() & column.isna()
+
+
+def _declared(cells: pd.Series, wanted: ColumnType) -> pd.Series:
+    column = as_type(cells, wanted)
+    lost = _lost(cells, column)
+    if lost.sum() > _MAY_BE_LOST * cells.count() * (wanted == ColumnType.NUMBER):
+        raise InputError(
+            f"'{cells.name}' cannot be of the type {wanted}: it holds "
+            f"{a_few(as_text(cells[lost]).unique(), 3)}. Correct them, or leave them blank."
+        )
+    if wanted == ColumnType.DATE:
+        _require_clear(cells, column)
+    return column
+
+
+def _require_clear(cells: pd.Series, column: pd.Series) -> None:
+    name = cells.name
+    if column.dtype.kind == "f" and may_be_codes(column):
+        raise InputError(
+            f"'{name}' holds {a_few(as_text(column.drop_duplicates().dropna().sort_values()), 5)}, "
+            f"which may be amounts or the codes of groups. Add --column-type {name}=number or "
+            f"--column-type {name}=category."
+        )
+    if column.dtype.kind == "M":
+        differs = column.notna() & (column != date_readings(as_text(cells))[-1])
+        if differs.any():
+            raise InputError(
+                f"'{name}' holds '{cells[differs].iloc[0]}', which may put the day or the month "
+                "first. Write dates as 2011-03-28."
+            )
+
+
+def _note_text(cells: pd.Series, column: pd.Series, ledger: Ledger) -> None:
+    if pd.to_numeric(cells.dropna(), errors="coerce").isna().any():
+        ledger.note(
+            f"'{cells.name}' mixes numbers and text, and was read as numbers: a range counts as "
+            f"its middle, a bound as itself, and other text as missing "
+            f"({_lost(cells, column).sum():,} values)."
+        )

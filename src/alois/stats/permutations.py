@@ -1,0 +1,57 @@
+"""The one permutation engine: who may stand in for whom, and a statistic's null distribution."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """Rows swap only within their block. A cluster, such as one person's visits, moves as a whole.
+
+    `blocks` and `clusters` hold a whole number for each row. A cluster swaps only with those of
+    its size whose rows lie in the same blocks, and its own rows are shuffled too.
+    """
+
+    rows: int
+    blocks: np.ndarray | None = None
+    clusters: np.ndarray | None = None
+
+    def orders(self, rounds: int, rng: np.random.Generator) -> np.ndarray:
+        """Rounds by rows: `values[order]` is one shuffle of `values`."""
+        if self.clusters is not None:
+            return self._of_clusters(self.clusters, rounds, rng)
+        if self.blocks is None:
+            return rng.permuted(np.broadcast_to(np.arange(self.rows), (rounds, self.rows)), axis=1)
+        orders = np.empty((rounds, self.rows), np.intp)
+        keys = self.blocks + rng.random(orders.shape)
+        orders[:, np.argsort(self.blocks, kind="stable")] = np.argsort(keys, axis=1)
+        return orders
+
+    def null(
+        self,
+        statistic: Callable[[np.ndarray], np.ndarray],
+        rounds: int,
+        rng: np.random.Generator,
+        batch: int = 1000,
+    ) -> np.ndarray:
+        """`statistic` takes up to `batch` orders, and returns a value or a row for each."""
+        sizes = [min(batch, rounds - done) for done in range(0, rounds, batch)]
+        return np.concatenate([statistic(self.orders(size, rng)) for size in sizes])
+
+    def _of_clusters(
+        self, clusters: np.ndarray, rounds: int, rng: np.random.Generator
+    ) -> np.ndarray:
+        blocks = np.zeros(self.rows, int) if self.blocks is None else self.blocks
+        ordered = np.lexsort((blocks, clusters))
+        alike: dict[tuple[int, ...], list[np.ndarray]] = {}
+        for rows in np.split(ordered, np.flatnonzero(np.diff(clusters[ordered])) + 1):
+            alike.setdefault(tuple(blocks[rows]), []).append(rows)
+        orders = np.empty((rounds, self.rows), np.intp)
+        for pattern, members in alike.items():
+            places = np.array(members)
+            moved = places[Exchange(len(places)).orders(rounds, rng)]
+            within = np.argsort(np.array(pattern) + rng.random(moved.shape), axis=2)
+            orders[:, places] = np.take_along_axis(moved, within, axis=2)
+        return orders
