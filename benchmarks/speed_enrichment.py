@@ -2,7 +2,6 @@
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from unittest.mock import patch
 
 import gseapy
 import numpy as np
@@ -55,10 +54,11 @@ def _enrichment():
 def _report(modules):
     """Every module has every kind of figure, which is more than a real study draws."""
     result = plant(modules, people=273, genes=4026, snps=2956).interpreted()
-    shared_part = patch.object(factors, "outline", factors.factor_outline, create=True)
-    with TemporaryDirectory() as name, shared_part:
+    with TemporaryDirectory() as name:
         folder = Path(name)
-        taken = seconds(lambda: render.write_report(result, folder), 1)
+        taken = seconds(
+            lambda: render.write_report(result, factors.factor_outline(result), folder), 1
+        )
         drawn = f"{len(list(folder.glob('figures/*')))} figures"
         size = (folder / "report.html").stat().st_size / 1e6
     yield Figure(f"Page, figures and workbook of {modules} modules, seconds", taken, detail=drawn)

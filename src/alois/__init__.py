@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from alois.api.catalogue import ANALYSES
+
 __version__ = "0.1.0"
 
 # Names load on first use, so that `import alois` and `alois --help` stay instant.
@@ -10,10 +12,6 @@ _HOMES = {
     "InputError": "errors",
     "Result": "api.result",
     "load": "api.result",
-    "modules": "api.modules",
-    "signatures": "api.signatures",
-    "staging": "api.staging",
-    "progression": "api.progression",
     "apply": "api.apply",
     "check": "api.check",
     "demo": "api.demo",
@@ -24,18 +22,15 @@ _HOMES = {
     "EigenmatrixClassifier": "models.staging.eigenmatrix",
     "MultimodalGRU": "models.progression.multimodal_gru",
 }
-__all__ = list(_HOMES)
+__all__ = [*ANALYSES, *_HOMES]
 
 if TYPE_CHECKING:
     from alois.api.apply import apply as apply
+    from alois.api.catalogue import *  # noqa: F403
     from alois.api.check import check as check
     from alois.api.demo import demo as demo
-    from alois.api.modules import modules as modules
-    from alois.api.progression import progression as progression
     from alois.api.result import Result as Result
     from alois.api.result import load as load
-    from alois.api.signatures import signatures as signatures
-    from alois.api.staging import staging as staging
     from alois.errors import InputError as InputError
     from alois.models.modules.joint_nmf import JointNMF as JointNMF
     from alois.models.progression.multimodal_gru import MultimodalGRU as MultimodalGRU
@@ -46,10 +41,12 @@ if TYPE_CHECKING:
 
 
 def __getattr__(name: str) -> Any:
+    if name in ANALYSES:
+        return ANALYSES[name].function.load()
     if name not in _HOMES:
         raise AttributeError(f"module 'alois' has no attribute {name!r}")
     return getattr(import_module(f"alois.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:
-    return sorted(_HOMES)
+    return sorted(__all__)

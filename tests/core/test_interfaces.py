@@ -3,13 +3,14 @@ import os
 import subprocess
 import sys
 from importlib.resources import files
+from pathlib import Path
 
 import click
 import pytest
 
 import alois
+from alois.api.catalogue import ANALYSES, Lazy
 from alois.cli.main import cli
-from alois.options.base import ANALYSES
 from alois.options.modules import ModulesOptions
 
 HEAVY = {"numpy", "pandas", "scipy", "sklearn", "numba", "jax", "matplotlib", "joblib", "rich"}
@@ -77,3 +78,26 @@ def test_the_shell_completes_commands_flags_and_choices(typed, offered):
 def test_the_completion_script_and_type_hints_ship(command):
     assert "_ALOIS_COMPLETE" in command("completion", "zsh")[1]
     assert (files("alois") / "py.typed").is_file()
+
+
+@pytest.mark.parametrize("name", ANALYSES)
+def test_all_that_an_analysis_declares_exists(name):
+    declared = ANALYSES[name]
+    assert all(callable(part.load()) for part in vars(declared).values() if isinstance(part, Lazy))
+    assert set(declared.checked.split()) <= set(inspect.signature(declared.options).parameters)
+
+
+@pytest.mark.parametrize(
+    ("name", "extra"),
+    [
+        ("modules", ["--view", "mri=mri.csv", "--group", "dx"]),
+        ("signatures", ["new.csv", "--join", "new.csv"]),
+        ("staging", ["new.csv", "--min-maf", "0.1"]),
+        ("progression", ["new.csv", "--samples", "new.csv"]),
+    ],
+)
+def test_apply_refuses_another_analysis_option(name, extra, command, tmp_path, monkeypatch):
+    monkeypatch.chdir(Path(__file__).parents[1] / "fixtures" / "format_1" / name)
+    status, printed = command("apply", "result", *extra, "-o", tmp_path / "out")
+    assert status == 2
+    assert f"A {name} model takes no {extra[-2]}." in printed

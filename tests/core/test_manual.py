@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import alois
-from alois.options.base import ANALYSES
+from alois.api.catalogue import ANALYSES
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import alois
-from alois.options.base import ANALYSES
+from alois.api.catalogue import ANALYSES
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "format_1"
 MODULES_INPUTS = ["--view", "mri=mri.csv", "--view", "expr=expr.csv", "--samples", "samples.csv"]

@@ -13,6 +13,7 @@ from alois.data.result import ResultData
 from alois.errors import InputError
 from alois.plurals import count_text
 from alois.report import render, workbook
+from alois.report.factors import factor_outline
 from alois.report.labels import Label
 from alois.report.provenance import settings_section
 from alois.report.style import report_style
@@ -39,7 +40,7 @@ def awkward():
 @pytest.fixture(scope="module")
 def folder(awkward, tmp_path_factory):
     path = tmp_path_factory.mktemp("result")
-    render.write_report(awkward, path)
+    render.write_report(awkward, factor_outline(awkward), path)
     return path
 
 
@@ -48,7 +49,7 @@ def texts_in(svg):
 
 
 def test_findings_tell_what_was_planted(result):
-    findings = " ".join(render.outline(result).findings)
+    findings = " ".join(factor_outline(result).findings)
     assert "M1 is linked to marker 1: its score rises with it" in findings
     for module in "123":
         assert re.search(f"M{module} (is linked )?to marker {module}", findings)
@@ -58,7 +59,7 @@ def test_findings_tell_what_was_planted(result):
 
 
 def test_methods_follow_the_settings(study):
-    methods = " ".join(render.outline(study.interpreted(min_set_size=12, network=None)).methods)
+    methods = " ".join(factor_outline(study.interpreted(min_set_size=12, network=None)).methods)
     assert "Sets with 12 to 500 of those genes" in methods
     assert "Desikan" in methods
     assert "Louvain" not in methods
@@ -141,7 +142,7 @@ def test_no_label_is_clipped_or_covers_another(modules):
     def lengthen(name):
         return name + " with a name that runs on and on" * (name[-1] in "13rs")
 
-    plots = render.plots(plant(modules, rename=lengthen).interpreted())
+    plots = render.plots(factor_outline(plant(modules, rename=lengthen).interpreted()))
     for name in (name for name in plots if not re.match(r"M(?![12]_)", name)):
         with report_style():
             figure = plots[name].draw()
@@ -166,7 +167,7 @@ def test_no_modules_or_one_without_members_still_make_a_report(study, tmp_path, 
         members=tables["members"].head(0),
         variance=tables["variance"].query("module in @kept"),
     ).interpreted()
-    render.write_report(empty, tmp_path)
+    render.write_report(empty, factor_outline(empty), tmp_path)
     page = (tmp_path / "report.html").read_text("utf-8")
     assert ("listed as a member of M1" in page) == bool(kept)
     assert "The cohort." in page
@@ -180,19 +181,21 @@ def test_annotations_that_say_nothing_of_the_members_are_reported_as_such(study)
         gene_sets={"far": others[:40], "near": [min(members), *others[40:60]]},
         network=pd.DataFrame({"gene_a": others[:-1], "gene_b": others[1:]}),
     )
-    findings = " ".join(render.outline(result).findings)
+    findings = " ".join(factor_outline(result).findings)
     assert "No module's genes are enriched" in findings
     assert "No module's proteins interact more" in findings
-    assert "not significant" in texts_in(render.draw(result, "enrichment")._repr_svg_())
+    assert "not significant" in texts_in(
+        render.draw(factor_outline(result), "enrichment")._repr_svg_()
+    )
 
 
 def test_figures_are_drawn_from_python_and_in_a_notebook(result, tmp_path):
-    figure = render.draw(result, "M1_covariates")
+    figure = render.draw(factor_outline(result), "M1_covariates")
     figure.savefig(tmp_path / "figure.pdf")
     assert "marker 1" in texts_in(figure._repr_svg_())
-    assert "M1_covariates" in render.notebook_html(result)
+    assert "M1_covariates" in render.notebook_html(result, factor_outline(result))
     with pytest.raises(InputError, match="'variance', 'loadings'"):
-        render.draw(result, "nothing")
+        render.draw(factor_outline(result), "nothing")
 
 
 def test_wording():

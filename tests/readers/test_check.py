@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 import alois
-from alois.data.result import ResultData
 from alois.simulate.spectra import simulate_spectra
 from alois.simulate.visits import simulate_adni
 from tests.readers.cohorts import matrix
@@ -63,10 +62,3 @@ def test_adnimerge_is_known_by_its_columns(write):
     found = alois.check(write(simulate_adni(30).adnimerge.to_csv(index=False)))
     assert set(found.inputs["format"]) == {"ADNIMERGE"}
     assert {"cognition", "csf", "mri"} < set(found.inputs["input"])
-
-
-@pytest.mark.parametrize("analysis", ["staging", "progression"])
-@pytest.mark.parametrize("choice", [{"pick": "visit=bl"}, {"sheet": "new"}, {"split": "site"}])
-def test_apply_refuses_a_choice_of_rows_that_it_would_ignore(analysis, choice):
-    with pytest.raises(alois.InputError, match=f"takes no --{next(iter(choice))}"):
-        alois.apply(ResultData(analysis), **choice)

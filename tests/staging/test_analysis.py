@@ -7,8 +7,8 @@ from sklearn import metrics
 
 import alois
 from alois.analyses.staging.shuffles import ShuffleTest, shuffled_stages
-from alois.analyses.staging.study import Study
-from alois.analyses.staging.validation import Plan, predict_fold
+from alois.analyses.staging.study import LabelledSpectra
+from alois.analyses.staging.validation import Hyperparameters, predict_fold
 from alois.data.spectra import Peaks
 from alois.evaluate.folds import person_folds
 from alois.runtime.runner import Runner
@@ -16,7 +16,7 @@ from alois.simulate.spectra import simulate_spectra
 from alois.stats.significance import permutation_p
 from tests.staging.conftest import STAGES, metric, stage
 
-PLAN = Plan(tolerance=0.002, neighbours=5, trees=30, seed=0)
+PLAN = Hyperparameters(tolerance=0.002, neighbours=5, trees=30, seed=0)
 MODELS = ["default", "logistic", "sparse_logistic", "forest", "ee_knn", "manhattan", "eigenmatrix"]
 SMALL = {"a": 8, "b": 8}
 
@@ -24,7 +24,7 @@ SMALL = {"a": 8, "b": 8}
 def study_of(cohort):
     peaks = [Peaks(np.log(points[:, 0]), points[:, 1]) for points in cohort.spectra.values()]
     table = cohort.samples.rename(columns={"patient": "subject"}).assign(batch="")
-    return Study.of(peaks, table, tuple(sorted(set(table["stage"]))))
+    return LabelledSpectra.of(peaks, table, tuple(sorted(set(table["stage"]))))
 
 
 def test_planted_stages_and_markers_are_found(fitted, cohort):

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from alois import InputError
-from alois.analyses.staging.cleaning import Recipe, are_profiles, clean
-from alois.analyses.staging.features import Featuriser
+from alois.analyses.staging.preprocessing.cleaning import Recipe, are_profiles, clean
+from alois.analyses.staging.preprocessing.features import Featuriser
 from alois.data.spectra import Peaks, Spectrum
 from alois.models.staging.peak_grid import PeakGrid
 from alois.simulate.spectra import simulate_spectra

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from alois import InputError
-from alois.analyses.staging.cleaning import are_profiles
+from alois.analyses.staging.preprocessing.cleaning import are_profiles
 from alois.data.ledger import Ledger
 from alois.io.spectra.reading import Roles, read_spectra
 from alois.io.spectra.xml import read_xml_spectra

@@ -1,31 +1,23 @@
-"""`alois.demo`: the four analyses on simulated data."""
+"""`alois.demo`: every analysis on simulated data."""
 
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from alois.api.catalogue import ANALYSES
 from alois.api.result import Result
 from alois.api.run import python_function, run
+from alois.api.shared_options import DemoOptions
 from alois.errors import InputError
 from alois.io.results.destination import Destination
 from alois.io.results.fingerprints import hash_source
-from alois.options.base import ANALYSES
-from alois.options.demo import DemoOptions
 from alois.runtime.runner import Progress
 from alois.simulate.views import demo_cohort
-
-_SIMULATORS = {
-    "modules": "views",
-    "signatures": "expression",
-    "staging": "spectra",
-    "progression": "visits",
-}
 
 
 def run_demo(options: DemoOptions, progress: Progress | None = None) -> dict[str, Result]:
     """Write inputs to `inputs/ANALYSIS` in the output folder, and each result to `ANALYSIS`."""
     folder = Path(options.output)
-    chosen = [options.analysis] if options.analysis else ANALYSES
+    chosen = [options.analysis] if options.analysis else list(ANALYSES)
     for name in chosen:
         Destination(folder / name).check(options.overwrite)
     shared = {
@@ -40,11 +32,10 @@ def run_demo(options: DemoOptions, progress: Progress | None = None) -> dict[str
         keywords = _write_inputs(name, folder / "inputs" / name, options.seed, more)
         if chained:
             keywords["baseline"] = {"modules": folder / "modules" / "tables" / "scores.tsv"}
-        options_class = getattr(import_module(f"alois.options.{name}"), f"{name.title()}Options")
-        analyse = import_module(f"alois.api.{name}").analyse
+        declared = ANALYSES[name]
         results[name] = run(
-            analyse,
-            options_class(**keywords | shared, output=folder / name),
+            declared.fit,
+            declared.options(**keywords | shared, output=folder / name),
             _prefixed(name, progress),
         )
     return results
@@ -58,9 +49,7 @@ def _write_inputs(name: str, folder: Path, seed: int, more: dict[str, Any]) -> d
     ):
         raise InputError(f"'{folder}' holds files that the demo did not write. Choose another -o.")
     folder.mkdir(parents=True, exist_ok=True)
-    keywords: dict[str, Any] = import_module(f"alois.simulate.{_SIMULATORS[name]}").write_demo(
-        folder, seed, **more
-    )
+    keywords: dict[str, Any] = ANALYSES[name].demo(folder, seed, **more)
     record.write_text(hash_source(folder))
     return keywords
 

@@ -17,8 +17,7 @@ from alois.io.limits import free_memory
 from alois.io.views.cohort import Fitted, memory_of_run, read_cohort
 from alois.models.preparation.cohort import CohortPreparation
 from alois.models.preparation.copies import without_copies
-from alois.options.apply import ApplyOptions
-from alois.options.modules import ModulesOptions
+from alois.options.modules import ModulesApplyOptions, ModulesOptions
 from alois.runtime.runner import Runner
 from alois.simulate.planted_views import paper_simulation
 
@@ -51,13 +50,11 @@ def analyse(options: ModulesOptions, ledger: Ledger, runner: Runner) -> ResultDa
 
 
 def apply_saved(
-    saved: ResultData, options: ApplyOptions, ledger: Ledger, runner: Runner
+    saved: ResultData, options: ModulesApplyOptions, ledger: Ledger, runner: Runner
 ) -> ResultData:
     known = known_features(saved)
     if not saved.model["modules"]:
         raise InputError("That result has no modules, so there is nothing to apply.")
-    if not options.view or options.data is not None:
-        raise InputError(f"Give each new view as --view NAME=FILE. The model has {a_few(known)}.")
     fitted = Fitted(known, saved.model.get("kinds", {}), saved.model.get("types", {}))
     with runner.step("Reading"):
         cohort = read_cohort(options.view, options.samples, options, ledger, fitted=fitted)

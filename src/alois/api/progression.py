@@ -13,12 +13,10 @@ from alois.api.run import analysis_function
 from alois.data.ledger import Ledger
 from alois.data.result import ResultData
 from alois.data.visits import Visits
-from alois.errors import InputError
 from alois.io.limits import require_memory
 from alois.io.visits.layout import VisitLayout
 from alois.io.visits.reading import read_new_visits, read_visits
-from alois.options.apply import ApplyOptions
-from alois.options.progression import ProgressionOptions
+from alois.options.progression import ProgressionApplyOptions, ProgressionOptions
 from alois.runtime.runner import Runner
 
 _BYTES_A_CELL = 150  # a measurement, with its scaled, encoded and batched copies
@@ -51,13 +49,8 @@ def analyse(options: ProgressionOptions, ledger: Ledger, runner: Runner) -> Resu
 
 
 def apply_saved(
-    saved: ResultData, options: ApplyOptions, ledger: Ledger, runner: Runner
+    saved: ResultData, options: ProgressionApplyOptions, ledger: Ledger, runner: Runner
 ) -> ResultData:
-    if options.data is None or options.view or options.samples is not None:
-        raise InputError(
-            "A progression model takes a table of visits, as in `alois apply DIR VISITS`, and "
-            "perhaps --join and --baseline."
-        )
     layout, landmark = VisitLayout(**saved.model["layout"]), saved.model["landmark"]
     with runner.step("Reading"):
         new = read_new_visits(

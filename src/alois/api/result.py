@@ -5,14 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from alois.api.catalogue import ANALYSES
 from alois.data.result import ResultData
-from alois.errors import a_few
+from alois.errors import InputError, a_few
 from alois.io.results.destination import Destination
 from alois.io.results.folder import read_result, write_result
 from alois.options.parsers import source
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from alois.report.blocks import Outline
 
 
 class Result(ResultData):
@@ -30,29 +33,27 @@ class Result(ResultData):
             if report:
                 from alois.report.render import write_report
 
-                write_report(self, staged)
+                write_report(self, _outline(self), staged)
             write_result(self, staged)
         return destination.path
 
     @property
     def findings(self) -> list[str]:
         """The sentences that open the report."""
-        from alois.report.render import outline
-
-        return list(outline(self).findings)
+        return list(_outline(self).findings)
 
     @property
     def figures(self) -> list[str]:
         """The names that `figure` takes."""
         from alois.report.render import plots
 
-        return list(plots(self))
+        return list(plots(_outline(self)))
 
     def figure(self, name: str) -> "Figure":
         """Draw one of the report's figures."""
         from alois.report.render import draw
 
-        return draw(self, name)
+        return draw(_outline(self), name)
 
     def write_to(self, data: Any) -> None:
         """Put scores and loadings into an AnnData or MuData, matched by id."""
@@ -78,7 +79,7 @@ class Result(ResultData):
     def _repr_html_(self) -> str:
         from alois.report.render import notebook_html
 
-        return notebook_html(self)
+        return notebook_html(self, _outline(self))
 
 
 def load(folder: Path | str) -> Result:
@@ -94,5 +95,12 @@ def redraw(folder: Path | str) -> Path:
 
     result, destination = load(folder), Destination(source(folder))
     with destination.updating() as staged:
-        write_report(result, staged)
+        write_report(result, _outline(result), staged)
     return destination.path / "report.html"
+
+
+def _outline(result: ResultData) -> "Outline":
+    if result.analysis not in ANALYSES:
+        raise InputError(f"This alois has no analysis '{result.analysis}'. Upgrade it.")
+    found: Outline = ANALYSES[result.analysis].report(result)
+    return found

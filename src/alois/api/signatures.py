@@ -16,8 +16,7 @@ from alois.interpret.interpreter import Interpreter
 from alois.io.annotations.gene_map import read_gene_map
 from alois.io.annotations.reading import read_annotations
 from alois.io.views.cohort import Fitted, read_cohort
-from alois.options.apply import ApplyOptions
-from alois.options.signatures import SignaturesOptions
+from alois.options.signatures import SignaturesApplyOptions, SignaturesOptions
 from alois.runtime.runner import Runner
 
 
@@ -29,10 +28,8 @@ def analyse(options: SignaturesOptions, ledger: Ledger, runner: Runner) -> Resul
 
 
 def apply_saved(
-    saved: ResultData, options: ApplyOptions, ledger: Ledger, runner: Runner
+    saved: ResultData, options: SignaturesApplyOptions, ledger: Ledger, runner: Runner
 ) -> ResultData:
-    if options.data is None:
-        raise InputError("Give the new study's expression: alois apply DIR EXPRESSION -o DIR2.")
     with runner.step("Reading"):
         known = Fitted({VIEW: pd.DataFrame(index=saved.arrays["features"].tolist())}, {}, {})
         cohort = _read(options, ledger, known)
@@ -42,7 +39,7 @@ def apply_saved(
 
 
 def _read(
-    options: SignaturesOptions | ApplyOptions,
+    options: SignaturesOptions | SignaturesApplyOptions,
     ledger: Ledger,
     known: Fitted | None = None,
 ) -> Cohort:

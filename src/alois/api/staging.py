@@ -1,18 +1,16 @@
 """`alois.staging`: disease stage from mass spectra."""
 
 from alois.analyses.staging.applying import saved_recipe, stage_new_spectra
-from alois.analyses.staging.cleaning import Recipe, trace_bytes
 from alois.analyses.staging.fitting import stage_spectra
-from alois.analyses.staging.screening import choose_recipe
+from alois.analyses.staging.preprocessing.cleaning import Recipe, trace_bytes
+from alois.analyses.staging.preprocessing.screening import choose_recipe
 from alois.api.run import analysis_function
 from alois.data.ledger import Ledger
 from alois.data.result import ResultData
 from alois.data.spectra import Spectra
-from alois.errors import InputError
 from alois.io.limits import require_memory
 from alois.io.spectra.reading import Roles, read_spectra
-from alois.options.apply import ApplyOptions
-from alois.options.staging import StagingOptions
+from alois.options.staging import StagingApplyOptions, StagingOptions
 from alois.runtime.runner import Runner
 
 
@@ -26,10 +24,8 @@ def analyse(options: StagingOptions, ledger: Ledger, runner: Runner) -> ResultDa
 
 
 def apply_saved(
-    saved: ResultData, options: ApplyOptions, ledger: Ledger, runner: Runner
+    saved: ResultData, options: StagingApplyOptions, ledger: Ledger, runner: Runner
 ) -> ResultData:
-    if options.data is None:
-        raise InputError("This is a staging model. Give the new spectra after its folder.")
     roles = Roles(
         saved.settings["label"], saved.settings["subject"], saved.model["stages"], new=True
     )

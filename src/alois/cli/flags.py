@@ -9,11 +9,13 @@ from alois.options.base import Option, Options, flag
 
 
 def parameters(options_class: type[Options]) -> list[click.Parameter]:
-    """The class's own options come first, then those that it shares with other commands."""
+    """Arguments in their order, the class's own options, then those that it shares."""
     declared = [
         name for owner in options_class.__mro__ for name in vars(owner).get("__annotations__", ())
     ]
-    ordered = sorted(fields(options_class), key=lambda entry: declared.index(entry.name))
+    ordered = sorted(
+        fields(options_class), key=lambda f: declared.index(f.name) if f.kw_only else -1
+    )
     return [_parameter(entry) for entry in ordered]
 
 
@@ -55,7 +57,7 @@ def _parameter(entry: Field[Any]) -> click.Parameter:
         # Collected even when single, so that a second use is refused instead of winning silently.
         multiple=True,
         callback=None if spec.repeat else _only_once,
-        required=required or (entry.name == "output" and entry.default is None),
+        required=required or (entry.name == "output" and entry.default is None and bool(spec.help)),
         help=text,
         hidden=not spec.help,
     )

@@ -3,7 +3,7 @@
 import inspect
 import sys
 from collections.abc import Callable
-from importlib import import_module
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,21 +11,24 @@ import click
 from click.shell_completion import get_completion_class
 
 from alois import __version__
+from alois.api.catalogue import ANALYSES, Lazy
+from alois.api.shared_options import AnyApplyOptions, CheckOptions, DemoOptions
 from alois.cli.flags import describe_arguments, parameters
 from alois.errors import InputError
+from alois.options.base import Options
 
 BAD_INPUT = 2
 INTERRUPTED = 130
 
 
-def _analyse(name: str, options: Any) -> None:
+def _analyse(fit: Lazy, options: Any) -> None:
     from alois.cli.progress import progress_bars
 
     with progress_bars() as progress:
         progress("Starting", 0, 1)
         from alois.api.run import run
 
-        analyse = import_module(f"alois.api.{name}").analyse
+        analyse = fit.load()
         progress("Starting", 1, 1)
         result = run(analyse, options, progress)
     for note in result.notes:
@@ -36,13 +39,13 @@ def _analyse(name: str, options: Any) -> None:
         click.echo("\n".join([*result.findings, f"Report: {Path(options.output, 'report.html')}"]))
 
 
-def _check(name: str, options: Any) -> None:
+def _check(options: Any) -> None:
     from alois.api.check import inspect_inputs
 
     click.echo(str(inspect_inputs(options)))
 
 
-def _demo(name: str, options: Any) -> None:
+def _demo(options: Any) -> None:
     from alois.api.demo import run_demo
     from alois.cli.progress import progress_bars
 
@@ -53,14 +56,11 @@ def _demo(name: str, options: Any) -> None:
         click.echo(f"{analysis}: {Path(options.output, analysis, page)}")
 
 
-_ACTIONS: dict[str, Callable[[str, Any], None]] = {
-    "demo": _demo,
-    "modules": _analyse,
-    "signatures": _analyse,
-    "staging": _analyse,
-    "progression": _analyse,
-    "apply": _analyse,
-    "check": _check,
+_ACTIONS: dict[str, tuple[type[Options], Callable[[Any], None]]] = {
+    "demo": (DemoOptions, _demo),
+    **{name: (one.options, partial(_analyse, one.fit)) for name, one in ANALYSES.items()},
+    "apply": (AnyApplyOptions, partial(_analyse, Lazy("alois.api.apply:analyse"))),
+    "check": (CheckOptions, _check),
 }
 
 
@@ -73,12 +73,11 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _ACTIONS:
             return super().get_command(ctx, cmd_name)
-        module = import_module(f"alois.options.{cmd_name}")
-        options_class = getattr(module, f"{cmd_name.title()}Options")
+        options_class, act = _ACTIONS[cmd_name]
         return click.Command(
             cmd_name,
             params=parameters(options_class),
-            callback=lambda **given: _ACTIONS[cmd_name](cmd_name, options_class(**given)),
+            callback=lambda **given: act(options_class(**given)),
             help=f"{inspect.getdoc(options_class)}{describe_arguments(options_class)}",
         )
 

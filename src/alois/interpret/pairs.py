@@ -39,7 +39,7 @@ def count_pairs(cohort: Cohort) -> int:
 
 
 def strongest_pairs(
-    members: pd.DataFrame, cohort: Cohort, measured: Cohort, spent_degrees: int
+    members: pd.DataFrame, cohort: Cohort, measured: Cohort, adjusted_degrees: int
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The tested pairs, and the correlations among their features for the heat maps.
 
@@ -56,7 +56,7 @@ def strongest_pairs(
             if len(i):
                 grids.append(pd.DataFrame(keys | {"r": r[i, j], "n": n[i, j]}))
                 top = np.argsort(-(r[i, j] ** 2) * n[i, j], kind="stable")[:LISTED]
-                p = _tails(a.take(i[top]), b.take(j[top]), grids[-1].iloc[top], spent_degrees)
+                p = _tails(a.take(i[top]), b.take(j[top]), grids[-1].iloc[top], adjusted_degrees)
                 listed.append(grids[-1].iloc[top].assign(p=p).sort_values("p", kind="stable"))
     if not grids:
         return pd.DataFrame(), pd.DataFrame()
@@ -105,8 +105,8 @@ def _leading(a: _Members, b: _Members) -> tuple[_Members, _Members]:
     return a.take(rows[:GRID]), b.take(columns[:GRID])
 
 
-def _tails(a: _Members, b: _Members, pairs: pd.DataFrame, spent_degrees: int) -> np.ndarray:
-    r, degrees = pairs["r"].to_numpy(), pairs["n"].to_numpy() - 2 - spent_degrees
+def _tails(a: _Members, b: _Members, pairs: pd.DataFrame, adjusted_degrees: int) -> np.ndarray:
+    r, degrees = pairs["r"].to_numpy(), pairs["n"].to_numpy() - 2 - adjusted_degrees
     p = np.where(degrees > 0, t_tail(r, degrees), 1.0)
     for k in np.flatnonzero(a.discrete & b.discrete):
         both = np.isfinite(a.values[:, k] + b.values[:, k])

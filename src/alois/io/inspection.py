@@ -1,6 +1,7 @@
 """What `alois check` found, and how it is laid out as text."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from textwrap import fill
 
 import numpy as np
@@ -9,6 +10,10 @@ import pandas as pd
 from alois.data.views import Cohort
 from alois.errors import a_few
 from alois.io.limits import free_memory, size_text
+from alois.io.tables.text import read_start
+from alois.io.tables.workbooks import is_workbook
+from alois.io.views.annotated import is_annotated
+from alois.options.base import Source
 from alois.plurals import count_text
 
 
@@ -65,6 +70,19 @@ def input_table(rows: list[list[str]]) -> pd.DataFrame:
 def presence(cohort: Cohort) -> pd.DataFrame:
     """Who has a value in which view."""
     return pd.DataFrame({name: v.values.notna().any(axis=1) for name, v in cohort.views.items()})
+
+
+def count_levels(column: str, values: pd.Series) -> str:
+    counts = values.value_counts().sort_index()
+    return (
+        f"By {column}: " + ", ".join(f"{name} {n:,}" for name, n in counts.head(12).items()) + "."
+    )
+
+
+def first_lines(source: Source) -> list[str]:
+    if not isinstance(source, Path) or not source.is_file() or is_workbook(source):
+        return []
+    return [] if is_annotated(source) else read_start(source, 4000).decode("latin-1").splitlines()
 
 
 def _share(share: float) -> str:

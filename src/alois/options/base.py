@@ -12,7 +12,6 @@ from alois.options import parsers
 # A path or an object in memory. Naming pandas or anndata here would slow `alois --help`.
 Source: TypeAlias = Any
 REQUIRED: Any = MISSING
-ANALYSES = ("modules", "signatures", "staging", "progression")
 
 
 @dataclass(frozen=True)

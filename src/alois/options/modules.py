@@ -5,6 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from alois.options import parsers
+from alois.options.apply import ApplyOptions
 from alois.options.base import REQUIRED, RunOptions, Source, file_option, option
 from alois.options.interpretation import InterpretationOptions
 from alois.options.reading import PreparationOptions, ReadingOptions
@@ -108,3 +109,18 @@ class ModulesOptions(RunOptions, InterpretationOptions, ReadingOptions, Preparat
         _experiments,
         metavar="NAME,NAME",
     )
+
+
+@dataclass(kw_only=True)
+class ModulesApplyOptions(ApplyOptions, ReadingOptions):
+    USAGE = "Give each new view as --view NAME=FILE, under the name that it had in the fit."
+
+    view: Mapping[str, Source] = file_option(
+        REQUIRED,
+        "A view, under the name that it had in the fit.",
+        parsers.named_sources,
+        metavar="NAME=FILE",
+        repeat=True,
+        plural="views",
+    )
+    samples: Source | None = file_option(None, "Table with one row a sample.")

@@ -6,7 +6,9 @@ from typing import Any
 
 from alois.errors import InputError
 from alois.options import parsers
+from alois.options.apply import ApplyOptions
 from alois.options.base import REQUIRED, RunOptions, Source, file_option, option
+from alois.options.reading import TableOptions
 
 MOST_HORIZONS = 24
 MOST_LANDMARKS = 12
@@ -31,7 +33,7 @@ def _states(value: Any) -> tuple[str, ...]:
 
 
 @dataclass
-class ProgressionOptions(RunOptions):
+class ProgressionOptions(RunOptions, TableOptions):
     """Forecast an event, such as conversion to dementia, from the visits up to a landmark.
 
     An ADNIMERGE file needs no other option.
@@ -154,3 +156,21 @@ class ProgressionOptions(RunOptions):
             raise InputError("--competing-time needs --competing, to say who had that event.")
         if self.event and (self.target or self.at_risk or self.controls):
             raise InputError("--target, --at-risk and --controls name states of a --diagnosis.")
+
+
+@dataclass
+class ProgressionApplyOptions(ApplyOptions, TableOptions):
+    USAGE = "Give a table of visits, as in alois apply DIR VISITS, and any --join and --baseline."
+
+    data: Source = file_option(REQUIRED, "The new people's visits.", positional=True)
+    _: KW_ONLY
+    baseline: Mapping[str, Source] = file_option(
+        {},
+        "A table with one row a person, under its name in the fit.",
+        parsers.named_sources,
+        metavar="NAME=FILE",
+        repeat=True,
+    )
+    join: Sequence[Source] = file_option(
+        (), "A further table of visits.", parsers.sources, repeat=True
+    )

@@ -32,29 +32,48 @@ def _orientation(value: Any) -> str:
     return str(value)
 
 
+def _listed(value: Any) -> str:
+    """`"A,B"` or `["A", "B"]`. It is split later, since a single value may hold a comma."""
+    return ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+
+
+def _codes(value: Any) -> dict[str, tuple[float, ...]]:
+    """`-999,-4` for every column, or `COL=88,99` for one."""
+    if not isinstance(value, dict):
+        items = list(map(str, value if isinstance(value, list | tuple) else [value]))
+        everywhere = ",".join(item for item in items if "=" not in item)
+        value = [item for item in items if "=" in item] + [everywhere] * bool(everywhere)
+    return _by_view(lambda codes: () if codes == "none" else _numbers(codes))(value)
+
+
+_numbers = parsers.several(parsers.number())
+
+
 @dataclass(kw_only=True)
-class ReadingOptions(Options):
-    orientation: Mapping[str, str] | str = option(
-        {},
-        f"{PEOPLE_IN_ROWS} or {FEATURES_IN_ROWS}, where the ids do not show it.",
-        _by_view(_orientation),
-        metavar="[NAME=]HOW",
-        repeat=True,
-    )
+class TableOptions(Options):
+    """A table goes by its view's or baseline's name, by its role, or by its file's name."""
+
     sheet: Mapping[str, str] | str = option(
         {},
-        "Sheet of a view's workbook, or with samples=, of the sample table's.",
-        _by_view(str),
+        "Sheet of a workbook. NAME is a view, samples, visits, or a file's name without ending.",
+        _by_view(_listed),
         metavar="[NAME=]SHEET",
         repeat=True,
     )
-    view_kind: Mapping[str, str] | str = option(
+    pick: Mapping[str, str] | Sequence[str] | str = option(
         {},
-        f"What a view's values are, if not as `check` shows: {', '.join(VIEW_KINDS)}.",
-        _by_view(parsers.one_of(VIEW_KINDS)),
-        metavar="[NAME=]KIND",
+        "Keep only the rows with one of these values, in any table with the column or in one.",
+        parsers.named(_listed),
+        metavar="[NAME:]COL=A,B",
         repeat=True,
-        plural="view_kinds",
+        reads=True,
+    )
+    missing_codes: Mapping[str, Sequence[float]] | Sequence[str] | str = option(
+        {},
+        "Numbers that mean missing, in every column or in one; none says that there are none.",
+        _codes,
+        metavar="[COL=]N,N",
+        repeat=True,
     )
     column_type: Mapping[str, str] | Sequence[str] | str = option(
         {},
@@ -65,6 +84,25 @@ class ReadingOptions(Options):
         plural="column_types",
         reads=True,
     )
+
+
+@dataclass(kw_only=True)
+class ReadingOptions(TableOptions):
+    orientation: Mapping[str, str] | str = option(
+        {},
+        f"{PEOPLE_IN_ROWS} or {FEATURES_IN_ROWS}, where the ids do not show it.",
+        _by_view(_orientation),
+        metavar="[NAME=]HOW",
+        repeat=True,
+    )
+    view_kind: Mapping[str, str] | str = option(
+        {},
+        f"What a view's values are, if not as `check` shows: {', '.join(VIEW_KINDS)}.",
+        _by_view(parsers.one_of(VIEW_KINDS)),
+        metavar="[NAME=]KIND",
+        repeat=True,
+        plural="view_kinds",
+    )
     id_column: Sequence[str] = option(
         (), "Column of ids, in any table that has it.", parsers.names, metavar="COL,COL", reads=True
     )
@@ -74,14 +112,6 @@ class ReadingOptions(Options):
         parsers.names,
         metavar="COL",
         reads=True,
-    )
-    pick: Mapping[str, str] | Sequence[str] | str = option(
-        {},
-        "Keep only the rows with this value, such as one visit, in any table with the column.",
-        parsers.named(str),
-        metavar="COL=VALUE",
-        reads=True,
-        repeat=True,
     )
     ignore_columns: Sequence[str] = option(
         (),

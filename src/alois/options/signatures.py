@@ -5,6 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from alois.options import parsers
+from alois.options.apply import ApplyOptions
 from alois.options.base import REQUIRED, RunOptions, Source, file_option, option
 from alois.options.interpretation import InterpretationOptions
 from alois.options.reading import ReadingOptions
@@ -77,3 +78,20 @@ class SignaturesOptions(RunOptions, ReadingOptions, InterpretationOptions):
         parsers.whole(99, 200_000),
         metavar="N",
     )
+
+
+@dataclass
+class SignaturesApplyOptions(ApplyOptions, ReadingOptions):
+    USAGE = "Give the new study's expression: alois apply DIR EXPRESSION -o DIR2."
+
+    data: Source = file_option(REQUIRED, "The new study's expression.", positional=True)
+    _: KW_ONLY
+    samples: Source | None = file_option(None, "Table with one row a sample.")
+    gene_map: Source | None = file_option(None, "Genes of the new study's probes.")
+    group: str | None = option(
+        None, "Column of the new study's groups, if not the fit's.", metavar="COL"
+    )
+    contrast: str | Sequence[str] | None = option(
+        None, "The two groups to compare, if not the fit's.", parse_contrast, metavar="CASE:CONTROL"
+    )
+    scale: str = option("auto", "What the new study's values are.", choices=SCALES)

@@ -5,7 +5,9 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from alois.options import parsers
+from alois.options.apply import ApplyOptions
 from alois.options.base import REQUIRED, RunOptions, Source, file_option, option
+from alois.options.reading import TableOptions
 
 
 def _mass_range(value: Any) -> tuple[float, float]:
@@ -16,7 +18,7 @@ def _mass_range(value: Any) -> tuple[float, float]:
 
 
 @dataclass
-class StagingOptions(RunOptions):
+class StagingOptions(RunOptions, TableOptions):
     """Tell disease stages apart from mass spectra, and measure how well that works."""
 
     spectra: Source = file_option(
@@ -82,3 +84,12 @@ class StagingOptions(RunOptions):
         "What is refitted for every shuffle: two quick linear classifiers, or the default model.",
         choices=("linear", "default"),
     )
+
+
+@dataclass
+class StagingApplyOptions(ApplyOptions, TableOptions):
+    USAGE = "Give the new spectra after its folder: alois apply DIR SPECTRA -o DIR2."
+
+    data: Source = file_option(REQUIRED, "The new spectra.", positional=True)
+    _: KW_ONLY
+    samples: Source | None = file_option(None, "Table with one row a sample.")

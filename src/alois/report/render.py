@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from importlib import import_module
 from pathlib import Path
 
 from matplotlib.figure import Figure
@@ -15,17 +14,12 @@ from alois.report.style import as_svg, report_style
 from alois.report.workbook import write_workbook
 
 
-def outline(result: ResultData) -> Outline:
-    found: Outline = import_module(f"alois.report.{result.analysis}").outline(result)
-    return found
+def plots(content: Outline) -> dict[str, Plot]:
+    return {plot.name: plot for plot in _plots_in(content.sections)}
 
 
-def plots(result: ResultData) -> dict[str, Plot]:
-    return {plot.name: plot for plot in _plots_in(outline(result).sections)}
-
-
-def draw(result: ResultData, name: str) -> Figure:
-    known = plots(result)
+def draw(content: Outline, name: str) -> Figure:
+    known = plots(content)
     if name not in known:
         raise InputError(f"There is no figure '{name}'. This result has {a_few(known, 40)}.")
     with report_style():
@@ -35,16 +29,14 @@ def draw(result: ResultData, name: str) -> Figure:
     return figure
 
 
-def notebook_html(result: ResultData) -> str:
+def notebook_html(result: ResultData, content: Outline) -> str:
     """The findings, the first figure and the names of the rest."""
-    content = outline(result)
     every = list(_plots_in(content.sections))
     return notebook_page(result, content, every, _pictures(every[:1]))
 
 
-def write_report(result: ResultData, folder: Path) -> None:
+def write_report(result: ResultData, content: Outline, folder: Path) -> None:
     """Write report.html, figures/ and tables.xlsx into a folder that exists."""
-    content = outline(result)
     pictures = _pictures(_plots_in(content.sections))
     (folder / "figures").mkdir(exist_ok=True)
     for picture in pictures.values():

@@ -9,7 +9,7 @@ import pandas as pd
 
 
 @dataclass(frozen=True)
-class Study:
+class SimulatedStudy:
     """A simulated study and its truth. The first signature is higher in the group `AD`."""
 
     values: pd.DataFrame  # people x probes, on a linear scale
@@ -29,7 +29,7 @@ def simulate_expression(
     noise: float = 0.3,
     platform: str = "A",
     seed: int = 0,
-) -> Study:
+) -> SimulatedStudy:
     """Log2 expression is a baseline, plus scores times sparse loadings, plus noise.
 
     `effect` is the gap between the groups in the first score, in standard deviations. `seed` fixes
@@ -56,7 +56,7 @@ def simulate_expression(
         [f"{platform}_{i + 1:05}_at" for i in random.permutation(genes)], name="probe"
     )
     names = [f"signature{i + 1}" for i in range(signatures)]
-    return Study(
+    return SimulatedStudy(
         pd.DataFrame(values, ids, probes),
         _samples(is_case, scores, ids, random),
         pd.Series([f"SIM{i + 1:05}" for i in range(genes)], probes, name="gene"),
@@ -104,7 +104,7 @@ def write_demo(folder: Path, seed: int) -> dict[str, Any]:
     }
 
 
-def _write_study(study: Study, folder: Path, prefix: str) -> None:
+def _write_study(study: SimulatedStudy, folder: Path, prefix: str) -> None:
     study.values.T.sort_index().round(1).to_csv(folder / f"{prefix}expression.csv")
     study.samples.to_csv(folder / f"{prefix}samples.csv")
     study.gene_map.sort_index().to_csv(folder / f"{prefix}probes.csv")

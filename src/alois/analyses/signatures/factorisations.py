@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.stats import median_abs_deviation, norm
 
-from alois.analyses.signatures.plan import Plan
 from alois.analyses.signatures.preparation import Prepared
+from alois.analyses.signatures.settings import FitSettings
 from alois.models.signatures.nonsmooth_nmf import NonSmoothNMF
 from alois.models.signatures.stable_ica import STABLE, StableICA
 from alois.runtime.runner import Runner
@@ -33,30 +33,30 @@ class Factorisation:
     summary: dict[str, Any]
 
 
-def run_ica(prepared: Prepared, plan: Plan, runner: Runner) -> Factorisation:
+def run_ica(prepared: Prepared, settings: FitSettings, runner: Runner) -> Factorisation:
     logs = prepared.logs.to_numpy()
-    scaling = "standardize" if plan.paper else "center"
+    scaling = "standardize" if settings.paper else "center"
     ica = StableICA(
-        plan.ica_rank, n_restarts=plan.ica_runs, scaling=scaling, random_state=plan.seed
+        settings.ica_rank, n_restarts=settings.ica_runs, scaling=scaling, random_state=settings.seed
     )
     ica.fit(logs, runner=runner)
     strength = np.abs(ica.components_)
     survey = [(rank, value) for rank in sorted(ica.survey_) for value in ica.survey_[rank]]
-    by_chance = 2 * norm.sf(plan.z_cut) * logs.shape[1]
+    by_chance = 2 * norm.sf(settings.z_cut) * logs.shape[1]
     summary = {
         "rank": ica.n_components_,
-        "automatic": plan.ica_rank == "auto",
-        "runs": plan.ica_runs,
+        "automatic": settings.ica_rank == "auto",
+        "runs": settings.ica_runs,
         "converged": ica.converged_,
         "stable_from": STABLE,
-        "cut": plan.z_cut,
+        "cut": settings.z_cut,
         "members_by_chance": by_chance,
     }
     return Factorisation(
         ica.transform(logs),
         ica.components_,
         strength,
-        strength > plan.z_cut,
+        strength > settings.z_cut,
         ica.stability_,
         ica.explained_variance_ratio_,
         by_chance,
@@ -65,12 +65,15 @@ def run_ica(prepared: Prepared, plan: Plan, runner: Runner) -> Factorisation:
     )
 
 
-def run_nsnmf(prepared: Prepared, plan: Plan, runner: Runner) -> Factorisation:
+def run_nsnmf(prepared: Prepared, settings: FitSettings, runner: Runner) -> Factorisation:
     logs = prepared.logs.to_numpy()
     nmf = NonSmoothNMF(
-        plan.nmf_rank, theta=plan.theta, n_restarts=plan.nmf_runs, random_state=plan.seed
+        settings.nmf_rank,
+        theta=settings.theta,
+        n_restarts=settings.nmf_runs,
+        random_state=settings.seed,
     )
-    if plan.paper:
+    if settings.paper:
         nmf.set_params(tol=0, screen=False)
     scores = nmf.fit_transform(prepared.normaliser.linear(logs), runner=runner)
     loadings, specificity = nmf.components_ * logs.shape[1], nmf.feature_scores_
@@ -79,9 +82,9 @@ def run_nsnmf(prepared: Prepared, plan: Plan, runner: Runner) -> Factorisation:
     chosen = (specificity > cut) & (loadings.max(axis=0) > np.median(loadings))
     summary = {
         "rank": nmf.n_components_,
-        "automatic": plan.nmf_rank == "auto",
-        "runs": plan.nmf_runs,
-        "theta": plan.theta,
+        "automatic": settings.nmf_rank == "auto",
+        "runs": settings.nmf_runs,
+        "theta": settings.theta,
         "iterations": nmf.n_iter_,
         "cophenetic": nmf.cophenetic_,
         "dispersion": nmf.dispersion_,

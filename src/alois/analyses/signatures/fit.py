@@ -10,8 +10,8 @@ from alois.analyses.signatures.factorisations import Factorisation, run_ica, run
 from alois.analyses.signatures.gene_lists import list_genes
 from alois.analyses.signatures.groups import Groups, choose_groups
 from alois.analyses.signatures.model import Signatures
-from alois.analyses.signatures.plan import PAPER_FEATURES, Plan
 from alois.analyses.signatures.preparation import VIEW, Prepared, prepare
+from alois.analyses.signatures.settings import PAPER_FEATURES, FitSettings
 from alois.analyses.signatures.tables import add_scores, fixed_columns_first, sorted_data
 from alois.data.ledger import Ledger
 from alois.data.result import ResultData
@@ -37,11 +37,11 @@ def find_signatures(
     with runner.step("Preparing the expression"):
         prepared, groups = _prepare(cohort, options, ledger)
     logs, genes = prepared.logs, interpreter.genes(VIEW)
-    plan = Plan.of(options, logs.shape, ledger)
-    fits = {method: _METHODS[method](prepared, plan, runner) for method in plan.methods}
+    settings = FitSettings.of(options, logs.shape, ledger)
+    fits = {method: _METHODS[method](prepared, settings, runner) for method in settings.methods}
     if "ica" in fits and groups and groups.case:
         fits["ica"] = _higher_in_cases(fits["ica"], logs.index, groups)
-    model, scores = _as_model(fits, prepared, genes, plan)
+    model, scores = _as_model(fits, prepared, genes, settings)
 
     result = ResultData("signatures")
     add_scores(result, scores, model)
@@ -90,13 +90,15 @@ def _higher_in_cases(ica: Factorisation, people: pd.Index, groups: Groups) -> Fa
 
 
 def _as_model(
-    fits: dict[str, Factorisation], prepared: Prepared, genes: pd.Series, plan: Plan
+    fits: dict[str, Factorisation], prepared: Prepared, genes: pd.Series, settings: FitSettings
 ) -> tuple[Signatures, pd.DataFrame]:
     people, features = prepared.logs.axes
     unit = float(fits["nsnmf"].scores.sum(axis=1).mean()) if "nsnmf" in fits else 1.0
     loadings = {method: fit.loadings for method, fit in fits.items()}
     named = genes.reindex(features).fillna("").to_numpy(str)
-    model = Signatures(features, named, prepared.normaliser, loadings, plan.paper, plan.theta, unit)
+    model = Signatures(
+        features, named, prepared.normaliser, loadings, settings.paper, settings.theta, unit
+    )
     columns = [fit.scores / (unit if method == "nsnmf" else 1) for method, fit in fits.items()]
     return model, pd.DataFrame(np.hstack(columns), people, model.modules)
 

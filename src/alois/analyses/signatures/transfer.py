@@ -17,13 +17,13 @@ from alois.data.result import ResultData
 from alois.data.views import Cohort
 from alois.errors import InputError, a_few
 from alois.interpret.associations import associate
-from alois.options.apply import ApplyOptions
+from alois.options.signatures import SignaturesApplyOptions
 from alois.runtime.runner import Runner
 
 LEAST_COVERAGE = 0.2
 # Someone measured as the fit was lies a median of 0.67 SD from its means. Another platform or
 # preprocessing moves each feature by several, and a second logarithm flattens them.
-_SAME_FOOTING = 0.25, 1.25
+_SAME_SCALE = 0.25, 1.25
 
 
 class Match(NamedTuple):
@@ -39,7 +39,7 @@ def apply_signatures(
     saved: ResultData,
     cohort: Cohort,
     genes: pd.Series,
-    options: ApplyOptions,
+    options: SignaturesApplyOptions,
     ledger: Ledger,
     runner: Runner,
 ) -> ResultData:
@@ -51,7 +51,7 @@ def apply_signatures(
         raise InputError("No sample has values for half of the features that match the fit's.")
     groups = _groups(saved, cohort.samples.loc[matched.index], options, ledger)
     with runner.step("Scoring"):
-        logs, scale, recentred = _on_fitted_footing(matched, model.normaliser, options.scale)
+        logs, scale, recentred = _on_fitted_scale(matched, model.normaliser, options.scale)
         columns = [model.score(method, logs) for method in model.loadings]
     scores = pd.DataFrame(np.hstack(columns), matched.index, model.modules)
 
@@ -115,7 +115,7 @@ def _best_probes(genes: pd.Index, level: np.ndarray) -> pd.Series:
     return probes[~probes.index.duplicated() & (probes.index != "")].sort_index()
 
 
-def _on_fitted_footing(
+def _on_fitted_scale(
     matched: pd.DataFrame, fitted: Normaliser, asked: str
 ) -> tuple[np.ndarray, str, bool]:
     """The logs, the scale that they were read on, and whether they had to be centred anew."""
@@ -123,7 +123,7 @@ def _on_fitted_footing(
     if asked in ("auto", fitted.scale.kind):
         logs = fitted.logs(values)
         gaps = np.abs(logs - fitted.means) / np.maximum(fitted.spreads, 1e-6)
-        if pd.Series(np.nanmedian(gaps, axis=1)).between(*_SAME_FOOTING).any():
+        if pd.Series(np.nanmedian(gaps, axis=1)).between(*_SAME_SCALE).any():
             return fitted.filled(logs), fitted.scale.kind, False
     if len(values) < FEWEST_PEOPLE:
         raise InputError(
@@ -138,7 +138,7 @@ def _on_fitted_footing(
 
 
 def _groups(
-    saved: ResultData, samples: pd.DataFrame, options: ApplyOptions, ledger: Ledger
+    saved: ResultData, samples: pd.DataFrame, options: SignaturesApplyOptions, ledger: Ledger
 ) -> Groups | None:
     """The groups that were asked for, or else the fit's if the new study has them too."""
     column = saved.model["group"] if saved.model["group"] in samples else None

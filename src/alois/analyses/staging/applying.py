@@ -4,10 +4,15 @@ import numpy as np
 import pandas as pd
 
 from alois.analyses.staging import scores
-from alois.analyses.staging.cleaning import Recipe, clean_all, excuse_featureless, quality_table
 from alois.analyses.staging.likeness import likeness
+from alois.analyses.staging.preprocessing.cleaning import (
+    Recipe,
+    clean_all,
+    excuse_featureless,
+    quality_table,
+)
 from alois.analyses.staging.saved_model import SavedModel
-from alois.analyses.staging.study import Study
+from alois.analyses.staging.study import LabelledSpectra
 from alois.data.ledger import Ledger
 from alois.data.nested_arrays import from_arrays
 from alois.data.result import ResultData
@@ -31,7 +36,7 @@ def stage_new_spectra(
     staged = (quality["fault"] == "").to_numpy()
     for fault, samples in quality["sample"][~staged].groupby(quality["fault"]):
         ledger.drop("spectrum", "spectra", samples, f"declined: {fault}")
-    study = Study.of(peaks, _without_stages_seen(saved, spectra, ledger)[staged], stages)
+    study = LabelledSpectra.of(peaks, _without_stages_seen(saved, spectra, ledger)[staged], stages)
     pooled = study.by_person(probabilities) if peaks else probabilities
     found = scores.Predictions(study, {"default": pooled[None]}, saved.model["ordered"])
     quality.loc[staged, [f"p_{stage}" for stage in stages]] = probabilities

@@ -7,8 +7,8 @@ import pandas as pd
 
 from alois.analyses.staging.scores import Predictions, metrics_table
 from alois.analyses.staging.shuffles import shuffled_stages
-from alois.analyses.staging.study import FEWEST_PEOPLE, Study
-from alois.analyses.staging.validation import HeldOut, Plan, cross_validate, make_folds
+from alois.analyses.staging.study import FEWEST_PEOPLE, LabelledSpectra
+from alois.analyses.staging.validation import HeldOut, Hyperparameters, cross_validate, make_folds
 from alois.data.ledger import Ledger
 from alois.data.result import ResultData
 from alois.options.staging import StagingOptions
@@ -21,7 +21,7 @@ _BOOTSTRAP_ROUNDS = 600
 
 def compare_batches(
     result: ResultData,
-    study: Study,
+    study: LabelledSpectra,
     held_out: HeldOut,
     options: StagingOptions,
     ledger: Ledger,
@@ -36,7 +36,11 @@ def compare_batches(
 
 
 def _batch_metrics(
-    study: Study, held_out: HeldOut, options: StagingOptions, ledger: Ledger, runner: Runner
+    study: LabelledSpectra,
+    held_out: HeldOut,
+    options: StagingOptions,
+    ledger: Ledger,
+    runner: Runner,
 ) -> pd.DataFrame:
     """Each batch, scored by the models of all batches and by models of that batch alone."""
     tables, batches, too_small = {}, sorted(set(study.batch)), 0
@@ -48,7 +52,7 @@ def _batch_metrics(
         if part.stage_sizes.min() >= FEWEST_PEOPLE:
             folds, label = make_folds(part, options), f"Batch {number} of {len(batches)}"
             found["batch"] = cross_validate(
-                part, folds, Plan.of(options), runner, label
+                part, folds, Hyperparameters.of(options), runner, label
             ).probabilities
         else:
             too_small += 1
@@ -64,7 +68,7 @@ def _batch_metrics(
     return pd.concat(tables, names=["batch", "trained_on"]).reset_index(["batch", "trained_on"])
 
 
-def _batch_counts(study: Study) -> pd.DataFrame:
+def _batch_counts(study: LabelledSpectra) -> pd.DataFrame:
     spectra = pd.DataFrame(
         {"batch": study.batch, "stage": study.stage_names[study.person], "person": study.person}
     )
@@ -73,7 +77,7 @@ def _batch_counts(study: Study) -> pd.DataFrame:
     return counts.reindex(cells, fill_value=0).reset_index(names=["batch", "stage"])
 
 
-def _batch_check(study: Study, seed: int) -> dict[str, Any]:
+def _batch_check(study: LabelledSpectra, seed: int) -> dict[str, Any]:
     """Pearson's chi-squared of batch by stage. A person counts once, shared among their batches."""
     membership = study.by_person(pd.get_dummies(study.batch).to_numpy(float))
     stages = shuffled_stages(study.stage, np.zeros_like(study.stage), range(_ROUNDS + 1), seed)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import softmax
 
-from alois.analyses.staging.study import Study, balanced_weight
+from alois.analyses.staging.study import LabelledSpectra, balanced_weight
 from alois.evaluate.blending import best_model, blend, blend_shares
 from alois.evaluate.folds import person_folds
 from alois.models.staging.person_forest import Forest, grow_forest
@@ -30,7 +30,9 @@ class DefaultModel:
     shares: np.ndarray
 
     @classmethod
-    def fit(cls, study: Study, scaled: np.ndarray, *, trees: int, seed: int) -> "DefaultModel":
+    def fit(
+        cls, study: LabelledSpectra, scaled: np.ndarray, *, trees: int, seed: int
+    ) -> "DefaultModel":
         """Penalties, calibration and shares are all chosen on held-out people of `study`."""
         weight = balanced_weight(study.stage)
         paths = _held_out_regressions(study, scaled, seed)
@@ -51,7 +53,7 @@ class DefaultModel:
         return {"default": blend(self.shares, parts), **dict(zip(PARTS, parts, strict=True))}
 
 
-def _held_out_regressions(study: Study, scaled: np.ndarray, seed: int) -> np.ndarray:
+def _held_out_regressions(study: LabelledSpectra, scaled: np.ndarray, seed: int) -> np.ndarray:
     """The two regressions x penalties x people x stages."""
     found = np.empty((_L1.size, len(scaled), len(study.stages)))
     folds = min(_INNER_FOLDS, len(study.stage))

@@ -3,16 +3,16 @@
 import numpy as np
 import pandas as pd
 
-from alois.analyses.staging import batches, portraits, scores
-from alois.analyses.staging.cleaning import KINDS, Recipe
+from alois.analyses.staging import batches, descriptive, scores
 from alois.analyses.staging.default_model import PARTS
-from alois.analyses.staging.features import Features
 from alois.analyses.staging.likeness import lowest_ordinary
 from alois.analyses.staging.markers import peaks_table
+from alois.analyses.staging.preprocessing.cleaning import KINDS, Recipe
+from alois.analyses.staging.preprocessing.features import Features
+from alois.analyses.staging.preprocessing.screening import screen
 from alois.analyses.staging.saved_model import SavedModel
-from alois.analyses.staging.screening import screen
 from alois.analyses.staging.shuffles import shuffle_tests
-from alois.analyses.staging.validation import Plan, cross_validate, make_folds, split
+from alois.analyses.staging.validation import Hyperparameters, cross_validate, make_folds, split
 from alois.data.ledger import Ledger
 from alois.data.nested_arrays import as_arrays
 from alois.data.result import ResultData
@@ -26,12 +26,12 @@ def stage_spectra(
     spectra: Spectra, recipe: Recipe, options: StagingOptions, ledger: Ledger, runner: Runner
 ) -> ResultData:
     study, quality, keeps_featureless = screen(spectra, recipe, options, ledger, runner)
-    plan, folds = Plan.of(options), make_folds(study, options)
+    tuning, folds = Hyperparameters.of(options), make_folds(study, options)
     n_folds = folds[-1].number + 1
     if not options.test_share and n_folds < options.folds:
         ledger.note(f"Used {n_folds} folds: one for each person of the smallest stage.")
 
-    held_out = cross_validate(study, folds, plan, runner)
+    held_out = cross_validate(study, folds, tuning, runner)
     with runner.step("Scoring"):
         found = scores.Predictions.pooled(study, held_out.probabilities, bool(options.stages))
         result = ResultData("staging", scores.score_tables(found, options.seed))
@@ -40,9 +40,9 @@ def stage_spectra(
         batches.compare_batches(result, study, held_out, options, ledger, runner)
 
     with runner.step("Fitting on everyone"):
-        model, features = SavedModel.fit(study, plan)
-        grid, sides = model.featuriser.grid, split(study, folds[0], plan.tolerance)
-        result.tables |= portraits.portrait_tables(study, grid, features, sides)
+        model, features = SavedModel.fit(study, tuning)
+        grid, sides = model.featuriser.grid, split(study, folds[0], tuning.tolerance)
+        result.tables |= descriptive.descriptive_tables(study, grid, features, sides)
     alike = np.ma.masked_invalid(held_out.likeness)
     result.tables |= {
         "peaks": peaks_table(study, grid.mz, features, options.seed, runner),

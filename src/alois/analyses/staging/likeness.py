@@ -4,14 +4,14 @@ import numpy as np
 import pandas as pd
 from scipy.stats import median_abs_deviation
 
-from alois.analyses.staging.study import Study, mean_by
+from alois.analyses.staging.study import LabelledSpectra, mean_by
 from alois.models.staging.peak_grid import Measured
 
 _SMALLEST_GROUP = 3  # people; the mean of fewer would be close to somebody's own spectrum
 _LEAST_MARGIN = 0.2
 
 
-def typical_spectra(study: Study, measured: Measured) -> np.ndarray:
+def typical_spectra(study: LabelledSpectra, measured: Measured) -> np.ndarray:
     """The mean root heights, for each stage and each batch."""
     roots, found = _roots(measured), []
     for names in (study.stage[study.person], study.batch):

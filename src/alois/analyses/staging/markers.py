@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
-from alois.analyses.staging.features import Features
+from alois.analyses.staging.preprocessing.features import Features
 from alois.analyses.staging.shuffles import shuffled_stages
-from alois.analyses.staging.study import Study, mean_by
+from alois.analyses.staging.study import LabelledSpectra, mean_by
 from alois.runtime.runner import Runner
 from alois.stats.significance import benjamini_hochberg
 
@@ -17,7 +17,7 @@ _ROUNDS_A_PEAK = 50  # so that a lone marker can still reach q = 0.02
 
 
 def peaks_table(
-    study: Study, mz: np.ndarray, features: Features, seed: int, runner: Runner
+    study: LabelledSpectra, mz: np.ndarray, features: Features, seed: int, runner: Runner
 ) -> pd.DataFrame:
     """A Kruskal-Wallis test of each reference peak on people's mean heights.
 

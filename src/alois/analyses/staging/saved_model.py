@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from alois.analyses.staging.default_model import DefaultModel
-from alois.analyses.staging.features import Features, Featuriser
 from alois.analyses.staging.likeness import typical_spectra
-from alois.analyses.staging.study import Study
-from alois.analyses.staging.validation import Plan
+from alois.analyses.staging.preprocessing.features import Features, Featuriser
+from alois.analyses.staging.study import LabelledSpectra
+from alois.analyses.staging.validation import Hyperparameters
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class SavedModel:
     typical: np.ndarray
 
     @classmethod
-    def fit(cls, study: Study, plan: Plan) -> tuple["SavedModel", Features]:
-        featuriser, features = Featuriser.learn(study.peaks, plan.tolerance)
-        default = DefaultModel.fit(study, features.scaled, trees=plan.trees, seed=plan.seed)
+    def fit(cls, study: LabelledSpectra, tuning: Hyperparameters) -> tuple["SavedModel", Features]:
+        featuriser, features = Featuriser.learn(study.peaks, tuning.tolerance)
+        default = DefaultModel.fit(study, features.scaled, trees=tuning.trees, seed=tuning.seed)
         return cls(featuriser, default, typical_spectra(study, features.measured)), features

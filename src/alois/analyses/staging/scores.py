@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from alois.analyses.staging.study import Study
+from alois.analyses.staging.study import LabelledSpectra
 from alois.evaluate import metrics
 from alois.evaluate.curves import mean_roc
 from alois.evaluate.intervals import interval, resamples
@@ -19,13 +19,13 @@ FUZZY_MODELS = ("default", "ee_knn", "manhattan")
 class Predictions:
     """Probabilities by model, as repeats x people x stages: NaN where a repeat did not test one."""
 
-    study: Study
+    study: LabelledSpectra
     by_model: dict[str, np.ndarray]
     ordered: bool
 
     @classmethod
     def pooled(
-        cls, study: Study, by_spectrum: dict[str, np.ndarray], ordered: bool
+        cls, study: LabelledSpectra, by_spectrum: dict[str, np.ndarray], ordered: bool
     ) -> "Predictions":
         """A person's probabilities are the mean of their spectra's."""
         by_model = {

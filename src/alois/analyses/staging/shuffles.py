@@ -13,8 +13,8 @@ from scipy.linalg import solve
 from scipy.stats import rankdata
 
 from alois.analyses.staging.default_model import DefaultModel
-from alois.analyses.staging.study import Study
-from alois.analyses.staging.validation import Plan, Split, split
+from alois.analyses.staging.study import LabelledSpectra
+from alois.analyses.staging.validation import Hyperparameters, Split, split
 from alois.evaluate.folds import Fold
 from alois.options.staging import StagingOptions
 from alois.runtime.runner import Runner
@@ -29,9 +29,9 @@ _STRONGEST_PEAKS_POWER = 5
 class ShuffleTest:
     """`blocks` gives the people who may swap stages one number. Round 0 has the true stages."""
 
-    study: Study
+    study: LabelledSpectra
     blocks: np.ndarray
-    plan: Plan
+    tuning: Hyperparameters
     refit: str
 
     def run(self, folds: list[Fold], rounds: int, runner: Runner, label: str) -> np.ndarray:
@@ -59,14 +59,14 @@ def shuffled_stages(stage: np.ndarray, blocks: np.ndarray, rounds: range, seed: 
 
 
 def shuffle_tests(
-    study: Study, folds: list[Fold], options: StagingOptions, runner: Runner
+    study: LabelledSpectra, folds: list[Fold], options: StagingOptions, runner: Runner
 ) -> dict[str, pd.DataFrame]:
     """Among everyone; and, if people differ in batch, so that the batch cannot help."""
     swaps = {"everyone": np.zeros_like(study.stage)}
     if study.batch_pattern.any():
         swaps["people of one batch"] = study.batch_pattern
     aucs = {
-        among: ShuffleTest(study, blocks, Plan.of(options), options.shuffle_test).run(
+        among: ShuffleTest(study, blocks, Hyperparameters.of(options), options.shuffle_test).run(
             folds, options.permutations, runner, f"Shuffling among {among}"
         )
         for among, blocks in swaps.items()
@@ -87,12 +87,14 @@ def shuffle_tests(
 def _score_fold(test: ShuffleTest, piece: tuple[Fold, range]) -> np.ndarray:
     """Rounds x classifiers."""
     fold, rounds = piece
-    sides = split(test.study, fold, test.plan.tolerance)
-    stages = shuffled_stages(test.study.stage, test.blocks, rounds, test.plan.seed)
+    sides = split(test.study, fold, test.tuning.tolerance)
+    stages = shuffled_stages(test.study.stage, test.blocks, rounds, test.tuning.seed)
     if test.refit == "linear":
         scores = _linear_scores(sides, stages[:, fold.train])
     else:
-        scores = [np.array([_default_scores(sides, one[fold.train], test.plan) for one in stages])]
+        scores = [
+            np.array([_default_scores(sides, one[fold.train], test.tuning) for one in stages])
+        ]
     return np.column_stack([_mean_auc(stages[:, fold.test], one) for one in scores])
 
 
@@ -112,9 +114,9 @@ def _linear_scores(sides: Split, stages: np.ndarray) -> list[np.ndarray]:
     ]
 
 
-def _default_scores(sides: Split, stage: np.ndarray, plan: Plan) -> np.ndarray:
+def _default_scores(sides: Split, stage: np.ndarray, tuning: Hyperparameters) -> np.ndarray:
     train = replace(sides.train, stage=stage.astype(np.intp))
-    model = DefaultModel.fit(train, sides.known.scaled, trees=plan.trees, seed=plan.seed)
+    model = DefaultModel.fit(train, sides.known.scaled, trees=tuning.trees, seed=tuning.seed)
     return sides.test.by_person(model.probabilities(sides.new.scaled)["default"])
 
 

@@ -12,7 +12,7 @@ FEWEST_PEOPLE = 4  # in a stage: half may be held out, and the rest are split ag
 
 
 @dataclass(frozen=True)
-class Study:
+class LabelledSpectra:
     """`peaks`, `person` and `batch` go by spectrum; `subjects` and `stage` by person."""
 
     peaks: list[Peaks]
@@ -23,22 +23,24 @@ class Study:
     stages: tuple[str, ...]
 
     @classmethod
-    def of(cls, peaks: list[Peaks], table: pd.DataFrame, stages: tuple[str, ...]) -> "Study":
+    def of(
+        cls, peaks: list[Peaks], table: pd.DataFrame, stages: tuple[str, ...]
+    ) -> "LabelledSpectra":
         subjects, first, person = np.unique(
             table["subject"].to_numpy(object), return_index=True, return_inverse=True
         )
         stage = pd.Index(stages).get_indexer(table["stage"].iloc[first])
         return cls(peaks, person, table["batch"].to_numpy(object), subjects, stage, stages)
 
-    def with_spectra(self, chosen: np.ndarray) -> "Study":
+    def with_spectra(self, chosen: np.ndarray) -> "LabelledSpectra":
         rows = np.flatnonzero(chosen)
         people, person = np.unique(self.person[rows], return_inverse=True)
         peaks = [self.peaks[row] for row in rows]
-        return Study(
+        return LabelledSpectra(
             peaks, person, self.batch[rows], self.subjects[people], self.stage[people], self.stages
         )
 
-    def with_people(self, people: np.ndarray) -> "Study":
+    def with_people(self, people: np.ndarray) -> "LabelledSpectra":
         return self.with_spectra(np.isin(self.person, people))
 
     @property

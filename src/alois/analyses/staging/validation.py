@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from alois.analyses.staging.default_model import DefaultModel
-from alois.analyses.staging.features import Features, Featuriser
 from alois.analyses.staging.likeness import likeness, typical_spectra
-from alois.analyses.staging.study import Study
+from alois.analyses.staging.preprocessing.features import Features, Featuriser
+from alois.analyses.staging.study import LabelledSpectra
 from alois.evaluate.folds import Fold, holdout_folds, person_folds
 from alois.models.staging.eigenmatrix import EigenmatrixClassifier
 from alois.models.staging.peak_vote import PeakVoteClassifier
@@ -18,7 +18,7 @@ from alois.runtime.runner import Runner
 
 
 @dataclass(frozen=True)
-class Plan:
+class Hyperparameters:
     """The settings that a fold needs. Unlike the options, they hold no data to ship to workers."""
 
     tolerance: float
@@ -27,15 +27,15 @@ class Plan:
     seed: int
 
     @classmethod
-    def of(cls, options: StagingOptions) -> "Plan":
+    def of(cls, options: StagingOptions) -> "Hyperparameters":
         return cls(options.tolerance / 100, options.neighbours, options.trees, options.seed)
 
 
 class Split(NamedTuple):
     """A fold's two sides, with features that were learned from the training side."""
 
-    train: Study
-    test: Study
+    train: LabelledSpectra
+    test: LabelledSpectra
     featuriser: Featuriser
     known: Features
     new: Features
@@ -48,7 +48,7 @@ class HeldOut(NamedTuple):
     likeness: np.ndarray  # repeats x spectra
 
 
-def make_folds(study: Study, options: StagingOptions) -> list[Fold]:
+def make_folds(study: LabelledSpectra, options: StagingOptions) -> list[Fold]:
     repeats, seed = options.repeats, options.seed
     if options.test_share:
         return holdout_folds(study.stage, test_share=options.test_share, repeats=repeats, seed=seed)
@@ -56,16 +56,20 @@ def make_folds(study: Study, options: StagingOptions) -> list[Fold]:
     return person_folds(study.stage, folds=folds, repeats=repeats, seed=seed)
 
 
-def split(study: Study, fold: Fold, tolerance: float) -> Split:
+def split(study: LabelledSpectra, fold: Fold, tolerance: float) -> Split:
     train, test = study.with_people(fold.train), study.with_people(fold.test)
     featuriser, known = Featuriser.learn(train.peaks, tolerance)
     return Split(train, test, featuriser, known, featuriser.transform(test.peaks))
 
 
 def cross_validate(
-    study: Study, folds: list[Fold], plan: Plan, runner: Runner, label: str = "Folds"
+    study: LabelledSpectra,
+    folds: list[Fold],
+    tuning: Hyperparameters,
+    runner: Runner,
+    label: str = "Folds",
 ) -> HeldOut:
-    pieces = runner.map(label, partial(predict_fold, study, plan), folds)
+    pieces = runner.map(label, partial(predict_fold, study, tuning), folds)
     shape = (folds[-1].repeat + 1, len(study.peaks), len(study.stages))
     found = HeldOut(
         {name: np.full(shape, np.nan) for name in pieces[0][0]}, np.full(shape[:2], np.nan)
@@ -78,16 +82,18 @@ def cross_validate(
     return found
 
 
-def predict_fold(study: Study, plan: Plan, fold: Fold) -> tuple[dict[str, np.ndarray], np.ndarray]:
+def predict_fold(
+    study: LabelledSpectra, tuning: Hyperparameters, fold: Fold
+) -> tuple[dict[str, np.ndarray], np.ndarray]:
     """The test spectra's probabilities by model, and their likeness to the training spectra."""
-    train, test, featuriser, known, new = split(study, fold, plan.tolerance)
-    random = np.random.default_rng([plan.seed, fold.repeat, fold.number])
+    train, test, featuriser, known, new = split(study, fold, tuning.tolerance)
+    random = np.random.default_rng([tuning.seed, fold.repeat, fold.number])
     default = DefaultModel.fit(
-        train, known.scaled, trees=plan.trees, seed=int(random.integers(2**32))
+        train, known.scaled, trees=tuning.trees, seed=int(random.integers(2**32))
     )
     found, labels = default.probabilities(new.scaled), train.stage[train.person]
     for name, metric, k in (
-        ("ee_knn", "exponential", plan.neighbours),
+        ("ee_knn", "exponential", tuning.neighbours),
         ("manhattan", "manhattan", 1),
     ):
         votes = PeakVoteClassifier(metric, n_neighbors=k, masses=featuriser.grid.mz)
@@ -101,7 +107,7 @@ def predict_fold(study: Study, plan: Plan, fold: Fold) -> tuple[dict[str, np.nda
     return found, likeness(new.measured, typical_spectra(train, known.measured))
 
 
-def _from_batch_alone(train: Study, test: Study) -> np.ndarray:
+def _from_batch_alone(train: LabelledSpectra, test: LabelledSpectra) -> np.ndarray:
     """The stages' shares of each batch among training people, who all start with a half."""
     batches, number = np.unique(np.append(train.batch, test.batch), return_inverse=True)
     counts = np.full((len(batches), len(train.stages)), 0.5)

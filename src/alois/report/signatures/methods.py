@@ -78,7 +78,7 @@ def _transfer(result: ResultData) -> str:
         "feature": "Features were matched by name.",
         "gene": "Genes were matched by symbol, each through its most strongly expressed probe.",
     }
-    footing = (
+    centring = (
         "They did not lie on the fit's scale, so each feature was moved from its mean in this "
         "study to its mean in the fit, and the overall spread was matched. Scores therefore "
         "compare samples within this study only."
@@ -86,7 +86,7 @@ def _transfer(result: ResultData) -> str:
         else "They lay on the fit's scale, and were prepared with what the fit had learned."
     )
     return (
-        f"{matching[moved['by']]} The values were read as {_SCALES[moved['scale']]}. {footing} "
+        f"{matching[moved['by']]} The values were read as {_SCALES[moved['scale']]}. {centring} "
         "Each sample was scored against the saved loadings, by least squares for ICA and by "
         "least Kullback-Leibler divergence for nsNMF. Nothing was refitted."
     )

@@ -13,7 +13,7 @@ from scipy.signal import find_peaks
 _STEPS = 16  # to one tolerance
 _LARGEST_SHIFT = 2 * _STEPS
 _PREFERENCE_FOR_NO_SHIFT = 0.2
-_TILT_PENALTY = 0.5
+_SLOPE_PENALTY = 0.5
 
 
 class Landmarks(NamedTuple):
@@ -24,17 +24,17 @@ class Landmarks(NamedTuple):
 
 
 class Calibration(NamedTuple):
-    """Each list's correction: `shift + tilt * (position - pivot)` is added to its positions."""
+    """Each list's correction: `shift + slope * (position - pivot)` is added to its positions."""
 
     shift: np.ndarray
-    tilt: np.ndarray
+    slope: np.ndarray
     pivot: float
 
     def correct(self, row: int | np.ndarray, position: np.ndarray) -> np.ndarray:
-        return position + self.shift[row] + self.tilt[row] * (position - self.pivot)
+        return position + self.shift[row] + self.slope[row] * (position - self.pivot)
 
     def undo(self, row: int, position: np.ndarray) -> np.ndarray:
-        return self.pivot + (position - self.pivot - self.shift[row]) / (1 + self.tilt[row])
+        return self.pivot + (position - self.pivot - self.shift[row]) / (1 + self.slope[row])
 
 
 def learn_landmarks(lists: Sequence[np.ndarray], tolerance: float) -> Landmarks:
@@ -50,7 +50,7 @@ def learn_landmarks(lists: Sequence[np.ndarray], tolerance: float) -> Landmarks:
 
 
 def calibrate(lists: Sequence[np.ndarray], landmarks: Landmarks, tolerance: float) -> Calibration:
-    """Fit each list alone: the best of all shifts, then weighted least squares with a tilt."""
+    """Fit each list alone: the best of all shifts, then weighted least squares with a slope."""
     owner, position = _flatten(lists)
     pivot = float(np.average(landmarks.position, weights=landmarks.support))
     shift = _best_shifts(owner, position, len(lists), landmarks, tolerance)
@@ -67,8 +67,8 @@ def calibrate(lists: Sequence[np.ndarray], landmarks: Landmarks, tolerance: floa
             for term in (1, lever, lever**2, error, lever * error)
         )
         n += 1e-6  # a list that matches nothing stays where it is
-        tilt = (xy - x * y / n) / (xx - x * x / n + _TILT_PENALTY)
-        fit = Calibration((y - tilt * x) / n, tilt, pivot)
+        slope = (xy - x * y / n) / (xx - x * x / n + _SLOPE_PENALTY)
+        fit = Calibration((y - slope * x) / n, slope, pivot)
     return fit
 
 

@@ -12,7 +12,7 @@ PAPER_FEATURES = 6398
 
 
 @dataclass(frozen=True)
-class Plan:
+class FitSettings:
     methods: tuple[str, ...]
     paper: bool
     ica_rank: int | str

@@ -5,8 +5,8 @@ import pandas as pd
 from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.spatial.distance import cdist
 
-from alois.analyses.staging.features import Features
-from alois.analyses.staging.study import Study, mean_by
+from alois.analyses.staging.preprocessing.features import Features
+from alois.analyses.staging.study import LabelledSpectra, mean_by
 from alois.analyses.staging.validation import Split
 from alois.models.staging.eigenmatrix import EigenmatrixClassifier
 from alois.models.staging.peak_grid import PeakGrid
@@ -16,8 +16,8 @@ _CURVES_A_STAGE = 6
 _POINTS_A_MEAN = 3000
 
 
-def portrait_tables(
-    study: Study, grid: PeakGrid, features: Features, sides: Split
+def descriptive_tables(
+    study: LabelledSpectra, grid: PeakGrid, features: Features, sides: Split
 ) -> dict[str, pd.DataFrame]:
     """`grid` and `features` are of everyone; `sides` is one fold."""
     return {
@@ -28,7 +28,7 @@ def portrait_tables(
     }
 
 
-def _mean_spectra(study: Study, grid: PeakGrid, features: Features) -> pd.DataFrame:
+def _mean_spectra(study: LabelledSpectra, grid: PeakGrid, features: Features) -> pd.DataFrame:
     """Each stage's mean over people, as a percentage of the tallest point of any."""
     if study.peaks[0].trace is None:
         mz, means = grid.mz, mean_by(study.stage, study.by_person(features.heights))
@@ -69,7 +69,7 @@ def _projections(sides: Split) -> pd.DataFrame:
     return pd.concat(tables)
 
 
-def _dendrogram(study: Study, features: Features) -> dict[str, pd.DataFrame]:
+def _dendrogram(study: LabelledSpectra, features: Features) -> dict[str, pd.DataFrame]:
     """Average linkage of Frobenius distances. On one grid of masses, only intensities differ."""
     people = _spread_over_stages(study, MOST_COMPARED)
     merges = linkage(study.by_person(features.heights)[people], "average")
@@ -101,7 +101,7 @@ def _distance_curves(sides: Split) -> pd.DataFrame:
     )
 
 
-def _spread_over_stages(study: Study, most: int) -> np.ndarray:
+def _spread_over_stages(study: LabelledSpectra, most: int) -> np.ndarray:
     """Up to `most` people, taken from each stage in turn, and then put in order of stage."""
     turn = pd.Series(study.stage).groupby(study.stage).cumcount().to_numpy()
     people = np.sort(np.argsort(turn, kind="stable")[:most])

@@ -4,14 +4,14 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from alois.analyses.staging.cleaning import (
+from alois.analyses.staging.preprocessing.cleaning import (
     Recipe,
     are_profiles,
     clean_all,
     excuse_featureless,
     quality_table,
 )
-from alois.analyses.staging.study import FEWEST_PEOPLE, Study
+from alois.analyses.staging.study import FEWEST_PEOPLE, LabelledSpectra
 from alois.data.ledger import Ledger
 from alois.data.spectra import Spectra, Spectrum
 from alois.errors import InputError, a_few
@@ -25,7 +25,7 @@ _PEAKS_OF_A_COPY = 6  # shorter lists can be equal by chance
 
 
 class Screened(NamedTuple):
-    study: Study
+    study: LabelledSpectra
     quality: pd.DataFrame  # of every spectrum; those without a fault are the study's
     keeps_featureless: bool
 
@@ -63,7 +63,7 @@ def screen(
     _check_design(kept, stages, options.label)
     peaks = [one.peaks for one in cleaned if one.peaks and not one.fault]
     _refuse_copies(spectra.spectra, kept)
-    return Screened(Study.of(peaks, kept, stages), quality, keeps_featureless)
+    return Screened(LabelledSpectra.of(peaks, kept, stages), quality, keeps_featureless)
 
 
 def _check_design(table: pd.DataFrame, stages: tuple[str, ...], label: str) -> None:

@@ -1,0 +1,1 @@
+"""From spectra as read to a table of peaks."""

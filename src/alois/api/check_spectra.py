@@ -1,0 +1,68 @@
+"""`alois check` on spectra."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from alois.api.shared_options import CheckOptions
+from alois.data.ledger import Ledger
+from alois.errors import InputError
+from alois.io.inspection import (
+    Inspection,
+    count_levels,
+    first_lines,
+    input_table,
+)
+from alois.io.tables.layout import split_line
+from alois.io.tables.numerals import is_number
+from alois.io.tables.reading import label_of
+from alois.io.views.cohort import OVERHEAD
+from alois.options import parsers
+from alois.options.base import Source
+from alois.plurals import count_text
+
+_BYTES_A_POINT = 40  # of a spectrum: as read, and as cleaned
+
+
+def inspect_spectra(options: CheckOptions, ledger: Ledger) -> Inspection | None:
+    source = options.only_input
+    if source is None or not (options.label or _looks_like_spectra(source)):
+        return None
+    from alois.io.spectra.reading import Roles, read_spectra
+
+    stages, batch = parsers.names(options.stages or ()), options.batch or ()
+    labelled = bool(options.label) and options.samples is not None
+    roles = Roles(options.label or "", options.subject or None, stages, batch, new=not labelled)
+    spectra = read_spectra(source, options.samples, roles, ledger)
+    points = np.array([len(spectrum.mz) for spectrum in spectra.spectra])
+    if not len(points):
+        raise InputError(f"No spectrum of {label_of(source)} is left to use.")
+    people = spectra.table.drop_duplicates("subject")
+    size = f"{count_text(len(points), 'spectrum')} x {np.median(points):,.0f} points (median)"
+    row = ["spectra", _kind_of_source(source), size, f"{(points == 0).sum():,} empty"]
+    facts = [f"{len(people):,}, with {count_text(len(points), 'spectrum')}."]
+    facts += [count_levels(options.label, people["stage"])] if labelled else []
+    return Inspection(input_table([row]), facts, OVERHEAD + _BYTES_A_POINT * int(points.sum()))
+
+
+def _kind_of_source(source: Source) -> str:
+    if not isinstance(source, Path):
+        return "data frame"
+    suffix = Path(source.name.removesuffix(".gz")).suffix
+    return "folder" if source.is_dir() else f"{suffix[1:]} file"
+
+
+def _looks_like_spectra(source: Source) -> bool:
+    if isinstance(source, Path) and source.is_dir():
+        return not any(source.rglob("*.stats"))
+    start = first_lines(source)
+    lines = [line for line in start if line.strip() and line[0] != "#"]
+    if not lines or start[0].startswith("#1."):  # GCT, whose second line has two numbers too
+        return False
+    if re.search(r"(?i)<(indexed)?mzx?ml", "".join(lines)):
+        return True
+    cells = split_line(re.sub("[,;\t]", " ", lines[0]), " ")
+    return (len(cells) == 2 and all(map(is_number, cells))) or any(
+        re.fullmatch(r"(?i)m[/.]?z|mass", cell) for cell in cells[:3] if len(cells) <= 4
+    )
