@@ -1,12 +1,16 @@
-"""Scoring people whose follow-up may end early. `outcomes` has two columns: time and event."""
+"""Scoring people whose follow-up may end early.
+
+`outcomes` has two columns: a time, and 1 for the event, 2 for a competing event or 0 for neither.
+"""
 
 import numpy as np
 
 
 def status(outcomes: np.ndarray, horizon: float) -> np.ndarray:
-    """1 for the event by the horizon, 0 for someone followed that far without it, else NaN."""
-    time, event = outcomes.T
-    return np.where((event == 1) & (time <= horizon), 1, np.where(time >= horizon, 0, np.nan))
+    """1 for the event by the horizon, 0 for someone known not to have had it, else NaN."""
+    time, cause = outcomes.T
+    spared = (time >= horizon) | (cause == 2)
+    return np.where((cause == 1) & (time <= horizon), 1, np.where(spared, 0, np.nan))
 
 
 def censoring_weights(
@@ -21,7 +25,7 @@ def censoring_weights(
     order = np.lexsort((~known, outcomes[:, 0]))  # at one time, events come before losses
     ranked = counts[..., order].astype(float)
     left = np.cumsum(ranked[..., ::-1], axis=-1)[..., ::-1]
-    staying = np.cumprod(1 - ranked * ~known[order] / np.maximum(left, 1), axis=-1)
+    staying = np.cumprod(1 - ranked * ~known[order] / np.maximum(left, 1e-12), axis=-1)
     weights = np.empty_like(ranked)
     weights[..., order] = ranked * known[order] / np.where(staying > 0, staying, np.inf)
     return weights

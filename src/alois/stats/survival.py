@@ -1,4 +1,4 @@
-"""The share of people who are still free of an event, as follow-up goes on."""
+"""The share of people who are free of an event, or have had it, as follow-up goes on."""
 
 from typing import NamedTuple
 
@@ -35,3 +35,41 @@ def kaplan_meier(outcomes: np.ndarray) -> Curve:
     # Before any event, the formula gives no width at all. The exact binomial limit does.
     low = np.where(event_free == 1, _TAIL ** (1 / at_risk), event_free**reach)
     return Curve(time, event_free, low, event_free ** (1 / reach), at_risk)
+
+
+class Incidence(NamedTuple):
+    """Aalen and Johansen's curves from time 0. The limits are those of `incidence`."""
+
+    incidence: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    competing: np.ndarray
+
+
+def aalen_johansen(outcomes: np.ndarray, weight: np.ndarray, times: np.ndarray) -> Incidence:
+    """At these times. `outcomes` holds the time, and 1 for the event or 2 for a competing one.
+
+    The variance is the delta method's, which is Greenwood's if nothing competes, and the 95% limits
+    are on the log-log scale, as in `kaplan_meier`.
+    """
+    time, place = np.unique(np.append(0, outcomes[:, 0]), return_inverse=True)
+    shares = (weight, weight * (outcomes[:, 1] == 1), weight * (outcomes[:, 1] == 2))
+    ending, events, others = (np.bincount(place[1:], share, len(time)) for share in shares)
+    at_risk = np.maximum(np.cumsum(ending[::-1])[::-1], 1e-12)
+    leaving = events + others
+    before = np.cumprod(np.append(1, 1 - leaving / at_risk))[:-1]
+    found, competing = (np.cumsum(before * part / at_risk).clip(0, 1) for part in (events, others))
+    steps = np.searchsorted(time, times, side="right") - 1
+    spread = leaving / (at_risk * np.maximum(at_risk - leaving, 1e-12))
+    variance = np.zeros(len(steps))
+    for number, step in enumerate(steps):
+        later = found[step] - found
+        terms = later**2 * spread - 2 * later * before * events / at_risk**2
+        terms += before**2 * events * (at_risk - events) / at_risk**3
+        variance[number] = max(0, terms[: step + 1].sum())
+    free = 1 - found[steps]
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        error = np.sqrt(variance) / (free * -np.log(free))
+        reach = np.exp(ndtri(1 - _TAIL) * np.nan_to_num(error, posinf=0, neginf=0))
+    high = 1 - np.where(free == 1, _TAIL ** (1 / at_risk[steps]), free**reach)
+    return Incidence(found[steps], 1 - free ** (1 / reach), high, competing[steps])

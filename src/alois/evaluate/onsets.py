@@ -1,0 +1,65 @@
+"""Outcomes whose onset is known only to lie between two times, as weighted exact outcomes.
+
+`outcomes` has three columns: the end, its cause (1 the event, 2 a competing one, 0 none), and the
+last time seen well. Nothing here knows of a model, so every model is scored on the same rows.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+_PIECES = 4  # of an interval, besides those that horizons cut
+
+
+class Onsets(NamedTuple):
+    """Rows of (time, cause). A person's weights sum to the chance of being well at time 0."""
+
+    outcomes: np.ndarray
+    person: np.ndarray
+    weight: np.ndarray
+
+    def among(self, chosen: np.ndarray) -> "Onsets":
+        """The rows of the people who are marked in `chosen`."""
+        return Onsets(*(part[chosen[self.person]] for part in self))
+
+
+def possible_onsets(outcomes: np.ndarray, horizons: np.ndarray) -> Onsets:
+    """An onset is spread over its interval at the cohort's own rate.
+
+    Someone who died or left without being seen again may have had one too, at that same rate.
+    """
+    return _spread(outcomes, horizons, onset_rate(outcomes, horizons[-1]))
+
+
+def onset_rate(outcomes: np.ndarray, until: float) -> float:
+    """The constant hazard up to a time that reproduces itself when onsets are spread by it."""
+    rate = 0.1 / until
+    if (outcomes[:, 2] < outcomes[:, 0]).any():
+        # What may have happened unseen says nothing of the rate.
+        seen = outcomes.copy()
+        seen[:, 0] = np.where(seen[:, 1] == 1, seen[:, 0], seen[:, 2])
+        for _ in range(6):
+            rows = _spread(seen, np.array([until]), rate)
+            time, cause = rows.outcomes.T
+            events = rows.weight @ ((cause == 1) & (time <= until))
+            rate = (events + 0.1) / (rows.weight @ np.minimum(time, until) + until)
+    return rate
+
+
+def _spread(outcomes: np.ndarray, horizons: np.ndarray, rate: float) -> Onsets:
+    end, cause, well = outcomes.T
+    unseen = np.flatnonzero(well < end)
+    first, last = well[unseen, None], end[unseen, None]
+    fixed = np.clip(np.append(0, horizons), first, last)
+    even = np.clip(first + (last - first) * np.linspace(0, 1, _PIECES + 1), first, last)
+    cuts = np.sort(np.column_stack([fixed, even]))
+    begun = -np.expm1(-rate * (cuts - first))
+    begun /= np.where(cause[unseen, None] == 1, begun[:, -1:], 1)
+    rest = np.ones(len(end))
+    rest[unseen] = 1 - begun[:, -1]
+    middles = (cuts[:, 1:] + cuts[:, :-1]) / 2
+    person = np.append(np.arange(len(end)), unseen.repeat(middles.shape[1]))
+    time, weight = np.append(end, middles), np.append(rest, np.diff(begun))
+    rows = np.column_stack([time, np.append(cause, np.ones(middles.size))])
+    kept = (weight > 1e-9) & (time > 0)
+    return Onsets(rows[kept], person[kept], weight[kept])
