@@ -1,77 +1,100 @@
-"""Forecasts against the last-visit model, on real, simulated and shuffled cohorts."""
-
-import contextlib
-import io
-import tempfile
-from pathlib import Path
+"""Forecasts against simpler models, a survival forest and the truth of simulations."""
 
 import numpy as np
 
 import alois
-from alois.cli.main import main
+from alois.data.ledger import Ledger
+from alois.io.visits.reading import read_visits
+from alois.options.progression import ProgressionOptions
 from alois.simulate.visits import simulate_trajectories
+from benchmarks import progression_cohorts as cohorts
+from benchmarks.landmark_forest import forest_aucs
 from benchmarks.measure import Figure, real_data
+from benchmarks.progression_cohorts import SIMULATED
 
-COHORTS = {
-    "paquid": "--subject ID --time age --origin age_init --event dem --event-time agedem "
-    "--modality cognition=MMSE,BVRT,IST --modality function=HIER,CESD --static age_init,CEP,male "
-    "--landmark 6 --horizons 5",
-    "pbcseq": "--subject id --time day --event status=2 --event-time futime "
-    "--modality blood=bili,albumin,ast,alk.phos,protime,platelet "
-    "--modality signs=ascites,hepato,spiders,edema --static age,sex,trt "
-    "--landmark 730 --horizons 1096",
-    "cav": "--subject PTNUM --time years --diagnosis state --at-risk 1 --target 2,3,4 "
-    "--modality rejection=cumrej --static age,dage,sex,pdiag --landmark 2.5 --horizons 4",
-}
-SIMULATED = {
-    "subject": "subject",
-    "time": "years",
-    "event": "event",
-    "event_time": "end",
-    "modalities": {"cognition": ["memory", "fluency"], "mri": ["volume"]},
-    "static": ["age", "sex"],
-    "landmark": 2,
-    "horizons": [3],
-    "no_ablations": True,
-}
 SHUFFLES = 40
+MORTAL_COHORTS = 6
 
 
 def figures():
     table = simulate_trajectories(600)
     result = alois.progression(table, **SIMULATED, repeats=2)
-    yield from _gains("simulated trajectories", result, default=0.05, gru=0.05)
+    yield _gain("simulated trajectories", result, "default", "last_visit", 0.05)
     yield from _shuffled(table)
-    for name, flags in COHORTS.items():
-        result = _run(real_data() / "cohorts" / f"{name}.csv", flags)
-        yield from _gains(name, result, default=-0.01, gru=-0.03)
-
-
-def _run(table, flags):
-    with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
-        out = Path(folder, "out")
-        more = ["--no-ablations", "--no-report", "-o", str(out)]
-        main(["progression", str(table), *flags.split(), *more])
-        return alois.load(out)
+    for kind in cohorts.KINDS:
+        result = alois.progression(cohorts.interplay(kind, seed=1), **cohorts.INTERPLAY, repeats=2)
+        yield _gain(f"interplay, {kind}", result, "gru", "history_logistic", 0.03)
+    yield from _mortal()
+    yield _paq1000()
+    for name, options in cohorts.COHORTS.items():
+        yield from _real(name, options)
 
 
 def _aucs(result, table="metrics"):
-    rows = result[table].query("metric == 'auc'")
-    return (rows.query("reference == 'last_visit'") if "reference" in rows else rows).set_index(
-        "model"
+    rows = result.tables.get(f"mean_{table}", result[table]).query("metric == 'auc'")
+    return rows.set_index(["model", "reference"] if "reference" in rows else "model")
+
+
+def _gain(name, result, model, reference, at_least=None):
+    aucs, paired = _aucs(result)["value"], _aucs(result, "differences")[["value", "low", "high"]]
+    if (model, reference) in paired.index:
+        value, low, high = paired.loc[model, reference]
+    else:
+        value, high, low = -paired.loc[reference, model]
+    detail = f"{aucs[model]:.3f} against {aucs[reference]:.3f}; paired {low:+.3f} to {high:+.3f}"
+    return Figure(f"{name}: AUC of {model} minus {reference}", value, at_least, detail=detail)
+
+
+def _real(name, options):
+    path = real_data() / "cohorts" / f"{name}.csv"
+    result = alois.progression(path, **options, no_ablations=True)
+    yield _gain(name, result, "default", "last_visit", 0.02)
+    yield _gain(name, result, "gru", "history_logistic")
+    named = {"modality" if key == "modalities" else key: value for key, value in options.items()}
+    forests = forest_aucs(
+        read_visits(ProgressionOptions(path, **named), Ledger()).follow_up, result
+    )
+    yield Figure(
+        f"{name}: AUC of default minus the better forest",
+        _aucs(result)["value"]["default"] - forests.max(),
+        at_least=0,
+        detail="forest on latest values {latest:.3f}, on histories {history:.3f}".format(**forests),
     )
 
 
-def _gains(name, result, **bounds):
-    aucs, gains = _aucs(result), _aucs(result, "differences")
-    row = aucs.loc["last_visit"]
-    detail = f"95% interval {row['low']:.3f} to {row['high']:.3f}"
-    yield Figure(f"{name}: AUC of last_visit", row["value"], detail=detail)
-    for model in ("default", "gru", "history_logistic"):
-        row = gains.loc[model]
-        detail = f"AUC {aucs['value'][model]:.3f}; paired {row['low']:+.3f} to {row['high']:+.3f}"
-        label = f"{name}: AUC of {model} minus last_visit"
-        yield Figure(label, row["value"], at_least=bounds.get(model), detail=detail)
+def _mortal():
+    for name, outcome in (("exact times", cohorts.EXACT), ("onset at visits", cohorts.AT_VISITS)):
+        gaps, truths, deaths, leading, noise = [], [], [], [], []
+        for seed in range(1, MORTAL_COHORTS + 1):
+            table = cohorts.mortal(seed=seed)
+            table = table.query("years < end") if outcome is cohorts.EXACT else table
+            result = alois.progression(table, **cohorts.MORTAL, **outcome, repeats=1)
+            risks = result["predictions"].query("model == 'default' and horizon == 6")
+            truths.append(cohorts.true_share(table, risks["subject"], 2, 6))
+            gaps.append(abs(risks["risk"].mean() - truths[-1]))
+            deaths.append(result["incidence"]["competing_observed"].iloc[-1])
+            inputs = result["importance"].query("kind == 'input' and metric == 'auc'")
+            leading.append(inputs["name"].iloc[0] == "memory")
+            noise.append(inputs[~inputs["name"].isin(["memory", "age"])]["value"].max())
+        detail = f"true share {np.mean(truths):.2f}; {np.mean(deaths):.0%} die first"
+        label = f"mortal, {name}: "
+        yield Figure(label + "largest error of the mean risk", max(gaps), None, 0.02, detail)
+        detail = f"the most AUC credited to a noise input is {max(noise):.3f}"
+        yield Figure(label + "share led by the planted driver", np.mean(leading), 1, None, detail)
+
+
+def _paq1000():
+    from sksurv.nonparametric import cumulative_incidence_competing_risks
+
+    table, options = cohorts.paq1000(real_data())
+    last = alois.progression(table, **options, repeats=1, no_ablations=True)["incidence"].iloc[-1]
+    times, curves = cumulative_incidence_competing_risks(table["status"], table["end"] - table["e"])
+    return Figure(
+        "paq1000: observed incidence, distance from scikit-survival's",
+        abs(last["observed"] - curves[1, times <= last["horizon"]][-1]),
+        at_most=1e-6,
+        detail=f"observed {last['observed']:.3f}, predicted {last['predicted']:.3f} by 10 years",
+    )
 
 
 def _shuffled(table):

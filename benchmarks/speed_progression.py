@@ -6,10 +6,13 @@ visits, starting weights, batches, penalties and steps, and should end at the sa
 
 import multiprocessing
 import os
+import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from alois.analyses.progression.cohort import LandmarkCohort
 from alois.analyses.progression.landmarks import training_examples
@@ -20,17 +23,18 @@ from alois.models.progression.examples import fine_edges
 from alois.models.progression.gru_design import Design, Networks
 from alois.models.progression.histories import Scale
 from alois.options.progression import ProgressionOptions
-from alois.simulate.visits import simulate_adni
+from alois.simulate.visits import simulate_adni, simulate_trajectories
 from alois.solvers.progression.gru_network import Weights
-from alois.solvers.progression.hazard import risk
-from benchmarks.measure import Figure, speedup
+from alois.solvers.progression.hazard import incidence
+from benchmarks.measure import Figure, run_command, speedup
 
 MEMBERS = 5
 REPEATS = 10
 
 
 def figures():
-    import torch  # noqa: F401  (without it, the benchmark is skipped)
+    yield _long_history()
+    import torch  # noqa: F401  (without it, the rest is skipped)
 
     ours, our_risks = _on_one_core(_in_jax)
     theirs, their_risks = _on_one_core(_in_torch)
@@ -38,6 +42,23 @@ def figures():
     yield speedup(name, ours, theirs, at_least=5)
     gap = np.abs(our_risks - their_risks).max()
     yield Figure("Largest gap between the two trained networks' risks", gap, at_most=0.01)
+
+
+def _long_history():
+    table = simulate_trajectories(10_000)
+    one = table.query("end > 5").head(1)
+    daily = one.loc[one.index.repeat(730)].assign(subject="daily", years=np.arange(730) / 365)
+    flags = "--subject subject --time years --event event --event-time end --landmark 2 "
+    flags += "--horizons 3 --modality m=memory,fluency,volume --folds 2 --repeats 1 --jobs 1"
+    peaks = []
+    for visits in (table, pd.concat([table, daily])):
+        with tempfile.TemporaryDirectory() as folder:
+            visits.to_csv(path := Path(folder, "visits.csv"), index=False)
+            cost = run_command("progression", path, *flags.split(), "-o", Path(folder, "out"))
+            peaks.append(cost.gigabytes)
+    name = "10,000 people: peak memory with one history of 730 visits, over that without"
+    detail = f"{peaks[1]:.2f} GB against {peaks[0]:.2f} GB"
+    return Figure(name, peaks[1] / peaks[0], at_most=1.1, detail=detail)
 
 
 def _on_one_core(work):
@@ -59,7 +80,7 @@ def _folds():
     units = np.array([study.units[name] for name in names])
     for fold in person_folds(cohort.strata, folds=5, repeats=REPEATS, seed=0):
         others = np.setdiff1d(np.arange(len(follow_up.end)), cohort.people[fold.test])
-        examples = training_examples(follow_up.take(others), study.landmarks[0], horizons[-1])
+        examples = training_examples(follow_up.take(others), study.landmarks, horizons[-1])
         design = Design(Scale.fit(examples.histories), modality, units, fine_edges(horizons))
         yield design, examples, examples.person % MEMBERS != np.arange(MEMBERS)[:, None]
 
@@ -74,7 +95,7 @@ def _in_jax():
         spent += time.process_time() - start
         if number == 0:
             last = Networks(design, Weights(*(part[None] for part in members[-1])), np.arange(4))
-            risks = last.risk(examples.histories)
+            risks = last.risk(examples.histories)[0]
     return spent, risks
 
 
@@ -100,5 +121,6 @@ def _in_torch():
         spent += time.process_time() - start
         if number == 0:
             everyone = torch_gru.tensors(design, sequences, np.arange(len(rows)))
-            risks = risk(network(*everyone, torch.ones(len(rows))).detach().numpy())
+            odds = network(*everyone, torch.ones(len(rows))).detach().numpy()
+            risks = incidence(odds[None])[0]
     return spent, risks

@@ -22,7 +22,8 @@ class Network(nn.Module):
             self._set(gru.bias_ih_l0, start.bias, penalties.bias, (gates, 0))
             gru.bias_hh_l0.requires_grad_(False).zero_()
             self.grus.append(gru)
-        for name, rows in (("fusion", slice(None)), ("head", used), ("base", used)):
+        every = slice(None)
+        for name, rows in (("fusion", every), ("pairs", every), ("head", used), ("base", used)):
             whole, ridge = getattr(start, name), getattr(penalties, name)
             setattr(self, name, nn.Parameter(torch.empty(whole[rows].shape)))
             self._set(getattr(self, name), whole, ridge, rows)
@@ -32,25 +33,28 @@ class Network(nn.Module):
         self.ridges.append((parameter, _tensor(ridge[where])))
 
     def forward(self, modalities, latest, own):
-        states = []
-        for gru, (inputs, lengths) in zip(self.grus, modalities, strict=True):
-            last = gru(inputs)[0][torch.arange(len(lengths)), lengths - 1]
-            states.append(last * (lengths > 0)[:, None])
-        state = torch.cat(states, 1)
+        courses, seen = [], False
+        for gru, (inputs, counts) in zip(self.grus, modalities, strict=True):
+            states = nn.functional.pad(gru(inputs)[0], (0, 0, 1, 0))
+            courses.append(states[torch.arange(len(counts))[:, None], counts])
+            seen = seen | (counts.diff(prepend=0 * counts[:, :1]) > 0)
+        course = torch.cat(courses, 2)
+        left, right = (course @ self.pairs.T).chunk(2, dim=2)
+        state, products = course[:, -1], (left * right * seen[..., None]).sum((1, 2))
         features = torch.cat([state, torch.tanh(state @ self.fusion.T), latest], 1)
         odds = (features @ self.head.T)[..., None] + self.base[..., 0]
-        return odds[:, 0] + own[:, None] * odds[:, 1]
+        return odds[:, 0] + own[:, None] * odds[:, 1] + products[:, None]
 
 
 def tensors(design, sequences, rows):
-    """Each modality's steps moved to the front, and cut to the longest that it has."""
+    """Each modality's steps moved to the front, and how many it has taken by each visit."""
     modalities = []
     for units, inputs in _blocks(design):
         real = sequences.present[:, units[0]].T
         order = np.argsort(~real[rows], axis=1, kind="stable")[:, : max(1, real.sum(1).max())]
         steps = sequences.inputs[:, inputs][..., rows].transpose(2, 0, 1)
         steps = np.take_along_axis(steps, order[..., None], axis=1)
-        modalities.append((_tensor(steps), torch.tensor(real[rows].sum(1))))
+        modalities.append((_tensor(steps), torch.tensor(real[rows].cumsum(1))))
     return modalities, _tensor(sequences.latest.T[rows])
 
 

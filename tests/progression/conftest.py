@@ -5,7 +5,7 @@ from alois.data.ledger import Ledger
 from alois.io.visits.reading import read_visits
 from alois.options.progression import ProgressionOptions
 from alois.simulate.visits import simulate_adni, simulate_trajectories
-from benchmarks.accuracy_progression import SIMULATED
+from benchmarks.progression_cohorts import EXACT, MORTAL, SIMULATED, mortal
 
 LAYOUT = SIMULATED | {"horizons": [1, 3], "no_ablations": False}
 QUICK = LAYOUT | {"folds": 3, "repeats": 1, "jobs": 1}
@@ -33,6 +33,18 @@ def trajectories():
 @pytest.fixture(scope="session")
 def fitted(trajectories):
     return alois.progression(trajectories, **QUICK)
+
+
+@pytest.fixture(scope="session")
+def old_people():
+    return mortal().query("years < end")
+
+
+@pytest.fixture(scope="session")
+def competing(old_people):
+    """Two landmarks, with death as the competing event."""
+    options = MORTAL | EXACT | {"landmark": [2, 4], "no_ablations": False}
+    return alois.progression(old_people, **options, folds=3, repeats=1)
 
 
 @pytest.fixture(scope="session")

@@ -8,7 +8,7 @@ import pytest
 import alois
 from alois import InputError
 from alois.simulate.visits import simulate_trajectories, write_demo
-from benchmarks.accuracy_progression import COHORTS
+from benchmarks.progression_cohorts import COHORTS, INTERPLAY, interplay
 from tests.progression.conftest import QUICK, auc_of
 
 
@@ -27,9 +27,15 @@ def test_the_gru_and_the_blend_find_a_trajectory_that_one_visit_hides(fitted):
     assert fitted.findings[2].startswith("The GRU beats")
 
 
+def test_the_gru_finds_an_interplay_of_modalities_that_summaries_miss():
+    result = alois.progression(interplay("together", 800), **INTERPLAY, folds=2, repeats=1)
+    assert auc_of(result, "gru")["value"] > auc_of(result, "history_logistic")["high"] + 0.03
+    assert any("beats logistic regression on summaries" in line for line in result.findings)
+
+
 def test_tables_have_their_columns_and_calibrated_rising_risks(fitted):
-    assert list(fitted["metrics"]) == ["model", "metric", "value", "low", "high", "horizon"]
-    assert list(fitted["predictions"]) == ["subject", "model", "horizon", "risk", "outcome"]
+    assert list(fitted["metrics"])[:6] == ["model", "metric", "value", "low", "high", "horizon"]
+    assert list(fitted["predictions"])[:5] == ["subject", "model", "horizon", "risk", "outcome"]
     risks = fitted["predictions"].pivot(
         index=["model", "subject"], columns="horizon", values="risk"
     )
@@ -104,15 +110,14 @@ def test_adnimerge_runs_from_the_command_line_with_scores_as_a_baseline(command,
     assert sorted(set(result["metrics"]["horizon"])) == [6, 12, 18, 24]
     figures = {path.stem for path in (tmp_path / "out" / "figures").iterdir()}
     assert figures >= {"flow", "availability", "roc", "calibration", "ablations", "survival"}
+    assert figures >= {"decision", "importance", "added_value", "subgroups"}
     assert "123_S_5" not in (tmp_path / "out" / "report.html").read_text("utf-8")
     assert len(alois.apply(result, tmp_path / "new_visits.csv")["predictions"]) == 40 * 4
 
 
 @pytest.mark.parametrize("name", COHORTS)
-def test_real_cohorts_keep_up_with_the_last_visit(data, command, tmp_path, name):
-    quick = ["--repeats", 1, "--no-ablations", "--no-report", "-o", tmp_path / "out"]
+def test_real_cohorts_keep_up_with_the_last_visit(data, name):
     table = data / "cohorts" / f"{name}.csv"
-    assert command("progression", table, *COHORTS[name].split(), *quick)[0] == 0
-    result = alois.load(tmp_path / "out")
-    assert auc_of(result, "default", "differences")["value"] >= -0.01
-    assert auc_of(result, "gru", "differences")["value"] >= -0.03
+    result = alois.progression(table, **COHORTS[name], repeats=1, no_ablations=True)
+    assert auc_of(result, "default", "mean_differences")["value"] >= -0.01
+    assert auc_of(result, "gru", "mean_differences")["value"] >= -0.03

@@ -4,12 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import alois
-from alois.analyses.progression.cohort import LandmarkCohort
+from alois.analyses.progression.cohort import LandmarkCohort, landmark_cohorts
+from alois.analyses.progression.folds import Folding, train_without
 from alois.analyses.progression.landmarks import histories, pretraining_examples
-from alois.analyses.progression.training import Plan
-from alois.analyses.progression.validation import train_without
+from alois.analyses.progression.training import ForecastSettings
 from alois.data.nested_arrays import as_arrays
-from alois.evaluate.folds import person_folds
 from tests.progression.conftest import LAYOUT, QUICK, auc_of, read
 
 
@@ -29,28 +28,52 @@ def test_what_comes_after_the_landmark_never_changes_a_persons_own_risk(trajecto
     assert changed["people"]["fold_1"].equals(people["fold_1"])
 
 
-def test_the_data_of_test_people_change_no_fitted_model(adni):
-    def cohort_of(table):
-        study, _ = read(table)
-        return LandmarkCohort(study.follow_up, 12, np.array(study.horizons)), study.units
+def test_with_several_landmarks_no_later_visit_reaches_an_earlier_forecast(trajectories):
+    options = QUICK | {"landmark": [1, 2, 3]}
+    first = alois.progression(trajectories, **options)
+    people = first["people"]
+    assert (people.groupby("subject")["fold_1"].nunique() == 1).all()
+    chosen = people["subject"][people["fold_1"] == 1]
+    table = trajectories.copy()
+    later = table["subject"].isin(chosen) & (table["years"] > 2)
+    table.loc[later, ["memory", "fluency", "volume"]] = [1e6, np.nan, -5]
+    second = alois.progression(table.drop(table.index[later][::3]), **options)
+    for name in ("predictions", "reasons"):
+        before, after = (
+            each[name][each[name]["subject"].isin(chosen)]
+            .set_index("landmark")
+            .sort_index(kind="stable")
+            for each in (first, second)
+        )
+        pd.testing.assert_frame_equal(after.loc[:2], before.loc[:2], check_exact=True)
+        assert not after.loc[3].equals(before.loc[3])
 
-    cohort, units = cohort_of(adni.adnimerge)
-    fold = person_folds(cohort.strata, folds=5, repeats=1, seed=0)[0]
+
+def test_the_data_of_test_people_change_no_fitted_model(adni):
+    def folding_of(table):
+        study, _ = read(table, landmark=[6, 12])
+        settings = ForecastSettings(study.landmarks, np.array(study.horizons), study.units, True)
+        cohorts = landmark_cohorts(study.follow_up, study.landmarks, settings.horizons)
+        return Folding(cohorts, settings, study.layout.levels, repeats=1, seed=0)
+
+    folding = folding_of(adni.adnimerge)
+    fold, visits = folding.splits(5)[0], folding.cohorts[0].follow_up.visits
     table = adni.adnimerge.copy()
-    tested = table["PTID"].isin(cohort.ids[fold.test])
+    tested = table["PTID"].isin(visits.people[folding.everyone[fold.test]])
     table.loc[tested, ["MMSE", "TAU", "AGE", "PTGENDER"]] = [99, np.nan, 20, "Another"]
     table.loc[tested & (table["Years_bl"] > 1), "DX"] = "Dementia"
     more = [table[tested].assign(Years_bl=lambda t, k=k: t["Years_bl"] / k) for k in (3, 7)]
-    changed, _ = cohort_of(pd.concat([table, *(m.assign(DX=None, DX_bl=None) for m in more)]))
-    assert changed.ids.tolist() == cohort.ids.tolist()
+    changed = folding_of(pd.concat([table, *(m.assign(DX=None, DX_bl=None) for m in more)]))
+    assert changed.everyone.tolist() == folding.everyone.tolist()
 
-    plan = Plan(12, cohort.horizons, units, ablations=True)
-    first, second = (train_without(each, plan, 0, fold) for each in (cohort, changed))
+    first, second = (train_without(each, fold) for each in (folding, changed))
     assert pretraining_examples(first.training, 12) is not None
     # Scalers, networks, blending shares and thresholds; then the models that are not kept.
     np.testing.assert_equal(as_arrays(first.forecaster), as_arrays(second.forecaster))
-    probe = cohort.follow_up.visits.take(cohort.people[fold.test])
-    np.testing.assert_equal(first.risks(probe), second.risks(probe))
+    rows = folding.rows(fold)
+    probe = first.histories(visits, folding.people[rows], folding.landmarks[rows])
+    np.testing.assert_equal(first.ablations(probe), second.ablations(probe))
+    np.testing.assert_equal(first.without("csf", probe), second.without("csf", probe))
 
 
 def test_membership_and_folds_ignore_every_measurement(trajectories):

@@ -13,8 +13,8 @@ from alois import InputError, MultimodalGRU
 from alois.evaluate.metrics import auc
 from alois.models.progression.gru_design import Design
 from alois.models.progression.histories import Scale, steps
-from alois.solvers.progression.gru_network import Weights, last_states
-from alois.solvers.progression.hazard import fit_linear, periods, risk
+from alois.solvers.progression.gru_network import Weights, read
+from alois.solvers.progression.hazard import fit_linear, incidence, onset_periods, periods
 
 COLUMNS = ["memory", "fluency", "volume", "age"]
 MODALITIES = ["cognition", "cognition", "mri", "static"]
@@ -48,12 +48,12 @@ def random_network(seed):
 @given(st.integers(0, 1000))
 def test_the_joined_cell_is_one_literal_gru_for_each_modality(seed):
     design, histories, weights = random_network(seed)
-    states = last_states(weights, design.encode(histories))
+    states = read(weights, design.encode(histories)).states
     w, u, b = (part.reshape(3, 5, -1) for part in weights[:3])
     for number, (units, inputs) in enumerate([np.s_[:3, :8], np.s_[3:, 8:]]):
-        read, real = steps(design.scale.apply(histories), design.modality == number)
+        given, real = steps(design.scale.apply(histories), design.modality == number)
         own = w[:, units, inputs], u[:, units, units], b[:, units, 0]
-        expected = [literal_gru(*own, row[kept]) for row, kept in zip(read, real, strict=True)]
+        expected = [literal_gru(*own, row[kept]) for row, kept in zip(given, real, strict=True)]
         np.testing.assert_allclose(states[units].T, expected, atol=1e-12)
 
 
@@ -62,9 +62,9 @@ def test_jax_runs_the_same_cell_as_numpy():
 
     design, histories, weights = random_network(0)
     sequences = design.encode(histories)
-    compiled = jax.jit(lambda *given: last_states(*given, jax.numpy, jax.lax.scan))
-    expected = last_states(weights, sequences)
-    np.testing.assert_allclose(compiled(weights, sequences), expected, atol=1e-5)
+    compiled = jax.jit(lambda *given: read(*given, jax.numpy, jax.lax.scan))
+    for found, expected in zip(compiled(weights, sequences), read(weights, sequences), strict=True):
+        np.testing.assert_allclose(found, expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("l1", [0, 1])
@@ -81,13 +81,41 @@ def test_one_period_is_logistic_regression(l1):
         np.testing.assert_allclose(gradient[used], -8 * np.sign(ours.slopes[used]), atol=0.05)
     else:
         theirs = LogisticRegression(C=1 / 8, tol=1e-8).fit(x, y)
-        np.testing.assert_allclose(risk(ours.logits(x)), theirs.predict_proba(x)[:, 1:], atol=1e-3)
+        risks = incidence(ours.logits(x)[None])[0]
+        np.testing.assert_allclose(risks, theirs.predict_proba(x)[:, 1:], atol=1e-3)
 
 
 def test_someone_lost_counts_only_for_the_time_followed():
     cut = periods(np.array([[1.5, 0], [1.5, 1], [9, 1], [1, 1]]), np.array([1.0, 2, 3]))
     assert cut.exposure.tolist() == [[1, 0.5, 0], [1, 1, 0], [1, 1, 1], [1, 0, 0]]
     assert cut.events.tolist() == [[0, 0, 0], [0, 1, 0], [0, 0, 0], [1, 0, 0]]
+
+
+@given(seed=st.integers(0, 1000), spread=st.floats(0.01, 30))
+def test_the_regression_ends_where_the_gradient_is_zero_even_if_outcomes_are_separable(
+    seed, spread
+):
+    random = np.random.default_rng(seed)
+    x = spread * random.normal(size=(80, 3))
+    outcomes = np.column_stack([random.uniform(0.1, 3, 80), x[:, 0] > spread * seed / 300])
+    cut = periods(outcomes, np.array([1.0, 2, 3, 4]))
+    ours = fit_linear(x, cut, own=np.ones(80, bool), l2=1)
+    gradient = (cut.exposure * expit(ours.logits(x)) - cut.events).sum(1) @ x + ours.slopes
+    np.testing.assert_allclose(gradient / max(1, spread), 0, atol=0.05)
+
+
+def test_an_onset_between_visits_is_shared_among_the_periods_that_it_may_lie_in():
+    outcomes = np.array([[2.5, 1, 0.5], [1, 1, -1], [2.5, 2, 1]])
+    cut = onset_periods(outcomes, np.array([1.0, 2, 3]), np.full(3, 1e-9))
+    np.testing.assert_allclose(cut.events, [[0.25, 0.5, 0.25], [0.5, 0, 0], [0, 0, 0]], atol=1e-6)
+    np.testing.assert_allclose(cut.exposure, [[1, 0.75, 0.25], [0.5, 0, 0], [1, 0, 0]], atol=1e-6)
+
+
+def test_incidence_is_that_of_two_racing_exponential_times():
+    rates = np.array([0.2, 0.5])
+    logits = np.log(np.expm1(rates))[:, None] * np.ones(4)
+    expected = np.outer(rates / 0.7, 1 - np.exp(-0.7 * np.arange(1, 5)))
+    np.testing.assert_allclose(incidence(logits), expected)
 
 
 @pytest.fixture(scope="module")

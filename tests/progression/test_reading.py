@@ -5,7 +5,13 @@ import pandas as pd
 import pytest
 
 from alois import InputError
-from alois.analyses.progression.cohort import LandmarkCohort, availability, flow
+from alois.analyses.progression.cohort import (
+    LandmarkCohort,
+    availability,
+    exclusions,
+    flow,
+    record_exclusions,
+)
 from alois.data.ledger import Ledger
 from tests.progression.conftest import LAYOUT, read
 
@@ -70,7 +76,8 @@ def test_the_landmark_sorts_people_as_worked_on_paper(states):
         "reverter": "reverter",
         "censored": "censored",
     }
-    assert flow(cohort, ledger)["people"].tolist() == [10, 1, 1, 1, 1, 6, 2, 2, 1, 1]
+    assert flow(cohort)["people"].tolist() == [10, 1, 1, 1, 1, 6, 2, 2, 1, 1]
+    record_exclusions(study.follow_up.visits.people, [exclusions(study.follow_up, 1)], ledger)
     assert dict(ledger.dropped()[["name", "reason"]].to_numpy()) == {
         "prevalent": "had the event by the landmark",
         "late": "had no visit by the landmark",
@@ -78,6 +85,26 @@ def test_the_landmark_sorts_people_as_worked_on_paper(states):
         "lost": "not followed beyond the landmark",
     }
     assert availability(cohort).iloc[1].tolist() == ["m", 2, 2, 3, 1]
+
+
+def test_competing_events_and_onset_intervals_as_worked_on_paper():
+    table = csv(
+        "id,t,x,ill,found,well,died,last\n"
+        "ill_then_dead,0,1,1,5,3,1,7\n"
+        "dead,0,2,0,2,2,1,4\n"
+        "alive,0,3,0,6,6,0,8\n"
+    )
+    options = {"subject": "id", "time": "t", "modality": "m=x", "landmark": 1, "horizons": 3}
+    options |= {"event": "ill", "event_time": "found", "last_well": "well"}
+    follow_up = read(table, **options, competing="died", competing_time="last")[0].follow_up
+    outcomes = follow_up.outcomes(np.arange(3), 1).tolist()
+    assert dict(zip(follow_up.visits.people, outcomes, strict=True)) == {
+        "ill_then_dead": [4, 1, 2],
+        "dead": [3, 2, 1],
+        "alive": [7, 0, 5],
+    }
+    with pytest.raises(InputError, match="a value of its own"):
+        read(table, **options, competing="ill")
 
 
 def test_numbered_states_are_named_and_milder_ones_are_controls(states):

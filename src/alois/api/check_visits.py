@@ -40,7 +40,7 @@ def inspect_visits(options: CheckOptions, ledger: Ledger) -> Inspection | None:
         facts.append("To see who is at risk, add the outcome, --landmark and --horizons.")
         return Inspection(input_table([row]), facts, OVERHEAD + _JAX_BYTES)
     study = read_visits(options.for_analysis(ProgressionOptions, visits=source), ledger)
-    visits, at_risk = study.follow_up.visits, study.follow_up.at_risk(study.landmarks[0])
+    visits = study.follow_up.visits
     format = "ADNIMERGE" if study.layout.adni else table.format
     missing, modality = np.isnan(visits.values), np.array(visits.modality)
     rows = []
@@ -49,11 +49,13 @@ def inspect_visits(options: CheckOptions, ledger: Ledger) -> Inspection | None:
         if name in study.layout.static:  # held once for each person
             own, unit = np.logical_and.reduceat(own, visits.starts), "person"
         rows.append(describe_input(name, format, own, unit))
-    facts = [
-        f"{len(visits.people):,}, with {len(visits.time):,} visits.",
-        f"{len(at_risk):,} are at risk at the landmark ({study.landmarks[0]:g}), and "
-        f"{int(study.follow_up.event[at_risk].sum()):,} of them have the event later.",
-    ]
+    facts = [f"{len(visits.people):,}, with {len(visits.time):,} visits."]
+    for landmark in study.landmarks:
+        at_risk = study.follow_up.at_risk(landmark)
+        facts.append(
+            f"{len(at_risk):,} are at risk at the landmark ({landmark:g}), and "
+            f"{int(study.follow_up.event[at_risk].sum()):,} of them have the event later."
+        )
     return Inspection(input_table(rows), facts, OVERHEAD + _JAX_BYTES + 50 * visits.values.nbytes)
 
 

@@ -1,5 +1,6 @@
 """People followed over time: what was measured at each visit, and what became of them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import Any, TypeVar
@@ -8,6 +9,10 @@ import numpy as np
 import pandas as pd
 
 Times = TypeVar("Times", bound=Any)  # an array or a series
+
+UNNAMED_UNIT = "time units"
+# One schedule of visits can be four times as dense as another. Units are further apart.
+WIDEST_GAP_RATIO = 4.2
 
 
 class State(IntEnum):
@@ -18,6 +23,14 @@ class State(IntEnum):
     TARGET = 2
     CONTROL = 3  # milder than the states at risk
     OTHER = 4
+
+
+class Cause(IntEnum):
+    """Why follow-up ended."""
+
+    CENSORED = 0
+    EVENT = 1
+    COMPETING = 2
 
 
 @dataclass(frozen=True)
@@ -43,9 +56,15 @@ class Visits:
 
     @property
     def usual_gap(self) -> float:
-        """The median time between a person's visits; 0 if no one has two."""
-        gaps = np.diff(self.time)[np.diff(self.person) == 0]
-        return float(np.median(gaps)) if len(gaps) else 0.0
+        """The median over people of the median time between their visits; 0 if no one has two."""
+        again = np.diff(self.person) == 0
+        gaps = pd.Series(np.diff(self.time)[again]).groupby(self.person[1:][again]).median()
+        return float(gaps.median()) if len(gaps) else 0.0
+
+    def are_ids(self, words: Iterable[object]) -> bool:
+        """Whether a column's levels name people, as a proband's do. Numbers may agree by chance."""
+        names = {str(word).casefold() for word in words if not str(word).isdigit()}
+        return not names.isdisjoint(str(person).casefold() for person in self.people)
 
     def count_by(self, time: float) -> np.ndarray:
         """How many visits each person has had by a time."""
@@ -100,8 +119,10 @@ class FollowUp:
         return np.flatnonzero(eligible)
 
     def outcomes(self, people: np.ndarray, landmark: float) -> np.ndarray:
-        """Two columns: the time from the landmark to the end, and whether the end is the event."""
-        return np.column_stack([tidy_time(self.end[people] - landmark), self.event[people]])
+        """Three columns: the end, its `Cause`, and when last seen well, both from the landmark."""
+        end, well = (tidy_time(times[people] - landmark) for times in (self.end, self.well))
+        cause = Cause.EVENT * self.event[people] + Cause.COMPETING * self.competing[people]
+        return np.column_stack([end, cause, well])
 
     def take(self, people: np.ndarray) -> "FollowUp":
         fates = (part[people] for part in (self.end, self.event, self.competing, self.well))

@@ -12,6 +12,7 @@ from alois.options.reading import TableOptions
 
 MOST_HORIZONS = 24
 MOST_LANDMARKS = 12
+TIME_UNITS = ("days", "weeks", "months", "years")
 
 
 def _horizons(value: Any) -> tuple[float, ...]:
@@ -46,6 +47,9 @@ class ProgressionOptions(RunOptions, TableOptions):
     subject: str | None = option(None, "Column of each person's id.", metavar="COL")
     time: str | None = option(
         None, "Column of each visit's time: numbers, or dates (counted in days).", metavar="COL"
+    )
+    time_unit: str | None = option(
+        None, "Unit of the times, if the column's name does not say it.", choices=TIME_UNITS
     )
     origin: str | None = option(
         None,
@@ -101,6 +105,12 @@ class ProgressionOptions(RunOptions, TableOptions):
     )
     static: Sequence[str] = option(
         (), "Columns that do not change, such as sex.", parsers.names, metavar="COL,COL"
+    )
+    known: Sequence[str] = option(
+        (),
+        "Inputs that nearly tell the outcome, yet truly were known by the landmark.",
+        parsers.names,
+        metavar="COL,COL",
     )
     baseline: Mapping[str, Source] = file_option(
         {},
@@ -173,4 +183,10 @@ class ProgressionApplyOptions(ApplyOptions, TableOptions):
     )
     join: Sequence[Source] = file_option(
         (), "A further table of visits.", parsers.sources, repeat=True
+    )
+    latest: bool = option(
+        False, "Forecast from each person's latest visit, and show their risk over time."
+    )
+    time_unit: str | None = option(
+        None, "Unit of the times, which are converted to the fit's.", choices=(*TIME_UNITS, "same")
     )

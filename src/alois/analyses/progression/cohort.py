@@ -1,6 +1,7 @@
 """Who can be forecast at the landmark, what became of them, and why the others cannot."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,16 +9,18 @@ import pandas as pd
 
 from alois.analyses.progression.landmarks import histories
 from alois.data.ledger import Ledger
-from alois.data.visits import FollowUp, State, level_name
-from alois.errors import InputError
+from alois.data.visits import Cause, FollowUp, State, level_name
 from alois.evaluate.censoring import status
+from alois.evaluate.onsets import Onsets, possible_onsets
 from alois.interpret.cohort_table import cohort_table
 from alois.models.progression.histories import last_values
 
 FEWEST = 5  # converters, and people who do not convert, for a figure to be estimated
-GROUPS = ("converter", "stable", "reverter", "censored")
+_USUAL_GROUPS = ("converter", "stable", "reverter", "censored")
+_RARER_GROUPS = ("competing", "undetermined")
 NO_VISIT = "had no visit by the landmark"
 HAD_EVENT = "had the event by the landmark"
+HAD_COMPETING = "had the competing event by the landmark"
 NOT_AT_RISK = "not in a state at risk at the landmark"
 
 
@@ -28,6 +31,8 @@ class LandmarkCohort:
     follow_up: FollowUp
     landmark: float
     horizons: np.ndarray
+    main: int = -1  # the horizon that groups and headlines use
+    reach: float = np.inf  # the longest horizon for which a saved model gives a risk
 
     @cached_property
     def people(self) -> np.ndarray:
@@ -38,27 +43,31 @@ class LandmarkCohort:
         return self.follow_up.outcomes(self.people, self.landmark)
 
     @cached_property
+    def onsets(self) -> Onsets:
+        """What the measures are computed on."""
+        return possible_onsets(self.outcomes, self.horizons)
+
+    @cached_property
     def statuses(self) -> np.ndarray:
-        """(people, horizons): 1 for a converter, 0 for none, NaN where that is unknown."""
-        return np.column_stack([status(self.outcomes, horizon) for horizon in self.horizons])
+        """(people, horizons): 1 if the event was found by then, 0 if it is ruled out, else NaN."""
+        end, cause, well = self.outcomes[:, :, None].swapaxes(0, 1)
+        spared = (well >= self.horizons) | (cause == Cause.COMPETING)
+        found = (cause == Cause.EVENT) & (end <= self.horizons)
+        return np.where(found, 1, np.where(spared, 0, np.nan))
 
     @property
     def ids(self) -> np.ndarray:
         return self.follow_up.visits.people[self.people].to_numpy()
 
-    @property
+    @cached_property
     def estimable(self) -> np.ndarray:
-        return np.minimum((self.statuses == 1).sum(0), (self.statuses == 0).sum(0)) >= FEWEST
+        return np.array([h <= self.reach and is_estimable(self.onsets, h) for h in self.horizons])
 
     @property
     def followed(self) -> np.ndarray:
         """The horizons that follow-up reaches. No risk is given beyond them."""
-        return (self.outcomes[:, :1] >= self.horizons).sum(0) >= FEWEST
-
-    @property
-    def main(self) -> int:
-        """The horizon that groups and headlines use: the longest that can be estimated."""
-        return int(np.append(len(self.horizons) - 1, np.flatnonzero(self.estimable))[-1])
+        enough = (self.outcomes[:, :1] >= self.horizons).sum(0) >= FEWEST
+        return enough & (self.horizons <= self.reach)
 
     @property
     def strata(self) -> np.ndarray:
@@ -67,11 +76,18 @@ class LandmarkCohort:
 
     @property
     def groups(self) -> np.ndarray:
-        known = self.statuses[:, self.main]
-        until = self.landmark + self.horizons[self.main]
-        reverted = self.follow_up.visits.state_at(until)[self.people] == State.CONTROL
-        rules = [known == 1, reverted, known == 0]
-        return np.select(rules, ["converter", "reverter", "stable"], "censored")
+        """The undetermined were seen well before the horizon, and with the event after it."""
+        known, horizon = self.statuses[:, self.main], self.horizons[self.main]
+        end, cause, _ = self.outcomes.T
+        states = self.follow_up.visits.state_at(self.landmark + horizon)[self.people]
+        rules = {
+            "converter": known == 1,
+            "competing": (cause == Cause.COMPETING) & (end <= horizon),
+            "reverter": states == State.CONTROL,
+            "stable": known == 0,
+            "undetermined": cause == Cause.EVENT,
+        }
+        return np.select(list(rules.values()), list(rules), "censored")
 
     def latest(self) -> pd.DataFrame:
         """What is known of each member at the landmark."""
@@ -80,10 +96,35 @@ class LandmarkCohort:
         return pd.DataFrame(last_values(cut[..., 1:]), columns=list(visits.columns))
 
 
+def landmark_cohorts(
+    follow_up: FollowUp, landmarks: Sequence[float], horizons: np.ndarray
+) -> list[LandmarkCohort]:
+    """Their main horizon is the longest of those that can be estimated at the most landmarks."""
+    cohorts = [LandmarkCohort(follow_up, landmark, horizons) for landmark in landmarks]
+    votes = np.sum([cohort.estimable for cohort in cohorts], axis=0)
+    return [replace(c, main=int(np.flatnonzero(votes == votes.max())[-1])) for c in cohorts]
+
+
+def everyone_in(cohorts: Sequence[LandmarkCohort]) -> np.ndarray:
+    return np.unique(np.concatenate([cohort.people for cohort in cohorts]))
+
+
+def cases_and_controls(onsets: Onsets, horizon: float) -> tuple[int, int]:
+    """How many are expected to have had the event by the horizon, and to be known without it."""
+    seen = status(onsets.outcomes, horizon)
+    return round(onsets.weight @ (seen == 1)), round(onsets.weight @ (seen == 0))
+
+
+def is_estimable(onsets: Onsets, horizon: float) -> bool:
+    followed = round(onsets.weight @ (onsets.outcomes[:, 0] >= horizon))
+    return min(followed, *cases_and_controls(onsets, horizon)) >= FEWEST
+
+
 def exclusions(follow_up: FollowUp, landmark: float) -> np.ndarray:
     """Why each person is outside the cohort, or "" for a member."""
     rules = {
         HAD_EVENT: follow_up.event & (follow_up.end <= landmark),
+        HAD_COMPETING: follow_up.competing & (follow_up.end <= landmark),
         NO_VISIT: follow_up.visits.count_by(landmark) == 0,
         "outcome unknown": np.isnan(follow_up.end),
         NOT_AT_RISK: follow_up.visits.state_at(landmark) != State.AT_RISK,
@@ -92,20 +133,25 @@ def exclusions(follow_up: FollowUp, landmark: float) -> np.ndarray:
     return np.select(list(rules.values()), list(rules), "")
 
 
-def record_exclusions(people: pd.Index, reasons: np.ndarray, ledger: Ledger) -> pd.DataFrame:
-    """Enter the excluded in the ledger, and return the top of the flow chart."""
-    rows = [("all", "in the table", len(people))]
+def record_exclusions(people: pd.Index, reasons: Sequence[np.ndarray], ledger: Ledger) -> None:
+    """Enter those who are in no landmark's cohort, with the reason at the first."""
+    first = np.where((np.array(reasons) != "").all(0), reasons[0], "")
+    for reason in sorted(set(first.tolist()) - {""}):
+        ledger.drop("person", "visits", people[first == reason], reason)
+
+
+def flow_top(reasons: np.ndarray) -> pd.DataFrame:
+    rows = [("all", "in the table", len(reasons))]
     for reason in sorted(set(reasons.tolist()) - {""}):
-        ledger.drop("person", "visits", people[reasons == reason], reason)
         rows.append(("excluded", reason, int((reasons == reason).sum())))
     rows.append(("cohort", "at risk at the landmark", int((reasons == "").sum())))
     return pd.DataFrame(rows, columns=["stage", "group", "people"])
 
 
-def flow(cohort: LandmarkCohort, ledger: Ledger) -> pd.DataFrame:
-    reasons = exclusions(cohort.follow_up, cohort.landmark)
-    top, groups = record_exclusions(cohort.follow_up.visits.people, reasons, ledger), cohort.groups
-    ends = [("outcome", group, int((groups == group).sum())) for group in GROUPS]
+def flow(cohort: LandmarkCohort) -> pd.DataFrame:
+    top, groups = flow_top(exclusions(cohort.follow_up, cohort.landmark)), cohort.groups
+    shown = [*_USUAL_GROUPS, *(group for group in _RARER_GROUPS if group in groups)]
+    ends = [("outcome", group, int((groups == group).sum())) for group in shown]
     return pd.concat([top, pd.DataFrame(ends, columns=top.columns)], ignore_index=True)
 
 
@@ -127,51 +173,18 @@ def characteristics(cohort: LandmarkCohort, levels: dict[str, list[str]]) -> pd.
     for column, words in levels.items():
         coded = np.column_stack([latest.pop(level_name(column, word)) for word in words])
         chosen = pd.Series(np.array(words, dtype=object)[coded.argmax(1)])
-        latest[column] = chosen.where(~np.isnan(coded[:, 0]))
+        if not cohort.follow_up.visits.are_ids(words):
+            latest[column] = chosen.where(~np.isnan(coded[:, 0]))
     return cohort_table(latest.assign(**{"(group)": cohort.groups}), "(group)")
 
 
-def note_late_visits(cohort: LandmarkCohort, ledger: Ledger) -> None:
+def note_late_visits(cohort: LandmarkCohort, unit: str, ledger: Ledger) -> None:
     """Visits seldom keep to the day, so a landmark on a planned visit shuts many of them out."""
     visits, landmark = cohort.follow_up.visits, cohort.landmark
     until = landmark + visits.usual_gap / 5
     late = (visits.count_by(until) > visits.count_by(landmark))[cohort.people].mean()
     if late > 0.35:
         ledger.note(
-            f"{late:.0%} of the cohort had a visit just after the landmark, which no model saw. "
-            f"A landmark of {until:.3g} would take those visits in."
+            f"{late:.0%} of the cohort had a visit just after the landmark of {landmark:g} {unit}, "
+            f"which no model saw there. A landmark of {until:.4g} would take those visits in."
         )
-
-
-def refuse_unusable(cohort: LandmarkCohort, folds: int) -> None:
-    """Stop before fitting if there is too little to learn from, or an input is the answer."""
-    follow_up, landmark = cohort.follow_up, cohort.landmark
-    converters = int((cohort.statuses[:, -1] == 1).sum())
-    others = len(cohort.people) - converters
-    if min(converters, others) < FEWEST or len(cohort.people) < 2 * folds:
-        reasons = (
-            pd.Series(exclusions(follow_up, landmark)).value_counts().drop("", errors="ignore")
-        )
-        left_out = "; ".join(f"{reason}: {count:,}" for reason, count in reasons.items()) or "none"
-        raise InputError(
-            f"Of {len(cohort.people):,} people at risk at the landmark ({landmark:g}), "
-            f"{converters:,} have the event within {cohort.horizons[-1]:g} and {others:,} do not. "
-            f"A forecast needs at least {FEWEST} of each, and two people a fold. Left out: "
-            f"{left_out}. Visit times run from {follow_up.visits.time.min():g} to "
-            f"{follow_up.visits.time.max():g}. Check --landmark, --horizons and --origin, which "
-            "are in the unit of the time column."
-        )
-    latest = cohort.latest()
-    if not (latest.nunique() > 1).any():
-        raise InputError(
-            "No input differs between people by the landmark. Name other columns, or give a "
-            "later --landmark."
-        )
-    for name in latest.columns[latest.nunique() == 2]:
-        for horizon, seen in zip(cohort.horizons, cohort.statuses.T, strict=True):
-            table = pd.crosstab(latest[name].to_numpy(), seen).to_numpy()
-            if table.shape == (2, 2) and (table > 0).sum() == 2 and table.sum(0).min() >= FEWEST:
-                raise InputError(
-                    f"The input '{name}' is a copy of the outcome at horizon {horizon:g}. Leave "
-                    "it out: a forecast may use only what is known by the landmark."
-                )

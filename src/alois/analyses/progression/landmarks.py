@@ -1,23 +1,26 @@
 """Cutting visits at a landmark. Models see visits only through `histories`."""
 
+from collections.abc import Iterator, Sequence
+
 import numpy as np
 
 from alois.data.visits import FollowUp, State, Visits, tidy_time
 from alois.models.progression.examples import Examples
 
-MOST_LANDMARKS = 10
+_ADDED_LANDMARKS = 9
 _FEWEST_PEOPLE = 10
+_BLOCK_CELLS = 1 << 20
 
 
 def histories(
-    visits: Visits, people: np.ndarray, landmark: float, window: int | None = None
+    visits: Visits, people: np.ndarray, landmark: float | np.ndarray, window: int | None = None
 ) -> np.ndarray:
     """These people's visits up to the landmark, which closes each history as a row of its own.
 
-    With a `window`, only that many of the latest visits stay, and the earliest of them takes on
-    whatever it lacks from those before it.
+    Each entry of `people` may have its own landmark. With a `window`, only that many of the latest
+    visits stay, and the earliest of them takes on whatever it lacks from those before it.
     """
-    counts, starts = visits.count_by(landmark)[people], visits.starts[people]
+    counts, starts = _counts(visits, people, landmark), visits.starts[people]
     numbers = counts[:, None] + np.arange(-(window or counts.max(initial=1)), 0)
     rows = starts[:, None] + np.maximum(numbers, 0)
     cut = np.concatenate([visits.time[rows][..., None], visits.values[rows]], axis=-1)
@@ -28,20 +31,41 @@ def histories(
         cut[:, 0, 1:] = np.where(latest >= starts[:, None], carried, np.nan)
     cut[numbers < 0] = np.nan
     closing = np.full((len(people), 1, cut.shape[2]), np.nan)
-    closing[..., 0] = landmark
+    closing[:, 0, 0] = landmark
     return np.concatenate([cut, closing], axis=1)
 
 
-def training_examples(training: FollowUp, landmark: float, horizon: float) -> Examples:
-    """An example for each person at risk at the landmark, and at earlier and later ones."""
-    window, parts = window_of(training, landmark), []
-    for time in _landmarks(training, landmark, horizon):
+def history_blocks(
+    visits: Visits, people: np.ndarray, landmarks: np.ndarray, window: int
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Places in `people`, and their histories, a few at a time. A window of 0 keeps every visit.
+
+    Histories of like length go together, so that a long one pads no one else's.
+    """
+    lengths = np.full(len(people), window) if window else _counts(visits, people, landmarks)
+    sizes = np.ceil(np.log2(lengths + 1))
+    for size in np.unique(sizes):
+        alike = np.flatnonzero(sizes == size)
+        cells = len(alike) * 2**size * len(visits.columns)
+        for block in np.array_split(alike, min(len(alike), int(cells // _BLOCK_CELLS) + 1)):
+            chosen, place = np.unique(people[block], return_inverse=True)
+            yield block, histories(visits.take(chosen), place, landmarks[block], window)
+
+
+def most_landmarks(landmarks: Sequence[float]) -> int:
+    return len(landmarks) + _ADDED_LANDMARKS
+
+
+def training_examples(training: FollowUp, landmarks: Sequence[float], horizon: float) -> Examples:
+    """An example for each person at risk at each landmark, and at earlier and later ones."""
+    window, parts = window_of(training, landmarks), []
+    for time in _with_others(training, landmarks, horizon):
         people = training.at_risk(time)
-        if time == landmark or len(people) >= _FEWEST_PEOPLE:
+        if time in landmarks or len(people) >= _FEWEST_PEOPLE:
             cut = histories(training.visits, people, time, window)
-            own = np.full(len(people), time == landmark)
-            parts.append(Examples(cut, training.outcomes(people, time), people, own))
-        if len(parts) == MOST_LANDMARKS:
+            own = np.full(len(people), time in landmarks)
+            parts.append(Examples.of(cut, training.outcomes(people, time), people, own, horizon))
+        if len(parts) == most_landmarks(landmarks):
             break
     return Examples(*map(np.concatenate, zip(*parts, strict=True)))
 
@@ -56,21 +80,31 @@ def pretraining_examples(
     if min(cases.sum(), controls.sum()) < _FEWEST_PEOPLE:
         return None
     people = np.flatnonzero(cases | controls)
-    window = window_of(training, landmark)
+    window = window_of(training, [landmark])
     return histories(training.visits, people, landmark, window), cases[people].astype(float)
 
 
-def window_of(training: FollowUp, landmark: float) -> int:
-    """As many visits as people have by the landmark. A few long histories set no one's cost."""
-    counts = training.visits.count_by(landmark)[training.at_risk(landmark)]
-    return int(np.quantile(counts, 0.98, method="higher"))
+def window_of(training: FollowUp, landmarks: Sequence[float]) -> int:
+    """As many visits as people have by a landmark. A few long histories set no one's cost."""
+    counts = [training.visits.count_by(time)[training.at_risk(time)] for time in landmarks]
+    return max(int(np.quantile(each, 0.98, method="lower")) for each in counts)
 
 
-def _landmarks(training: FollowUp, landmark: float, horizon: float) -> np.ndarray:
+def _counts(visits: Visits, people: np.ndarray, landmark: float | np.ndarray) -> np.ndarray:
+    # Complex numbers sort by their real part and then by the other, as visits are sorted.
+    rows = np.searchsorted(visits.person + 1j * visits.time, people + 1j * landmark, side="right")
+    return rows - visits.starts[people]
+
+
+def _with_others(training: FollowUp, landmarks: Sequence[float], horizon: float) -> list[float]:
     """Nearest first, and whole visit gaps apart, so that all meet the schedule alike."""
-    gap = training.visits.usual_gap
+    gap, times = training.visits.usual_gap, list(landmarks)
     if not gap:
-        return np.array([landmark])
-    reach = min(horizon, np.nanmax(training.end) - landmark)
-    offsets = np.outer(np.arange(1, MOST_LANDMARKS), [1, -1]).ravel()
-    return np.append(landmark, tidy_time(landmark + offsets * gap * max(1, round(reach / 4 / gap))))
+        return times
+    reach = min(horizon, np.nanmax(training.end) - landmarks[0])
+    step = gap * max(1, round(reach / 4 / gap))
+    offsets = np.outer(np.arange(1, _ADDED_LANDMARKS + 1), [step, -step]).ravel()
+    for time in tidy_time(np.add.outer(offsets, landmarks)).ravel().tolist():
+        if np.abs(np.subtract(times, time)).min() > step / 2:
+            times.append(time)
+    return times

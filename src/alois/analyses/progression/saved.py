@@ -1,68 +1,134 @@
-"""The saved `default` model on new people."""
+"""The saved `default` model on new people: from its landmarks, or from each one's latest visit."""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from alois.analyses.progression import cohort as landmark_cohort
+from alois.analyses.progression import drivers
+from alois.analyses.progression.accuracy.curves import RISK_GROUPS
+from alois.analyses.progression.accuracy.scoring import Forecasts
+from alois.analyses.progression.accuracy.tables import (
+    Tables,
+    accuracy_tables,
+    by_landmark,
+    prediction_table,
+)
 from alois.analyses.progression.cohort import LandmarkCohort
-from alois.analyses.progression.landmarks import histories
-from alois.analyses.progression.scoring import RISK_GROUPS, Forecasts, score, survival
-from alois.analyses.progression.training import Forecaster
+from alois.analyses.progression.forecaster import Forecaster
+from alois.analyses.progression.inputs import input_columns
+from alois.analyses.progression.landmarks import history_blocks
 from alois.data.ledger import Ledger
 from alois.data.nested_arrays import from_arrays
 from alois.data.result import ResultData
-from alois.data.visits import FollowUp, State
+from alois.data.visits import FollowUp, State, Visits
 from alois.errors import InputError, a_few
 from alois.runtime.runner import Runner
 
 ARRAY_PREFIX = "default."
+_MAY_BE_AT_RISK = [State.AT_RISK, State.UNKNOWN]
 
 
-def prediction_table(
-    ids: np.ndarray, risks: dict[str, np.ndarray], horizons: np.ndarray, followed: np.ndarray
-) -> pd.DataFrame:
-    """One row for each model, person and horizon. Beyond follow-up, the risk is left empty."""
-    keys = pd.MultiIndex.from_product([list(risks), ids, horizons])
-    table = keys.to_frame(index=False, name=["model", "subject", "horizon"])
-    risk = np.where(followed, np.array(list(risks.values())), np.nan)
-    return table[["subject", "model", "horizon"]].assign(risk=risk.ravel())
+class SavedModel(NamedTuple):
+    """Its methods take rows: a person, and the time from which to forecast."""
+
+    forecaster: Forecaster
+    facts: dict[str, Any]
+    visits: Visits  # the new people's, with the model's columns
+
+    @property
+    def horizons(self) -> np.ndarray:
+        return np.array(self.facts["horizons"])
+
+    @property
+    def main(self) -> int:
+        return int(self.facts["horizons"].index(self.facts["main_horizon"]))
+
+    def of_nearest_landmark(self, name: str, times: np.ndarray) -> np.ndarray:
+        return np.array(self.facts[name])[self.forecaster.last_visit.nearest(times)]
+
+    def risks(self, people: np.ndarray, times: np.ndarray) -> np.ndarray:
+        """(causes, rows, horizons)."""
+        causes = len(self.forecaster.history_logistic.linear.base)
+        risks = np.empty((causes, len(people), len(self.horizons)))
+        for rows, cut in history_blocks(self.visits, people, times, self.forecaster.window):
+            risks[:, rows] = self.forecaster.risks(cut)["default"]
+        return risks
+
+    def risk_groups(self, risks: np.ndarray, times: np.ndarray) -> np.ndarray:
+        cuts = self.of_nearest_landmark("risk_cuts", times)
+        return RISK_GROUPS[(risks[0, :, self.main, None] > cuts).sum(1)]
+
+    def predictions(self, people: np.ndarray, times: np.ndarray, risks: np.ndarray) -> pd.DataFrame:
+        """Beyond the fit's follow-up, the risk is left empty."""
+        risks = np.where(self.of_nearest_landmark("followed", times), risks, np.nan)
+        ids = self.visits.people[people].to_numpy()
+        table = prediction_table(ids, {"default": risks[0]}, self.horizons)
+        if len(risks) > 1:
+            table["competing_risk"] = risks[1].ravel()
+        return table.assign(landmark=times.repeat(len(self.horizons)))
+
+    def tables(self, people: np.ndarray, times: np.ndarray, risks: np.ndarray) -> Tables:
+        ids = self.visits.people[people].to_numpy()
+        inputs = input_columns(self.visits.columns, self.facts["layout"]["levels"])
+        inputs = drivers.candidates(self.forecaster, inputs)
+        typical = np.empty((len(inputs), len(people)))
+        for rows, cut in history_blocks(self.visits, people, times, self.forecaster.window):
+            typical[:, rows] = drivers.typical_risks(
+                self.forecaster, cut, inputs.values(), self.main
+            )
+        by_input = dict(zip(inputs, typical, strict=True))
+        reasons = drivers.reasons(ids, times, risks[0, :, self.main], by_input)
+        groups = self.risk_groups(risks, times)
+        return {
+            "predictions": self.predictions(people, times, risks),
+            "people": pd.DataFrame({"subject": ids, "risk_group": groups, "landmark": times}),
+            "reasons": reasons.assign(horizon=self.horizons[self.main]),
+        }
 
 
-def forecast(
+def from_landmarks(
     saved: ResultData, new: FollowUp, seed: int, ledger: Ledger, runner: Runner
 ) -> ResultData:
     """Risks for everyone who may be at risk, and their accuracy where outcomes are known."""
-    landmark, horizons = saved.model["landmark"], np.array(saved.model["horizons"])
-    forecaster = from_arrays(Forecaster, saved.arrays, ARRAY_PREFIX)
-    visits = new.visits.select(saved.model["columns"])
-    cut = histories(visits, np.arange(len(visits.people)), landmark)
-    reasons = _exclusions(new, cut, landmark)
-    people = np.flatnonzero(reasons == "")
+    model, landmarks = _opened(saved, new), np.array(saved.model["landmarks"])
+    excluded = [_exclusions(new, model.visits, landmark) for landmark in landmarks]
+    place, people = np.nonzero(np.array(excluded) == "")
     if not len(people):
         raise InputError(
-            f"No one in the table can be forecast from the landmark ({landmark:g}): "
-            f"{a_few(np.unique(reasons))}. Times must be on the clock that the fit used."
+            f"No one in the table can be forecast from the landmark ({landmarks[-1]:g}): "
+            f"{a_few(np.unique(excluded[-1]))}. Times must be on the clock that the fit used."
         )
-    if (visits.time > landmark).any():
-        ledger.note("Visits after the landmark were not shown to the model.")
-    _check_ranges(cut[people], forecaster, visits.columns, ledger)
-    risk = forecaster.risks(cut[people])["default"]
-    main = saved.model["horizons"].index(saved.model["main_horizon"])
-    risk_group = RISK_GROUPS[np.searchsorted(saved.model["risk_cuts"], risk[:, main])]
-    ids, followed = visits.people[people].to_numpy(), np.array(saved.model["followed"])
-    tables = {
-        "predictions": prediction_table(ids, {"default": risk}, horizons, followed),
-        "people": pd.DataFrame({"subject": ids, "risk_group": risk_group}),
-        "flow": landmark_cohort.record_exclusions(visits.people, reasons, ledger),
-    }
-    cohort = LandmarkCohort(new.take(people), landmark, horizons[followed])
-    if followed.any() and cohort.estimable.any():
-        risks = risk[None, cohort.people][..., followed]
-        thresholds = np.broadcast_to(forecaster.thresholds[followed], risks.shape)
-        tables |= score(cohort, Forecasts({"default": risks}, thresholds), seed, runner)
-        tables["survival"] = survival(cohort.outcomes, risk_group[cohort.people], horizons[-1])
-        del tables["differences"]
-        if shared := int(saved.tables["people"]["subject"].isin(cohort.ids).sum()):
+    landmark_cohort.record_exclusions(new.visits.people, excluded, ledger)
+    if (new.visits.time > landmarks[-1]).any():
+        ledger.note(
+            "Visits after the landmark were not shown to the model. --latest forecasts from each "
+            "person's latest visit."
+        )
+    _check_ranges(model, people, landmarks[-1], ledger)
+    times = landmarks[place]
+    risks = model.risks(people, times)
+    flows = [{"flow": landmark_cohort.flow_top(reasons)} for reasons in excluded]
+    tables = model.tables(people, times, risks) | by_landmark(zip(landmarks, flows, strict=True))
+    forecasts, groups = [], []
+    for number in np.unique(place):
+        rows = np.flatnonzero(place == number)
+        reach = model.horizons[saved.model["followed"][number]].max(initial=0)
+        scored = new.take(people[rows])
+        cohort = LandmarkCohort(scored, landmarks[number], model.horizons, model.main, reach)
+        rows = rows[cohort.people]
+        if len(rows) and cohort.estimable.any():
+            event, *competing = risks[:, None, rows]
+            thresholds = np.broadcast_to(model.forecaster.thresholds[number], event.shape)
+            forecasts.append(
+                Forecasts(cohort, {"default": event}, thresholds, next(iter(competing), None))
+            )
+            groups.append(model.risk_groups(risks[:, rows], times[rows]))
+    if forecasts:
+        tables |= accuracy_tables(forecasts, groups, seed, runner)
+        ids = np.concatenate([each.cohort.ids for each in forecasts])
+        if shared := len(set(saved.tables["people"]["subject"]) & set(ids)):
             ledger.note(
                 f"{shared:,} of these ids were in the cohort that trained the model. If they are "
                 "the same people, the measures here are too good."
@@ -70,27 +136,89 @@ def forecast(
     return ResultData("progression", tables, dict(saved.summary))
 
 
-def _exclusions(new: FollowUp, cut: np.ndarray, landmark: float) -> np.ndarray:
+def from_latest_visits(saved: ResultData, new: FollowUp, ledger: Ledger) -> ResultData:
+    """Risks from the latest visit of those still at risk, and from each earlier visit of anyone.
+
+    They are not scored: which visit is the latest depends on the outcome.
+    """
+    model = _opened(saved, new)
+    visits, excluded = model.visits, _exclusions(new, model.visits, np.inf)
+    states = pd.Series(visits.state).where(visits.state != State.UNKNOWN)
+    states = states.groupby(visits.person).ffill().fillna(int(State.UNKNOWN))
+    over = (new.event | new.competing)[visits.person] & (visits.time >= new.end[visits.person])
+    rows = states.isin(_MAY_BE_AT_RISK).to_numpy() & ~over & ~np.isnan(visits.values).all(1)
+    people, times = visits.person[rows], visits.time[rows]
+    never = (excluded == "") & (np.bincount(people, minlength=len(excluded)) == 0)
+    excluded = np.where(never, landmark_cohort.NOT_AT_RISK, excluded)
+    latest = (np.diff(people, append=-1) != 0) & (excluded[people] == "")
+    if not latest.any():
+        raise InputError(f"No one is at risk at their latest visit: {a_few(np.unique(excluded))}.")
+    excluded = np.array([_without_landmark(reason) for reason in excluded])
+    landmark_cohort.record_exclusions(visits.people, [excluded], ledger)
+    _check_ranges(model, people, np.inf, ledger)
+    first = times[np.diff(people, prepend=-1) != 0]
+    _check_span(model, first, times[latest], saved.summary["unit"], ledger)
+    risks = model.risks(people, times)
+    course = model.predictions(people, times, risks).drop(columns="model")
+    tables = model.tables(people[latest], times[latest], risks[:, latest]) | {
+        "flow": landmark_cohort.flow_top(excluded),
+        "risk_over_time": course.assign(event=new.event[people].repeat(len(model.horizons)) * 1),
+    }
+    tables["flow"]["group"] = tables["flow"]["group"].map(_without_landmark)
+    return ResultData("progression", tables, saved.summary | {"latest": True})
+
+
+def _without_landmark(reason: str) -> str:
+    return reason.removesuffix(" by the landmark").replace("the landmark", "the latest visit")
+
+
+def _opened(saved: ResultData, new: FollowUp) -> SavedModel:
+    forecaster = from_arrays(Forecaster, saved.arrays, ARRAY_PREFIX)
+    return SavedModel(forecaster, saved.model, new.visits.select(saved.model["columns"]))
+
+
+def _exclusions(new: FollowUp, visits: Visits, landmark: float) -> np.ndarray:
     """Unlike in training, follow-up is not needed, and an unknown state counts as at risk."""
-    states = new.visits.state_at(landmark)
+    measured = (visits.time <= landmark) & ~np.isnan(visits.values).all(1)
     rules = {
         landmark_cohort.HAD_EVENT: new.event & (new.end <= landmark),
-        landmark_cohort.NO_VISIT: new.visits.count_by(landmark) == 0,
-        landmark_cohort.NOT_AT_RISK: ~np.isin(states, [State.AT_RISK, State.UNKNOWN]),
-        "no input measured by the landmark": np.isnan(cut[..., 1:]).all(axis=(1, 2)),
+        landmark_cohort.HAD_COMPETING: new.competing & (new.end <= landmark),
+        landmark_cohort.NO_VISIT: visits.count_by(landmark) == 0,
+        landmark_cohort.NOT_AT_RISK: ~np.isin(visits.state_at(landmark), _MAY_BE_AT_RISK),
+        "no input measured by the landmark": np.bincount(visits.person, measured) == 0,
     }
     return np.select(list(rules.values()), list(rules), "")
 
 
-def _check_ranges(
-    cut: np.ndarray, forecaster: Forecaster, columns: tuple[str, ...], ledger: Ledger
+def _check_span(
+    model: SavedModel, first: np.ndarray, latest: np.ndarray, unit: str, ledger: Ledger
 ) -> None:
+    """Times such as ages or calendar years lie far beyond a fit that counted from entry."""
+    start, stop = model.forecaster.span
+    if np.median(first) > stop + model.horizons[-1]:
+        raise InputError(
+            f"First visits usually lie at {np.median(first):g}, far beyond the last landmark that "
+            f"the model learned from ({stop:g} {unit}). Count time from the fit's origin."
+        )
+    if beyond := int(((latest < start) | (latest > stop)).sum()):
+        ledger.note(
+            f"For {beyond:,} people, the latest visit lies outside the landmarks that the model "
+            f"learned from ({start:.4g} to {stop:.4g} {unit}). It was moved to the nearest."
+        )
+
+
+def _check_ranges(model: SavedModel, people: np.ndarray, until: float, ledger: Ledger) -> None:
     """Refuse a column in another unit. Among few people, an extreme value may simply be true."""
-    knots, values = forecaster.history_logistic.scale.knots, cut[..., 1:]
-    learned = forecaster.history_logistic.scale.scores.any(1)
-    outside = ((values < knots[:, 0]) | (values > knots[:, -1])).any(1).sum(0) * learned
-    measured = np.isfinite(values).any(1).sum(0)
-    for name, strange, count, span in zip(columns, outside, measured, knots, strict=True):
+    visits, scale = model.visits, model.forecaster.scale
+    shown = np.isin(visits.person, people) & (visits.time <= until)
+    knots, values = scale.knots, np.where(shown[:, None], visits.values, np.nan)
+
+    def people_with(marks: np.ndarray) -> np.ndarray:
+        return np.logical_or.reduceat(marks, visits.starts).sum(0)
+
+    outside = people_with((values < knots[:, 0]) | (values > knots[:, -1])) * scale.scores.any(1)
+    measured = people_with(np.isfinite(values))
+    for name, strange, count, span in zip(visits.columns, outside, measured, knots, strict=True):
         where = f"'{name}' lies outside the range of the fit ({span[0]:g} to {span[-1]:g})"
         if count >= landmark_cohort.FEWEST and strange > 0.9 * count:
             raise InputError(

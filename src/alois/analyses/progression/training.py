@@ -6,106 +6,86 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from alois.analyses.progression.forecaster import Forecaster, fit_forecaster, fit_network, refitted
 from alois.analyses.progression.landmarks import (
     histories,
     pretraining_examples,
     training_examples,
 )
 from alois.data.visits import FollowUp, Visits
-from alois.evaluate.blending import blend, blend_shares
-from alois.evaluate.censoring import censoring_weights, status
 from alois.models.progression.examples import Examples
-from alois.models.progression.gru_design import Networks
-from alois.models.progression.histories import first_only
+from alois.models.progression.histories import count_only, first_only
 from alois.models.progression.multimodal_gru import MultimodalGRU
-from alois.models.progression.simple_forecasts import (
-    HistoryLogistic,
-    LastVisit,
-    boosting_risk,
-    visit_count_risk,
-)
-from alois.stats.survival import kaplan_meier
-
-BLENDED = ("last_visit", "history_logistic", "gru")
-# Counted as people. The two that learn from every landmark vary less, so they start ahead.
-_PRIOR = np.array([1.0, 3.0, 3.0])
+from alois.models.progression.simple_forecasts import LastVisit, boosted
 
 
 @dataclass(frozen=True)
-class Plan:
-    landmark: float
+class ForecastSettings:
+    landmarks: tuple[float, ...]
     horizons: np.ndarray
     units: Mapping[str, int]
     ablations: bool
-
-
-class Forecaster(NamedTuple):
-    """The `default` model."""
-
-    last_visit: LastVisit
-    history_logistic: HistoryLogistic
-    gru: Networks
-    shares: np.ndarray
-    # The event rate at each horizon. For calibrated risks, this cut gives the largest sum of
-    # sensitivity and specificity.
-    thresholds: np.ndarray
-
-    def risks(self, new: np.ndarray) -> dict[str, np.ndarray]:
-        parts = {name: getattr(self, name).risk(new) for name in BLENDED}
-        return {"default": blend(self.shares, np.array(list(parts.values()))), **parts}
 
 
 class Trained(NamedTuple):
     forecaster: Forecaster
     training: FollowUp  # without the columns that are constant in it
     examples: Examples
-    plan: Plan
+    settings: ForecastSettings
     seed: int
 
-    def risks(self, visits: Visits) -> dict[str, np.ndarray]:
-        """Every model's risks (people, horizons) for other people."""
+    def histories(self, visits: Visits, people: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
+        """Other people's histories, as every model here reads them."""
         visits = visits.select(list(self.training.visits.columns))
-        new = histories(visits, np.arange(len(visits.people)), self.plan.landmark)
-        return self.forecaster.risks(new) | (self._ablations(new) if self.plan.ablations else {})
+        return histories(visits, people, landmarks, self.forecaster.window)
 
-    def _ablations(self, new: np.ndarray) -> dict[str, np.ndarray]:
-        training, examples, plan = self.training, self.examples, self.plan
-        people = training.at_risk(plan.landmark)
-        whole = examples.take(examples.own)._replace(
-            histories=histories(training.visits, people, plan.landmark)
-        )
-        two_step = _network(training, plan, self.seed, fusion="two_step").fit(
-            examples.histories[examples.own],
-            whole.outcomes,
-            pretraining=pretraining_examples(training, plan.landmark),
+    def ablations(self, new: np.ndarray) -> dict[str, np.ndarray]:
+        """The risks (people, horizons) of the models that are fitted only for comparison."""
+        examples, horizons = self.examples, self.settings.horizons
+        own = examples.take(examples.own)
+        two_step = self._network(fusion="two_step").fit(
+            own.histories,
+            own.outcomes,
+            pretraining=pretraining_examples(self.training, self.settings.landmarks[0]),
+            onset_rate=own.rate,
         )
         first = examples._replace(histories=first_only(examples.histories))
-        at_entry = _fitted(_network(training, plan, self.seed), first)
+        counted = own._replace(histories=count_only(own.histories))
         risks = {
             "gru_two_step": two_step.predict_risk(new),
-            "boosting": boosting_risk(whole, plan.horizons, new),
-            "first_visit": at_entry.predict_risk(first_only(new)),
-            "visit_count": visit_count_risk(whole, plan.horizons, new),
+            "boosting": boosted(self.forecaster.scale, own, horizons)(new)[0],
+            "first_visit": fit_network(self._network(n_members=1), first).predict_risk(
+                first_only(new)
+            ),
+            "visit_count": LastVisit.fit(counted, horizons).risk(count_only(new))[0],
         }
-        if len(set(training.visits.modality)) > 1:
-            alone = _fitted(_network(training, plan, self.seed, fusion="none"), examples)
+        if len(set(self.training.visits.modality)) > 1:
+            alone = fit_network(self._network(fusion="none", n_members=1), examples)
             risks |= {f"only_{m}": risk for m, risk in alone.predict_risk_by_modality(new).items()}
         return risks
 
+    def without(self, modality: str, new: np.ndarray) -> np.ndarray:
+        """The risks of `default`, fitted anew as if the modality had never been measured.
 
-def train(training: FollowUp, plan: Plan, seed: int) -> Trained:
+        Its columns are blanked, not removed, so that the compiled network serves again.
+        """
+        hidden = np.array([False, *(name == modality for name in self.training.visits.modality)])
+        examples = self.examples._replace(
+            histories=np.where(hidden, np.nan, self.examples.histories)
+        )
+        forecaster = refitted(self.forecaster, examples, self._network())
+        return forecaster.risks(np.where(hidden, np.nan, new))["default"][0]
+
+    def _network(self, **more: Any) -> MultimodalGRU:
+        return _network(self.training, self.settings, self.seed, **more)
+
+
+def train(training: FollowUp, settings: ForecastSettings, seed: int) -> Trained:
     training = replace(training, visits=_without_constants(training.visits))
-    examples = training_examples(training, plan.landmark, plan.horizons[-1])
-    gru = _fitted(_network(training, plan, seed), examples)
-    curve = kaplan_meier(examples.outcomes[examples.own])
-    forecaster = Forecaster(
-        LastVisit.fit(examples, plan.horizons),
-        HistoryLogistic.fit(examples, plan.horizons),
-        gru.networks_,
-        _shares(examples, gru, plan.horizons),
-        1 - curve.at(plan.horizons).event_free,
-    )
-    return Trained(forecaster, training, examples, plan, seed)
+    examples = training_examples(training, settings.landmarks, settings.horizons[-1])
+    network = _network(training, settings, seed)
+    forecaster, examples = fit_forecaster(examples, network, settings.horizons)
+    return Trained(forecaster, training, examples, settings, seed)
 
 
 def _without_constants(visits: Visits) -> Visits:
@@ -115,26 +95,10 @@ def _without_constants(visits: Visits) -> Visits:
     return visits.select(kept or list(visits.columns))
 
 
-def _network(training: FollowUp, plan: Plan, seed: int, **more: Any) -> MultimodalGRU:
-    modalities, horizons = training.visits.modality, plan.horizons.tolist()
-    return MultimodalGRU(modalities, horizons=horizons, units=plan.units, random_state=seed, **more)
-
-
-def _fitted(network: MultimodalGRU, examples: Examples) -> MultimodalGRU:
-    return network.fit(
-        examples.histories, examples.outcomes, examples.person, auxiliary=~examples.own
+def _network(
+    training: FollowUp, settings: ForecastSettings, seed: int, **more: Any
+) -> MultimodalGRU:
+    modalities, horizons = training.visits.modality, settings.horizons.tolist()
+    return MultimodalGRU(
+        modalities, horizons=horizons, units=settings.units, random_state=seed, **more
     )
-
-
-def _shares(examples: Examples, gru: MultimodalGRU, horizons: np.ndarray) -> np.ndarray:
-    """The blend, from inner folds. They are those of the GRU's members, which need no refit."""
-    held_out = np.array([gru.held_out_risk_] * len(BLENDED))
-    for part in np.unique(gru.part_[examples.own]):
-        inner, rows = examples.take(gru.part_ != part), examples.own & (gru.part_ == part)
-        held_out[0, rows] = LastVisit.fit(inner, horizons).risk(examples.histories[rows])
-        held_out[1, rows] = HistoryLogistic.fit(inner, horizons).risk(examples.histories[rows])
-    outcomes = examples.outcomes[examples.own]
-    truth = np.column_stack([status(outcomes, horizon) for horizon in horizons])
-    weight = np.column_stack([censoring_weights(outcomes, horizon) for horizon in horizons])
-    risks = held_out[:, examples.own].reshape(len(BLENDED), -1)
-    return blend_shares(truth.ravel(), risks, weight.ravel() / len(horizons), prior=_PRIOR)

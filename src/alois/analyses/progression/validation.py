@@ -1,123 +1,173 @@
-"""Repeated folds by person, the final model, and the tables of the result."""
+"""The cross-validation, the final model, and the tables of the result."""
 
+from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from alois.analyses.progression import cohort as landmark_cohort
-from alois.analyses.progression.cohort import LandmarkCohort
+from alois.analyses.progression import drivers
+from alois.analyses.progression.accuracy.curves import RISK_GROUPS
+from alois.analyses.progression.accuracy.scoring import Forecasts
+from alois.analyses.progression.accuracy.tables import (
+    Tables,
+    accuracy_tables,
+    by_landmark,
+    prediction_table,
+    stacked_rows,
+)
+from alois.analyses.progression.clock import usual_gaps
+from alois.analyses.progression.folds import Folding, Piece, run_fold
+from alois.analyses.progression.forecaster import BLENDED
 from alois.analyses.progression.landmarks import pretraining_examples
-from alois.analyses.progression.saved import ARRAY_PREFIX, prediction_table
-from alois.analyses.progression.scoring import RISK_GROUPS, Forecasts, score, survival
-from alois.analyses.progression.training import BLENDED, Forecaster, Plan, Trained, train
+from alois.analyses.progression.saved import ARRAY_PREFIX
 from alois.data.ledger import Ledger
 from alois.data.nested_arrays import as_arrays
 from alois.data.result import ResultData
-from alois.evaluate.folds import Fold, person_folds
+from alois.data.visits import Cause
+from alois.evaluate.folds import Fold
 from alois.runtime.runner import Runner
 
 
-class Piece(NamedTuple):
-    forecaster: Forecaster
-    columns: tuple[str, ...]
-    landmarks: int
-    risks: dict[str, np.ndarray]
-
-
-def train_without(cohort: LandmarkCohort, plan: Plan, seed: int, fold: Fold) -> Trained:
-    """The test people are removed, with all of their visits, before anything is learned."""
-    others = np.setdiff1d(np.arange(len(cohort.follow_up.end)), cohort.people[fold.test])
-    fold_seed = np.random.SeedSequence([seed, fold.repeat, fold.number]).generate_state(1)[0]
-    return train(cohort.follow_up.take(others), plan, int(fold_seed))
-
-
-def cross_validate(
-    cohort: LandmarkCohort,
-    plan: Plan,
-    ledger: Ledger,
-    runner: Runner,
-    *,
-    folds: int,
-    repeats: int,
-    seed: int,
-) -> ResultData:
-    landmark_cohort.refuse_unusable(cohort, folds)
-    landmark_cohort.note_late_visits(cohort, ledger)
-    splits = person_folds(cohort.strata, folds=folds, repeats=repeats, seed=seed)
-    everyone = Fold(repeats, 0, np.arange(len(cohort.people)), np.arange(0))
-    work = partial(_run_fold, cohort, plan, seed)
+def cross_validate(folding: Folding, folds: int, ledger: Ledger, runner: Runner) -> ResultData:
+    cohorts, splits = folding.cohorts, folding.splits(folds)
+    follow_up, main = cohorts[0].follow_up, cohorts[0].main
+    excluded = [landmark_cohort.exclusions(follow_up, cohort.landmark) for cohort in cohorts]
+    landmark_cohort.record_exclusions(follow_up.visits.people, excluded, ledger)
+    everyone = Fold(folding.repeats, 0, np.arange(len(folding.everyone)), np.arange(0))
+    work = partial(run_fold, folding)
     *pieces, final = runner.map("Training and testing", work, [*splits, everyone])
-    forecasts = _gathered(cohort, splits, pieces)
-    risk = forecasts.risks["default"][..., cohort.main].mean(0)
-    cuts = np.quantile(risk, [1 / 3, 2 / 3])
-    risk_group = RISK_GROUPS[np.searchsorted(cuts, risk)]
-    means = {model: risks.mean(0) for model, risks in forecasts.risks.items()}
-    known = np.tile(cohort.statuses.ravel(), len(means))
-    predictions = prediction_table(cohort.ids, means, cohort.horizons, cohort.followed)
-    tables = score(cohort, forecasts, seed, runner) | {
-        "predictions": predictions.assign(outcome=known),
-        "people": _people(cohort, risk_group, splits),
-        "flow": landmark_cohort.flow(cohort, ledger),
-        "availability": landmark_cohort.availability(cohort),
-        "survival": survival(cohort.outcomes, risk_group, cohort.horizons[-1]),
-        "blend": _blend_table(pieces, final),
-    }
-    pretraining = pretraining_examples(cohort.follow_up, cohort.landmark)
+    risks = _gathered(folding, splits, [piece.risks for piece in pieces])
+    further = _gathered(folding, splits, [piece.further for piece in pieces])
+    forecasts = _forecasts(folding, risks, further)
+    means = [each.risks["default"][..., main].mean(0) for each in forecasts]
+    cuts = [np.quantile(risk, [1 / 3, 2 / 3]) for risk in means]
+    groups = [RISK_GROUPS[np.searchsorted(*pair)] for pair in zip(cuts, means, strict=True)]
+    numbers = [{"fold": np.full(len(folding.rows(fold)), fold.number + 1)} for fold in splits]
+    fold_numbers = folding.by_cohort(_gathered(folding, splits, numbers)["fold"])
+    tables = accuracy_tables(forecasts, groups, folding.seed, runner) | by_landmark(
+        (each.cohort.landmark, _cohort_tables(each, *more))
+        for each, *more in zip(forecasts, groups, fold_numbers, strict=True)
+    )
+    with runner.step("Drivers"):
+        tables |= _driver_tables(folding, risks["default"], further)
+    tables["blend"] = _blend_table(pieces, final)
+    pretraining = pretraining_examples(follow_up, cohorts[0].landmark)
     forecast = {
-        "landmark": cohort.landmark,
-        "horizons": cohort.horizons,
-        "main_horizon": cohort.horizons[cohort.main],
-        "followed": cohort.followed,
+        "landmarks": folding.settings.landmarks,
+        "horizons": folding.settings.horizons,
+        "main_horizon": folding.settings.horizons[main],
+        "followed": np.array([cohort.followed for cohort in cohorts]),
     }
     summary = forecast | {
         "thresholds": final.forecaster.thresholds,
-        "landmarks": final.landmarks,
+        "training_landmarks": final.landmarks,
         "pretrained_on": 0 if pretraining is None else len(pretraining[1]),
+        "latest": False,
+        "onset_between_visits": bool((follow_up.well < follow_up.end).any()),
     }
-    model = forecast | {"columns": final.columns, "risk_cuts": cuts}
+    model = forecast | {
+        "columns": final.columns,
+        "risk_cuts": np.array(cuts),
+        "gaps": usual_gaps(follow_up.visits),
+    }
     arrays = as_arrays(final.forecaster, ARRAY_PREFIX)
     return ResultData("progression", tables, summary, model, arrays)
 
 
-def _run_fold(cohort: LandmarkCohort, plan: Plan, seed: int, fold: Fold) -> Piece:
-    trained = train_without(cohort, plan, seed, fold)
-    tested = cohort.follow_up.visits.take(cohort.people[fold.test])
-    return Piece(
-        trained.forecaster,
-        trained.training.visits.columns,
-        len(np.unique(trained.examples.histories[:, -1, 0])),
-        trained.risks(tested) if len(fold.test) else {},
+def _gathered(
+    folding: Folding, splits: Sequence[Fold], found: Sequence[dict[str, np.ndarray]]
+) -> dict[str, np.ndarray]:
+    """Each array as (repeats, rows, ...), for the repeats in which every fold made it.
+
+    A modality that is constant in some fold's training people has no model of its own there.
+    """
+    order = np.argsort(
+        np.reshape(np.concatenate([*map(folding.rows, splits)]), (folding.repeats, -1))
     )
+    folds, gathered = len(splits) // folding.repeats, {}
+    for name in found[0]:
+        parts = [each[name] for each in found if name in each]
+        if len(parts) == len(found) or name in ("typical", "without"):
+            repeats = [np.concatenate(parts[k : k + folds]) for k in range(0, len(parts), folds)]
+            gathered[name] = np.array([rows[order[k]] for k, rows in enumerate(repeats)])
+    return gathered
 
 
-def _gathered(cohort: LandmarkCohort, splits: list[Fold], pieces: list[Piece]) -> Forecasts:
-    shape = splits[-1].repeat + 1, len(cohort.people), len(cohort.horizons)
-    # A modality that is constant in some fold's training people has no model of its own there.
-    models = [model for model in pieces[0].risks if all(model in piece.risks for piece in pieces)]
-    forecasts = Forecasts({model: np.empty(shape) for model in models}, np.empty(shape))
-    for fold, piece in zip(splits, pieces, strict=True):
-        forecasts.thresholds[fold.repeat, fold.test] = piece.forecaster.thresholds
-        for model in models:
-            forecasts.risks[model][fold.repeat, fold.test] = piece.risks[model]
-    return forecasts
+def _forecasts(
+    folding: Folding, risks: dict[str, np.ndarray], further: dict[str, np.ndarray]
+) -> list[Forecasts]:
+    split = {name: folding.by_cohort(values) for name, values in risks.items()}
+    thresholds, competing = (folding.by_cohort(further[n]) for n in ("thresholds", "competing"))
+    return [
+        Forecasts(
+            cohort,
+            {model: parts[number] for model, parts in split.items()},
+            thresholds[number],
+            competing[number] if cohort.follow_up.competing.any() else None,
+        )
+        for number, cohort in enumerate(folding.cohorts)
+    ]
 
 
-def _people(cohort: LandmarkCohort, risk_group: np.ndarray, splits: list[Fold]) -> pd.DataFrame:
-    numbers = np.zeros((splits[-1].repeat + 1, len(risk_group)), dtype=int)
-    for fold in splits:
-        numbers[fold.repeat, fold.test] = fold.number + 1
-    return pd.DataFrame(
-        {
-            "subject": cohort.ids,
-            "group": cohort.groups,
-            "time": cohort.outcomes[:, 0],
-            "event": cohort.outcomes[:, 1].astype(int),
-            "risk_group": risk_group,
-            **{f"fold_{repeat}": row for repeat, row in enumerate(numbers, 1)},
-        }
+def _cohort_tables(forecasts: Forecasts, risk_group: np.ndarray, folds: np.ndarray) -> Tables:
+    cohort = forecasts.cohort
+
+    def mean(risks: np.ndarray) -> np.ndarray:
+        return np.where(cohort.followed, risks.mean(0), np.nan)
+
+    means = {model: mean(risks) for model, risks in forecasts.risks.items()}
+    predictions = prediction_table(cohort.ids, means, cohort.horizons)
+    predictions["outcome"] = np.tile(cohort.statuses.ravel(), len(means))
+    if forecasts.competing is not None:  # it fills the first rows, which are those of `default`
+        predictions["competing_risk"] = pd.Series(mean(forecasts.competing).ravel())
+    end, cause, well = cohort.outcomes.T
+    people = {
+        "subject": cohort.ids,
+        "group": cohort.groups,
+        "time": end,
+        "event": (cause == Cause.EVENT).astype(int),
+        "risk_group": risk_group,
+        **{f"fold_{repeat}": row for repeat, row in enumerate(folds, 1)},
+        "competing": (cause == Cause.COMPETING).astype(int),
+        "last_well": well,
+    }
+    return {
+        "predictions": predictions,
+        "people": pd.DataFrame(people),
+        "flow": landmark_cohort.flow(cohort),
+        "availability": landmark_cohort.availability(cohort),
+    }
+
+
+def _driver_tables(folding: Folding, risks: np.ndarray, further: dict[str, np.ndarray]) -> Tables:
+    """`risks` are those of `default`: (repeats, rows, horizons)."""
+    main, horizons = folding.cohorts[0].main, folding.settings.horizons
+
+    def losses(place: int, reduced: np.ndarray, names: pd.DataFrame) -> pd.DataFrame:
+        whole = folding.by_cohort(risks[: len(reduced), :, place])
+        parts = folding.by_cohort(reduced.transpose(2, 0, 1), axis=2)
+        found = drivers.losses(folding.cohorts, place, whole, parts, folding.seed)
+        return names.merge(found, left_index=True, right_on="number").drop(columns="number")
+
+    names = pd.DataFrame(folding.drivers, columns=["kind", "name", "modality"])
+    importance = losses(main, further["typical"], names)
+    inputs = dict(
+        zip(names.query("kind == 'input'")["name"], further["typical"][0].T, strict=False)
     )
+    ids = folding.cohorts[0].follow_up.visits.people[folding.people].to_numpy()
+    reasons = drivers.reasons(ids, folding.landmarks, risks[0, :, main], inputs)
+    by_loss = {"by": ["kind", "metric", "value"], "ascending": [True, True, False]}
+    tables = {
+        "importance": importance.sort_values(**by_loss, ignore_index=True),
+        "reasons": reasons.assign(horizon=horizons[main]),
+    }
+    if "without" in further:
+        names = pd.DataFrame({"modality": folding.modalities})
+        parts = [losses(k, further["without"][..., k], names) for k in range(len(horizons))]
+        tables["added_value"] = stacked_rows(parts)
+    return tables
 
 
 def _blend_table(pieces: list[Piece], final: Piece) -> pd.DataFrame:

@@ -1,7 +1,8 @@
 """Which column of a table of visits means what. A saved model keeps this, to read new tables."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 
 from alois.errors import InputError, a_few
 
@@ -47,6 +48,18 @@ class VisitLayout:
     def outcome_times(self) -> list[str]:
         named = (self.event_time, self.competing_time, self.last_well)
         return [name for name in dict.fromkeys(named) if name and name != self.time]
+
+    @property
+    def competing_name(self) -> str:
+        return "=".join(part for part in (self.competing, self.competing_value) if part)
+
+    def with_only(self, inputs: Collection[str]) -> "VisitLayout":
+        kept = {m: [c for c in columns if c in inputs] for m, columns in self.modalities.items()}
+        return replace(
+            self,
+            modalities={name: columns for name, columns in kept.items() if columns},
+            levels={name: words for name, words in self.levels.items() if name in inputs},
+        )
 
     def check_inputs(self) -> None:
         columns = [column for _, column in self.inputs]

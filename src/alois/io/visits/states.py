@@ -22,8 +22,8 @@ def with_outcomes(
     layout: VisitLayout, table: pd.DataFrame, label: str, ledger: Ledger
 ) -> VisitLayout:
     """The layout with the meaning of each value in the outcome's columns settled."""
-    if layout.diagnosis and not layout.competing:
-        layout = _with_deaths(layout, table[layout.diagnosis], ledger)
+    if not layout.competing:
+        layout = _with_deaths(layout, table[layout.diagnosis or layout.event], ledger)
     given = (layout.event, layout.event_value), (layout.competing, layout.competing_value)
     for column, value in given:
         held = set() if value is None else set(fold_levels(table[column]).dropna())
@@ -47,10 +47,13 @@ def with_outcomes(
 def _with_deaths(layout: VisitLayout, cells: pd.Series, ledger: Ledger) -> VisitLayout:
     """The dead are not at risk, whether or not an option says so."""
     named = set(map(fold_level, [*layout.target, *layout.at_risk, *layout.controls]))
+    named |= event_values(layout.event_value)
     if not (dead := sorted(set(fold_levels(cells).dropna()) & _DEAD - named)):
         return layout
+    if layout.event and layout.event_value is None:  # the event itself is still to be named
+        return layout
     ledger.note(f"In '{cells.name}', {a_few(dead)} was taken as a competing event.")
-    return replace(layout, competing=layout.diagnosis, competing_value=",".join(dead))
+    return replace(layout, competing=str(cells.name), competing_value=",".join(dead))
 
 
 def _censored(layout: VisitLayout, table: pd.DataFrame, ledger: Ledger) -> dict[str, int]:

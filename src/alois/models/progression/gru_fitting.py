@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alois.models.progression.examples import Examples
+from alois.data.visits import Cause
+from alois.models.progression.examples import Examples, stacked
 from alois.models.progression.gru_design import Design
-from alois.solvers.progression.gru_network import Weights, last_states
+from alois.solvers.progression.gru_network import Weights, read
 from alois.solvers.progression.gru_training import BATCH, Trainer
 from alois.solvers.progression.hazard import Periods, fit_linear
 
@@ -29,24 +30,29 @@ def fit_members(
     *,
     fused: bool,
 ) -> list[Weights]:
-    """One network for each row of `shown`, which marks the examples that it learns from."""
-    sequences, cut = design.encode(examples.histories), examples.periods(design.edges)
-    trainer = Trainer(sequences, cut, examples.own, random)
+    """For each row of `shown`, which marks the examples to learn from, a network a cause."""
+    sequences = design.encode(examples.histories)
     masks = design.masks(sequences, fused=fused, straight=True)
     penalties = design.penalties(masks, schedule.alpha)
     heads = np.arange(len(design.units))[:, None]
     in_use = heads == 0 if fused else heads >= 0
-    return [
-        trainer.train(
-            design.start(masks, cut.take(rows), random),
-            masks,
-            penalties,
-            in_use * rows / rows.mean(),
-            steps=schedule.steps_for(len(rows)),
-            learning_rate=schedule.learning_rate,
-        )
-        for rows in shown
-    ]
+
+    def trained(cut: Periods) -> list[Weights]:
+        trainer = Trainer(sequences, cut, examples.own, random)
+        return [
+            trainer.train(
+                design.start(masks, cut.take(rows), random),
+                masks,
+                penalties,
+                in_use * rows / rows.mean(),
+                steps=schedule.steps_for(len(rows)),
+                learning_rate=schedule.learning_rate,
+            )
+            for rows in shown
+        ]
+
+    by_cause = [trained(examples.periods(design.edges, cause)) for cause in examples.causes]
+    return [stacked(member) for member in zip(*by_cause, strict=True)]
 
 
 def fit_two_steps(
@@ -60,14 +66,28 @@ def fit_two_steps(
 
     `pretraining` holds histories of other people, and whether each is a case or a control.
     """
-    histories, cut = examples.histories, examples.periods(design.edges)
+    return stacked(
+        _two_steps(design, examples, cause, pretraining, schedule, random)
+        for cause in examples.causes
+    )
+
+
+def _two_steps(
+    design: Design,
+    examples: Examples,
+    cause: Cause,
+    pretraining: tuple[np.ndarray, np.ndarray] | None,
+    schedule: Schedule,
+    random: np.random.Generator,
+) -> Weights:
+    histories, cut = examples.histories, examples.periods(design.edges, cause)
     both = cut
-    if pretraining is not None:
+    if pretraining is not None and cause == Cause.EVENT:
         # Their label stands in the first period, so that one program serves both stages.
         first = np.eye(len(design.edges))[np.zeros(len(pretraining[1]), dtype=int)]
         labels = Periods(first, first * pretraining[1][:, None])
         both = Periods(*map(np.concatenate, zip(cut, labels, strict=True)))
-        histories = _stacked(histories, pretraining[0])
+        histories = _joined(histories, pretraining[0])
     sequences = design.encode(histories)
     main = np.arange(len(histories)) < len(examples.histories)
     trainer = Trainer(sequences, both, np.zeros(len(main), dtype=bool), random)
@@ -84,7 +104,7 @@ def fit_two_steps(
             steps=schedule.steps_for(len(main)),
             learning_rate=pace * schedule.learning_rate,
         )
-    states = last_states(weights, sequences).T[main]
+    states = read(weights, sequences).states.T[main]
     spread = np.maximum(states.std(0), 0.01)
     fusion = fit_linear(states / spread, cut, own=examples.own, l1=schedule.alpha)
     head, base = np.zeros_like(weights.head), np.zeros_like(weights.base)
@@ -92,7 +112,7 @@ def fit_two_steps(
     return weights._replace(head=head, base=base)
 
 
-def _stacked(*histories: np.ndarray) -> np.ndarray:
+def _joined(*histories: np.ndarray) -> np.ndarray:
     length = max(part.shape[1] for part in histories)
     return np.concatenate(
         [

@@ -57,6 +57,29 @@ class Scale(NamedTuple):
         return Histories(values, age, (landmark - centre) / span, self.stride)
 
 
+def typical_trend(scale: Scale, histories: np.ndarray) -> np.ndarray:
+    """Each column's normal score as a straight line in time: its intercept, then its slope."""
+    scores = scale.apply(histories).values.reshape(-1, len(scale.knots))
+    seen = ~np.isnan(scores)
+    time, count = np.nan_to_num(histories[..., 0]).reshape(-1, 1), np.maximum(seen.sum(0), 1)
+    centre, scores = (time * seen).sum(0) / count, np.nan_to_num(scores)
+    time = (time - centre) * seen
+    slope = (time * scores).sum(0) / ((time**2).sum(0) + scale.clock[0] ** 2)
+    return np.array([scores.sum(0) / count - slope * centre, slope])
+
+
+def made_typical(
+    histories: np.ndarray, columns: np.ndarray, scale: Scale, trend: np.ndarray
+) -> np.ndarray:
+    """The histories, had these columns followed the trend at the visits that measured them."""
+    changed = histories.copy()
+    for column in columns:
+        scores = trend[0, column] + trend[1, column] * histories[..., 0]
+        values = np.interp(scores, scale.scores[column], scale.knots[column])
+        np.copyto(changed[..., 1 + column], values, where=~np.isnan(histories[..., 1 + column]))
+    return changed
+
+
 def latest_rows(seen: np.ndarray) -> np.ndarray:
     """For each visit (axis 1), the latest visit up to it that is `seen`; -1 before the first."""
     numbers = np.arange(seen.shape[1]).reshape(-1, *[1] * (seen.ndim - 2))
@@ -77,6 +100,12 @@ def first_only(histories: np.ndarray) -> np.ndarray:
     """Histories of one visit, at the landmark, that hold each column's earliest value."""
     first = last_values(histories[:, ::-1, 1:])
     return np.column_stack([_landmarks(histories), first])[:, None]
+
+
+def count_only(histories: np.ndarray) -> np.ndarray:
+    """Histories of one visit, at the landmark, that hold only how many visits there were."""
+    count = np.isfinite(histories[..., 0]).sum(1)
+    return np.column_stack([_landmarks(histories), np.log(count)])[:, None]
 
 
 def summaries(histories: Histories) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -103,20 +132,16 @@ def context(histories: Histories) -> np.ndarray:
 def steps(histories: Histories, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """One modality as a GRU reads it: inputs (people, steps, inputs), and which steps are real.
 
-    Only visits that measured the modality are steps, and they come last. A step holds the latest
-    values, their change, which are missing, the gap since the step before and the time still to go.
+    Only visits that measured the modality are steps. A step holds the latest values, their
+    change, which are missing, the gap since the step before and the time still to go.
     """
-    values = histories.values[..., columns]
+    values, age = histories.values[..., columns], histories.age
     real = ~np.isnan(values).all(-1)
-    order = np.argsort(real, axis=1, kind="stable")[:, -max(1, real.sum(1).max()) :]
-    people = np.arange(len(values))[:, None]
-    values, real, age = values[people, order], real[people, order], histories.age[people, order]
     known = carry_forward(values)
-    change = (np.diff(known, axis=1, prepend=np.nan) / histories.stride[columns]).clip(
-        -_BOUND, _BOUND
-    )
-    gap = -np.diff(np.where(real, age, np.nan), axis=1, prepend=np.nan)
-    parts = [known, change, np.isnan(values), np.log1p(gap)[..., None], np.log1p(age)[..., None]]
+    change = np.diff(known, axis=1, prepend=np.nan) / histories.stride[columns]
+    gap = -np.diff(carry_forward(np.where(real, age, np.nan)), axis=1, prepend=np.nan)
+    times = np.log1p(np.stack([gap, age], axis=-1))
+    parts = [known, change.clip(-_BOUND, _BOUND), np.isnan(values), times]
     return np.nan_to_num(np.concatenate(parts, axis=-1)) * real[..., None], real
 
 

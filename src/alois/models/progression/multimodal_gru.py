@@ -12,11 +12,11 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from alois.errors import InputError
-from alois.models.progression.examples import Examples, fine_edges
+from alois.models.progression.examples import Examples, fine_edges, stacked
 from alois.models.progression.gru_design import Design, Networks
 from alois.models.progression.histories import Scale
-from alois.solvers.progression.gru_network import Weights
-from alois.solvers.progression.hazard import periods
+from alois.models.progression.simple_forecasts import summarised, with_own_rates
+from alois.solvers.progression.hazard import onset_periods
 
 FUSIONS = ("end_to_end", "two_step", "none")
 UNITS = 4
@@ -35,8 +35,9 @@ class MultimodalGRU(ClassifierMixin, BaseEstimator):
         The name of each column's modality. By default all columns form one.
     horizons
         Rising times at which risk is wanted. `y` then has two columns: the time from the start of
-        the forecast to the event or last contact, and 1 for an event. Without horizons, `y` holds
-        the labels of two classes.
+        the forecast to the event or last contact, and 1 for the event, 2 for a competing event
+        such as death, or 0. A third may hold the time last seen well, if onset is known only to
+        lie between the two. Without horizons, `y` holds the labels of two classes.
     fusion
         "end_to_end" trains all GRUs with the layer that joins them. "two_step" trains each alone
         and joins their states by L1 logistic regression. "none" leaves each its own forecast, and
@@ -103,24 +104,32 @@ class MultimodalGRU(ClassifierMixin, BaseEstimator):
         *,
         auxiliary: ArrayLike | None = None,
         pretraining: tuple[ArrayLike, ArrayLike] | None = None,
+        onset_rate: ArrayLike | None = None,
     ) -> Self:
         """Learn the scaling and the networks.
 
         A person may give rows at several landmarks: `groups` then names each row's person, and
         `auxiliary` marks the rows of landmarks other than the one where forecasts are wanted.
         `pretraining`, for "two_step", is the `X` of other people and 1 for a case, 0 for a control.
+        `onset_rate` is each row's hazard, by which an onset is placed within its interval; by
+        default it is that of a logistic regression on the same histories.
         """
         # JAX is slow to load, and only training needs it.
         from alois.models.progression import gru_fitting
 
         histories = self._histories(X, reset=True)
         outcomes, horizons = self._outcomes(y)
-        check_consistent_length(histories, outcomes, groups, auxiliary)
+        check_consistent_length(histories, outcomes, groups, auxiliary, onset_rate)
         rows = len(histories)
         person = np.arange(rows) if groups is None else np.unique(groups, return_inverse=True)[1]
         own = np.ones(rows, bool) if auxiliary is None else ~np.asarray(auxiliary, dtype=bool)
-        examples = Examples(histories, outcomes, person, own)
         design = self._design(histories, horizons)
+        examples = Examples.of(histories, outcomes, person, own, horizons[-1])
+        if onset_rate is not None:
+            examples = examples._replace(rate=np.asarray(onset_rate, dtype=float))
+        elif (outcomes[:, 2] < outcomes[:, 0]).any():
+            features = summarised(design.scale, histories)
+            examples = with_own_rates(design.scale, features, examples, horizons)
         schedule = gru_fitting.Schedule(self.alpha, self.learning_rate, self.max_iter)
         random = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
         part = _deal(examples, 1 if self.fusion == "two_step" else self.n_members, random)
@@ -133,17 +142,20 @@ class MultimodalGRU(ClassifierMixin, BaseEstimator):
             members = gru_fitting.fit_members(
                 design, examples, shown, schedule, random, fused=fused
             )
-        stacked = Weights(*map(np.array, zip(*members, strict=True)))
-        self.networks_ = Networks(design, stacked, np.searchsorted(design.edges, horizons))
+        self.networks_ = Networks(design, stacked(members), np.searchsorted(design.edges, horizons))
         self.n_iter_ = schedule.steps_for(rows)
         if len(members) > 1:
             self.part_, self.held_out_risk_ = part, np.full((rows, len(horizons)), np.nan)
             risks = self._joined(self.networks_.member_risks(histories[own]))
-            self.held_out_risk_[own] = risks[part[own], np.arange(own.sum())]
+            self.held_out_risk_[own] = risks[part[own], 0, np.arange(own.sum())]
         return self
 
     def predict_risk(self, X: ArrayLike) -> np.ndarray:
         """The chance of the event by each horizon: (people, horizons). It never falls."""
+        return self.predict_incidence(X)[0]
+
+    def predict_incidence(self, X: ArrayLike) -> np.ndarray:
+        """The risk of the event and then, if `y` had one, of the competing event."""
         check_is_fitted(self)
         return self._joined(self.networks_.member_risks(self._histories(X))).mean(0)
 
@@ -152,7 +164,7 @@ class MultimodalGRU(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         if self.fusion != "none":
             raise InputError("Only fusion='none' gives each modality a forecast of its own.")
-        risks = self.networks_.member_risks(self._histories(X)).mean(0)
+        risks = self.networks_.member_risks(self._histories(X)).mean(0)[0]
         return dict(zip(self.modality_names_, risks, strict=True))
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
@@ -168,8 +180,11 @@ class MultimodalGRU(ClassifierMixin, BaseEstimator):
         """Accuracy for labels. With horizons, the mean log likelihood, which allows censoring."""
         if self.horizons is None:
             return float(super().score(X, y, sample_weight))
-        cut = periods(np.asarray(y, dtype=float), np.asarray(self.horizons, dtype=float))
-        spared = np.diff(np.log1p(-self.predict_risk(X).clip(0, 1 - 1e-12)), prepend=0)
+        outcomes, horizons = self._outcomes(y)
+        gained = np.diff(self.predict_incidence(X), prepend=0)
+        free = 1 - gained.sum(0).cumsum(1).clip(0, 1 - 1e-12)
+        spared = np.diff(np.log(free), prepend=0) * gained[0] / np.maximum(gained.sum(0), 1e-300)
+        cut = onset_periods(outcomes, horizons, np.maximum(-spared.sum(1) / horizons[-1], 1e-12))
         struck = np.log(np.maximum(-np.expm1(spared), 1e-12))
         likelihood = (cut.events * struck + (cut.exposure - cut.events) * spared).sum(1)
         return float(np.average(likelihood, weights=sample_weight))
@@ -181,7 +196,7 @@ class MultimodalGRU(ClassifierMixin, BaseEstimator):
         return tags
 
     def _joined(self, member_risks: np.ndarray) -> np.ndarray:
-        return member_risks.mean(1) if self.fusion == "none" else member_risks[:, 0]
+        return member_risks.mean(2) if self.fusion == "none" else member_risks[:, :, 0]
 
     def _histories(self, X: Any, *, reset: bool = False) -> np.ndarray:
         checks: dict[str, Any] = {"dtype": float, "ensure_all_finite": "allow-nan"}
@@ -207,12 +222,19 @@ class MultimodalGRU(ClassifierMixin, BaseEstimator):
             if len(self.classes_) != 2:
                 found = "1 class" if len(self.classes_) == 1 else "more than two classes"
                 raise InputError(f"Only binary classification is supported, but y has {found}.")
-            return np.column_stack([np.ones(len(y)), event]), np.ones(1)
+            return np.column_stack([np.ones(len(y)), event, np.ones(len(y))]), np.ones(1)
         horizons, y = np.atleast_1d(self.horizons).astype(float), np.asarray(y, dtype=float)
         if not (len(horizons) and (np.diff(horizons, prepend=0) > 0).all()):
             raise InputError("horizons must be positive and rising.")
-        if y.shape[1:] != (2,) or not ((y[:, 0] > 0).all() and np.isin(y[:, 1], (0, 1)).all()):
-            raise InputError("With horizons, y has two columns: a time over 0, and 0 or 1.")
+        if y.shape[1:] == (2,):
+            y = y[:, [0, 1, 0]]
+        if y.shape[1:] != (3,) or not (
+            ((y[:, 0] > 0) & np.isin(y[:, 1], (0, 1, 2)) & (y[:, 2] <= y[:, 0])).all()
+        ):
+            raise InputError(
+                "With horizons, y has two columns: a time over 0, and 0, 1 or 2. A third, of the "
+                "time last seen well, may not lie after the first."
+            )
         self.classes_ = np.array([0, 1])
         return y, horizons
 
@@ -237,6 +259,6 @@ class MultimodalGRU(ClassifierMixin, BaseEstimator):
 
 def _deal(examples: Examples, parts: int, random: np.random.Generator) -> np.ndarray:
     """Each row's part. A person's rows stay together, and cases are shared out evenly."""
-    is_case = np.bincount(examples.person, examples.outcomes[:, 1] * examples.own) > 0
+    is_case = np.bincount(examples.person, (examples.outcomes[:, 1] == 1) * examples.own) > 0
     seats = np.argsort(np.argsort(is_case + random.random(len(is_case))))
     return seats[examples.person] % parts

@@ -13,7 +13,7 @@ from alois.report.style import PALETTE, new_figure, shorten
 
 NOT_ESTIMABLE = "not estimable"
 _COLUMNS = 4  # panels in a row
-_SPELLINGS = {"auc": "AUC", "brier": "Brier score"}
+_SPELLINGS = {"auc": "AUC", "brier": "Brier score", "ppv": "PPV", "npv": "NPV"}
 
 
 def metric_label(metric: str) -> str:

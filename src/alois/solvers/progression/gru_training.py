@@ -4,6 +4,7 @@ One compiled program runs all the steps of one network. Shapes are padded to a f
 say which weights exist, so every fold, member and ablation of a run reuses that program.
 """
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -11,7 +12,8 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from alois.solvers.progression.gru_network import Array, Sequences, Weights, last_states, logits
+from alois.solvers.progression import jax_process
+from alois.solvers.progression.gru_network import Array, Sequences, Weights, logits, read
 from alois.solvers.progression.hazard import Periods
 
 BATCH = 128
@@ -45,7 +47,9 @@ class Trainer:
             _pad(sequences.latest, self._latest),
         )
         rows = Batches(padded, cut.exposure.T, cut.events.T, own.astype(float))
-        self._batches = jax.device_put(jax.tree.map(self._batched, rows))
+        self._batches = jax.tree.map(self._batched, rows)
+        if jax_process.usable(jax.devices):
+            self._batches = jax.device_put(self._batches)
 
     def train(
         self,
@@ -63,10 +67,10 @@ class Trainer:
         """
         scaled = self._batched(row_weights * self._count)
         padded = [self._widened(part) for part in (start, masks, penalties)]
-        found = _train(*padded, self._batches, scaled, self._count, steps, learning_rate)
-        return Weights(
-            *(np.asarray(new)[:, : old.shape[1]] for new, old in zip(found, start, strict=True))
-        )
+        found = _trained(*padded, self._batches, scaled, self._count, steps, learning_rate)
+        if not all(np.isfinite(part).all() for part in found):
+            raise FloatingPointError("The training of a GRU diverged.")
+        return Weights(*(new[:, : old.shape[1]] for new, old in zip(found, start, strict=True)))
 
     def _widened(self, weights: Weights) -> Weights:
         wide = weights._replace(
@@ -88,13 +92,19 @@ class Trainer:
 
 
 def loss(weights: Weights, batch: Batches, row_weights: Array) -> Array:
-    states = last_states(weights, batch.sequences, jnp, jax.lax.scan)
-    odds = logits(weights, states, batch.sequences.latest, batch.own, jnp)
+    memory = read(weights, batch.sequences, jnp, jax.lax.scan)
+    odds = logits(weights, memory, batch.sequences.latest, batch.own, jnp)
     surprise = batch.exposure * jax.nn.softplus(odds) - batch.events * odds
     return jnp.sum(row_weights[:, None] * surprise)
 
 
-@jax.jit
+def _trained(*arguments: Any) -> Weights:
+    if not jax_process.usable(jax.devices):
+        return jax_process.in_new_process(_trained, *arguments)
+    return Weights(*map(np.asarray, _train(*arguments)))
+
+
+@partial(jax.jit, compiler_options={"xla_cpu_parallel_codegen_split_count": 1})
 def _train(
     start: Weights,
     masks: Weights,

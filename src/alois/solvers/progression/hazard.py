@@ -1,12 +1,14 @@
 """Discrete-time hazards: follow-up cut into periods, and penalised logistic regression on them."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit
 
 OWN_PENALTY = 2.0  # draws the hazards of the real landmark towards those of all landmarks
+_DRIFT_PENALTY = 0.01  # keeps the intercept of a period without events finite
+_TOLERANCE = 1e-4  # twice the log likelihood that is still to gain
 
 
 class Periods(NamedTuple):
@@ -25,11 +27,13 @@ class Periods(NamedTuple):
 
 
 class Linear(NamedTuple):
+    """Both arrays may have leading axes, such as one for the causes."""
+
     slopes: np.ndarray
     base: np.ndarray
 
     def logits(self, features: np.ndarray) -> np.ndarray:
-        return (features @ self.slopes)[:, None] + self.base
+        return (self.slopes @ features.T)[..., None] + self.base[..., None, :]
 
 
 def periods(outcomes: np.ndarray, edges: np.ndarray) -> Periods:
@@ -41,9 +45,36 @@ def periods(outcomes: np.ndarray, edges: np.ndarray) -> Periods:
     return Periods(np.where(events, 1.0, followed), events.astype(float))
 
 
-def risk(logits: np.ndarray) -> np.ndarray:
-    """The chance of the event by the end of each period, which cannot fall along the last axis."""
-    return -np.expm1(-np.cumsum(np.logaddexp(0, logits), axis=-1))
+def onset_periods(outcomes: np.ndarray, edges: np.ndarray, rate: np.ndarray) -> Periods:
+    """Cut (end, cause, last seen well) at `edges`: the expectation step for interval censoring.
+
+    An onset is shared among the periods that it may lie in, as each row's hazard `rate` implies.
+    Its share before time 0 is left out. Everyone else counts only until last seen well.
+    """
+    end, cause, well = outcomes.T
+    cut = periods(np.column_stack([np.where(cause == 1, end, well), cause]), edges)
+    rows = (cause == 1) & (well < end)
+    end, well, rate = end[rows, None], well[rows, None], rate[rows, None]
+    elapsed = np.clip(np.append(0, edges), well, end) - well
+    begun = np.expm1(-rate * elapsed) / np.expm1(-rate * (end - well))
+    cut.exposure[rows], cut.events[rows] = 1 - begun[:, :-1], np.diff(begun)
+    return cut
+
+
+def softplus(logits: np.ndarray) -> np.ndarray:
+    """A period's cumulative hazard. This form is several times faster than `logaddexp`."""
+    return np.maximum(logits, 0) + np.log1p(np.exp(-np.abs(logits)))
+
+
+def incidence(logits: np.ndarray) -> np.ndarray:
+    """Each cause's cumulative incidence by the end of each period: (causes, ..., periods).
+
+    Hazards are constant within a period, so a cause takes its share of those who leave in it.
+    """
+    hazards = softplus(logits)
+    total = hazards.sum(0)
+    leaving = np.exp(total - np.cumsum(total, axis=-1)) * -np.expm1(-total)
+    return np.minimum(np.cumsum(leaving * hazards / np.maximum(total, 1e-300), axis=-1), 1)
 
 
 def fit_linear(
@@ -71,20 +102,61 @@ def fit_linear(
     def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
         drift, shift, slopes = unpack(point)
         logits = (features @ slopes)[:, None] + start + drift + marked[:, None] * shift
-        hazard = expit(logits)
-        excess = cut.exposure * hazard - cut.events
-        value = np.vdot(cut.exposure, np.logaddexp(0, logits)) - np.vdot(cut.events, logits)
-        value += (l2 * slopes @ slopes + OWN_PENALTY * shift @ shift + 0.01 * drift @ drift) / 2
+        hazards = softplus(logits)
+        excess = cut.exposure * np.exp(logits - hazards) - cut.events
+        value = np.vdot(cut.exposure, hazards) - np.vdot(cut.events, logits)
+        value += (l2 * slopes @ slopes + OWN_PENALTY * shift @ shift) / 2
+        value += _DRIFT_PENALTY * drift @ drift / 2
         pull = excess.sum(1) @ features + l2 * slopes
         gradient = [
-            excess.sum(0) + 0.01 * drift,
+            excess.sum(0) + _DRIFT_PENALTY * drift,
             marked @ excess + OWN_PENALTY * shift,
             (np.outer(signs, pull) + l1).ravel(),
         ]
         return value + l1 * point[2 * count :].sum(), np.concatenate(gradient)
 
-    bounds = [(None, None)] * 2 * count + [(0, None)] * 2 * width if l1 else None
     origin = np.zeros(2 * count + len(signs) * width)
-    found = minimize(loss, origin, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-7)
-    drift, shift, slopes = unpack(found.x)
+    if l1:
+        bounds = [(None, None)] * 2 * count + [(0, None)] * 2 * width
+        point = minimize(loss, origin, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-7).x
+    else:
+        point = _minimise(loss, _curvature(features, cut, marked, l2))
+    drift, shift, slopes = unpack(point)
     return Linear(slopes, start + drift + shift)
+
+
+def _curvature(
+    features: np.ndarray, cut: Periods, marked: np.ndarray, l2: float | np.ndarray
+) -> np.ndarray:
+    """The Hessian of `fit_linear`'s loss where its search starts."""
+    base = cut.base_logits()
+    shared = cut.exposure * np.exp(base - 2 * softplus(base))
+    own = shared * marked[:, None]
+    both, each = np.diag(own.sum(0)), np.diag(shared.sum(0))
+    mixed = np.vstack([shared.T @ features, own.T @ features])
+    scaled = features * np.sqrt(shared.sum(1))[:, None]
+    hessian = np.block(
+        [[np.block([[each, both], [both, both]]), mixed], [mixed.T, scaled.T @ scaled]]
+    )
+    slopes = np.broadcast_to(l2, features.shape[1]) + 1e-6
+    return hessian + np.diag(np.append(np.repeat([_DRIFT_PENALTY, OWN_PENALTY], len(base)), slopes))
+
+
+def _minimise(
+    loss: Callable[[np.ndarray], tuple[float, np.ndarray]], curvature: np.ndarray
+) -> np.ndarray:
+    """BFGS from 0. Starting with the true curvature, it needs a quarter of the steps."""
+    inverse, point = np.linalg.inv(curvature), np.zeros(len(curvature))
+    value, gradient = loss(point)
+    for _ in range(500):
+        move = -inverse @ gradient
+        if -gradient @ move < _TOLERANCE:
+            return point + move
+        while (trial := loss(point + move))[0] > value + 1e-4 * gradient @ move:
+            move /= 2
+        change = trial[1] - gradient
+        point, (value, gradient) = point + move, trial
+        bent, along = inverse @ change, move @ change
+        term = np.outer(move, (0.5 + 0.5 * change @ bent / along) * move - bent) / along
+        inverse += term + term.T
+    raise FloatingPointError("A logistic regression did not converge.")

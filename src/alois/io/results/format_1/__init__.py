@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from alois.data.result import ResultData
+from alois.io.results.format_1 import progression
 
 # Each changes a result in place. An analysis whose format stands has none.
-UPGRADES: dict[str, Callable[[ResultData], None]] = {}
+UPGRADES: dict[str, Callable[[ResultData], None]] = {"progression": progression.upgrade}

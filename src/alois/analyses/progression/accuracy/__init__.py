@@ -1,0 +1,1 @@
+"""From forecasts and outcomes to measures, intervals and curves."""

@@ -1,0 +1,83 @@
+"""What drives the forecast: in the cohort, and for one person."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from alois.analyses.progression.accuracy.resampling import Sample, averaged, bootstrap, draw_people
+from alois.analyses.progression.cohort import LandmarkCohort
+from alois.analyses.progression.forecaster import Forecaster
+from alois.analyses.progression.inputs import Inputs
+from alois.evaluate import metrics
+from alois.evaluate.intervals import interval
+from alois.models.progression.histories import made_typical
+
+_REASONS = 3
+_MOST_CANDIDATES = 40
+
+
+def typical_risks(
+    forecaster: Forecaster, new: np.ndarray, column_sets: Iterable[np.ndarray], place: int
+) -> np.ndarray:
+    """(sets, people): the risk at one horizon, had each set of columns been typical."""
+    changed = (made_typical(new, c, forecaster.scale, forecaster.trend) for c in column_sets)
+    return np.array([forecaster.risks(each)["default"][0, :, place] for each in changed])
+
+
+def candidates(forecaster: Forecaster, inputs: Inputs) -> Inputs:
+    """Each costs a forecast of its own, so among very many, those that weigh most are tried."""
+    slopes = forecaster.history_logistic.linear.slopes[0]
+    sizes = (slopes[: len(slopes) // 3 * 3].reshape(3, -1) ** 2).sum(0)
+    chosen = sorted(inputs, key=lambda name: -sizes[inputs[name]].sum())[:_MOST_CANDIDATES]
+    return {name: places for name, places in inputs.items() if name in chosen}
+
+
+def reasons(
+    ids: np.ndarray, landmarks: np.ndarray, risk: np.ndarray, typical: Mapping[str, np.ndarray]
+) -> pd.DataFrame:
+    """The inputs that move each risk most. `effect` is the risk minus that if they were typical."""
+    effects = risk[:, None] - np.transpose(list(typical.values()))
+    leading = np.argsort(-np.abs(effects), axis=1, kind="stable")[:, :_REASONS]
+    row, rank = np.indices(leading.shape).reshape(2, -1)
+    columns = {
+        "subject": ids[row],
+        "rank": rank + 1,
+        "input": np.array(list(typical), dtype=object)[leading.ravel()],
+        "effect": effects[row, leading.ravel()],
+        "landmark": landmarks[row],
+    }
+    return pd.DataFrame(columns).query("abs(effect) > 1e-9").reset_index(drop=True)
+
+
+def losses(
+    cohorts: Sequence[LandmarkCohort],
+    place: int,
+    whole: Sequence[np.ndarray],
+    reduced: Sequence[np.ndarray],
+    seed: int,
+) -> pd.DataFrame:
+    """How much worse each reduced forecast is at one horizon, averaged over the landmarks.
+
+    For each cohort, `whole` is (repeats, people) and `reduced` is (forecasts, repeats, people).
+    """
+    drawn, horizon = draw_people(cohorts, len(whole[0]), seed), cohorts[0].horizons[place]
+    draws = [
+        bootstrap(cohort.onsets, horizon, counts, partial(_losses, risk, others))
+        for cohort, counts, risk, others in zip(cohorts, drawn, whole, reduced, strict=True)
+        if cohort.estimable[place]
+    ]
+    rows = [(*key, *interval(found)) for key, found in (averaged(draws) if draws else {}).items()]
+    table = pd.DataFrame(rows, columns=["number", "metric", "value", "low", "high"])
+    return table.assign(horizon=horizon)
+
+
+def _losses(
+    whole: np.ndarray, reduced: np.ndarray, sample: Sample
+) -> Iterator[tuple[tuple[int, str], np.ndarray]]:
+    for metric, measure, sign in (("auc", metrics.auc, 1), ("brier", metrics.brier, -1)):
+        best = measure(sample.truth, sample.of(whole), sample.weight)
+        for number, risks in enumerate(reduced):
+            worse = measure(sample.truth, sample.of(risks), sample.weight)
+            yield (number, metric), sign * (best - worse)

@@ -1,0 +1,118 @@
+"""The `default` model, which a result saves and `apply` uses."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from alois.evaluate.blending import blend, blend_shares
+from alois.evaluate.censoring import censoring_weights, status
+from alois.evaluate.onsets import possible_onsets
+from alois.models.progression.examples import Examples
+from alois.models.progression.gru_design import Networks
+from alois.models.progression.histories import Scale, typical_trend
+from alois.models.progression.multimodal_gru import MultimodalGRU
+from alois.models.progression.simple_forecasts import (
+    HistoryLogistic,
+    LastVisit,
+    summarised,
+    with_own_rates,
+)
+from alois.stats.survival import aalen_johansen
+
+BLENDED = ("last_visit", "history_logistic", "gru")
+# Counted as people. The two that learn from every landmark vary less, so they start ahead.
+_PRIOR = np.array([1.0, 3.0, 3.0])
+
+
+class Forecaster(NamedTuple):
+    last_visit: LastVisit
+    history_logistic: HistoryLogistic
+    gru: Networks
+    shares: np.ndarray
+    # The incidence at each landmark and horizon. For calibrated risks, this cut gives the largest
+    # sum of sensitivity and specificity.
+    thresholds: np.ndarray
+    window: int  # the latest visits that are read; 0 for all
+    span: np.ndarray  # the first and the last landmark of training
+    trend: np.ndarray  # as `typical_trend` gives it
+
+    @property
+    def scale(self) -> Scale:
+        return self.history_logistic.scale
+
+    def risks(self, new: np.ndarray) -> dict[str, np.ndarray]:
+        """Each is (causes, people, horizons). No trend in time is carried beyond the span."""
+        new, landmarks = new.copy(), new[:, -1:, 0]
+        new[..., 0] += landmarks.clip(*self.span) - landmarks
+        parts = {name: getattr(self, name).risk(new) for name in BLENDED}
+        return {"default": blend(self.shares, np.array(list(parts.values()))), **parts}
+
+
+def fit_forecaster(
+    examples: Examples, network: MultimodalGRU, horizons: np.ndarray
+) -> tuple[Forecaster, Examples]:
+    """The model, and the examples with each one's own rate of onset."""
+    scale, times = Scale.fit(examples.histories), examples.histories[:, -1, 0]
+    features = summarised(scale, examples.histories)
+    examples = with_own_rates(scale, features, examples, horizons)
+    gru = fit_network(network, examples)
+    onsets = [possible_onsets(examples.outcomes[rows], horizons) for rows in _cohorts(examples)]
+    forecaster = Forecaster(
+        LastVisit.fit(examples, horizons),
+        HistoryLogistic.fit(scale, features, examples, horizons),
+        gru.networks_,
+        _shares(scale, features, examples, gru, horizons),
+        np.array([aalen_johansen(o.outcomes, o.weight, horizons).incidence for o in onsets]),
+        examples.histories.shape[1] - 1,
+        np.array([times.min(), times.max()]),
+        typical_trend(scale, examples.histories[examples.own]),
+    )
+    return forecaster, examples
+
+
+def refitted(forecaster: Forecaster, examples: Examples, network: MultimodalGRU) -> Forecaster:
+    """The three models learned anew from other values of the same examples, in the same blend."""
+    horizons, scale = np.array(network.horizons), forecaster.scale
+    features = summarised(scale, examples.histories)
+    return forecaster._replace(
+        last_visit=LastVisit.fit(examples, horizons),
+        history_logistic=HistoryLogistic.fit(scale, features, examples, horizons),
+        gru=fit_network(network, examples).networks_,
+    )
+
+
+def fit_network(network: MultimodalGRU, examples: Examples) -> MultimodalGRU:
+    histories, outcomes, person, own, rate = examples
+    return network.fit(histories, outcomes, person, auxiliary=~own, onset_rate=rate)
+
+
+def _cohorts(examples: Examples) -> list[np.ndarray]:
+    """The rows of each landmark at which forecasts are wanted."""
+    times = examples.histories[:, -1, 0]
+    return [np.flatnonzero(times == time) for time in np.unique(times[examples.own])]
+
+
+def _shares(
+    scale: Scale, features: np.ndarray, examples: Examples, gru: MultimodalGRU, horizons: np.ndarray
+) -> np.ndarray:
+    """The blend, from inner folds. They are those of the GRU's members, which need no refit."""
+    held_out = np.array([gru.held_out_risk_] * len(BLENDED))
+    for part in np.unique(gru.part_[examples.own]):
+        shown, rows = gru.part_ != part, examples.own & (gru.part_ == part)
+        inner = examples.take(shown)
+        held_out[0, rows] = LastVisit.fit(inner, horizons).risk(examples.histories[rows])[0]
+        linear = HistoryLogistic.fit(scale, features[shown], inner, horizons)
+        held_out[1, rows] = linear.risk_of(features[rows])[0]
+    cohorts, scored = _cohorts(examples), []
+    for rows in cohorts:
+        outcomes, person, weight = possible_onsets(examples.outcomes[rows], horizons)
+        scored += [
+            (
+                status(outcomes, horizon),
+                held_out[:, rows[person], place].T,
+                censoring_weights(outcomes, horizon, weight),
+            )
+            for place, horizon in enumerate(horizons)
+        ]
+    truth, risks, weights = map(np.concatenate, zip(*scored, strict=True))
+    return blend_shares(truth, risks.T, weights / len(scored), prior=_PRIOR)

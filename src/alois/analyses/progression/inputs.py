@@ -1,0 +1,130 @@
+"""The inputs as the user named them: which say nothing, and which give the outcome away."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from alois.analyses.progression.cohort import (
+    FEWEST,
+    LandmarkCohort,
+    cases_and_controls,
+    exclusions,
+)
+from alois.data.ledger import Ledger
+from alois.data.visits import Cause, Visits, level_name
+from alois.errors import InputError
+
+Levels = Mapping[str, Sequence[str]]  # of each column of text
+Inputs = dict[str, np.ndarray]  # an input's name, and the places of its columns
+
+_FEW_VALUES = 6
+# Mistakes that a give-away may make, as a share of the rarer outcome. A cut through a continuous
+# input is chosen among many, and a strong honest marker can come closer.
+_MISTAKES_OF_LEVELS, _MISTAKES_OF_A_CUT = 0.25, 0.05
+_FEWEST_FOR_A_GIVE_AWAY = 8
+
+
+def input_columns(columns: Sequence[str], levels: Levels) -> Inputs:
+    """The levels of a column of text are one input."""
+    parent = {level_name(name, word): name for name, words in levels.items() for word in words}
+    names = np.array([parent.get(column, column) for column in columns], dtype=object)
+    return {name: np.flatnonzero(names == name) for name in dict.fromkeys(names)}
+
+
+def without_idle_inputs(visits: Visits, landmark: float, levels: Levels, ledger: Ledger) -> Visits:
+    """Drop and list the inputs from which no forecast up to this landmark could learn."""
+    early, kept = visits.values[visits.time <= landmark], []
+    if not len(early):
+        return visits
+    for name, places in input_columns(visits.columns, levels).items():
+        values = visits.values[:, places]
+        if np.isnan(early[:, places]).all():
+            reason = "has no value" + ("" if np.isnan(values).all() else " by the landmark")
+        elif not (np.fmin.reduce(values) < np.fmax.reduce(values)).any():
+            reason = "is the same for everyone"
+        else:
+            kept += [visits.columns[place] for place in places]
+            continue
+        ledger.drop("column", "visits", [name], reason)
+        ledger.note(f"The input '{name}' {reason}, and was left out.")
+    return visits.select(kept)
+
+
+def refuse_unusable(cohort: LandmarkCohort, folds: int) -> None:
+    """Stop before fitting if there is too little to learn from."""
+    follow_up, landmark = cohort.follow_up, cohort.landmark
+    converters, _ = cases_and_controls(cohort.onsets, cohort.horizons[-1])
+    others = len(cohort.people) - converters
+    if min(converters, others) < FEWEST or len(cohort.people) < 2 * folds:
+        reasons = (
+            pd.Series(exclusions(follow_up, landmark)).value_counts().drop("", errors="ignore")
+        )
+        left_out = "; ".join(f"{reason}: {count:,}" for reason, count in reasons.items()) or "none"
+        raise InputError(
+            f"Of {len(cohort.people):,} people at risk at the landmark ({landmark:g}), "
+            f"{converters:,} have the event within {cohort.horizons[-1]:g} and {others:,} do not. "
+            f"A forecast needs at least {FEWEST} of each, and two people a fold. Left out: "
+            f"{left_out}. Visit times run from {follow_up.visits.time.min():g} to "
+            f"{follow_up.visits.time.max():g}. Check --landmark, --horizons and --origin, which "
+            "are in the unit of the time column."
+        )
+    if not (cohort.latest().nunique() > 1).any():
+        raise InputError(
+            "No input differs between people by the landmark. Name other columns, or give a "
+            "later --landmark."
+        )
+
+
+def refuse_give_aways(cohort: LandmarkCohort, levels: Levels, trusted: Collection[str]) -> None:
+    """Refuse an input that is the outcome at a horizon, or a fixed label that nearly tells it.
+
+    OASIS's `Group` is one: it says who converted by the end of the study, with a few exceptions.
+    """
+    visits, latest, cause = cohort.follow_up.visits, cohort.latest(), cohort.outcomes[:, 1]
+    by_horizon = {
+        f"the outcome at horizon {horizon:g}": seen
+        for horizon, seen in zip(cohort.horizons, cohort.statuses.T, strict=True)
+    }
+    ever = {
+        "the outcome": 1.0 * (cause == Cause.EVENT),
+        "the competing event": 1.0 * (cause == Cause.COMPETING),
+    }
+    ends = (extreme.reduceat(visits.values, visits.starts) for extreme in (np.fmin, np.fmax))
+    changes = np.less(*ends)[cohort.people]
+    for name, places in input_columns(visits.columns, levels).items():
+        coded = latest.to_numpy()[:, places]
+        values = coded @ np.arange(1, len(places) + 1)
+        distinct = len(np.unique(values[~np.isnan(values)]))
+        fixed = changes[:, places].any(1).mean() < 0.05
+        if name in trusted or not (fixed or distinct == 2):
+            continue
+        as_levels = name in levels or distinct <= _FEW_VALUES
+        share = fixed * (_MISTAKES_OF_LEVELS if as_levels else _MISTAKES_OF_A_CUT)
+        for outcome, truth in (by_horizon | ever if fixed else by_horizon).items():
+            mistakes, rarer = _mistakes(values, truth, as_levels)
+            enough = rarer >= (
+                FEWEST if distinct == 2 and not mistakes else _FEWEST_FOR_A_GIVE_AWAY
+            )
+            if enough and mistakes <= share * rarer:
+                raise InputError(
+                    f"The input '{name}' is a copy of {outcome}"
+                    + (f", for all but {mistakes:,} of those at risk" if mistakes else "")
+                    + ". Leave it out: a forecast may use only what is known by the landmark. If "
+                    f"it truly was known by then, give --known {name}."
+                )
+
+
+def _mistakes(values: np.ndarray, truth: np.ndarray, as_levels: bool) -> tuple[int, int]:
+    """The fewest people whom a rule on the values misplaces, and those with the rarer outcome."""
+    kept = ~np.isnan(truth) & (as_levels | ~np.isnan(values))  # being blank is a level too
+    distinct, place = np.unique(values[kept], return_inverse=True)
+    cases, others = (np.bincount(place, truth[kept] == k, len(distinct)) for k in (1, 0))
+    rarer = int(min(cases.sum(), others.sum()))
+    if as_levels:
+        # In a tiny level, any outcome can be fitted: it must tell nothing.
+        tiny = cases + others < 3
+        pooled = min(cases[tiny].sum(), others[tiny].sum())
+        return int(np.minimum(cases, others)[~tiny].sum() + pooled), rarer
+    rising = np.cumsum(cases) + others.sum() - np.cumsum(others)
+    return int(np.minimum(rising, kept.sum() - rising).min(initial=rarer)), rarer

@@ -1,0 +1,68 @@
+import re
+
+import pytest
+
+import alois
+from alois.report.progression import outline
+from benchmarks.progression_cohorts import mortal
+from tests.progression.conftest import QUICK
+
+
+def methods(result):
+    content = outline(result)
+    return " ".join([*content.methods, *content.references])
+
+
+def test_what_tripod_asks_for_is_there_with_units(competing):
+    metrics = competing["metrics"].query("model == 'default'")
+    wanted = {"calibration_slope", "calibration_intercept", "concordance", "ppv", "npv"}
+    assert wanted <= set(metrics.dropna()["metric"])
+    groups = competing["subgroups"].query("landmark == 2 and metric == 'auc'")
+    sizes = groups.groupby("column")["people"].sum().to_dict()
+    assert sizes == dict.fromkeys(
+        ["sex", "age", "site"], (competing["people"]["landmark"] == 2).sum()
+    )
+    for name, table in competing.tables.items():
+        assert not {"time", "horizon", "landmark"} & set(table) or set(table["unit"]) == {
+            "years"
+        }, name
+    curves, counts = competing.figure("survival").axes[:2]
+    assert curves.get_xlabel() == "Years since the landmark"
+    first = competing["survival"].query("landmark == 2 and risk_group == 'high'")["at_risk"]
+    assert [text.get_text() for text in counts.texts[:1]] == [str(first.iloc[0])]
+
+
+def test_the_mean_over_landmarks_is_that_of_their_measures(competing):
+    keys = ["model", "metric", "horizon"]
+    expected = competing["metrics"].groupby(keys)["value"].agg(lambda v: v.mean(skipna=False))
+    found = competing["mean_metrics"].set_index(keys)["value"]
+    assert found.to_dict() == pytest.approx(expected.to_dict(), nan_ok=True)
+
+
+def test_the_methods_name_only_steps_that_ran(trajectories, competing):
+    plain = alois.progression(trajectories, **QUICK | {"no_ablations": True})
+    for step in ("competing event", "Aalen", "added value", "every landmark"):
+        assert step in methods(competing) and step not in methods(plain)
+    for step in ("pre-training", "expectation-maximisation"):
+        assert step not in methods(competing)
+    latest = methods(alois.apply(plain, trajectories.head(300), latest=True))
+    for step in ("bootstrap", "Graf", "cross-validation", "importance", "Decision"):
+        assert step in methods(plain) and step not in latest
+
+
+def test_no_page_prints_an_id(trajectories, competing, tmp_path):
+    proband = "P0000" + trajectories["subject"].str[-1]
+    options = QUICK | {
+        "no_ablations": True,
+        "static": "age,proband",
+        "subgroups": "proband,subject",
+    }
+    results = [
+        alois.progression(trajectories.assign(proband=proband), **options),
+        alois.apply(competing, mortal(60, seed=1), latest=True),
+    ]
+    for number, result in enumerate(results):
+        folder = result.save(tmp_path / str(number))
+        for path in [folder / "report.html", *(folder / "figures").iterdir()]:
+            text = re.sub(r"base64,[^\"]*", "", path.read_text("utf-8"))
+            assert not re.search(r"(?i)\bP0\d{4}\b", text), path
