@@ -31,7 +31,6 @@ def files(tmp_path, monkeypatch):
         (["--view", "a=strangers.csv", "--view", "b=b.csv"], "P00000"),
         (["--view", "a=twice.csv", "--view", "b=b.csv"], "P00000"),
         (["--view", "a=word.csv", "--view", "b=b.csv"], "failed"),
-        (["--view", "a=a.csv", "--view", "a=b.csv"], "different NAME"),
         ([*VIEWS, "--rank", "21"], "above the number of people (20)"),
         ([*VIEWS, "--rank", "0"], "'auto' or a whole number"),
         ([*VIEWS, "--rank", "2", "--rank", "3"], "more than once"),

@@ -60,7 +60,7 @@ def test_the_data_of_test_people_change_no_fitted_model(adni):
     fold, visits = folding.splits(5)[0], folding.cohorts[0].follow_up.visits
     table = adni.adnimerge.copy()
     tested = table["PTID"].isin(visits.people[folding.everyone[fold.test]])
-    table.loc[tested, ["MMSE", "TAU", "AGE", "PTGENDER"]] = [99, np.nan, 20, "Another"]
+    table.loc[tested, ["MMSE", "TAU", "AGE", "PTGENDER"]] = [61, np.nan, 20, "Another"]
     table.loc[tested & (table["Years_bl"] > 1), "DX"] = "Dementia"
     more = [table[tested].assign(Years_bl=lambda t, k=k: t["Years_bl"] / k) for k in (3, 7)]
     changed = folding_of(pd.concat([table, *(m.assign(DX=None, DX_bl=None) for m in more)]))

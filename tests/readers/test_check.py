@@ -20,8 +20,20 @@ def views(write):
 def test_format_orientation_overlap_missing_dropped_and_memory(views):
     found = alois.check(views=views)
     assert found.inputs.to_numpy().tolist() == [
-        ["mri", "comma-separated table, people in rows", "5 people x 3 features", "6.7%"],
-        ["rna", "tab-separated table, features in rows", "4 people x 2 features", "none"],
+        [
+            "mri",
+            "comma-separated table, people in rows",
+            "5 people x 3 features",
+            "6.7%",
+            "continuous",
+        ],
+        [
+            "rna",
+            "tab-separated table, features in rows",
+            "4 people x 2 features",
+            "none",
+            "continuous",
+        ],
     ]
     assert found.overlap.to_numpy().tolist() == [[5, 4], [4, 4]]
     assert found.memory == 400 * 10**6 + 6 * 4 * 25

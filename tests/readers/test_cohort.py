@@ -11,6 +11,7 @@ from alois.data.result import ResultData
 from alois.errors import InputError
 from alois.io import limits
 from alois.io.samples import read_samples
+from alois.io.table_reader import TableReader
 from alois.report.provenance import data_sections
 from tests.readers.cohorts import matrix, read, reasons, values_of
 
@@ -121,7 +122,7 @@ def test_frames_with_ids_in_a_column_in_the_index_or_nowhere():
 
 def test_the_column_of_ids_is_found_wherever_it_stands(write):
     samples = write("site,age,name\nA,70,Ann\nA,71,Bo\nB,72,Cy\nB,73,Di\n")
-    assert list(read_samples(samples, Ledger(), ids=PEOPLE).index) == PEOPLE
+    assert list(read_samples(samples, TableReader(None, Ledger()), ids=PEOPLE).index) == PEOPLE
     view = ONE.assign(count=[4, 3, 2, 1]).rename_axis("sample").reset_index().iloc[:, ::-1]
     assert list(values_of(write(view.to_csv(index=False)))) == ["a", "b", "c", "count"]
     coded = write("a,b,code\n1.5,2,7\n2.5,1,8\n")
@@ -232,6 +233,7 @@ def test_the_allen_table_is_one_view_a_region(data):
     long = pd.read_csv(path := folder / "ProteinAndPathologyQuantifications.csv")
     cohort, _ = read(path, folder / "DonorInformation.csv", split="structure_acronym")
     assert list(cohort.views) == ["v_FWM", "v_HIP", "v_PCx", "v_TCx"]
+    assert {view.kind for view in cohort.views.values()} == {"intensity"}
     assert (cohort.samples["act_demented"] == "Dementia").sum() == 50
     expected = long.query("structure_acronym == 'HIP'").set_index("donor_id").rename(index=str)
     values = cohort.views["v_HIP"].values

@@ -9,6 +9,7 @@ import alois
 from alois.data.ledger import Ledger
 from alois.errors import InputError
 from alois.io.samples import read_samples
+from alois.io.table_reader import TableReader
 from alois.io.tables.reading import read_table
 from tests.readers import cohorts
 from tests.readers.cohorts import matrix, read, values_of
@@ -29,7 +30,7 @@ def test_expression_formats_give_one_matrix(write, text, ending):
 
 def test_a_series_matrix_is_its_own_sample_table_and_is_read_by_key(write):
     path = write(cohorts.SERIES_MATRIX)
-    for samples in (read(path)[0].samples, read_samples(path, Ledger())):
+    for samples in (read(path)[0].samples, read_samples(path, TableReader(None, Ledger()))):
         assert list(samples["group"]) == ["AD", "control", "AD"]
         np.testing.assert_array_equal(samples[["age", "braak"]], [[85, 6], [71, np.nan], [90, 5]])
 
@@ -105,7 +106,9 @@ def test_real_geo_and_gct_files(data):
     assert list(cohort.samples["class"]) == [name[:3] for name in cohort.people]
     platform = read_table(geo / "GPL97.annot.gz", Ledger()).set_index("ID")
     assert (len(platform), platform.loc["200020_at", "Gene symbol"]) == (22645, "TARDBP")
-    assert len(read_samples(geo / "GSE99709_series_matrix.txt.gz", Ledger())) == 12
+    assert (
+        len(read_samples(geo / "GSE99709_series_matrix.txt.gz", TableReader(None, Ledger()))) == 12
+    )
 
 
 def test_every_sample_of_a_format_is_read_or_refused_with_its_cause(data, command):

@@ -162,8 +162,10 @@ def test_family_names_in_a_vcf_give_way_to_the_other_files_ids(write):
 def test_a_raw_file_may_be_resaved_or_hold_dosages(write):
     raw = write(raw_text(COUNTS))
     table = pd.read_csv(raw, sep=" ")
-    for source in (table, write(table.to_csv(index=False)), write(raw_text((COUNTS - 0.1).abs()))):
+    for source in (table, write(table.to_csv(index=False))):
         pd.testing.assert_frame_equal(values_of(source), values_of(raw))
+    dosages = values_of(write(raw_text((COUNTS - 0.1).abs())))
+    np.testing.assert_allclose((dosages - values_of(raw)).abs().stack().dropna(), 0.1, atol=1e-6)
 
 
 def test_unnamed_variants_go_by_place_and_repeated_ids_are_dropped(write):

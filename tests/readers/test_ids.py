@@ -38,10 +38,16 @@ def test_other_spellings_match_both_ways_and_it_is_said(one, other):
 
 @pytest.mark.parametrize(
     ("one", "other"),
-    [("001", "1"), ("01", "001"), ("S1", "S01"), ("AD_1", "1"), ("1-12", "11-2"), ("1.5", "1")],
+    [("S1", "S01"), ("AD_1", "1"), ("1-12", "11-2"), ("1.5", "1")],
 )
 def test_different_ids_stay_apart(one, other):
     assert matched([one], [other]) == {}
+
+
+def test_lost_zeros_never_make_two_people():
+    assert matched(["001", "01", "1"], ["1", "001"]) == {"1": "1", "001": "001"}
+    with pytest.raises(InputError, match=r"'071' is '71'.*leading zeros"):
+        matched(["071", "100"], ["71", "100"])
 
 
 def test_an_exact_match_goes_first_and_a_choice_is_refused():

@@ -171,7 +171,7 @@ def test_a_stray_cell_in_a_sheets_far_corner_is_refused(tmp_path):
     with pd.ExcelWriter(tmp_path / "book.xlsx", engine="xlsxwriter") as writer:
         TABLE.to_excel(writer, sheet_name="one", index=False)
         writer.sheets["one"].write("XFD1048576", 1)
-    with pytest.raises(InputError, match="reaches XFD1048576"):
+    with pytest.raises(InputError, match="stray cell at XFD1048576"):
         table_of(tmp_path / "book.xlsx")
 
 

@@ -4,9 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import alois
 from alois import InputError
 from alois.analyses.signatures.preparation import prepare
-from alois.analyses.signatures.scales import settle_scale
+from alois.data.kinds import ViewKind, infer_expression_kind
 from alois.data.ledger import Ledger
 from benchmarks.accuracy_signatures import recovery
 
@@ -56,13 +57,25 @@ def test_logs_and_array_brightness_give_the_same_result(run, fit, study):
 def test_small_linear_values_are_not_taken_for_logs():
     random = np.random.default_rng(0)
     mixed = random.gamma(1, 1, (30, 3)) @ random.gamma(1, 1, (3, 500))
-    assert settle_scale(mixed, "auto") == "linear"
-    assert settle_scale(mixed + random.normal(0, 0.2, mixed.shape), "auto") == "linear"
-    assert settle_scale(random.poisson(30, (30, 500)).astype(float), "auto") == "linear"
-    assert settle_scale(random.normal(70, 5, (30, 500)), "auto") == "linear"
-    assert settle_scale(mixed, "log") == "log"
+    noisy = mixed + random.normal(0, 0.2, mixed.shape)
+    for values in (mixed, noisy, random.poisson(30, (30, 500)), random.normal(70, 5, (30, 500))):
+        assert infer_expression_kind(values.astype(float)) == "intensity"
+
+
+def test_a_named_scale_overrules_the_values_unless_they_cannot_be_of_it(run, study):
+    named = run(data=np.log2(study.values), scale="linear", method="ica", restarts=4)
+    assert named.summary["preparation"]["scale"] == "linear"
     with pytest.raises(InputError, match="negative"):
-        settle_scale(mixed - 1, "counts")
+        run(data=study.values - 200, scale="counts")
+
+
+def test_ranks_keep_the_signatures_and_serve_a_person_alone(run, study):
+    result = run(rank_normal="all", restarts=6, nmf_rank=2)
+    assert recovery(study.scores, result.scores.set_index("sample").filter(like="IC")) > 0.85
+    alone = alois.apply(result, study.values.iloc[:1]).scores.iloc[0, 1:].astype(float)
+    np.testing.assert_allclose(
+        alone, result.scores.set_index("sample").loc[study.values.index[0]], atol=0.01
+    )
 
 
 def test_what_is_left_out_is_listed_with_its_reason(study):
@@ -72,7 +85,7 @@ def test_what_is_left_out_is_listed_with_its_reason(study):
     values["gappy"] = values.iloc[:5, 3]
     values.iloc[0], values.iloc[1, :400] = 0, np.nan
     ledger = Ledger()
-    logs = prepare(values, "auto", None, ledger).logs
+    logs = prepare(values, ViewKind.COUNTS, None, ledger).logs
     reasons = ledger.dropped().groupby(["kind", "reason"])["name"].agg(set)
     assert reasons["feature", "control probe"] == {"AFFX-BioB-5_at", "__no_feature", "ERCC-00002"}
     assert reasons["person", "mostly missing, or constant"] == set(values.index[:2])
@@ -86,7 +99,7 @@ def test_what_is_left_out_is_listed_with_its_reason(study):
 def test_the_least_expressed_features_of_a_wide_table_go(width, kept):
     levels = np.linspace(4, 14, width) + np.random.default_rng(0).normal(0, 0.01, (5, width))
     values = pd.DataFrame(levels, dtype="float32").rename(columns=str, index=str)
-    logs = prepare(values, "auto", None, Ledger()).logs
+    logs = prepare(values, ViewKind.LOG, None, Ledger()).logs
     assert logs.shape[1] == kept
     assert logs.columns.astype(int).min() > width - kept - 100
 
@@ -102,7 +115,7 @@ def test_any_table_gives_finite_input_to_both_methods(seed, unit, shift, missing
     values = unit * (random.lognormal(0, random.uniform(0.1, 2), (8, 40)) + shift)
     values[random.random(values.shape) < missing] = np.nan
     table = pd.DataFrame(values, dtype="float32").rename(columns=str, index=str)
-    logs, normaliser, _ = prepare(table, "auto", None, Ledger())
+    logs, normaliser, _ = prepare(table, infer_expression_kind(values), None, Ledger())
     linear = normaliser.linear(logs.to_numpy())
     assert np.isfinite(logs).all(axis=None)
     assert np.isfinite(linear).all()

@@ -23,6 +23,9 @@ def analyse(options: AnyApplyOptions, ledger: Ledger, runner: Runner) -> ResultD
     if saved.applied:
         raise InputError("That result came from `apply`. Give the result of the analysis itself.")
     own = options.for_analysis(saved.analysis)
+    # The fit's codes hold too, as a few new people could not show them.
+    fitted = {name: tuple(codes) for name, codes in saved.settings.get("missing_codes", {}).items()}
+    own.missing_codes = fitted | own.missing_codes  # type: ignore[attr-defined]
     found: ResultData = ANALYSES[saved.analysis].apply(saved, own, ledger, runner)
     found.applied = True
     found.settings = own.settings() | found.settings

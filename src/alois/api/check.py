@@ -5,15 +5,20 @@ from collections.abc import Mapping
 from alois.api.catalogue import ANALYSES
 from alois.api.run import python_function
 from alois.api.shared_options import CheckOptions
+from alois.data.columns import types_of
 from alois.data.ledger import Ledger
 from alois.data.views import Cohort
 from alois.errors import InputError
+from alois.io.column_types import type_columns
 from alois.io.inspection import Inspection, count_levels, describe_input, input_table, presence
 from alois.io.samples import read_samples
+from alois.io.table_reader import TableReader
 from alois.io.tables.reading import require_columns
 from alois.io.views.cohort import OVERHEAD, memory_of_run, read_inputs
 from alois.options import parsers
 from alois.options.base import Source
+from alois.options.signatures import with_scale
+from alois.plurals import count_text
 
 
 def inspect_inputs(options: CheckOptions) -> Inspection:
@@ -24,7 +29,7 @@ def inspect_inputs(options: CheckOptions) -> Inspection:
     elif options.data or options.view:
         found = _views(parsers.named_sources(options.data) | dict(options.view), options, ledger)
     elif options.samples is not None:
-        found = _samples_alone(options.samples, ledger)
+        found = _samples_alone(options, ledger)
     else:
         raise InputError("Give the inputs to check, as you would give them to the analysis.")
     found.dropped, found.notes = ledger.dropped(), ledger.notes
@@ -35,11 +40,17 @@ def _views(views: Mapping[str, Source], options: CheckOptions, ledger: Ledger) -
     if len(views) < len(options.data) + len(options.view):
         raise InputError("Two inputs have the same name. Give each as --view NAME=FILE.")
     cohort, formats, samples_format, described = read_inputs(
-        views, options.samples, options, ledger
+        views,
+        options.samples,
+        with_scale(options),
+        ledger,
+        expression=bool(options.group or options.scale),
     )
     present = presence(cohort)
     rows = [
-        describe_input(name, formats[name], view.values.isna().to_numpy()[present[name]])
+        describe_input(
+            name, formats[name], view.values.isna().to_numpy()[present[name]], kind=str(view.kind)
+        )
         for name, view in cohort.views.items()
     ]
     facts = [f"{len(present):,} in all; {present.all(axis=1).sum():,} in every view."]
@@ -52,7 +63,9 @@ def _views(views: Mapping[str, Source], options: CheckOptions, ledger: Ledger) -
         facts.append(count_levels(options.group, cohort.samples[options.group]))
     _annotate(cohort, options, ledger)
     overlap = present.T.astype(int) @ present.astype(int)
-    return Inspection(input_table(rows), facts, memory_of_run(cohort), overlap)
+    return Inspection(
+        input_table(rows), facts, memory_of_run(cohort), overlap, types_of(cohort.samples)
+    )
 
 
 def _annotate(cohort: Cohort, options: CheckOptions, ledger: Ledger) -> None:
@@ -62,14 +75,22 @@ def _annotate(cohort: Cohort, options: CheckOptions, ledger: Ledger) -> None:
     from alois.interpret.interpreter import Interpreter
     from alois.io.annotations.reading import read_annotations
 
-    Interpreter(cohort, read_annotations(options, ledger), options, ledger)
+    annotations = read_annotations(options, ledger)
+    if annotations.network is not None:
+        ledger.note(f"The network has {count_text(len(annotations.network.edges), 'edge')}.")
+    if annotations.gene_sets is not None:
+        ledger.note(f"The gene sets hold {count_text(len(annotations.gene_sets.names), 'set')}.")
+    Interpreter(cohort, annotations, options, ledger)
 
 
-def _samples_alone(source: Source, ledger: Ledger) -> Inspection:
-    table = read_samples(source, ledger)
+def _samples_alone(options: CheckOptions, ledger: Ledger) -> Inspection:
+    with TableReader(options, ledger) as reader:
+        table = read_samples(options.samples, reader)
+        reader.require_all_used()
+        types = types_of(type_columns(table, ledger, declared=reader.types, codes=reader.codes))
     row = describe_input("samples", "sample table", table.isna().to_numpy(), columns="column")
     facts = [f"{len(table):,}, by the ids in column '{table.index.name}'."]
-    return Inspection(input_table([row]), facts, OVERHEAD)
+    return Inspection(input_table([row]), facts, OVERHEAD, types=types)
 
 
 check = python_function("check", CheckOptions, inspect_inputs)

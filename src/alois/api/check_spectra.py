@@ -6,8 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from alois.api.shared_options import CheckOptions
+from alois.data.columns import types_of
 from alois.data.ledger import Ledger
 from alois.errors import InputError
+from alois.io.formats import Holds, holds
 from alois.io.inspection import (
     Inspection,
     count_levels,
@@ -34,16 +36,17 @@ def inspect_spectra(options: CheckOptions, ledger: Ledger) -> Inspection | None:
     stages, batch = parsers.names(options.stages or ()), options.batch or ()
     labelled = bool(options.label) and options.samples is not None
     roles = Roles(options.label or "", options.subject or None, stages, batch, new=not labelled)
-    spectra = read_spectra(source, options.samples, roles, ledger)
+    spectra = read_spectra(source, options.samples, roles, ledger, options)
     points = np.array([len(spectrum.mz) for spectrum in spectra.spectra])
     if not len(points):
         raise InputError(f"No spectrum of {label_of(source)} is left to use.")
     people = spectra.table.drop_duplicates("subject")
     size = f"{count_text(len(points), 'spectrum')} x {np.median(points):,.0f} points (median)"
-    row = ["spectra", _kind_of_source(source), size, f"{(points == 0).sum():,} empty"]
+    row = ["spectra", _kind_of_source(source), size, f"{(points == 0).sum():,} empty", ""]
     facts = [f"{len(people):,}, with {count_text(len(points), 'spectrum')}."]
     facts += [count_levels(options.label, people["stage"])] if labelled else []
-    return Inspection(input_table([row]), facts, OVERHEAD + _BYTES_A_POINT * int(points.sum()))
+    memory = OVERHEAD + _BYTES_A_POINT * int(points.sum())
+    return Inspection(input_table([row]), facts, memory, types=types_of(spectra.samples))
 
 
 def _kind_of_source(source: Source) -> str:
@@ -56,12 +59,12 @@ def _kind_of_source(source: Source) -> str:
 def _looks_like_spectra(source: Source) -> bool:
     if isinstance(source, Path) and source.is_dir():
         return not any(source.rglob("*.stats"))
+    if holds(source) == Holds.SPECTRA:
+        return True
     start = first_lines(source)
     lines = [line for line in start if line.strip() and line[0] != "#"]
     if not lines or start[0].startswith("#1."):  # GCT, whose second line has two numbers too
         return False
-    if re.search(r"(?i)<(indexed)?mzx?ml", "".join(lines)):
-        return True
     cells = split_line(re.sub("[,;\t]", " ", lines[0]), " ")
     return (len(cells) == 2 and all(map(is_number, cells))) or any(
         re.fullmatch(r"(?i)m[/.]?z|mass", cell) for cell in cells[:3] if len(cells) <= 4

@@ -69,9 +69,7 @@ def apply_saved(
     layout, unit = VisitLayout(**saved.model["layout"]), saved.summary["unit"]
     landmarks = saved.model["landmarks"]
     with runner.step("Reading"):
-        new = read_new_visits(
-            options.data, options.join, options.baseline, layout, landmarks, ledger
-        )
+        new = read_new_visits(options, layout, landmarks, ledger)
     if options.time_unit != "same":
         # Dates and ADNIMERGE tell their own unit, which no option may contradict.
         given = unit_of(layout, options.time_unit) if layout.unit else options.time_unit

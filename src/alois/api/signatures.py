@@ -16,7 +16,7 @@ from alois.interpret.interpreter import Interpreter
 from alois.io.annotations.gene_map import read_gene_map
 from alois.io.annotations.reading import read_annotations
 from alois.io.views.cohort import Fitted, read_cohort
-from alois.options.signatures import SignaturesApplyOptions, SignaturesOptions
+from alois.options.signatures import KINDS, SignaturesApplyOptions, SignaturesOptions, with_scale
 from alois.runtime.runner import Runner
 
 
@@ -31,7 +31,11 @@ def apply_saved(
     saved: ResultData, options: SignaturesApplyOptions, ledger: Ledger, runner: Runner
 ) -> ResultData:
     with runner.step("Reading"):
-        known = Fitted({VIEW: pd.DataFrame(index=saved.arrays["features"].tolist())}, {}, {})
+        known = Fitted(
+            {VIEW: pd.DataFrame(index=saved.arrays["features"].tolist())},
+            {},
+            saved.model.get("types", {}),
+        )
         cohort = _read(options, ledger, known)
         gene_map = None if options.gene_map is None else read_gene_map(options.gene_map, ledger)
         genes = map_features(cohort.views, Annotations(gene_map=gene_map), 0, ledger)[VIEW]
@@ -43,11 +47,22 @@ def _read(
     ledger: Ledger,
     known: Fitted | None = None,
 ) -> Cohort:
-    cohort = read_cohort({VIEW: options.data}, options.samples, options, ledger, fitted=known)
+    cohort = read_cohort(
+        {VIEW: options.data},
+        options.samples,
+        with_scale(options),
+        ledger,
+        fitted=known,
+        expression=True,
+    )
     if len(cohort.views) > 1:
         raise InputError(
             f"Signatures take one table, and the input gave several: {a_few(cohort.views)}. "
             "Choose one (--pick COL=VALUE keeps one kind of row), or use `alois modules`."
+        )
+    if (kind := next(iter(cohort.views.values())).kind) not in KINDS.values():
+        raise InputError(
+            f"Signatures take counts, intensities or logs, not a view of the kind '{kind}'."
         )
     return Cohort({VIEW: next(iter(cohort.views.values()))}, cohort.samples)
 

@@ -17,7 +17,7 @@ from alois.runtime.runner import Runner
 def analyse(options: StagingOptions, ledger: Ledger, runner: Runner) -> ResultData:
     roles = Roles(options.label, options.subject, options.stages, options.batch)
     with runner.step("Reading spectra"):
-        spectra = read_spectra(options.spectra, options.samples, roles, ledger)
+        spectra = read_spectra(options.spectra, options.samples, roles, ledger, options)
         recipe = choose_recipe(spectra, options)
     _require_room(spectra, recipe)
     return stage_spectra(spectra, recipe, options, ledger, runner)
@@ -30,7 +30,7 @@ def apply_saved(
         saved.settings["label"], saved.settings["subject"], saved.model["stages"], new=True
     )
     with runner.step("Reading spectra"):
-        spectra = read_spectra(options.data, options.samples, roles, ledger)
+        spectra = read_spectra(options.data, options.samples, roles, ledger, options)
     _require_room(spectra, saved_recipe(saved))
     return stage_new_spectra(saved, spectra, options.seed, ledger, runner)
 

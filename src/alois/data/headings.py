@@ -8,7 +8,26 @@ _SUFFIX = "(id|identifier|name|no|nr|num|number|code)"
 # Among thousands of features, case tells `BID` and `EID1` from `eid`.
 _ID = re.compile(
     rf"(?i:(?:{PERSON_WORDS})[_ .]?{_SUFFIX}?|.*[_ .]id|id|iid|fid|eid)"
-    r"|.*[a-z]I[Dd]|RID|PTID|rid|ptid|NACCID|SITE|SITEID|IMAGEUID|LONIUID"
+    r"|.*[a-z]I[Dd]|RID|PTID|rid|ptid|NACCID|SITE|SITEID|IMAGEUID|LONIUID|Measure:.*"
+    r"|[lr]h\.(?:aparc|BA).*"
+)
+_HEAD_SIZE = re.compile(
+    r"(?i)etiv|(estimatedtotal)?intracranialvol|(brainseg|mask)vol.*|([lr]h)?surfaceholes"
+    r"|ST10CV(_.*)?"
+)
+# What array scanners, limma, DESeq2 and edgeR write beside the measurements.
+_STATISTIC = re.compile(
+    r"(?i:(.*[-_. ])?(detection([-_. ]?(p|p[-_. ]?val(ue)?|call|score))?|abs[_. ]call|padj"
+    r"|[pq][-_. ]?val(ue)?|fdr|log2?[-_. ]?(fc|fold[-_. ]?change)|fold[-_. ]?change|bead_stderr"
+    r"|avg_nbeads)([-_. ]\d+|-\w+)?|basemean|lfcse|aveexpr|logcpm)"
+)
+_SUMMARY = re.compile(
+    r"(?i)(grand )?totals?:?|sum|mean|average|median|sd|std\.? ?dev|(plate |max )?lod|[lu]loq"
+    r"|limit of detection|missing data freq.*"
+)
+_COUNTER = re.compile(
+    r"(?i)X?_{0,2}(no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)"
+    r"|N_(unmapped|multimapping|noFeature|ambiguous)|Unassigned_\w+"
 )
 _PERSON = re.compile(rf"({_PEOPLE}) ?{_SUFFIX}?|rid|ptid|naccid")
 _PERSONAL = re.compile(
@@ -30,6 +49,26 @@ _QUANTITY = re.compile(r"(.* )?(age|years?|months?|days?|time|at|since|per|of|n|
 def names_ids(heading: str) -> bool:
     """Whether a column of a view holds ids. Gene symbols such as `BID` do not."""
     return _ID.fullmatch(heading) is not None
+
+
+def names_head_size(heading: str) -> bool:
+    """FreeSurfer adds these to every table. They describe the head, and are no region."""
+    return _HEAD_SIZE.fullmatch(heading) is not None
+
+
+def names_statistic(heading: str) -> bool:
+    """`Detection Pval`, `logFC`, `adj.P.Val`: no person, though it stands among them."""
+    return _STATISTIC.fullmatch(heading) is not None
+
+
+def names_summary(name: str) -> bool:
+    """`Total`, `Mean`, `LOD`: no person either."""
+    return _SUMMARY.fullmatch(name) is not None
+
+
+def names_unassigned_reads(name: str) -> bool:
+    """The lines with which HTSeq, STAR and featureCounts account for the other reads."""
+    return _COUNTER.fullmatch(name) is not None
 
 
 def names_people(heading: str) -> bool:

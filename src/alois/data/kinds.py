@@ -21,7 +21,7 @@ _VARIANTS = re.compile(
 _ITEMS = re.compile(r"(?i)(.*[_. ])?(q|item|question|symptom)[-_. ]?\d+\w?")
 _ANATOMY = re.compile(
     r"(?i)(ctx[-_.]|wm[-_.])?(lh|rh|left|right)[-_. ].*|.*[-_. ](thickness|area|vol|volume|suvr)"
-    r"|(roi|region)[-_. ]?\d+"
+    r"|(roi|region)[-_. ]?\d+|st\d+(sv|cv|sa|ta|ts|hs)(_.*)?"
 )
 _GENES = re.compile(r"(?i)ens[a-z]*[gt]\d+.*|(hsa|mmu)-.*|(gene|otu|asv)[-_.]?\d+")
 

@@ -14,8 +14,9 @@ class View:
     """One kind of measurement.
 
     `values` is float32, people by features, with NaN where a value is missing. `features` has one
-    row for each of its columns and holds what the file said of them: any of `gene`, `chromosome`,
-    `position`, `counted_allele` and `other_allele`. `kind` is that of the values as they were read.
+    row for each of its columns and holds what the file said of them: any of `gene`, `region`,
+    `chromosome`, `position`, `counted_allele` and `other_allele`. `kind` is that of the values as
+    they were read.
     """
 
     values: pd.DataFrame

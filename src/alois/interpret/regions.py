@@ -44,12 +44,16 @@ def place_features(views: Mapping[str, View], atlas: pd.DataFrame) -> pd.DataFra
         both = [] if side else sides.get("left", []) + sides.get("right", [])
         return exact.get(_squashed(feature)) or sides.get(side) or both
 
+    named = {
+        name: dict(view.features.get("region", pd.Series()).dropna())
+        for name, view in views.items()
+    }
     found = [
         (name, feature, row)
         for name, view in views.items()
         if view.kind != ViewKind.GENOTYPE
         for feature in view.values.columns
-        for row in rows_of(feature)
+        for row in rows_of(named[name].get(feature, feature))
     ]
     table = pd.DataFrame(found, columns=["view", "feature", "row"]).astype({"row": int})
     return table.join(atlas.reset_index(drop=True), on="row").drop(columns="row")

@@ -2,12 +2,14 @@
 
 from collections.abc import Collection, Mapping
 
+import numpy as np
 import pandas as pd
 
 from alois.data.cells import as_text, date_readings
 from alois.data.columns import ColumnType, as_type, infer_type, may_be_codes
 from alois.data.ledger import Ledger
 from alois.errors import InputError, a_few
+from alois.io.missing_codes import Codes, apparent_codes, is_settled, refuse_apparent
 
 _MAY_BE_LOST = 0.2  # of a column's cells, as words among numbers
 
@@ -17,11 +19,12 @@ def type_columns(
     ledger: Ledger,
     *,
     declared: Mapping[str, str] | None = None,
+    codes: Codes | None = None,
     fitted: Mapping[str, str] | None = None,
     used: Collection[str] = (),
 ) -> pd.DataFrame:
     """`table` is indexed by id. A column that an option names is `used`, and must be clear."""
-    declared, fitted = declared or {}, fitted or {}
+    declared, codes, fitted = declared or {}, codes or {}, fitted or {}
     columns = {}
     for name, cells in table.items():
         if name in declared:
@@ -34,8 +37,32 @@ def type_columns(
                     _require_clear(cells, column)
         if column.dtype.kind == "f" and cells.dtype.kind not in "iuf" and cells.count():
             _note_text(cells, column, ledger)
+        if column.dtype.kind == "f" and name in used:
+            refuse_apparent(name, column.to_numpy(), codes, "the sample table")
+        elif column.dtype.kind == "f" and not is_settled(name, codes):
+            column = _without_apparent_codes(column, ledger)
         columns[name] = column
     return pd.DataFrame(columns, table.index)
+
+
+def settle_type(cells: pd.Series, declared: Mapping[str, str]) -> ColumnType:
+    """The type of one column that an analysis uses."""
+    if cells.name in declared:
+        return ColumnType(declared[cells.name])
+    found = infer_type(cells, used=True)
+    _require_clear(cells, as_type(cells, found))
+    return found
+
+
+def _without_apparent_codes(column: pd.Series, ledger: Ledger) -> pd.Series:
+    """A column that no option names is only tested on the side: no reason to stop the analysis."""
+    if not (codes := apparent_codes(column.to_numpy())):
+        return column
+    ledger.note(
+        f"In '{column.name}', {', '.join(f'{code:g}' for code in codes)} stood apart from the "
+        f"rest, and was read as missing. --missing-codes {column.name}=none keeps it."
+    )
+    return column.mask(column.astype("float32").isin(np.array(codes, "float32")))
 
 
 def _lost(cells: pd.Series, column: pd.Series) -> pd.Series:

@@ -41,7 +41,19 @@ def match_ids(
             where = "a file" if re.search(r"[/\\]|\.\w+'", label) else label
             count = count_text(len(shared), "id")
             ledger.note(f"In {where}, {count} matched the other inputs {difference}.")
+    _refuse_lost_zeros(left, right, label)
     return matched
+
+
+def _refuse_lost_zeros(left: Iterable[str], right: Iterable[str], label: str) -> None:
+    """Unpaired, `071` and `71` would count as two people."""
+    ours, theirs = _grouped(left, _rid), _grouped(right, _rid)
+    if shared := sorted(ours.keys() & theirs.keys()):
+        raise InputError(
+            f"In {label}, the id '{ours[shared[0]][0]}' is '{theirs[shared[0]][0]}' in another "
+            "input. Ids are text, so leading zeros count. A spreadsheet may have removed them: "
+            "spell them alike in all files."
+        )
 
 
 class Roster:
@@ -76,13 +88,9 @@ def refuse_duplicates(ids: Iterable[str], label: str, remedy: str = "") -> None:
 
 def no_shared_ids(label: str, ids: Iterable[str], other: str, others: Iterable[str]) -> InputError:
     ids, others = sorted(ids), sorted(others)
-    unpadded = {name.lstrip("0") for name in ids} & {name.lstrip("0") for name in others}
-    remedy = "Give the same people the same ids in every file."
-    if unpadded:
-        remedy = "Ids are text, so leading zeros count. A spreadsheet may have removed them."
     return InputError(
         f"No ids are shared between {label} ({a_few(ids, 3)}) and {other} ({a_few(others, 3)}). "
-        + remedy
+        "Give the same people the same ids in every file."
     )
 
 

@@ -9,10 +9,9 @@ import pandas as pd
 
 from alois.data.views import Cohort
 from alois.errors import a_few
+from alois.io.formats import Holds, holds
 from alois.io.limits import free_memory, size_text
 from alois.io.tables.text import read_start
-from alois.io.tables.workbooks import is_workbook
-from alois.io.views.annotated import is_annotated
 from alois.options.base import Source
 from alois.plurals import count_text
 
@@ -25,6 +24,7 @@ class Inspection:
     facts: list[str]
     memory: int  # bytes that the analysis would need
     overlap: pd.DataFrame = field(default_factory=pd.DataFrame)
+    types: dict[str, str] = field(default_factory=dict)  # of the sample table's columns, or inputs
     dropped: pd.DataFrame = field(default_factory=pd.DataFrame)
     notes: list[str] = field(default_factory=list)
 
@@ -37,6 +37,7 @@ class Inspection:
         sections = {
             "Inputs": _aligned(self.inputs),
             "People": [*self.facts, *shared],
+            "Columns": self._types(),
             "Dropped": self._dropped() or ["Nothing."],
             "Notes": [fill(note, 96, subsequent_indent="    ") for note in self.notes],
             "Memory": [f"About {size_text(self.memory)}, of {size_text(free)} free.{verdict}"],
@@ -44,6 +45,13 @@ class Inspection:
         return "\n\n".join(
             "\n  ".join([title, *lines]) for title, lines in sections.items() if lines
         )
+
+    def _types(self) -> list[str]:
+        types = pd.Series(self.types, dtype=object)
+        return [
+            fill(f"{type}: {', '.join(names.index)}", 96, subsequent_indent="    ")
+            for type, names in types.groupby(types)
+        ]
 
     def _dropped(self) -> list[str]:
         if self.dropped.empty:
@@ -56,15 +64,20 @@ class Inspection:
 
 
 def describe_input(
-    name: str, format: str, missing: np.ndarray, rows: str = "person", columns: str = "feature"
+    name: str,
+    format: str,
+    missing: np.ndarray,
+    rows: str = "person",
+    columns: str = "feature",
+    kind: str = "",
 ) -> list[str]:
     """A row of `Inspection.inputs`, from a mask of the missing values."""
     size = f"{count_text(len(missing), rows)} x {count_text(missing.shape[1], columns)}"
-    return [name, format, size, _share(missing.mean() if missing.size else 0)]
+    return [name, format, size, _share(missing.mean() if missing.size else 0), kind]
 
 
 def input_table(rows: list[list[str]]) -> pd.DataFrame:
-    return pd.DataFrame(rows, columns=["input", "format", "kept", "missing"])
+    return pd.DataFrame(rows, columns=["input", "format", "kept", "missing", "kind"])
 
 
 def presence(cohort: Cohort) -> pd.DataFrame:
@@ -80,9 +93,11 @@ def count_levels(column: str, values: pd.Series) -> str:
 
 
 def first_lines(source: Source) -> list[str]:
-    if not isinstance(source, Path) or not source.is_file() or is_workbook(source):
+    if not isinstance(source, Path) or not source.is_file():
         return []
-    return [] if is_annotated(source) else read_start(source, 4000).decode("latin-1").splitlines()
+    if holds(source) in (Holds.WORKBOOK, Holds.ANNOTATED):
+        return []
+    return read_start(source, 4000).replace(b"\0", b"").decode("latin-1").splitlines()
 
 
 def _share(share: float) -> str:
@@ -92,6 +107,7 @@ def _share(share: float) -> str:
 def _aligned(table: pd.DataFrame) -> list[str]:
     if table.empty:
         return []
+    table = table.loc[:, (table != "").any()]
     rows = [list(map(str, row)) for row in (table.columns, *table.to_numpy())]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

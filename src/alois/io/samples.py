@@ -1,9 +1,7 @@
 """Sample tables: one row a sample, indexed by its id."""
 
-import os
-import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,17 +10,20 @@ import pandas as pd
 from alois.data.ledger import Ledger
 from alois.data.levels import fold_levels
 from alois.errors import InputError, a_few
-from alois.io.ids import Roster, refuse_duplicates
-from alois.io.tables.dialects import CLS_START, Described
+from alois.io.formats import Holds, holds
+from alois.io.ids import Roster, refuse_duplicates, unify_ids
+from alois.io.missing_codes import without_codes
+from alois.io.table_reader import Part, TableReader
+from alois.io.tables.dialects import Described
 from alois.io.tables.id_columns import id_columns, open_keyed, text_columns
 from alois.io.tables.long_tables import remedy_for_repeats
-from alois.io.tables.reading import is_unnamed, label_of, typed
-from alois.io.tables.text import read_start, read_text
-from alois.io.tables.workbooks import is_workbook
+from alois.io.tables.reading import is_unnamed, typed
+from alois.io.tables.text import read_text
 from alois.io.views import annotated
 from alois.options.base import Source
 
 CLS = "CLS"
+SAMPLES = "the sample table"
 
 
 class SampleTable(NamedTuple):
@@ -35,59 +36,90 @@ class SampleTable(NamedTuple):
 
 
 def read_samples(
-    source: Source,
-    ledger: Ledger,
-    *,
-    ids: Iterable[str] | None = None,
-    text: Collection[str] = (),
+    source: Source, reader: TableReader, *, ids: Iterable[str] | None = None, role: str = "samples"
 ) -> pd.DataFrame:
-    """Read a table with one row a sample, indexed by the column that best matches `ids`.
+    """Read tables with one row a sample, indexed by the column that best matches `ids`.
 
     A CLS file has no ids: its labels are given to `ids` in their order.
     """
-    return index_samples(open_samples(source, ledger, text), ids, ledger, text)
+    ledger, ids = reader.ledger, None if ids is None else list(ids)
+    tables = [index_samples(one, ids, ledger) for one in open_samples(source, reader, role=role)]
+    named = dict(zip(roles_of(len(tables)), tables, strict=True))
+    spelling = unify_ids({name: table.index for name, table in named.items()}, SAMPLES, ledger)
+    merged = merge_samples(
+        {name: table.rename(index=spelling[name]) for name, table in named.items()}
+    )
+    return merged.rename_axis(tables[0].index.name)
 
 
 def open_samples(
-    source: Source,
-    ledger: Ledger,
-    text: Collection[str] = (),
-    chosen: Sequence[str] = (),
-    sheet: str | None = None,
-) -> SampleTable:
-    label = label_of(source)
-    if annotated.is_annotated(source):
-        return of_described(annotated.read_obs(source), label, "obs", text, chosen)
-    if isinstance(source, str | os.PathLike) and _is_cls(Path(source)):
-        return SampleTable(_read_cls(Path(source), label), label, CLS, [])
-    table = open_keyed(source, ledger, {*text, *chosen}, sheet)
+    source: Source, reader: TableReader, *, chosen: Sequence[str] = (), role: str = "samples"
+) -> list[SampleTable]:
+    parts = reader.parts(source, role)
+    return [_open(part, reader, chosen, part is parts[0]) for part in parts]
+
+
+def roles_of(count: int) -> list[str]:
+    """Names for this many sample tables, in notes."""
+    return [SAMPLES, *(f"sample table {n}" for n in range(2, count + 1))][:count]
+
+
+def merge_samples(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """Columns of one name fill each other's gaps. If they disagree, the later is named apart."""
+    if len(tables) < 2:
+        return next(iter(tables.values()), pd.DataFrame())
+    people = pd.Index([person for table in tables.values() for person in table.index]).unique()
+    columns: dict[str, pd.Series] = {}
+    for role, table in tables.items():
+        for name, cells in table.reindex(people).astype(object).items():
+            held = columns.get(name, cells)
+            both = held.notna() & cells.notna()
+            if fold_levels(held[both]).equals(fold_levels(cells[both])):
+                columns[name] = held.where(held.notna(), cells)
+            else:
+                columns[f"{name} ({role})"] = cells
+    return pd.DataFrame({n: typed(cells, False) for n, cells in columns.items()}).set_axis(people)
+
+
+def _open(part: Part, reader: TableReader, chosen: Sequence[str], first: bool) -> SampleTable:
+    label, content = part.label, holds(part.source)
+    if content == Holds.ANNOTATED:
+        return of_described(annotated.read_obs(part.source), label, "obs", reader, chosen)
+    if content == Holds.LABELS:
+        return SampleTable(_read_cls(Path(part.source), label), label, CLS, [])
+    table = reader.open(part, set(chosen))
     if table.described is not None:
         if not table.described:
             raise InputError(f"{label} ({table.format}) does not describe its samples.")
-        return of_described(table.described, label, table.format, text, chosen)
+        return of_described(table.described, label, table.format, reader, chosen)
     if table.frame.empty:
         raise InputError(f"{label} has a header but no rows.")
-    candidates = id_columns(table.frame, chosen) or [table.frame.columns[0]]
-    return SampleTable(table.frame, label, table.format, candidates)
+    frame, named = table.frame, {*chosen, *reader.options.named_columns()}
+    idle = [name for name in reader.picked_columns(part, frame) if frame[name].nunique() < 2]
+    idle += [] if first else table.hints.bookkeeping
+    frame = frame.drop(columns=[name for name in idle if name not in named])
+    candidates = id_columns(frame, chosen) or [frame.columns[0]]
+    frame = without_codes(frame, reader.codes, reader.ledger, spared=candidates)
+    return SampleTable(frame, label, table.format, candidates)
 
 
 def of_described(
     described: Described | pd.DataFrame,
     label: str,
     format: str,
-    text: Collection[str] = (),
+    reader: TableReader,
     chosen: Sequence[str] = (),
 ) -> SampleTable:
     """The sample table that a data file carries within it."""
     frame = pd.DataFrame(described)
     name = next(name for name in ("sample", "sample id", "_sample") if name not in frame.columns)
-    frame = open_keyed(frame.rename_axis(name), Ledger(), {*text, *chosen}, None).frame
+    frame = open_keyed(frame.rename_axis(name), Ledger(), set(chosen), None).frame
+    reader.saw(frame.columns)
+    frame = without_codes(frame, reader.codes, reader.ledger, spared=[name, *chosen])
     return SampleTable(frame, label, format, id_columns(frame, chosen))
 
 
-def index_samples(
-    table: SampleTable, ids: Iterable[str] | None, ledger: Ledger, text: Collection[str] = ()
-) -> pd.DataFrame:
+def index_samples(table: SampleTable, ids: Iterable[str] | None, ledger: Ledger) -> pd.DataFrame:
     frame = table.frame
     if not table.candidates:
         return _by_position(table, list(ids) if ids is not None else [], ledger)
@@ -107,7 +139,7 @@ def index_samples(
         refuse_duplicates(frame[column], table.label, remedy_for_repeats(frame, column, False))
     index = pd.Index(frame[column], object, name="sample" if is_unnamed(column) else column)
     # Columns that were held as text in case they were the ids get their own type back.
-    retyped = {n: typed(frame[n], False) for n in text_columns(frame) if n not in {*text, column}}
+    retyped = {n: typed(frame[n], False) for n in text_columns(frame) if n != column}
     worded = {n: cells for n, cells in retyped.items() if cells.dtype == object}
     retyped |= {name: one_spelling(cells.rename(name), ledger) for name, cells in worded.items()}
     return frame.drop(columns=column).assign(**retyped).set_axis(index)
@@ -123,12 +155,6 @@ def one_spelling(cells: pd.Series, ledger: Ledger) -> pd.Series:
         return cells
     ledger.note(f"Values of '{cells.name}' that differ only in case or spaces were taken as one.")
     return cells.map({word: usual[level[word]] for word in counts}).astype(object)
-
-
-def _is_cls(path: Path) -> bool:
-    if path.suffix.lower() == ".cls" or path.name.lower().endswith(".cls.gz"):
-        return True
-    return not is_workbook(path) and re.match(CLS_START, read_start(path)) is not None
 
 
 def _read_cls(path: Path, label: str) -> pd.DataFrame:

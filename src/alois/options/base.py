@@ -43,9 +43,7 @@ def option(default: Any, help: str, parse: parsers.Parser = str, **more: Any) ->
     return field(default=default, metadata=metadata)
 
 
-def file_option(
-    default: Any, help: str, parse: parsers.Parser = parsers.source, **more: Any
-) -> Any:
+def file_option(default: Any, help: str, parse: parsers.Parser = parsers.files, **more: Any) -> Any:
     """Declare an option that names input data."""
     return option(default, help, parse, is_input=True, **{"metavar": "FILE", **more})
 
@@ -80,7 +78,7 @@ class Options:
         for name, spec, value in self._all():
             if not spec.is_input or value is None:
                 continue
-            if isinstance(value, tuple):
+            if spec.repeat and isinstance(value, tuple):
                 value = dict(enumerate(value, 1))
             if spec.repeat:
                 found |= {f"{name}:{key}": item for key, item in value.items()}

@@ -1,5 +1,6 @@
 """Turn a typed flag or a Python value into one form. Each raises ValueError with what it wanted."""
 
+import glob
 import math
 import os
 from collections.abc import Callable
@@ -14,8 +15,26 @@ def source(value: Any) -> Any:
     return Path(value).expanduser() if isinstance(value, str | os.PathLike) else value
 
 
+def files(value: Any) -> Any:
+    """One source, or a tuple of several: a list, `a.csv,b.csv`, or a pattern such as `chr*.bed`."""
+    found = sources(value) if isinstance(value, list | tuple | str | os.PathLike) else (value,)
+    if not found:
+        raise ValueError("at least one file")
+    return found if len(found) > 1 else found[0]
+
+
 def sources(value: Any) -> tuple[Any, ...]:
-    return tuple(source(item) for item in _items(value))
+    return tuple(one for item in _items(value) for one in _expanded(source(item)))
+
+
+def _expanded(item: Any) -> list[Any]:
+    if not isinstance(item, Path) or os.path.exists(item):
+        return [item]
+    parts = [source(part.strip()) for part in str(item).split(",") if part.strip()]
+    matches = [sorted(map(Path, glob.glob(str(part)))) for part in parts]
+    if not any(matches) and not any(os.path.exists(f"{part}.bed") for part in parts):
+        return [item]
+    return [one for part, found in zip(parts, matches, strict=True) for one in found or [part]]
 
 
 def names(value: Any) -> tuple[str, ...]:
@@ -91,7 +110,7 @@ def named(parse_value: Parser) -> Parser:
 
 
 def named_sources(value: Any) -> dict[str, Any]:
-    """Like `named(source)`, but a bare file is named after itself."""
+    """Like `named(files)`, but a name may be repeated, and a bare file is named after itself."""
 
     def with_name(item: Any) -> tuple[str, Any]:
         if not isinstance(item, str | os.PathLike):
@@ -100,11 +119,15 @@ def named_sources(value: Any) -> dict[str, Any]:
             return _split(item)
         return Path(item).name.split(".")[0] or "data", item
 
-    pairs = list(value.items() if isinstance(value, dict) else map(with_name, _items(value)))
-    parsed = {str(name): source(item) for name, item in pairs}
-    if len(parsed) < len(pairs):
-        raise ValueError("a different NAME for each file")
-    return parsed
+    if isinstance(value, dict):
+        return {str(name): files(item) for name, item in value.items()}
+    gathered: dict[str, list[Any]] = {}
+    for given in _items(value):
+        name, item = with_name(given)
+        if name in gathered and item is given:
+            raise ValueError("a different NAME for each file")
+        gathered.setdefault(name, []).append(item)
+    return {name: files(items) for name, items in gathered.items()}
 
 
 def _split(item: Any) -> tuple[str, str]:

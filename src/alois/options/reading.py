@@ -40,7 +40,8 @@ def _listed(value: Any) -> str:
 def _codes(value: Any) -> dict[str, tuple[float, ...]]:
     """`-999,-4` for every column, or `COL=88,99` for one."""
     if not isinstance(value, dict):
-        items = list(map(str, value if isinstance(value, list | tuple) else [value]))
+        value = value if isinstance(value, list | tuple) else [value]
+        items = list(map(str, value))
         everywhere = ",".join(item for item in items if "=" not in item)
         value = [item for item in items if "=" in item] + [everywhere] * bool(everywhere)
     return _by_view(lambda codes: () if codes == "none" else _numbers(codes))(value)
@@ -55,9 +56,9 @@ class TableOptions(Options):
 
     sheet: Mapping[str, str] | str = option(
         {},
-        "Sheet of a workbook. NAME is a view, samples, visits, or a file's name without ending.",
+        "Sheets of a workbook. NAME is a view, samples, visits, or a file's name without ending.",
         _by_view(_listed),
-        metavar="[NAME=]SHEET",
+        metavar="[NAME=]SHEET,SHEET",
         repeat=True,
     )
     pick: Mapping[str, str] | Sequence[str] | str = option(
@@ -128,7 +129,7 @@ class ReadingOptions(TableOptions):
     )
     keep_features: Sequence[str] = option(
         (),
-        "Features that neither LD pruning nor --max-features may drop.",
+        "Features that stay, despite LD pruning, --max-features or a name such as eTIV.",
         parsers.names,
         metavar="A,B",
     )
@@ -137,6 +138,12 @@ class ReadingOptions(TableOptions):
     )
     min_maf: float = option(
         0.05, "Least minor allele frequency.", parsers.number(0, 0.5), metavar="SHARE"
+    )
+    min_imputation_r2: float = option(
+        0.3,
+        "Least quality of an imputed SNP, where a VCF gives it.",
+        parsers.number(0, 1),
+        metavar="R2",
     )
     hwe_p: float = option(
         1e-6,

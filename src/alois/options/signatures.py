@@ -1,6 +1,7 @@
 """Options of `alois signatures`."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
@@ -8,9 +9,10 @@ from alois.options import parsers
 from alois.options.apply import ApplyOptions
 from alois.options.base import REQUIRED, RunOptions, Source, file_option, option
 from alois.options.interpretation import InterpretationOptions
-from alois.options.reading import ReadingOptions
+from alois.options.reading import EVERY_VIEW, PreparationOptions, ReadingOptions
 
-SCALES = ("auto", "linear", "log", "counts")
+KINDS = {"linear": "intensity", "log": "log", "counts": "counts"}  # of view, by --scale
+SCALES = ("auto", *KINDS)
 _RANK = parsers.auto_or(parsers.whole(2, 200))
 
 
@@ -22,8 +24,17 @@ def parse_contrast(value: Any) -> str:
     return text
 
 
+def with_scale(options: Any) -> Any:
+    """The options, with `--scale` said as the kind of view that it means."""
+    if options.scale not in KINDS:
+        return options
+    chosen = copy(options)
+    chosen.view_kind = {EVERY_VIEW: KINDS[options.scale]}
+    return chosen
+
+
 @dataclass
-class SignaturesOptions(RunOptions, ReadingOptions, InterpretationOptions):
+class SignaturesOptions(RunOptions, ReadingOptions, PreparationOptions, InterpretationOptions):
     """Find gene signatures by stabilised ICA and non-smooth NMF, and test them against a group."""
 
     data: Source = file_option(REQUIRED, "Expression: linear, logged or counts.", positional=True)

@@ -13,9 +13,11 @@ from alois.analyses.signatures.model import Signatures
 from alois.analyses.signatures.preparation import VIEW, Prepared, prepare
 from alois.analyses.signatures.settings import PAPER_FEATURES, FitSettings
 from alois.analyses.signatures.tables import add_scores, fixed_columns_first, sorted_data
+from alois.data.columns import types_of
 from alois.data.ledger import Ledger
 from alois.data.result import ResultData
 from alois.data.views import Cohort, View
+from alois.errors import InputError
 from alois.interpret.cohort_table import cohort_table
 from alois.interpret.interpreter import Interpreter
 from alois.models.signatures.stable_ica import STABLE
@@ -62,6 +64,7 @@ def find_signatures(
     if groups:
         list_genes(result, logs, genes, groups)
     _record(result, model, prepared, options)
+    result.model["types"] = types_of(cohort.samples)
     _interpret(result, cohort, interpreter, logs, groups, runner, seed)
     return result
 
@@ -70,6 +73,10 @@ def _prepare(
     cohort: Cohort, options: SignaturesOptions, ledger: Ledger
 ) -> tuple[Prepared, Groups | None]:
     values = cohort.views[VIEW].values
+    if not set(options.rank_normal) <= {"all", VIEW}:
+        raise InputError(f"For signatures, --rank-normal takes all or {VIEW}.")
+    if options.rank_normal:
+        ledger.note("After the logs, each feature was made normal by its ranks.")
     contrast = None if options.contrast is None else str(options.contrast)
     groups = choose_groups(cohort.samples, options.group, contrast, ledger)
     if groups and contrast:
@@ -77,7 +84,7 @@ def _prepare(
         ledger.drop("person", VIEW, outside, "in neither group of --contrast")
         values = values.loc[groups.labels.index]
     features = options.features or (PAPER_FEATURES if options.preset == "paper" else None)
-    prepared = prepare(values, options.scale, features, ledger)
+    prepared = prepare(values, cohort.views[VIEW].kind, features, ledger, bool(options.rank_normal))
     return prepared, groups.among(prepared.logs.index) if groups else None
 
 
@@ -160,8 +167,8 @@ def _record(
     model.save_in(result)
     result.model |= {"group": options.group, "contrast": options.contrast}
     result.summary["preparation"] = {
-        "scale": prepared.normaliser.scale.kind,
-        "offset": prepared.normaliser.scale.offset,
+        "scale": prepared.normaliser.scale,
+        "offset": prepared.normaliser.offset,
         "stretch": prepared.normaliser.stretch,
         "people": len(prepared.logs),
         "features": prepared.logs.shape[1],

@@ -12,7 +12,8 @@ from alois.errors import InputError
 from alois.interpret.covariates import MIN_GROUP, as_groups
 
 MOST_GROUPS = 20
-_CONTROL_NAMES = r"controls?|ctrl|ctl|con|c|cn|nc|nl|hc|normal|healthy|no|none|false|no .*|non.*|wt"
+_CONTROL_NAMES = r"(.*[-_ ])?(controls?|ctrl|normal|healthy|unaffected|unimpaired)([-_ ].*)?"
+_CONTROL_NAMES += r"|ctl|con|c|cn|cu|nc|nl|hc|no|none|false|no .*|non.*|wt"
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,20 @@
 """What a fit learned, as it is saved and as it scores people."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from alois.analyses.signatures.scales import LogScale, Normaliser
+from alois.analyses.signatures.scales import Normaliser
 from alois.data.result import ResultData
+from alois.models.preparation.transform import Preparation
 from alois.models.signatures.stable_ica import ica_scores
 from alois.solvers.signatures.nonsmooth import encode
 
 PREFIXES = {"ica": "IC", "nsnmf": "NMF"}
-_LEARNED = ("reference", "means", "spreads")
+_LEARNED = ("means", "spreads")
+_PREPARATION = "preparation."
 
 
 @dataclass(frozen=True)
@@ -57,8 +59,9 @@ class Signatures:
         result.arrays |= {name: getattr(self.normaliser, name) for name in _LEARNED}
         result.arrays |= {"features": self.features.to_numpy(str), "genes": self.genes.astype(str)}
         result.arrays |= self.loadings
+        self.normaliser.preparation.save_in(result, _PREPARATION)
         result.model |= {
-            "scale": asdict(self.normaliser.scale),
+            "kind": str(self.normaliser.preparation.kind),
             "stretch": self.normaliser.stretch,
             "standardise": self.standardise,
             "theta": self.theta,
@@ -72,7 +75,11 @@ class Signatures:
         return cls(
             pd.Index(arrays["features"].tolist()),
             arrays["genes"],
-            Normaliser(LogScale(**model["scale"]), **learned, stretch=model["stretch"]),
+            Normaliser(
+                Preparation.saved_in(result, _PREPARATION, model["kind"]),
+                **learned,
+                stretch=model["stretch"],
+            ),
             {method: arrays[method] for method in PREFIXES if method in arrays},
             model["standardise"],
             model["theta"],

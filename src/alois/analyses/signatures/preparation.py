@@ -5,9 +5,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from alois.analyses.signatures.scales import LogScale, Normaliser, settle_scale
+from alois.analyses.signatures.scales import Normaliser
+from alois.data.kinds import ViewKind
 from alois.data.ledger import Kind, Ledger
 from alois.errors import InputError
+from alois.models.preparation.transform import Preparation
 
 VIEW = "expression"
 FEWEST_PEOPLE, FEWEST_FEATURES = 4, 10
@@ -27,25 +29,31 @@ class Prepared(NamedTuple):
     filled: int  # missing values that took their feature's mean
 
 
-def prepare(values: pd.DataFrame, scale: str, features: int | None, ledger: Ledger) -> Prepared:
+def prepare(
+    values: pd.DataFrame,
+    kind: ViewKind,
+    features: int | None,
+    ledger: Ledger,
+    rank_normal: bool = False,
+) -> Prepared:
     """No step here sees the groups, so shuffling them afterwards is a valid test."""
     values = usable(values, ledger)
-    kind = settle_scale(values.to_numpy(), scale)
-    if kind == "counts":
+    if kind == ViewKind.COUNTS:
         enough = (values.to_numpy() >= _FEWEST_READS).sum(axis=0) >= max(2, len(values) // 10)
         reason = f"under {_FEWEST_READS} reads in nearly every sample"
         values = _keep(values, "feature", enough, reason, ledger)
     elif features is None:
         features = max(_ALWAYS_KEPT, values.shape[1] // 2)
     if features is not None and features < values.shape[1]:
-        logs = LogScale.fit(values.to_numpy(), kind).logs(values.to_numpy())
+        learned = Preparation.learn(values.to_numpy(), kind, levelled=True)
+        logs = learned.apply(values.to_numpy())
         # The spread is added so that a gene that is on in only some samples stays.
         level = np.nanmean(logs, axis=0, dtype=float) + np.nanstd(logs, axis=0, dtype=float)
         highest = pd.Series(level).rank(ascending=False, method="first").to_numpy() <= features
         values = _keep(values, "feature", highest, "low expression", ledger)
     require_size(values)
     matrix = np.ascontiguousarray(values.to_numpy())
-    normaliser = Normaliser.fit(matrix, kind)
+    normaliser = Normaliser.fit(matrix, kind, rank_normal)
     logs = normaliser.filled(normaliser.logs(matrix))
     frame = pd.DataFrame(logs, values.index, values.columns, copy=False)
     return Prepared(frame, normaliser, int(np.isnan(matrix).sum()))

@@ -9,9 +9,10 @@ from alois.analyses.signatures.comparison import compare
 from alois.analyses.signatures.groups import Groups, choose_groups
 from alois.analyses.signatures.model import Signatures
 from alois.analyses.signatures.preparation import FEWEST_PEOPLE, VIEW, is_control, measured_people
-from alois.analyses.signatures.scales import Normaliser, settle_scale
+from alois.analyses.signatures.scales import Normaliser
 from alois.analyses.signatures.tables import add_scores, fixed_columns_first
 from alois.data.annotations import fold
+from alois.data.kinds import ViewKind
 from alois.data.ledger import Ledger
 from alois.data.result import ResultData
 from alois.data.views import Cohort
@@ -51,8 +52,14 @@ def apply_signatures(
         raise InputError("No sample has values for half of the features that match the fit's.")
     groups = _groups(saved, cohort.samples.loc[matched.index], options, ledger)
     with runner.step("Scoring"):
-        logs, scale, recentred = _on_fitted_scale(matched, model.normaliser, options.scale)
+        named = options.scale != "auto" or bool(options.view_kind)
+        logs, scale, recentred = _on_fitted_scale(
+            matched, model.normaliser, cohort.views[VIEW].kind, named
+        )
         columns = [model.score(method, logs) for method in model.loadings]
+    if recentred or match.by == "gene":
+        how = "each feature was centred on" if recentred else "each gene's probe was chosen in"
+        ledger.note(f"A person's scores depend on the others in this file: {how} the new study.")
     scores = pd.DataFrame(np.hstack(columns), matched.index, model.modules)
 
     result = ResultData("signatures")
@@ -116,25 +123,25 @@ def _best_probes(genes: pd.Index, level: np.ndarray) -> pd.Series:
 
 
 def _on_fitted_scale(
-    matched: pd.DataFrame, fitted: Normaliser, asked: str
+    matched: pd.DataFrame, fitted: Normaliser, kind: ViewKind, named: bool
 ) -> tuple[np.ndarray, str, bool]:
     """The logs, the scale that they were read on, and whether they had to be centred anew."""
     values = np.ascontiguousarray(matched.to_numpy())
-    if asked in ("auto", fitted.scale.kind):
+    if not named or kind == fitted.preparation.kind:
         logs = fitted.logs(values)
         gaps = np.abs(logs - fitted.means) / np.maximum(fitted.spreads, 1e-6)
         if pd.Series(np.nanmedian(gaps, axis=1)).between(*_SAME_SCALE).any():
-            return fitted.filled(logs), fitted.scale.kind, False
+            return fitted.filled(logs), fitted.scale, False
     if len(values) < FEWEST_PEOPLE:
         raise InputError(
             "These samples were not measured or preprocessed as the fit's were, so each gene must "
             f"be centred on the new study. That takes at least {FEWEST_PEOPLE} samples, and there "
             f"are {len(values)}."
         )
-    own = Normaliser.fit(values, settle_scale(values, asked))
+    own = Normaliser.fit(values, kind, fitted.preparation.knots is not None)
     gain = np.mean(fitted.spreads) / max(np.nanmean(own.spreads), 1e-6)
     logs = fitted.means + gain * (own.logs(values) - own.means)
-    return fitted.filled(logs), own.scale.kind, True
+    return fitted.filled(logs), own.scale, True
 
 
 def _groups(

@@ -17,6 +17,7 @@ _HEADINGS = (
     ("end", "stop", "chromend", "txend", "endposition", "geneendbp", "geneend"),
     ("genesymbol", "symbol", "hgncsymbol", "gene", "genename", "externalgenename", "name2", "name"),
 )
+_CHROMOSOME = r"(?i)1?\d|2[0-6]|X|Y|XY|MT?"
 _NEEDS = "the columns chromosome, start, end and gene"
 
 
@@ -55,7 +56,11 @@ def _columns(table: pd.DataFrame, label: str) -> list[str]:
             f"{label} needs {_NEEDS}, as in a BED file or PLINK's gene list. "
             f"It has {a_few(columns, 12)}."
         )
-    # MAGMA: id, chromosome, start, end, strand, symbol.
+    # MAGMA: id, chromosome, start, end, and perhaps strand and symbol.
     if len(columns) == 6 and table.iloc[:, 4].isin(["+", "-"]).all():
         return [*columns[1:4], columns[5]]
-    return columns[:4]
+    first, second = (
+        chromosome_names(table[name]).astype(str).str.fullmatch(_CHROMOSOME).mean()
+        for name in columns[:2]
+    )
+    return [*columns[1:4], columns[0]] if second > max(first, 0.5) else columns[:4]

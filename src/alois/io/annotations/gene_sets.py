@@ -1,7 +1,8 @@
-"""Gene sets: GMT files, tables of set and gene, or a dictionary."""
+"""Gene sets: GMT and GMX files, tables of set and gene, or a dictionary."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain
+from itertools import chain, zip_longest
 from pathlib import Path
 
 import pandas as pd
@@ -9,11 +10,11 @@ import pandas as pd
 from alois.data.annotations import GeneSets, flag_dates, fold
 from alois.data.ledger import Ledger
 from alois.errors import InputError
+from alois.io.formats import Holds, holds
 from alois.io.tables.headings import find_column, names_in, read_annotation
 from alois.io.tables.layout import split_line
 from alois.io.tables.reading import label_of
 from alois.io.tables.text import read_text
-from alois.io.tables.workbooks import is_workbook
 from alois.options.base import Source
 
 _SET = ("geneset", "gsname", "set", "term", "pathway", "source")
@@ -51,10 +52,12 @@ def _entries(source: Source) -> Iterator[_Entry]:
         for name, genes in source.items():
             yield str(name), [genes] if isinstance(genes, str) else list(map(str, genes))
         return
-    if isinstance(source, Path) and not is_workbook(source):
+    if isinstance(source, Path) and holds(source) != Holds.WORKBOOK:
         lines = [split_line(line, "\t") for line in read_text(source).splitlines()]
         lines = [cells for cells in lines if any(cells) and not cells[0].startswith("#")]
-        is_gmt = ".gmt" in source.name.lower() or len(set(map(len, lines))) > 2
+        if ".gmx" in source.name.lower():  # a GMT on its side
+            lines = [list(cells) for cells in zip_longest(*lines, fillvalue="") if cells[0]]
+        is_gmt = re.search(r"(?i)\.gm[tx]", source.name) or len(set(map(len, lines))) > 2
         if is_gmt or not lines:
             # Some of Enrichr's libraries follow each gene with a comma and a weight.
             yield from ((c[0], [g.partition(",")[0] for g in c[2:] if g]) for c in lines)

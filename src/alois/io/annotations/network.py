@@ -1,4 +1,7 @@
-"""Protein interactions: STRING's exports, BioGRID's tables and plain lists of edges."""
+"""Protein interactions: STRING's exports, BioGRID's tables, SIF and plain lists of edges."""
+
+import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -6,10 +9,14 @@ import pandas as pd
 from alois.data.annotations import Network, flag_dates, fold
 from alois.data.ledger import Ledger
 from alois.errors import InputError
+from alois.io.formats import Holds, holds
 from alois.io.tables.headings import find_column, names_in, read_annotation
+from alois.io.tables.layout import SPACES, split_line
 from alois.io.tables.reading import label_of, numbers
+from alois.io.tables.text import read_start, read_text
 from alois.options.base import Source
 
+_HUMAN = 9606
 _STEMS = ("symbol", "preferredname", "officialsymbolinteractor", "gene", "node", "protein")
 _ENDS = [
     *((stem + a, stem + b) for stem in _STEMS for a, b in ("12", "ab")),
@@ -23,7 +30,10 @@ def read_network(
 ) -> Network:
     """`gene_map` renames the proteins that it knows, such as STRING's own ids."""
     label = label_of(source)
-    table = read_annotation(source, sum(_ENDS, ()), "two columns of interacting genes", 2)
+    table = _sif(source)
+    if table is None:
+        table = read_annotation(source, sum(_ENDS, ()), "two columns of interacting genes", 2)
+        table = _physical(table, ledger)
     ends = pd.DataFrame(
         {end: names_in(table[c]) for end, c in zip("ab", _ends(table), strict=True)}
     )
@@ -47,11 +57,44 @@ def read_network(
     return Network(proteins, edges, min_score if column else None, renamed)
 
 
+def _sif(source: Source) -> pd.DataFrame | None:
+    """Cytoscape's lines hold a node, a kind of interaction, and any number of its partners."""
+    if not isinstance(source, Path) or holds(source) == Holds.WORKBOOK:
+        return None
+    is_named = ".sif" in map(str.lower, source.suffixes)
+    if not is_named and not re.match(rb"\S+[ \t]p[pd][ \t]", read_start(source)):
+        return None
+    text = read_text(source)
+    lines = (split_line(line, "\t" if "\t" in text else SPACES) for line in text.splitlines())
+    edges = [(cells[0], partner) for cells in lines for partner in cells[2:] if partner]
+    return pd.DataFrame(edges, columns=["source", "target"], dtype=object) if edges else None
+
+
+def _physical(table: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
+    """BioGRID lists genetic interactions too, and many species, whose symbols are alike."""
+    kept = pd.Series(True, table.index)
+    if kind := find_column(table, ["experimentalsystemtype"]):
+        kept &= table[kind] == "physical"
+    ends = (
+        find_column(table, [f"organism{word}interactor{end}" for word in ("id", "")])
+        for end in "ab"
+    )
+    if (species := table[[name for name in ends if name]]).size:
+        main = _HUMAN if (species == _HUMAN).all(axis=1).any() else species.iloc[:, 0].mode()[0]
+        kept &= (species == main).all(axis=1)
+    if not kept.all():
+        ledger.note(
+            f"Of BioGRID's {len(table):,} interactions, the {kept.sum():,} that are physical and "
+            "within one species (human, if there are any) were read."
+        )
+    return table[kept]
+
+
 def _ends(table: pd.DataFrame) -> tuple[str, str]:
     for a, b in _ENDS:
         if (first := find_column(table, [a])) and (second := find_column(table, [b])):
             return first, second
-    # Cytoscape's SIF puts the kind of interaction between the two names.
+    # A SIF that was saved as a table has the kind of interaction between the two names.
     is_sif = table.shape[1] == 3 and table.iloc[:, 2].dtype == object
     is_sif = is_sif and table.iloc[:, 1].nunique() < table.iloc[:, 2].nunique()
     return table.columns[0], table.columns[2 if is_sif else 1]

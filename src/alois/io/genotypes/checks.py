@@ -29,7 +29,7 @@ def check_genotypes(
     order = genome_order(genotypes.variants)
     order = order[_usable(genotypes, view, ledger)[order]]
     names = genotypes.variants.index[order]
-    counts = np.concatenate([_tally(calls) for _, calls in genotypes.chunks(order)])
+    counts = np.concatenate(list(map(_tally, genotypes.hard_calls(order))))
     kept, losses = np.ones(len(order), bool), []
 
     def require(passes: np.ndarray, reason: str) -> None:
@@ -37,6 +37,9 @@ def check_genotypes(
         losses.append(f"{(kept & ~passes).sum():,} for {reason}")
         kept[~passes] = False
 
+    if genotypes.quality is not None and not np.isnan(genotypes.quality).all():
+        least = options.min_imputation_r2
+        require(~(genotypes.quality[order] < least), f"an imputation r-squared below {least:g}")
     called, alleles = counts.sum(axis=1), counts[:, 1] + 2 * counts[:, 2]
     rate = called / len(genotypes.people)
     require(rate >= options.min_call_rate, f"a call rate below {options.min_call_rate:g}")
@@ -47,7 +50,7 @@ def check_genotypes(
     )
     protected = names.isin(options.keep_features)
     if options.ld_r2 < 1 and kept.any():
-        chunks = (calls for _, calls in genotypes.chunks(order[kept]))
+        chunks = genotypes.hard_calls(order[kept])
         independent = protected.copy()
         independent[kept] |= prune(chunks, options.ld_window, options.ld_r2)
         require(
@@ -62,6 +65,8 @@ def check_genotypes(
         report_width(names, kept, narrow, "evenly spaced along the genome", view, ledger)
         kept = narrow
     found = _measurements(genotypes, order[kept])
+    if (found.values[:, :: 1 + kept.sum() // 1000] % 1 > 0).any():
+        ledger.note(f"View '{view}' holds imputed dosages. They were rounded for the checks only.")
     _swap(found, _counts_major(found, alleles[kept] - called[kept]))
     return found
 
@@ -100,11 +105,13 @@ def _usable(genotypes: Genotypes, view: str, ledger: Ledger) -> np.ndarray:
     if not genotypes.people:
         raise InputError(f"{genotypes.label} holds no people. It may be cut off.")
     refuse_duplicates(genotypes.people, genotypes.label)
+    for name, reason in genotypes.unusable:
+        ledger.drop("feature", view, [name], reason)
     repeated = genotypes.variants.index.duplicated(keep=False)
     ledger.drop("feature", view, genotypes.variants.index[repeated], "its id is not unique")
     if repeated.all():
         raise InputError(
-            f"{genotypes.label} has no usable SNP: each needs its own id, two alleles, called "
+            f"{genotypes.label} has no usable SNP: each needs its own id, two alleles, "
             "genotypes and, in a VCF, PASS or '.' under FILTER."
         )
     return ~repeated
@@ -137,7 +144,7 @@ def _measurements(genotypes: Genotypes, which: np.ndarray) -> Measurements:
 def _counts_major(found: Measurements, excess: np.ndarray) -> np.ndarray:
     """Of two equally common alleles, the minor is the one that the first homozygote lacks."""
     rows = pd.Index(found.people).get_indexer(canonical_order(found.people))
-    tied = found.values[:, excess == 0][rows]
+    tied = np.rint(found.values[:, excess == 0][rows])
     first = ((tied == 0) | (tied == 2)).argmax(axis=0)
     major = excess > 0
     major[excess == 0] = tied[first, np.arange(len(first))] == 2

@@ -1,7 +1,7 @@
-"""PLINK's binary set (`.bed`, `.bim`, `.fam`) and its table of allele counts (`.raw`)."""
+"""PLINK's binary set (`.bed`, `.bim`, `.fam`) and its tables of allele counts (`.raw`, `.traw`)."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -9,34 +9,33 @@ import pandas as pd
 
 from alois.data.ledger import Ledger
 from alois.errors import InputError
-from alois.io.genotypes.reading import NO_CALL, Genotypes, describe_variants
+from alois.io.genotypes.reading import NO_CALL, Genotypes, as_counts, describe_variants
+from alois.io.ids import without_family
 from alois.io.limits import MAX_GENOTYPE_BYTES, MAX_VARIANTS, require_at_most, require_memory
 from alois.io.results.fingerprints import PLINK_PARTS
 from alois.io.tables.reading import coerce, numbers, read_table, typed
 from alois.io.tables.text import read_chunks, read_start
 
-_RAW_HEADER = ["FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE"]
 _BED_MAGIC = b"\x6c\x1b\x01"
+_TRAW_COLUMNS = ("CHR", "SNP", "(C)M", "X.C.M", "POS", "COUNTED", "ALT")
 
 
-def prefix_of(path: Path) -> Path | None:
+def prefix_of(path: Path) -> Path:
     """A set may be named by any of its files, or as PLINK names it, without a suffix."""
-    if path.suffix in (".ped", ".pgen", ".bgen") and path.is_file():
-        raise InputError(f"'{path}' is in a format that is not read. Convert it: plink --make-bed.")
-    if path.suffix in PLINK_PARTS:
-        return path.with_suffix("")
-    return path if not path.exists() and Path(f"{path}.bed").is_file() else None
+    return path.with_suffix("") if path.suffix in PLINK_PARTS else path
 
 
-def read_bed(prefix: Path) -> Genotypes:
+def read_bed(path: Path) -> Genotypes:
     from bed_reader import open_bed
 
-    bed, bim, fam = (Path(f"{prefix}{suffix}") for suffix in PLINK_PARTS)
+    bed, bim, fam = (Path(f"{prefix_of(path)}{suffix}") for suffix in PLINK_PARTS)
     if read_start(bed, 3) != _BED_MAGIC:
         raise InputError(
             f"'{bed}' is not a PLINK .bed file, or is damaged. Write it with plink --make-bed."
         )
-    families, variants = _six_columns(fam, ["0", "1"]), _six_columns(bim, ["0", "1", "4", "5"])
+    families, variants = _columns(fam, ["0", "1"]), _columns(bim, ["0", "1", "4", "5"])
+    if variants.shape[1] == 5:  # without centimorgans
+        variants = _columns(bim, ["0", "1", "3", "4"]).set_axis(list("01345"), axis=1)
     require_at_most(len(variants), MAX_VARIANTS, "variants", f"'{bim}'")
     size, expected = bed.stat().st_size, 3 + len(variants) * -(-len(families) // 4)
     if size != expected or _has_more_people(bed, len(families)):
@@ -58,11 +57,7 @@ def read_bed(prefix: Path) -> Genotypes:
     )
 
 
-def has_raw_header(names: Sequence[str]) -> bool:
-    return list(names[:6]) == _RAW_HEADER
-
-
-def read_raw(path: Path, ledger: Ledger) -> Genotypes:
+def read_raw(path: Path) -> Genotypes:
     """Line by line: as a table of floats, 800 people by 600,000 SNPs would take 4 GB."""
     label, lines = f"'{path}'", _lines(path)
     header = next(lines)[1].decode(errors="replace").split()[6:]
@@ -70,7 +65,7 @@ def read_raw(path: Path, ledger: Ledger) -> Genotypes:
     families, people, rows = [], [], []
     for number, line in lines:
         cells = line.split(None, 6)
-        counts = _counts(cells[6], ledger) if len(cells) == 7 else np.empty(0)
+        counts = _counts(cells[6]) if len(cells) == 7 else np.empty(0)
         if counts is None or len(counts) != len(header):
             fault = "a cell that is not 0, 1, 2 or NA"
             if counts is not None:
@@ -87,15 +82,41 @@ def read_raw(path: Path, ledger: Ledger) -> Genotypes:
     return _of_rows(label, _people(families, people), header, rows)
 
 
-def from_table(table: pd.DataFrame, label: str, ledger: Ledger) -> Genotypes:
+def from_raw_table(table: pd.DataFrame, label: str) -> Genotypes:
     """A `.raw` table that has been saved in another way, or read into a data frame."""
-    cells = table.iloc[:, 6:]
-    parsed = {name: numbers(table, name, label) for name in cells.columns[cells.dtypes == "object"]}
-    calls = _rounded(cells.assign(**parsed).to_numpy(float), ledger)
-    if calls is None:
-        raise InputError(f"{label} has PLINK's columns, but holds counts outside 0 to 2.")
+    cells = table.iloc[:, table.columns.get_loc("PHENOTYPE") + 1 :]
+    calls = _calls_in(cells, label)
     families, people = (list(typed(table[n], as_text=True).fillna("NA")) for n in ("FID", "IID"))
     return _of_rows(label, _people(families, people), list(cells.columns), list(calls))
+
+
+def from_traw_table(table: pd.DataFrame, label: str) -> Genotypes:
+    """The transposed table, with a row a variant and a column a `FAMILY_PERSON`."""
+    cells = table.drop(columns=list(_TRAW_COLUMNS), errors="ignore")
+    calls, (people, other) = _calls_in(cells, label), spellings(list(cells.columns), True)
+    name, counted, rest, chromosome = (
+        list(typed(table[n], as_text=True).fillna(".")) for n in ("SNP", "COUNTED", "ALT", "CHR")
+    )
+    positions = numbers(table, "POS", label).fillna(0).clip(-1, 2**40).astype(int).tolist()
+    variants = describe_variants(name, counted, rest, chromosome, positions)
+    return Genotypes(label, "PLINK .traw", people, variants, calls.__getitem__, other)
+
+
+def spellings(people: list[str], by_plink: bool) -> tuple[list[str], list[str] | None]:
+    """PLINK writes FAMILY_PERSON, or the person alone. Where that is open, other files decide."""
+    bare = [without_family(name) for name in people]
+    if len(set(bare)) == len(bare) and not set(bare) & set(people):
+        return bare, None
+    tails = [name.partition("_")[2] for name in people]
+    return people, tails if by_plink and all(tails) and len(set(tails)) == len(tails) else None
+
+
+def _calls_in(cells: pd.DataFrame, label: str) -> np.ndarray:
+    parsed = {name: numbers(cells, name, label) for name in cells.columns[cells.dtypes == "object"]}
+    calls = as_counts(cells.assign(**parsed).to_numpy(float))
+    if calls is None:
+        raise InputError(f"{label} has PLINK's columns, but holds counts outside 0 to 2.")
+    return calls
 
 
 def _has_more_people(bed: Path, people: int) -> bool:
@@ -105,13 +126,13 @@ def _has_more_people(bed: Path, people: int) -> bool:
     return people % 4 > 0 and len(np.unique(last_bytes >> 2 * (people % 4))) > 1
 
 
-def _six_columns(path: Path, text: list[str]) -> pd.DataFrame:
+def _columns(path: Path, text: list[str]) -> pd.DataFrame:
     if not path.is_file():
         raise InputError(
             f"'{path}' is missing. A PLINK set needs its .bed, .bim and .fam together."
         )
     table = read_table(path, Ledger(), text=text, header=False)
-    if table.shape[1] != 6:
+    if table.shape[1] not in ((5, 6) if path.suffix == ".bim" else range(5, 10**6)):
         raise InputError(f"'{path}' has {table.shape[1]} columns, where PLINK writes 6.")
     return table
 
@@ -138,22 +159,14 @@ def _lines(path: Path) -> Iterator[tuple[int, bytes]]:
         yield number + 1, rest
 
 
-def _counts(text: bytes, ledger: Ledger) -> np.ndarray | None:
+def _counts(text: bytes) -> np.ndarray | None:
     codes = np.frombuffer(text.rstrip().replace(b"NA", b"3"), np.uint8)
     digits = codes[::2] - np.uint8(ord("0"))
     gaps = codes[1::2]
     if b"3" not in text and (digits <= 3).all() and ((gaps == 32) | (gaps == 9)).all():
         return np.array([0, 1, 2, NO_CALL], np.int8)[digits]
     cells = typed(pd.Series(text.decode(errors="replace").split()), as_text=False)
-    return None if cells.dtype == object else _rounded(coerce(cells).to_numpy(), ledger)
-
-
-def _rounded(dosages: np.ndarray, ledger: Ledger) -> np.ndarray | None:
-    if ((dosages < 0) | (dosages > 2)).any():
-        return None
-    if (dosages % 1 > 0).any():
-        ledger.note("Imputed dosages were rounded to whole allele counts.")
-    return np.nan_to_num(np.rint(dosages), nan=NO_CALL).astype(np.int8)
+    return None if cells.dtype == object else as_counts(coerce(cells).to_numpy())
 
 
 def _of_rows(label: str, people: list[str], header: list[str], rows: list[np.ndarray]) -> Genotypes:

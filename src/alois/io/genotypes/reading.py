@@ -1,10 +1,12 @@
 """Genotypes as every format's reader hands them on."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
+
+from alois.errors import InputError
 
 NO_CALL = -127  # as in bed-reader
 _CALLS_A_CHUNK = 8_000_000
@@ -12,7 +14,10 @@ _CALLS_A_CHUNK = 8_000_000
 
 @dataclass
 class Genotypes:
-    """`calls` takes positions in `variants`, and gives int8 allele counts, SNPs by people."""
+    """`calls` takes positions in `variants`, and gives allele counts, SNPs by people.
+
+    Counts are int8, or float32 if they are imputed dosages.
+    """
 
     label: str
     format: str
@@ -20,6 +25,12 @@ class Genotypes:
     variants: pd.DataFrame  # as `View.features`; an allele that the file does not name is ""
     calls: Callable[[np.ndarray], np.ndarray]
     other_spelling: list[str] | None = None
+    unusable: list[tuple[str, str]] = field(default_factory=list)  # variants, with the reason
+    quality: np.ndarray | None = None  # of each variant's imputation; NaN if it was typed
+
+    def hard_calls(self, which: np.ndarray) -> Iterator[np.ndarray]:
+        for _, calls in self.chunks(which):
+            yield calls if calls.dtype == np.int8 else np.rint(calls).astype(np.int8)
 
     def chunks(self, which: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Positions and their calls, a few megabytes at a time."""
@@ -27,6 +38,48 @@ class Genotypes:
         for start in range(0, len(which), step):
             part = which[start : start + step]
             yield part, self.calls(part)
+
+
+def as_counts(dosages: np.ndarray) -> np.ndarray | None:
+    """In the form of `Genotypes.calls`, or None if one lies outside 0 to 2."""
+    if ((dosages < 0) | (dosages > 2.001)).any():
+        return None
+    counts = np.nan_to_num(np.minimum(dosages, 2), nan=NO_CALL)
+    return counts.astype(np.float32 if (counts % 1).any() else np.int8)
+
+
+def side_by_side(parts: Sequence[Genotypes], label: str) -> Genotypes:
+    """The variants of several files on the same people, such as one file a chromosome."""
+    first = parts[0]
+    if len(parts) == 1:
+        return first
+    for part in parts:
+        if sorted(part.people) != sorted(first.people):
+            raise InputError(
+                f"{first.label} and {part.label} hold different people. The files of one view of "
+                "genotypes must hold the same: merge them first, as with plink --bmerge."
+            )
+    theirs = [np.argsort(part.people)[np.argsort(np.argsort(first.people))] for part in parts]
+    starts = np.cumsum([0, *(len(part.variants) for part in parts)])
+
+    def calls(which: np.ndarray) -> np.ndarray:
+        files = np.searchsorted(starts, which, side="right") - 1
+        read = [
+            parts[n].calls(which[files == n] - starts[n])[:, theirs[n]] for n in np.unique(files)
+        ]
+        return np.concatenate(read)[np.argsort(np.argsort(files, kind="stable"))]
+
+    quality = [np.full(len(p.variants), np.nan) if p.quality is None else p.quality for p in parts]
+    return Genotypes(
+        label,
+        f"{first.format}, {len(parts)} files",
+        first.people,
+        pd.concat([part.variants for part in parts], join="inner"),
+        calls,
+        first.other_spelling,
+        [entry for part in parts for entry in part.unusable],
+        np.concatenate(quality),
+    )
 
 
 def describe_variants(

@@ -1,25 +1,29 @@
-"""Called genotypes from VCF and BCF files, read by htslib."""
+"""Genotypes and dosages from VCF and BCF files, read by htslib."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 
-from alois.data.ledger import Ledger
 from alois.errors import InputError
-from alois.io.genotypes.reading import NO_CALL, Genotypes, describe_variants
-from alois.io.ids import refuse_duplicates, without_family
+from alois.io.genotypes.plink import spellings
+from alois.io.genotypes.reading import NO_CALL, Genotypes, as_counts, describe_variants
+from alois.io.ids import refuse_duplicates
 from alois.io.limits import MAX_GENOTYPE_BYTES, MAX_VARIANTS, require_at_most, require_memory
-from alois.io.tables.text import read_chunks, read_start
+from alois.io.tables.text import read_chunks, read_start, read_stored_start
 
-VCF_STARTS = (b"##fileformat=VCF", b"BCF\x02")
+_TYPED = ("GENOTYPED", "GENOTYPED_ONLY")  # Minimac3 says so under FILTER
+_STARTS = (b"##fileformat=VCF", b"BCF\x02")
 _BGZF_START = re.compile(rb"\x1f\x8b\x08\x04.{8}BC", re.DOTALL)
 _BGZF_END = bytes.fromhex("1b0003000000000000000000")  # of the empty block that closes the file
 _COUNTS = np.array([0, 1, 2, NO_CALL], np.int8)  # of ALT, by cyvcf2's code
 
 
-def read_vcf(path: Path, view: str, ledger: Ledger) -> Genotypes:
+def read_vcf(path: Path) -> Genotypes:
     """Variants with one ALT allele that passed the caller's filters. Haploid calls count double."""
     label = f"'{path}'"
     try:
@@ -30,59 +34,96 @@ def read_vcf(path: Path, view: str, ledger: Ledger) -> Genotypes:
     expected = _check_whole(path, label)
     set_htslib_log_level(0)
     records: list[tuple[str, str, str, str, int]] = []
-    reasons: list[str] = []
+    reasons, rows, quality = [], [], []
     try:
-        # An absolute path, as htslib would fetch anything that looks like an address.
-        reader = VCF(str(path.resolve()), gts012=True, strict_gt=True)
-        people, by_plink = list(reader.samples), "##source=PLINK" in reader.raw_header
-        if not people:
-            raise InputError(f"{label} lists variants but no people. Give a VCF with genotypes.")
-        require_memory((expected or 0) * (len(people) + 400), f"Reading {label}")
-        calls = bytearray()
-        for record in reader:
-            reasons.append(_fault(record))
-            calls += bytes(len(people)) if reasons[-1] else _COUNTS[record.gt_types].tobytes()
-            alternative = record.ALT[0] if record.ALT else "."
-            records.append((record.ID or ".", alternative, record.REF, record.CHROM, record.POS))
+        with _as_htslib_reads(path) as readable:
+            # An absolute path, as htslib would fetch anything that looks like an address.
+            reader = VCF(str(readable.resolve()), gts012=True, strict_gt=True)
+            people, by_plink = list(reader.samples), "##source=PLINK" in reader.raw_header
+            if not people:
+                raise InputError(
+                    f"{label} lists variants but no people. Give a VCF with genotypes."
+                )
+            size = 4 if "##FORMAT=<ID=DS," in reader.raw_header else 1
+            require_memory((expected or 0) * (size * len(people) + 500), f"Reading {label}")
+            for record in reader:
+                reasons.append(_fault(record))
+                if not reasons[-1]:
+                    rows.append(_counts(record, len(people)))
+                    quality.append(_imputation_r2(record))
+                alt = record.ALT[0] if record.ALT else "."
+                records.append((record.ID or ".", alt, record.REF, record.CHROM, record.POS))
     except InputError:
         raise
     except Exception as error:  # cyvcf2 raises the bare class
         raise _damaged(
             label, f"variant {len(records) + 1:,} or the header is unreadable"
         ) from error
-    if (
-        not records
-        or len(calls) != len(records) * len(people)
-        or expected not in (None, len(records))
-    ):
+    if not records or expected not in (None, len(records)):
         raise _damaged(label, f"{len(records):,} variants could be read")
     variants = describe_variants(*map(list, zip(*records, strict=True)))
-    faults = np.array(reasons, object)
-    for reason in sorted(set(reasons) - {""}):
-        ledger.drop("feature", view, variants.index[faults == reason], reason)
-    usable = np.flatnonzero(faults == "")
-    matrix = np.frombuffer(calls, np.int8).reshape(len(records), len(people))
-    people, other = _spellings(people, by_plink)
+    people, other = spellings(people, by_plink)
     return Genotypes(
-        label, "VCF", people, variants.iloc[usable], lambda which: matrix[usable[which]], other
+        label,
+        "VCF",
+        people,
+        variants[np.array(reasons) == ""],
+        lambda which: np.array([rows[n] for n in which]),
+        other,
+        [(name, why) for name, why in zip(variants.index, reasons, strict=True) if why],
+        np.array(quality, float),
     )
+
+
+@contextmanager
+def _as_htslib_reads(path: Path) -> Iterator[Path]:
+    """It unpacks gzip alone, and knows no phase mark before a call, which version 4.4 allows."""
+    start, stored = read_start(path), read_stored_start(path, 2)
+    marked = re.match(rb"##fileformat=VCFv4\.[4-9]", start)
+    if not marked and stored in (start[:2], b"\x1f\x8b"):
+        yield path
+        return
+    with TemporaryDirectory() as folder:
+        with (copy := Path(folder, "plain.vcf")).open("wb") as file:
+            last = b""
+            for chunk in read_chunks(path, MAX_GENOTYPE_BYTES):
+                file.write(
+                    re.sub(rb"\t[|/]", b"\t", last + chunk)[len(last) :] if marked else chunk
+                )
+                last = chunk[-1:]
+        yield copy
 
 
 def _fault(record: Any) -> str:
     if len(record.ALT) > 1:
         return "more than two alleles"
-    if record.FILTER:
+    if set((record.FILTER or "PASS").split(";")) - {"PASS", *_TYPED}:
         return "failed the caller's filter"
-    return "" if "GT" in record.FORMAT else "no called genotypes (GT)"
+    return "" if {"GT", "DS"} & set(record.FORMAT) else "no genotypes (GT) or dosages (DS)"
 
 
-def _spellings(people: list[str], by_plink: bool) -> tuple[list[str], list[str] | None]:
-    """PLINK writes FAMILY_PERSON, or the person alone. Where that is open, other files decide."""
-    bare = [without_family(name) for name in people]
-    if len(set(bare)) == len(bare) and not set(bare) & set(people):
-        return bare, None
-    tails = [name.partition("_")[2] for name in people]
-    return people, tails if by_plink and all(tails) and len(set(tails)) == len(tails) else None
+def _counts(record: Any, people: int) -> np.ndarray:
+    called = "GT" in record.FORMAT
+    counts = _COUNTS[record.gt_types] if called else None
+    if "DS" in record.FORMAT:
+        dosages = record.format("DS")[:, 0].astype(float)
+        if called and record.CHROM.removeprefix("chr") in ("X", "Y", "23", "24"):
+            alleles = record.genotype.array()[:, :-1]
+            haploid = (alleles > -2).sum(axis=1) == 1
+            dosages[haploid] *= 2 if not (dosages[haploid] > 1).any() else 1
+        if counts is not None:
+            dosages = np.where(np.isnan(dosages) & (counts != NO_CALL), counts, dosages)
+        counts = as_counts(dosages)
+    if counts is None or len(counts) != people:
+        raise ValueError("its values are no allele counts")
+    return counts
+
+
+def _imputation_r2(record: Any) -> float:
+    """As Minimac, Beagle and IMPUTE name it."""
+    given = [value for key in ("R2", "DR2", "INFO") if (value := record.INFO.get(key)) is not None]
+    typed = set((record.FILTER or "").split(";")) & set(_TYPED)
+    return float(given[0]) if given and not typed else np.nan
 
 
 def _check_whole(path: Path, label: str) -> int | None:
@@ -93,7 +134,7 @@ def _check_whole(path: Path, label: str) -> int | None:
         if blocked and file.read() != _BGZF_END:
             raise _damaged(label, "its closing block is missing")
     start = read_start(path)
-    if not start.startswith(VCF_STARTS):
+    if not start.startswith(_STARTS):
         raise InputError(f"{label} is not a VCF file: it does not start with ##fileformat=VCF.")
     rest, width, count = b"", 0, 0
     for chunk in read_chunks(path, MAX_GENOTYPE_BYTES):
@@ -110,7 +151,9 @@ def _check_whole(path: Path, label: str) -> int | None:
                 if line.count(b"\t") != width or b"\0" in line:
                     raise _damaged(label, f"variant {count:,} does not have the header's columns")
         require_at_most(count, MAX_VARIANTS, "variants", label)
-    if rest.strip() and (rest.count(b"\t") != width or not re.search(rb"\t.[/|].[^\t]*\Z", rest)):
+    if rest.strip() and (
+        rest.count(b"\t") != width or not re.search(rb"\t([/|]?.[/|].|\d\.\d)[^\t]*\Z", rest)
+    ):
         raise _damaged(label, "its last line is incomplete")
     return None if start.startswith(b"BCF") else count + bool(rest.strip())
 

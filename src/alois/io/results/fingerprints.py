@@ -18,6 +18,8 @@ def hash_file(path: Path) -> str:
 
 def hash_source(source: Source) -> str:
     """Hash a file, a folder, a PLINK set or an object in memory."""
+    if isinstance(source, tuple):
+        return hashlib.sha256("".join(map(hash_source, source)).encode()).hexdigest()
     if not isinstance(source, Path):
         return hashlib.sha256(str(joblib.hash(source)).encode()).hexdigest()
     parts = _parts(source)

@@ -3,24 +3,24 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 import pandas as pd
 
+from alois.data.headings import names_people
 from alois.data.ledger import Ledger
 from alois.data.spectra import Spectra
 from alois.errors import InputError, a_few
 from alois.io.column_types import type_columns
 from alois.io.ids import Roster, canonical_order, match_ids, no_shared_ids, refuse_duplicates
+from alois.io.missing_codes import without_codes
 from alois.io.samples import one_spelling
-from alois.io.spectra.sources import list_spectra, names_of_files
-from alois.io.tables.reading import label_of, read_table, require_columns
+from alois.io.spectra.sources import Reader, list_spectra, names_of_files
+from alois.io.table_reader import TableReader
+from alois.io.tables.reading import label_of, require_columns, typed
 from alois.options.base import Source
+from alois.options.reading import TableOptions
 
-_PERSON = re.compile(
-    r"(patient|subj(ect)?|person|participant|donor|individual)[ _.-]?(id|name|no\.?|number|code)?"
-    r"|rid|ptid",
-    re.I,
-)
 _FILE = re.compile(r"file[ _.]?(name)?", re.I)
 _SAMPLE = re.compile(r"sample[ _.]?(id|name)?|id", re.I)
 
@@ -43,14 +43,29 @@ class Roles:
         return [self.label, *filter(None, [self.subject]), *self.batch]
 
 
-def read_spectra(source: Source, samples: Source | None, roles: Roles, ledger: Ledger) -> Spectra:
+def read_spectra(
+    source: Source,
+    samples: Source | None,
+    roles: Roles,
+    ledger: Ledger,
+    options: TableOptions | None = None,
+) -> Spectra:
+    with TableReader(options, ledger) as reader:
+        return _read(source, samples, roles, reader)
+
+
+def _read(source: Source, samples: Source | None, roles: Roles, reader: TableReader) -> Spectra:
+    ledger = reader.ledger
     if roles.label in roles.columns[1:]:
         raise InputError(f"'{roles.label}' is the label, so it cannot be the subject or batch too.")
     cells = pd.DataFrame()
     if samples is not None:
-        cells = read_table(samples, Ledger(), text=set(read_table(samples, Ledger())))
+        parts = reader.parts(samples, "samples", main=True)
+        tables = [reader.open(part, _Every(), by_visit=True).frame for part in parts]
+        cells = pd.concat(tables, ignore_index=True).astype(object)
     ids = {cell for column in cells for cell in cells[column].dropna()}
-    readers = list_spectra(source, ids, ledger, passing_over=samples)
+    readers = _listed(source, ids, samples, reader)
+    reader.require_all_used()
     if samples is None:
         rows, label = pd.DataFrame(index=pd.Index(sorted(readers))), "the spectra"
     else:
@@ -67,8 +82,30 @@ def read_spectra(source: Source, samples: Source | None, roles: Roles, ledger: L
         ledger.note("Several MS1 scans in one file were taken as replicates of its sample.")
     table = table.loc[owners].assign(sample=names).reset_index(drop=True)
     others = [c for c in rows if c not in (roles.subject, roles.label) and not _is_id(c)]
-    covariates = type_columns(rows[others], ledger, used=roles.batch)
+    require_columns(rows, reader.types, f"{label} (--column-type)")
+    covariates = without_codes(rows[others], reader.codes, ledger)
+    covariates = type_columns(
+        covariates, ledger, declared=reader.types, codes=reader.codes, used=roles.batch
+    )
     return Spectra(spectra, table, covariates.loc[owners].reset_index(drop=True))
+
+
+class _Every:
+    def __contains__(self, name: object) -> bool:
+        return True
+
+
+def _listed(
+    source: Source, ids: Collection[str], samples: Source | None, reader: TableReader
+) -> dict[str, Reader]:
+    parts, found = reader.parts(source, "spectra"), []
+    for own in ([*group] for _, group in groupby(parts, lambda part: id(part.source))):
+        sheets = [part.sheet for part in own if part.sheet]
+        found.append(
+            list_spectra(own[0].source, ids, reader.ledger, passing_over=samples, chosen=sheets)
+        )
+    refuse_duplicates([name for named in found for name in named], label_of(source))
+    return {name: read for named in found for name, read in named.items()}
 
 
 def _join(
@@ -94,8 +131,8 @@ def _join(
     ledger.drop("row", "samples", cells.index[cells[key].isna()] + 1, "names no spectrum")
     ledger.drop("row", "samples", set(named[key]) - set(matched), "has no spectrum")
     ledger.drop("spectrum", "spectra", set(names) - {*matched.values()}, "not in the sample table")
-    text = [column for column in cells if column in roles.columns or _is_id(column)]
-    rows = read_table(samples, ledger, text=text)[cells[key].notna()].set_axis(named[key])
+    rows = pd.DataFrame({c: typed(cells[c], c in roles.columns or _is_id(c)) for c in cells})
+    rows = rows[cells[key].notna()].set_axis(named[key])
     return rows.loc[list(matched)].set_axis(list(matched.values()))
 
 
@@ -159,12 +196,12 @@ def _subjects(rows: pd.DataFrame, roles: Roles, ledger: Ledger, label: str) -> p
 
 def _column_of_people(rows: pd.DataFrame) -> str | None:
     """Of several, a full one that joins the most spectra: the others may only number the rows."""
-    named = [name for name in rows.columns if _PERSON.fullmatch(name)]
+    named = list(filter(names_people, rows.columns))
     return min(named, key=lambda n: (rows[n].isna().any(), rows[n].nunique(), n), default=None)
 
 
 def _is_id(column: str) -> bool:
-    return any(pattern.fullmatch(column) for pattern in (_PERSON, _SAMPLE, _FILE))
+    return names_people(column) or any(pattern.fullmatch(column) for pattern in (_SAMPLE, _FILE))
 
 
 def _first(table: pd.DataFrame, pattern: re.Pattern[str]) -> str | None:

@@ -2,17 +2,18 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from pathlib import Path
 
 from alois.data.ledger import Ledger
 from alois.data.spectra import Spectrum
 from alois.errors import InputError
+from alois.io.formats import Holds, holds
 from alois.io.ids import Roster
 from alois.io.spectra.tables import read_many_spectra, read_one_spectrum
 from alois.io.spectra.xml import read_xml_spectra
-from alois.io.tables.reading import sheet_names
+from alois.io.tables.reading import read_table, sheet_names
 from alois.options.base import Source
 
 # A name's spectra: more than one where a file holds several scans, which count as replicates.
@@ -20,30 +21,39 @@ Reader = Callable[[], list[Spectrum]]
 
 MOST_SCANS = 50  # in one sample's file
 _PACKED = r"(\.(gz|bz2|xz|zip))?$"
-_XML = re.compile(r"\.mzx?ml" + _PACKED, re.I)
-_WORKBOOK = re.compile(r"\.(xlsx|xlsm|xlsb|xls|ods)$", re.I)
 _ENDING = re.compile(r"\.(csv|tsv|tab|txt|asc|dat|xy|xlsx|xls|ods|mzx?ml)" + _PACKED, re.I)
 
 
 def list_spectra(
-    source: Source, ids: Collection[str], ledger: Ledger, *, passing_over: Source = None
+    source: Source,
+    ids: Collection[str],
+    ledger: Ledger,
+    *,
+    passing_over: Source = None,
+    chosen: Sequence[str] = (),
 ) -> dict[str, Reader]:
-    """`ids` are cells of the sample table, which is `passing_over` if it lies in the folder."""
+    """`ids` are cells of the sample table, which is `passing_over` if it lies in the folder.
+
+    Of a workbook, any `chosen` sheets alone are read.
+    """
     file = source.name if isinstance(source, Path) else "spectrum"
     if isinstance(source, Path) and source.is_dir():
         return _list_folder(source, passing_over)
-    if _XML.search(file):
+    if holds(source) == Holds.SPECTRA:
         scans = read_xml_spectra(source)
         is_one_sample = len(scans) == 1 or _plain_name(file) in names_of_files(ids, ())
         return {_plain_name(file): partial(_read_file, source)} if is_one_sample else _held(scans)
-    sheets = sheet_names(source) if _WORKBOOK.search(file) else []
+    sheets = sheet_names(source)
+    if chosen:
+        sheets = list(chosen)
     by_sheet: dict[str, Reader] = {name: partial(_read_sheet, source, name) for name in sheets}
     if Roster(sheets).shared(Roster(ids)) > 1:
         return by_sheet
-    many = read_many_spectra(source, Roster(ids), ledger)
+    first = read_table(source, ledger, sheet=sheets[0], first_is_text=True) if chosen else source
+    many = read_many_spectra(first, Roster(ids), ledger)
     if len(sheets) > 1 and len(many) <= 1:
         return by_sheet
-    return _held(many or {_plain_name(file): read_one_spectrum(source)})
+    return _held(many or {_plain_name(file): read_one_spectrum(first)})
 
 
 def names_of_files(files: Collection[str], known: Collection[str]) -> list[str]:
@@ -88,7 +98,7 @@ def _list_folder(folder: Path, passing_over: Source) -> dict[str, Reader]:
 
 
 def _read_file(path: Path) -> list[Spectrum]:
-    if not _XML.search(path.name):
+    if holds(path) != Holds.SPECTRA:
         return [read_one_spectrum(path)]
     scans = list(read_xml_spectra(path).values())
     if len(scans) > MOST_SCANS:

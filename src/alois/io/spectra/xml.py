@@ -21,13 +21,14 @@ _MS_LEVEL, _CENTROID, _PROFILE = "MS:1000511", "MS:1000127", "MS:1000128"
 _ARRAYS = {"MS:1000514": "m/z", "MS:1000515": "intensity"}
 _TYPES = {"MS:1000521": "<f4", "MS:1000523": "<f8", "MS:1000519": "<i4", "MS:1000522": "<i8"}
 _ZLIB, _UNCOMPRESSED = "MS:1000574", "MS:1000576"
+_OF_LIGHT = {"MS:1000804", "MS:1000805", "MS:1000806"}  # spectra of radiation, such as UV
 _NUMPRESS = {"MS:1002312", "MS:1002313", "MS:1002314"}
 
 Terms = dict[str, str]  # accession to value
 
 
 def read_xml_spectra(path: Path) -> dict[str, Spectrum]:
-    """By each scan's id. Fragment (MS/MS) scans are no part of a profile, and are passed over."""
+    """By each scan's id. Fragment (MS/MS) and UV scans are no part of a profile."""
     found: dict[str, Spectrum] = {}
     content = read_bytes(path)
     try:
@@ -65,7 +66,7 @@ def _scans(content: bytes) -> Iterator[tuple[str, Spectrum]]:
             groups[element.get("id")] = _terms(element, groups)
         elif tag == "dataProcessing":
             centroided = element.get("centroided", centroided)
-        elif tag == "spectrum" and _terms(element, groups).get(_MS_LEVEL, "1") == "1":
+        elif tag == "spectrum" and _is_ms1(_terms(element, groups)):
             yield element.get("id", ""), _mzml_spectrum(element, groups)
         elif tag == "scan" and element.get("msLevel") == "1":
             yield (
@@ -73,6 +74,10 @@ def _scans(content: bytes) -> Iterator[tuple[str, Spectrum]]:
                 _mzxml_scan(element, element.get("centroided", centroided)),
             )
         element.clear()
+
+
+def _is_ms1(terms: Terms) -> bool:
+    return terms.get(_MS_LEVEL, "1") == "1" and not terms.keys() & _OF_LIGHT
 
 
 def _terms(element: etree._Element, groups: dict[str, Terms]) -> Terms:

@@ -5,21 +5,10 @@ from collections.abc import Container, Iterable
 
 import pandas as pd
 
+from alois.data.headings import names_ids
 from alois.data.ledger import Ledger
-from alois.io.adni.codes import undo_adni_codes
-from alois.io.tables.reading import Table, coerce, is_unnamed, label_of, open_table, typed
+from alois.io.tables.reading import Table, coerce, is_unnamed, open_table, typed
 from alois.options.base import Source
-
-PERSON_WORDS = r"sample|subject|subj|patient|participant|donor|person|individual"
-_ID_NAME = re.compile(
-    rf"(?i:(?:{PERSON_WORDS})[_ .]?(?:id|name|no|number|code)?|.*[_ .]id|id|iid|fid|eid)"
-    r"|.*[a-z]I[Dd]|RID|PTID|rid|ptid|SITE|SITEID|IMAGEUID|LONIUID"
-)
-
-
-def names_ids(name: str) -> bool:
-    """Whether a heading says that its column holds ids. Gene symbols such as `BID` do not."""
-    return _ID_NAME.fullmatch(name) is not None
 
 
 class _IdsAnd:
@@ -40,7 +29,7 @@ def open_keyed(source: Source, ledger: Ledger, text: Container[str], sheet: str 
     table = open_table(source, ledger, _IdsAnd(text), first_is_text=True, sheet=sheet)
     if _starts_with_row_numbers(table.frame):
         del table.frame[table.frame.columns[0]]
-    return table._replace(frame=undo_adni_codes(table.frame, label_of(source), ledger))
+    return table
 
 
 def id_columns(frame: pd.DataFrame, chosen: Iterable[str] = ()) -> list[str]:

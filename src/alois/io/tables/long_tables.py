@@ -1,34 +1,14 @@
-"""Tables with a row for each person and region or visit: pick one row, or split them into views."""
+"""Tables with a row for each person and region or visit."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import pandas as pd
 
-from alois.data.ledger import Ledger
+from alois.data.headings import names_ids
 from alois.errors import InputError, a_few
-from alois.io.tables.id_columns import names_ids
-from alois.io.tables.reading import coerce, typed
+from alois.io.tables.reading import typed
 
 MAX_PARTS = 100
-
-
-def pick_rows(
-    frame: pd.DataFrame, pick: Mapping[str, str], label: str, role: str, ledger: Ledger
-) -> pd.DataFrame:
-    for column, wanted in sorted(pick.items()):
-        if column not in frame.columns:
-            continue
-        cells = typed(frame[column], as_text=True)
-        number = coerce(pd.Series([wanted], dtype=object))[0]
-        kept = ((cells == wanted.strip()) | (coerce(cells) == number)).to_numpy()
-        if not kept.any():
-            raise InputError(
-                f"No row of {label} has '{wanted}' in column '{column}' (--pick). "
-                f"It holds {a_few(sorted(cells.dropna().unique()))}."
-            )
-        ledger.note(f"Of the {len(frame):,} rows of {role}, --pick {column} kept {kept.sum():,}.")
-        frame = frame[kept].drop(columns=column).reset_index(drop=True)
-    return frame
 
 
 def split_rows(frame: pd.DataFrame, columns: Sequence[str], label: str) -> dict[str, pd.DataFrame]:
@@ -53,6 +33,8 @@ def remedy_for_repeats(frame: pd.DataFrame, ids: str, can_split: bool) -> str:
     """If a column tells a person's rows apart, say how to use it."""
     if frame[ids].duplicated().mean() < 0.1:
         return ""
+    if visit := next((name for name in ("VISCODE", "VISCODE2") if name in frame), None):
+        return f"The rows are visits: add --pick {visit}=bl to keep each person's baseline."
     few = [name for name in frame.columns[:30] if name != ids and frame[name].nunique() <= 25]
     few.sort(key=lambda name: (names_ids(name), frame[name].dtype != object))
     for name in few:

@@ -2,23 +2,24 @@
 
 import difflib
 import os
-from collections import Counter
 from collections.abc import Collection, Container, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from alois.data.headings import names_statistic
 from alois.data.ledger import Ledger
 from alois.errors import InputError, a_few
+from alois.io.formats import Hints, Holds, format_of
 from alois.io.tables import numerals
 from alois.io.tables.delimited import parse_columns
 from alois.io.tables.dialects import Described, unwrap
 from alois.io.tables.layout import EmptyTable as EmptyTable
 from alois.io.tables.text import read_utf8
-from alois.io.tables.workbooks import cell_text, is_workbook, sheet_as_text
+from alois.io.tables.workbooks import cell_text, sheet_as_text
 from alois.io.tables.workbooks import sheet_names as sheet_names
 from alois.options.base import Source
 
@@ -30,6 +31,7 @@ class Table(NamedTuple):
     format: str
     annotations: int = 0
     described: Described | None = None
+    hints: Hints = Hints()
 
 
 def read_table(
@@ -62,20 +64,25 @@ def open_table(
     label = label_of(source)
     if isinstance(source, pd.DataFrame | pd.Series):
         return Table(_from_frame(pd.DataFrame(source), text, first_is_text, label), "data frame")
+    if isinstance(source, tuple):
+        raise InputError(f"One table is wanted here, and {label} are several.")
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"A table is given as a path or a data frame, not as {label}.")
     path = Path(source)
-    if workbook := is_workbook(path):
+    known = format_of(path)
+    if known and known.holds == Holds.NOTHING:
+        raise InputError(f"{label} is not a table: it is {known.name}. {known.advice}.")
+    if workbook := bool(known and known.holds == Holds.WORKBOOK):
         data, had_choice = sheet_as_text(path, sheet)
         if had_choice:
             ledger.note("A workbook has several sheets: the first that is in use was read.")
     else:
-        data = read_utf8(path)
+        data = read_utf8(path, ledger)
     found = unwrap(data, label, header, "\t" if workbook else None)
     if not data.endswith((b"\n", b"\r")):
         ledger.note("A file's last line has no line ending. Check that it was not cut off.")
     del data
-    names = _named(found.layout.names, label)
+    names = _named(found.layout.names)
     as_text = [
         name in text or (first_is_text and n == 0) or n < found.annotations
         for n, name in enumerate(names)
@@ -84,21 +91,22 @@ def open_table(
     if found.layout.titles:
         ledger.note("Lines above a table's header were taken for a title, and passed over.")
     found = found._replace(data=b"")  # the text is as large as the table: let it go first
-    frame = _without_blanks(_assemble(names, columns))
+    frame = _without_blanks(_assemble(*_read_once(names, columns, label, ledger)))
     if found.rows not in (None, len(frame)):
         raise InputError(
             f"{label} declares {found.rows:,} rows but holds {len(frame):,}. "
             "The file is cut off, or the count at its top needs correcting."
         )
-    return Table(
-        frame, "workbook" if workbook else found.format, found.annotations, found.described
-    )
+    format = "workbook" if workbook and found.format.endswith("separated table") else found.format
+    return Table(frame, format, found.annotations, found.described, found.hints)
 
 
 def label_of(source: Source) -> str:
     """Name a source in a message."""
     if isinstance(source, str | os.PathLike):
         return f"'{source}'"
+    if isinstance(source, tuple):
+        return " and ".join(map(label_of, source[:3])) + " and others" * (len(source) > 3)
     kind = "data frame" if isinstance(source, pd.DataFrame) else type(source).__name__
     return f"the {kind}"
 
@@ -153,14 +161,30 @@ def not_a_number(label: str, row: str, column: str, cell: object) -> InputError:
     )
 
 
-def _named(headings: Sequence[str], label: str) -> list[str]:
-    names = [" ".join(name.split()) or unnamed(n) for n, name in enumerate(headings)]
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise InputError(
-            f"The header of {label} holds {a_few(repeated)} more than once. Give each column its "
-            "own name, or remove the copies. If the table has no header, add one."
-        )
-    return names
+def _named(headings: Sequence[str]) -> list[str]:
+    return [" ".join(name.split()) or unnamed(n) for n, name in enumerate(headings)]
+
+
+def _read_once(
+    names: list[str], columns: list[Any], label: str, ledger: Ledger
+) -> tuple[list[str], list[Any]]:
+    """Tables that were pasted side by side repeat a column, and Illumina's repeat a heading."""
+    if len(set(names)) == len(names):
+        return names, columns
+    kept: dict[str, Any] = {}
+    for position, (name, column) in enumerate(zip(names, columns, strict=True)):
+        if name not in kept:
+            kept[name] = column
+        elif names_statistic(name):
+            kept[f"{position + 1} {name}"] = column
+        elif column.equals(kept[name]):
+            ledger.note("Columns that repeat both a heading and its values were read once.")
+        else:
+            raise InputError(
+                f"The header of {label} holds '{name}' more than once, over different values. Give "
+                "each column its own name. If the table has no header, add one."
+            )
+    return list(kept), list(kept.values())
 
 
 def _assemble(names: list[str], columns: list[pa.ChunkedArray]) -> pd.DataFrame:
@@ -214,7 +238,10 @@ def _from_frame(
         levels = index.to_frame(index=False).set_axis([name or "" for name in index.names], axis=1)
         levels = levels.loc[:, [not name or name not in given.columns for name in levels.columns]]
         given = pd.concat([levels, given.reset_index(drop=True)], axis=1)
-    names = _named([cell_text(name) for name in given.columns], label)
+    names = _named([cell_text(name) for name in given.columns])
+    if len(set(names)) < len(names):
+        names, kept = _read_once(names, [c for _, c in given.items()], label, Ledger())
+        given = pd.concat(kept, axis=1)
     if not names:
         raise InputError(f"There are no columns in {label}.")
     as_text = [name in text or (first_is_text and n == 0) for n, name in enumerate(names)]

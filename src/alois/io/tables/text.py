@@ -7,21 +7,23 @@ import unicodedata
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from io import BytesIO
 from pathlib import Path
 from typing import IO, Any
 
 import charset_normalizer
 
+from alois.data.ledger import Ledger
 from alois.errors import InputError, a_few
 from alois.io.limits import MAX_TABLE_BYTES, require_memory, require_size
 
-_ENCODINGS = ["utf_16", "utf_8", "cp1252"]
+# Among all that it knows, the library takes a few accents in a table of numbers for any script.
+_ENCODINGS = ["utf_16", "cp1252", "cp1250"]
 _CHUNK = 1 << 24
 _UNPACKERS: dict[bytes, Callable[[Any], Any]] = {
     b"\x1f\x8b": gzip.open,
-    b"BZh9": bz2.open,
+    **{b"BZh%d1AY" % level: bz2.open for level in range(1, 10)},
     b"\xfd7zXZ": lzma.open,
 }
 _DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RuntimeError)
@@ -59,25 +61,43 @@ def read_start(path: Path, size: int = 256) -> bytes:
         return file.read(size)
 
 
+def read_stored_start(path: Path, size: int) -> bytes:
+    """The first bytes as they are on disk, or none if the file cannot be read."""
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(size)
+    return b""
+
+
 def read_text(path: Path) -> str:
-    return read_utf8(path).decode()
+    return read_utf8(path, Ledger()).decode()
 
 
-def read_utf8(path: Path) -> bytes:
+def read_utf8(path: Path, ledger: Ledger) -> bytes:
     """The text of a file as UTF-8 without a byte order mark, however it was saved."""
     data = read_bytes(path)
     if not data.isascii():
-        matches = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=10)
-        # Its own ranking is made for prose, and takes UTF-8 among numbers for Windows-1252.
-        match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
         # Macs write an accent apart from its letter, and web pages a space that does not break.
-        text = unicodedata.normalize("NFC", str(match)).replace("\u00a0", " ")
-        data = text.encode() if match else b"\0"
+        text = unicodedata.normalize("NFC", _decoded(data, ledger)).replace("\u00a0", " ")
+        data = text.removeprefix("\ufeff").encode()
     if b"\0" in data:
         raise InputError(
             f"'{path}' is not a text file, or is damaged. Save the table again as CSV (UTF-8)."
         )
     return data
+
+
+def _decoded(data: bytes, ledger: Ledger) -> str:
+    # Valid UTF-8 needs no detection, and the library may take a minus sign in it for cp1252.
+    with suppress(UnicodeDecodeError):
+        return data.decode()
+    match = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS).best()
+    if match and not match.bom:
+        letters = " ".join(sorted(letter for letter in set(str(match)) if not letter.isascii()))
+        ledger.note(
+            f"A file does not say how its text is encoded. It was read as {match.encoding}, which "
+            f"gives {letters[:80]}. If those are not its letters, save it as CSV (UTF-8)."
+        )
+    return str(match) if match else "\0"
 
 
 @contextmanager

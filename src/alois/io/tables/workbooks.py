@@ -5,39 +5,29 @@ import datetime
 import re
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from io import StringIO
 from pathlib import Path
 from typing import Any
 
-from python_calamine import CalamineWorkbook, SheetVisibleEnum
+from python_calamine import (
+    CalamineSheet,
+    CalamineWorkbook,
+    CellError,
+    MergedCellsNotSupported,
+    SheetVisibleEnum,
+)
 
 from alois.errors import InputError, a_few
+from alois.io.formats import Holds, holds
 from alois.io.limits import require_memory, require_size
 
-_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
-_ZIP = b"PK\x03\x04"
-_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".ods")
 _BYTES_A_CELL = 100
 
 
-def is_workbook(path: Path) -> bool:
-    """Judged by content: many a `.xls` is really tab-separated text."""
-    try:
-        if not path.is_file():
-            return False
-        with path.open("rb") as file:
-            start = file.read(2000)
-    except OSError:  # the reader of text says why
-        return False
-    inside = re.search(rb"\[Content_Types\]|xl/|_rels/|docProps/|opendocument", start)
-    named = path.suffix.lower() in _SUFFIXES
-    return start.startswith(_OLD_EXCEL) or (start.startswith(_ZIP) and bool(inside or named))
-
-
-def sheet_names(path: Path) -> list[str]:
+def sheet_names(path: Any) -> list[str]:
     """The visible sheets of a workbook, or nothing for any other file."""
-    if not is_workbook(path):
+    if holds(path) != Holds.WORKBOOK:
         return []
     with _opened(path) as workbook:
         return _visible(workbook)
@@ -51,15 +41,27 @@ def sheet_as_text(path: Path, sheet: str | None) -> tuple[bytes, bool]:
                 f"'{path}' has no sheet '{sheet}'. Its sheets are {a_few(workbook.sheet_names)}."
             )
         names = _visible(workbook) if sheet is None else [sheet]
-        sheets = (workbook.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+        sheets = (workbook.get_sheet_by_name(name, load_merged_cells=True) for name in names)
         used = next((found for found in sheets if found.height), None)
         if used is None:
             return b"", False
         require_memory(used.height * used.width * _BYTES_A_CELL, f"Reading '{path}'")
         text = StringIO()
-        rows = used.to_python(skip_empty_area=True)
-        csv.writer(text, delimiter="\t").writerows(map(cell_text, row) for row in rows)
+        csv.writer(text, delimiter="\t").writerows(map(cell_text, row) for row in _rows(used))
         return text.getvalue().encode(), len(names) > 1
+
+
+def _rows(sheet: CalamineSheet) -> list[list[Any]]:
+    """A cell that is merged down a column holds for each of its rows."""
+    rows: list[list[Any]] = sheet.to_python(skip_empty_area=True, preserve_errors=True)
+    first_row, first_column = sheet.start or (0, 0)
+    with suppress(MergedCellsNotSupported):
+        for (top, left), (bottom, _) in sheet.merged_cell_ranges:
+            top, bottom, left = top - first_row, bottom - first_row, left - first_column
+            if top >= 0 and 0 <= left < sheet.width:
+                for row in rows[top + 1 : bottom + 1]:
+                    row[left] = rows[top][left] if any(cell != "" for cell in row) else ""
+    return rows
 
 
 def cell_text(value: Any) -> str:
@@ -68,7 +70,7 @@ def cell_text(value: Any) -> str:
         return str(int(value)) if value.is_integer() and abs(value) < 1e16 else str(value)
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         return value.date().isoformat()
-    return str(value)
+    return value.value if isinstance(value, CellError) else str(value)
 
 
 def _visible(workbook: CalamineWorkbook) -> list[str]:
@@ -105,5 +107,10 @@ def _check_archive(path: Path) -> None:
                 columns = max({letters for letters, _ in filled}, key=lambda c: (len(c), c))
                 width = sum((letter - 64) * 26**n for n, letter in enumerate(columns[::-1]))
                 height = max(int(row) for _, row in filled)
-                reach = f"{columns.decode()}{height}"
-                require_memory(width * height * _BYTES_A_CELL, f"'{path}', which reaches {reach},")
+                if width * height > 1000 * len(filled) + 10**6:
+                    far = max(filled, key=lambda cell: int(cell[1]) * 26 ** len(cell[0]))
+                    raise InputError(
+                        f"'{path}' has a stray cell at {b''.join(far).decode()}, far from its "
+                        "table. Delete that cell, or copy the table to a new workbook."
+                    )
+                require_memory(width * height * _BYTES_A_CELL, f"Reading '{path}'")

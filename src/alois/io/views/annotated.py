@@ -17,14 +17,6 @@ from alois.io.tables.reading import label_of, not_a_number
 from alois.io.views.measurements import Measurements, describe_features
 from alois.options.base import Source
 
-_SUFFIXES = (".h5ad", ".h5mu")
-
-
-def is_annotated(source: Source) -> bool:
-    if isinstance(source, str | os.PathLike):
-        return Path(source).suffix.lower() in _SUFFIXES
-    return hasattr(type(source), "obs_names")
-
 
 def read_obs(source: Source) -> pd.DataFrame:
     return _obs(_opened(source))

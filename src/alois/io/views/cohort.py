@@ -1,27 +1,37 @@
 """Read views and a sample table, and join them by id into a cohort."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from statistics import mode
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from alois.data.kinds import ViewKind, infer_kind, require_kind
+from alois.data.kinds import ViewKind, infer_expression_kind, infer_kind, require_kind
 from alois.data.ledger import Ledger
 from alois.data.views import Cohort, View
 from alois.errors import InputError, a_few
 from alois.io.column_types import type_columns
 from alois.io.ids import Roster, canonical_order, no_shared_ids, unify_ids
 from alois.io.limits import MAX_PEOPLE, require_at_most, require_memory
-from alois.io.samples import SampleTable, index_samples, of_described
+from alois.io.missing_codes import refuse_apparent_in_view
+from alois.io.samples import (
+    SAMPLES,
+    SampleTable,
+    index_samples,
+    merge_samples,
+    of_described,
+    roles_of,
+)
+from alois.io.table_reader import TableReader
 from alois.io.tables.reading import label_of, require_columns
 from alois.io.views.feature_filters import flag_dates, informative
 from alois.io.views.measurements import Measurements
-from alois.io.views.sources import Opened, open_inputs
+from alois.io.views.sources import open_inputs
 from alois.options.base import Source
 from alois.options.reading import EVERY_VIEW, ReadingOptions
 
-_SAMPLES = "the sample table"
 _COPIES = 6  # of the data as float32, at the peak of a fit
 OVERHEAD = 400 * 10**6  # bytes of any run: Python and its libraries
 
@@ -50,9 +60,10 @@ def read_cohort(
     ledger: Ledger,
     *,
     fitted: Fitted | None = None,
+    expression: bool = False,
 ) -> Cohort:
     """Read, check and join."""
-    cohort = read_inputs(views, samples, options, ledger, fitted).cohort
+    cohort = read_inputs(views, samples, options, ledger, fitted, expression).cohort
     if fitted is None and len(cohort.people) == 1:
         raise InputError(
             f"There is only one person in {' and '.join(map(label_of, views.values()))}. "
@@ -72,41 +83,67 @@ def read_inputs(
     options: ReadingOptions,
     ledger: Ledger,
     fitted: Fitted | None = None,
+    expression: bool = False,
 ) -> Reading:
-    known = fitted.features if fitted else None
-    opened = open_inputs(sources, samples, options, ledger, known)
-    parts, table = opened.views, opened.samples or _carried_table(opened, ledger)
-    _choose_spellings(parts, table)
-    described = _index(table, parts, ledger) if table else pd.DataFrame()
+    """If the views are known to be `expression`, each is counts, intensities or logs."""
+    with TableReader(options, ledger) as reader:
+        return _read(sources, samples, options, reader, fitted, expression)
+
+
+def _read(
+    sources: Mapping[str, Source],
+    samples: Source | None,
+    options: ReadingOptions,
+    reader: TableReader,
+    fitted: Fitted | None,
+    expression: bool,
+) -> Reading:
+    known, ledger = fitted.features if fitted else None, reader.ledger
+    wanted = {*options.named_columns(), *options.column_type, *(fitted.types if fitted else ())}
+    parts, given = open_inputs(sources, samples, options, reader, known, wanted)
+    tables = dict(zip(roles_of(len(given)), given, strict=True))
+    _choose_spellings(parts, given)
+    frames = {role: _index(table, parts, ledger) for role, table in tables.items()}
     rosters = {_role(name): part.people for name, part in parts.items()}
-    spelling = unify_ids(rosters | {_SAMPLES: described.index}, _SAMPLES, ledger)
-    for name, part in parts.items():
+    spelling = unify_ids(rosters | {r: frame.index for r, frame in frames.items()}, SAMPLES, ledger)
+    frames = {role: frame.rename(index=spelling[role]) for role, frame in frames.items()}
+    carried = {}
+    for name, part in sorted(parts.items()):
+        if (own := _carried(part, wanted if given else None, reader)) is not None:
+            carried[name] = own.rename(index=spelling[_role(name)])
         part.people = [spelling[_role(name)][person] for person in part.people]
-    described = described.rename(index=spelling[_SAMPLES])
+    reader.require_all_used()
     people = _people(parts, ledger)
     if known is None:
         _require_overlap(parts)
-    if table:
-        _report_samples(table, described.index, parts, people, ledger)
+    listed = pd.Index([person for frame in (frames or carried).values() for person in frame.index])
+    if given:
+        _report_samples(given, list(frames.values()), parts, people, ledger)
+    elif carried:
+        ledger.note(
+            "No sample table was given, so the data's own description of its samples served."
+        )
     formats = {name: part.format for name, part in parts.items()}
     filters = options if known is None and len(people) > 1 else None
     kinds = _kinds(parts, options, fitted)
-    views = {
-        name: _view(name, parts.pop(name), people, kinds.get(name), filters, ledger)
-        for name in sorted(parts)
-    }
+    kinds |= {} if expression else _kinds_of_splits(parts, kinds)
+    views = {}
+    for name in sorted(parts):
+        views[name] = _view(name, parts.pop(name), people, kinds[name], expression, filters, reader)
+    described = merge_samples(frames | carried)
     covariates = described.reindex(index=people, columns=sorted(described.columns))
     require_columns(covariates, options.column_type, "the sample table (--column-type)")
+    types = fitted.types if fitted else None
     covariates = type_columns(
         covariates,
         ledger,
-        declared=dict(options.column_type),  # type: ignore[arg-type]
-        fitted=fitted.types if fitted else None,
+        declared=reader.types,
+        codes=reader.codes,
+        fitted=types,
         used=options.named_columns(),
     )
-    cohort = Cohort(views, covariates)
-    count = int(people.isin(described.index).sum())
-    return Reading(cohort, formats, table.format if table else None, count)
+    format = given[0].format if given else "from the data" if carried else None
+    return Reading(Cohort(views, covariates), formats, format, int(people.isin(listed).sum()))
 
 
 def _kinds(
@@ -127,28 +164,42 @@ def _kinds(
     return kinds
 
 
+def _kinds_of_splits(
+    parts: Mapping[str, Measurements], given: Mapping[str, ViewKind | None]
+) -> dict[str, ViewKind]:
+    """The views that `--split` makes of one table hold one assay, and take the commonest kind."""
+    votes: dict[str, dict[str, ViewKind]] = defaultdict(dict)
+    for name, part in sorted(parts.items()):
+        if given[name] is None and part.source not in ("", name):
+            votes[part.source][name] = infer_kind(part.values, list(part.features.index), name)
+    return {name: mode(kinds.values()) for kinds in votes.values() for name in kinds}
+
+
 def _role(view: str) -> str:
     return f"view '{view}'"
 
 
-def _carried_table(opened: Opened, ledger: Ledger) -> SampleTable | None:
-    """Without a sample table, the descriptions inside GEO, GCT and AnnData sources serve."""
-    parts = [part for _, part in sorted(opened.views.items()) if part.described is not None]
-    if not parts:
+def _carried(
+    part: Measurements, wanted: Collection[str] | None, reader: TableReader
+) -> pd.DataFrame | None:
+    """What a view's file says of its people. Beside a sample table, only what is `wanted`."""
+    tables = [] if part.covariates is None else [part.covariates]
+    if part.described is not None:
+        kept = [name for name in part.described if wanted is None or name in wanted]
+        tables += [part.described[kept]] if kept else []
+    if not tables:
         return None
-    frame = pd.DataFrame()
-    for part in parts:
-        frame = frame.combine_first(pd.DataFrame(part.described).astype(object))
-    ledger.note("No sample table was given, so the data's own description of its samples served.")
-    return of_described(frame, parts[0].label, "from the data")
+    joined = pd.concat([table.rename(index=str) for table in tables], axis=1)
+    table = of_described(joined.loc[:, ~joined.columns.duplicated()], part.label, "", reader)
+    return index_samples(table._replace(candidates=[table.frame.columns[0]]), None, reader.ledger)
 
 
-def _choose_spellings(parts: Mapping[str, Measurements], table: SampleTable | None) -> None:
+def _choose_spellings(parts: Mapping[str, Measurements], tables: list[SampleTable]) -> None:
     open_ones = [part for part in parts.values() if part.other_spelling]
     if not open_ones:
         return
     others = [Roster(part.people) for part in parts.values() if not part.other_spelling]
-    others += [Roster(table.frame[name].dropna()) for name in table.candidates] if table else []
+    others += [Roster(table.frame[name].dropna()) for table in tables for name in table.candidates]
     for part in open_ones:
         part.people = max(
             (part.people, part.other_spelling or []),
@@ -197,16 +248,18 @@ def _require_overlap(parts: Mapping[str, Measurements]) -> None:
 
 
 def _report_samples(
-    table: SampleTable,
-    listed: pd.Index,
+    tables: list[SampleTable],
+    frames: list[pd.DataFrame],
     parts: Mapping[str, Measurements],
     people: pd.Index,
     ledger: Ledger,
 ) -> None:
+    for table, frame in zip(tables, frames, strict=True):
+        if not people.isin(frame.index).any():
+            labels = " and ".join(sorted({part.label for part in parts.values()}))
+            raise no_shared_ids(table.label, frame.index, labels, people)
+    listed = pd.Index([person for frame in frames for person in frame.index])
     absent = people.difference(listed)
-    if len(absent) == len(people):
-        labels = " and ".join(sorted({part.label for part in parts.values()}))
-        raise no_shared_ids(table.label, listed, labels, people)
     ledger.drop("person", "samples", listed.difference(people), "in no view")
     if len(absent):
         ledger.note(
@@ -220,9 +273,11 @@ def _view(
     part: Measurements,
     people: pd.Index,
     kind: ViewKind | None,
+    expression: bool,
     filters: ReadingOptions | None,
-    ledger: Ledger,
+    reader: TableReader,
 ) -> View:
+    ledger = reader.ledger
     order = np.argsort(part.features.index.to_numpy(), kind="stable")
     features = part.features.iloc[order]
     require_memory(8 * len(people) * len(features), f"View '{name}'")
@@ -230,9 +285,13 @@ def _view(
     for row, place in zip(part.values, people.get_indexer(part.people), strict=True):
         if place >= 0:
             values[place] = row[order] + np.float32(0)  # -0.0 becomes 0.0
+    if part.kind != ViewKind.GENOTYPE:
+        refuse_apparent_in_view(values, features.index, reader.codes, part.label)
     if kind and filters:
         require_kind(values, kind, name)
-    kind = kind or infer_kind(values, list(features.index), name)
+    if kind is None:
+        names = list(features.index)
+        kind = infer_expression_kind(values) if expression else infer_kind(values, names, name)
     if filters:
         kept = informative(values, features.index, name, kind, filters, ledger)
         if not kept.any():
@@ -245,4 +304,7 @@ def _view(
         if not kept.all():
             values, features = values.compress(kept, axis=1), features[kept]
     flag_dates(features, name, ledger)
+    if len(placed := features.get("region", pd.Series()).dropna()):
+        examples = ", ".join(f"{code} is {region}" for code, region in placed.head(3).items())
+        ledger.note(f"In view '{name}', {len(placed):,} of ADNI's codes name a region: {examples}.")
     return View(pd.DataFrame(values, people, features.index, copy=False), features, kind)

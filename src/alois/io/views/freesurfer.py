@@ -1,4 +1,4 @@
-"""FreeSurfer's statistics files, one set a person, gathered into a table."""
+"""FreeSurfer's statistics files, and the tables that its scripts make of them."""
 
 import re
 from collections import defaultdict
@@ -6,13 +6,51 @@ from pathlib import Path
 
 import pandas as pd
 
+from alois.data import headings
+from alois.data.kinds import ViewKind
 from alois.data.ledger import Ledger
-from alois.errors import InputError
-from alois.io.tables.reading import Table, numbers, read_table
+from alois.errors import InputError, a_few
+from alois.io.formats import Hints
+from alois.io.tables.dialects import Unwrapped, with_tabs
+from alois.io.tables.layout import find_layout
+from alois.io.tables.reading import Table, numbers, read_table, typed
 from alois.io.tables.text import read_text
 
+ONE_PERSON = "FreeSurfer statistics of one person"
+# The same structures, before and after a change of version.
+RENAMED = {f"{side}-Thalamus-Proper": f"{side}-Thalamus" for side in ("Left", "Right")} | {
+    f"{side}CorticalWhiteMatterVol": f"{side}CerebralWhiteMatterVol" for side in ("", "lh", "rh")
+}
 _FILES = ("aseg.stats", "lh.aparc.stats", "rh.aparc.stats")
 _CORTICAL = {"ThickAvg": "thickness", "GrayVol": "volume", "SurfArea": "area"}
+_MEASURE = re.compile(r"(?m)^# Measure [^,]*, *([^,]+),.*, *([-+.\deE]+),[^,]*$")
+
+
+def unwrap(data: bytes, label: str) -> Unwrapped:
+    before, _, table = data.partition(b"# ColHeaders ")
+    table = with_tabs(table)
+    declared = re.search(rb"# NRows (\d+)", before)
+    layout = find_layout(table, label, delimiter="\t")
+    if "StructName" not in layout.names:
+        raise InputError(f"{label} has no column 'StructName'. It has {a_few(layout.names)}.")
+    return Unwrapped(ONE_PERSON, table, layout, rows=int(declared[1]) if declared else None)
+
+
+def tidy(table: Table, label: str, ledger: Ledger) -> Table:
+    """Of the longitudinal stream's three runs, a scan keeps the last: `SCAN.long.TEMPLATE`."""
+    frame, hints = table.frame, Hints(ViewKind.CONTINUOUS, people_in_rows=True)
+    runs = typed(frame.iloc[:, 0], as_text=True).fillna("").astype(object)
+    scan, template = (runs.str.extract(r"(.+)\.long\.(.+)")[n] for n in (0, 1))
+    if scan.isna().all():
+        return table._replace(hints=hints)
+    earlier = runs.isin([*scan, *template])
+    reason = "a template, or the first run of a scan that has a longitudinal one"
+    scan, template = scan.where(scan.notna(), runs), template.where(template.notna(), runs)
+    visit = [s.removeprefix(t).strip("_-. ") or None for s, t in zip(scan, template, strict=True)]
+    ids = pd.DataFrame({"subject": template, "scan_id": scan, "timepoint": visit}, dtype=object)
+    frame = pd.concat([ids, frame.iloc[:, 1:]], axis=1)[~earlier]
+    left_out = (("row", list(runs[earlier]), reason),)
+    return table._replace(frame=frame, hints=hints._replace(left_out=left_out))  # type: ignore[arg-type]
 
 
 def gather_stats(path: Path, ledger: Ledger) -> Table:
@@ -25,13 +63,16 @@ def gather_stats(path: Path, ledger: Ledger) -> Table:
         )
     people: dict[str, dict[str, float]] = defaultdict(dict)
     for file in files:
-        header = dict(re.findall(r"(?m)^# (subjectname|hemi) +(\S+)", read_text(file)))
+        text = read_text(file).replace("\r", "")
+        header = dict(re.findall(r"(?m)^# (subjectname|hemi) +(\S+)", text))
         # A person's folder is often renamed after the run, and is then the better name.
         folder = file.parent.parent if file.parent.name == "stats" else file.parent
         in_folder = path.is_dir() and folder not in (path, path.parent)
         person = folder.name if in_folder else header.get("subjectname", file.stem)
-        people[person] |= _measures(file, header.get("hemi", file.name[:2]), ledger)
-    frame = pd.DataFrame.from_dict(people, orient="index").rename_axis("subject")
+        if not (in_folder and person.startswith("fsaverage")):
+            sizes = {n: float(v) for n, v in _MEASURE.findall(text) if headings.names_head_size(n)}
+            people[person] |= _measures(file, header.get("hemi", file.name[:2]), ledger) | sizes
+    frame = pd.DataFrame.from_dict(people, orient="index").rename_axis("Measure:all")
     return Table(read_table(frame, ledger, first_is_text=True), "FreeSurfer statistics")
 
 

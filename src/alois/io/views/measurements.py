@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from alois.data.kinds import ViewKind
+from alois.io.adni.scans import regions_of
 
 _GENE_HEADINGS = (
-    r"(gene|hgnc|hugo|mgi)[_ .]?symbols?",
+    r"(pr_)?(gene|hgnc|hugo|mgi)[_ .]?symbols?",
     r"symbol|(external_)?gene[_ .]?names?|feature_name",
     r"gene|identifier",
 )
@@ -25,12 +26,15 @@ class Measurements:
     described: pd.DataFrame | None = None  # what the source says of its people
     other_spelling: list[str] | None = None  # of the people, where the file leaves it open
     kind: ViewKind | None = None  # where the format says
+    covariates: pd.DataFrame | None = None  # that stood among the measurements, by person
     source: str = ""  # the name that its input was given under, which --split extends
 
 
 def describe_features(names: list[str], annotations: pd.DataFrame | None = None) -> pd.DataFrame:
     """The frame of `View.features`, with each feature's gene if one of `annotations` gives it."""
     features = pd.DataFrame(index=pd.Index(names, object))
+    if regions := regions_of(names):
+        features["region"] = pd.Series(regions, dtype=object)
     if annotations is None:
         return features
     for pattern in (*_GENE_HEADINGS, "description"):

@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 
+from alois.data.headings import PERSON_WORDS
 from alois.errors import InputError, a_few
 from alois.io.ids import Roster
-from alois.io.tables.id_columns import PERSON_WORDS
 from alois.io.views.tables import ViewTable
 from alois.options.reading import EVERY_VIEW, FEATURES_IN_ROWS, PEOPLE_IN_ROWS
 
@@ -75,7 +75,8 @@ class _Axes:
         if self.view.table.annotations:
             return FEATURES_IN_ROWS
         chosen = dict(self.view.options.orientation)  # type: ignore[arg-type]
-        return chosen.get(self.view.name, chosen.get(EVERY_VIEW))
+        by_format = self.view.table.hints.people_in_rows
+        return chosen.get(self.view.name, PEOPLE_IN_ROWS if by_format else chosen.get(EVERY_VIEW))
 
     def people_column(self, others: Sequence[Roster]) -> str:
         """By count, not by share: a column such as sex matches wholly, but in two values only."""
@@ -86,7 +87,7 @@ class _Axes:
 
 def orient(
     views: Sequence[ViewTable], people: Sequence[Roster], known: Collection[str] = ()
-) -> dict[str, str | None]:
+) -> dict[ViewTable, str | None]:
     """For each view, its column of people's ids, or None if the people are in its header.
 
     `people` holds ids from inputs that leave no doubt, and `known` the features of an earlier fit.
@@ -104,7 +105,9 @@ def orient(
         ]
 
     def rivals(axes: _Axes) -> list[Roster]:
-        return [r for t in tables if t is not axes and t not in settled for r in t.rosters.values()]
+        """The files of one view may share their features as well as their people."""
+        others = (t for t in tables if t.view.name != axes.view.name and t not in settled)
+        return [roster for other in others for roster in other.rosters.values()]
 
     def settle(rule: Callable[[_Axes], str | None]) -> bool:
         found = {axes: way for axes in tables if axes not in settled and (way := rule(axes))}
@@ -129,7 +132,7 @@ def orient(
             raise _unclear(axes)
     settle(lambda axes: PEOPLE_IN_ROWS)
     return {
-        axes.view.name: axes.people_column(people or sure(axes)) if way == PEOPLE_IN_ROWS else None
+        axes.view: axes.people_column(people or sure(axes)) if way == PEOPLE_IN_ROWS else None
         for axes, way in settled.items()
     }
 

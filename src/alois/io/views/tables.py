@@ -1,29 +1,32 @@
 """From a table, once its ids are known, to a matrix of people by features."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from alois.data import headings
 from alois.data.annotations import date_like
 from alois.data.ledger import Ledger
 from alois.errors import InputError, a_few
 from alois.io.ids import refuse_duplicates
-from alois.io.tables.id_columns import id_columns, names_ids, text_columns
+from alois.io.tables.id_columns import id_columns, text_columns
 from alois.io.tables.long_tables import remedy_for_repeats, split_rows
 from alois.io.tables.reading import Table, coerce, is_unnamed, not_a_number, typed
 from alois.io.views.measurements import Measurements, describe_features
 from alois.options.reading import ReadingOptions
 
 _TRUTHS = {"TRUE": "1", "True": "1", "true": "1", "FALSE": "0", "False": "0", "false": "0"}
-_SUMMARY = r"(?i)(?:grand )?totals?:?|sum|mean|average|median"  # added in a spreadsheet
+_COVARIATE = "a covariate, not a feature"
 _DESCRIBES = "describes the features"
 _ANNOTATION = re.compile(
     r"(?i)(gene|probe|entrez|ensembl|hugo|hgnc|transcript|uniprot)([_ .]?[a-z]+)*|symbol|name"
     r"|description|locuslink|chr|chrom|chromosome|start|end|stop|strand|length|pos|position"
 )
+_TEST = re.compile(r"t|B|F|LR|stat")  # beside a p-value, in the tables of limma, edgeR and DESeq2
 
 
 @dataclass(eq=False)
@@ -34,6 +37,9 @@ class ViewTable:
     label: str
     table: Table
     options: ReadingOptions
+    picked: Collection[str] = ()  # columns by which its rows were picked
+    wanted: Collection[str] = ()  # covariates that an option names, and no sample table has
+    spared: Collection[str] = ()  # features, whatever their names suggest
 
     @cached_property
     def candidates(self) -> list[str]:
@@ -72,18 +78,24 @@ def _measure(
     if nameless := int(frame[key].isna().sum()):
         ledger.note(f"Rows of view '{name}' that have no id were left out: {nameless:,}.")
         frame = frame[frame[key].notna()].reset_index(drop=True)
-    if not transposed and (totals := frame[key].map(str).str.fullmatch(_SUMMARY)).any():
-        ledger.note(f"In view '{name}', {a_few(frame[key][totals])} was taken to be no person.")
-        frame = frame[~totals].reset_index(drop=True)
+    covariates = _covariates(view, frame, key, transposed)
+    reasons = frame[key].map(lambda row: _why_no_row(view, str(row), transposed, covariates))
+    if (others := reasons.notna()).any():
+        for row, reason in zip(frame[key][others], reasons[others], strict=True):
+            ledger.drop("feature" if transposed else "row", name, [row], reason)
+        frame = frame[~others].reset_index(drop=True)
     rows = list(typed(frame[key], as_text=True))
     if len(set(rows)) < len(rows):
         refuse_duplicates(rows, view.label, _remedy(frame, key, transposed))
-    aside = _not_measurements(view, frame, key, transposed)
+    aside = _not_measurements(view, frame, key, transposed, covariates)
     values, kept_rows, kept_columns = _numbers(frame, {key, *aside}, rows, view.label)
     aside |= dict.fromkeys(
         frame.columns.difference([key, *aside, *kept_columns]), "text, not numbers"
     )
+    listed = {*ledger.listed("column", name), *ledger.listed("row", name)}  # by another file
     for column, reason in aside.items():
+        if column in listed:
+            continue
         # The page names what is listed as a column, so that must never be a person.
         may_be_person = transposed and reason != _DESCRIBES
         ledger.drop("row" if may_be_person else "column", name, [column], reason)
@@ -94,17 +106,54 @@ def _measure(
         raise InputError(
             f"{view.label} has no column of numbers. Its columns are {a_few(frame.columns)}."
         )
-    described = pd.DataFrame(view.table.described) if view.table.described else None
     if transposed:
         features = describe_features(rows, frame.loc[kept_rows, [n for n in frame if n in aside]])
         ledger.note(f"View '{name}' was read with features in rows and people in columns.")
-        format = f"{view.table.format}, features in rows"
-        return Measurements(
-            view.label, format, values.T, kept_columns, features, described, source=view.name
-        )
-    features = describe_features(kept_columns)
-    format = f"{view.table.format}, people in rows"
-    return Measurements(view.label, format, values, rows, features, described, source=view.name)
+        values, people = values.T, kept_columns
+    else:
+        genes = pd.DataFrame({"gene": [view.table.hints.genes.get(n) for n in kept_columns]})
+        features, people = describe_features(kept_columns, genes), rows
+    return Measurements(
+        view.label,
+        f"{view.table.format}, {'features' if transposed else 'people'} in rows",
+        values,
+        people,
+        features,
+        pd.DataFrame(view.table.described) if view.table.described else None,
+        kind=view.table.hints.kind,
+        covariates=covariates.reindex(people) if covariates.shape[1] else None,
+        source=view.name,
+    )
+
+
+def _covariates(view: ViewTable, frame: pd.DataFrame, key: str, transposed: bool) -> pd.DataFrame:
+    """People by the variables that describe them, though they stand among the measurements."""
+    named = {*view.wanted, *view.table.hints.covariates}
+    chosen = [
+        name
+        for name in (frame[key] if transposed else frame.columns.drop(key))
+        if name not in view.spared and (name in named or headings.names_head_size(str(name)))
+    ]
+    if not chosen:
+        return pd.DataFrame()
+    table = frame[frame[key].isin(chosen)] if transposed else frame[[key, *chosen]]
+    table = table.drop_duplicates(key).set_index(key)
+    return table.T if transposed else table
+
+
+def _why_no_row(
+    view: ViewTable, row: str, transposed: bool, covariates: pd.DataFrame
+) -> str | None:
+    if not transposed:
+        return "a summary, not a person" if headings.names_summary(row) else None
+    return _why_no_feature(view, row, covariates)
+
+
+def _why_no_feature(view: ViewTable, name: str, covariates: pd.DataFrame) -> str | None:
+    if name in covariates.columns:
+        return _COVARIATE
+    unassigned = headings.names_unassigned_reads(name) and name not in view.spared
+    return "reads that belong to no gene" if unassigned else None
 
 
 def _remedy(frame: pd.DataFrame, key: str, transposed: bool) -> str:
@@ -116,12 +165,13 @@ def _remedy(frame: pd.DataFrame, key: str, transposed: bool) -> str:
 
 
 def _not_measurements(
-    view: ViewTable, frame: pd.DataFrame, key: str, transposed: bool
+    view: ViewTable, frame: pd.DataFrame, key: str, transposed: bool, covariates: pd.DataFrame
 ) -> dict[str, str]:
     """Columns that are set aside by their heading, each with the reason."""
     aside, ignored = {}, set(view.options.ignore_columns)
+    tested = transposed and any(map(headings.names_statistic, frame.columns))
     for position, name in enumerate(frame.columns):
-        if name == key:
+        if name == key or (name in view.spared and name not in ignored and not transposed):
             continue
         if name in ignored:
             aside[name] = "named in --ignore-columns"
@@ -129,10 +179,16 @@ def _not_measurements(
             aside[name] = "no heading"
         elif position < view.table.annotations or (transposed and _ANNOTATION.fullmatch(name)):
             aside[name] = _DESCRIBES
-        elif transposed and re.fullmatch(_SUMMARY, name):
+        elif transposed and headings.names_summary(name):
             aside[name] = "a summary, not a person"
-        elif names_ids(name):
+        elif tested and (headings.names_statistic(name) or _TEST.fullmatch(name)):
+            aside[name] = "a statistic, not a person"
+        elif not transposed and (reason := _why_no_feature(view, name, covariates)):
+            aside[name] = reason
+        elif headings.names_ids(name):
             aside[name] = "an id, not a measurement"
+        elif name in view.picked or name in view.table.hints.bookkeeping:
+            aside[name] = "describes the record, and is no measurement"
     return aside
 
 

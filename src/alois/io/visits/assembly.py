@@ -19,14 +19,14 @@ _PRECEDENCE = np.array([State.UNKNOWN, State.OTHER, State.CONTROL, State.AT_RISK
 def assemble(
     table: pd.DataFrame, layout: VisitLayout, label: str, ledger: Ledger, *, fitting: bool
 ) -> FollowUp:
-    subject, clock = table[layout.subject], _clock(table, layout.time, layout, label)
-    origin = _origin(table, clock, layout, label)
+    subject, clock = table[layout.subject], clock_of(table, layout.time, layout, label)
+    origin = origin_of(table, clock, layout, label)
     time = tidy_time(clock - origin)
     if time.isna().all():
         raise InputError(f"No row of {label} has a time. Check --time and --origin.")
     ledger.drop("visit", "visits", subject[time.isna()], "has no time")
     dated = [name for name in layout.outcome_times if name in table]
-    clocks = {name: tidy_time(_clock(table, name, layout, label) - origin) for name in dated}
+    clocks = {name: tidy_time(clock_of(table, name, layout, label) - origin) for name in dated}
     fate = outcomes.fates(table, clocks | {layout.time: time}, layout, label, ledger)
     inputs = {
         column: fold_levels(table[column], layout.levels[column]).rename(column)
@@ -71,19 +71,19 @@ def assemble(
     )
 
 
-def _clock(table: pd.DataFrame, column: str, layout: VisitLayout, label: str) -> pd.Series:
+def clock_of(table: pd.DataFrame, column: str, layout: VisitLayout, label: str) -> pd.Series:
     if layout.unit == "days":
         return cells.days(table, column, label, month_first=layout.adni).rename(column)
     return numbers(table, column, label)
 
 
-def _origin(table: pd.DataFrame, clock: pd.Series, layout: VisitLayout, label: str) -> pd.Series:
+def origin_of(table: pd.DataFrame, clock: pd.Series, layout: VisitLayout, label: str) -> pd.Series:
     subject = table[layout.subject]
     if layout.origin == layout.time:
         return clock.groupby(subject).transform("min")
     if layout.origin is None:
         return pd.Series(0.0, table.index)
-    return cells.by_person(_clock(table, layout.origin, layout, label), subject, label)
+    return cells.by_person(clock_of(table, layout.origin, layout, label), subject, label)
 
 
 def _merged(

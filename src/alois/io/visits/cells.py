@@ -3,37 +3,30 @@
 import numpy as np
 import pandas as pd
 
+from alois.data import columns
+from alois.data.cells import as_text, date_readings, parse_numbers
 from alois.data.ledger import Ledger
 from alois.data.levels import fold_levels
 from alois.data.visits import level_name
 from alois.errors import InputError, a_few
 from alois.io.tables.reading import coerce, numbers
-from alois.io.tables.workbooks import cell_text
 
 MOST_LEVELS = 30
-_BOUND = r"^[<>≤≥]=?\s*(?=[-+.0-9])"
-_DATE_FORMATS = (
-    "ISO8601",
-    *(f"{order}/{year}" for order in ("%m/%d", "%d/%m") for year in ("%Y", "%y")),
-    *(f"{order}-%Y" for order in ("%m-%d", "%d-%m", "%d-%b")),
-    *("%d.%m.%Y", "%d.%m.%y", "%d-%b-%y", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y"),
-)
 
 
 def is_text(cells: pd.Series) -> bool:
     """Mostly words. In any other column, a word is a mistake."""
-    if cells.dtype.kind == "f":
-        return False
-    return bool(coerce(_without_bounds(cells)).count() < cells.count() / 2)
+    return bool(parse_numbers(cells, exact=True).count() < cells.count() / 2)
 
 
 def measurements(table: pd.DataFrame, column: str, label: str, ledger: Ledger) -> pd.Series:
     """Numbers, where a value past an assay's limit, such as `>1700`, is that limit."""
     cells = table[column]
     if cells.dtype.kind != "f":
-        cells = _without_bounds(cells)
-        if bounded := int((cells.notna() & (cells != table[column])).sum()):
+        parsed = parse_numbers(cells, exact=True)
+        if bounded := int(parsed.count() - coerce(cells[parsed.notna()]).count()):
             ledger.note(f"In '{column}', {bounded:,} values marked < or > were read as the bound.")
+        cells = parsed.astype(object).where(parsed.notna(), cells)
     first = table.columns[0]  # it helps to find the row of a mistake
     return numbers(pd.DataFrame({first: table[first], column: cells}), column, label)
 
@@ -51,8 +44,7 @@ def levels_of(cells: pd.Series, label: str) -> list[str]:
 def indicators(cells: pd.Series, levels: list[str], label: str, ledger: Ledger) -> pd.DataFrame:
     """One column a level. A level that the fit did not meet counts as missing."""
     words = fold_levels(cells, levels)
-    known = words.isin(levels)
-    if len(strange := words[words.notna() & ~known]):
+    if len(strange := words[words.notna() & ~words.isin(levels)]):
         if len(strange) > words.count() / 4:
             raise InputError(
                 f"In {label}, column '{cells.name}' holds {a_few(sorted(set(strange)))}, but the "
@@ -61,31 +53,30 @@ def indicators(cells: pd.Series, levels: list[str], label: str, ledger: Ledger) 
         ledger.note(
             f"In '{cells.name}', {len(strange):,} values new to the model count as missing."
         )
-    columns = {level_name(str(cells.name), level): words == level for level in levels}
-    return pd.DataFrame(columns).astype(float).where(known, axis=0)
+    names = [level_name(str(cells.name), level) for level in levels]
+    return pd.DataFrame(columns.indicators(cells, levels), cells.index, names)
 
 
 def days(table: pd.DataFrame, column: str, label: str, *, month_first: bool = False) -> pd.Series:
     """Dates as days since 1970. One format must fit them all, and give only one reading."""
-    cells = table[column].astype(object)
-    distinct = pd.Series(cells.dropna().unique(), dtype=object).map(cell_text)
-    readings = [
-        pd.to_datetime(distinct, format=f, errors="coerce", utc=True) for f in _DATE_FORMATS
-    ]
-    whole = [reading for reading in readings if reading.notna().all()]
-    if not whole:
-        odd = distinct[max(readings, key=pd.Series.count).isna()]
+    cells = as_text(table[column])
+    dates, *others = date_readings(cells)
+    if len(odd := cells[cells.notna() & dates.isna()]):
         raise InputError(
             f"In {label}, column '{column}' holds '{odd.iloc[0][:40]}', which is not a date like "
             "the others. Write dates as 2011-03-28, or leave the cell blank."
         )
-    if not month_first and (differs := whole[0] != whole[-1]).any():
+    if others and not month_first and (differs := dates.notna() & (dates != others[-1])).any():
         raise InputError(
-            f"In {label}, column '{column}' holds '{distinct[differs].iloc[0]}', which may put the "
+            f"In {label}, column '{column}' holds '{cells[differs].iloc[0]}', which may put the "
             "day or the month first. Write dates as 2011-03-28."
         )
-    since = (whole[0] - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)
-    return cells.map(dict(zip(cells.dropna().unique(), since, strict=True))).astype(float)
+    return (dates - pd.Timestamp(0)) / pd.Timedelta(days=1)
+
+
+def iso_dates(days: pd.Series) -> pd.Series:
+    seconds = (days * 86_400).round()
+    return pd.to_datetime(seconds, unit="s").dt.strftime("%Y-%m-%dT%H:%M:%S").astype(object)
 
 
 def by_person(values: pd.Series, subject: pd.Series, label: str) -> pd.Series:
@@ -98,12 +89,3 @@ def by_person(values: pd.Series, subject: pd.Series, label: str) -> pd.Series:
             f"{a_few(sorted(set(subject[differs])), 3)}. It must hold one value for each person."
         )
     return lowest
-
-
-def _without_bounds(cells: pd.Series) -> pd.Series:
-    return (
-        cells.astype("string")
-        .str.replace(_BOUND, "", regex=True)
-        .astype(object)
-        .where(cells.notna(), np.nan)
-    )

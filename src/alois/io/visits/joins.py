@@ -1,59 +1,127 @@
 """Further tables, of visits or of people, brought into the table of visits."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
+import numpy as np
 import pandas as pd
 
+from alois.data.cells import parse_numbers
+from alois.data.columns import ColumnType, infer_type
 from alois.data.ledger import Ledger
+from alois.data.levels import fold_levels
 from alois.errors import InputError
-from alois.io.adni import visits as adni_visits
+from alois.io.adni import visit_codes
+from alois.io.adni.timing import times_of_visits
+from alois.io.adni.visits import with_merged_names
 from alois.io.ids import match_ids, no_shared_ids, refuse_duplicates
+from alois.io.missing_codes import without_codes
 from alois.io.samples import read_samples
-from alois.io.tables.reading import is_unnamed, label_of, read_table, require_columns
-from alois.io.visits.cells import MOST_LEVELS, is_text
+from alois.io.table_reader import Part, TableReader
+from alois.io.tables.reading import Table, is_unnamed, label_of, require_columns
+from alois.io.visits.assembly import clock_of
+from alois.io.visits.cells import MOST_LEVELS, is_text, iso_dates
 from alois.io.visits.layout import VisitLayout
 from alois.options.base import Source
 
 
+def open_visits(part: Part, subject: str, clocks: Collection[str], reader: TableReader) -> Table:
+    """Codes that are named for every column spare the ids and the `clocks`."""
+    ids = {subject, *visit_codes.IDS}
+    table = reader.open(part, ids, by_visit=True)
+    frame = without_codes(table.frame, reader.codes, reader.ledger, {*ids, *clocks})
+    return table._replace(frame=frame)
+
+
 def join(
     main: pd.DataFrame,
-    source: Source,
+    part: Part,
     layout: VisitLayout,
     landmarks: Sequence[float],
-    ledger: Ledger,
+    reader: TableReader,
 ) -> pd.DataFrame:
-    """Add the columns that `main` lacks. A table of visits adds rows, which later merge by time."""
-    label, subject, time = label_of(source), layout.subject, layout.time
-    other = read_table(source, ledger, text={subject, *adni_visits.IDS})
+    """Add the columns and values that `main` lacks. Rows of visits later merge by time."""
+    label, subject, time, ledger = part.label, layout.subject, layout.time, reader.ledger
+    table = open_visits(part, subject, layout.clocks, reader)
+    other = with_merged_names(table.frame) if layout.adni else table.frame
     key = subject
-    if layout.adni:
-        other = adni_visits.without_codes(other, ledger)
-        key = subject if subject in other else adni_visits.subject_column(other)
+    if subject in visit_codes.IDS and subject not in other:
+        key = visit_codes.subject_column(other)
     require_columns(other, [key], label)
+    keys = {key, subject, time, *visit_codes.IDS, *table.hints.bookkeeping}
     new = [name for name in other.columns if name not in main.columns and name != key]
-    if not new:
-        raise InputError(f"The table of visits has every column of {label} already. Leave it out.")
+    shared = [name for name in other.columns if name in main.columns and name not in keys]
     other = other.assign(**{subject: _partners(other[key], main[subject], label, "join", ledger)})
     other = other.dropna(subset=subject)
-    if layout.adni and adni_visits.has_visit_codes(other) and adni_visits.has_visit_codes(main):
-        times = adni_visits.joined_times(main, other, subject, time, landmarks, label)
+    if layout.unit == "days":  # two files may spell their dates differently
+        main = _with_iso_dates(main, layout, "the table of visits")
+        other = _with_iso_dates(other, layout, label)
+    if visit_codes.are_in(other) and visit_codes.are_in(main):
+        times = times_of_visits(main, other, layout, landmarks, label)
         if times.isna().all():
             raise InputError(f"No visit code of {label} is in the table of visits, for its person.")
         ledger.drop("row", "join", other[subject][times.isna()], "its visit is not in the table")
         other = other.assign(**{time: times}).dropna(subset=time)
+        # They would pass for the main table's own, in the next join.
+        new = [name for name in new if name not in table.hints.bookkeeping]
+    by = [subject, time] if time in other else [subject]
+    if time not in other:
+        refuse_duplicates(other[subject], label, f"Give it a column '{time}', or one row a person.")
+    other = _gaps_only(main, other, by, shared, ledger)
+    if not new and other[shared].isna().all(axis=None):
+        raise InputError(f"The table of visits has every value of {label} already. Leave it out.")
     if time in other:
-        return pd.concat([main, other[[subject, time, *new]]], ignore_index=True)
-    refuse_duplicates(other[subject], label, f"Give it a column '{time}', or one row a person.")
-    return main.join(other.set_index(subject)[new], on=subject)
+        rows = other[[subject, time, *shared, *new]].dropna(axis=1, how="all")
+        return pd.concat([main, rows], ignore_index=True).reindex(
+            columns=[*main, *(n for n in new if n != time)]
+        )
+    facts = other.set_index(subject).reindex(main[subject]).set_axis(main.index)
+    filled = {
+        name: main[name].where(main[name].notna(), facts[name])
+        for name in shared
+        if facts[name].count()
+    }
+    return pd.concat([main.assign(**filled), facts[new]], axis=1)
+
+
+def _with_iso_dates(table: pd.DataFrame, layout: VisitLayout, label: str) -> pd.DataFrame:
+    if layout.time not in table:
+        return table
+    return table.assign(**{layout.time: iso_dates(clock_of(table, layout.time, layout, label))})
+
+
+def _gaps_only(
+    main: pd.DataFrame, other: pd.DataFrame, by: list[str], shared: list[str], ledger: Ledger
+) -> pd.DataFrame:
+    """`other` without the values that `main` has for the same person and time."""
+    if not shared:
+        return other
+    held = main.groupby(by)[shared].first().reset_index()
+    held = other[by].astype(object).merge(held.astype(dict.fromkeys(by, object)), how="left", on=by)
+    held = held.set_axis(other.index)[shared]
+    filled = (held.isna() & other[shared].notna()).sum()
+    unused = pd.Series({name: _differing(held[name], other[name]) for name in shared})
+    for counts, text in (
+        (filled, "filled gaps"),
+        (unused, "were not used, as they differ from those"),
+    ):
+        if len(counts := counts[counts > 0]):
+            listed = ", ".join(f"{name} {count:,}" for name, count in counts.head(12).items())
+            ledger.note(f"Values of a joined table {text} in the table of visits: {listed}.")
+    return other.assign(**other[shared].where(held.isna()))
+
+
+def _differing(one: pd.Series, two: pd.Series) -> int:
+    close = np.isclose(parse_numbers(one), parse_numbers(two))
+    return int((one.notna() & two.notna() & ~close & (fold_levels(one) != fold_levels(two))).sum())
 
 
 def add_baselines(
-    main: pd.DataFrame, sources: Mapping[str, Source], subject: str, ledger: Ledger
+    main: pd.DataFrame, sources: Mapping[str, Source], subject: str, reader: TableReader
 ) -> tuple[pd.DataFrame, dict[str, list[str]]]:
     """The table with each baseline's columns as `NAME:COLUMN`, and those names by baseline."""
-    columns = {}
+    columns, ledger = {}, reader.ledger
     for name, source in sources.items():
-        table = read_samples(source, ledger, ids=main[subject].unique())
+        table = read_samples(source, reader, ids=main[subject].unique(), role=name)
         ids = _partners(table.index.to_series(), main[subject], label_of(source), name, ledger)
         unusable = [column for column in table if _is_identifier(table[column], subject)]
         ledger.drop("column", name, unusable, "looks like an identifier")
@@ -76,5 +144,6 @@ def _partners(
 
 
 def _is_identifier(cells: pd.Series, subject: str) -> bool:
-    named = cells.name in (subject, *adni_visits.IDS) or is_unnamed(str(cells.name))
-    return named or (is_text(cells) and cells.nunique() > MOST_LEVELS)
+    named = cells.name == subject or is_unnamed(str(cells.name))
+    typed = infer_type(cells, used=True) in (ColumnType.ID, ColumnType.DATE)
+    return named or typed or (is_text(cells) and cells.nunique() > MOST_LEVELS)

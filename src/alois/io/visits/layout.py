@@ -61,6 +61,10 @@ class VisitLayout:
             levels={name: words for name, words in self.levels.items() if name in inputs},
         )
 
+    @property
+    def clocks(self) -> list[str]:
+        return [name for name in (self.time, self.origin, *self.outcome_times) if name]
+
     def check_inputs(self) -> None:
         columns = [column for _, column in self.inputs]
         if not columns or not all(self.modalities.values()):
@@ -87,6 +91,6 @@ class VisitLayout:
 
 def missing_flags(flags: list[str], label: str, columns: list[str]) -> InputError:
     return InputError(
-        f"Give {', '.join(flags)}. Only an ADNIMERGE table, on its own clock, needs none "
+        f"Give {', '.join(flags)}. Only ADNI's tables, on their own clock, need none "
         f"of these. The columns of {label} are {a_few(columns, 30)}."
     )

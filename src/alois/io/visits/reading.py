@@ -1,25 +1,33 @@
 """Reading a table of visits, with whatever joins it, for a fit or for a saved model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from alois.data.cells import parse_numbers
+from alois.data.columns import ColumnType
 from alois.data.ledger import Ledger
 from alois.data.visits import FollowUp
 from alois.errors import InputError, a_few
 from alois.io.adni import visits as adni_visits
-from alois.io.tables.reading import label_of, read_table, require_columns
+from alois.io.adni.visit_codes import subject_column
+from alois.io.column_types import settle_type
+from alois.io.missing_codes import refuse_apparent
+from alois.io.table_reader import Part, TableReader
+from alois.io.tables.reading import require_columns
 from alois.io.visits.assembly import assemble
 from alois.io.visits.cells import is_text, levels_of
-from alois.io.visits.joins import add_baselines, join
+from alois.io.visits.joins import add_baselines, join, open_visits
 from alois.io.visits.layout import VisitLayout, missing_flags
 from alois.io.visits.states import with_outcomes
 from alois.io.visits.subgroups import with_subgroups
 from alois.options.base import Source
-from alois.options.progression import ProgressionOptions
+from alois.options.progression import ProgressionApplyOptions, ProgressionOptions
+
+_FEW_LEVELS = 8  # beyond them, words among numbers are mistakes
 
 
 class Study(NamedTuple):
@@ -33,13 +41,21 @@ class Study(NamedTuple):
 
 
 def read_visits(options: ProgressionOptions, ledger: Ledger) -> Study:
-    label = label_of(options.visits)
-    table = read_table(options.visits, ledger, text={options.subject or "", *adni_visits.IDS})
-    if adni := adni_visits.is_adnimerge(table.columns):
-        table = adni_visits.tidy(table, label, ledger)
+    with TableReader(options, ledger) as reader:
+        return _read(options, reader)
+
+
+def _read(options: ProgressionOptions, reader: TableReader) -> Study:
+    first, *others = reader.parts(options.visits, "visits", main=True)
+    clocks = [options.time, options.origin, options.event_time, options.competing_time]
+    opened = open_visits(first, options.subject or "", [*filter(None, clocks)], reader)
+    table, label, ledger = opened.frame, first.label, reader.ledger
+    if adni := adni_visits.is_adni(table.columns):
+        table = adni_visits.tidy(table, label)
     layout, landmarks, horizons = _chosen(options, table, adni, label)
-    table, label = _joined(table, options.join, layout, landmarks, label, ledger)
-    table, layout = _with_inputs(table, layout, options, ledger)
+    table, label = _joined(table, others, options.join, layout, landmarks, label, reader)
+    table, layout = _with_inputs(table, layout, options, reader)
+    reader.require_all_used()
     inputs = [column for _, column in layout.inputs]
     require_columns(table, [*inputs, *layout.outcome_columns, layout.origin or layout.time], label)
     layout.check_inputs()
@@ -48,7 +64,7 @@ def read_visits(options: ProgressionOptions, ledger: Ledger) -> Study:
         raise InputError(
             f"--units names {a_few(sorted(unknown))}, not one of {a_few(layout.modalities)}."
         )
-    levels = {name: levels_of(table[name], label) for name in inputs if is_text(table[name])}
+    levels = _levels(table, inputs, layout.subject, label, reader)
     layout = replace(layout, levels=levels)
     follow_up = assemble(table, layout, label, ledger, fitting=True)
     units = (adni_visits.UNITS if adni else {}) | dict(options.units)
@@ -56,27 +72,37 @@ def read_visits(options: ProgressionOptions, ledger: Ledger) -> Study:
 
 
 def read_new_visits(
-    source: Source,
-    joins: Sequence[Source],
-    baselines: Mapping[str, Source],
+    options: ProgressionApplyOptions,
     layout: VisitLayout,
     landmarks: Sequence[float],
     ledger: Ledger,
 ) -> FollowUp:
     """Columns are found by name. An input that is absent counts as never measured."""
-    label = label_of(source)
-    table = read_table(source, ledger, text={layout.subject, *adni_visits.IDS})
+    with TableReader(options, ledger) as reader:
+        return _read_new(options, layout, landmarks, reader)
+
+
+def _read_new(
+    options: ProgressionApplyOptions,
+    layout: VisitLayout,
+    landmarks: Sequence[float],
+    reader: TableReader,
+) -> FollowUp:
+    first, *others = reader.parts(options.data, "visits", main=True)
+    table = open_visits(first, layout.subject, layout.clocks, reader).frame
+    label, baselines, ledger = first.label, options.baseline, reader.ledger
     if layout.adni:
-        table = adni_visits.tidy(table, label, ledger)
+        table = adni_visits.tidy(table, label)
         if layout.subject not in table:
-            layout = replace(layout, subject=adni_visits.subject_column(table))
+            layout = replace(layout, subject=subject_column(table))
     if unknown := set(baselines) - set(layout.baselines):
         raise InputError(
             f"The model has no baseline {a_few(sorted(unknown))}; it has {a_few(layout.baselines)}."
         )
-    table, label = _joined(table, joins, layout, landmarks, label, ledger)
+    table, label = _joined(table, others, options.join, layout, landmarks, label, reader)
     require_columns(table, [layout.origin or layout.time], label)
-    table, _ = add_baselines(table, baselines, layout.subject, ledger)
+    table, _ = add_baselines(table, baselines, layout.subject, reader)
+    reader.require_all_used()
     inputs = [column for _, column in layout.inputs]
     absent = [name for name in inputs if name not in table or table[name].isna().all()]
     if len(absent) == len(inputs):
@@ -89,14 +115,15 @@ def read_new_visits(
             f"rest count as never measured, which weakens the forecast: {a_few(absent)}."
         )
     table = table.assign(**dict.fromkeys(absent, np.nan))
+    _refuse_codes(table, [name for name in inputs if name not in layout.levels], label, reader)
     return assemble(table, layout, label, ledger, fitting=False)
 
 
 def _chosen(
     options: ProgressionOptions, table: pd.DataFrame, adni: bool, label: str
 ) -> tuple[VisitLayout, tuple[float, ...], tuple[float, ...]]:
-    """The options, with ADNIMERGE's defaults where they are silent."""
-    subject = options.subject or (adni_visits.subject_column(table) if adni else "")
+    """The options, with ADNI's defaults where they are silent."""
+    subject = options.subject or (subject_column(table) if adni else "")
     time = options.time or (adni_visits.MONTHS if adni else "")
     diagnosis = options.diagnosis or ("DX" if adni and not options.event else None)
     in_months = time == adni_visits.MONTHS
@@ -138,11 +165,12 @@ def _chosen(
 
 def _joined(
     table: pd.DataFrame,
+    parts: Sequence[Part],
     joins: Sequence[Source],
     layout: VisitLayout,
     landmarks: Sequence[float],
     label: str,
-    ledger: Ledger,
+    reader: TableReader,
 ) -> tuple[pd.DataFrame, str]:
     require_columns(table, [layout.subject, layout.time], label)
     nameless = table[layout.subject].isna()
@@ -153,21 +181,50 @@ def _joined(
             f"In {label}, row {nameless.argmax() + 1:,} has no '{layout.subject}'. Give every row "
             "its person's id, or remove the row."
         )
-    for source in joins:
-        table = join(table, source, layout, landmarks, ledger)
-    return table, f"{label} with what joins it" if joins else label
+    parts = [*parts, *(part for source in joins for part in reader.parts(source, "join"))]
+    for part in parts:
+        table = join(table, part, layout, landmarks, reader)
+    return table, f"{label} with what joins it" if parts else label
+
+
+def _levels(
+    table: pd.DataFrame, inputs: list[str], subject: str, label: str, reader: TableReader
+) -> dict[str, list[str]]:
+    """Of each input that is a category. The rest must be numbers."""
+    require_columns(table, reader.types, f"{label} (--column-type)")
+    levels = {}
+    for name in inputs:
+        cells = table[name].set_axis(table[subject])
+        # A person's rows may repeat a value, which would make it look like a group's code.
+        own = ~pd.MultiIndex.from_arrays([cells.index, cells]).duplicated()
+        found = settle_type(cells[own], reader.types)
+        if found in (ColumnType.ID, ColumnType.DATE):
+            raise InputError(
+                f"In {label}, '{name}' is of the type {found}, so it cannot be an input. Leave it "
+                f"out, or add --column-type {name}=number or {name}=category."
+            )
+        mistyped = name not in reader.types and cells.dtype.kind != "f" and not is_text(cells)
+        if found != ColumnType.NUMBER and not (mistyped and cells.nunique() > _FEW_LEVELS):
+            levels[name] = levels_of(table[name], label)
+    _refuse_codes(table, [name for name in inputs if name not in levels], label, reader)
+    return levels
+
+
+def _refuse_codes(table: pd.DataFrame, names: list[str], label: str, reader: TableReader) -> None:
+    for name in names:
+        refuse_apparent(name, parse_numbers(table[name]).to_numpy(), reader.codes, label)
 
 
 def _with_inputs(
-    table: pd.DataFrame, layout: VisitLayout, options: ProgressionOptions, ledger: Ledger
+    table: pd.DataFrame, layout: VisitLayout, options: ProgressionOptions, reader: TableReader
 ) -> tuple[pd.DataFrame, VisitLayout]:
     static = adni_visits.STATIC if layout.adni else "static"
     timed = {name: list(columns) for name, columns in options.modality.items()}
     facts = {static: list(options.static)} if options.static else {}
     if layout.adni and not timed:
-        timed = adni_visits.modalities(table.columns, ledger)
+        timed = adni_visits.modalities(table.columns, reader.ledger)
         facts = ({static: timed.pop(static)} if static in timed else {}) | facts
-    table, baselines = add_baselines(table, options.baseline, layout.subject, ledger)
+    table, baselines = add_baselines(table, options.baseline, layout.subject, reader)
     modalities = timed | facts | baselines
     if len(modalities) < len(timed) + len(facts) + len(baselines):
         raise InputError(

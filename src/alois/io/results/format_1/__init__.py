@@ -3,7 +3,10 @@
 from collections.abc import Callable
 
 from alois.data.result import ResultData
-from alois.io.results.format_1 import progression
+from alois.io.results.format_1 import progression, signatures
 
 # Each changes a result in place. An analysis whose format stands has none.
-UPGRADES: dict[str, Callable[[ResultData], None]] = {"progression": progression.upgrade}
+UPGRADES: dict[str, Callable[[ResultData], None]] = {
+    "progression": progression.upgrade,
+    "signatures": signatures.upgrade,
+}

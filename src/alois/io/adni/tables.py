@@ -1,0 +1,113 @@
+"""Any table with ADNI's ids: its codes for missing, its bounds and its ratings of quality."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from alois.data.cells import as_text, date_readings, parse_numbers
+from alois.data.ledger import Ledger
+from alois.errors import a_few
+from alois.io.adni import scans, visit_codes
+from alois.io.formats import Hints
+from alois.io.tables.reading import Table, coerce
+from alois.io.visits.cells import is_text, measurements
+from alois.plurals import count_text
+
+DATES = ("EXAMDATE", "VISDATE", "SCANDATE", "DRAWDTE")  # when a measurement was taken
+_CODES = (-1, -4, -5)
+_SIGNED = (
+    r"ADNI.(MEM|EF|LAN|VS).*|mPACC.*|RAVLT.(learning|.*forgetting).*|(Years|Month).bl|CENTILOIDS"
+    r"|PHC_(MEM|EXF|LAN|VSP)"
+)
+_BOOKKEEPING = re.compile(
+    r"(?i:phase|(orig|col)prot|viscode2?|update_stamp|qc_flag)|ID|SITEID|(IMAGE|LONI)[US]?ID"
+    r"|(EXAM|VIS|SCAN|RUN|USER|PROCESS)DATE2?|DRAWDTE|STATUS|VERSION|FSVER(SION)?|[A-Z]+QC|COMMENTS?"
+    r"|HAS_QC_ERROR|DD_CRF_VERSION_LABEL|LANGUAGE_CODE|DONE|NDREASON|SOURCE"
+)
+_COVARIATES = ("BATCH", "FIELD_STRENGTH", "FLDSTRENG", "TRACER")
+_ASSAYS = {"abeta42": "ABETA42", "tau": "TAU", "ptau": "PTAU"}
+_DAYS_A_YEAR = 365.25
+
+
+def tidy(table: Table, label: str, ledger: Ledger) -> Table:
+    frame = _with_bounds(_without_codes(table.frame, ledger), label, ledger)
+    failed, subject = scans.failed_scans(frame), visit_codes.subject_column(frame)
+    left_out = list(frame[subject][failed].dropna())
+    if left_out:
+        ledger.note(f"{count_text(len(left_out), 'scan')} failed ADNI's quality control.")
+    frame = frame[~failed]
+    partly = scans.failed_regions(frame)
+    if partly.any(axis=None):
+        frame = frame.assign(**frame[partly.columns].mask(partly))
+        ledger.note(
+            f"In {count_text(int(partly.any(axis=1).sum()), 'scan')}, the regions that failed "
+            "ADNI's quality control were read as missing."
+        )
+    hints = Hints(
+        people_in_rows=True,
+        covariates=tuple(name for name in _COVARIATES if name in frame),
+        bookkeeping=tuple(name for name in frame if _BOOKKEEPING.fullmatch(name)),
+        left_out=(("row", left_out, "its scan failed quality control"),),
+    )
+    facts = {name: cells for name, cells in _facts(frame, subject).items() if name not in frame}
+    return table._replace(frame=frame.assign(**facts), hints=hints)
+
+
+def date_column(table: pd.DataFrame) -> str | None:
+    return next((name for name in DATES if name in table), None)
+
+
+def _without_codes(frame: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
+    """They mean missing, except in a score that can be negative."""
+    own, cleaned = not visit_codes.are_in(frame), {}
+    coded = frame.columns[frame.isin([*_CODES, *map(str, _CODES)]).any().to_numpy()]
+    for name in coded.difference(visit_codes.IDS):
+        values = coerce(frame[name])
+        is_code = values.isin(_CODES)
+        # In a table of the user's own, -1, 0 and 1 may be copy number.
+        signed = (values[~is_code] < 0).any() or (
+            own and values.between(-1, 2).sum() == values.count() == frame[name].count()
+        )
+        if not signed and not re.fullmatch(_SIGNED, name):
+            cleaned[name] = frame[name].mask(is_code)
+    if cleaned:
+        count = sum(frame[name].count() - cells.count() for name, cells in cleaned.items())
+        ledger.note(
+            f"ADNI's codes -1, -4 and -5 were read as missing in {a_few(sorted(cleaned))}: "
+            f"{count_text(count, 'cell')}."
+        )
+    return frame.assign(**cleaned)
+
+
+def _with_bounds(frame: pd.DataFrame, label: str, ledger: Ledger) -> pd.DataFrame:
+    """A value past an assay's range is `>1700`, or in the Elecsys table a blank with a comment."""
+    words = frame.select_dtypes(exclude="number")
+    bounded = [name for name in words if words[name].astype(str).str.match("[<>]").any()]
+    exact = {n: measurements(frame, n, label, ledger) for n in bounded if not is_text(frame[n])}
+    frame = frame.assign(**exact)
+    comments = as_text(frame["COMMENT"]).fillna("").map(str) if "COMMENT" in words else None
+    for assay, name in _ASSAYS.items():
+        if comments is not None and name in frame:
+            bounds = comments.str.extract(rf"(?i)\b{assay}\s*[<>]\s*(\d+)")[0].astype(float)
+            if (blank := frame[name].isna() & bounds.notna()).any():
+                ledger.note(f"In '{name}', {blank.sum():,} blanks took the bound in their comment.")
+                frame[name] = frame[name].mask(blank, bounds)
+    return frame
+
+
+def _facts(frame: pd.DataFrame, subject: str) -> dict[str, pd.Series]:
+    """Age at entry from PTDEMOG, and the count of e4 alleles from APOERES, as in ADNIMERGE."""
+    facts = {}
+    if "GENOTYPE" in frame:
+        genotypes = as_text(frame["GENOTYPE"]).map(str)
+        facts["APOE4"] = genotypes.str.count("4").where(genotypes.str.fullmatch("[234]/[234]"))
+    if (date := date_column(frame)) and ("PTDOB" in frame or "PTDOBYY" in frame):
+        seen = date_readings(as_text(frame[date]))[0]
+        blank = pd.Series(np.nan, frame.index)
+        born = as_text(frame.get("PTDOB", blank)).map(str).str.extract(r"^(\d\d?)/(\d{4})$")
+        year = born[1].astype(float).fillna(parse_numbers(frame.get("PTDOBYY", blank)))
+        birth = year + (born[0].astype(float).fillna(6.5) - 0.5) / 12
+        age = seen.dt.year + seen.dt.dayofyear / _DAYS_A_YEAR - birth
+        facts["AGE"] = age.groupby(frame[subject]).transform("min").round(1)
+    return {name: cells.astype(float) for name, cells in facts.items() if cells.notna().any()}

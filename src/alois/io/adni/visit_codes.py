@@ -1,0 +1,82 @@
+"""ADNI's visit codes. Screening, the screening scan and baseline are all the first visit."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from alois.data.ledger import Ledger
+from alois.data.levels import fold_level, fold_levels
+
+IDS = ("PTID", "RID")
+COLUMNS = ("VISCODE", "VISCODE2")  # the second is the same in every phase of the study
+BASELINE = "bl"
+_SCREENING = ("sc", "scmri")
+_OF_A_PHASE = {"v01": "sc", "v02": "scmri", "v03": "bl", "4_sc": "sc", "4_bl": "bl"}
+
+
+def subject_column(table: pd.DataFrame) -> str:
+    """PTID where every row has one, since other ADNI data go by it."""
+    whole = "PTID" in table and (
+        "RID" not in table or table["PTID"].count() >= table["RID"].count()
+    )
+    return "PTID" if whole else "RID"
+
+
+def are_in(table: pd.DataFrame) -> bool:
+    return all(any(name in table for name in names) for names in (IDS, COLUMNS))
+
+
+def is_column(name: str, table: pd.DataFrame) -> bool:
+    """Either name serves for a table that has only the other."""
+    return name in COLUMNS and are_in(table)
+
+
+def of(table: pd.DataFrame) -> pd.Series:
+    codes = pd.Series(np.nan, table.index, dtype=object)
+    for name in COLUMNS:
+        if name in table:
+            own = fold_levels(table[name]).astype(object)
+            codes = own.where(own.notna() & (own != "-4"), codes)
+    return codes.map(lambda code: _OF_A_PHASE.get(code, code)).astype(object)
+
+
+def is_screening(table: pd.DataFrame) -> pd.Series:
+    return of(table).isin(_SCREENING)
+
+
+def visits(table: pd.DataFrame) -> pd.Series:
+    return of(table).mask(is_screening(table), BASELINE)
+
+
+def rows_of(table: pd.DataFrame, code: str) -> pd.Series:
+    written = [fold_levels(table[name]) == fold_level(code) for name in COLUMNS if name in table]
+    return (visits(table) == fold_level(code)) | np.any(written, axis=0)
+
+
+def one_row_each(table: pd.DataFrame, codes: Sequence[str], ledger: Ledger) -> pd.DataFrame:
+    """Each person's row of the earliest of these codes that they have, baseline before screening.
+
+    Of two rows at one visit, such as scans at two field strengths, the fuller and then the later
+    run stays.
+    """
+    subject = subject_column(table)
+    if table[subject].dropna().is_unique:
+        return table
+    filled = table.select_dtypes("number").count(axis=1)
+    order = pd.DataFrame(
+        {
+            "empty": (filled == 0) & (filled.max() > 0),
+            "code": np.argmax([rows_of(table, code) for code in codes], axis=0),
+            "screening": is_screening(table),
+            "gaps": -filled,
+            "run": -table.get("RUNDATE", filled).map(str).rank(),
+            "content": pd.util.hash_pandas_object(table, index=False),  # not the order of rows
+        }
+    )
+    ranked = table.loc[order.sort_values(list(order)).index]
+    ledger.note(
+        "Where a person had several of the picked rows of an ADNI table, one was kept: baseline "
+        "before screening, then the fullest."
+    )
+    return ranked.drop_duplicates(subject).sort_index().reset_index(drop=True)

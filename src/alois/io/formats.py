@@ -1,0 +1,145 @@
+"""Every format: how it is known, what it holds, and its reader. The first row that fits decides.
+
+Readers are named here and imported on first use, since most of them read tables in turn.
+"""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from enum import Enum, auto
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any, NamedTuple
+
+from alois.data.kinds import ViewKind
+from alois.data.ledger import Kind
+from alois.io.tables.text import read_start, read_stored_start
+from alois.options.base import Source
+
+
+class Holds(Enum):
+    """What a format holds, and what its reader takes and gives."""
+
+    TABLE = auto()  # in lines of its own: (text, label) to `Unwrapped`
+    LAYOUT = auto()  # known by its columns: (table, label, ledger) to `Table`, with its row labels
+    WORKBOOK = auto()
+    GENOTYPES = auto()  # (path) to `Genotypes`
+    GENOTYPE_TABLE = auto()  # (frame, label) to `Genotypes`
+    ANNOTATED = auto()
+    LABELS = auto()
+    SPECTRA = auto()
+    NOTHING = auto()  # that can be read
+
+
+class Format(NamedTuple):
+    name: str
+    holds: Holds
+    reader: str = ""
+    ending: str = ""  # of the file's name
+    start: bytes = b""  # of its unpacked content
+    columns: tuple[str, ...] = ()  # each must match a heading
+    advice: str = ""  # for one who gave it as a table
+
+    def read(self, *arguments: Any) -> Any:
+        return resolve_name(f"alois.io.{self.reader}")(*arguments)
+
+
+class Hints(NamedTuple):
+    """What a format says of a table, besides its cells."""
+
+    kind: ViewKind | None = None
+    people_in_rows: bool = False
+    genes: Mapping[str, str] = {}  # by feature
+    covariates: tuple[str, ...] = ()  # columns that describe people or their samples
+    bookkeeping: tuple[str, ...] = ()  # columns that describe the record
+    left_out: tuple[tuple[Kind, list[str], str], ...] = ()  # names, with the reason
+
+
+_NEXT = rb"[,;\t]"
+_RAW = ("FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE")
+_TRAW = ("CHR", "SNP", "POS", "COUNTED", "ALT")
+
+# fmt: off
+FORMATS = (
+    Format("AnnData or MuData", Holds.ANNOTATED, ending=r"\.h5(ad|mu)"),
+    Format("workbook", Holds.WORKBOOK),  # by `_is_workbook`, as its content must stay packed
+    Format("PLINK binary set", Holds.GENOTYPES, "genotypes.plink:read_bed", r"\.(bed|bim|fam)"),
+    Format("genotypes in a form that is not read", Holds.NOTHING, ending=r"\.(ped|pgen|bgen)",
+           advice="Convert it: plink --make-bed"),
+    Format("a VCF of genotypes", Holds.GENOTYPES, "genotypes.vcf:read_vcf", r"\.vcf(\.\w+)?",
+           rb"##fileformat=VCF|BCF\x02", advice="Give it with --view"),
+    Format("PLINK .raw", Holds.GENOTYPES, "genotypes.plink:read_raw",
+           start=r"[ \t]+".join(_RAW).encode() + rb"[ \t][^\"]*\Z"),
+    Format("a CLS file of labels", Holds.LABELS, ending=r"\.cls(\.gz)?",
+           start=rb"\d+[ \t]+\d+[ \t]+1\s+#|#numeric\s", advice="Give it with --samples"),
+    Format("XML", Holds.SPECTRA, ending=r"\.mzx?ml(\.(gz|bz2|xz|zip))?",
+           start=rb"\s*<\?xml|\s*<(indexed)?mzX?ML", advice="Spectra go to `alois staging`"),
+    Format("a web page", Holds.NOTHING, start=rb"(?i)\s*<(!doctype|html)",
+           advice="Download the file itself"),
+    Format("a Git LFS pointer", Holds.NOTHING, start=rb"version https://git-lfs",
+           advice="Fetch the file itself"),
+    Format("a PDF or R data file", Holds.NOTHING, start=rb"RD[AX][23]\n|%PDF",
+           advice="Save the table as CSV"),
+    Format("GEO", Holds.TABLE, "views.geo:unwrap",
+           start=rb'\s*"?(!Series_|!Sample_|!series_matrix|\^(DATABASE|DATASET|Annotation|PLATFORM))'),
+    Format("GCT", Holds.TABLE, "tables.dialects:unwrap_gct", start=rb'"?#1\.[23]\b'),
+    Format("FreeSurfer statistics of one person", Holds.TABLE, "views.freesurfer:unwrap",
+           start=rb"(?s)(.*\n)?# ColHeaders "),
+    Format("ADNI expression", Holds.TABLE, "adni.expression:unwrap",
+           start=rb'(?s)(?=.*SubjectID).*[\r\n]"?ProbeSet"?%s"?LocusLink' % _NEXT),
+    Format("SomaScan", Holds.TABLE, "views.proteomics:unwrap_somascan",
+           start=rb"\s*(!Checksum[^\n]*\n)?\^HEADER"),
+    Format("Olink", Holds.TABLE, "views.proteomics:unwrap_olink",
+           start=rb'(?s)(?=(.*[\r\n])?"?Assay"?%s).*[\r\n]"?Olink ?ID"?%s' % (_NEXT, _NEXT)),
+    Format("PLINK .raw", Holds.GENOTYPE_TABLE, "genotypes.plink:from_raw_table", columns=_RAW),
+    Format("PLINK .traw", Holds.GENOTYPE_TABLE, "genotypes.plink:from_traw_table", columns=_TRAW),
+    Format("Olink", Holds.LAYOUT, "views.proteomics:tidy_olink",
+           columns=("Sample.?ID", "OlinkID", "Assay", "NPX")),
+    Format("MaxQuant", Holds.LAYOUT, "views.proteomics:tidy_maxquant",
+           columns=("(T: )?(Majority.p|P)rotein.IDs", "(LFQ.i|Reporter.i|I)ntensity[ .].+")),
+    Format("FreeSurfer table", Holds.LAYOUT, "views.freesurfer:tidy",
+           columns=(r"Measure:.*|[lr]h\.(aparc|BA).*",)),
+    Format("NACC table", Holds.LAYOUT, "nacc:tidy", columns=("(?i:NACCID)",)),
+    Format("ADNI table", Holds.LAYOUT, "adni.tables:tidy", columns=("RID|PTID",)),
+)
+# fmt: on
+
+
+def holds(source: Source) -> Holds:
+    found = format_of(source)
+    return found.holds if found else Holds.TABLE
+
+
+def format_of(source: Source) -> Format | None:
+    """By the name and first bytes. A plain table, a data frame and a folder have none."""
+    if not isinstance(source, str | os.PathLike):
+        return FORMATS[0] if hasattr(type(source), "obs_names") else None
+    path = Path(source)
+    if not path.exists() and Path(f"{path}.bed").is_file():  # PLINK names a set by its prefix
+        path = Path(f"{path}.bed")
+    if path.is_file() and _is_workbook(path):
+        return FORMATS[1]
+    if path.is_dir():
+        return None
+    named = (f for f in FORMATS if f.ending and re.search(f"(?i)({f.ending})$", path.name))
+    return next(named, None) or format_of_text(read_start(path, 4000))
+
+
+def format_of_text(text: bytes) -> Format | None:
+    start = text[:2_000_000]
+    return next((f for f in FORMATS if f.start and re.match(f.start, start)), None)
+
+
+def format_of_columns(columns: Iterable[str]) -> Format | None:
+    lines = "\n".join(columns)
+    fitting = (f for f in FORMATS if all(re.search(f"(?m)^({c})$", lines) for c in f.columns))
+    return next((found for found in fitting if found.columns), None)
+
+
+def _is_workbook(path: Path) -> bool:
+    """By content: many a `.xls` is really tab-separated text."""
+    start = read_stored_start(path, 2000)
+    inside = re.search(rb"\[Content_Types\]|xl/|_rels/|docProps/|opendocument", start)
+    named = path.suffix.lower() in (".xlsx", ".xlsm", ".xlsb", ".ods")
+    zipped = start.startswith(b"PK\x03\x04") and bool(inside or named)
+    return zipped or start.startswith(b"\xd0\xcf\x11\xe0")

@@ -1,0 +1,191 @@
+"""A user's tables as the options choose them: sheets, rows, and what their formats mean."""
+
+from collections.abc import Collection, Container, Mapping
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from alois.data.ledger import Ledger
+from alois.errors import InputError, a_few
+from alois.io.adni import visit_codes
+from alois.io.formats import Holds, format_of_columns
+from alois.io.missing_codes import Codes
+from alois.io.tables.id_columns import open_keyed
+from alois.io.tables.reading import (
+    Table,
+    coerce,
+    label_of,
+    open_table,
+    require_columns,
+    sheet_names,
+    typed,
+)
+from alois.options import parsers
+from alois.options.apply import ApplyOptions
+from alois.options.base import Source
+from alois.options.reading import EVERY_VIEW, TableOptions
+
+
+class Part(NamedTuple):
+    """One file, or one sheet of it. Options name it by its role or by its file's name."""
+
+    source: Source
+    role: str
+    sheet: str | None = None
+
+    @property
+    def names(self) -> list[str]:
+        path = self.source
+        own = [path.name, path.stem, path.name.split(".")[0]] if isinstance(path, Path) else []
+        return [*own, self.role]
+
+    @property
+    def label(self) -> str:
+        return label_of(self.source) + (f", sheet '{self.sheet}'" if self.sheet else "")
+
+
+class TableReader:
+    """As a context, it adds a workbook's other sheets to any refusal that names the workbook."""
+
+    def __init__(self, options: TableOptions | None, ledger: Ledger) -> None:
+        self.options, self.ledger = options or TableOptions(), ledger
+        self.codes: Codes = dict(self.options.missing_codes)  # type: ignore[arg-type]
+        self.types: Mapping[str, str] = dict(self.options.column_type)  # type: ignore[arg-type]
+        self._sheets: Mapping[str, str] = dict(self.options.sheet)  # type: ignore[arg-type]
+        self._picks: Mapping[str, str] = dict(self.options.pick)  # type: ignore[arg-type]
+        self._parts: list[Part] = []
+        self._columns: dict[str, None] = {}
+        self._picked: set[str] = set()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        if not isinstance(error, InputError):
+            return
+        for part in self._parts:
+            if part.sheet is None and isinstance(part.source, Path) and part.label in str(error):
+                try:
+                    sheets = sheet_names(part.source)
+                except InputError:  # which is the refusal already
+                    return
+                if len(sheets) > 1:
+                    raise InputError(
+                        f"{error} Only the first sheet in use of {part.label} was read. Its sheets "
+                        f"are {a_few(sheets)}: choose with --sheet {part.role}=SHEET."
+                    ) from error
+
+    def parts(self, sources: Source, role: str, *, main: bool = False) -> list[Part]:
+        """Each file and sheet of an input. A `--sheet` without a name is for the `main` ones."""
+        parts = []
+        sources = parsers.files(sources)
+        for source in sources if isinstance(sources, tuple) else [sources]:
+            part = Part(source, role)
+            keys = [name for name in (*part.names, *[EVERY_VIEW] * main) if name in self._sheets]
+            held = sheet_names(source) if keys and isinstance(source, Path) else []
+            sheets = _one_or_several(self._sheets[keys[0]], held) if held else [None]
+            parts += [part._replace(sheet=sheet) for sheet in sheets]
+        self._parts += parts
+        return parts
+
+    def open(self, part: Part, text: Container[str] = (), *, by_visit: bool = False) -> Table:
+        """A table with a row a person or feature, or else `by_visit`."""
+        if by_visit:
+            return self.prepared(part, open_table(part.source, self.ledger, text, sheet=part.sheet))
+        return self.by_person(part, open_keyed(part.source, self.ledger, text, part.sheet))
+
+    def by_person(self, part: Part, table: Table) -> Table:
+        table, picks = self.prepared(part, table), self._picks_of(part, table.frame)
+        if coded := [
+            wanted for name, wanted in picks.items() if visit_codes.is_column(name, table.frame)
+        ]:
+            frame = visit_codes.one_row_each(table.frame, parsers.names(coded[0]), self.ledger)
+            table = table._replace(frame=frame)
+        return table
+
+    def prepared(self, part: Part, table: Table) -> Table:
+        known = format_of_columns(table.frame.columns) if table.described is None else None
+        picks = self._picks_of(part, table.frame)
+        table = self._picked_rows(part, table, picks)
+        if known and known.holds == Holds.LAYOUT and not table.frame.empty:
+            read, table = table.frame, known.read(table, part.label, self.ledger)
+            real = [
+                n for n, codes in self.codes.items() if not codes and n in read and n in table.frame
+            ]
+            frame = table.frame.assign(**read.loc[table.frame.index, real]) if real else table.frame
+            table = table._replace(frame=frame.set_axis(range(len(frame))))
+            later = {n: v for n, v in self._picks_of(part, table.frame).items() if n not in picks}
+            table = self._picked_rows(part, table, later)
+        for kind, names, reason in table.hints.left_out:
+            self.ledger.drop(kind, part.role, names, reason)
+        self.saw(table.frame.columns)
+        return table
+
+    def picked_columns(self, part: Part, frame: pd.DataFrame) -> list[str]:
+        return [name for name in self._picks_of(part, frame) if name in frame]
+
+    def saw(self, columns: Collection[str]) -> None:
+        """Names that an option may use."""
+        self._columns |= dict.fromkeys(columns)
+
+    def require_all_used(self) -> None:
+        """An option that names nothing is a mistake, and never passes in silence."""
+        names = {name for part in self._parts for name in part.names}
+        if unknown := sorted(set(self._sheets) - names - {EVERY_VIEW}):
+            roles = dict.fromkeys(part.role for part in self._parts)
+            raise InputError(f"--sheet names {a_few(unknown)}, but the tables are {a_few(roles)}.")
+        wanted = {"--pick": sorted(self._picks.keys() - self._picked)}
+        if not isinstance(self.options, ApplyOptions):  # which has the fit's codes too
+            wanted["--missing-codes"] = sorted(self.codes.keys() - {EVERY_VIEW})
+        for flag, columns in wanted.items():
+            if columns:
+                seen = pd.DataFrame(columns=pd.Index(list(self._columns), object))
+                require_columns(seen, columns, f"the input ({flag})")
+
+    def _picks_of(self, part: Part, frame: pd.DataFrame) -> dict[str, str]:
+        """By column. One that names this table overrules one for all tables."""
+        found = {}
+        for key in sorted(self._picks, key=lambda key: ":" in key):
+            table, _, column = key.partition(":")
+            column = column if table in part.names and key not in frame else key
+            if column in frame or visit_codes.is_column(column, frame):
+                found[column] = self._picks[key]
+                self._picked.add(key)
+        return found
+
+    def _picked_rows(self, part: Part, table: Table, picks: Mapping[str, str]) -> Table:
+        for column, listed in sorted(picks.items()):
+            frame = table.frame
+            coded = visit_codes.is_column(column, frame)
+            cells = typed(frame[column], as_text=True) if column in frame else visit_codes.of(frame)
+            kept = np.zeros(len(frame), bool)
+            for wanted in _one_or_several(listed, set(cells)):
+                rows = visit_codes.rows_of(frame, wanted) if coded else _rows_of(cells, wanted)
+                if not rows.any() and not (coded and "," in listed):
+                    kept[:] = False
+                    listed = wanted
+                    break
+                kept |= rows.to_numpy()
+            if not kept.any():
+                raise InputError(
+                    f"No row of {part.label} has '{listed}' in column '{column}' (--pick). "
+                    f"It holds {a_few(sorted(cells.dropna().unique()))}. To pick in one table "
+                    f"only, write --pick NAME:{column}=VALUE."
+                )
+            self.ledger.note(
+                f"Of the {len(frame):,} rows of '{part.role}', --pick {column} kept {kept.sum():,}."
+            )
+            table = table._replace(frame=frame[kept].reset_index(drop=True))
+        return table
+
+
+def _rows_of(cells: pd.Series, wanted: str) -> pd.Series:
+    number = coerce(pd.Series([wanted], dtype=object))[0]
+    return (cells == wanted) | (coerce(cells) == number)
+
+
+def _one_or_several(listed: str, known: Container[str]) -> list[str]:
+    """A single value may hold a comma."""
+    return [listed] if listed in known else [value.strip() for value in listed.split(",")]

@@ -1,0 +1,85 @@
+"""One view from several files or sheets, which may add features, people or both."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from alois.data.ledger import Ledger
+from alois.errors import InputError
+from alois.io.ids import unify_ids
+from alois.io.limits import require_memory
+from alois.io.views.freesurfer import RENAMED
+from alois.io.views.measurements import Measurements
+
+
+def combine(
+    name: str, parts: Sequence[Measurements], known: Collection[str], ledger: Ledger
+) -> Measurements:
+    """A value that two of them hold must be the same. `known` are an earlier fit's features."""
+    names = _one_name_each([part.features.index for part in parts], known, ledger)
+    if len(parts) == 1 and not names:
+        return parts[0]
+    roles = [f"file {n} of view '{name}'" for n in range(1, len(parts) + 1)]
+    spelling = unify_ids(
+        {r: part.people for r, part in zip(roles, parts, strict=True)}, None, ledger
+    )
+    people = pd.Index([new for role in roles for new in spelling[role].values()]).unique()
+    described = pd.concat([part.features.rename(index=names) for part in parts])
+    features = described.groupby(level=0, sort=False).first().rename_axis(None)
+    require_memory(8 * len(people) * len(features), f"View '{name}'")
+    values = np.full((len(people), len(features)), np.nan, np.float32)
+    for role, part in zip(roles, parts, strict=True):
+        rows = people.get_indexer([spelling[role][person] for person in part.people])
+        renamed = part.features.index.isin(list(names))
+        for own in (~renamed, renamed):  # apart, as one table may hold a feature under both names
+            columns = features.index.get_indexer(
+                [names.get(n, n) for n in part.features.index[own]]
+            )
+            held, new = values[np.ix_(rows, columns)], part.values[:, own]
+            if (clash := np.abs(held - new) > 1e-5 * np.abs(new)).any():
+                row, column = np.argwhere(clash)[0]
+                raise InputError(
+                    f"View '{name}' has two values of '{features.index[columns[column]]}' for "
+                    f"'{part.people[row]}', one of them in {part.label}. Give tables of different "
+                    "measures as different views, or leave one out with --ignore-columns."
+                )
+            values[np.ix_(rows, columns)] = np.where(np.isnan(new), held, new)
+
+    def gathered(field: str) -> pd.DataFrame | None:
+        found = None
+        for role, part in zip(roles, parts, strict=True):
+            if (table := getattr(part, field)) is not None:
+                table = table.rename(index=spelling[role]).astype(object)
+                found = table if found is None else found.combine_first(table)
+        return found
+
+    kinds = {part.kind for part in parts}
+    return replace(
+        parts[0],
+        label=" and ".join(dict.fromkeys(part.label for part in parts)),
+        format=parts[0].format + f", {len(parts)} tables" * (len(parts) > 1),
+        values=values,
+        people=list(people),
+        features=features,
+        described=gathered("described"),
+        covariates=gathered("covariates"),
+        kind=kinds.pop() if len(kinds) == 1 else None,
+    )
+
+
+def _one_name_each(
+    features: Sequence[pd.Index], known: Collection[str], ledger: Ledger
+) -> dict[str, str]:
+    """Where FreeSurfer's versions meet, a renamed structure takes the fit's name, or the newer."""
+    names: dict[str, str] = {}
+    for old, new in RENAMED.items():
+        held = {name for name in (old, new) if any(name in index for index in features)}
+        fitted = [name for name in (old, new) if name in known]
+        if len(fitted) == 1 or (len(held) == 2 and not fitted):
+            wanted = fitted[0] if fitted else new
+            names |= dict.fromkeys(held - {wanted}, wanted)
+    for other, wanted in names.items():
+        ledger.note(f"'{other}' is '{wanted}' in another version of FreeSurfer, and was read so.")
+    return names
