@@ -159,3 +159,37 @@ def test_errors_and_merged_cells_of_a_workbook(tmp_path):
 def test_text_keeps_its_letters(write, encoding, sites):
     text = pd.DataFrame({"site": sites * 6}, TABLE.index).to_csv()
     assert set(read(TABLE, write(text.encode(encoding)))[0].samples["site"]) == set(sites)
+
+
+def test_visits_as_a_spreadsheet_leaves_them(write):
+    def facts(*rows):
+        line = {"subject": "id", "time": "date", "diagnosis": "dx", "landmark": 0, "horizons": 400}
+        return alois.check(
+            write("\n".join(["id,date,dx,m", *rows, ""])), modality="c=m", **line
+        ).facts
+
+    clean = facts(
+        "a,2015-01-03,MCI,1", "a,2016-01-03,AD,2", "b,2015-02-01,MCI,3", "b,2016-02-01,MCI,4"
+    )
+    assert clean[1] == "2 are at risk at the landmark (0), and 1 of them have the event later."
+    assert clean == facts(
+        "a,42007,MCI.,1", "a,42372,AD,2", "b,42036,mci,3", "b,42401,MCI,4", "Total,,,10"
+    )
+
+
+def test_points_that_may_group_thousands_are_refused(write):
+    with pytest.raises(InputError, match=r"'1\.204', where the point could mark decimals"):
+        read(write("subject;amygdala\nA;987\nB;1.204\n"))
+
+
+def test_check_lists_a_feature_that_stands_in_two_views():
+    other = matrix(PEOPLE, "ghijklmn", seed=1).assign(copy=TABLE["a"] * 1000)
+    dropped = alois.check(views={"one": TABLE, "two": other}).dropped
+    assert dropped[["source", "name"]].to_numpy().tolist() == [["two", "copy"]]
+
+
+def test_the_fits_codes_hold_for_a_single_new_person():
+    cohort = matrix([f"S{n}" for n in range(12)], [f"g{n}" for n in range(40)])
+    fit = alois.signatures(cohort, method="ica", rank=2, restarts=3, missing_codes=-999)
+    coded, blank = (alois.apply(fit, cohort[:1].assign(g3=v)).scores for v in (-999, np.nan))
+    pd.testing.assert_frame_equal(coded, blank)

@@ -115,6 +115,15 @@ def test_freesurfer_tables_pasted_side_by_side(write):
     assert list(cohort.samples["eTIV"]) == [9, 8]
 
 
+def test_a_transposed_freesurfer_table(write):
+    cohort, _ = read(write("Measure:volume,S1,S2\nLeft-Putamen,5,7\nLeft-Caudate,6,8\neTIV,9,8\n"))
+    assert cohort.views["v"].values.to_dict("list") == {
+        "Left-Caudate": [6, 8],
+        "Left-Putamen": [5, 7],
+    }
+    assert list(cohort.samples["eTIV"]) == [9, 8]
+
+
 def test_every_form_of_the_same_genotypes(write, tmp_path):
     text, bed = vcf_text(COUNTS), write_bed(tmp_path / "g.bed", COUNTS)
     expected = values_of(bed)
@@ -179,6 +188,7 @@ BIOGRID = """#BioGRID Interaction ID,Official Symbol Interactor A,Official Symbo
         ("n.sif", "A\tpp\tB\tC\nD\tpd\tB\nE\n", {"AB", "AC", "BD"}),
         ("n.txt", "A pp B\nC pd B\n", {"AB", "BC"}),
         ("n.tab3.txt", BIOGRID.replace(",", "\t"), {"AB"}),
+        ("n.csv", BIOGRID.replace("\n", ",\n"), {"AB"}),
     ],
 )
 def test_networks(write, name, text, edges):
@@ -197,7 +207,7 @@ def test_geo_keys_in_any_case_and_in_one_cell(write):
     text = SERIES_MATRIX.replace("group: control", "Group: control; Sex: F").replace(
         "71", "71 years"
     )
-    samples = read(write(text))[0].samples
+    samples = read(write(text.replace("\n", "\r")))[0].samples
     assert list(samples["group"]) == ["AD", "control", "AD"]
     assert (list(samples["age"]), samples["Sex"]["GSM2"]) == ([85, 71, 90], "F")
 

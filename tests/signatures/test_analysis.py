@@ -5,6 +5,8 @@ from sklearn.metrics import roc_auc_score
 
 import alois
 from alois import InputError
+from alois.analyses.signatures.groups import choose_groups
+from alois.data.ledger import Ledger
 from benchmarks.accuracy_signatures import misplaced, recovery
 
 
@@ -187,3 +189,9 @@ def test_the_alzheimers_arrays_from_the_command_line(data, command, tmp_path, mo
     assert result.modules["auc"].max() >= 0.85
     assert result.summary["groups"]["rounds"] == 11_440
     assert not result.loadings["feature"].str.startswith("AFFX").any()
+
+
+@pytest.mark.parametrize("controls", ["healthy control", "cognitively normal", "CN"])
+def test_controls_are_never_taken_for_the_cases(controls):
+    samples = pd.DataFrame({"dx": ["AD dementia", controls] * 4})
+    assert choose_groups(samples, "dx", None, Ledger()).case == "AD dementia"

@@ -80,14 +80,14 @@ def test_ranks_keep_the_signatures_and_serve_a_person_alone(run, study):
 
 def test_what_is_left_out_is_listed_with_its_reason(study):
     values = reads(study.values).astype("float32")
-    values["AFFX-BioB-5_at"] = values["__no_feature"] = values["ERCC-00002"] = values.iloc[:, 1]
+    values["AFFX-BioB-5_at"] = values["ERCC-00002"] = values.iloc[:, 1]
     values["ERCC1"], values["flat"] = values.iloc[:, 2], np.float32(50)
     values["gappy"] = values.iloc[:5, 3]
     values.iloc[0], values.iloc[1, :400] = 0, np.nan
     ledger = Ledger()
     logs = prepare(values, ViewKind.COUNTS, None, ledger).logs
     reasons = ledger.dropped().groupby(["kind", "reason"])["name"].agg(set)
-    assert reasons["feature", "control probe"] == {"AFFX-BioB-5_at", "__no_feature", "ERCC-00002"}
+    assert reasons["feature", "control probe"] == {"AFFX-BioB-5_at", "ERCC-00002"}
     assert reasons["person", "mostly missing, or constant"] == set(values.index[:2])
     assert {"flat", "gappy"} <= reasons["feature", "mostly missing, or constant"]
     assert "ERCC1" in logs

@@ -15,6 +15,7 @@ from alois.io.samples import read_samples
 from alois.io.table_reader import TableReader
 from alois.io.tables.reading import require_columns
 from alois.io.views.cohort import OVERHEAD, memory_of_run, read_inputs
+from alois.models.preparation.copies import without_copies
 from alois.options import parsers
 from alois.options.base import Source
 from alois.options.signatures import with_scale
@@ -46,6 +47,7 @@ def _views(views: Mapping[str, Source], options: CheckOptions, ledger: Ledger) -
         ledger,
         expression=bool(options.group or options.scale),
     )
+    cohort = without_copies(cohort, ledger)
     present = presence(cohort)
     rows = [
         describe_input(

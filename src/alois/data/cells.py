@@ -13,7 +13,7 @@ _LOOSE_NUMBER = (
     rf"^(?:[<>≤≥]=?)?\s*(?P<low>[-+]?{_NUMBER}(?:[eE][-+]?\d+)?)"
     rf"\s*(?:\+|[-\u2013]\s*(?P<high>{_NUMBER}))?"
     r"\s*(?P<unit>(?i:y(?:ea)?rs?(?: old)?|y|months?|weeks?|days?|h(?:ou)?rs?|h|min|kg|[cm]m|%"
-    r"|[pnuµm]?g/[mdu]?l))?$"
+    r"|[pnuμm]?g/[mdu]?l))?$"
 )
 _DATE_FORMATS = (
     "ISO8601",
@@ -33,7 +33,13 @@ def parse_numbers(cells: pd.Series, *, exact: bool = False) -> pd.Series:
     if cells.dtype.kind in "iuf":
         return cells.astype(float).where(lambda values: np.isfinite(values))
     distinct = pd.Series(*[cells.dropna().astype(object).unique()] * 2, dtype=object)
-    parts = distinct.map(str).astype(object).str.strip().str.extract(_LOOSE_NUMBER)
+    parts = (
+        distinct.map(str)
+        .astype(object)
+        .str.normalize("NFKC")
+        .str.strip()
+        .str.extract(_LOOSE_NUMBER)
+    )
     low, high = parts["low"].astype(float), parts["high"].astype(float)
     unit = parts["unit"].dropna().map(lambda word: word.lower().rstrip("s"))
     unit = unit.replace({"y": "year", "yr": "year", "years old": "year", "h": "hour", "hr": "hour"})
@@ -49,8 +55,16 @@ def looks_like_dates(cells: pd.Series) -> bool:
     return bool(sum(bool(_DATE.fullmatch(str(cell))) for cell in some) > len(some) / 2)
 
 
+def are_day_numbers(cells: pd.Series) -> bool:
+    """A spreadsheet's dates of 1940 to 2060, where they lost their format."""
+    numbers = pd.to_numeric(cells.dropna(), errors="coerce")
+    return bool(len(numbers) and numbers.between(14_600, 58_500).all())
+
+
 def date_readings(cells: pd.Series) -> list[pd.Series]:
     """The dates under each format that fits most cells, month first before day first."""
+    if are_day_numbers(cells):
+        return [pd.to_datetime(cells.astype(float), unit="D", origin="1899-12-30")]
     distinct = cells.dropna().astype(object).unique()
     words = pd.Series(list(map(str, distinct)), distinct, dtype=object)
     tried = [pd.to_datetime(words, format=f, errors="coerce", utc=True) for f in _DATE_FORMATS]

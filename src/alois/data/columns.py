@@ -14,6 +14,7 @@ from alois.data import headings
 from alois.data.cells import (
     NO,
     YES,
+    are_day_numbers,
     as_text,
     date_readings,
     looks_like_dates,
@@ -66,9 +67,10 @@ def infer_type(cells: pd.Series, *, used: bool = False) -> ColumnType:
         return ColumnType.NUMBER
     if whole and headings.names_codes(heading) and (used or distinct <= max(len(present) / 2, 12)):
         return ColumnType.CATEGORY
-    if numbers is None and looks_like_dates(present):
+    serial = headings.names_dates(heading) and are_day_numbers(present)
+    if serial or (numbers is None and looks_like_dates(present)):
         # A few dates that many people share are batches.
-        return ColumnType.DATE if many or distinct > 12 else ColumnType.CATEGORY
+        return ColumnType.DATE if serial or many or distinct > 12 else ColumnType.CATEGORY
     if re.fullmatch(r".* (id|identifier)|unnamed \d+", headings.words_of(heading)):
         if many and not used:
             return ColumnType.ID

@@ -22,7 +22,7 @@ _STATISTIC = re.compile(
     r"|avg_nbeads)([-_. ]\d+|-\w+)?|basemean|lfcse|aveexpr|logcpm)"
 )
 _SUMMARY = re.compile(
-    r"(?i)(grand )?totals?:?|sum|mean|average|median|sd|std\.? ?dev|(plate |max )?lod|[lu]loq"
+    r"(?i)(grand )?totals?:?|sum|mean|average|median|std\.? ?dev|(plate |max )?lod|[lu]loq"
     r"|limit of detection|missing data freq.*"
 )
 _COUNTER = re.compile(
@@ -53,7 +53,7 @@ def names_ids(heading: str) -> bool:
 
 def names_head_size(heading: str) -> bool:
     """FreeSurfer adds these to every table. They describe the head, and are no region."""
-    return _HEAD_SIZE.fullmatch(heading) is not None
+    return _HEAD_SIZE.fullmatch(heading.replace(" ", "")) is not None
 
 
 def names_statistic(heading: str) -> bool:
@@ -69,6 +69,10 @@ def names_summary(name: str) -> bool:
 def names_unassigned_reads(name: str) -> bool:
     """The lines with which HTSeq, STAR and featureCounts account for the other reads."""
     return _COUNTER.fullmatch(name) is not None
+
+
+def names_dates(heading: str) -> bool:
+    return re.fullmatch(r"(.* )?(exam|vis|visit|scan)?date( .*)?", words_of(heading)) is not None
 
 
 def names_people(heading: str) -> bool:

@@ -126,7 +126,7 @@ def format_of(source: Source) -> Format | None:
 
 
 def format_of_text(text: bytes) -> Format | None:
-    start = text[:2_000_000]
+    start = text[:500_000]
     return next((f for f in FORMATS if f.start and re.match(f.start, start)), None)
 
 

@@ -9,7 +9,7 @@ from alois.data.ledger import Ledger
 from alois.errors import a_few
 from alois.io.formats import Hints
 from alois.io.missing_codes import apparent_codes
-from alois.io.tables.reading import Table
+from alois.io.tables.reading import Table, coerce
 
 _NOT_COLLECTED = (-4, -4.4)  # in any variable
 _NOT_DONE = (88, 95, 96, 97, 98, 99)
@@ -31,7 +31,8 @@ _BOOKKEEPING = r"NACC(ADC|VNUM|AVST|NVST|FDYS|DAYS)|PACKET|FORMVER|VISIT(MO|DAY|
 def tidy(table: Table, label: str, ledger: Ledger) -> Table:
     """The common variables' codes are listed. In the rest, a code is one that stands apart."""
     cleaned = {}
-    for name, cells in table.frame.select_dtypes("number").items():
+    for name, written in table.frame.drop(columns=["NACCID", "naccid"], errors="ignore").items():
+        cells = coerce(written)
         collected = cells.mask(cells.isin(_NOT_COLLECTED))
         listed = (codes for names, codes in _CODES.items() if re.fullmatch(names, name.upper()))
         codes = next(listed, None)
@@ -40,7 +41,7 @@ def tidy(table: Table, label: str, ledger: Ledger) -> Table:
             continue
         kept = collected.mask(collected.isin(_apart(collected) if codes is None else codes))
         if kept.count() < cells.count():
-            cleaned[name] = kept
+            cleaned[name] = written.mask(cells.notna() & kept.isna())
     if cleaned:
         ledger.note(f"NACC's codes for missing were read as such in {a_few(sorted(cleaned))}.")
     frame = table.frame.assign(**cleaned)

@@ -1,6 +1,7 @@
 """A user's tables as the options choose them: sheets, rows, and what their formats mean."""
 
 from collections.abc import Collection, Container, Mapping
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -160,20 +161,17 @@ class TableReader:
             frame = table.frame
             coded = visit_codes.is_column(column, frame)
             cells = typed(frame[column], as_text=True) if column in frame else visit_codes.of(frame)
-            kept = np.zeros(len(frame), bool)
-            for wanted in _one_or_several(listed, set(cells)):
-                rows = visit_codes.rows_of(frame, wanted) if coded else _rows_of(cells, wanted)
-                if not rows.any() and not (coded and "," in listed):
-                    kept[:] = False
-                    listed = wanted
-                    break
-                kept |= rows.to_numpy()
-            if not kept.any():
+            match = partial(visit_codes.rows_of, frame) if coded else partial(_rows_of, cells)
+            rows = {wanted: match(wanted) for wanted in _one_or_several(listed, set(cells))}
+            absent = [wanted for wanted, found in rows.items() if not found.any()]
+            # Several visit codes are alternatives, and a table need not have them all.
+            if len(absent) >= (len(rows) if coded else 1):
                 raise InputError(
-                    f"No row of {part.label} has '{listed}' in column '{column}' (--pick). "
+                    f"No row of {part.label} has {a_few(absent)} in column '{column}' (--pick). "
                     f"It holds {a_few(sorted(cells.dropna().unique()))}. To pick in one table "
                     f"only, write --pick NAME:{column}=VALUE."
                 )
+            kept = np.any(list(rows.values()), axis=0)
             self.ledger.note(
                 f"Of the {len(frame):,} rows of '{part.role}', --pick {column} kept {kept.sum():,}."
             )

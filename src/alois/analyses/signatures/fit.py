@@ -75,8 +75,6 @@ def _prepare(
     values = cohort.views[VIEW].values
     if not set(options.rank_normal) <= {"all", VIEW}:
         raise InputError(f"For signatures, --rank-normal takes all or {VIEW}.")
-    if options.rank_normal:
-        ledger.note("After the logs, each feature was made normal by its ranks.")
     contrast = None if options.contrast is None else str(options.contrast)
     groups = choose_groups(cohort.samples, options.group, contrast, ledger)
     if groups and contrast:

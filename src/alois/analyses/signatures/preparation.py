@@ -15,11 +15,10 @@ VIEW = "expression"
 FEWEST_PEOPLE, FEWEST_FEATURES = 4, 10
 _ALWAYS_KEPT = 10_000  # a narrower table has been filtered already
 _FEWEST_READS = 10
-# Affymetrix and Agilent controls, spike-ins, and the summary rows of HTSeq and STAR.
+# Affymetrix and Agilent controls, and spike-ins.
 _CONTROLS = (
     r"AFFX[-._]|ERCC[-._]\d{5}|\([+-]\)(?:E1A_r60|3xSLv1|eQC)|(?:GE_)?(?:Bright|Dark)Corner"
-    r"|NegativeControl|__(?:no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)"
-    r"|N_(?:unmapped|multimapping|noFeature|ambiguous)$"
+    r"|NegativeControl"
 )
 
 

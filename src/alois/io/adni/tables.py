@@ -10,6 +10,7 @@ from alois.data.ledger import Ledger
 from alois.errors import a_few
 from alois.io.adni import scans, visit_codes
 from alois.io.formats import Hints
+from alois.io.tables.id_columns import text_columns
 from alois.io.tables.reading import Table, coerce
 from alois.io.visits.cells import is_text, measurements
 from alois.plurals import count_text
@@ -45,7 +46,7 @@ def tidy(table: Table, label: str, ledger: Ledger) -> Table:
             "ADNI's quality control were read as missing."
         )
     hints = Hints(
-        people_in_rows=True,
+        people_in_rows=visit_codes.are_in(frame),
         covariates=tuple(name for name in _COVARIATES if name in frame),
         bookkeeping=tuple(name for name in frame if _BOOKKEEPING.fullmatch(name)),
         left_out=(("row", left_out, "its scan failed quality control"),),
@@ -61,7 +62,8 @@ def date_column(table: pd.DataFrame) -> str | None:
 def _without_codes(frame: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
     """They mean missing, except in a score that can be negative."""
     own, cleaned = not visit_codes.are_in(frame), {}
-    coded = frame.columns[frame.isin([*_CODES, *map(str, _CODES)]).any().to_numpy()]
+    lowest = frame.min(numeric_only=True)
+    coded = lowest.index[lowest.isin(_CODES)].union(text_columns(frame))
     for name in coded.difference(visit_codes.IDS):
         values = coerce(frame[name])
         is_code = values.isin(_CODES)
@@ -69,7 +71,7 @@ def _without_codes(frame: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
         signed = (values[~is_code] < 0).any() or (
             own and values.between(-1, 2).sum() == values.count() == frame[name].count()
         )
-        if not signed and not re.fullmatch(_SIGNED, name):
+        if is_code.any() and not signed and not re.fullmatch(_SIGNED, name):
             cleaned[name] = frame[name].mask(is_code)
     if cleaned:
         count = sum(frame[name].count() - cells.count() for name, cells in cleaned.items())

@@ -146,6 +146,8 @@ def _check_whole(path: Path, label: str) -> int | None:
             if line.startswith(b"#CHROM"):
                 width = line.count(b"\t")
                 refuse_duplicates(line.decode(errors="replace").strip().split("\t")[9:], label)
+            elif not line.strip():
+                raise InputError(f"{label} has an empty line, which a VCF may not. Remove it.")
             elif not line.startswith(b"#"):
                 count += 1
                 if line.count(b"\t") != width or b"\0" in line:

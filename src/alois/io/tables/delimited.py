@@ -26,6 +26,8 @@ def parse_columns(
     voters = sorted({*voters[:_VOTERS], *voters[-_VOTERS:]})
     seen = [row[n] for row in layout.sample for n in voters if n < len(row)]
     mark = numerals.decimal_mark(seen)
+    if mark is None and layout.delimiter == ";":
+        _refuse_grouping_points(layout, voters, label)
     try:
         columns = _read(data, layout, _likely_types(layout, as_text, mark), mark, label)
     except pa.ArrowInvalid:  # a word further down, or a quoted line break between two blocks
@@ -126,6 +128,19 @@ def _refuse_open_quote(cells: pa.ChunkedArray, layout: Layout, label: str) -> No
             raise InputError(
                 f"In {label}, the quotation mark before '{first[:30]}' is not closed on its line. "
                 "Close it or remove it."
+            )
+
+
+def _refuse_grouping_points(layout: Layout, columns: list[int], label: str) -> None:
+    """Where semicolons separate, `1.234` beside `987`, or `25.000` throughout, is in thousands."""
+    for n in columns:
+        cells = [row[n] for row in layout.sample if n < len(row)]
+        pointed = [cell for cell in cells if "." in cell and numerals.could_be_either(cell)]
+        hundreds = any(re.fullmatch(r"-?\d{3}", cell) for cell in cells)
+        if pointed and (hundreds or (len(pointed) > 2 and all(c[-2:] == "00" for c in pointed))):
+            raise InputError(
+                f"In {label}, column '{layout.names[n]}' holds '{pointed[0]}', where the point "
+                "could mark decimals or thousands. Save the numbers without grouped thousands."
             )
 
 

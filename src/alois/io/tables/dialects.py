@@ -78,4 +78,4 @@ def properties_of(rows: list[list[str]], names: list[str], annotations: int) -> 
         for name, value in list(zip(names, cells, strict=False))[1 + annotations :]:
             if name:
                 described[cells[0]][name] = value
-    return dict(described)
+    return {name: values for name, values in described.items() if any(values.values())}

@@ -129,10 +129,12 @@ def _is_comment(cells: list[str]) -> bool:
 
 
 def _is_header(comment: list[str], below: list[str], width: int) -> bool:
-    """STRING, BED and NumPy put a `#` before the header."""
+    """STRING, BioGRID, BED and NumPy put a `#` before the header."""
     names = comment[1:] if comment[0] == "#" and len(comment) > width else comment
-    if len(names) != width or width == 1 or not all(names):
+    if len(names) != width or len(names := _trimmed(names)) < 2 or not all(names):
         return False
+    if len(names) > 3 and re.match(r"#\w", comment[0]):
+        return True
     return any(map(is_number, below)) or not (comment[0] == "#" or " " in comment[0])
 
 

@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 from collections.abc import Collection, Container, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -97,6 +98,11 @@ def open_table(
             f"{label} declares {found.rows:,} rows but holds {len(frame):,}. "
             "The file is cut off, or the count at its top needs correcting."
         )
+    last = str(frame.iat[-1, 0]) if len(frame) > 2 and found.rows is None else ""
+    if re.fullmatch("(?i)(grand )?totals?:?", last):
+        ledger.note("A table's last row, of totals, was passed over.")
+        frame = frame.iloc[:-1].copy()
+        frame[frame.columns[0]] = typed(frame.iloc[:, 0], as_text[0])
     format = "workbook" if workbook and found.format.endswith("separated table") else found.format
     return Table(frame, format, found.annotations, found.described, found.hints)
 

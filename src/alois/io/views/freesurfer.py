@@ -38,7 +38,7 @@ def unwrap(data: bytes, label: str) -> Unwrapped:
 
 def tidy(table: Table, label: str, ledger: Ledger) -> Table:
     """Of the longitudinal stream's three runs, a scan keeps the last: `SCAN.long.TEMPLATE`."""
-    frame, hints = table.frame, Hints(ViewKind.CONTINUOUS, people_in_rows=True)
+    frame, hints = table.frame, Hints(ViewKind.CONTINUOUS)
     runs = typed(frame.iloc[:, 0], as_text=True).fillna("").astype(object)
     scan, template = (runs.str.extract(r"(.+)\.long\.(.+)")[n] for n in (0, 1))
     if scan.isna().all():
@@ -50,7 +50,7 @@ def tidy(table: Table, label: str, ledger: Ledger) -> Table:
     ids = pd.DataFrame({"subject": template, "scan_id": scan, "timepoint": visit}, dtype=object)
     frame = pd.concat([ids, frame.iloc[:, 1:]], axis=1)[~earlier]
     left_out = (("row", list(runs[earlier]), reason),)
-    return table._replace(frame=frame, hints=hints._replace(left_out=left_out))  # type: ignore[arg-type]
+    return table._replace(frame=frame, hints=hints._replace(people_in_rows=True, left_out=left_out))  # type: ignore[arg-type]
 
 
 def gather_stats(path: Path, ledger: Ledger) -> Table:

@@ -41,6 +41,7 @@ def _cut_table(data: bytes, label: str) -> tuple[str, bytes]:
 def _describe(data: bytes, label: str) -> dict[str, dict[str, str]]:
     """What the file says of its samples: property, then accession, to value."""
     head = re.split(rb"!(?:series_matrix|dataset)_table_begin", data, maxsplit=1)[0].decode()
+    head = head.replace("\r", "\n")
     return _subsets(head) if "!subset_" in head else _characteristics(head, label)
 
 

@@ -135,7 +135,7 @@ def tidy_olink(table: Table, label: str, ledger: Ledger) -> Table:
 def unwrap_somascan(data: bytes, label: str) -> Unwrapped:
     """An ADAT file: the reagents are described above the table, and the samples to its left."""
     table = data.decode().partition("^TABLE_BEGIN")[2].splitlines()[1:]
-    rows = [cells for line in table if any(cells := line.split("\t"))]
+    rows = [line.split("\t") for line in table if line.strip()]
     above = next((n for n, row in enumerate(rows) if row[0]), 0)
     corner = next((n for n, cell in enumerate(rows[0]) if cell), 0) if rows else 0
     reagents = {row[corner]: row[corner + 1 :] for row in rows[:above] if len(row) > corner}

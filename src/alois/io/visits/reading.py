@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from alois.data.cells import parse_numbers
-from alois.data.columns import ColumnType
+from alois.data.columns import ColumnType, infer_type
 from alois.data.ledger import Ledger
 from alois.data.visits import FollowUp
 from alois.errors import InputError, a_few
@@ -140,7 +140,9 @@ def _chosen(
         raise missing_flags([f for f, given in needed.items() if not given], label, list(table))
     event, named, value = (options.event or "").partition("=")
     competing, has_value, competing_value = (options.competing or "").partition("=")
-    dated = time in table and is_text(table[time])
+    dated = time in table and (
+        is_text(table[time]) or infer_type(table[time], used=True) == ColumnType.DATE
+    )
     layout = VisitLayout(
         subject,
         time,

@@ -50,6 +50,9 @@ def describe(result: ResultData) -> tuple[list[str], list[str]]:
     return [writers[part](result) for part in present], references
 
 
+_DEPTH = "What depth of reads still does to the logs of small counts was subtracted."
+
+
 def preparation(result: ResultData) -> str:
     done, dropped = result.summary["preparation"], result.tables["dropped"]
     how = "judged to be" if result.settings["scale"] == "auto" else "given as"
@@ -64,6 +67,8 @@ def preparation(result: ResultData) -> str:
         f"{done['features']:,} features of {done['people']:,} samples were analysed.",
         left_out and f"Features left out: {left_out}.",
         "Each sample was divided by its median ratio to the mean profile.",
+        done["scale"] == "counts" and "rank_normal" in result.settings and _DEPTH,
+        result.settings.get("rank_normal") and "Each feature was made normal by its ranks.",
         done["filled"]
         and f"{count_text(done['filled'], 'missing value')} took the feature's mean.",
         list_text(text for method, text in scales.items() if method in result.summary) + ".",
