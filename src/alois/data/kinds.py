@@ -111,7 +111,20 @@ def ordinary_people(values: np.ndarray) -> np.ndarray:
     middle = np.take_along_axis(np.sort(values, axis=1), counts[:, None] // 2, axis=1)
     others = 1 - (values == middle).sum(axis=1) / np.maximum(counts, 1)
     odd = present & (counts >= 3) & (others < np.median(others[present]) / 2)
+    # Where most rows are flat, as with rare mutations, only its value gives such a row away.
+    varied = present & (others > 0)
+    if varied.any() and not np.median(others[present]):
+        span = np.nanmin(values[varied]), np.nanmax(values[varied])
+        odd = present & ~varied & ((middle[:, 0] < span[0]) | (middle[:, 0] > span[1]))
     return present & ~odd
+
+
+def possible_people(values: np.ndarray) -> np.ndarray:
+    """As `ordinary_people`, but a flat row stays if others have its values: no mutation, say."""
+    ordinary = ordinary_people(values)
+    low, high = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
+    floor, ceiling = low[ordinary].min(initial=np.inf), high[ordinary].max(initial=-np.inf)
+    return ordinary | ((low >= floor) & (high <= ceiling))
 
 
 def _glimpse(values: np.ndarray) -> np.ndarray:

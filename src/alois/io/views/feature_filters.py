@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from alois.data.annotations import date_like
-from alois.data.kinds import ViewKind
+from alois.data.kinds import ViewKind, ordinary_people, possible_people
 from alois.data.ledger import Ledger
 from alois.errors import a_few
 from alois.options.reading import ReadingOptions
@@ -29,7 +29,10 @@ def informative(
     ledger: Ledger,
 ) -> np.ndarray:
     """A mask of the features that vary, cut down to `max_features`. `names` must be sorted."""
-    low, high = np.fmin.reduce(values, axis=0), np.fmax.reduce(values, axis=0)
+    people = possible_people(values)  # one of -999 throughout would make every feature vary
+    low, high = (
+        end.reduce(values, 0, where=people[:, None], initial=np.nan) for end in (np.fmin, np.fmax)
+    )
     kept = low < high
     ledger.drop("feature", view, names[np.isnan(low)], "empty")
     ledger.drop("feature", view, names[low == high], "constant")
@@ -41,7 +44,10 @@ def informative(
         # The variance of an allele count says only how common the allele is.
         narrow, rule = thinned(kept, protected, options.max_features), "evenly spaced by name"
     else:
-        spread = np.concatenate([pd.DataFrame(block).astype(float).var() for block in blocks])
+        people = ordinary_people(values)
+        spread = np.concatenate(
+            [pd.DataFrame(block[people]).astype(float).var() for block in blocks]
+        )
         rank = np.where(kept, np.where(protected, np.inf, spread), -1)
         narrow, rule = np.zeros_like(kept), "with the greatest variance"
         narrow[np.argsort(-rank, kind="stable")[: options.max_features]] = True

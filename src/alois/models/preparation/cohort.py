@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from alois.data.kinds import ViewKind, ordinary_people
+from alois.data.kinds import ViewKind, ordinary_people, possible_people
 from alois.data.ledger import Ledger
 from alois.data.result import ResultData
 from alois.data.views import Cohort, View
@@ -128,6 +128,7 @@ def _informative(name: str, view: View, ledger: Ledger) -> View:
     """Once standardised, a feature that a handful of people have would outweigh all others."""
     values = view.values.to_numpy()
     if view.kind == ViewKind.BINARY:
+        values = values[possible_people(values)]
         ends = (end.reduce(values, axis=0) for end in (np.fmin, np.fmax))
         kept = np.minimum(*((values == end).sum(axis=0) for end in ends)) >= _FEWEST_CARRIERS
         reason = f"fewer than {_FEWEST_CARRIERS} people have its rarer value"

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from alois.data.kinds import WIDE, ViewKind, ordinary_people
+from alois.data.kinds import WIDE, ViewKind, ordinary_people, possible_people
 from alois.data.result import ResultData
 from alois.models.preparation import counts, ranks
 
@@ -58,7 +58,8 @@ class Preparation:
             offset, floor = np.broadcast_to(shifts, (2, values.shape[1]))
             learned = cls(kind, offset, floor)
         elif kind in (ViewKind.BINARY, ViewKind.GENOTYPE):
-            bounds = np.array([np.fmin.reduce(values, axis=0), np.fmax.reduce(values, axis=0)])
+            seen = values[possible_people(values)]
+            bounds = np.array([np.fmin.reduce(seen, axis=0), np.fmax.reduce(seen, axis=0)])
             learned = cls(kind, bounds=bounds)
         if (kind == ViewKind.INTENSITY and wide) or (kind == ViewKind.LOG and levelled):
             learned = replace(learned, reference=_means(learned._logs(values)))

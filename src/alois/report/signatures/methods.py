@@ -67,7 +67,7 @@ def preparation(result: ResultData) -> str:
         f"{done['features']:,} features of {done['people']:,} samples were analysed.",
         left_out and f"Features left out: {left_out}.",
         "Each sample was divided by its median ratio to the mean profile.",
-        done["scale"] == "counts" and "rank_normal" in result.settings and _DEPTH,
+        _DEPTH * (done["scale"] == "counts" and "rank_normal" in result.settings),  # since format 2
         result.settings.get("rank_normal") and "Each feature was made normal by its ranks.",
         done["filled"]
         and f"{count_text(done['filled'], 'missing value')} took the feature's mean.",
