@@ -66,6 +66,9 @@ def test_a_download_goes_through_modules_and_progression(download, command, monk
     thinning = {f"ST{code + side}TA" for code in TEMPORAL for side in (0, 59)}
     assert any(thinning | {"CTX_LH_ENTORHINAL_SUVR"} <= features for features in members)
     assert any("brain" in name for name in found.figures)
+    views = {"mri": "UCSFFSX7.csv", "tau": "TAU_PET.csv"}
+    again = alois.apply(found, views=views, samples="PTDEMOG.csv", pick="VISCODE=bl")
+    assert again.scores["M1"].corr(found.scores["M1"]) > 0.99
     line = (
         f"progression DXSUM.csv --join {'.csv,'.join(JOINED)}.csv --baseline "
         "modules=found/tables/scores.tsv --repeats 1 --folds 2 --no-ablations --no-report -o risk"

@@ -81,6 +81,9 @@ def test_visits_and_spectra_take_sheets_and_picks(tmp_path):
     kept = list(simulated.samples["sample"][:3])
     options = {"label": "stage", "sheet": "samples=data", "pick": {"sample": kept}}
     assert "with 3 spectra" in alois.check(long, samples=book, **options).facts[0]
+    spectra = workbook(tmp_path / "peaks.xlsx", notes=notes, peaks=long)
+    options["sheet"] = ["samples=data", "spectra=peaks"]
+    assert "with 3 spectra" in alois.check(spectra, samples=book, **options).facts[0]
 
 
 def test_a_covariate_may_stand_in_a_views_own_file():
