@@ -1,4 +1,4 @@
-"""Modules on other kinds of cohort than the planted tool's, beside MOFA, and step by step."""
+"""Modules on other kinds of cohort than the planted tool's, beside MOFA, and by method."""
 
 from dataclasses import replace
 
@@ -7,19 +7,14 @@ import pandas as pd
 from scipy.optimize import linear_sum_assignment
 
 import alois
-from alois.analyses.modules.experiments import noise_study
-from alois.analyses.modules.preparation import prepare_views
-from alois.analyses.modules.priors import build_model
-from alois.data.ledger import Ledger
-from alois.data.views import Cohort, View
-from alois.options.modules import ModulesOptions
+from alois.analyses.modules.paper.experiments import noise_study
 from alois.runtime.runner import Runner
 from alois.simulate.planted_views import Planting, paper_simulation
-from alois.solvers.factors.shrinkage import shrink
 from benchmarks.measure import Figure
 from benchmarks.mofa import mofa_loadings
 
 SEEDS, RANK = range(101, 104), 14
+QUICK = {"restarts": 4}
 BASE = Planting(200, {"mri": 120, "snp": 1200, "expr": 1800}, modules=6, signal=0.28)
 KINDS = {
     "200 people": BASE,
@@ -42,9 +37,7 @@ def figures():
         )
         detail = f"MOFA {runs['mofa'].mean():.2f}; members right {right:.2f}, stated {stated:.2f}"
         yield Figure(f"Recovery: {name}", runs["ours"].mean(), detail=detail)
-    steps = pd.DataFrame(_by_step(BASE.draw(seed)) for seed in range(101, 111))
-    for step, recovery in steps.mean().items():
-        yield Figure(f"Step: {step}", recovery)
+    yield from _methods()
     study = noise_study(paper_simulation(101), 0, Runner(-1)).groupby("method", sort=False).mean()
     for method, row in study.iterrows():
         errors = f"training error {row['relative_error']:.3f}, held-out {row['held_out_error']:.3f}"
@@ -59,7 +52,7 @@ def _loadings(result, cohort):
 
 
 def _beside_mofa(cohort):
-    result = alois.modules(cohort.views, rank=RANK, restarts=1)
+    result = alois.modules(cohort.views, rank=RANK, **QUICK)
     overlaps = cohort.overlaps(_loadings(result, cohort))
     planted, found = linear_sum_assignment(-overlaps)
     counted = (overlaps[planted, found] >= 0.3) | (result.modules["q"].to_numpy()[found] < 0.05)
@@ -77,30 +70,25 @@ def _beside_mofa(cohort):
     }
 
 
-def _by_step(cohort):
-    """Before the shrinkage, loadings are a regression on the scores."""
-    views = {name: View.of(view) for name, view in cohort.views.items()}
-    options = ModulesOptions(cohort.views)
-    prepared = prepare_views(Cohort(views, cohort.activity[[]]), options, Ledger())
-    model = build_model(prepared, {}, options, Runner())
-    unlinked = replace(model, panels=[view.panel for view in prepared])
-    values, seed = np.hstack([panel.values for panel in model.panels]), (0,)
+def _methods():
+    """Half of the given graph's edges join members of one module, and half are random."""
+    plan = Planting(150, {"mri": 120, "expr": 1200}, modules=4, signal=0.3)
+    cohorts = [plan.draw(seed) for seed in range(101, 106)]
+    for method in "jnmf", "jsnmnmf", "osjnmf-c", "sparse-fa":
+        found = np.mean([_with_and_without_graphs(cohort, method) for cohort in cohorts], axis=0)
+        yield Figure(f"`--method {method}`, true graphs", found[1], detail=f"none: {found[0]:.2f}")
 
-    def regressed(scores):
-        return np.linalg.pinv((scores - scores.mean(axis=1, keepdims=True)).T) @ values
 
-    start = model.ica_scores(RANK, seed)
-    found = {
-        "`--preset paper`": _loadings(
-            alois.modules(cohort.views, rank=RANK, preset="paper", restarts=1), cohort
-        ),
-        "scaling and ICA start, linkage ignored": regressed(unlinked.ica_scores(RANK, seed)),
-        "with linkage as noise": regressed(start),
-        "then OSJNMF-C": regressed(model.factorise(model.start(RANK, seed)).factors.scores[:-1]),
-        "then shrinkage (the default)": model.fit(RANK, seed).loadings,
-        "the default without OSJNMF-C": np.hstack(
-            [v.loadings for v in shrink(model.panels, start).views]
-        ),
-        "regression on the true scores": regressed(cohort.activity.to_numpy().T),
-    }
-    return {step: cohort.recovery(loadings) for step, loadings in found.items()}
+def _with_and_without_graphs(cohort, method):
+    rng, graphs = np.random.default_rng(0), {}
+    for u, v in ("mri", "mri"), ("expr", "expr"), ("mri", "expr"):
+        ends = []
+        for truth in cohort.loadings[u], cohort.loadings[v]:
+            count = cohort.loadings[v].shape[1] // 8
+            own = [rng.choice(row.index[row != 0], count) for _, row in truth.iterrows()]
+            ends.append(np.concatenate([*own, rng.choice(truth.columns, count * len(own))]))
+        graphs[u if u == v else f"{u}:{v}"] = pd.DataFrame({"from": ends[0], "to": ends[1]})
+    fits = (
+        alois.modules(cohort.views, method=method, rank=9, graphs=g, **QUICK) for g in ({}, graphs)
+    )
+    return [cohort.recovery(_loadings(fit, cohort)) for fit in fits]

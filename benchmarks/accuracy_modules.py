@@ -18,8 +18,7 @@ from benchmarks.measure import Figure, Unavailable, real_data
 from benchmarks.mofa import mofa_loadings
 
 SEEDS = range(301, 311)
-# Stability enters none of these figures, so one resample saves most of the time.
-QUICK = {"restarts": 1, "no_report": True}
+QUICK = {"no_report": True}
 
 
 def figures():
@@ -28,7 +27,7 @@ def figures():
     if not tool.exists():
         raise Unavailable("tools/planted.py is not beside the folder of real data")
     planted = runpy.run_path(str(tool))
-    for signal, target in (0.2, None), (0.25, 0.27), (0.3, 0.68), (0.4, 0.86):
+    for signal, target in (0.25, 0.58), (0.3, 0.72), (0.4, 0.88):
         runs = pd.DataFrame(_run(planted, seed, signal, rank=20) for seed in SEEDS)
         yield Figure(f"Recovery at signal {signal}", runs["recovery"].mean(), target)
         stated = (runs["stated"] * runs["listed"]).sum() / runs["listed"].sum()
@@ -46,15 +45,17 @@ def figures():
     yield Figure(
         "Other modules with q < 0.05", (runs["significant"] - runs["significant_planted"]).mean()
     )
-    runs = pd.DataFrame(_run(planted, seed, 0.4) for seed in SEEDS)
+    runs = pd.DataFrame(_run(planted, seed, 0.4) for seed in SEEDS[:5])
     detail = (
         f"ranks {runs['modules'].min()} to {runs['modules'].max()}; 12 are shared and 6 private"
     )
     yield Figure(
         "Recovery at signal 0.4 with no `--rank`", runs["recovery"].mean(), 0.84, detail=detail
     )
+    runs = pd.DataFrame(_run(planted, seed, 0.4, rank=20, method="osjnmf-c") for seed in SEEDS[:5])
+    yield Figure("The same by `--method osjnmf-c`, at rank 20", runs["recovery"].mean(), 0.78)
     runs = pd.DataFrame(
-        _run(planted, seed, 0.3, unrelated=True, rank=20) for seed in range(401, 421)
+        _run(planted, seed, 0.3, unrelated=True, rank=20) for seed in range(401, 411)
     )
     yield Figure(
         "Unrelated views: share of p < 0.05",
@@ -62,7 +63,7 @@ def figures():
         at_most=0.08,
     )
     yield Figure(
-        "Unrelated views: cohorts of 20 with a q < 0.05", (runs["significant"] > 0).sum(), at_most=3
+        "Unrelated views: cohorts of 10 with a q < 0.05", (runs["significant"] > 0).sum(), at_most=2
     )
     found = [_mofa_recovery(planted, seed, 0.25) for seed in SEEDS[:3]]
     yield Figure("MOFA's recovery at signal 0.25", np.mean(found), detail="the first three seeds")

@@ -10,11 +10,13 @@ __version__ = "0.1.0"
 # Names load on first use, so that `import alois` and `alois --help` stay instant.
 _HOMES = {
     "InputError": "errors",
+    "NumericalError": "errors",
     "Result": "api.result",
     "load": "api.result",
     "apply": "api.apply",
     "check": "api.check",
     "demo": "api.demo",
+    "SparseFA": "models.modules.sparse_fa",
     "JointNMF": "models.modules.joint_nmf",
     "NonSmoothNMF": "models.signatures.nonsmooth_nmf",
     "StableICA": "models.signatures.stable_ica",
@@ -32,7 +34,9 @@ if TYPE_CHECKING:
     from alois.api.result import Result as Result
     from alois.api.result import load as load
     from alois.errors import InputError as InputError
+    from alois.errors import NumericalError as NumericalError
     from alois.models.modules.joint_nmf import JointNMF as JointNMF
+    from alois.models.modules.sparse_fa import SparseFA as SparseFA
     from alois.models.progression.multimodal_gru import MultimodalGRU as MultimodalGRU
     from alois.models.signatures.nonsmooth_nmf import NonSmoothNMF as NonSmoothNMF
     from alois.models.signatures.stable_ica import StableICA as StableICA

@@ -18,7 +18,7 @@ from alois.simulate.planted_views import Planting
 from tests.readers import test_same_results as small
 
 VIEWS = Planting(40, {"a": 30, "b": 40}, 2, 1.0, member_share=0.2).draw(0).views
-RESAMPLING = "Refitting on resampled people"
+RESAMPLING = "Starts"
 
 
 @pytest.fixture(scope="module")

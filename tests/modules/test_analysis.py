@@ -8,7 +8,8 @@ from scipy import stats
 from scipy.optimize import linear_sum_assignment
 
 import alois
-from alois.analyses.modules.study_design import welch_p
+from alois.analyses.modules.paper.study_design import welch_p
+from alois.report.modules import outline
 from alois.simulate.planted_views import Planting
 
 SMALL = Planting(
@@ -312,3 +313,33 @@ def test_one_view_gets_modules_but_no_test(planted):
     result = alois.modules(planted.views["expr"], rank=3, **QUICK)
     assert result.modules["p"].isna().all()
     assert "there is one view" in result.findings[0]
+
+
+@pytest.mark.parametrize("method", ["osjnmf-c", "jsnmnmf", "jnmf"])
+def test_the_factorisations_give_signed_members_tests_and_scores_for_others(method, planted):
+    result = alois.modules(planted.views, method=method, **QUICK)
+    # Without orthogonality, little holds the rotation of the scores.
+    assert planted.recovery(loadings(result, planted)) > (0.85 if method == "osjnmf-c" else 0.6)
+    assert (result.modules["q"] < 0.05).sum() >= 2
+    assert set(result.members["direction"]) == {"up", "down"}
+    assert_frame_equal(alois.apply(result, view=planted.views).scores, result.scores)
+
+
+def test_a_penalty_means_osjnmf_c_and_changes_its_members(planted, result):
+    light, heavy = (alois.modules(planted.views, sparsity=x, rank=4, **QUICK) for x in (0, 0.1))
+    assert (result.settings["method"], heavy.settings["method"]) == ("sparse-fa", "osjnmf-c")
+    assert set(light.members["feature"]) != set(heavy.members["feature"])
+    assert "OSJNMF" not in " ".join(outline(result).methods + outline(result).references)
+    assert "OSJNMF-C" in outline(heavy).methods[0]
+    with pytest.raises(alois.InputError, match="sparse-fa has no --search"):
+        alois.modules(planted.views, method="sparse-fa", search="quick")
+
+
+def test_the_estimator_finds_the_modules_and_scores_rows_with_gaps(planted):
+    table = pd.concat([planted.views["expr"], planted.views["mri"]], axis=1)
+    model = alois.SparseFA(views=[240, 40], n_init=3).fit(table[:90])
+    scores = model.transform(table[90:].mask(np.eye(30, 280) > 0))
+    r = np.corrcoef(planted.activity[90:].T, scores.T)[:3, 3:]
+    assert np.abs(r).max(axis=1).min() > 0.85
+    error = (model.inverse_transform(scores) - table[90:]) / table.std()
+    assert np.square(error).mean(axis=None) < 1

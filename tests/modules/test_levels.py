@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from alois.analyses.modules.study_design import fitted_cohort
+from alois.analyses.modules.paper.study_design import fitted_cohort
 from alois.data.ledger import Ledger
 from alois.data.levels import fold_levels
 from alois.data.views import Cohort, View

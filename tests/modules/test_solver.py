@@ -11,6 +11,7 @@ from sklearn.preprocessing import MinMaxScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from alois import InputError, JointNMF
+from alois.models.modules.sparse_fa import SparseFA
 from alois.solvers.graphs import Graph, dense_graphs, sparse_graphs
 from alois.solvers.nmf.joint_nmf import Factors, objective
 from alois.solvers.nmf.penalties import Penalties, Penalty
@@ -156,7 +157,7 @@ def test_it_works_in_a_pipeline():
     assert list(pipeline.get_feature_names_out()) == ["jointnmf0", "jointnmf1"]
 
 
-@parametrize_with_checks([JointNMF(2, tol=1e-7)])
+@parametrize_with_checks([JointNMF(2, tol=1e-7), SparseFA(1, n_init=2)])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 

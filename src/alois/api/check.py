@@ -15,7 +15,9 @@ from alois.io.samples import read_samples
 from alois.io.table_reader import TableReader
 from alois.io.tables.reading import require_columns
 from alois.io.views.cohort import OVERHEAD, memory_of_run, read_inputs
+from alois.models.preparation.cohort import CohortPreparation
 from alois.models.preparation.copies import without_copies
+from alois.models.preparation.outliers import OutlierRules
 from alois.options import parsers
 from alois.options.base import Source
 from alois.options.signatures import with_scale
@@ -48,6 +50,7 @@ def _views(views: Mapping[str, Source], options: CheckOptions, ledger: Ledger) -
         expression=bool(options.group or options.scale),
     )
     cohort = without_copies(cohort, ledger)
+    _list_outliers(cohort, options, ledger)
     present = presence(cohort)
     rows = [
         describe_input(
@@ -68,6 +71,12 @@ def _views(views: Mapping[str, Source], options: CheckOptions, ledger: Ledger) -
     return Inspection(
         input_table(rows), facts, memory_of_run(cohort), overlap, types_of(cohort.samples)
     )
+
+
+def _list_outliers(cohort: Cohort, options: CheckOptions, ledger: Ledger) -> None:
+    preparation = CohortPreparation.learn(cohort, options.rank_normal or (), ledger)
+    prepared = preparation.apply(cohort, ledger)
+    OutlierRules.learn(prepared).set_aside(prepared, ledger)
 
 
 def _annotate(cohort: Cohort, options: CheckOptions, ledger: Ledger) -> None:

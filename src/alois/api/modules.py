@@ -3,8 +3,11 @@
 from joblib import effective_n_jobs
 
 from alois.analyses.modules.analysis import find_modules
-from alois.analyses.modules.experiments import noise_study
-from alois.analyses.modules.scoring import apply_modules, known_features
+from alois.analyses.modules.imputation import imputed_tables
+from alois.analyses.modules.paper.experiments import noise_study
+from alois.analyses.modules.paper.study_design import fitted_cohort
+from alois.analyses.modules.saved_model import SavedModel
+from alois.analyses.modules.scoring import apply_modules, refuse_other_units
 from alois.api.run import analysis_function
 from alois.data.columns import types_of
 from alois.data.ledger import Ledger
@@ -17,6 +20,7 @@ from alois.io.limits import free_memory
 from alois.io.views.cohort import Fitted, memory_of_run, read_cohort
 from alois.models.preparation.cohort import CohortPreparation
 from alois.models.preparation.copies import without_copies
+from alois.models.preparation.outliers import OutlierRules
 from alois.options.modules import ModulesApplyOptions, ModulesOptions
 from alois.runtime.runner import Runner
 from alois.simulate.planted_views import paper_simulation
@@ -32,15 +36,22 @@ def analyse(options: ModulesOptions, ledger: Ledger, runner: Runner) -> ResultDa
         }
         cohort = read_cohort(options.view, options.samples, options, ledger)
     with runner.step("Preparing the views"):
-        cohort = without_copies(cohort, ledger)
+        cohort = read = without_copies(cohort, ledger)
         preparation = CohortPreparation.learn(cohort, options.rank_normal, ledger)
         cohort = preparation.apply(cohort, ledger)
+        rules = OutlierRules({}) if options.keep_outliers else OutlierRules.learn(cohort)
+        cohort, outliers = rules.set_aside(cohort, ledger)
+        cohort = fitted_cohort(cohort, options, ledger)
     # Each thread works on its own copies, so a many-core machine could run out of memory.
     runner.jobs = max(
         1, min(effective_n_jobs(runner.jobs or 1), 2 * free_memory() // memory_of_run(cohort) - 1)
     )
     result = find_modules(cohort, annotations, edges, options, ledger, runner)
     preparation.save_in(result)
+    rules.save_in(result)
+    result.tables["outliers"] = outliers
+    if options.impute:
+        result.tables |= imputed_tables(SavedModel.saved_in(result), preparation, read, cohort)
     result.model["types"] = types_of(cohort.samples)
     if "noise" in options.experiments:
         result.tables["noise_study"] = noise_study(
@@ -52,16 +63,23 @@ def analyse(options: ModulesOptions, ledger: Ledger, runner: Runner) -> ResultDa
 def apply_saved(
     saved: ResultData, options: ModulesApplyOptions, ledger: Ledger, runner: Runner
 ) -> ResultData:
-    known = known_features(saved)
-    if not saved.model["modules"]:
+    model, preparation = SavedModel.saved_in(saved), CohortPreparation.saved_in(saved)
+    known, impute = model.known_features, options.impute or model.imputers
+    if not (model.modules or model.imputers):
         raise InputError("That result has no modules, so there is nothing to apply.")
     fitted = Fitted(known, saved.model.get("kinds", {}), saved.model.get("types", {}))
     with runner.step("Reading"):
-        cohort = read_cohort(options.view, options.samples, options, ledger, fitted=fitted)
-    if unknown := [name for name in cohort.views if name not in known]:
+        read = read_cohort(options.view, options.samples, options, ledger, fitted=fitted)
+    if unknown := [name for name in read.views if name not in known]:
         raise InputError(f"The model has no view {a_few(unknown)}. It has {a_few(known)}.")
-    cohort = CohortPreparation.saved_in(saved).apply(cohort, ledger)
-    result = apply_modules(saved, cohort, ledger)
+    cohort = preparation.apply(read, ledger)
+    rules = OutlierRules({}) if options.keep_outliers else OutlierRules.saved_in(saved)
+    refuse_other_units(model, cohort)
+    cohort, outliers = rules.set_aside(cohort, ledger)
+    result = apply_modules(model, cohort, ledger)
+    result.tables["outliers"] = outliers
+    if impute:
+        result.tables |= imputed_tables(model, preparation, read, cohort)
     samples = cohort.samples.loc[result.tables["scores"]["sample"]]
     associate(result, samples, ledger, runner, seed=options.seed)
     return result

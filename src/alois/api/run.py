@@ -14,7 +14,7 @@ from typing import Any, ParamSpec, TypeVar
 from alois.api.result import Result
 from alois.data.ledger import Ledger
 from alois.data.result import ResultData
-from alois.errors import InputError
+from alois.errors import InputError, NumericalError
 from alois.io.results.destination import Destination
 from alois.io.results.fingerprints import hash_source
 from alois.io.results.folder import as_saved
@@ -55,7 +55,8 @@ def run(
             runner.checkpoints = Checkpoints(destination.checkpoints, _fingerprint(provenance))
         try:
             found = analyse(options, ledger, runner)
-        except InputError:
+            found.require_finite()
+        except (InputError, NumericalError):
             if runner.checkpoints:
                 runner.checkpoints.discard()
             raise

@@ -14,9 +14,10 @@ from alois import __version__
 from alois.api.catalogue import ANALYSES, Lazy
 from alois.api.shared_options import AnyApplyOptions, CheckOptions, DemoOptions
 from alois.cli.flags import describe_arguments, parameters
-from alois.errors import InputError
+from alois.errors import InputError, NumericalError
 from alois.options.base import Options
 
+FAULT = 1
 BAD_INPUT = 2
 INTERRUPTED = 130
 
@@ -118,6 +119,9 @@ def main(arguments: list[str] | None = None) -> None:
     except (InputError, OSError) as error:
         click.echo(f"Error: {error}", err=True)
         sys.exit(BAD_INPUT)
+    except NumericalError as error:
+        click.echo(f"Error: {error}", err=True)
+        sys.exit(FAULT)
     except click.Abort:
         click.echo("Interrupted. The same command resumes from the finished pieces.", err=True)
         sys.exit(INTERRUPTED)

@@ -6,6 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from alois.errors import require_finite
+
+# By table, a pattern for the names of its columns.
+_COMPLETE = {"scores": ".", "loadings": ".", "members": "^loading$", "convergence": "^objective$"}
+
 
 @dataclass(repr=False, eq=False)
 class ResultData:
@@ -27,3 +32,10 @@ class ResultData:
     inputs: dict[str, str] = field(default_factory=dict)  # label to SHA-256
     versions: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+
+    def require_finite(self) -> None:
+        """Other tables may hold NaN for "not defined". These are the results themselves."""
+        for name in _COMPLETE.keys() & self.tables.keys():
+            table = self.tables[name]
+            numbers = table.filter(regex=_COMPLETE[name]).select_dtypes("number")
+            require_finite(f"The table '{name}'", numbers)

@@ -5,9 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from alois.solvers.factors.panel import Panel
+from alois.solvers.graphs import unit_columns
 
 CLIP = 4.0  # standard deviations
+WILD = 15.0  # robust standard deviations
+PEOPLE_SEEN = 250
 BLOCK_CELLS = 2_000_000
+EXACT = 1e-4  # the share of variance that rounding may leave
+MOST_SEARCHED = 2000  # features
 
 
 class ViewScaling(NamedTuple):
@@ -23,7 +28,7 @@ class ViewScaling(NamedTuple):
         parts = [_learn(values[:, block], design, unit_range) for block in _blocks(values, design)]
         return cls(*(np.concatenate(part, axis=-1) for part in zip(*parts, strict=True)))
 
-    def of_features(self, keep: np.ndarray) -> "ViewScaling":
+    def of_features(self, keep: np.ndarray | slice) -> "ViewScaling":
         return ViewScaling(*(part[..., keep] for part in self))
 
     def panel(self, values: np.ndarray, design: np.ndarray) -> Panel:
@@ -36,6 +41,26 @@ class ViewScaling(NamedTuple):
         clipped = np.maximum(1 - np.einsum("ij,ij->j", scaled, scaled) / counts, 0)
         return Panel(scaled, missing, clipped.astype(np.float32), design.shape[1])
 
+    def invert(self, scaled: np.ndarray, design: np.ndarray) -> np.ndarray:
+        return (scaled * self.scale + design @ self.effects).astype(np.float32)
+
+
+def robust_scale(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's median, and the standard deviation that its middle 70% would imply."""
+    ordered = np.sort(values[:: 1 + len(values) // PEOPLE_SEEN], axis=0)
+    last = ((~np.isnan(ordered)).sum(axis=0) - 1).clip(0)
+    places = np.round(np.outer([0.15, 0.5, 0.85], last)).astype(int)
+    low, middle, high = np.take_along_axis(ordered, places, axis=0)
+    return middle, (high - low) / 2.073
+
+
+def _tamed(values: np.ndarray) -> np.ndarray:
+    """A rare wild cell, such as a code for missing, must set neither mean nor unit."""
+    middle, scale = robust_scale(values)
+    wild = np.abs(values - middle) > WILD * scale
+    rare = (scale > 0) & (wild.sum(axis=0) <= max(2, 0.03 * len(values)))
+    return np.where(wild & rare, middle + np.sign(values - middle) * CLIP * scale, values)
+
 
 def _blocks(values: np.ndarray, design: np.ndarray) -> list[slice]:
     width = max(1, BLOCK_CELLS // max(len(values), design.shape[1] ** 2))
@@ -43,6 +68,7 @@ def _blocks(values: np.ndarray, design: np.ndarray) -> list[slice]:
 
 
 def _learn(values: np.ndarray, design: np.ndarray, unit_range: bool) -> ViewScaling:
+    values = values if unit_range else _tamed(values)
     observed = ~np.isnan(values)
     counts = np.maximum(observed.sum(axis=0), 1)
     filled = np.where(observed, values, 0).astype(float)
@@ -86,3 +112,22 @@ def _regress(centred: np.ndarray, observed: np.ndarray, design: np.ndarray) -> n
         grams = (observed[:, gappy].T @ outer).reshape(-1, width, width) + steady
         effects[:, gappy] = np.linalg.solve(grams, moments.T[gappy, :, None])[..., 0].T
     return effects
+
+
+def exact_totals(panel: Panel) -> tuple[int, ...]:
+    """Features that others add up to, such as a whole volume beside its parts.
+
+    Their noise is the others' over again, and would make a module of its own.
+    """
+    ordinary = ~panel.missing.any(axis=1) & (np.abs(panel.values) < CLIP - 1).all(axis=1)
+    people, features = ordinary.sum(), panel.values.shape[1]
+    if people < 2 * features or features > MOST_SEARCHED:
+        return ()
+    unit = unit_columns(panel.values[ordinary]).astype(float)
+    variances, vectors = np.linalg.eigh(unit.T @ unit)
+    totals = []
+    # Each identity gives up its largest term, which for a sum of like parts is the sum.
+    for identity in (identities := vectors[:, variances < EXACT].T):
+        totals.append(int(np.abs(identity).argmax()))
+        identities -= np.outer(identities[:, totals[-1]], identity / identity[totals[-1]])
+    return tuple(sorted(totals))

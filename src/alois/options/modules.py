@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
+from alois.errors import InputError
 from alois.options import parsers
 from alois.options.apply import ApplyOptions
 from alois.options.base import REQUIRED, RunOptions, Source, file_option, option
@@ -11,6 +12,12 @@ from alois.options.interpretation import InterpretationOptions
 from alois.options.reading import PreparationOptions, ReadingOptions
 
 EXPERIMENTS = ("restarts", "noise", "ablation")
+DEFAULT_METHOD = "sparse-fa"
+KEPT_PENALTIES = {
+    "osjnmf-c": ("link", "graphnet", "orthogonality", "ridge", "sparsity"),
+    "jsnmnmf": ("link", "ridge", "sparsity"),
+    "jnmf": (),
+}
 
 
 def _groups(value: Any) -> dict[str, tuple[str, ...]]:
@@ -28,6 +35,14 @@ def _penalty(text: str) -> Any:
     return option(
         None, f"{text} The preset gives the default.", parsers.number(0, 1e6), metavar="X"
     )
+
+
+def _impute() -> Any:
+    return option(False, "Also write each view with its missing cells and people filled in.")
+
+
+def _keep_outliers() -> Any:
+    return option(False, "Use every row as it is, though it lies far from everyone else's.")
 
 
 @dataclass
@@ -74,10 +89,14 @@ class ModulesOptions(RunOptions, InterpretationOptions, ReadingOptions, Preparat
         repeat=True,
         plural="graphs",
     )
-    method: str = option(
-        "osjnmf-c",
-        "jsnmnmf keeps links and sparsity only; jnmf has no penalty.",
-        choices=("osjnmf-c", "jsnmnmf", "jnmf"),
+    impute: bool = _impute()
+    keep_outliers: bool = _keep_outliers()
+    method: str | None = option(
+        None,
+        "sparse-fa, the default, is sparse factor analysis. osjnmf-c is the paper's joint NMF, and "
+        "is meant by a penalty, a search, an experiment on your data or --preset paper. jsnmnmf "
+        "keeps its links and sparsity only; jnmf has no penalty.",
+        choices=(DEFAULT_METHOD, *KEPT_PENALTIES),
     )
     preset: str = option(
         "default",
@@ -94,14 +113,15 @@ class ModulesOptions(RunOptions, InterpretationOptions, ReadingOptions, Preparat
         "Choose penalties by held-out error: one at a time, or on the paper's grid of 3,125.",
         choices=("none", "quick", "grid"),
     )
-    restarts: int = option(
-        10,
-        "Further fits, which give stability: on resampled people, or from new starts (paper).",
+    restarts: int | None = option(
+        None,
+        "Starts beyond the first. They give the consensus and the stability. By default 10, or "
+        "up to 24 in a small study.",
         parsers.whole(1, 1000),
         metavar="N",
     )
     permutations: int = option(
-        4999, "Rounds of the test across views.", parsers.whole(19, 100_000), metavar="N"
+        19_999, "Rounds of the test across views.", parsers.whole(19, 100_000), metavar="N"
     )
     experiments: Sequence[str] = option(
         (),
@@ -109,6 +129,28 @@ class ModulesOptions(RunOptions, InterpretationOptions, ReadingOptions, Preparat
         _experiments,
         metavar="NAME,NAME",
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        given = [name for name in KEPT_PENALTIES["osjnmf-c"] if getattr(self, name) is not None]
+        of_nmf = [f"--{name}" for name in given]
+        of_nmf += ["--preset paper"] * (self.preset == "paper")
+        of_nmf += ["--search"] * (self.search != "none")
+        of_nmf += [f"--experiments {name}" for name in self.experiments if name != "noise"]
+        self.method = self.method or ("osjnmf-c" if of_nmf else DEFAULT_METHOD)
+        if self.method != DEFAULT_METHOD:
+            kept = KEPT_PENALTIES[self.method]
+            of_nmf = [f"--{name}" for name in given if getattr(self, name) and name not in kept]
+        if of_nmf:
+            raise InputError(
+                f"--method {self.method} has no {of_nmf[0]}. Use osjnmf-c, or leave it out."
+            )
+        if self.impute and self.preset == "paper":
+            raise InputError("--preset paper cannot impute. Leave out one of the two.")
+
+    @property
+    def given_rank(self) -> int | None:
+        return self.rank if isinstance(self.rank, int) else None
 
 
 @dataclass(kw_only=True)
@@ -124,3 +166,5 @@ class ModulesApplyOptions(ApplyOptions, ReadingOptions):
         plural="views",
     )
     samples: Source | None = file_option(None, "Table with one row a sample.")
+    impute: bool = _impute()
+    keep_outliers: bool = _keep_outliers()

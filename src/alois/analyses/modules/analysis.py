@@ -1,27 +1,31 @@
 """The steps of `alois modules`, in order."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 import pandas as pd
 
-from alois.analyses.modules import experiments, tables
-from alois.analyses.modules.fitting import Found, Recipe, fit_and_test, plan_fit
+from alois.analyses.modules import tables
+from alois.analyses.modules.fitting import Found, fit_and_test
 from alois.analyses.modules.flags import flag_modules
 from alois.analyses.modules.own_graphs import place_graphs
+from alois.analyses.modules.paper import experiments
+from alois.analyses.modules.paper.penalty_search import search_penalties
 from alois.analyses.modules.preparation import PreparedView, prepare_views
 from alois.analyses.modules.priors import build_model
-from alois.analyses.modules.rank import most_modules
-from alois.analyses.modules.scoring import score_tables, store_model
+from alois.analyses.modules.saved_model import SavedModel, SavedView
+from alois.analyses.modules.scoring import score_tables
 from alois.analyses.modules.significance import in_sample
-from alois.analyses.modules.study_design import fitted_cohort
 from alois.data.annotations import Annotations
 from alois.data.ledger import Ledger
 from alois.data.result import ResultData
 from alois.data.views import Cohort
 from alois.errors import InputError
 from alois.interpret.interpreter import Interpreter
+from alois.models.modules.factorised import Factorised
+from alois.models.modules.imputers import fit_imputers
+from alois.models.modules.module_model import ModuleModel
 from alois.options.modules import ModulesOptions
 from alois.runtime.runner import Runner
 from alois.stats.significance import ALPHA
@@ -35,78 +39,78 @@ def find_modules(
     ledger: Ledger,
     runner: Runner,
 ) -> ResultData:
-    cohort = fitted_cohort(cohort, options, ledger)
     interpreter = Interpreter(cohort, annotations, options, ledger)
     with runner.step("Scaling"):
         views = prepare_views(cohort, options, ledger)
-    _check_rank(options.rank, views)
+    _check_rank(options.given_rank, views)
     genes = {view.name: interpreter.genes(view.name) for view in views}
-    model = build_model(views, place_graphs(edges, views, genes, ledger), options, runner)
-    recipe = plan_fit(model, options, runner)
-    found = fit_and_test(recipe, model, [view.design for view in views], options, runner)
-    result = _result(found, recipe, views, cohort.samples, options)
-    if recipe.rank and "restarts" in options.experiments:
-        result.tables["restart_study"] = experiments.restart_study(recipe, options.seed, runner)
-    if recipe.rank and "ablation" in options.experiments:
-        features, names = tables.feature_names(views), result.model["modules"]
-        result.tables["ablation"] = experiments.ablation(recipe, found.fit, features, names, runner)
+    untuned = model = build_model(views, place_graphs(edges, views, genes, ledger), options, runner)
+    result = ResultData("modules", settings={"restarts": options.restarts or model.usual_restarts})
+    if isinstance(model, Factorised) and options.search != "none":
+        best, result.tables["penalty_search"] = search_penalties(model, options, runner)
+        model = replace(model, penalties=best)
+    found = fit_and_test(model, untuned, [view.design for view in views], options, runner)
+    names = [f"M{number}" for number in range(1, len(found.fit.scores) + 1)]
+    saved = SavedModel(
+        names,
+        [SavedView.of(view) for view in views],
+        found.fit.loadings,
+        found.projection,
+        model.penalties.ridge if isinstance(model, Factorised) else 0.0,
+        fit_imputers(model.panels, (options.seed, 12), runner) if options.impute else (),
+    )
+    saved.save_in(result)
+    _describe(result, found, saved, model, views, cohort.samples, options)
+    if isinstance(model, Factorised) and names:
+        features = tables.feature_names(views)
+        result.tables |= experiments.of_the_fit(model, found.fit, features, names, options, runner)
     scaled = Cohort({view.name: view.as_view(cohort.people) for view in views}, cohort.samples)
-    spent = max(view.panel.spent for view in views) - 1
-    interpreter.interpret(result, runner, seed=options.seed, cohort=scaled, adjusted_degrees=spent)
+    taken = max(view.panel.design_columns for view in views) - 1
+    interpreter.interpret(result, runner, seed=options.seed, cohort=scaled, adjusted_degrees=taken)
     return result
 
 
-def _check_rank(rank: int | str, views: Sequence[PreparedView]) -> None:
+def _check_rank(rank: int | None, views: Sequence[PreparedView]) -> None:
     sizes = {"people": len(views[0].design), "features": sum(len(view.features) for view in views)}
     for what, size in sizes.items():
-        if isinstance(rank, int) and rank > size:
+        if rank and rank > size:
             raise InputError(
                 f"--rank {rank} is above the number of {what} ({size}). Lower it, or use auto."
             )
 
 
-def _result(
+def _describe(
+    result: ResultData,
     found: Found,
-    recipe: Recipe,
+    saved: SavedModel,
+    model: ModuleModel,
     views: Sequence[PreparedView],
     samples: pd.DataFrame,
     options: ModulesOptions,
-) -> ResultData:
-    fit, test, model = found.fit, found.test, recipe.model
-    names = [f"M{number}" for number in range(1, recipe.rank + 1)]
-    features = tables.feature_names(views)
-    result = ResultData("modules")
-    store_model(result, views, fit, names, model.penalties.ridge)
-    modules = pd.DataFrame(
-        {
-            "module": np.array(names, object),
-            "p": test.p,
-            "q": test.q,
-            "stability": found.stability.modules,
-            "members": fit.members.sum(axis=1),
-            "flag": np.array(flag_modules(found, views, samples), object),
-        }
-    )
+) -> None:
+    fit, test, names, features = found.fit, found.test, saved.modules, tables.feature_names(views)
+    modules = tables.modules_table(found, names, views, flag_modules(found, views, samples))
     if options.preset == "paper":
         modules[["mean_correlation", "p_in_sample"]] = in_sample(model, fit, options.seed)
     sweeps = np.arange(1, len(fit.objectives) + 1)
     result.tables = {
         "modules": modules,
-        "members": tables.members_table(features, fit, names, found.stability.members),
+        "members": tables.members_table(features, fit, names, found.frequency),
         "loadings": tables.loadings_table(features, fit, names),
-        **score_tables(result, {view.name: view.panel for view in views}, samples.index),
+        **score_tables(saved, {view.name: view.panel for view in views}, samples.index),
         "view_tests": tables.view_tests_table(test, names, views),
         "convergence": pd.DataFrame({"sweep": sweeps, "objective": fit.objectives}),
-        **recipe.searches,
+        **({} if found.spectrum is None or options.given_rank else {"rank": found.spectrum}),
+        **result.tables,
     }
     result.summary = {
         "people": model.people,
-        "rank": recipe.rank,
-        "most_modules": most_modules(model),
+        "rank": len(names),
+        "factors": len(found.projection.prior) if found.projection else len(names),
         "shared_structure": (test.q < ALPHA).any(),
         "converged": fit.converged,
-        "penalties": asdict(model.penalties),
+        "penalties": asdict(model.penalties) if isinstance(model, Factorised) else {},
         "adjusted": {view.name: [c.name for c in view.covariates] for view in views},
         "genotypes": [view.name for view in views if view.is_genotype],
+        "totals": sum(len(panel.totals) for panel in model.panels),
     }
-    return result

@@ -16,21 +16,22 @@ def quality_tables(
     loadings: Sequence[np.ndarray],
     scores: np.ndarray,
     names: Sequence[str],
-    centres: Sequence[np.ndarray],
+    intercepts: Sequence[np.ndarray],
 ) -> dict[str, pd.DataFrame]:
     """`variance` by view and module, `reconstruction` by view, and a sample of cells.
 
-    A view is modelled as (scores - its centre) times its loadings, on the scale of its panel.
+    A view is modelled as its intercept plus scores times loadings, on the scale of its panel.
     """
     variance, whole, cells = [], [], []
-    for (view, panel), weights, centre in zip(panels.items(), loadings, centres, strict=True):
-        used = (scores - centre[:, None]).astype(np.float32)
+    for (view, panel), own, level in zip(panels.items(), loadings, intercepts, strict=True):
+        # The intercept rides along as a last module, whose score is 1.
+        used, weights = np.pad(scores, ((0, 1), (0, 0)), constant_values=1), np.vstack([own, level])
         width = max(1, BLOCK_CELLS // len(panel.values))
         blocks = [slice(start, start + width) for start in range(0, weights.shape[1], width)]
         sums = [
             _sums(panel.values[:, b], ~panel.missing[:, b], used, weights[:, b]) for b in blocks
         ]
-        count, x, y, xx, yy, xy, gap, floor, total, *alone = np.sum(sums, axis=0)
+        count, x, y, xx, yy, xy, gap, floor, total, *alone, _ = np.sum(sums, axis=0)
         total = total or np.nan  # a single person has no variance to explain
         variance += [(name, view, share / total) for name, share in zip(names, alone, strict=True)]
         spread = np.sqrt(max((xx - x * x / count) * (yy - y * y / count), 0))

@@ -1,4 +1,4 @@
-"""Modules that are less than they seem: a covariate, one LD block, one view, or nothing."""
+"""Modules that are less than they seem: a covariate, a few people, one LD block, or nothing."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,6 @@ import pandas as pd
 
 from alois.analyses.modules.fitting import Found
 from alois.analyses.modules.preparation import PreparedView
-from alois.analyses.modules.stability import SAME_MODULE
 from alois.interpret.covariates import classify, is_groups
 from alois.solvers.graphs import unit_columns
 from alois.solvers.nmf.tiles import view_slices
@@ -16,20 +15,23 @@ from alois.stats.significance import ALPHA
 MOSTLY = 0.8  # of a module's squared loadings
 COVARIATE_SHARE = 0.6  # of a score's variance
 COVARIATE_STEP = 0.2  # what each of several covariates must add to that
+FEW_PEOPLE = 3
 LINKED = 0.3  # correlation with the leading SNP
 LONGEST_BLOCK = 200  # SNPs
 
 
 def flag_modules(found: Found, views: Sequence[PreparedView], samples: pd.DataFrame) -> list[str]:
     fit, significant = found.fit, found.test.q < ALPHA
-    is_noise = ~fit.members.any(axis=1) & ~significant & (found.stability.modules < SAME_MODULE)
     columns = view_slices([len(view.features) for view in views])
     covariates = _covariate_columns(samples)
     flags = []
     for module, loadings in enumerate(fit.loadings):
-        doubts = []
-        members = fit.members[module]
-        energy = np.square(loadings * members if members.any() else loadings, dtype=float)
+        if not (members := fit.members[module]).any():
+            flags.append("no members" if found.stable[module] else "no signal")
+            continue
+        doubts = ["unstable"] * (not found.stable[module])
+        doubts += ["few people"] * _is_a_few_people(fit.scores[module])
+        energy = np.square(loadings * members, dtype=float)
         by_view = np.array([energy[part].sum() for part in columns])
         main = int(by_view.argmax())
         explaining = _explaining(fit.scores[module], covariates)
@@ -39,8 +41,15 @@ def flag_modules(found: Found, views: Sequence[PreparedView], samples: pd.DataFr
                 doubts.append("one LD block")
             if len(views) > 1 and not significant[module]:
                 doubts.append(f"one view: {views[main].name}")
-        flags.append("no signal" if is_noise[module] else "; ".join(doubts))
+        flags.append("; ".join(doubts))
     return flags
+
+
+def _is_a_few_people(score: np.ndarray) -> bool:
+    squares = np.sort(np.square(score - np.median(score)))
+    return len(score) >= 10 * FEW_PEOPLE and bool(
+        squares[-FEW_PEOPLE:].sum() > MOSTLY * squares.sum()
+    )
 
 
 def _is_one_block(view: PreparedView, energy: np.ndarray) -> bool:

@@ -1,6 +1,6 @@
 """From a cohort to scaled panels: covariates out, features on one scale."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -10,8 +10,9 @@ from alois.data.ledger import Ledger
 from alois.data.views import Cohort, View, require_column
 from alois.errors import InputError
 from alois.models.covariate_design import Covariate, design_matrix
-from alois.models.view_scaling import ViewScaling
+from alois.models.view_scaling import ViewScaling, exact_totals
 from alois.options.modules import ModulesOptions
+from alois.solvers.factors.linkage import linkage_whitener
 from alois.solvers.factors.panel import Panel
 
 FEWEST_PEOPLE = 6
@@ -26,6 +27,12 @@ class PreparedView:
     scaling: ViewScaling
     panel: Panel
     is_genotype: bool
+
+    def unlinked_panel(self) -> Panel:
+        """The panel, knowing which of its features repeat each other's noise."""
+        if self.is_genotype:
+            return replace(self.panel, whitener=linkage_whitener(self.panel.values))
+        return replace(self.panel, totals=exact_totals(self.panel))
 
     def as_view(self, people: pd.Index) -> View:
         values = pd.DataFrame(self.panel.with_gaps(), people, self.features.index, copy=False)

@@ -6,16 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alois.analyses.modules.stability import SAME_MODULE
-from alois.models.modules.module_model import ModuleFit, ModuleModel
+from alois.models.modules.module_model import SAME_MODULE, ModuleFit, ModuleModel
+from alois.models.modules.view_association import association_p, in_sample_correlation
 from alois.runtime.runner import Runner
 from alois.solvers.graphs import unit_columns
-from alois.solvers.subspace import leading_directions
 from alois.stats.matching import match_components
-from alois.stats.significance import benjamini_hochberg
-from alois.stats.view_association import association_p, in_sample_correlation
+from alois.stats.significance import ALPHA, benjamini_hochberg
 
-MOST_DIRECTIONS = 400
 FEWEST_SHARED = 6  # people who have both the held-out view and another
 MEMBERLESS = 10  # the factor on a p-value from a view in which the module has no member
 IN_SAMPLE_ROUNDS = 999
@@ -25,46 +22,68 @@ class HeldOutView(NamedTuple):
     people: np.ndarray
     scores: np.ndarray  # fitted on the other views, for those people
     p: np.ndarray
+    joint_p: np.ndarray  # of the modules' own scores, which saw the view: only ever a veto
 
 
 class CrossViewTest(NamedTuple):
+    """The last three are modules by views."""
+
     p: np.ndarray
     q: np.ndarray
-    view_p: np.ndarray  # modules by views; NaN where the other views alone do not find the module
+    view_p: np.ndarray  # NaN where the other views alone do not find the module
     view_match: np.ndarray
+    tied: np.ndarray  # the views that a finding may name
 
 
-def across_views(
+def hold_out_views(
     model: ModuleModel,
-    fit: ModuleFit,
+    joint: np.ndarray,
     designs: Sequence[np.ndarray],
+    rank: int | None,
     rounds: int,
     seed: int,
     runner: Runner,
-) -> CrossViewTest:
-    """Hold out each view in turn, fit the rest afresh, and test the scores against it.
+) -> list[HeldOutView | None]:
+    """Hold out each view in turn, fit the rest afresh, and test their scores against it."""
+    if len(model.panels) == 1:
+        return [None]
+    work = partial(_hold_out, model, joint, designs, rank, rounds, seed)
+    return runner.map("Testing on held-out views", work, range(len(model.panels)))
 
-    Every such p-value is valid. A module takes those of its partners, one to one, so it can claim
-    no more than the whole family would; one with no partner gets 1.
+
+def across_views(
+    held: Sequence[HeldOutView | None], fit: ModuleFit, stable: np.ndarray, views: Sequence[slice]
+) -> CrossViewTest:
+    """Every held-out p-value is valid, and a module takes those of its partners, one to one.
+
+    A view counts only for a stable module with members in another. Raising a p-value keeps it
+    valid, and MEMBERLESS spares private factors most of the false calls that the rate allows.
     """
-    rank, count = len(fit.scores), len(model.panels)
-    work = partial(_hold_out, model, designs, rank, rounds, seed)
-    held = runner.map("Testing on held-out views", work, range(count)) if count > 1 else [None]
-    view_p, view_match = np.full((2, rank, count), np.nan)
+    view_p, view_match = np.full((2, len(fit.scores), len(views)), np.nan)
     for view, result in enumerate(held):
-        if result is not None:
+        if result is not None and len(fit.scores):
             partners, r = match_components(fit.scores[:, result.people], result.scores)
-            view_match[:, view] = np.abs(r) * ~fit.faded
-            view_p[:, view] = np.where(
-                view_match[:, view] >= SAME_MODULE, result.p[partners], np.nan
-            )
+            view_match[:, view] = np.abs(r)
+            # A partner may be a blend that owes its association to another module.
+            borne_out = np.maximum(result.p[partners], result.joint_p)
+            view_p[:, view] = np.where(np.abs(r) >= SAME_MODULE, borne_out, np.nan)
     tested = sum(result is not None for result in held)
-    # Raising a p-value keeps it valid. This one spares most private factors the false calls that
-    # a controlled rate would allow, and still lets a strong but diffuse association through.
-    reached = np.column_stack([fit.members[:, columns].any(axis=1) for columns in model.views])
-    least = np.fmin.reduce(view_p * np.where(reached, 1, MEMBERLESS), axis=1)
-    p = np.fmin(1, tested * least) if tested else np.full(rank, np.nan)
-    return CrossViewTest(p, benjamini_hochberg(p), view_p, view_match)
+    held_by = np.square(fit.loadings) * fit.members
+    weight = np.column_stack([held_by[:, columns].sum(axis=1) for columns in views])
+    has = weight > 0
+    counts = stable[:, None] & (has.sum(axis=1, keepdims=True) > has)
+    counted = np.where(counts, np.fmin(view_p * np.where(has, 1, MEMBERLESS), 1), 1)
+    # Simes's rule, and the views that it rejects.
+    scaled = np.sort(counted, axis=1) * tested / np.minimum(np.arange(len(views)) + 1, tested or 1)
+    p = np.minimum(scaled.min(axis=1), 1) if tested else np.full(len(counted), np.nan)
+    q = benjamini_hochberg(p)
+    passing = np.where(scaled < ALPHA, np.sort(counted, axis=1), 0).max(axis=1, keepdims=True)
+    tied = (counted <= passing) & (q < ALPHA)[:, None]
+    # A view that passed is tied to the one that carried the score, which may not pass itself:
+    # without it, the rest may fail to find the module.
+    for module, view in zip(*np.nonzero(tied), strict=True):
+        tied[module, np.argmax(weight[module] * (np.arange(len(views)) != view))] = True
+    return CrossViewTest(p, q, view_p, view_match, tied)
 
 
 def in_sample(model: ModuleModel, fit: ModuleFit, seed: int) -> np.ndarray:
@@ -83,29 +102,28 @@ def in_sample(model: ModuleModel, fit: ModuleFit, seed: int) -> np.ndarray:
 
 
 def _hold_out(
-    model: ModuleModel, designs: Sequence[np.ndarray], rank: int, rounds: int, seed: int, view: int
+    model: ModuleModel,
+    joint: np.ndarray,
+    designs: Sequence[np.ndarray],
+    rank: int | None,
+    rounds: int,
+    seed: int,
+    view: int,
 ) -> HeldOutView | None:
     rest = model.of_views([other for other in range(len(model.panels)) if other != view])
     elsewhere = np.any([panel.present for panel in rest.panels], axis=0)
     held = model.panels[view]
     people = elsewhere & held.present
-    if people.sum() < FEWEST_SHARED + held.spent:
+    if people.sum() < FEWEST_SHARED + held.design_columns:
         return None
     if not elsewhere.all():
         rest = rest.of_people(elsewhere)
-    fit = rest.fit(min(rank, rest.people, sum(rest.sizes)), (seed, 6, view))
-    scores = fit.scores[~fit.faded][:, people[elsewhere]]
+    rank = rank and min(rank, rest.people, sum(rest.sizes))
+    scores = rest.quick_scores(rank, (seed, 6, view))[:, people[elsewhere]]
     if not len(scores):
-        return HeldOutView(people, np.zeros((1, people.sum())), np.ones(1))
-    values = held.whitened()[people]
-    observed = ~held.missing[people]
-    values -= (values.sum(axis=0) / np.maximum(observed.sum(axis=0), 1)).astype(
-        np.float32
-    ) * observed
-    directions, energies = leading_directions(values, MOST_DIRECTIONS)
+        return HeldOutView(people, np.zeros((1, people.sum())), np.ones(1), np.ones(len(joint)))
+    values, observed = held.independent(held.values[people]), ~held.missing[people]
+    values -= (values.sum(axis=0) / observed.sum(axis=0).clip(1)).astype(np.float32) * observed
     rng = np.random.default_rng((seed, 7, view))
-    return HeldOutView(
-        people,
-        scores,
-        association_p(scores, directions, energies, designs[view][people], rounds, rng),
-    )
+    p = association_p(scores, values, designs[view][people], rounds, rng, joint[:, people])
+    return HeldOutView(people, scores, p[: len(scores)], p[len(scores) :])

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from alois.analyses.modules.fitting import Found
 from alois.analyses.modules.preparation import PreparedView
 from alois.analyses.modules.significance import CrossViewTest
 from alois.models.modules.module_model import ModuleFit
@@ -15,6 +16,22 @@ def feature_names(views: Sequence[PreparedView]) -> pd.DataFrame:
         [pd.DataFrame({"view": view.name, "feature": view.features.index}) for view in views],
         ignore_index=True,
     )
+
+
+def modules_table(
+    found: Found, names: list[str], views: Sequence[PreparedView], flags: list[str]
+) -> pd.DataFrame:
+    labels = np.array([view.name for view in views], object)
+    columns = {
+        "module": np.array(names, object),
+        "p": found.test.p,
+        "q": found.test.q,
+        "stability": found.stability,
+        "members": found.fit.members.sum(axis=1),
+        "flag": np.array(flags, object),
+        "views": np.array([", ".join(labels[tied]) for tied in found.test.tied], object),
+    }
+    return pd.DataFrame(columns)
 
 
 def loadings_table(features: pd.DataFrame, fit: ModuleFit, names: list[str]) -> pd.DataFrame:

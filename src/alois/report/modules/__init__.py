@@ -11,7 +11,7 @@ from alois.report.modules import sections, text
 def outline(result: ResultData) -> Outline:
     shared = factor_outline(result)
     if result.applied:
-        findings = [text.applied(result), *shared.findings]
+        findings = [text.applied(result), *text.outliers(result), *shared.findings]
         parts = [sections.coverage(result), *shared.sections]
         return replace(
             shared,

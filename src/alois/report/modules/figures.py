@@ -26,19 +26,18 @@ def evidence(modules: pd.DataFrame) -> Figure:
     return figure
 
 
-def rank_search(curve: pd.DataFrame, rank: int) -> Figure:
-    figure = new_figure(8, 2.7)
-    error, gain = figure.subplots(1, 2)
-    error.plot(curve["rank"], curve["held_out_error"], marker="o", markersize=3)
-    error.axvline(rank, color=MUTED, linestyle="--", linewidth=0.8)
-    error.set(xlabel="Modules", ylabel="Held-out error (means alone = 1)")
-    error.ticklabel_format(axis="y", useOffset=False)
-    tried = curve.iloc[1:]
-    gain.bar(tried["rank"], tried["gain_z"], color=np.where(tried["kept"], _SHARED, _OTHER))
-    gain.axhline(2, color=MUTED, linestyle="--", linewidth=0.8)
-    gain.set(xlabel="Candidate module", ylabel="Gain (standard errors)")
-    for axes in error, gain:
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+def rank(curve: pd.DataFrame) -> Figure:
+    figure = new_figure(5, 2.7)
+    axes = figure.subplots()
+    if "held_out_error" in curve:
+        axes.plot(curve["rank"], curve["held_out_error"], marker="o", markersize=3)
+        axes.set(xlabel="Modules", ylabel="Held-out error (means alone = 1)")
+    else:
+        axes.plot(curve["rank"], curve["energy"], marker="o", markersize=3, label="Data")
+        axes.plot(curve["rank"], curve["chance"], color=MUTED, linestyle="--", label="Chance")
+        axes.set(xlabel="Direction among people", ylabel="Variance (mean = 1)", ylim=(0, None))
+        axes.legend()
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     return figure
 
 

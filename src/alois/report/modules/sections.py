@@ -5,6 +5,7 @@ from functools import partial
 import pandas as pd
 
 from alois.data.result import ResultData
+from alois.options.modules import DEFAULT_METHOD
 from alois.plurals import count_text
 from alois.report.blocks import Block, Plot, Section, Table
 from alois.report.modules import figures, text
@@ -20,8 +21,7 @@ def overview(result: ResultData) -> Section:
         )
         blocks.append(Plot("evidence", caption, partial(figures.evidence, tables["modules"])))
     if "rank" in tables:
-        draw = partial(figures.rank_search, tables["rank"], result.summary["rank"])
-        blocks.append(Plot("rank", text.rank_reason(result), draw))
+        blocks.append(Plot("rank", text.rank_reason(result), partial(figures.rank, tables["rank"])))
     return Section("Evidence for the modules", blocks)
 
 
@@ -37,7 +37,14 @@ def fit(result: ResultData) -> Section:
     if tables["modules"].empty:
         return Section("The fit", [])
     ending = "converged after" if result.summary["converged"] else "stopped at its limit of"
-    caption = f"The factorisation {ending} {count_text(len(tables['convergence']), 'sweep')}."
+    sweeps = count_text(len(tables["convergence"]), "sweep")
+    caption = f"The factorisation {ending} {sweeps}."
+    if result.settings["method"] == DEFAULT_METHOD:
+        settled = "settled" if result.summary["converged"] else "had not settled"
+        caption = (
+            f"The sampler {settled} within {sweeps}: its objective, the length of a description "
+            "of the data, should end as a level band."
+        )
     blocks: list[Block] = [
         Plot("convergence", caption, partial(figures.convergence, tables["convergence"]))
     ]

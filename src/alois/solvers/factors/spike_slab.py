@@ -1,10 +1,10 @@
-"""The prior on signed loadings, and the kernel that takes their posterior.
+"""The prior on signed loadings, and the kernel that draws from their posterior.
 
 A loading is zero, or normal around +size (up), or normal around -size (down). The shares, the size
 and the spread are learned for each module in each view, by empirical Bayes.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numba
 import numpy as np
@@ -12,51 +12,69 @@ import numpy as np
 TILE = 512
 FIRST_SHARE = 0.02  # of features, in each direction
 PRIOR_FEATURES = 30  # the weight of that first guess, which steadies small views
-LARGEST_SHARE = 0.5  # beyond it, a feature would be a member with no evidence of its own
 FIRST_SIZE, SMALLEST_SIZE = 2.8, 1.5  # in standard errors; a slab nearer zero is another spike
+TIGHT_MEMBERS, TIGHT_SIZE = 8, 0.5
 
 
-@dataclass
-class Slab:
+class Slab(NamedTuple):
     """One view's prior. Each array has a value for each module."""
 
     up: np.ndarray
     down: np.ndarray
     size: np.ndarray
     spread: np.ndarray  # a variance
-    standard_error: float
 
     @classmethod
-    def first_guess(cls, rank: int, people: int) -> "Slab":
-        error = people**-0.5
+    def first_guess(cls, rank: int, error: float) -> "Slab":
         values = FIRST_SHARE, FIRST_SHARE, FIRST_SIZE * error, error**2
-        up, down, size, spread = (np.full(rank, value) for value in values)
-        return cls(up, down, size, spread, error)
+        return cls(*(np.full(rank, value) for value in values))
+
+    @classmethod
+    def learn(
+        cls, sums: np.ndarray, features: np.ndarray | int, error: float, warm_up: bool
+    ) -> "Slab":
+        """One EM step. In the warm-up, the prior stays open to a module that has yet to form."""
+        ups, downs, first, second = sums
+        up, down = (
+            (count + FIRST_SHARE * PRIOR_FEATURES) / (features + PRIOR_FEATURES)
+            for count in (ups, downs)
+        )
+        allowed = np.clip(up + down, 2 * FIRST_SHARE * warm_up, 0.99) / (up + down)
+        members = ups + downs + 1
+        mean = (first + FIRST_SIZE * error) / members
+        mean_square = (second + (FIRST_SIZE**2 + 1) * error**2) / members
+        size = np.maximum(mean, (FIRST_SIZE if warm_up else SMALLEST_SIZE) * error)
+        spread = np.maximum(mean_square - 2 * size * mean + size**2, (0.2 * size) ** 2)
+        return cls(up * allowed, down * allowed, size, spread)
+
+    def held_tight(self, tight: np.ndarray, features: int) -> "Slab":
+        """Few and large loadings for these modules, which would else drift to broad factors."""
+        kept = np.where(tight, np.minimum(TIGHT_MEMBERS / features / (self.up + self.down), 1), 1)
+        size = np.maximum(self.size, TIGHT_SIZE * tight)
+        spread = np.where(tight, np.minimum(self.spread, (size / 4) ** 2), self.spread)
+        return Slab(self.up * kept, self.down * kept, size, spread)
 
     def as_array(self) -> np.ndarray:
         none = 1 - self.up - self.down
         odds = np.log(self.up / none), np.log(self.down / none)
         return np.array([*odds, self.size, self.spread], np.float32)
 
-    def learn(self, sums: np.ndarray, features: np.ndarray | int, hopeful: bool) -> None:
-        """One EM step. While `hopeful`, the prior stays open to a module that has yet to form."""
-        up, down, first, second = sums
-        self.up, self.down = (
-            (count + FIRST_SHARE * PRIOR_FEATURES) / (features + PRIOR_FEATURES)
-            for count in (up, down)
-        )
-        share = self.up + self.down
-        allowed = np.clip(share, 2 * FIRST_SHARE if hopeful else 0, LARGEST_SHARE) / share
-        self.up, self.down = self.up * allowed, self.down * allowed
-        error, members = self.standard_error, up + down + 1
-        mean = (first + FIRST_SIZE * error) / members
-        mean_square = (second + (FIRST_SIZE**2 + 1) * error**2) / members
-        self.size = np.maximum(mean, (FIRST_SIZE if hopeful else SMALLEST_SIZE) * error)
-        spread = mean_square - 2 * self.size * mean + self.size**2
-        self.spread = np.maximum(spread, (0.2 * self.size) ** 2)
+    def log_bayes_factors(self, estimates: np.ndarray, errors: np.ndarray) -> np.ndarray:
+        """Of this prior against zero, for estimated loadings with these variances."""
+        up, down, size, spread = np.array(self, np.float32)[..., None]
+        wide = errors + spread
+        shared = (
+            estimates**2 / errors - (estimates**2 + size**2) / wide - np.log(wide / errors)
+        ) / 2
+        lean = estimates * size / wide
+        top = np.maximum(shared + np.abs(lean), 0)
+        either = up * np.exp(shared + lean - top) + down * np.exp(shared - lean - top)
+        return top + np.log(either + (1 - up - down) * np.exp(-top))
 
-    def rescale(self, factors: np.ndarray) -> None:
-        self.size, self.spread = self.size * factors, self.spread * factors**2
+    def entropy(self) -> float:
+        """What it costs to say which modules a feature is in. It falls as loadings grow sparse."""
+        shares = np.array([self.up, self.down, 1 - self.up - self.down])
+        return float(-(shares * np.log(shares)).sum())
 
 
 @numba.njit(inline="always", fastmath=True)
@@ -73,61 +91,68 @@ def _exp(x: np.float32) -> np.float32:
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def update_posterior(
+def draw_loadings(
     slope: np.ndarray,
     gram: np.ndarray,
-    echo: np.ndarray,
-    coverage: np.ndarray,
-    noise: np.ndarray,
+    precision: np.ndarray,
     slab: np.ndarray,
-    tilt: np.ndarray,
-    mean: np.ndarray,
-    variance: np.ndarray,
-    probability: np.ndarray,
+    prior_shift: np.ndarray,
+    least_size: np.ndarray,
+    randoms: np.ndarray,
+    offsets: np.ndarray,
+    loadings: np.ndarray,
+    residual_squares: np.ndarray,
+    totals: np.ndarray,
 ) -> np.ndarray:
-    """Update each loading's posterior in place, module by module; return `Slab.learn`'s sums.
+    """Draw each loading in place, module by module, and return the sums that `Slab.learn` takes.
 
-    `slope` is scores times residuals, and is used up. `coverage` is each feature's observed share
-    of people. `echo` is how far a unit of each module's loading lowers its own slope. `tilt` adds
-    to the prior log odds of membership.
+    `slope` is scores times residuals, and is used up. `precision` is that of each feature's noise,
+    and `prior_shift` adds to the prior log odds of membership. `randoms` has a row of uniform and
+    one of normal numbers, read from `offsets` (2 by tiles by modules) so that the loop runs in SIMD
+    lanes. `residual_squares` follows the draws. To `totals` are added each loading's mean and mean
+    square, and its chances of lying above `least_size` and below minus that.
     """
-    rank, features = mean.shape
+    rank, features = loadings.shape
     sums = np.zeros((4, rank))
     moved = np.empty(TILE, np.float32)
     one, half, zero = np.float32(1), np.float32(0.5), np.float32(0)
-    for start in range(0, features, TILE):
+    for tile, start in enumerate(range(0, features, TILE)):
         stop = min(start + TILE, features)
-        seen, error = coverage[start:stop], noise[start:stop]
+        precisions, squares = precision[start:stop], residual_squares[start:stop]
         for c in range(rank):
             odds_up, odds_down, size, spread = slab[0, c], slab[1, c], slab[2, c], slab[3, c]
-            pulls, tilts, energy = slope[c, start:stop], tilt[c, start:stop], gram[c, c]
-            means, variances = mean[c, start:stop], variance[c, start:stop]
-            chances, own_echo = probability[c, start:stop], echo[c]
+            pulls, shifts = slope[c, start:stop], prior_shift[c, start:stop]
+            drawn, energy, least = loadings[c, start:stop], gram[c, c], least_size[c]
+            uniform, normal = randoms[0, offsets[0, tile, c] :], randoms[1, offsets[1, tile, c] :]
+            means, mean_squares = totals[0, c, start:stop], totals[1, c, start:stop]
+            above, below = totals[2, c, start:stop], totals[3, c, start:stop]
             ups = downs = firsts = seconds = zero
             for j in range(stop - start):
-                precision = seen[j] * energy / error[j]
-                field = pulls[j] / error[j] + precision * means[j]
-                kept = one / (one + precision * spread)
-                shared = half * kept * (field * field * spread - precision * size * size) + tilts[j]
-                log_up = odds_up + shared + kept * field * size
-                log_down = odds_down + shared - kept * field * size
+                curvature = energy * precisions[j]
+                field = pulls[j] * precisions[j] + curvature * drawn[j]
+                kept = one / (one + curvature * spread)
+                root = np.sqrt(kept)
+                shared = half * kept * (field * field * spread - curvature * size * size)
+                log_up = odds_up + shifts[j] + shared + kept * field * size
+                log_down = odds_down + shifts[j] + shared - kept * field * size
                 top = max(max(log_up, log_down), zero)
-                up, down = _exp(log_up - top), _exp(log_down - top)
-                total = one / (up + down + _exp(-top) / np.sqrt(kept))
+                up, down = root * _exp(log_up - top), root * _exp(log_down - top)
+                total = one / (up + down + _exp(-top))
                 up, down = up * total, down * total
                 if_up, if_down = kept * (field * spread + size), kept * (field * spread - size)
-                first = up * if_up + down * if_down
                 second = up * if_up * if_up + down * if_down * if_down + (up + down) * spread * kept
                 ups, downs = ups + up, downs + down
                 firsts, seconds = firsts + up * if_up - down * if_down, seconds + second
-                # With gaps, `seen * gram` may understate the curvature, but never below this.
-                change = (first - means[j]) * min(one, np.float32(1.5) * seen[j])
-                variances[j] = second - first * first
-                # The echo moves with the loading. Ignoring that would make a weak module swing.
-                change /= one + variances[j] * seen[j] * own_echo / error[j]
-                means[j] += change
-                chances[j] = up + down
-                moved[j] = change * seen[j]
+                means[j] += up * if_up + down * if_down
+                mean_squares[j] += second
+                scatter = normal[j] * root * np.sqrt(spread)
+                if_up, if_down = if_up + scatter, if_down + scatter
+                above[j] += (up if if_up > least else zero) + (down if if_down > least else zero)
+                below[j] += (up if if_up < -least else zero) + (down if if_down < -least else zero)
+                fresh = if_up if uniform[j] < up else if_down if uniform[j] < up + down else zero
+                moved[j] = change = fresh - drawn[j]
+                squares[j] += change * (change * energy - np.float32(2) * pulls[j])
+                drawn[j] = fresh
             sums[0, c] += ups
             sums[1, c] += downs
             sums[2, c] += firsts

@@ -38,9 +38,14 @@ def solve(
     max_iter: int,
     tol: float,
     each: Map = map,
+    centred: bool = False,
 ) -> Solution:
-    """Sweep until the objective falls by less than `tol` of the squared error in a sweep."""
-    state = _State(data, start, Penalty(penalties, graphs, data.views) if penalties else None, each)
+    """Sweep until the objective falls by less than `tol` of the squared error in a sweep.
+
+    With `centred` data, each feature's level is free, so the scores have no floor.
+    """
+    penalty = Penalty(penalties, graphs, data.views) if penalties else None
+    state = _State(data, start, penalty, each, centred)
     lazy = state.penalty is not None and state.penalty.graph.is_lazy
     momentum, objectives, error, last = _Momentum(), [], np.inf, np.inf
     settled = converged = False
@@ -93,8 +98,10 @@ class _Momentum:
 class _State:
     """The factors, each with its value before the last extrapolation."""
 
-    def __init__(self, data: Tiles, start: Factors, penalty: Penalty | None, each: Map) -> None:
-        self.data, self.penalty, self.each = data, penalty, each
+    def __init__(
+        self, data: Tiles, start: Factors, penalty: Penalty | None, each: Map, centred: bool
+    ) -> None:
+        self.data, self.penalty, self.each, self.centred = data, penalty, each, centred
         self.scores, self.loadings = (np.array(part, np.float32, order="C") for part in start)
         self.scores_ahead, self.plain_loadings = self.scores.copy(), self.loadings.copy()
         self.caution = 1.0
@@ -119,8 +126,12 @@ class _State:
             held = np.diag(square) if self.penalty.weights.fixes_norms else np.ones(len(square))
             gram = square + np.diag(self.penalty.weights.ridge * held)
         scores = self.scores_ahead
-        descend(scores, gram.astype(np.float32), cross, ridge, SCORE_SWEEPS)
-        self.scores_ahead = np.maximum(scores + np.float32(momentum) * (scores - self.scores), 0)
+        if self.centred:
+            scores = (np.linalg.pinv(gram, 1e-7, hermitian=True) @ cross).astype(np.float32)
+        else:
+            descend(scores, gram.astype(np.float32), cross, ridge, SCORE_SWEEPS)
+        ahead = scores + np.float32(momentum) * (scores - self.scores)
+        self.scores_ahead = ahead if self.centred else np.maximum(ahead, 0)
         self.scores, exact = scores, scores.astype(float)
         error = max(squares_of_data + float(np.vdot(exact, square @ exact - 2 * cross)), 0.0)
         if not self.penalty:

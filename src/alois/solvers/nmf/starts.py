@@ -40,21 +40,6 @@ def svd_start(matrix: np.ndarray, sizes: Sequence[int], rank: int, each: Map = m
     return solve(data, start, Penalties(), {}, max_iter=SKETCH_SWEEPS, tol=0, each=each).factors
 
 
-def start_from_signed(scores: np.ndarray, loadings: np.ndarray, least_shift: np.ndarray) -> Factors:
-    """Non-negative factors, with one more component, that equal `scores' loadings` plus a shift.
-
-    The last component is a baseline that makes every person's scores sum to one total. Adding a
-    constant to a feature's loadings then only shifts that feature, so a loading that falls with its
-    module can be held as one that lies below the baseline's. `scores` must be centred.
-    """
-    lifted = scores - scores.min(axis=1, keepdims=True)
-    total = lifted.sum(axis=0).max()
-    needed = (least_shift - lifted.mean(axis=1) @ loadings) / total
-    baseline = np.maximum(np.maximum(-loadings.min(axis=0), needed), 0)
-    rest = total - lifted.sum(axis=0)
-    return Factors(np.vstack([lifted, rest]), np.vstack([loadings + baseline, baseline]))
-
-
 def _larger_halves(left: np.ndarray, right: np.ndarray) -> Factors:
     def size(sign: int) -> np.ndarray:
         halves = (np.linalg.norm(np.maximum(sign * part, 0), axis=1) for part in (left, right))

@@ -3,10 +3,11 @@
 from collections.abc import Callable
 
 from alois.data.result import ResultData
-from alois.io.results.format_1 import progression, signatures
+from alois.io.results.format_1 import modules, progression, signatures
 
 # Each changes a result in place. An analysis whose format stands has none.
 UPGRADES: dict[str, Callable[[ResultData], None]] = {
+    "modules": modules.upgrade,
     "progression": progression.upgrade,
     "signatures": signatures.upgrade,
 }

@@ -6,10 +6,10 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from alois.models.modules.module_model import ModuleModel, Seed
-from alois.models.modules.paper_modules import PaperModules
+from alois.models.modules.factorised import Factorised
+from alois.models.modules.module_model import Seed
+from alois.options.modules import ModulesOptions
 from alois.runtime.runner import Runner
-from alois.solvers.graphs import dense_graphs, sparse_graphs
 from alois.solvers.nmf.joint_nmf import Factors
 from alois.solvers.nmf.penalties import Penalties
 
@@ -21,17 +21,16 @@ FACTORS = (0.1, 0.5, 1, 5, 10)  # the same span, around the default
 class HeldOutTrial:
     """One set of hidden cells and one start, on which penalties are compared."""
 
-    def __init__(self, model: ModuleModel, rank: int, seed: Seed) -> None:
-        training = model.hiding(HELD_OUT, seed)
-        build = dense_graphs if isinstance(model, PaperModules) else sparse_graphs
-        graphs = build([panel.with_gaps() for panel in training.panels]) if model.graphs else {}
-        self.model = replace(training, graphs={**graphs, **model.own_graphs})
-        self.start = self.model.start(rank, seed)
-        self.truth = self.model.matrix(self.start, model.panels)
-        self.seen = ~np.hstack([panel.missing for panel in training.panels])
+    def __init__(self, model: Factorised, rank: int, seed: Seed) -> None:
+        # The data's own graphs have seen the hidden cells, so they are drawn again.
+        self.model = model.hiding(HELD_OUT, seed).with_graphs()
+        self.start, multipliers = self.model.problem(rank, seed)
+        self.matrix, self.truth = self.model.matrix(multipliers), model.matrix(multipliers)
+        self.seen = ~np.isnan(self.matrix)
 
     def errors(self, penalties: Penalties) -> dict[str, float]:
-        factors = replace(self.model, penalties=penalties).factorise(self.start).factors
+        model = replace(self.model, penalties=penalties)
+        factors = model.factorise(self.matrix, self.start).factors
         squares = np.square(self.truth - factors.scores.T @ factors.loadings)
         around_mean = np.square(self.truth - np.nanmean(self.truth, axis=0))
         return {
@@ -43,18 +42,19 @@ class HeldOutTrial:
 
 
 def search_penalties(
-    model: ModuleModel, rank: int, whole_grid: bool, seed: int, runner: Runner
+    model: Factorised, options: ModulesOptions, runner: Runner
 ) -> tuple[Penalties, pd.DataFrame]:
     """The best penalties, and every one that was tried. A penalty that is zero stays zero."""
     now = {name: value for name, value in asdict(model.penalties).items() if value}
-    if whole_grid:
-        paper = isinstance(model, PaperModules)
+    if options.search == "grid":
+        paper = options.preset == "paper"
         axes = [PAPER_GRID if paper else [value * f for f in FACTORS] for value in now.values()]
         tried = [Penalties(**dict(zip(now, point, strict=True))) for point in product(*axes)]
     else:
         changes = [{name: value * f} for name, value in now.items() for f in (0.1, 10)]
         tried = [replace(model.penalties, **change) for change in [{}, *changes]]
-    trial = HeldOutTrial(model, rank, (seed, 9))
+    seed = options.seed, 9
+    trial = HeldOutTrial(model, options.given_rank or model.usual_rank(seed), seed)
     errors = runner.map("Searching penalties", trial.errors, tried)
     table = pd.DataFrame([asdict(one) | error for one, error in zip(tried, errors, strict=True)])
     best = int(table["held_out_error"].to_numpy().argmin())
@@ -62,6 +62,6 @@ def search_penalties(
 
 
 def relative_error(matrix: np.ndarray, factors: Factors, views: list[slice]) -> float:
-    """The paper's figure: over views, the sum of mean |X - WH| / mean X."""
-    gaps = np.abs(matrix - factors.scores.T @ factors.loadings)
-    return sum(float(np.nanmean(gaps[:, view]) / np.nanmean(matrix[:, view])) for view in views)
+    """The paper's figure: over views, the sum of mean |X - WH| / mean |X|."""
+    gaps, sizes = np.abs(matrix - factors.scores.T @ factors.loadings), np.abs(matrix)
+    return sum(float(np.nanmean(gaps[:, view]) / np.nanmean(sizes[:, view])) for view in views)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
-from scipy import special
+from scipy import stats
 
 from alois.data.ledger import Ledger
 from alois.data.levels import fold_levels
@@ -106,10 +106,5 @@ def _screened(
 
 def welch_p(cases: pd.DataFrame, controls: pd.DataFrame) -> np.ndarray:
     """Welch's test for each column, on the values that are there."""
-    errors = [side.var().astype(float) / side.count() for side in (cases, controls)]
-    total = errors[0] + errors[1]
-    freedom = total**2 / (
-        errors[0] ** 2 / (cases.count() - 1) + errors[1] ** 2 / (controls.count() - 1)
-    )
-    t = (cases.mean() - controls.mean()).abs() / total**0.5
-    return 2 * special.stdtr(freedom.to_numpy(), -t.to_numpy())
+    sides = [np.array([s.mean(), s.std(), s.count()], float) for s in (cases, controls)]
+    return np.asarray(stats.ttest_ind_from_stats(*sides[0], *sides[1], equal_var=False).pvalue)

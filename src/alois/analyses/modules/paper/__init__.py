@@ -1,0 +1,1 @@
+"""What follows the OSJNMF-C study: its design, its search of penalties and its experiments."""

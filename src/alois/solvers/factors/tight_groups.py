@@ -1,0 +1,105 @@
+"""Small groups of closely correlated features, too few to show in any leading direction."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from alois.solvers.graphs import strong_pairs, unit_columns
+
+FEWEST, LARGEST = 3, 12  # features
+MOST_GROUPS = 40
+WINSORISED = 2.5  # so that a few extreme people cannot make a group
+WORK = 2e11  # products of two cells: beyond this, the people are replaced by a sketch of them
+SKETCH = 64
+MOST_SEEDS = 300
+OWN_CORRELATION, OWN_SHARE = 0.3, 0.55  # what the large factors must leave of a group's correlation
+
+
+def tight_groups(residuals: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
+    """The columns of each group, the best supported first. `residuals` is used up."""
+    people, features = residuals.shape
+    if features < FEWEST:
+        return []
+    residuals /= np.maximum(residuals.std(axis=0), 1e-6)
+    unit = np.clip(residuals, -WINSORISED, WINSORISED, out=residuals)
+    unit -= unit.mean(axis=0)
+    unit /= np.maximum(np.linalg.norm(unit, axis=0), 0.9 * people**0.5)
+    effective = _effective_people(unit, rng)
+    groups: list[tuple[float, np.ndarray]] = []
+    taken = np.zeros(features, bool)
+    for seed in _seeds(unit, rng):
+        if not taken[seed]:
+            evidence, group = _grow(unit, seed, taken, effective)
+            if evidence > 0:
+                groups.append((evidence, group))
+                taken[group] = True
+    groups.sort(key=lambda found: -found[0])
+    return [group for _, group in groups[:MOST_GROUPS]]
+
+
+def group_scores(views: Sequence[np.ndarray], group: np.ndarray) -> np.ndarray:
+    """The leading direction of these columns of the views, side by side."""
+    return np.linalg.svd(_columns(views, group), full_matrices=False)[0][:, 0]
+
+
+def stands_apart(
+    views: Sequence[np.ndarray], group: np.ndarray, large: np.ndarray, clearly: bool = True
+) -> bool:
+    """Whether a group is more than a corner of the `large` directions, which are orthonormal."""
+    unit = unit_columns(_columns(views, group))
+    own = unit - large.T @ (large @ unit)
+    pairs = np.triu_indices(len(group), 1)
+    whole, left = (np.abs(part.T @ part)[pairs].mean() for part in (unit, own))
+    return bool(left >= (max(OWN_CORRELATION, OWN_SHARE * whole) if clearly else whole / 8))
+
+
+def _columns(views: Sequence[np.ndarray], group: np.ndarray) -> np.ndarray:
+    starts = np.cumsum([0, *(view.shape[1] for view in views)])
+    places = np.searchsorted(starts, group, "right") - 1
+    return np.column_stack([views[v][:, j - starts[v]] for v, j in zip(places, group, strict=True)])
+
+
+def _effective_people(unit: np.ndarray, rng: np.random.Generator) -> float:
+    """Real residuals are all a little correlated, as if there were fewer people."""
+    some = unit[:, rng.permutation(unit.shape[1])[:500]]
+    r = (some.T @ some)[np.triu_indices(some.shape[1], 1)]
+    return float(min(len(unit), (0.6745 / max(np.median(np.abs(r)), 1e-6)) ** 2))
+
+
+def _seeds(unit: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The features with the closest partners."""
+    people, features = unit.shape
+    if people > (rows := max(SKETCH, int(WORK / features**2))):
+        sketch = np.linalg.qr(rng.standard_normal((people, rows), np.float32))[0].T @ unit
+        unit = sketch * np.float32((people / rows) ** 0.5)
+    probes = int(WORK / features / len(unit))
+    if probes < features:
+        chosen = rng.permutation(features)[:probes]
+        seeds, partners, r = strong_pairs(unit[:, chosen], unit)
+        seeds, r = chosen[seeds], r * (chosen[seeds] != partners)
+    else:
+        seeds, _, r = strong_pairs(unit)
+    closeness = np.bincount(seeds, r * r, features)
+    order = np.argsort(-closeness, kind="stable")[:MOST_SEEDS]
+    return order[closeness[order] > 0]
+
+
+def _grow(
+    unit: np.ndarray, seed: int, taken: np.ndarray, people: float
+) -> tuple[float, np.ndarray]:
+    """The seed and those of its closest partners that give the most evidence.
+
+    Evidence is the log likelihood of one common correlation, less the cost of naming the features.
+    """
+    r = (unit[:, seed] @ unit) * ~taken
+    r[seed] = 1
+    nearest = np.argpartition(-np.abs(r), min(LARGEST, len(r)) - 1)[:LARGEST]
+    nearest = nearest[np.argsort(-np.abs(r[nearest]), kind="stable")]
+    signed = unit[:, nearest] * np.sign(r[nearest])
+    sizes = np.arange(1, len(nearest) + 1)
+    pairs = np.tril(signed.T @ signed, -1).sum(axis=1).cumsum()
+    common = np.clip(2 * pairs / np.maximum(sizes * (sizes - 1), 1), 0, 0.98)
+    spread = (sizes - 1) * np.log1p(-common) + np.log1p((sizes - 1) * common)
+    evidence = -people / 2 * spread - sizes * np.log(2 * len(r))
+    best = int(evidence.argmax())
+    return (float(evidence[best]) if best >= FEWEST - 1 else 0.0), nearest[: best + 1]
