@@ -113,6 +113,10 @@ class FollowUp:
     well: np.ndarray
     traits: pd.DataFrame
 
+    @property
+    def has_intervals(self) -> bool:
+        return bool((self.well < self.end).any())
+
     def at_risk(self, landmark: float) -> np.ndarray:
         """Those who are seen by the landmark, in a state at risk, and followed beyond it."""
         eligible = (self.visits.state_at(landmark) == State.AT_RISK) & (self.end > landmark)

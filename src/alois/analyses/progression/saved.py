@@ -1,5 +1,6 @@
 """The saved `default` model on new people: from its landmarks, or from each one's latest visit."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -92,6 +93,8 @@ def from_landmarks(
     saved: ResultData, new: FollowUp, seed: int, ledger: Ledger, runner: Runner
 ) -> ResultData:
     """Risks for everyone who may be at risk, and their accuracy where outcomes are known."""
+    if saved.model["onset_when_found"]:  # a model is scored on the outcome that it learned
+        new = replace(new, well=new.end)
     model, landmarks = _opened(saved, new), np.array(saved.model["landmarks"])
     excluded = [_exclusions(new, model.visits, landmark) for landmark in landmarks]
     place, people = np.nonzero(np.array(excluded) == "")
@@ -133,7 +136,8 @@ def from_landmarks(
                 f"{shared:,} of these ids were in the cohort that trained the model. If they are "
                 "the same people, the measures here are too good."
             )
-    return ResultData("progression", tables, dict(saved.summary))
+    scoring = {"scored_between_visits": new.has_intervals}
+    return ResultData("progression", tables, saved.summary | scoring)
 
 
 def from_latest_visits(saved: ResultData, new: FollowUp, ledger: Ledger) -> ResultData:

@@ -65,11 +65,13 @@ def cross_validate(folding: Folding, folds: int, ledger: Ledger, runner: Runner)
         "training_landmarks": final.landmarks,
         "pretrained_on": 0 if pretraining is None else len(pretraining[1]),
         "latest": False,
-        "onset_between_visits": bool((follow_up.well < follow_up.end).any()),
+        "onset_between_visits": follow_up.has_intervals,
+        "scored_between_visits": follow_up.has_intervals,
     }
     model = forecast | {
         "columns": final.columns,
         "risk_cuts": np.array(cuts),
+        "onset_when_found": False,
         "gaps": usual_gaps(follow_up.visits),
     }
     arrays = as_arrays(final.forecaster, ARRAY_PREFIX)

@@ -146,8 +146,11 @@ class MultimodalGRU(ClassifierMixin, BaseEstimator):
         self.n_iter_ = schedule.steps_for(rows)
         if len(members) > 1:
             self.part_, self.held_out_risk_ = part, np.full((rows, len(horizons)), np.nan)
-            risks = self._joined(self.networks_.member_risks(histories[own]))
-            self.held_out_risk_[own] = risks[part[own], 0, np.arange(own.sum())]
+            for number in np.unique(part[own]):
+                unseen = own & (part == number)
+                member = self.networks_._replace(members=stacked([members[number]]))
+                risks = self._joined(member.member_risks(histories[unseen]))
+                self.held_out_risk_[unseen] = risks[0, 0]
         return self
 
     def predict_risk(self, X: ArrayLike) -> np.ndarray:

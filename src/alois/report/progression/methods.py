@@ -102,7 +102,7 @@ def _validation(result: ResultData) -> list[str]:
         "et al. 1999). Their 95% intervals come from 2,000 bootstrap samples of people, the same "
         "for all models. A risk at or over the training people's incidence counted as positive."
     )
-    if summary["onset_between_visits"]:
+    if summary["scored_between_visits"]:
         found.append("For scoring, an onset was spread over its interval at the cohort's own rate.")
     if summary["competing"]:
         found.append(

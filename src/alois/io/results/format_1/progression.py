@@ -25,6 +25,7 @@ def upgrade(result: ResultData) -> None:
         "competing": "",
         "censored": {},
         "onset_between_visits": False,
+        "scored_between_visits": False,
         "latest": False,
     }
     for name, table in result.tables.items():
@@ -59,6 +60,7 @@ def _upgrade_model(result: ResultData, landmark: float) -> None:
         "followed": [model["followed"]],
         "risk_cuts": [model["risk_cuts"]],
         "gaps": [0, longest] if had_changes else [],
+        "onset_when_found": True,
     }
-    if model["layout"]["event"]:  # its event times were taken as exact
+    if model["layout"]["event"]:  # so that no interval is sought
         model["layout"]["last_well"] = model["layout"]["event_time"]
