@@ -5,6 +5,7 @@ the time, which rises; NaN marks a missing value, and a visit without a time is 
 forecast starts at a history's latest time, so a last row with a time and no values is a landmark.
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -80,15 +81,12 @@ def made_typical(
     return changed
 
 
-def latest_rows(seen: np.ndarray) -> np.ndarray:
-    """For each visit (axis 1), the latest visit up to it that is `seen`; -1 before the first."""
-    numbers = np.arange(seen.shape[1]).reshape(-1, *[1] * (seen.ndim - 2))
-    return np.maximum.accumulate(np.where(seen, numbers, -1), axis=1)
-
-
 def carry_forward(values: np.ndarray) -> np.ndarray:
-    rows = latest_rows(~np.isnan(values))
-    return np.take_along_axis(values, np.maximum(rows, 0), axis=1)
+    """Along the visits (axis 1). They are few, so a loop is quicker than indexing."""
+    known = values.swapaxes(0, 1).copy()
+    for before, now in pairwise(known):
+        np.copyto(now, before, where=np.isnan(now))
+    return known.swapaxes(0, 1)
 
 
 def last_values(values: np.ndarray) -> np.ndarray:

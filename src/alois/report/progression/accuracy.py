@@ -97,7 +97,7 @@ def subgroups(result: ResultData) -> Section:
         ]
     if len(small := aucs[aucs["value"].isna()]):
         counts = small.groupby("by", sort=False)["group"].nunique()
-        listed = "; ".join(f"{count:,} of {by}" for by, count in counts.items())
+        listed = "; ".join(f"{count:,} in {by}" for by, count in counts.items())
         blocks.append(f"Groups with too few people or events to be scored: {listed}.")
     return Section("Subgroups", blocks)
 

@@ -138,6 +138,6 @@ def _drivers(result: ResultData) -> list[str]:
     if len(tables.get("added_value", ())):
         found.append(
             "A modality's added value is the paired loss when the three blended models are fitted "
-            "anew without it, on the folds of the first repeat."
+            "anew without it, in the same blend and on the folds of the first repeat."
         )
     return found

@@ -9,7 +9,6 @@ import pandas as pd
 
 from alois.analyses.progression.accuracy.resampling import Draws, Sample, averaged, bootstrap
 from alois.analyses.progression.cohort import LandmarkCohort
-from alois.analyses.progression.forecaster import BLENDED
 from alois.evaluate import clinical, metrics
 from alois.evaluate.intervals import interval
 from alois.runtime.runner import Runner
@@ -17,7 +16,7 @@ from alois.runtime.runner import Runner
 MAIN_MODELS = ("default", "last_visit", "gru")
 _OF_CALLS = ("accuracy", "sensitivity", "specificity")
 _OF_ALL = ("auc", "brier", *_OF_CALLS, "observed_to_expected", "ppv", "npv")
-_OF_BLENDED = ("concordance", "calibration_intercept", "calibration_slope")
+_OF_MAIN = ("concordance", "calibration_intercept", "calibration_slope")
 _PAIRED = ("auc", "brier", *_OF_CALLS, "concordance")
 
 
@@ -64,7 +63,7 @@ def risk_measures(sample: Sample, risk: np.ndarray) -> dict[str, np.ndarray]:
 
 def calibration_measures(sample: Sample, risk: np.ndarray) -> dict[str, np.ndarray]:
     line = clinical.calibration_line(sample.truth, risk, sample.own_weight, sample.weight)
-    return dict(zip(_OF_BLENDED[1:], line, strict=True))
+    return dict(zip(_OF_MAIN[1:], line, strict=True))
 
 
 def _tables(draws: Draws, prefix: str = "", **keys: float) -> dict[str, pd.DataFrame]:
@@ -91,7 +90,7 @@ def _pairs(models: list[str]) -> list[tuple[str, str]]:
 
 
 def _metrics_of(model: str) -> tuple[str, ...]:
-    return _OF_ALL + _OF_BLENDED * (model in ("default", *BLENDED))
+    return _OF_ALL + _OF_MAIN * (model in MAIN_MODELS)
 
 
 def _draws(
