@@ -29,7 +29,8 @@ _COUNTER = re.compile(
     r"(?i)X?_{0,2}(no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)"
     r"|N_(unmapped|multimapping|noFeature|ambiguous)|Unassigned_\w+"
 )
-_PERSON = re.compile(rf"({_PEOPLE}) ?{_SUFFIX}?|rid|ptid|naccid")
+_PERSON = re.compile(rf"({_PEOPLE}) ?{_SUFFIX}?|rid|ptid|naccid|proj ?id")
+_FAMILY = re.compile(rf"(family|fam|pedigree|kindred|sibship|twin pair) ?{_SUFFIX}?|fid")
 _PERSONAL = re.compile(
     rf"({PERSON_WORDS}|specimen|family|case) ?{_SUFFIX}?"
     r"|(first|last|sur|full|file)? ?(id|identifier|name)"
@@ -80,9 +81,13 @@ def names_people(heading: str) -> bool:
     return _PERSON.fullmatch(words_of(heading)) is not None
 
 
+def names_families(heading: str) -> bool:
+    return _FAMILY.fullmatch(words_of(heading)) is not None
+
+
 def is_personal(heading: str) -> bool:
     """Any heading under which a person could be recognised."""
-    return _PERSONAL.fullmatch(words_of(heading)) is not None
+    return _PERSONAL.fullmatch(words_of(heading)) is not None or names_families(heading)
 
 
 def names_codes(heading: str) -> bool:

@@ -29,6 +29,7 @@ class Option:
     is_input: bool = False  # files or frames, which are hashed into run.json
     shapes_result: bool = True  # false where any value gives the same tables
     reads: bool = False  # it says how to read a column, and not what the analysis does with it
+    names_ids: bool = False  # its column holds ids, whatever its heading and values suggest
 
     @property
     def names_covariates(self) -> bool:
@@ -94,6 +95,9 @@ class Options:
                 names |= {value} if isinstance(value, str) else set(value)
         # `--adjust mri:icv` names a view too.
         return names | {name.partition(":")[2] for name in names if ":" in name}
+
+    def id_columns(self) -> set[str]:
+        return {value for _, spec, value in self._all() if spec.names_ids and value}
 
     def _all(self) -> Iterator[tuple[str, Option, Any]]:
         return ((f.name, f.metadata["option"], getattr(self, f.name)) for f in fields(self))

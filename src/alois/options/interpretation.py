@@ -35,7 +35,20 @@ def _outcome(value: Any) -> Survival:
 
 
 @dataclass(kw_only=True)
-class InterpretationOptions(Options):
+class InferenceOptions(Options):
+    """What a fit and `apply` both take."""
+
+    subject: str | None = option(
+        None,
+        "Column that names the person or family, whose samples then count as one. A heading such "
+        "as donor_id is found by itself; none turns that off.",
+        metavar="COL",
+        names_ids=True,
+    )
+
+
+@dataclass(kw_only=True)
+class InterpretationOptions(InferenceOptions):
     gene_sets: Sequence[Source] = file_option(
         (), "Gene sets to test members against.", parsers.sources, metavar="GMT", repeat=True
     )

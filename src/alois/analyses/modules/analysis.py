@@ -20,6 +20,7 @@ from alois.analyses.modules.significance import in_sample
 from alois.data.annotations import Annotations
 from alois.data.ledger import Ledger
 from alois.data.result import ResultData
+from alois.data.subjects import find_clusters
 from alois.data.views import Cohort
 from alois.errors import InputError
 from alois.interpret.interpreter import Interpreter
@@ -44,7 +45,9 @@ def find_modules(
         views = prepare_views(cohort, options, ledger)
     _check_rank(options.given_rank, views)
     genes = {view.name: interpreter.genes(view.name) for view in views}
-    untuned = model = build_model(views, place_graphs(edges, views, genes, ledger), options, runner)
+    model = build_model(views, place_graphs(edges, views, genes, ledger), options, runner)
+    clusters = find_clusters(cohort.samples, options.subject, ledger)
+    untuned = model = replace(model, clusters=clusters)
     result = ResultData("modules", settings={"restarts": options.restarts or model.usual_restarts})
     if isinstance(model, Factorised) and options.search != "none":
         best, result.tables["penalty_search"] = search_penalties(model, options, runner)

@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from alois.models.modules.module_model import SAME_MODULE, ModuleFit, ModuleModel
-from alois.models.modules.view_association import association_p, in_sample_correlation
+from alois.models.modules.view_association import clustered_association_p, in_sample_correlation
 from alois.runtime.runner import Runner
 from alois.solvers.graphs import unit_columns
+from alois.stats.clusters import numbered
 from alois.stats.matching import match_components
 from alois.stats.significance import ALPHA, benjamini_hochberg
 
@@ -114,7 +115,9 @@ def _hold_out(
     elsewhere = np.any([panel.present for panel in rest.panels], axis=0)
     held = model.panels[view]
     people = elsewhere & held.present
-    if people.sum() < FEWEST_SHARED + held.design_columns:
+    clusters = None if model.clusters is None else numbered(model.clusters[people])
+    units = people.sum() if clusters is None else clusters.max() + 1
+    if units < FEWEST_SHARED + held.design_columns:
         return None
     if not elsewhere.all():
         rest = rest.of_people(elsewhere)
@@ -125,5 +128,6 @@ def _hold_out(
     values, observed = held.independent(held.values[people]), ~held.missing[people]
     values -= (values.sum(axis=0) / observed.sum(axis=0).clip(1)).astype(np.float32) * observed
     rng = np.random.default_rng((seed, 7, view))
-    p = association_p(scores, values, designs[view][people], rounds, rng, joint[:, people])
+    design, whole = designs[view][people], joint[:, people]
+    p = clustered_association_p(scores, values, design, rounds, rng, whole, clusters)
     return HeldOutView(people, scores, p[: len(scores)], p[len(scores) :])

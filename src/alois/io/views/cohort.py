@@ -133,11 +133,13 @@ def _read(
     described = merge_samples(frames | carried)
     covariates = described.reindex(index=people, columns=sorted(described.columns))
     require_columns(covariates, options.column_type, "the sample table (--column-type)")
+    for name in options.id_columns() & {frame.index.name for frame in frames.values()}:
+        covariates[name] = people
     types = fitted.types if fitted else None
     covariates = type_columns(
         covariates,
         ledger,
-        declared=reader.types,
+        declared={**dict.fromkeys(options.id_columns(), "id"), **reader.types},
         codes=reader.codes,
         fitted=types,
         used=options.named_columns(),

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -72,10 +72,14 @@ class Discovery(NamedTuple):
 
 @dataclass(frozen=True)
 class ModuleModel(ABC):
-    """Scaled views with the user's graphs: all that a fit needs but a rank and a seed."""
+    """Scaled views with the user's graphs: all that a fit needs but a rank and a seed.
+
+    `clusters` holds a whole number for each row, shared by the rows of one person or family.
+    """
 
     panels: Sequence[Panel]
     own_graphs: Graphs
+    clusters: np.ndarray | None = field(default=None, kw_only=True)
 
     @abstractmethod
     def discover(self, rank: int | None, restarts: int, seed: Seed, runner: Runner) -> Discovery:
@@ -105,7 +109,9 @@ class ModuleModel(ABC):
         return view_slices(self.sizes)
 
     def of_people(self, rows: np.ndarray) -> Self:
-        return replace(self, panels=[panel.of_people(rows) for panel in self.panels])
+        panels = [panel.of_people(rows) for panel in self.panels]
+        clusters = None if self.clusters is None else self.clusters[rows]
+        return replace(self, panels=panels, clusters=clusters)
 
     def of_views(self, views: Sequence[int]) -> Self:
         """The same model, knowing nothing of the other views."""

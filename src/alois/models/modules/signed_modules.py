@@ -19,6 +19,7 @@ from alois.solvers.factors.splits import TWINS
 from alois.solvers.factors.survey import Survey, most_modules, survey
 from alois.solvers.factors.tight_groups import group_scores, stands_apart
 from alois.solvers.subspace import leading_directions
+from alois.stats.clusters import draw_rows
 from alois.stats.matching import match_components
 
 LIKELY = 0.8  # the probability from which a feature is a member
@@ -125,8 +126,8 @@ class SignedModules(ModuleModel):
         rng = np.random.default_rng(seed)
         some = self
         if share < 1:
-            rows = rng.permutation(self.people)[: max(round(share * self.people), rank or 0)]
-            some = self.of_people(np.sort(rows))
+            count = max(round(share * self.people), rank or 0)
+            some = self.of_people(draw_rows(self.people, self.clusters, count, rng))
         start, groups = some.first_scores(seen, rank, rng)
         fit = some.explore(start, seen.exhaustive, (*seed, 0))
         assert fit.projection

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import linalg, special, stats
 
 from alois.solvers.subspace import leading_directions
+from alois.stats.clusters import cluster_contrasts, cluster_means
 from alois.stats.permutations import Exchange
 from alois.stats.significance import permutation_p
 
@@ -12,6 +13,7 @@ MOST_DIRECTIONS = 400
 LENDING = 0.05  # the p-value under which a score may lend significance to others
 LEADING_FEATURES = 200
 BATCH = 2000
+FEWEST_CONTRASTS = 10  # beyond the covariates
 
 
 def association_p(
@@ -47,6 +49,38 @@ def association_p(
     unit = _unit(adjusted(scores.T))
     own = _own_parts(unit, test(unit) < LENDING)
     return test(own if whole is None else np.hstack([own, adjusted(whole.T)]))
+
+
+def clustered_association_p(
+    scores: np.ndarray,
+    view: np.ndarray,
+    design: np.ndarray,
+    rounds: int,
+    rng: np.random.Generator,
+    whole: np.ndarray,
+    clusters: np.ndarray | None,
+) -> np.ndarray:
+    """The same where rows belong together, and cannot be rotated as if they did not.
+
+    One test has a row for each cluster's mean. Another has a row for one contrast within each
+    cluster, so that what differs between siblings or visits counts too. Fisher's rule joins them.
+    """
+    if clusters is None:
+        return association_p(scores, view, design, rounds, rng, whole)
+
+    def test(own: np.ndarray, held: np.ndarray, fixed: np.ndarray, joint: np.ndarray) -> np.ndarray:
+        fixed = np.column_stack([np.ones(len(fixed)), fixed.round(6)])
+        return association_p(own.T, held - held.mean(axis=0), fixed, rounds, rng, joint.T)
+
+    parts = scores.T, view, design, whole.T
+    p = test(*(cluster_means(part, clusters) for part in parts))
+    within = [cluster_contrasts(part, clusters) for part in parts]
+    enough = len(within[0]) >= FEWEST_CONTRASTS + design.shape[1]
+    # A view that is the same in all of a person's rows, such as genotypes, has no contrast.
+    if enough and min(within[0].std(), within[1].std()) > 1e-4:
+        both = p * test(*within)
+        return both * (1 - np.log(both.clip(1e-300)))
+    return p
 
 
 def normal_scores(columns: np.ndarray) -> np.ndarray:

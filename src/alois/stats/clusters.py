@@ -1,0 +1,61 @@
+"""From rows that belong together, such as one person's samples, to rows that are independent.
+
+`clusters` holds a whole number for each row. A summary has a row for each number, in rising order.
+"""
+
+import numpy as np
+from scipy import sparse
+
+
+def numbered(clusters: np.ndarray | None) -> np.ndarray | None:
+    """The same grouping, counted from 0 without gaps. None if every row stands alone."""
+    if clusters is None:
+        return None
+    distinct, codes = np.unique(clusters, return_inverse=True)
+    return None if len(distinct) == len(codes) else codes
+
+
+def cluster_sums(values: np.ndarray, clusters: np.ndarray) -> np.ndarray:
+    codes = np.unique(clusters, return_inverse=True)[1]
+    members = sparse.csr_array((np.ones(len(codes), np.float32), (codes, np.arange(len(codes)))))
+    return members @ values
+
+
+def cluster_means(values: np.ndarray, clusters: np.ndarray | None) -> np.ndarray:
+    """Of the values that are there, with NaN for a cluster that has none."""
+    if clusters is None:
+        return values
+    known = ~np.isnan(values)
+    counts = cluster_sums(known, clusters)
+    # In double precision, the mean of equal single-precision values is that value: ties stay ties.
+    sums = cluster_sums(np.where(known, values, 0).astype(float), clusters)
+    return (sums / np.where(counts, counts, np.nan)).astype(np.result_type(values, np.float32))
+
+
+def first_rows(clusters: np.ndarray) -> np.ndarray:
+    return np.unique(clusters, return_index=True)[1]
+
+
+def is_constant_within(values: np.ndarray, clusters: np.ndarray) -> bool:
+    _, first, codes = np.unique(clusters, return_index=True, return_inverse=True)
+    return bool((values == values[first][codes]).all())
+
+
+def cluster_contrasts(values: np.ndarray, clusters: np.ndarray) -> np.ndarray:
+    """For each cluster of several rows, the mean of its first half less that of the rest."""
+    _, codes, sizes = np.unique(clusters, return_inverse=True, return_counts=True)
+    place = np.argsort(np.argsort(codes, kind="stable")) - (np.cumsum(sizes) - sizes)[codes]
+    early = place < sizes[codes] // 2
+    late = ~early & (sizes[codes] > 1)
+    return cluster_means(values[early], codes[early]) - cluster_means(values[late], codes[late])
+
+
+def draw_rows(
+    rows: int, clusters: np.ndarray | None, count: int, rng: np.random.Generator
+) -> np.ndarray:
+    """At least `count` random rows, in rising order. A cluster is drawn whole or not at all."""
+    if clusters is None:
+        return np.sort(rng.permutation(rows)[:count])
+    codes = np.unique(clusters, return_inverse=True)[1]
+    turn = rng.permutation(codes.max() + 1)[codes]
+    return np.flatnonzero(turn <= np.sort(turn)[min(count, rows) - 1])
