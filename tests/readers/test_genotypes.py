@@ -73,7 +73,10 @@ def test_the_hapmap_people_are_the_same_in_all_formats(data):
         view = read(path.with_suffix(".bed"), **options)[0].views["v"]
         for suffix in (".raw", ".vcf.gz"):
             found = values_of(path.with_suffix(suffix), **options)
-            pd.testing.assert_frame_equal(found, view.values)
+            # A .raw file names no chromosome, so its X is held to Hardy-Weinberg.
+            lost = view.features.drop(found.columns)
+            assert list(lost["chromosome"]) == ["X"] * (suffix == ".raw" and not options)
+            pd.testing.assert_frame_equal(found, view.values.drop(columns=lost.index))
     with open_bed(path.with_suffix(".bed")) as bed:
         counts = pd.DataFrame(bed.read(), bed.iid, bed.sid).loc[found.index, found.columns]
         first = pd.Series(bed.allele_1, bed.sid)[found.columns]

@@ -74,10 +74,11 @@ def test_the_hapmap_people_give_the_same_modules_in_all_formats(data):
     path = data / "genotypes" / "plinkhapmap"
     people = [line.split()[1] for line in path.with_suffix(".fam").read_text().splitlines()]
     options = {"rank": 2, "restarts": 1, "permutations": 19, "max_features": 500, "jobs": 1}
-    first, *others = (
+    bed, raw, vcf = (
         alois.modules({"snp": path.with_suffix(suffix), "mri": matrix(people, "abcdef")}, **options)
         for suffix in (".bed", ".raw", ".vcf.gz")
     )
-    for other in others:
-        for name in ("scores", "loadings", "modules", "dropped"):
-            pd.testing.assert_frame_equal(other[name], first[name], check_exact=True)
+    for name in ("scores", "loadings", "modules", "dropped"):
+        pd.testing.assert_frame_equal(vcf[name], bed[name], check_exact=True)
+    # A .raw file names no chromosome, so its X counts towards ancestry.
+    assert raw.scores["M1"].corr(bed.scores["M1"]) > 0.98

@@ -3,6 +3,7 @@
 from joblib import effective_n_jobs
 
 from alois.analyses.modules.analysis import find_modules
+from alois.analyses.modules.genetics.people import with_saved_ancestry
 from alois.analyses.modules.imputation import imputed_tables
 from alois.analyses.modules.paper.experiments import noise_study
 from alois.analyses.modules.paper.study_design import fitted_cohort
@@ -37,6 +38,7 @@ def analyse(options: ModulesOptions, ledger: Ledger, runner: Runner) -> ResultDa
         cohort = read_cohort(options.view, options.samples, options, ledger)
     with runner.step("Preparing the views"):
         cohort = read = without_copies(cohort, ledger)
+        snps = {name: view.snps for name, view in read.views.items() if view.snps}
         preparation = CohortPreparation.learn(cohort, options.rank_normal, ledger)
         cohort = preparation.apply(cohort, ledger)
         rules = OutlierRules({}) if options.keep_outliers else OutlierRules.learn(cohort)
@@ -46,12 +48,13 @@ def analyse(options: ModulesOptions, ledger: Ledger, runner: Runner) -> ResultDa
     runner.jobs = max(
         1, min(effective_n_jobs(runner.jobs or 1), 2 * free_memory() // memory_of_run(cohort) - 1)
     )
-    result = find_modules(cohort, annotations, edges, options, ledger, runner)
+    result = find_modules(cohort, snps, annotations, edges, options, ledger, runner)
     preparation.save_in(result)
     rules.save_in(result)
     result.tables["outliers"] = outliers
     if options.impute:
-        result.tables |= imputed_tables(SavedModel.saved_in(result), preparation, read, cohort)
+        adjusted = with_saved_ancestry(result, cohort, ledger)
+        result.tables |= imputed_tables(SavedModel.saved_in(result), preparation, read, adjusted)
     result.model["types"] = types_of(cohort.samples)
     if "noise" in options.experiments:
         result.tables["noise_study"] = noise_study(
@@ -72,7 +75,7 @@ def apply_saved(
         read = read_cohort(options.view, options.samples, options, ledger, fitted=fitted)
     if unknown := [name for name in read.views if name not in known]:
         raise InputError(f"The model has no view {a_few(unknown)}. It has {a_few(known)}.")
-    cohort = preparation.apply(read, ledger)
+    cohort = with_saved_ancestry(saved, preparation.apply(read, ledger), ledger)
     rules = OutlierRules({}) if options.keep_outliers else OutlierRules.saved_in(saved)
     refuse_other_units(model, cohort)
     cohort, outliers = rules.set_aside(cohort, ledger)
@@ -80,7 +83,7 @@ def apply_saved(
     result.tables["outliers"] = outliers
     if impute:
         result.tables |= imputed_tables(model, preparation, read, cohort)
-    samples = cohort.samples.loc[result.tables["scores"]["sample"]]
+    samples = read.samples.loc[result.tables["scores"]["sample"]]
     associate(result, samples, ledger, runner, seed=options.seed)
     return result
 

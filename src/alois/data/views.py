@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from alois.data.genotypes import SnpSource
 from alois.data.kinds import ViewKind, infer_kind
 from alois.errors import InputError, a_few
 
@@ -22,6 +23,7 @@ class View:
     values: pd.DataFrame
     features: pd.DataFrame
     kind: ViewKind = ViewKind.CONTINUOUS
+    snps: SnpSource | None = None  # of genotypes as they were read: all that passed, before pruning
 
     @classmethod
     def of(cls, values: pd.DataFrame) -> "View":
@@ -30,7 +32,7 @@ class View:
         return cls(values, pd.DataFrame(index=values.columns), kind)
 
     def of_features(self, kept: np.ndarray) -> "View":
-        return View(self.values.loc[:, kept], self.features[kept], self.kind)
+        return View(self.values.loc[:, kept], self.features[kept], self.kind, self.snps)
 
     def of_people(self, kept: np.ndarray) -> "View":
         return View(self.values[kept], self.features, self.kind)
@@ -52,6 +54,15 @@ class Cohort:
     @property
     def people(self) -> pd.Index:
         return self.samples.index
+
+    def of_measured(self) -> "Cohort":
+        """Without those who have no value in any view."""
+        kept = np.any([view.values.notna().any(axis=1) for view in self.views.values()], axis=0)
+        if kept.all():
+            return self
+        return Cohort(
+            {n: view.of_people(kept) for n, view in self.views.items()}, self.samples[kept]
+        )
 
 
 def require_column(samples: pd.DataFrame, column: str, flag: str) -> None:

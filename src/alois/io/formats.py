@@ -64,7 +64,8 @@ FORMATS = (
     Format("AnnData or MuData", Holds.ANNOTATED, ending=r"\.h5(ad|mu)"),
     Format("workbook", Holds.WORKBOOK),  # by `_is_workbook`, as its content must stay packed
     Format("PLINK binary set", Holds.GENOTYPES, "genotypes.plink:read_bed", r"\.(bed|bim|fam)"),
-    Format("genotypes in a form that is not read", Holds.NOTHING, ending=r"\.(ped|pgen|bgen)",
+    Format("PLINK 2 set", Holds.GENOTYPES, "genotypes.pgen:read_pgen", r"\.(pgen|pvar|psam)"),
+    Format("genotypes in a form that is not read", Holds.NOTHING, ending=r"\.(ped|bgen)",
            advice="Convert it: plink --make-bed"),
     Format("a VCF of genotypes", Holds.GENOTYPES, "genotypes.vcf:read_vcf", r"\.vcf(\.\w+)?",
            rb"##fileformat=VCF|BCF\x02", advice="Give it with --view"),
@@ -115,8 +116,9 @@ def format_of(source: Source) -> Format | None:
     if not isinstance(source, str | os.PathLike):
         return FORMATS[0] if hasattr(type(source), "obs_names") else None
     path = Path(source)
-    if not path.exists() and Path(f"{path}.bed").is_file():  # PLINK names a set by its prefix
-        path = Path(f"{path}.bed")
+    for suffix in ".bed", ".pgen":  # PLINK names a set by its prefix
+        if not path.exists() and Path(f"{path}{suffix}").is_file():
+            path = Path(f"{path}{suffix}")
     if path.is_file() and _is_workbook(path):
         return FORMATS[1]
     if path.is_dir():

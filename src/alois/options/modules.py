@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
+from pathlib import Path
 from typing import Any
 
 from alois.errors import InputError
@@ -88,6 +89,19 @@ class ModulesOptions(RunOptions, InterpretationOptions, ReadingOptions, Preparat
         metavar="VIEW=FILE",
         repeat=True,
         plural="graphs",
+    )
+    ancestry: int | str = option(
+        "auto",
+        "Components of ancestry to take out of every view, where there are genotypes.",
+        parsers.auto_or(parsers.whole(0, 100)),
+        metavar="N|auto",
+    )
+    summary_statistics: Path | str | None = option(
+        None,
+        "Write every SNP's test against each module to this new folder, as GWAS-SSF.",
+        parsers.source,
+        metavar="DIR",
+        shapes_result=False,
     )
     impute: bool = _impute()
     keep_outliers: bool = _keep_outliers()

@@ -129,7 +129,7 @@ class ReadingOptions(TableOptions):
     )
     keep_features: Sequence[str] = option(
         (),
-        "Features that stay, despite LD pruning, --max-features or a name such as eTIV.",
+        "Features that stay, despite the checks of SNPs, --max-features or a name such as eTIV.",
         parsers.names,
         metavar="A,B",
     )
@@ -141,7 +141,7 @@ class ReadingOptions(TableOptions):
     )
     min_imputation_r2: float = option(
         0.3,
-        "Least quality of an imputed SNP, where a VCF gives it.",
+        "Least quality of an imputed SNP, where the file gives it.",
         parsers.number(0, 1),
         metavar="R2",
     )

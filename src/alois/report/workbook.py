@@ -56,7 +56,11 @@ def _fill(sheet: Any, table: pd.DataFrame, heading: Any) -> None:
             write, cells = sheet.write_boolean, list(enumerate(values.tolist(), 1))
         elif values.dtype.kind in "iuf":
             write = sheet.write_number
-            cells = [(row, x) for row, x in enumerate(values.tolist(), 1) if math.isfinite(x)]
+            cells = [
+                (row, x)
+                for row, x in enumerate(values.astype(float).tolist(), 1)
+                if math.isfinite(x)
+            ]
         else:
             texts = values.astype(object).where(values.notna(), "").tolist()
             write = sheet.write_string

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from alois.data.planted import PlantedViews
+from alois.evaluate.planted import PlantedViews
 
 NOISE_LEVELS = (0.5, 1.0, 1.5, 2.0, 2.5, 3.0)
 

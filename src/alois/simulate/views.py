@@ -8,7 +8,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from alois.data.planted import PlantedViews
+from alois.evaluate.planted import PlantedViews
 from alois.simulate.planted_views import Planting
 
 # FreeSurfer's names, so that the report can draw them. Each module takes one row, on both sides.
@@ -41,7 +41,7 @@ def demo_cohort(seed: int) -> PlantedViews:
     )
     views = {
         "mri": pd.DataFrame(2.5 + 0.15 * thickness, columns=_REGIONS),
-        "snp": planted.views["snp"].astype(int),
+        "snp": _with_locus(planted, rng),
         "expr": planted.views["expr"].rename(columns=lambda name: f"SIM{name[-4:]}"),
     }
     loadings = np.hstack([thinning, planted.loadings])
@@ -50,6 +50,16 @@ def demo_cohort(seed: int) -> PlantedViews:
         views={name: view.set_axis(people) for name, view in views.items()},
         activity=planted.activity.set_axis(people),
         loadings=pd.DataFrame(loadings, columns=pd.concat(views, axis=1).columns),
+    )
+
+
+def _with_locus(planted: PlantedViews, rng: np.random.Generator) -> pd.DataFrame:
+    """SNPs placed on six chromosomes. One acts on the first module as APOE does on atrophy."""
+    snps = planted.views["snp"].astype(int)
+    liability = 0.45 * planted.activity[[0]].to_numpy() + rng.standard_normal((_PEOPLE, 2))
+    snps.iloc[:, 440] = (liability > 0.7).sum(axis=1)
+    return snps.set_axis(
+        [f"sim_chr{n // 100 + 1}_{(n % 100 + 1) * 50_000}" for n in range(600)], axis=1
     )
 
 

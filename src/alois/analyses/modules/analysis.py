@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,18 @@ import pandas as pd
 from alois.analyses.modules import tables
 from alois.analyses.modules.fitting import Found, fit_and_test
 from alois.analyses.modules.flags import flag_modules
+from alois.analyses.modules.genetics.design import (
+    GeneticDesign,
+    plan_genetics,
+    widened,
+    with_idle_views,
+)
+from alois.analyses.modules.genetics.scanning import scan_modules, trait_scores
+from alois.analyses.modules.genetics.summary_statistics import (
+    require_free,
+    write_summary_statistics,
+)
+from alois.analyses.modules.genetics.tables import add_genetics, name_genes, with_listed_snps
 from alois.analyses.modules.own_graphs import place_graphs
 from alois.analyses.modules.paper import experiments
 from alois.analyses.modules.paper.penalty_search import search_penalties
@@ -18,9 +31,10 @@ from alois.analyses.modules.saved_model import SavedModel, SavedView
 from alois.analyses.modules.scoring import score_tables
 from alois.analyses.modules.significance import in_sample
 from alois.data.annotations import Annotations
+from alois.data.genotypes import SnpSource
 from alois.data.ledger import Ledger
 from alois.data.result import ResultData
-from alois.data.subjects import find_clusters
+from alois.data.subjects import find_clusters, joined
 from alois.data.views import Cohort
 from alois.errors import InputError
 from alois.interpret.interpreter import Interpreter
@@ -29,30 +43,43 @@ from alois.models.modules.imputers import fit_imputers
 from alois.models.modules.module_model import ModuleModel
 from alois.options.modules import ModulesOptions
 from alois.runtime.runner import Runner
+from alois.stats.matching import match_components
 from alois.stats.significance import ALPHA
 
 
 def find_modules(
     cohort: Cohort,
+    snps: Mapping[str, SnpSource],
     annotations: Annotations,
     edges: Mapping[str, pd.DataFrame],
     options: ModulesOptions,
     ledger: Ledger,
     runner: Runner,
 ) -> ResultData:
-    interpreter = Interpreter(cohort, annotations, options, ledger)
+    # With genotypes it is made again after the scan, to know the SNPs that the scan adds.
+    interpreter = Interpreter(cohort, annotations, options, Ledger() if snps else ledger)
+    design = plan_genetics(cohort, snps, options, ledger, runner)
+    cohort, idle = design.cohort, design.scanned_alone
+    if options.summary_statistics:
+        require_free(Path(options.summary_statistics), design.genetics is not None)
     with runner.step("Scaling"):
-        views = prepare_views(cohort, options, ledger)
+        views = prepare_views(cohort, options, ledger, design.ancestry)
+    fitted = [view for view in views if view.name not in idle]
     _check_rank(options.given_rank, views)
     genes = {view.name: interpreter.genes(view.name) for view in views}
-    model = build_model(views, place_graphs(edges, views, genes, ledger), options, runner)
-    clusters = find_clusters(cohort.samples, options.subject, ledger)
+    model = build_model(fitted, place_graphs(edges, fitted, genes, ledger), options, runner)
+    groupings = find_clusters(cohort.samples, options.subject, ledger), design.families
+    known = [grouping for grouping in groupings if grouping is not None]
+    clusters = joined(known) if known else None
     untuned = model = replace(model, clusters=clusters)
     result = ResultData("modules", settings={"restarts": options.restarts or model.usual_restarts})
     if isinstance(model, Factorised) and options.search != "none":
         best, result.tables["penalty_search"] = search_penalties(model, options, runner)
         model = replace(model, penalties=best)
-    found = fit_and_test(model, untuned, [view.design for view in views], options, runner)
+    found = fit_and_test(model, untuned, [view.design for view in fitted], options, runner)
+    of_fitted, found = found.fit, with_idle_views(found, views, idle) if idle else found
+    found, scans = scan_modules(found, views, design, runner)
+    imputers = fit_imputers(model.panels, (options.seed, 12), runner) if options.impute else ()
     names = [f"M{number}" for number in range(1, len(found.fit.scores) + 1)]
     saved = SavedModel(
         names,
@@ -60,14 +87,25 @@ def find_modules(
         found.fit.loadings,
         found.projection,
         model.penalties.ridge if isinstance(model, Factorised) else 0.0,
-        fit_imputers(model.panels, (options.seed, 12), runner) if options.impute else (),
+        [widened(imputer, views, idle) for imputer in imputers],
     )
     saved.save_in(result)
-    _describe(result, found, saved, model, views, cohort.samples, options)
-    if isinstance(model, Factorised) and names:
-        features = tables.feature_names(views)
-        result.tables |= experiments.of_the_fit(model, found.fit, features, names, options, runner)
+    _describe(result, found, saved, model, views, design, options)
+    add_genetics(result, design, scans)
+    if options.summary_statistics and scans:
+        with runner.step("Writing summary statistics"):
+            scores = trait_scores(found, views)[: len(names)]
+            write_summary_statistics(Path(options.summary_statistics), scans, scores, names)
+    if isinstance(model, Factorised) and len(of_fitted.scores):
+        features = tables.feature_names(fitted)
+        own = [names[row] for row in match_components(of_fitted.scores, found.fit.scores)[0]]
+        result.tables |= experiments.of_the_fit(model, of_fitted, features, own, options, runner)
     scaled = Cohort({view.name: view.as_view(cohort.people) for view in views}, cohort.samples)
+    if snps:
+        listed = result.tables.get("variants", pd.DataFrame(columns=["view", "feature"]))
+        cohort, scaled = (with_listed_snps(part, design, listed) for part in (cohort, scaled))
+        interpreter = Interpreter(cohort, annotations, options, ledger)
+        name_genes(listed, {name: interpreter.genes(name) for name in snps})
     taken = max(view.panel.design_columns for view in views) - 1
     interpreter.interpret(result, runner, seed=options.seed, cohort=scaled, adjusted_degrees=taken)
     return result
@@ -88,11 +126,14 @@ def _describe(
     saved: SavedModel,
     model: ModuleModel,
     views: Sequence[PreparedView],
-    samples: pd.DataFrame,
+    design: GeneticDesign,
     options: ModulesOptions,
 ) -> None:
+    samples, idle = design.cohort.samples, design.scanned_alone
     fit, test, names, features = found.fit, found.test, saved.modules, tables.feature_names(views)
-    modules = tables.modules_table(found, names, views, flag_modules(found, views, samples))
+    modules = tables.modules_table(
+        found, names, views, flag_modules(found, views, samples, design.ancestry)
+    )
     if options.preset == "paper":
         modules[["mean_correlation", "p_in_sample"]] = in_sample(model, fit, options.seed)
     sweeps = np.arange(1, len(fit.objectives) + 1)
@@ -113,7 +154,9 @@ def _describe(
         "shared_structure": (test.q < ALPHA).any(),
         "converged": fit.converged,
         "penalties": asdict(model.penalties) if isinstance(model, Factorised) else {},
-        "adjusted": {view.name: [c.name for c in view.covariates] for view in views},
-        "genotypes": [view.name for view in views if view.is_genotype],
+        "adjusted": {
+            view.name: [c.name for c in view.covariates if c.name in samples] for view in views
+        },
+        "genotypes": [v.name for v in views if v.is_genotype and v.name not in idle],
         "totals": sum(len(panel.totals) for panel in model.panels),
     }

@@ -31,6 +31,21 @@ class Found:
     test: CrossViewTest
     spectrum: pd.DataFrame | None
 
+    def arranged(self, order: np.ndarray) -> "Found":
+        """The same modules in another order."""
+        rows = np.append(
+            order, np.arange(len(order), len(self.projection.prior if self.projection else ()))
+        )
+        return Found(
+            self.fit.arranged(order),
+            self.projection and self.projection.arranged(rows, np.ones(len(rows))),
+            self.stability[order],
+            self.stable[order],
+            self.frequency[order],
+            CrossViewTest(*(part[order] for part in self.test)),
+            self.spectrum,
+        )
+
 
 def fit_and_test(
     model: ModuleModel,
@@ -47,15 +62,8 @@ def fit_and_test(
     if len(rows):
         scores = found.fit.scores[rows]
         held = hold_out_views(untuned, scores, designs, rank, options.permutations, seed, runner)
-    test = across_views(held, found.fit.arranged(rows), found.stable[rows], model.views)
-    order = np.argsort(~(test.q < ALPHA), kind="stable")
-    rows = rows[order]
-    return Found(
-        found.fit.arranged(rows),
-        found.projection_led_by(rows),
-        found.stability[rows],
-        found.stable[rows],
-        found.frequency[rows],
-        CrossViewTest(*(part[order] for part in test)),
-        found.spectrum,
-    )
+    fit, stable = found.fit.arranged(rows), found.stable[rows]
+    test = across_views(held, fit, stable, model.views)
+    evidence = found.stability[rows], stable, found.frequency[rows], test, found.spectrum
+    findings_first = np.argsort(~(test.q < ALPHA), kind="stable")
+    return Found(fit, found.projection_led_by(rows), *evidence).arranged(findings_first)

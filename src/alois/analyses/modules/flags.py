@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from scipy import spatial
 
 from alois.analyses.modules.fitting import Found
 from alois.analyses.modules.preparation import PreparedView
@@ -16,15 +17,18 @@ MOSTLY = 0.8  # of a module's squared loadings
 COVARIATE_SHARE = 0.6  # of a score's variance
 COVARIATE_STEP = 0.2  # what each of several covariates must add to that
 FEW_PEOPLE = 3
+NEIGHBOURS, MOST_NEIGHBOURED = 15, 5000  # people
 LINKED = 0.3  # correlation with the leading SNP
 LONGEST_BLOCK = 200  # SNPs
 
 
-def flag_modules(found: Found, views: Sequence[PreparedView], samples: pd.DataFrame) -> list[str]:
+def flag_modules(
+    found: Found, views: Sequence[PreparedView], samples: pd.DataFrame, ancestry: pd.DataFrame
+) -> list[str]:
     fit, significant = found.fit, found.test.q < ALPHA
     columns = view_slices([len(view.features) for view in views])
     covariates = _covariate_columns(samples)
-    flags = []
+    flags, of_ancestry = [], _follow_ancestry(fit.scores, ancestry)
     for module, loadings in enumerate(fit.loadings):
         if not (members := fit.members[module]).any():
             flags.append("no members" if found.stable[module] else "no signal")
@@ -35,6 +39,7 @@ def flag_modules(found: Found, views: Sequence[PreparedView], samples: pd.DataFr
         by_view = np.array([energy[part].sum() for part in columns])
         main = int(by_view.argmax())
         explaining = _explaining(fit.scores[module], covariates)
+        explaining += ["ancestry"] * bool(of_ancestry[module])
         doubts += [f"covariate: {name}" for name in explaining]
         if by_view[main] > MOSTLY * by_view.sum():
             if views[main].is_genotype and _is_one_block(views[main], energy[columns[main]]):
@@ -50,6 +55,17 @@ def _is_a_few_people(score: np.ndarray) -> bool:
     return len(score) >= 10 * FEW_PEOPLE and bool(
         squares[-FEW_PEOPLE:].sum() > MOSTLY * squares.sum()
     )
+
+
+def _follow_ancestry(scores: np.ndarray, ancestry: pd.DataFrame) -> np.ndarray:
+    """Populations differ in ways that are not linear in the components, but neighbours show it."""
+    if ancestry.empty or not len(scores):
+        return np.zeros(len(scores), bool)
+    genotyped = np.flatnonzero(ancestry.any(axis=1))[:MOST_NEIGHBOURED]
+    places, own = ancestry.to_numpy()[genotyped], scores[:, genotyped]
+    nearest = spatial.KDTree(places).query(places, min(NEIGHBOURS + 1, len(places)))[1][:, 1:]
+    r = np.vecdot(unit_columns(own.T).T, unit_columns(own[:, nearest].mean(axis=2).T).T)
+    return r > max(0.2, 5 / len(places) ** 0.5)
 
 
 def _is_one_block(view: PreparedView, energy: np.ndarray) -> bool:

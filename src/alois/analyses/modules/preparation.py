@@ -1,5 +1,6 @@
 """From a cohort to scaled panels: covariates out, features on one scale."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -39,12 +40,16 @@ class PreparedView:
         return View(values, self.features)
 
 
-def prepare_views(cohort: Cohort, options: ModulesOptions, ledger: Ledger) -> list[PreparedView]:
+def prepare_views(
+    cohort: Cohort, options: ModulesOptions, ledger: Ledger, ancestry: pd.DataFrame
+) -> list[PreparedView]:
+    """The columns of `ancestry` are taken out of every view, beside those of `--adjust`."""
     if len(cohort.people) < FEWEST_PEOPLE:
         raise InputError(
             f"Modules need {FEWEST_PEOPLE} people, and there are {len(cohort.people)}."
         )
-    columns = _adjusted_columns(cohort, options)
+    columns = {n: c | set(ancestry) for n, c in _adjusted_columns(cohort, options).items()}
+    cohort = Cohort(cohort.views, cohort.samples.join(ancestry))
     names = sorted({name for view in columns.values() for name in view})
     covariates = {name: Covariate.learn(cohort.samples[name], ledger) for name in names}
     return [
@@ -57,6 +62,11 @@ def prepare_views(cohort: Cohort, options: ModulesOptions, ledger: Ledger) -> li
         )
         for name in cohort.views
     ]
+
+
+def joint_design(views: Sequence[PreparedView]) -> np.ndarray:
+    """The covariates of any view."""
+    return np.unique(np.hstack([view.design for view in views]), axis=1)
 
 
 def _adjusted_columns(cohort: Cohort, options: ModulesOptions) -> dict[str, set[str]]:

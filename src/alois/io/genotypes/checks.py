@@ -1,12 +1,14 @@
 """From called genotypes to a view: quality checks for a fit, or the alleles of an earlier one."""
 
+import numba
 import numpy as np
 import pandas as pd
 
+from alois.data.genotypes import NO_CALL, SnpSource, are_autosomal
 from alois.data.kinds import ViewKind
 from alois.data.ledger import Ledger
 from alois.errors import InputError
-from alois.io.genotypes.reading import NO_CALL, Genotypes, genome_order
+from alois.io.genotypes.reading import Genotypes, genome_order
 from alois.io.ids import canonical_order, refuse_duplicates
 from alois.io.limits import require_memory
 from alois.io.views.feature_filters import report_width, thinned
@@ -15,6 +17,7 @@ from alois.options.reading import ReadingOptions
 from alois.stats.genetics.hardy_weinberg import hardy_weinberg_p
 from alois.stats.genetics.ld_pruning import prune
 
+MOST_LISTED, MOST_PRUNED = 20_000, 100_000  # SNPs
 _ALLELES = ["counted_allele", "other_allele"]
 _COMPLEMENT = {"A": "T", "T": "A", "C": "G", "G": "C", "": ""}
 
@@ -22,37 +25,39 @@ _COMPLEMENT = {"A": "T", "T": "A", "C": "G", "G": "C", "": ""}
 def check_genotypes(
     genotypes: Genotypes, view: str, options: ReadingOptions, ledger: Ledger
 ) -> Measurements:
-    """The SNPs that pass, as counts of the minor allele, whichever allele the file counted.
-
-    Nothing here depends on what only some formats hold, so all of them give the same matrix.
-    """
+    """The SNPs that pass, as counts of the minor allele, whichever allele the file counted."""
     order = genome_order(genotypes.variants)
     order = order[_usable(genotypes, view, ledger)[order]]
-    names = genotypes.variants.index[order]
-    counts = np.concatenate(list(map(_tally, genotypes.hard_calls(order))))
+    variants = genotypes.variants.iloc[order]
+    counts = np.concatenate(list(map(tally, genotypes.hard_calls(order))))
+    called, alleles = counts.sum(axis=1), counts[:, 1] + 2 * counts[:, 2]
+    checks = checks_of_calls(counts, len(genotypes.people), variants, options)
+    if genotypes.quality is not None and not np.isnan(genotypes.quality).all():
+        least = options.min_imputation_r2
+        poor = genotypes.quality[order] < least
+        checks = {f"an imputation r-squared below {least:g}": ~poor} | checks
+    protected = variants.index.isin(options.keep_features)
     kept, losses = np.ones(len(order), bool), []
 
     def require(passes: np.ndarray, reason: str) -> None:
-        ledger.drop("feature", view, names[kept & ~passes], reason)
-        losses.append(f"{(kept & ~passes).sum():,} for {reason}")
-        kept[~passes] = False
+        lost = np.flatnonzero(kept & ~passes & ~protected)
+        ledger.drop("feature", view, variants.index[lost[:MOST_LISTED]], reason)
+        listed = f" (the first {MOST_LISTED:,} are listed)" * (len(lost) > MOST_LISTED)
+        losses.append(f"{len(lost):,} for {reason}{listed}")
+        kept[lost] = False
 
-    if genotypes.quality is not None and not np.isnan(genotypes.quality).all():
-        least = options.min_imputation_r2
-        require(~(genotypes.quality[order] < least), f"an imputation r-squared below {least:g}")
-    called, alleles = counts.sum(axis=1), counts[:, 1] + 2 * counts[:, 2]
-    rate = called / len(genotypes.people)
-    require(rate >= options.min_call_rate, f"a call rate below {options.min_call_rate:g}")
-    frequency = np.minimum(alleles, 2 * called - alleles) / np.maximum(2 * called, 1)
-    require(frequency >= options.min_maf, f"a minor allele frequency below {options.min_maf:g}")
-    require(
-        hardy_weinberg_p(counts) >= options.hwe_p, f"a Hardy-Weinberg p below {options.hwe_p:g}"
-    )
-    protected = names.isin(options.keep_features)
+    for reason, passes in checks.items():
+        require(passes, reason)
+    turned = _counts_major(genotypes, order, alleles - called, kept)
+    variants, passed = _turned_alleles(variants, turned), np.flatnonzero(kept)
+    # Pruning more than twice as many as may stay would only cost time.
+    if (most := max(2 * options.max_features, MOST_PRUNED)) < len(passed):
+        kept = thinned(kept, protected, most)
     if options.ld_r2 < 1 and kept.any():
-        chunks = genotypes.hard_calls(order[kept])
-        independent = protected.copy()
-        independent[kept] |= prune(chunks, options.ld_window, options.ld_r2)
+        independent = kept.copy()
+        independent[kept] = prune(
+            genotypes.hard_calls(order[kept]), options.ld_window, options.ld_r2
+        )
         require(
             independent, f"LD (r-squared above {options.ld_r2:g} within {options.ld_window} SNPs)"
         )
@@ -60,15 +65,41 @@ def check_genotypes(
     if not kept.any():
         raise InputError(f"In {genotypes.label}, {summary} Loosen the check that drops them.")
     ledger.note(f"In view '{view}', {summary} Values count the minor allele.")
+    if kept.sum() < len(passed):
+        ledger.note(f"A scan of '{view}' tests all {len(passed):,} SNPs, pruned or not.")
     if kept.sum() > options.max_features:
         narrow = thinned(kept, protected, options.max_features)
-        report_width(names, kept, narrow, "evenly spaced along the genome", view, ledger)
+        report_width(variants.index, kept, narrow, "evenly spaced along the genome", view, ledger)
         kept = narrow
     found = _measurements(genotypes, order[kept])
     if (found.values[:, :: 1 + kept.sum() // 1000] % 1 > 0).any():
         ledger.note(f"View '{view}' holds imputed dosages. They were rounded for the checks only.")
-    _swap(found, _counts_major(found, alleles[kept] - called[kept]))
+    _swap(found, turned[kept])
+    places, read = order[passed], genotypes.calls
+    people = pd.Index(genotypes.people)
+    found.snps = SnpSource(variants.iloc[passed], people, lambda i: read(places[i]), turned[passed])
     return found
+
+
+def checks_of_calls(
+    counts: np.ndarray, people: float, variants: pd.DataFrame, options: ReadingOptions
+) -> dict[str, np.ndarray]:
+    """By the reason for dropping a SNP, a mask of those that pass. `counts` are as from `tally`."""
+    called = counts.sum(axis=1).clip(1)
+    frequency = (counts[:, 1] + 2 * counts[:, 2]) / (2 * called)
+    common = np.minimum(frequency, 1 - frequency) >= options.min_maf - 1e-12
+    # Too few heterozygotes are natural on a man's X, in inbred lines and among mixed ancestries.
+    inbreeding = 1 - counts[:, 1] / called / (2 * frequency * (1 - frequency)).clip(1e-9)
+    autosomal = are_autosomal(variants)
+    usual = np.median(inbreeding[common & autosomal]) if (common & autosomal).sum() >= 50 else 0
+    natural = (inbreeding > 0) & ((inbreeding <= 10 * usual) | ~autosomal)
+    return {
+        f"a call rate below {options.min_call_rate:g}": counts.sum(axis=1) / people
+        >= options.min_call_rate,
+        f"a minor allele frequency below {options.min_maf:g}": common,
+        f"a Hardy-Weinberg p below {options.hwe_p:g}": natural
+        | (hardy_weinberg_p(counts) >= options.hwe_p),
+    }
 
 
 def align_genotypes(
@@ -117,9 +148,20 @@ def _usable(genotypes: Genotypes, view: str, ledger: Ledger) -> np.ndarray:
     return ~repeated
 
 
-def _tally(calls: np.ndarray) -> np.ndarray:
+@numba.njit(cache=True, nogil=True)
+def tally(calls: np.ndarray) -> np.ndarray:
     """How many people have 0, 1 and 2 copies."""
-    return np.stack([np.bitwise_count(np.packbits(calls == n, 1)).sum(1, int) for n in range(3)], 1)
+    counts = np.empty((len(calls), 3), np.int64)
+    for snp in range(len(calls)):
+        none = one = two = np.int32(0)
+        for call in calls[snp]:
+            none, one, two = (
+                np.int32(none + (call == 0)),
+                np.int32(one + (call == 1)),
+                np.int32(two + (call == 2)),
+            )
+        counts[snp] = none, one, two
+    return counts
 
 
 def _measurements(genotypes: Genotypes, which: np.ndarray) -> Measurements:
@@ -141,20 +183,30 @@ def _measurements(genotypes: Genotypes, which: np.ndarray) -> Measurements:
     )
 
 
-def _counts_major(found: Measurements, excess: np.ndarray) -> np.ndarray:
+def _counts_major(
+    genotypes: Genotypes, order: np.ndarray, excess: np.ndarray, wanted: np.ndarray
+) -> np.ndarray:
     """Of two equally common alleles, the minor is the one that the first homozygote lacks."""
-    rows = pd.Index(found.people).get_indexer(canonical_order(found.people))
-    tied = np.rint(found.values[:, excess == 0][rows])
-    first = ((tied == 0) | (tied == 2)).argmax(axis=0)
-    major = excess > 0
-    major[excess == 0] = tied[first, np.arange(len(first))] == 2
+    rows = pd.Index(genotypes.people).get_indexer(canonical_order(genotypes.people))
+    major, tied, found = excess > 0, (excess == 0) & wanted, [np.zeros(0, bool)]
+    for calls in genotypes.hard_calls(order[tied]):
+        first = np.isin(calls[:, rows], (0, 2)).argmax(axis=1)
+        found.append(calls[np.arange(len(calls)), rows[first]] == 2)
+    major[tied] = np.concatenate(found)
     return major
 
 
 def _swap(found: Measurements, swapped: np.ndarray) -> None:
     np.subtract(2, found.values, out=found.values, where=swapped)
-    alleles = found.features[_ALLELES].to_numpy()
-    found.features[_ALLELES] = np.where(swapped[:, None], alleles[:, ::-1], alleles)
+    found.features = _turned_alleles(found.features, swapped)
+
+
+def _turned_alleles(variants: pd.DataFrame, turned: np.ndarray) -> pd.DataFrame:
+    counted, other = (variants[name] for name in _ALLELES)
+    return variants.assign(
+        counted_allele=counted.mask(turned, other.to_numpy()),
+        other_allele=other.mask(turned, counted.to_numpy()),
+    )
 
 
 def _direction(counted: str, other: str, fit_counted: str, fit_other: str) -> int:

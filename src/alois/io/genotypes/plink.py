@@ -7,12 +7,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from alois.data.genotypes import NO_CALL
 from alois.data.ledger import Ledger
 from alois.errors import InputError
-from alois.io.genotypes.reading import NO_CALL, Genotypes, as_counts, describe_variants
+from alois.io.genotypes.reading import Genotypes, as_counts, describe_variants
 from alois.io.ids import without_family
 from alois.io.limits import MAX_GENOTYPE_BYTES, MAX_VARIANTS, require_at_most, require_memory
-from alois.io.results.fingerprints import PLINK_PARTS
+from alois.io.results.fingerprints import PLINK_2_PARTS, PLINK_PARTS
 from alois.io.tables.reading import coerce, numbers, read_table, typed
 from alois.io.tables.text import read_chunks, read_start
 
@@ -22,7 +23,7 @@ _TRAW_COLUMNS = ("CHR", "SNP", "(C)M", "X.C.M", "POS", "COUNTED", "ALT")
 
 def prefix_of(path: Path) -> Path:
     """A set may be named by any of its files, or as PLINK names it, without a suffix."""
-    return path.with_suffix("") if path.suffix in PLINK_PARTS else path
+    return path.with_suffix("") if path.suffix in PLINK_PARTS + PLINK_2_PARTS else path
 
 
 def read_bed(path: Path) -> Genotypes:
@@ -51,7 +52,7 @@ def read_bed(path: Path) -> Genotypes:
     return Genotypes(
         f"'{bed}'",
         "PLINK binary set",
-        _people(list(families["0"].fillna("NA")), list(families["1"].fillna("NA"))),
+        own_ids(list(families["0"].fillna("NA")), list(families["1"].fillna("NA"))),
         describe_variants(name, counted, other, chromosome, list(map(int, positions))),
         lambda which: reader.read(np.s_[:, which], "int8", "F").T,
     )
@@ -79,7 +80,7 @@ def read_raw(path: Path) -> Genotypes:
         rows.append(counts)
         if len(rows) % 100 == 1:
             require_memory(200 * len(header), f"Reading more of {label}")
-    return _of_rows(label, _people(families, people), header, rows)
+    return _of_rows(label, own_ids(families, people), header, rows)
 
 
 def from_raw_table(table: pd.DataFrame, label: str) -> Genotypes:
@@ -87,7 +88,7 @@ def from_raw_table(table: pd.DataFrame, label: str) -> Genotypes:
     cells = table.iloc[:, table.columns.get_loc("PHENOTYPE") + 1 :]
     calls = _calls_in(cells, label)
     families, people = (list(typed(table[n], as_text=True).fillna("NA")) for n in ("FID", "IID"))
-    return _of_rows(label, _people(families, people), list(cells.columns), list(calls))
+    return _of_rows(label, own_ids(families, people), list(cells.columns), list(calls))
 
 
 def from_traw_table(table: pd.DataFrame, label: str) -> Genotypes:
@@ -137,7 +138,7 @@ def _columns(path: Path, text: list[str]) -> pd.DataFrame:
     return table
 
 
-def _people(families: list[str], people: list[str]) -> list[str]:
+def own_ids(families: list[str], people: list[str]) -> list[str]:
     """A person's own id, unless ids repeat from one family to the next."""
     if len(set(people)) == len(people) or len(set(zip(families, people, strict=True))) < len(
         people

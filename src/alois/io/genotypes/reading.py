@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from alois.data.genotypes import NO_CALL
 from alois.errors import InputError
 
-NO_CALL = -127  # as in bed-reader
 _CALLS_A_CHUNK = 8_000_000
 
 
@@ -87,11 +87,12 @@ def describe_variants(
     counted: Sequence[str],
     other: Sequence[str],
     chromosomes: Sequence[str] | None = None,
-    positions: Sequence[int] | None = None,
+    positions: Sequence[int] | np.ndarray | None = None,
 ) -> pd.DataFrame:
     """A variant without a name is called by its place and alleles: `19:44908684:C:T`."""
+    spelled = {a: "" if a in ("0", ".") else a.upper() for a in {*counted, *other}}
     columns = {
-        key: ["" if allele in ("0", ".") else allele.upper() for allele in alleles]
+        key: list(map(spelled.__getitem__, alleles))
         for key, alleles in (("counted_allele", counted), ("other_allele", other))
     }
     if chromosomes is None or positions is None:

@@ -1,26 +1,59 @@
 """Genotypes and dosages from VCF and BCF files, read by htslib."""
 
 import re
+import threading
+import weakref
+from array import array
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import SpooledTemporaryFile, TemporaryDirectory
 from typing import Any
 
 import numpy as np
 
+from alois.data.genotypes import NO_CALL
 from alois.errors import InputError
 from alois.io.genotypes.plink import spellings
-from alois.io.genotypes.reading import NO_CALL, Genotypes, as_counts, describe_variants
+from alois.io.genotypes.reading import Genotypes, as_counts, describe_variants
 from alois.io.ids import refuse_duplicates
 from alois.io.limits import MAX_GENOTYPE_BYTES, MAX_VARIANTS, require_at_most, require_memory
 from alois.io.tables.text import read_chunks, read_start, read_stored_start
 
+_BYTES_IN_MEMORY = 200_000_000
+_STEPS = 10_000  # in one allele: dosages keep four decimals
 _TYPED = ("GENOTYPED", "GENOTYPED_ONLY")  # Minimac3 says so under FILTER
 _STARTS = (b"##fileformat=VCF", b"BCF\x02")
 _BGZF_START = re.compile(rb"\x1f\x8b\x08\x04.{8}BC", re.DOTALL)
 _BGZF_END = bytes.fromhex("1b0003000000000000000000")  # of the empty block that closes the file
 _COUNTS = np.array([0, 1, 2, NO_CALL], np.int8)  # of ALT, by cyvcf2's code
+
+
+class _Spool:
+    """Rows of counts, which go to a temporary file once they would crowd the memory."""
+
+    def __init__(self) -> None:
+        self._file = SpooledTemporaryFile(_BYTES_IN_MEMORY)  # noqa: SIM115
+        self._ends, self._people, self._lock = array("q", [0]), 0, threading.Lock()
+        weakref.finalize(self, self._file.close)
+
+    def append(self, counts: np.ndarray) -> None:
+        if counts.dtype != np.int8:
+            counts = np.rint(counts.clip(-1) * _STEPS).astype(np.int16)
+        self._people = len(counts)
+        self._ends.append(self._ends[-1] + self._file.write(counts.tobytes()))
+
+    def read(self, which: np.ndarray) -> np.ndarray:
+        with self._lock:
+            return np.array([self._row(index) for index in which])
+
+    def _row(self, index: int) -> np.ndarray:
+        self._file.seek(self._ends[index])
+        content = self._file.read(self._ends[index + 1] - self._ends[index])
+        if len(content) == self._people:
+            return np.frombuffer(content, np.int8)
+        steps = np.frombuffer(content, np.int16)
+        return np.where(steps < 0, np.float32(NO_CALL), steps / np.float32(_STEPS))
 
 
 def read_vcf(path: Path) -> Genotypes:
@@ -34,7 +67,7 @@ def read_vcf(path: Path) -> Genotypes:
     expected = _check_whole(path, label)
     set_htslib_log_level(0)
     records: list[tuple[str, str, str, str, int]] = []
-    reasons, rows, quality = [], [], []
+    reasons, quality, rows = [], [], _Spool()
     try:
         with _as_htslib_reads(path) as readable:
             # An absolute path, as htslib would fetch anything that looks like an address.
@@ -44,8 +77,7 @@ def read_vcf(path: Path) -> Genotypes:
                 raise InputError(
                     f"{label} lists variants but no people. Give a VCF with genotypes."
                 )
-            size = 4 if "##FORMAT=<ID=DS," in reader.raw_header else 1
-            require_memory((expected or 0) * (size * len(people) + 500), f"Reading {label}")
+            require_memory((expected or 0) * 500, f"Reading {label}")
             for record in reader:
                 reasons.append(_fault(record))
                 if not reasons[-1]:
@@ -68,7 +100,7 @@ def read_vcf(path: Path) -> Genotypes:
         "VCF",
         people,
         variants[np.array(reasons) == ""],
-        lambda which: np.array([rows[n] for n in which]),
+        rows.read,
         other,
         [(name, why) for name, why in zip(variants.index, reasons, strict=True) if why],
         np.array(quality, float),

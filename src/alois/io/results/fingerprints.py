@@ -9,6 +9,7 @@ from alois.errors import InputError
 from alois.options.base import Source
 
 PLINK_PARTS = (".bed", ".bim", ".fam")
+PLINK_2_PARTS = (".pgen", ".pvar", ".psam")
 
 
 def hash_file(path: Path) -> str:
@@ -41,8 +42,10 @@ def _parts(path: Path) -> list[Path]:
         candidates = sorted(path.rglob("*"))
     elif path.suffix in PLINK_PARTS:
         candidates = [path.with_suffix(suffix) for suffix in PLINK_PARTS]
+    elif path.suffix in PLINK_2_PARTS:
+        candidates = [path.with_suffix(suffix) for suffix in PLINK_2_PARTS]
     elif not path.exists():  # PLINK users name a set by its prefix
-        candidates = [Path(f"{path}{suffix}") for suffix in PLINK_PARTS]
+        candidates = [Path(f"{path}{suffix}") for suffix in PLINK_PARTS + PLINK_2_PARTS]
     else:
         candidates = [path]
     return [candidate for candidate in candidates if candidate.is_file()]

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from statistics import mode
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from alois.data.ledger import Ledger
 from alois.data.views import Cohort, View
 from alois.errors import InputError, a_few
 from alois.io.column_types import type_columns
+from alois.io.genotypes.tables import source_of_table
 from alois.io.ids import Roster, canonical_order, no_shared_ids, unify_ids
 from alois.io.limits import MAX_PEOPLE, require_at_most, require_memory
 from alois.io.missing_codes import refuse_apparent_in_view
@@ -294,6 +296,9 @@ def _view(
     if kind is None:
         names = list(features.index)
         kind = infer_expression_kind(values) if expression else infer_kind(values, names, name)
+    snps = part.snps and replace(part.snps, people=pd.Index(part.people))
+    if filters and kind == ViewKind.GENOTYPE and not snps:
+        snps = source_of_table(values, features, people, filters)
     if filters:
         kept = informative(values, features.index, name, kind, filters, ledger)
         if not kept.any():
@@ -309,4 +314,4 @@ def _view(
     if len(placed := features.get("region", pd.Series()).dropna()):
         examples = ", ".join(f"{code} is {region}" for code, region in placed.head(3).items())
         ledger.note(f"In view '{name}', {len(placed):,} of ADNI's codes name a region: {examples}.")
-    return View(pd.DataFrame(values, people, features.index, copy=False), features, kind)
+    return View(pd.DataFrame(values, people, features.index, copy=False), features, kind, snps)

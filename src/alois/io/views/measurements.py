@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from alois.data.genotypes import SnpSource
 from alois.data.kinds import ViewKind
 from alois.io.adni.scans import regions_of
 
@@ -28,6 +29,7 @@ class Measurements:
     kind: ViewKind | None = None  # where the format says
     covariates: pd.DataFrame | None = None  # that stood among the measurements, by person
     source: str = ""  # the name that its input was given under, which --split extends
+    snps: SnpSource | None = None
 
 
 def describe_features(names: list[str], annotations: pd.DataFrame | None = None) -> pd.DataFrame:

@@ -1,10 +1,11 @@
 """Does a view know anything of scores that were fitted without it?"""
 
 import numpy as np
-from scipy import linalg, special, stats
+from scipy import linalg, special
 
 from alois.solvers.subspace import leading_directions
 from alois.stats.clusters import cluster_contrasts, cluster_means
+from alois.stats.correlation_tails import normal_scores
 from alois.stats.permutations import Exchange
 from alois.stats.significance import permutation_p
 
@@ -81,10 +82,6 @@ def clustered_association_p(
         both = p * test(*within)
         return both * (1 - np.log(both.clip(1e-300)))
     return p
-
-
-def normal_scores(columns: np.ndarray) -> np.ndarray:
-    return special.ndtri((stats.rankdata(columns, axis=0) - 0.5) / len(columns))
 
 
 def in_sample_correlation(

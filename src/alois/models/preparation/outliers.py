@@ -73,11 +73,7 @@ class OutlierRules:
                 values.loc[outlying] = np.nan
                 views[name] = View(values, view.features, view.kind)
         table = pd.DataFrame(rows, columns=COLUMNS)
-        if not rows:
-            return cohort, table
-        kept = np.any([view.values.notna().any(axis=1) for view in views.values()], axis=0)
-        views = {name: view.of_people(kept) for name, view in views.items()}
-        return Cohort(views, cohort.samples[kept]), table
+        return Cohort(views, cohort.samples).of_measured() if rows else cohort, table
 
     def save_in(self, result: ResultData) -> None:
         result.model["outlier_rules"] = list(self.rules)

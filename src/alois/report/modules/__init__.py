@@ -5,7 +5,7 @@ from dataclasses import replace
 from alois.data.result import ResultData
 from alois.report.blocks import Outline
 from alois.report.factors import factor_outline
-from alois.report.modules import sections, text
+from alois.report.modules import genetics, sections, text
 
 
 def outline(result: ResultData) -> Outline:
@@ -22,14 +22,15 @@ def outline(result: ResultData) -> Outline:
         )
     parts = [
         sections.overview(result),
+        genetics.section(result),
         *shared.sections,
         sections.fit(result),
         sections.experiments(result),
     ]
     return Outline(
         "Modules",
-        [*text.findings(result), *shared.findings],
+        [*text.findings(result), *genetics.findings(result), *shared.findings],
         [part for part in parts if part.blocks],
-        [*text.methods(result), *shared.methods],
+        [*text.methods(result), *genetics.methods(result), *shared.methods],
         list(dict.fromkeys([*text.references(result), *shared.references])),
     )

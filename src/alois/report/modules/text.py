@@ -54,8 +54,8 @@ def findings(result: ResultData) -> list[str]:
     else:
         opening = (
             f"{len(shared)} of {count_text(len(modules), 'module')} in {people} "
-            f"{'is' if len(shared) == 1 else 'are'} associated across views (q < {ALPHA}, tested "
-            f"on held-out views): {_by_views(shared)}."
+            f"{'is' if len(shared) == 1 else 'are'} associated across views (q < {ALPHA}): "
+            f"{_by_views(shared)}."
         )
     lines = [opening]
     if "rank" in result.tables:
@@ -102,7 +102,9 @@ def methods(result: ResultData) -> list[str]:
     recorded = result.summary.get("recorded_methods", {})
     fit = _paper_fit(result) if result.settings["preset"] == "paper" else None
     fit = fit or ([recorded["fit"]] if recorded else _signed_fit(result))
-    tested = result.tables["modules"]["p"].notna().any()
+    idle = result.summary.get("genetics", {}).get("scanned_alone", ())
+    several = len(result.summary["adjusted"]) - len(idle) > 1
+    tested = several and result.tables["modules"]["p"].notna().any()
     test = [recorded.get("test") or _test(result)] if tested else []
     return [" ".join([*_design(result), *fit]), *test]
 

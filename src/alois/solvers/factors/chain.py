@@ -41,9 +41,9 @@ class Posterior(NamedTuple):
 
         Among many features some always correlate by chance, and a spare module that finds them may
         stay. So each probability is weighed by that of the module itself, whose prior odds are
-        one in the number of pairs of features.
+        one in the number of triples of features.
         """
-        belief = special.expit(self.evidence - 2 * np.log(len(self.noise))).astype(np.float32)
+        belief = special.expit(self.evidence - 3 * np.log(len(self.noise))).astype(np.float32)
         return np.minimum(np.maximum(self.above, self.below), 1) * belief[:, None]
 
 

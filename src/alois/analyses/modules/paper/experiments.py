@@ -9,7 +9,7 @@ import pandas as pd
 
 from alois.analyses.modules.paper.penalty_search import HeldOutTrial, relative_error
 from alois.analyses.modules.priors import PAPER_PENALTIES, of_method
-from alois.data.planted import PlantedViews
+from alois.evaluate.planted import PlantedViews
 from alois.models.modules.factorised import Factorised
 from alois.models.modules.module_model import ModuleFit, compare_fits
 from alois.models.modules.paper_modules import PaperModules

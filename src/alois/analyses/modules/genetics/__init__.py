@@ -1,0 +1,1 @@
+"""Genotypes in `alois modules`: checks of people, the scan, and the loci that it finds."""

@@ -1,0 +1,45 @@
+"""Every SNP that passed its checks. The calls stay in their file until a scan asks for them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+NO_CALL = -127  # as in bed-reader
+_UNPLACED_PARTS = 10
+_NOT_AUTOSOMES = ("X", "Y", "XY", "MT")
+
+
+@dataclass(frozen=True)
+class SnpSource:
+    """`variants` is as `View.features`, in genome order.
+
+    `calls` takes positions in it, and gives SNPs by `people`: int8 or float32, with NO_CALL for
+    none. Where `turned`, they count the other allele than `variants` names.
+    """
+
+    variants: pd.DataFrame
+    people: pd.Index
+    calls: Callable[[np.ndarray], np.ndarray]
+    turned: np.ndarray
+
+    def counts(self, which: np.ndarray, people: pd.Index) -> np.ndarray:
+        """People by SNPs, as a view holds them."""
+        calls, rows = self.calls(which), self.people.get_indexer(people)
+        counts = np.where(self.turned[which, None], 2 - calls.astype(np.float32), calls)[:, rows]
+        return np.where((calls[:, rows] == NO_CALL) | (rows < 0), np.float32("nan"), counts).T
+
+    @cached_property
+    def chromosomes(self) -> np.ndarray:
+        """A number for each SNP. Without positions, equal stretches stand in for chromosomes."""
+        if "chromosome" not in self.variants:
+            return np.arange(len(self.variants)) * _UNPLACED_PARTS // len(self.variants)
+        return pd.factorize(self.variants["chromosome"])[0]
+
+
+def are_autosomal(variants: pd.DataFrame) -> np.ndarray:
+    if "chromosome" not in variants:
+        return np.ones(len(variants), bool)
+    return ~variants["chromosome"].isin(_NOT_AUTOSOMES).to_numpy()

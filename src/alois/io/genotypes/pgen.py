@@ -1,0 +1,91 @@
+"""PLINK 2's set (`.pgen`, `.pvar`, `.psam`), with its dosages."""
+
+import threading
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from pgenlib import PgenReader
+
+from alois.data.genotypes import NO_CALL
+from alois.errors import InputError
+from alois.io.genotypes.plink import own_ids, prefix_of
+from alois.io.genotypes.reading import Genotypes, describe_variants
+from alois.io.limits import MAX_VARIANTS, require_at_most
+from alois.io.results.fingerprints import PLINK_2_PARTS
+
+_QUALITY = r"(?:^|;)(?:R2|DR2|INFO)=([-+.\deE]+)"
+
+
+def read_pgen(path: Path) -> Genotypes:
+    pgen, pvar, psam = (Path(f"{prefix_of(path)}{suffix}") for suffix in PLINK_2_PARTS)
+    samples = _table(psam, {"FID", "IID"}, {"IID"})
+    needed = {"CHROM", "POS", "ID", "REF", "ALT"}
+    table = _table(pvar, needed | {"FILTER", "INFO"}, needed)
+    require_at_most(len(table), MAX_VARIANTS, "variants", f"'{pvar}'")
+    alleles = table["ALT"].str.count(",").to_numpy(int) + 2
+    several = {"allele_idx_offsets": np.append(0, alleles.cumsum()).astype(np.uintp)}
+    passed = table.get("FILTER", pd.Series(".", table.index)).str.fullmatch(
+        r"\.|PASS.*|GENOTYPED.*"
+    )
+    usable, lock = np.flatnonzero((alleles == 2) & passed), threading.Lock()
+
+    def calls(which: np.ndarray) -> np.ndarray:
+        dosages = np.empty((len(which), len(samples)), np.float32)
+        try:
+            with lock:
+                reader.read_dosages_list(usable[which].astype(np.uint32), dosages)
+        except RuntimeError as error:
+            raise _damaged(pgen) from error
+        dosages[dosages < 0] = NO_CALL
+        return dosages
+
+    try:
+        sizes = len(samples), len(table)
+        reader = PgenReader(bytes(pgen), *sizes, **(several if alleles.max() > 2 else {}))
+        positions = table["POS"].astype(np.int64).to_numpy()
+    except (RuntimeError, ValueError) as error:
+        raise _damaged(pgen) from error
+    names, counted, other, chromosomes = (table[n].tolist() for n in ("ID", "ALT", "REF", "CHROM"))
+    variants = describe_variants(names, counted, other, chromosomes, positions)
+    quality = table["INFO"].str.extract(_QUALITY)[0] if "INFO" in table else None
+    unusable = [(name, "more than two alleles") for name in variants.index[alleles > 2]]
+    unusable += [(name, "failed the caller's filter") for name in variants.index[~passed]]
+    return Genotypes(
+        f"'{pgen}'",
+        "PLINK 2 set",
+        own_ids(list(samples.get("FID", samples["IID"])), list(samples["IID"])),
+        variants.iloc[usable],
+        calls,
+        unusable=unusable,
+        quality=None if quality is None else quality.astype(float).to_numpy()[usable],
+    )
+
+
+def _table(path: Path, wanted: set[str], needed: set[str]) -> pd.DataFrame:
+    if not path.is_file():
+        raise InputError(
+            f"'{path}' is missing. A PLINK 2 set needs its .pgen, .pvar and .psam together. "
+            "Unpack a .pvar.zst with plink2 --zst-decompress."
+        )
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        header = next((line for line in file if not line.startswith("##")), "")
+        names = header.lstrip("#").split()
+        if not needed <= set(names):
+            raise InputError(f"'{path}' lacks PLINK 2's header. Write it with plink2 --make-pgen.")
+        columns = [name for name in names if name in wanted]
+        try:
+            table = pd.read_csv(
+                file, sep=r"\s+", names=names, usecols=columns, dtype=object, na_filter=False
+            )
+        except ValueError as error:
+            raise _damaged(path) from error
+    if table.empty:
+        raise _damaged(path)
+    return table
+
+
+def _damaged(path: Path) -> InputError:
+    return InputError(
+        f"'{path}' is cut off or damaged, or does not match the other two files of its set."
+    )

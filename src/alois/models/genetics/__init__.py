@@ -1,0 +1,1 @@
+"""Ancestry, kinship, and the scan of every SNP."""
