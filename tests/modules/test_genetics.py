@@ -111,6 +111,16 @@ def test_estimates_are_least_squares_on_the_people_called_at_each_snp():
         np.testing.assert_allclose([part[snp] for part in found[:3]], expected, rtol=1e-3)
 
 
+def test_a_score_of_sex_has_no_locus_on_an_x_whose_frequencies_differ_by_sex():
+    rng, male = np.random.default_rng(0), np.arange(400) % 2
+    frequency = rng.normal(0.4, 0.08, (300, 2))[:, male]
+    calls = rng.binomial(2 - male, frequency) * (1 + male)
+    variants = pd.DataFrame({"chromosome": ["X"] * 300})
+    source = SnpSource(variants, PEOPLE, calls.astype(np.int8).__getitem__, np.zeros(300, bool))
+    scan = Scan.of(source, PEOPLE, np.ones((400, 1)), male[:, None] * 1.0)
+    assert scan.p(scan.correlations(np.arange(300))).min() > 1e-4
+
+
 def test_the_mixed_models_solver_agrees_with_a_direct_one():
     rng = np.random.default_rng(0)
     snps, traits, shares = rng.normal(size=(40, 90)), rng.normal(size=(40, 2)), np.array([0.2, 0.8])

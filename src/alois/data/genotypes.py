@@ -38,6 +38,10 @@ class SnpSource:
             return np.arange(len(self.variants)) * _UNPLACED_PARTS // len(self.variants)
         return pd.factorize(self.variants["chromosome"])[0]
 
+    @cached_property
+    def on_x(self) -> np.ndarray:
+        return np.flatnonzero(self.variants.get("chromosome", pd.Series()) == "X")
+
 
 def are_autosomal(variants: pd.DataFrame) -> np.ndarray:
     if "chromosome" not in variants:

@@ -28,7 +28,8 @@ def flag_modules(
     fit, significant = found.fit, found.test.q < ALPHA
     columns = view_slices([len(view.features) for view in views])
     covariates = _covariate_columns(samples)
-    flags, of_ancestry = [], _follow_ancestry(fit.scores, ancestry)
+    has_locus = found.test.tied[:, [view.is_genotype for view in views]].any(axis=1)
+    flags, of_ancestry = [], _follow_ancestry(fit.scores, ancestry) & significant & ~has_locus
     for module, loadings in enumerate(fit.loadings):
         if not (members := fit.members[module]).any():
             flags.append("no members" if found.stable[module] else "no signal")

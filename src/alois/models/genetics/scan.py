@@ -15,6 +15,7 @@ from alois.models.genetics.ancestry import MEDIAN_CHI_SQUARE
 from alois.models.genetics.kinship import decorrelated, heritability
 
 CALLS_A_BLOCK = 2_000_000
+FEWEST_ON_X = 50
 MOST_MIXED_TRAITS, MOST_MIXED_PEOPLE = 200, 6000
 
 
@@ -46,7 +47,7 @@ class Scan:
     source: SnpSource
     included: np.ndarray  # 1 or 0 for each person in the file
     covariates: int
-    columns: dict[int | None, _Columns]  # under a mixed model, by chromosome
+    columns: dict[int | None, _Columns]  # by chromosome; under None, for any other
 
     @classmethod
     def of(
@@ -70,7 +71,9 @@ class Scan:
             values[rows] = np.hstack([basis, own])
             columns[chromosome] = _Columns(values, scale * norms)
         included = np.isin(np.arange(len(source.people)), rows).astype(np.float32)
-        return cls(source, included, basis.shape[1], columns)
+        scan = cls(source, included, basis.shape[1], columns)
+        scan._allow_for_sex()
+        return scan
 
     @property
     def freedom(self) -> int:
@@ -116,7 +119,17 @@ class Scan:
         return next(iter(self.columns.values())).values[:, : self.covariates]
 
     def _columns(self, snp: int) -> _Columns:
-        return self.columns.get(None) or self.columns[self.source.chromosomes[snp]]
+        return self.columns.get(self.source.chromosomes[snp]) or self.columns[None]
+
+    def _allow_for_sex(self) -> None:
+        """X's frequencies may differ between the sexes, so it gets a genomic control of its own."""
+        if len(on_x := self.source.on_x) < FEWEST_ON_X:
+            return
+        r = self.correlations(on_x[:: 1 + len(on_x) * len(self.included) // (5 * CALLS_A_BLOCK)])
+        spread = np.sqrt(_inflation(self.freedom * r * r).clip(1))
+        values, scale = self._columns(on_x[0])
+        values = values / np.append(np.ones(self.covariates), spread).astype(np.float32)
+        self.columns[self.source.chromosomes[on_x[0]]] = _Columns(values, scale * spread)
 
     def _by_chromosome(self, which: np.ndarray) -> Iterator[np.ndarray]:
         chromosomes = self.source.chromosomes[which]

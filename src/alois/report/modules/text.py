@@ -91,10 +91,11 @@ def rank_reason(result: ResultData) -> str:
     curve, rank = result.tables["rank"], result.summary["rank"]
     if "held_out_error" in curve:
         return f"The rank is {rank}: that many modules improved the prediction of held-out cells."
-    fitted = count_text(result.summary["factors"], "fitted factor")
+    of_loci = int(result.tables["modules"]["stability"].isna().sum())
+    fitted = count_text(result.summary["factors"] - of_loci, "fitted factor")
     return (
-        f"The rank is {rank}: of {fitted}, {rank or 'none'} had members and returned in fits "
-        "from other starts."
+        f"The rank is {rank}: of {fitted}, {rank - of_loci or 'none'} had members and returned in "
+        "fits from other starts" + f"; the scan added {of_loci}" * bool(of_loci) + "."
     )
 
 
