@@ -5,7 +5,7 @@ import subprocess
 import numpy as np
 import pandas as pd
 import pytest
-from bed_reader import to_bed
+from bed_reader import open_bed, to_bed
 from pandas.testing import assert_frame_equal
 from scipy import stats
 
@@ -68,6 +68,14 @@ def test_the_true_loci_are_findings_and_ancestry_and_homes_are_not(result, study
     other = pd.Series(study[1], PEOPLE, float)
     assert result.scores.set_index("sample").corrwith(other).abs().max() < 0.2
     assert result.inflation["inflation"].between(0.9, 1.1).all()
+
+
+def test_the_mixed_models_effect_is_on_the_scale_of_least_squares(result, study):
+    with open_bed(study[0]["snp"]) as bed:
+        counts = pd.Series(bed.read(np.s_[:, CIS])[:, 0], PEOPLE)
+    row = result.variants.query(f"feature == 'rs{CIS}' and role != ''").iloc[0]
+    score = result.scores.set_index("sample")[row["module"]]
+    assert abs(row["effect"]) == pytest.approx(abs(score.cov(counts)) / counts.var(), rel=0.15)
 
 
 def test_people_are_checked_and_the_report_draws_the_scan(result):

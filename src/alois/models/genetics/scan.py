@@ -187,14 +187,20 @@ def _among_relatives(
         return {None: (traits / np.sqrt(inflation), np.sqrt(inflation))}
     whole, solved, statistics = unit @ unit.T, {}, []
     shares = heritability(whole * np.float32(freedom / count), traits)
+    rng, gammas, width = np.random.default_rng(0), [], traits.shape[1]
     for chromosome in chromosomes:
         own = unit[:, markers.chromosomes == chromosome]
         kinship = (whole - own @ own.T) * np.float32(freedom / (count - own.shape[1]))
-        weighted = decorrelated(kinship, shares, traits)
-        solved[chromosome] = weighted, (weighted * (kinship @ weighted)).sum(axis=0)
-        statistics.append(freedom * np.square(own.T @ weighted))
-    spread = np.sqrt(_inflation(np.vstack(statistics)))
-    return {c: (u / spread, spread / gamma.clip(1e-9)) for c, (u, gamma) in solved.items()}
+        # A random blend of the chromosome's SNPs shows how much weight the model leaves a SNP.
+        blend = own @ rng.choice(np.float32([-1, 1]), (own.shape[1], 1)) / np.float32(count**0.5)
+        both = decorrelated(
+            kinship, np.tile(shares, 2), np.hstack([traits, blend.repeat(width, 1)])
+        )
+        solved[chromosome] = both[:, :width]
+        gammas.append(blend[:, 0] @ np.hstack([both[:, width:], blend]))
+        statistics.append(freedom * np.square(own.T @ solved[chromosome]))
+    spread, sums = np.sqrt(_inflation(np.vstack(statistics))), np.sum(gammas, axis=0)
+    return {c: (u / spread, spread * sums[-1] / sums[:-1]) for c, u in solved.items()}
 
 
 def _inflation(statistics: np.ndarray) -> np.ndarray:

@@ -102,7 +102,7 @@ def section(result: ResultData) -> Section:
             blocks.append(Plot(f"manhattan_qq_{number}", caption, draw))
     if len(single := tables.get("feature_variants", ())):
         columns = ["trait_view", "trait_feature", "feature", "chromosome", "position", "r", "p"]
-        caption = "Single features with a significant SNP, beyond the loci of the modules."
+        caption = "Single features with a significant SNP."
         blocks.append(Table(pd.DataFrame(single)[columns], caption, "feature_variants"))
     return Section("Genetics", blocks)
 

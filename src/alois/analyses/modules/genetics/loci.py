@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from scipy import special
+from scipy.sparse.csgraph import connected_components
 
 from alois.analyses.modules.genetics.people import Genetics
 from alois.models.genetics.ancestry import MEDIAN_CHI_SQUARE
@@ -146,7 +147,7 @@ class Scanner:
             at = source.variants["position"].to_numpy()[snps[leads]]
             at = at + 2.0**42 * source.chromosomes[snps[leads]]
             near |= np.abs(at - at[:, None]) <= SAME_LOCUS_BASES
-        return list(pd.factorize(near.argmax(axis=1))[0] + 1) if leads else []
+        return list(connected_components(near)[1] + 1) if leads else []
 
 
 def _leading(scan: Scan, least: float, step: int, block: np.ndarray) -> tuple[np.ndarray, ...]:

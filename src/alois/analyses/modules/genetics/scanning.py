@@ -107,7 +107,7 @@ def _with_locus(found: Found, locus: Locus, measured: np.ndarray, slices: list[s
     fit, old, place = found.fit, found.projection, len(found.stable)
     filled = np.nan_to_num(measured - np.nanmean(measured, axis=0))
     weights = locus.r / np.nanstd(measured, axis=0)
-    weights /= (filled @ weights).std()
+    weights /= (filled @ weights).std() * np.copysign(1, locus.r.sum())
     score = filled @ weights
 
     def row(values: np.ndarray | float) -> np.ndarray:
