@@ -15,8 +15,6 @@ from alois.runtime.runner import Runner
 def analyse(options: AnyApplyOptions, ledger: Ledger, runner: Runner) -> ResultData:
     saved = options.result
     if isinstance(saved, Path):
-        if options.output and Path(options.output).resolve() == saved.resolve():
-            raise InputError("The output would replace the model being applied. Choose another -o.")
         saved = load(saved)
     if not isinstance(saved, ResultData) or saved.analysis not in ANALYSES:
         raise InputError("apply takes the result of an analysis, or its folder.")

@@ -36,9 +36,22 @@ def run(
     analyse: Analyse[ChosenRun], options: ChosenRun, progress: Progress | None = None
 ) -> Result:
     """Run `analyse`, and save its result if the options name an output folder."""
-    destination = Destination(Path(options.output)) if options.output else None
-    if destination:
-        destination.check(options.overwrite)
+    if not options.output:
+        return _run(analyse, options, progress, None)
+    destination = Destination(Path(options.output))
+    given = options.inputs().values()
+    destination.spare(part for one in given for part in (one if isinstance(one, tuple) else [one]))
+    destination.check(options.overwrite)
+    with destination.reserved():
+        return _run(analyse, options, progress, destination)
+
+
+def _run(
+    analyse: Analyse[ChosenRun],
+    options: ChosenRun,
+    progress: Progress | None,
+    destination: Destination | None,
+) -> Result:
     provenance: dict[str, Any] = {
         "settings": options.settings(),
         "inputs": {label: hash_source(item) for label, item in options.inputs().items()},
@@ -51,7 +64,6 @@ def run(
         if progress:
             runner.progress = progress
         if destination:
-            destination.open_work_folder()
             runner.checkpoints = Checkpoints(destination.checkpoints, _fingerprint(provenance))
         try:
             found = analyse(options, ledger, runner)
@@ -60,9 +72,6 @@ def run(
             if runner.checkpoints:
                 runner.checkpoints.discard()
             raise
-        finally:
-            if destination:
-                destination.tidy()
     found.tables["dropped"] = ledger.dropped()
     # An analysis may record the settings that it really used, such as those of a known layout.
     provenance["settings"] |= found.settings

@@ -8,6 +8,7 @@ from alois.data.columns import ColumnType, as_type, type_of
 
 MIN_GROUP = 3  # a rarer level is neither named nor tested
 MAX_LEVELS = 80
+MOST_NAMED_LEVELS, NAMED_SIZE = 8, 20  # more levels are named only if the typical one is so large
 RARE = "(rare levels)"
 _PERSONAL = {ColumnType.ID: "looks like an identifier", ColumnType.DATE: "is a date"}
 
@@ -49,7 +50,9 @@ def _usable(column: pd.Series) -> pd.Series | str:
         return _PERSONAL[type_of(column)]
     if type_of(column) == ColumnType.NUMBER and distinct > 2:  # two values are two groups
         return column.astype(float)
-    groups = as_groups(column)
+    if column.dropna().astype(str).isin(column.index.astype(str)).mean() > 0.5 and distinct > 2:
+        return _PERSONAL[ColumnType.ID]
+    groups = _unnamed_if_personal(as_groups(column))
     sizes = groups.value_counts(sort=False)
     if len(sizes) > MAX_LEVELS:
         return f"has over {MAX_LEVELS} levels"
@@ -60,3 +63,15 @@ def _usable(column: pd.Series) -> pd.Series | str:
         named = groups.astype(object).where(groups.isin(common) | groups.isna(), RARE)
         return named.astype(pd.CategoricalDtype(list(dict.fromkeys([*common, RARE]))))
     return groups
+
+
+def _unnamed_if_personal(groups: pd.Series) -> pd.Series:
+    """Levels that may be donors or families get numbers, whatever the column is called.
+
+    They are small, and either many or written as ids are.
+    """
+    sizes = groups.value_counts()
+    coded = sizes.index.astype(str).str.contains(r"\d{3}").mean() > 0.5 and len(sizes) > 3
+    if sizes.median() >= NAMED_SIZE or (len(sizes) <= MOST_NAMED_LEVELS and not coded):
+        return groups
+    return groups.cat.rename_categories({old: f"group {n}" for n, old in enumerate(sizes.index, 1)})

@@ -13,6 +13,7 @@ from alois.data.result import ResultData
 from alois.report.blocks import Outline, Plot, Section, Table
 from alois.report.cells import columns_of
 from alois.report.provenance import data_sections, settings_section
+from alois.report.search import search_index
 
 MAX_ROWS = 400  # of one table on the page; the result's own table has them all
 PIXELS_PER_INCH = 100
@@ -44,6 +45,7 @@ def page(result: ResultData, content: Outline, pictures: Mapping[Plot, Picture])
         settings=settings_section(result),
         references=list(dict.fromkeys(content.references)),
         pictures=pictures,
+        index=search_index(result),
         style=(assets / "page.css").read_text("utf-8"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),

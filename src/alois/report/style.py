@@ -2,6 +2,7 @@
 
 import io
 import re
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -55,6 +56,7 @@ _STYLE: dict[Any, Any] = {
     **{f"{axis}tick.major.width": 0.6 for axis in "xy"},
     **{f"{axis}tick.major.size": 2.5 for axis in "xy"},
 }
+_ONE_AT_A_TIME = threading.RLock()  # the settings are global, and must be put back in order
 _PATH_DATA = re.compile(r'<path d="[^"]*"')
 _EXTRA_DIGITS = re.compile(r"(?<=\.\d\d)\d+|\n")
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -72,7 +74,7 @@ class _ShownFigure(Figure):
 def report_style() -> Iterator[None]:
     """Matplotlib's defaults with ours on top, whatever the user's own settings are."""
     defaults = {k: v for k, v in matplotlib.rcParamsDefault.items() if not k.startswith("backend")}
-    with matplotlib.rc_context(defaults | _STYLE), warnings.catch_warnings():
+    with _ONE_AT_A_TIME, matplotlib.rc_context(defaults | _STYLE), warnings.catch_warnings():
         # The viewer's fonts draw SVG text, so a glyph that Matplotlib's font lacks is no loss.
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         yield

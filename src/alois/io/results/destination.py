@@ -3,11 +3,14 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from filelock import FileLock, Timeout
+
 from alois.errors import InputError, a_few
+from alois.io.results.fingerprints import hash_file
 from alois.io.results.folder import MANIFEST, hash_folder, read_manifest, write_manifest
 
 _DESKTOP_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
@@ -18,7 +21,10 @@ class Destination:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._target = target = path.resolve()
+        try:
+            self._target = target = path.resolve()
+        except RuntimeError as error:
+            raise InputError(f"'{path}' is a loop of symbolic links. Give a folder.") from error
         work = f".{target.name}.alois-work"
         # A mount point or the current folder cannot be renamed, so its entries move instead.
         self._in_place = (target / work).is_dir() or (
@@ -37,6 +43,37 @@ class Destination:
             self._check_content(overwrite)
             nearest = next(path for path in (self._target, *self._target.parents) if path.exists())
             tempfile.TemporaryFile(dir=nearest).close()
+
+    def spare(self, inputs: Iterable[object]) -> None:
+        """The output replaces all that is in its folder, so no input may be there."""
+        for path in (source for source in inputs if isinstance(source, Path)):
+            with self._plain_errors():
+                inside = path.resolve().is_relative_to(self._target)
+            if inside:
+                raise InputError(
+                    f"The input '{path}' would be lost with the rest of '{self.path}'. "
+                    "Choose another folder for the output."
+                )
+
+    @contextmanager
+    def reserved(self) -> Iterator[None]:
+        """Keep a second run from the same output. The system frees the lock of a killed run."""
+        self.open_work_folder()
+        lock = FileLock(self._work / "lock")
+        try:
+            with self._plain_errors():
+                try:
+                    lock.acquire(blocking=False)
+                except Timeout:
+                    raise InputError(
+                        f"Another run is writing to '{self.path}'. Wait, or choose another folder."
+                    ) from None
+            yield
+        finally:
+            if lock.is_locked:
+                Path(lock.lock_file).unlink(missing_ok=True)
+                lock.release()
+                self.tidy()
 
     def open_work_folder(self) -> None:
         with self._plain_errors():
@@ -82,6 +119,7 @@ class Destination:
         with self._staging() as staged:
             yield staged
             drawn = hash_folder(staged)
+            self._refuse_edited(drawn, manifest["files"])
             write_manifest(staged, manifest | {"files": manifest["files"] | drawn})
             for name in (*drawn, MANIFEST):
                 (self._target / name).parent.mkdir(exist_ok=True)
@@ -116,7 +154,7 @@ class Destination:
                 f"'{self.path}' already holds files, and is not an alois result. "
                 "Choose a new or empty folder."
             )
-        ours = {MANIFEST, *read_manifest(self.path)["files"]}
+        recorded = read_manifest(self.path)["files"]
         if not overwrite:
             raise InputError(
                 f"'{self.path}' already holds a result. Choose another folder, or add --overwrite."
@@ -128,10 +166,19 @@ class Destination:
             and path.name not in _DESKTOP_LITTER
             and not path.is_relative_to(self._work)
         }
-        if foreign := sorted(present - ours):
+        if foreign := sorted(present - {MANIFEST, *recorded}):
             raise InputError(
                 f"'{self.path}' holds files that are not part of its result: {a_few(foreign)}. "
                 "Move them out first: --overwrite replaces only a result."
+            )
+        self._refuse_edited(present - {MANIFEST}, recorded)
+
+    def _refuse_edited(self, names: Iterable[str], recorded: Mapping[str, str]) -> None:
+        there = (name for name in names if (self._target / name).is_file())
+        if edited := sorted(n for n in there if hash_file(self._target / n) != recorded.get(n)):
+            raise InputError(
+                f"In '{self.path}', {a_few(edited)} changed after the run, and would be lost. "
+                "Move or delete such files first."
             )
 
     @contextmanager

@@ -192,7 +192,11 @@ def _among_relatives(
         own = unit[:, markers.chromosomes == chromosome]
         kinship = (whole - own @ own.T) * np.float32(freedom / (count - own.shape[1]))
         # A random blend of the chromosome's SNPs shows how much weight the model leaves a SNP.
-        blend = own @ rng.choice(np.float32([-1, 1]), (own.shape[1], 1)) / np.float32(count**0.5)
+        blend = (
+            own
+            @ rng.choice(np.array([-1, 1], np.float32), (own.shape[1], 1))
+            / np.float32(count**0.5)
+        )
         both = decorrelated(
             kinship, np.tile(shares, 2), np.hstack([traits, blend.repeat(width, 1)])
         )

@@ -5,8 +5,13 @@ const collator = new Intl.Collator(undefined, { numeric: true });
 function compare(a, b, sign) {
   // Empty cells go last in either direction.
   if (!a.textContent || !b.textContent) return !a.textContent - !b.textContent;
-  if (a.dataset.v && b.dataset.v) return sign * (a.dataset.v - b.dataset.v);
-  return sign * collator.compare(a.textContent, b.textContent);
+  const gap = numberIn(a) - numberIn(b);
+  return sign * (gap || collator.compare(a.textContent, b.textContent));
+}
+
+// A cell such as "-0.3 (-0.5 to -0.1)" or "1,200 (40%)" sorts by its first number.
+function numberIn(cell) {
+  return parseFloat(cell.dataset.v ?? cell.textContent.replace("−", "-").replace(/,(?=\d{3})/g, ""));
 }
 
 function sortBy(heading) {
@@ -24,6 +29,27 @@ function filterBy(input) {
     const text = [...row.cells].map((cell) => cell.textContent).join(" ").toLowerCase();
     row.hidden = !words.every((word) => text.includes(word));
   }
+}
+
+const MOST_HITS = 30;
+let index;
+
+function lookUp(input) {
+  index ??= document.getElementById("index").content.textContent.split("\n").map((row) => row.split("\t"));
+  const wanted = input.value.trim().toLowerCase();
+  const hits = wanted ? index.filter(([name]) => name.toLowerCase().includes(wanted)) : [];
+  const exact = ([name]) => name.toLowerCase().split(/[ ()]/).includes(wanted);
+  hits.sort((a, b) => exact(b) - exact(a));
+  const make = (tag, textContent) => Object.assign(document.createElement(tag), { textContent });
+  const items = hits.slice(0, MOST_HITS).map(([name, kind, found]) => {
+    const item = make("li", `, ${kind}: ${found}`);
+    item.prepend(make("b", name));
+    return item;
+  });
+  document.getElementById("hits").replaceChildren(...items);
+  const cut = hits.length > MOST_HITS ? `The first ${MOST_HITS} of ${hits.length} matches.` : "";
+  const none = wanted && !hits.length ? "No member, gene set or covariate has that name." : "";
+  document.getElementById("count").textContent = cut + none;
 }
 
 // "q = 2.4e-42" must not break across lines.
@@ -46,6 +72,6 @@ document.addEventListener("click", ({ target }) => {
   // Set on use, so that the page holds each figure once.
   if (target.matches("a[download]")) target.href = target.closest("figure").querySelector("img").src;
 });
-document.addEventListener("input", ({ target }) => filterBy(target));
+document.addEventListener("input", ({ target }) => (target.id === "search" ? lookUp : filterBy)(target));
 document.addEventListener("scroll", markPlace, { passive: true });
 markPlace();
