@@ -33,7 +33,7 @@ from alois.solvers.factors.projection import Projection
 from alois.solvers.graphs import unit_columns
 
 RELATED_SHARE = 0.1
-SHUFFLES, DIFFUSE_Z = 100, 3.5
+SHUFFLES, DIFFUSE_Z = 100, 3.0
 UNLINKED = 0.3
 ONE_LOCUS = 9.0  # no SNP's statistic counts for more
 
