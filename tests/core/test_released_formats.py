@@ -7,13 +7,12 @@ import pandas as pd
 import pytest
 
 import alois
-from alois.api.catalogue import ANALYSES
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "format_1"
 MODULES_INPUTS = ["--view", "mri=mri.csv", "--view", "expr=expr.csv", "--samples", "samples.csv"]
 
 
-@pytest.mark.parametrize("analysis", ANALYSES)
+@pytest.mark.parametrize("analysis", sorted(path.name for path in FIXTURES.glob("*/")))
 def test_a_folder_of_format_1_opens_redraws_and_applies(analysis, command, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(FIXTURES / analysis, tmp_path / analysis))
     saved = alois.load("result")

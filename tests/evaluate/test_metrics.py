@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from sklearn import metrics as peer
 
 from alois.evaluate import metrics
-from alois.evaluate.blending import best_model, blend, blend_shares
+from alois.evaluate.blending import blend, blend_shares
 from alois.evaluate.curves import mean_roc
 from alois.evaluate.folds import holdout_folds, person_folds
 from alois.evaluate.intervals import interval, resamples
@@ -90,7 +90,9 @@ def test_a_blend_recovers_the_mixture_that_made_the_truth():
     truth = random.random(20_000) < blend(np.array([0.7, 0.3, 0]), predictions)
     np.testing.assert_allclose(blend_shares(truth, predictions), [0.7, 0.3, 0], atol=0.02)
     by_class = np.stack([1 - predictions, predictions], axis=-1)
-    assert best_model(truth.astype(int), by_class) == best_model(truth, predictions) == 0
+    assert blend_shares(truth.astype(int), by_class) == pytest.approx(
+        blend_shares(truth, predictions)
+    )
 
 
 def test_separated_classes_give_a_square_curve():

@@ -6,7 +6,8 @@ import pytest
 from sklearn import metrics
 
 import alois
-from alois.analyses.staging.shuffles import ShuffleTest, shuffled_stages
+from alois.analyses.prediction.shuffles import shuffled_labels
+from alois.analyses.staging.shuffles import ShuffleTest
 from alois.analyses.staging.study import LabelledSpectra
 from alois.analyses.staging.validation import Hyperparameters, predict_fold
 from alois.data.spectra import Peaks
@@ -17,7 +18,16 @@ from alois.stats.significance import permutation_p
 from tests.staging.conftest import STAGES, metric, stage
 
 PLAN = Hyperparameters(tolerance=0.002, neighbours=5, trees=30, seed=0)
-MODELS = ["default", "logistic", "sparse_logistic", "forest", "ee_knn", "manhattan", "eigenmatrix"]
+MODELS = [
+    "default",
+    "logistic",
+    "sparse_logistic",
+    "sparse_bayes",
+    "forest",
+    "ee_knn",
+    "manhattan",
+    "eigenmatrix",
+]
 SMALL = {"a": 8, "b": 8}
 
 
@@ -110,7 +120,7 @@ def test_the_shuffle_test_holds_its_level():
 
 def test_shuffles_stay_inside_their_blocks():
     stages, blocks = np.arange(12) % 3, np.arange(12) % 2 * 7
-    shuffled = shuffled_stages(stages, blocks, range(50), seed=0)
+    shuffled = shuffled_labels(stages, blocks, range(50), seed=0)
     assert np.array_equal(shuffled[0], stages)
     assert len(np.unique(shuffled, axis=0)) > 45
     assert (np.sort(shuffled[:, blocks == 0]) == np.sort(stages[blocks == 0])).all()
@@ -180,7 +190,7 @@ def test_bad_designs_are_refused():
     alone = samples.assign(stage=samples["stage"].mask(samples["patient"] == "P0001", "qc"))
     for arguments, options, message in [
         ((table, alone), {}, "'qc' of 'stage' has 1 person"),
-        ((table, samples), {"stages": "a"}, "needs 2 to 10 stages"),
+        ((table, samples), {"stages": "a"}, "needs 2 to 50 stages"),
         ((table, samples), {"mass_range": "1,2"}, "nothing is left after trimming"),
         ((table, samples), {"mass_range": "9,2"}, "two rising masses"),
         ((copied.long_table(), samples), {}, "identical"),

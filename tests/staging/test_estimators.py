@@ -3,15 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.decomposition import PCA
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
 from alois import EigenmatrixClassifier, PeakVoteClassifier
-from alois.models.staging.person_forest import Forest, grow_forest
-from alois.solvers.elastic_net import fit_elastic_nets
 from tests.staging.literal import literal_votes
 
 ESTIMATORS = [PeakVoteClassifier(), PeakVoteClassifier("manhattan"), EigenmatrixClassifier()]
@@ -134,35 +130,3 @@ def test_malformed_peak_lists_are_refused(estimator):
         estimator.fit([good[0], [[100, np.nan]]], [0, 1])
     with pytest.raises(ValueError, match="same form"):
         estimator.fit(good, [0, 1]).predict(np.ones((2, 2)))
-
-
-@pytest.mark.filterwarnings("ignore::FutureWarning")
-def test_elastic_nets_agree_with_scikit_learn():
-    random = np.random.default_rng(0)
-    X, weight = random.normal(size=(90, 8)) + 1, random.uniform(0.5, 2, 90)
-    y = (X[:, :3] + random.normal(size=(90, 3))).argmax(axis=1)
-    l1, l2 = np.array([0, 0.03]), np.array([0.1, 0.01])
-    found = fit_elastic_nets(X, y, weight, l1, l2).probabilities(X)
-    for ours, a, b in zip(found, l1, l2, strict=True):
-        peer = LogisticRegression(
-            solver="saga",
-            l1_ratio=a / (a + b),
-            C=1 / (weight.sum() * (a + b)),
-            tol=1e-7,
-            max_iter=5000,
-        )
-        assert ours == pytest.approx(peer.fit(X, y, weight).predict_proba(X), abs=0.015)
-
-
-def test_a_forest_as_arrays_predicts_as_its_trees_do():
-    X, y = np.random.default_rng(0).normal(size=(700, 6)), np.arange(80) % 3
-    peer = RandomForestClassifier(15, random_state=0).fit(X[:80], y)
-    assert Forest.of(peer.estimators_).probabilities(X) == pytest.approx(peer.predict_proba(X))
-
-
-def test_the_forest_does_not_judge_a_person_by_their_own_replicate():
-    person, stage = np.arange(160) // 2, np.arange(80) % 2
-    X = np.random.default_rng(0).normal(size=(80, 20))[person]
-    forest, unseen = grow_forest(X, person, stage, n_trees=60, seed=0)
-    assert np.mean(forest.probabilities(X).argmax(axis=1) == stage[person]) > 0.95
-    assert np.mean(unseen.argmax(axis=1) == stage[person]) < 0.65

@@ -10,12 +10,14 @@ from typing import TYPE_CHECKING, Any
 from alois.options.apply import ApplyOptions
 from alois.options.base import RunOptions
 from alois.options.modules import ModulesApplyOptions, ModulesOptions
+from alois.options.predict import PredictApplyOptions, PredictOptions
 from alois.options.progression import ProgressionApplyOptions, ProgressionOptions
 from alois.options.signatures import SignaturesApplyOptions, SignaturesOptions
 from alois.options.staging import StagingApplyOptions, StagingOptions
 
 if TYPE_CHECKING:  # so that type checkers know `alois.modules` and the others
     from alois.api.modules import modules as modules
+    from alois.api.predict import predict as predict
     from alois.api.progression import progression as progression
     from alois.api.signatures import signatures as signatures
     from alois.api.staging import staging as staging
@@ -69,6 +71,16 @@ ANALYSES = {
         demo=Lazy("alois.simulate.expression:write_demo"),
         report=Lazy("alois.report.signatures:outline"),
         checked="group scale",
+    ),
+    "predict": Analysis(
+        PredictOptions,
+        PredictApplyOptions,
+        function=Lazy("alois.api.predict:predict"),
+        fit=Lazy("alois.api.predict:analyse"),
+        apply=Lazy("alois.api.predict:apply_saved"),
+        demo=Lazy("alois.simulate.diagnoses:write_demo"),
+        report=Lazy("alois.report.predict:outline"),
+        checked="predictors yardstick",
     ),
     "staging": Analysis(
         StagingOptions,

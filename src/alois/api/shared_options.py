@@ -114,6 +114,10 @@ class CheckOptions(ReadingOptions, InterpretationOptions, CheckFlags):
     samples: Source | None = file_option(None, "Table with one row a sample.")
 
     @property
+    def keeps_categories(self) -> bool:
+        return bool(self.label)
+
+    @property
     def only_input(self) -> Source | None:
         return self.data[0] if len(self.data) == 1 and not self.view else None
 

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from alois.data.columns import as_quantity, indicators
 from alois.data.genotypes import SnpSource
 from alois.data.kinds import ViewKind, infer_kind
+from alois.data.levels import fold_levels
 from alois.errors import InputError, a_few
 
 
@@ -16,8 +18,8 @@ class View:
 
     `values` is float32, people by features, with NaN where a value is missing. `features` has one
     row for each of its columns and holds what the file said of them: any of `gene`, `region`,
-    `chromosome`, `position`, `counted_allele` and `other_allele`. `kind` is that of the values as
-    they were read.
+    `chromosome`, `position`, `counted_allele`, `other_allele` and `category`. `kind` is that of
+    the values as they were read.
     """
 
     values: pd.DataFrame
@@ -63,6 +65,29 @@ class Cohort:
         return Cohort(
             {n: view.of_people(kept) for n, view in self.views.items()}, self.samples[kept]
         )
+
+
+def indicator_table(cells: pd.Series) -> pd.DataFrame:
+    """A column of categories as features: one a level, named `column=level`."""
+    levels = sorted(fold_levels(cells).dropna().unique())
+    names = [f"{cells.name}={level}" for level in levels]
+    return pd.DataFrame(indicators(cells, levels), cells.index, names, dtype="float32")
+
+
+def category_of(features: pd.DataFrame) -> np.ndarray:
+    """The column that each feature is a level of, or "" for a measurement."""
+    return features.reindex(columns=["category"])["category"].fillna("").to_numpy(str)
+
+
+def columns_as_view(table: pd.DataFrame) -> View:
+    """Typed columns of a sample table. Its features name their `column`."""
+    parts, features = [], []
+    for name, cells in table.items():
+        numbers = as_quantity(cells)
+        parts.append(indicator_table(cells) if numbers is None else numbers.to_frame())
+        features += [(name, name if numbers is None else "")] * parts[-1].shape[1]
+    values = pd.concat(parts, axis=1).astype("float32")
+    return View(values, pd.DataFrame(features, values.columns, ["column", "category"]))
 
 
 def require_column(samples: pd.DataFrame, column: str, flag: str) -> None:

@@ -1,9 +1,11 @@
-"""Choices made from the out-of-fold predictions of training people: a blend, or the best one.
+"""What is learned from the out-of-fold predictions of training people: the shares of a blend.
 
 `predictions` is (models, cases) for the chance of outcome 1, or (models, cases, classes).
 """
 
 import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax, softmax
 
 from alois.evaluate.metrics import Weight
 
@@ -32,14 +34,22 @@ def blend_shares(
     return shares
 
 
+def least_squares_shares(
+    truth: np.ndarray, predictions: np.ndarray, weight: np.ndarray, *, prior: float = 1.0
+) -> np.ndarray:
+    """The same for a number, whose errors are taken as normal. `predictions` has one output."""
+    errors = predictions[..., 0] - truth
+    products = (errors * weight) @ errors.T
+
+    def loss(logits: np.ndarray) -> float:
+        squares = softmax(logits) @ products @ softmax(logits)
+        return float(weight.sum() / 2 * np.log(squares + 1e-12) - prior * log_softmax(logits).sum())
+
+    return softmax(minimize(loss, np.zeros(len(errors))).x)
+
+
 def blend(shares: np.ndarray, predictions: np.ndarray) -> np.ndarray:
     return np.tensordot(shares, predictions, axes=1)
-
-
-def best_model(truth: np.ndarray, predictions: np.ndarray, weight: Weight = None) -> int:
-    """The model with the least log loss; the first, among equals."""
-    logs = np.log(_likelihoods(truth, predictions))
-    return int(np.argmax(np.average(logs, axis=1, weights=weight)))
 
 
 def _likelihoods(truth: np.ndarray, predictions: np.ndarray) -> np.ndarray:

@@ -62,6 +62,17 @@ def recall(truth: np.ndarray, called: np.ndarray, label: int, weight: Weight = N
     return weighted_mean(called == label, _or_ones(weight, truth) * (truth == label))
 
 
+def r_squared(truth: np.ndarray, predicted: np.ndarray, weight: Weight = None) -> np.ndarray:
+    """One minus the squared error over the variance. It is negative if the mean does better."""
+    squares = weighted_mean((truth - predicted) ** 2, weight)
+    return 1 - _ratio(squares, _covariance(truth, truth, weight))
+
+
+def correlation(truth: np.ndarray, predicted: np.ndarray, weight: Weight = None) -> np.ndarray:
+    spread = _covariance(truth, truth, weight) * _covariance(predicted, predicted, weight)
+    return _ratio(_covariance(truth, predicted, weight), np.sqrt(spread.clip(0)))
+
+
 def weighted_mean(values: np.ndarray, weight: Weight = None) -> np.ndarray:
     weight = _or_ones(weight, values)
     return _ratio(weight @ values.astype(float), weight.sum(-1))
@@ -79,6 +90,12 @@ def _by_falling_score(
     if len(starts) < len(ranked):
         cases, controls = (np.add.reduceat(side, starts, axis=-1) for side in (cases, controls))
     return cases, controls, ranked[starts]
+
+
+def _covariance(a: np.ndarray, b: np.ndarray, weight: Weight) -> np.ndarray:
+    a, b = a - a[0], b - b[0]
+    found = weighted_mean(a * b, weight) - weighted_mean(a, weight) * weighted_mean(b, weight)
+    return np.where(np.abs(found) > 1e-12 * np.abs(a * b).max(), found, 0)
 
 
 def _or_ones(weight: Weight, like: np.ndarray) -> np.ndarray:

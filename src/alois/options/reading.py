@@ -161,6 +161,11 @@ class ReadingOptions(TableOptions):
         50, "Earlier SNPs that count as neighbours.", parsers.whole(1, 1000), metavar="N"
     )
 
+    @property
+    def keeps_categories(self) -> bool:
+        """Whether a view's columns of text become features, one a level."""
+        return False
+
 
 @dataclass(kw_only=True)
 class PreparationOptions(Options):

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from alois.analyses.staging import scores
+from alois.analyses.prediction import scores
 from alois.analyses.staging.likeness import likeness
 from alois.analyses.staging.preprocessing.cleaning import (
     Recipe,
@@ -38,7 +38,9 @@ def stage_new_spectra(
         ledger.drop("spectrum", "spectra", samples, f"declined: {fault}")
     study = LabelledSpectra.of(peaks, _without_stages_seen(saved, spectra, ledger)[staged], stages)
     pooled = study.by_person(probabilities) if peaks else probabilities
-    found = scores.Predictions(study, {"default": pooled[None]}, saved.model["ordered"])
+    found = scores.Predictions(
+        study.subjects, study.stage, stages, {"default": pooled[None]}, saved.model["ordered"]
+    )
     quality.loc[staged, [f"p_{stage}" for stage in stages]] = probabilities
     result = ResultData("staging", model={key: saved.model[key] for key in ("stages", "ordered")})
     result.tables = {
@@ -97,7 +99,7 @@ def _judge(
     quality.loc[sound, "shift_percent"] = 100 * features.measured.calibration.shift
     quality.loc[sound, "likeness"] = alike
     accepted = np.flatnonzero(faults == "")
-    probabilities = model.default.probabilities(features.scaled)["default"]
+    probabilities = model.default.predict(features.scaled)["default"]
     return quality, [peaks[row] for row in accepted], probabilities[accepted]
 
 

@@ -2,20 +2,18 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from alois.analyses.staging.scores import Predictions, metrics_table
-from alois.analyses.staging.shuffles import shuffled_stages
-from alois.analyses.staging.study import FEWEST_PEOPLE, LabelledSpectra
+from alois.analyses.prediction.scores import metrics_table
+from alois.analyses.prediction.shuffles import batch_association
+from alois.analyses.staging.study import LabelledSpectra
 from alois.analyses.staging.validation import HeldOut, Hyperparameters, cross_validate, make_folds
 from alois.data.ledger import Ledger
 from alois.data.result import ResultData
+from alois.models.labels import FEWEST_PEOPLE
 from alois.options.staging import StagingOptions
 from alois.runtime.runner import Runner
-from alois.stats.significance import permutation_p
 
-_ROUNDS = 1999
 _BOOTSTRAP_ROUNDS = 600
 
 
@@ -57,7 +55,7 @@ def _batch_metrics(
         else:
             too_small += 1
         for trained_on, by_spectrum in found.items():
-            pooled = Predictions.pooled(part, by_spectrum, ordered=bool(options.stages))
+            pooled = part.predictions(by_spectrum, ordered=bool(options.stages))
             if len(table := metrics_table(pooled, options.seed, _BOOTSTRAP_ROUNDS)):
                 tables[batch, trained_on] = table
     if too_small:
@@ -78,17 +76,6 @@ def _batch_counts(study: LabelledSpectra) -> pd.DataFrame:
 
 
 def _batch_check(study: LabelledSpectra, seed: int) -> dict[str, Any]:
-    """Pearson's chi-squared of batch by stage. A person counts once, shared among their batches."""
     membership = study.by_person(pd.get_dummies(study.batch).to_numpy(float))
-    stages = shuffled_stages(study.stage, np.zeros_like(study.stage), range(_ROUNDS + 1), seed)
-    chi_squared = np.zeros(len(stages))
-    for label, size in enumerate(study.stage_sizes):
-        expected = size * membership.mean(axis=0)
-        chi_squared += (((stages == label) @ membership - expected) ** 2 / expected).sum(axis=1)
-    largest = len(study.stage) * (min(membership.shape[1], len(study.stages)) - 1)
-    return {
-        "batches": membership.shape[1],
-        "batch_cramers_v": np.sqrt(chi_squared[0] / largest),
-        # Where everyone was measured in every batch, the statistic is rounding error.
-        "batch_p": float(permutation_p(chi_squared[0].round(9), chi_squared[1:].round(9))),
-    }
+    strength, p = batch_association(membership, study.stage, len(study.stages), seed)
+    return {"batches": membership.shape[1], "batch_cramers_v": strength, "batch_p": p}

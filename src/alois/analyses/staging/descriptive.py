@@ -6,8 +6,9 @@ from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.spatial.distance import cdist
 
 from alois.analyses.staging.preprocessing.features import Features
-from alois.analyses.staging.study import LabelledSpectra, mean_by
+from alois.analyses.staging.study import LabelledSpectra
 from alois.analyses.staging.validation import Split
+from alois.models.labels import mean_by
 from alois.models.staging.eigenmatrix import EigenmatrixClassifier
 from alois.models.staging.peak_grid import PeakGrid
 
@@ -33,7 +34,7 @@ def _mean_spectra(study: LabelledSpectra, grid: PeakGrid, features: Features) ->
     if study.peaks[0].trace is None:
         mz, means = grid.mz, mean_by(study.stage, study.by_person(features.heights))
     else:
-        weight, stage = study.spectrum_weight, study.stage[study.person]
+        weight, stage = study.labels.weight, study.stage[study.person]
         labels = range(len(study.stages))
         traces = [grid.mean_trace(study.peaks, weight * (stage == label)) for label in labels]
         means = np.array([trace.values for trace in traces])

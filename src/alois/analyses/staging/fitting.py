@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from alois.analyses.staging import batches, descriptive, scores
-from alois.analyses.staging.default_model import PARTS
+from alois.analyses.prediction import scores
+from alois.analyses.prediction.default_model import PARTS
+from alois.analyses.staging import batches, descriptive
 from alois.analyses.staging.likeness import lowest_ordinary
 from alois.analyses.staging.markers import peaks_table
 from alois.analyses.staging.preprocessing.cleaning import KINDS, Recipe
@@ -33,7 +34,7 @@ def stage_spectra(
 
     held_out = cross_validate(study, folds, tuning, runner)
     with runner.step("Scoring"):
-        found = scores.Predictions.pooled(study, held_out.probabilities, bool(options.stages))
+        found = study.predictions(held_out.probabilities, bool(options.stages))
         result = ResultData("staging", scores.score_tables(found, options.seed))
     result.tables |= shuffle_tests(study, folds, options, runner)
     if options.batch:

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 from scipy.stats import median_abs_deviation
 
-from alois.analyses.staging.study import LabelledSpectra, mean_by
+from alois.analyses.staging.study import LabelledSpectra
+from alois.models.labels import mean_by
 from alois.models.staging.peak_grid import Measured
 
 _SMALLEST_GROUP = 3  # people; the mean of fewer would be close to somebody's own spectrum

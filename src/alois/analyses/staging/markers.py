@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
+from alois.analyses.prediction.shuffles import shuffled_labels
 from alois.analyses.staging.preprocessing.features import Features
-from alois.analyses.staging.shuffles import shuffled_stages
-from alois.analyses.staging.study import LabelledSpectra, mean_by
+from alois.analyses.staging.study import LabelledSpectra
+from alois.models.labels import mean_by
 from alois.runtime.runner import Runner
 from alois.stats.significance import benjamini_hochberg
 
@@ -54,7 +55,7 @@ def _times_reached(
     ranks: np.ndarray, stage: np.ndarray, blocks: np.ndarray, seed: int, rounds: range
 ) -> np.ndarray:
     """How many rounds separate the stages as well as the true ones do, which are round 0."""
-    stages = np.vstack([stage, shuffled_stages(stage, blocks, rounds, seed)])
+    stages = np.vstack([stage, shuffled_labels(stage, blocks, rounds, seed)])
     sizes = enumerate(np.bincount(stage).tolist())
     between = np.sum([((stages == label) @ ranks) ** 2 / size for label, size in sizes], axis=0)
     return (between[1:] >= between[0] * (1 - 1e-5)).sum(axis=0)

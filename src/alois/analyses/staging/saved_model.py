@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from alois.analyses.staging.default_model import DefaultModel
+from alois.analyses.prediction.default_model import DefaultModel, train_default
 from alois.analyses.staging.likeness import typical_spectra
 from alois.analyses.staging.preprocessing.features import Features, Featuriser
 from alois.analyses.staging.study import LabelledSpectra
@@ -22,5 +22,7 @@ class SavedModel:
     @classmethod
     def fit(cls, study: LabelledSpectra, tuning: Hyperparameters) -> tuple["SavedModel", Features]:
         featuriser, features = Featuriser.learn(study.peaks, tuning.tolerance)
-        default = DefaultModel.fit(study, features.scaled, trees=tuning.trees, seed=tuning.seed)
-        return cls(featuriser, default, typical_spectra(study, features.measured)), features
+        training = train_default(
+            features.scaled, study.labels, trees=tuning.trees, seed=tuning.seed
+        )
+        return cls(featuriser, training.model, typical_spectra(study, features.measured)), features

@@ -4,11 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array
 
+from alois.analyses.prediction.scores import Predictions
 from alois.data.spectra import Peaks
-
-FEWEST_PEOPLE = 4  # in a stage: half may be held out, and the rest are split again
+from alois.models.labels import Labels, mean_by
 
 
 @dataclass(frozen=True)
@@ -61,20 +60,16 @@ class LabelledSpectra:
         return pd.factorize(batches)[0]
 
     @property
-    def spectrum_weight(self) -> np.ndarray:
-        """Every stage weighs the same, and so does every person within it."""
-        return balanced_weight(self.stage)[self.person] / np.bincount(self.person)[self.person]
+    def labels(self) -> Labels:
+        return Labels(self.stage[self.person], self.person, len(self.stages))
+
+    def predictions(self, by_spectrum: dict[str, np.ndarray], ordered: bool) -> Predictions:
+        """From repeats x spectra x stages. A person's probabilities are their spectra's mean."""
+        by_model = {
+            model: np.array([self.by_person(repeat) for repeat in values])
+            for model, values in by_spectrum.items()
+        }
+        return Predictions(self.subjects, self.stage, self.stages, by_model, ordered)
 
     def by_person(self, values: np.ndarray) -> np.ndarray:
         return mean_by(self.person, values)
-
-
-def mean_by(group: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """The mean row of each group, for groups numbered from 0."""
-    share = 1 / np.bincount(group)[group]
-    return csr_array((share, (group, np.arange(len(group))))) @ values
-
-
-def balanced_weight(stage: np.ndarray) -> np.ndarray:
-    sizes = np.bincount(stage)
-    return len(stage) / (np.count_nonzero(sizes) * sizes[stage])

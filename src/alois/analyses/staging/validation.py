@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alois.analyses.staging.default_model import DefaultModel
+from alois.analyses.prediction.baselines import from_batch_alone
+from alois.analyses.prediction.default_model import train_default
 from alois.analyses.staging.likeness import likeness, typical_spectra
 from alois.analyses.staging.preprocessing.features import Features, Featuriser
 from alois.analyses.staging.study import LabelledSpectra
@@ -88,10 +89,9 @@ def predict_fold(
     """The test spectra's probabilities by model, and their likeness to the training spectra."""
     train, test, featuriser, known, new = split(study, fold, tuning.tolerance)
     random = np.random.default_rng([tuning.seed, fold.repeat, fold.number])
-    default = DefaultModel.fit(
-        train, known.scaled, trees=tuning.trees, seed=int(random.integers(2**32))
-    )
-    found, labels = default.probabilities(new.scaled), train.stage[train.person]
+    seed = int(random.integers(2**32))
+    default = train_default(known.scaled, train.labels, trees=tuning.trees, seed=seed).model
+    found, labels = default.predict(new.scaled), train.labels.truth
     for name, metric, k in (
         ("ee_knn", "exponential", tuning.neighbours),
         ("manhattan", "manhattan", 1),
@@ -102,15 +102,6 @@ def predict_fold(
         EigenmatrixClassifier().fit(known.scaled, labels).predict_proba(new.scaled)
     )
     if len(set(study.batch)) > 1:
-        found["batch_only"] = _from_batch_alone(train, test)
+        found["batch_only"] = from_batch_alone(train.labels, train.batch, test.batch)
     found["coin"] = random.dirichlet(np.ones(len(study.stages)), len(test.stage))[test.person]
     return found, likeness(new.measured, typical_spectra(train, known.measured))
-
-
-def _from_batch_alone(train: LabelledSpectra, test: LabelledSpectra) -> np.ndarray:
-    """The stages' shares of each batch among training people, who all start with a half."""
-    batches, number = np.unique(np.append(train.batch, test.batch), return_inverse=True)
-    counts = np.full((len(batches), len(train.stages)), 0.5)
-    seen, wanted = np.split(number, [len(train.batch)])
-    np.add.at(counts, (seen, train.stage[train.person]), train.spectrum_weight)
-    return counts[wanted] / counts[wanted].sum(axis=1, keepdims=True)

@@ -11,7 +11,7 @@ import pandas as pd
 
 from alois.data.kinds import ViewKind, infer_expression_kind, infer_kind, require_kind
 from alois.data.ledger import Ledger
-from alois.data.views import Cohort, View
+from alois.data.views import Cohort, View, category_of
 from alois.errors import InputError, a_few
 from alois.io.column_types import type_columns
 from alois.io.genotypes.tables import source_of_table
@@ -291,11 +291,14 @@ def _view(
             values[place] = row[order] + np.float32(0)  # -0.0 becomes 0.0
     if part.kind != ViewKind.GENOTYPE:
         refuse_apparent_in_view(values, features.index, reader.codes, part.label)
+    # The levels of a column of text have no say in the kind, unless there is nothing else.
+    plain = category_of(features) == ""
+    measured = slice(None) if plain.all() or not plain.any() else plain
     if kind and filters:
-        require_kind(values, kind, name)
+        require_kind(values[:, measured], kind, name)
     if kind is None:
-        names = list(features.index)
-        kind = infer_expression_kind(values) if expression else infer_kind(values, names, name)
+        own, names = values[:, measured], list(features.index[measured])
+        kind = infer_expression_kind(own) if expression else infer_kind(own, names, name)
     snps = part.snps and replace(part.snps, people=pd.Index(part.people))
     if filters and kind == ViewKind.GENOTYPE and not snps:
         snps = source_of_table(values, features, people, filters)

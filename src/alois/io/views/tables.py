@@ -10,7 +10,9 @@ import pandas as pd
 
 from alois.data import headings
 from alois.data.annotations import date_like
+from alois.data.columns import ColumnType, infer_type
 from alois.data.ledger import Ledger
+from alois.data.views import indicator_table
 from alois.errors import InputError, a_few
 from alois.io.ids import refuse_duplicates
 from alois.io.tables.id_columns import id_columns, text_columns
@@ -20,6 +22,7 @@ from alois.io.views.measurements import Measurements, describe_features
 from alois.options.reading import ReadingOptions
 
 _TRUTHS = {"TRUE": "1", "True": "1", "true": "1", "FALSE": "0", "False": "0", "false": "0"}
+_MOST_LEVELS = 50
 _COVARIATE = "a covariate, not a feature"
 _DESCRIBES = "describes the features"
 _ANNOTATION = re.compile(
@@ -89,9 +92,12 @@ def _measure(
         refuse_duplicates(rows, view.label, _remedy(frame, key, transposed))
     aside = _not_measurements(view, frame, key, transposed, covariates)
     values, kept_rows, kept_columns = _numbers(frame, {key, *aside}, rows, view.label)
-    aside |= dict.fromkeys(
-        frame.columns.difference([key, *aside, *kept_columns]), "text, not numbers"
-    )
+    texts = frame.columns.difference([key, *aside, *kept_columns])
+    levels = {} if transposed else _levels(view, frame[texts].set_axis(rows)[kept_rows])
+    aside |= dict.fromkeys(texts.difference(list(levels)), "text, not numbers")
+    if levels:
+        values = np.hstack([values, *levels.values()])
+        kept_columns += [level for table in levels.values() for level in table]
     listed = {*ledger.listed("column", name), *ledger.listed("row", name)}  # by another file
     for column, reason in aside.items():
         if column in listed:
@@ -113,6 +119,8 @@ def _measure(
     else:
         genes = pd.DataFrame({"gene": [view.table.hints.genes.get(n) for n in kept_columns]})
         features, people = describe_features(kept_columns, genes), rows
+        if levels:
+            features["category"] = pd.Series({n: c for c, table in levels.items() for n in table})
     return Measurements(
         view.label,
         f"{view.table.format}, {'features' if transposed else 'people'} in rows",
@@ -124,6 +132,20 @@ def _measure(
         covariates=covariates.reindex(people) if covariates.shape[1] else None,
         source=view.name,
     )
+
+
+def _levels(view: ViewTable, texts: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """By column of categories, such as a genotype, its indicators."""
+    if not view.options.keeps_categories:
+        return {}
+    # A few new people could not show that a column holds categories.
+    fitted = tuple(name for name in view.spared if "=" in name)
+    return {
+        str(name): indicator_table(cells)
+        for name, cells in texts.items()
+        if any(feature.startswith(f"{name}=") for feature in fitted)
+        or (infer_type(cells) == ColumnType.CATEGORY and cells.nunique() <= _MOST_LEVELS)
+    }
 
 
 def _covariates(view: ViewTable, frame: pd.DataFrame, key: str, transposed: bool) -> pd.DataFrame:

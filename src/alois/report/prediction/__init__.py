@@ -1,4 +1,4 @@
-"""Blocks that staging and progression share. `metrics` has model, metric, value, low and high."""
+"""Blocks that all forecasts share. `metrics` has model, metric, value, low and high."""
 
 from collections.abc import Sequence
 from itertools import cycle
@@ -14,6 +14,7 @@ from alois.report.style import PALETTE, new_figure, shorten
 NOT_ESTIMABLE = "not estimable"
 _COLUMNS = 4  # panels in a row
 _SPELLINGS = {"auc": "AUC", "brier": "Brier score", "ppv": "PPV", "npv": "NPV"}
+_SPELLINGS |= {"r2": "R²", "mae": "Mean absolute error", "rmse": "RMSE"}
 
 
 def metric_label(metric: str) -> str:

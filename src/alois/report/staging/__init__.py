@@ -4,10 +4,10 @@ from functools import partial
 
 from alois.data.result import ResultData
 from alois.report.blocks import Outline, Plot, Section, Table
-from alois.report.prediction import metrics_plot, metrics_table, roc_plot
+from alois.report.prediction import classes, metrics_plot, metrics_table, roc_plot
 from alois.report.staging import figures
 from alois.report.staging.findings import applied_findings, fitted_findings
-from alois.report.staging.methods import REFERENCES, applied_methods, fitted_methods
+from alois.report.staging.methods import applied_methods, fitted_methods, references
 from alois.stats.significance import ALPHA
 
 _OVERALL = ("accuracy", "balanced_accuracy", "auc")
@@ -23,7 +23,8 @@ def outline(result: ResultData) -> Outline:
         return Outline(title, applied_findings(result), found, applied_methods(result), [])
     parts = (_performance, _chance, _errors, _batches, _peaks, _votes, _geometry)
     found = [section for part in parts if (section := part(result))]
-    return Outline(title, fitted_findings(result), found, fitted_methods(result), REFERENCES)
+    methods = fitted_methods(result)
+    return Outline(title, fitted_findings(result), found, methods, references(result))
 
 
 def _performance(result: ResultData) -> Section | None:
@@ -32,12 +33,13 @@ def _performance(result: ResultData) -> Section | None:
         return None
     overall = tables["metrics"][tables["metrics"]["metric"].isin(_OVERALL)]
     models = [model for model in _MAIN_MODELS if (overall["model"] == model).any()]
+    few = len(stages) <= figures.MOST_ROWS
     blocks: list[str | Plot | Table] = [
         metrics_table(overall, "By person, with 95% intervals."),
         Plot(
             "confusion",
             "People by true and predicted stage (mean over repeats), shaded by share of the row.",
-            partial(figures.confusion, tables["confusion"], stages, models),
+            partial(classes.confusion, tables["confusion"], stages, models if few else models[:1]),
         ),
     ]
     if not result.applied:
@@ -47,26 +49,15 @@ def _performance(result: ResultData) -> Section | None:
             "row of this table afterwards would flatter it.",
             metrics_plot(overall, "Every model on the same held-out people, with 95% intervals."),
         ]
-    if "roc" in tables:
+    if "roc" in tables and few:
         curves = tables["roc"][tables["roc"]["model"].isin(models)]
         blocks.append(roc_plot(curves, "ROC curves of a stage against the rest.", panel="stage"))
     return Section("How well stages are told apart", blocks)
 
 
 def _chance(result: ResultData) -> Section:
-    tests = result.tables["shuffle_test"]
     quick = result.settings["shuffle_test"] == "linear"
-    caption = (
-        "Held-out AUC with the true stages (line) and with shuffled ones, retrained each time."
-        + " As the better of two linear classifiers counts, chance is above 0.5." * quick
-    )
-    return Section(
-        "Could it be chance?",
-        [
-            Plot("shuffles", caption, partial(figures.shuffles, result.tables["shuffles"], tests)),
-            Table(tests, "The shuffled-label test.", "shuffle_test"),
-        ],
-    )
+    return Section("Could it be chance?", classes.shuffle_blocks(result.tables, quick))
 
 
 def _errors(result: ResultData) -> Section | None:
@@ -121,7 +112,7 @@ def _peaks(result: ResultData) -> Section:
         [
             Plot(
                 "mean_spectra",
-                "Mean spectrum of each stage."
+                f"Mean spectrum of each stage{_first(result)}."
                 + " Dotted lines mark the peaks that differ most clearly." * (not markers.empty),
                 partial(figures.mean_spectra, result.tables["mean_spectra"], markers, is_profile),
             ),
@@ -173,11 +164,17 @@ def _geometry(result: ResultData) -> Section:
             ),
             Plot(
                 "distances",
-                "Each curve is one held-out person's distance to the first fold's training people.",
+                "Each curve is one held-out person's distance to the first fold's training people"
+                f"{_first(result)}.",
                 partial(figures.distance_curves, tables["distances"], stages),
             ),
         ],
     )
+
+
+def _first(result: ResultData) -> str:
+    many = len(result.model["stages"]) > figures.MOST_ROWS
+    return f" (the first {figures.MOST_ROWS} stages are shown)" * many
 
 
 def _new_people(result: ResultData) -> Section | None:

@@ -5,20 +5,21 @@ from itertools import cycle
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import LogLocator
 from scipy.cluster import hierarchy
 
-from alois.report.prediction import panel_grid
 from alois.report.style import INK, MUTED, PALETTE, new_figure, shorten
 
 MOST_PLANES = 5
+MOST_ROWS = 10  # stages, in a figure that gives each a row
 _NAMED_PEAKS = 6
 
 
 def mean_spectra(table: pd.DataFrame, markers: pd.DataFrame, is_profile: bool) -> Figure:
-    stages = list(dict.fromkeys(table["stage"]))
+    stages = list(dict.fromkeys(table["stage"]))[:MOST_ROWS]
     figure = new_figure(9, 0.9 + 1.15 * len(stages))
     panels = figure.subplots(len(stages), sharex=True, sharey=True)
     named = markers["mz"].head(_NAMED_PEAKS).sort_values()
@@ -81,39 +82,9 @@ def votes(predictions: pd.DataFrame, stages: Sequence[str], models: dict[str, st
         axes.vlines(sizes.cumsum()[:-1], 0, 1, color="white", linewidth=2.5)
         axes.set_xticks(sizes.cumsum() - sizes / 2, [shorten(s or "unknown", 20) for s in known])
         axes.set(xlim=(0, len(rows)), ylim=(0, 1), ylabel=title)
+    _turn_if_many(panels[-1])
     panels[-1].set_xlabel("People, by true stage")
     _stage_legend(figure, stages)
-    return figure
-
-
-def confusion(table: pd.DataFrame, stages: Sequence[str], models: Sequence[str]) -> Figure:
-    side = 1.4 + 0.32 * len(stages)
-    figure, panels = panel_grid(len(models), side, side + 0.4, margin=0.9)
-    names = [shorten(stage, 14) for stage in stages]
-    for axes, model in zip(panels, models, strict=True):
-        rows = table[table["model"] == model]
-        people, share = (rows[c].to_numpy().reshape(len(stages), -1) for c in ("people", "share"))
-        axes.pcolormesh(np.nan_to_num(share), cmap="Blues", vmin=0, vmax=1)
-        for (row, column), count in np.ndenumerate(people):
-            colour = "white" if share[row, column] > 0.6 else INK
-            text = f"{count:.1f}".removesuffix(".0")
-            axes.text(column + 0.5, row + 0.5, text, ha="center", va="center", color=colour)
-        centres = np.arange(len(stages)) + 0.5
-        axes.set_xticks(centres, names, rotation=30, ha="right")
-        axes.set_yticks(centres, names)
-        axes.set(title=model, xlabel="Predicted", ylim=(len(stages), 0))
-    panels[0].set_ylabel("True stage")
-    return figure
-
-
-def shuffles(rounds: pd.DataFrame, tests: pd.DataFrame) -> Figure:
-    figure, panels = panel_grid(len(tests), 4, 2.3)
-    for axes, test in zip(panels, tests.itertuples(), strict=True):
-        shuffled = rounds["auc"][rounds["among"] == test.among]
-        axes.hist(shuffled, 80, range=(0, 1), color=MUTED, histtype="stepfilled")
-        axes.axvline(test.auc, color=PALETTE[1])
-        axes.set(title=f"Shuffled among {test.among}", xlabel="Held-out AUC", xlim=(0.2, 1.02))
-    panels[0].set_ylabel("Shuffles")
     return figure
 
 
@@ -136,6 +107,7 @@ def dendrogram(merges: pd.DataFrame, leaves: pd.DataFrame, stages: Sequence[str]
 
 
 def distance_curves(table: pd.DataFrame, stages: Sequence[str]) -> Figure:
+    stages = stages[:MOST_ROWS]
     figure = new_figure(9, 0.7 + 1.3 * len(stages))
     panels = figure.subplots(len(stages), sharex=True, sharey=True)
     sizes = table.groupby("training_stage", sort=False)["training_subject"].nunique()
@@ -146,6 +118,7 @@ def distance_curves(table: pd.DataFrame, stages: Sequence[str]) -> Figure:
             axes.axvline(edge, color=MUTED, linewidth=0.6)
         axes.set_title(f"Held-out people: {shorten(stage, 30)}", loc="left")
     panels[-1].set_xticks(sizes.cumsum() - sizes / 2, [shorten(name, 20) for name in sizes.index])
+    _turn_if_many(panels[-1])
     panels[-1].set(xlabel="Training people, by stage", xlim=(0, sizes.sum()))
     figure.supylabel("Frobenius distance", fontsize=9)
     return figure
@@ -160,11 +133,18 @@ def likeness(values: pd.Series, limit: float) -> Figure:
     return figure
 
 
+def _turn_if_many(axes: Axes) -> None:
+    if len(axes.get_xticks()) > MOST_ROWS:
+        axes.tick_params(axis="x", labelrotation=90)
+
+
 def _colours(stages: Sequence[str]) -> dict[str, str]:
     return dict(zip(stages, cycle([*PALETTE, INK])))
 
 
 def _stage_legend(figure: Figure, stages: Sequence[str]) -> None:
+    if len(stages) > MOST_ROWS:  # the colours repeat, and could not be told apart
+        return
     patches = [Patch(color=colour) for colour in _colours(stages).values()]
     names = [shorten(stage, 20) for stage in stages]
     figure.legend(patches, names, loc="outside upper center", ncols=min(len(stages), 5))

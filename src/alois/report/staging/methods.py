@@ -2,17 +2,19 @@
 
 from alois.data.result import ResultData
 from alois.plurals import count_text
+from alois.report.prediction.classes import ENGINE_REFERENCES
 
-REFERENCES = [
-    "Computational Convolution of SELDI Data for the Diagnosis of Alzheimer's Disease (peak votes, "
-    "eigenmatrices and Frobenius distances).",
-    "Breiman L (2001). Random forests. Machine Learning 45, 5-32.",
-    "Zou H, Hastie T (2005). Regularization and variable selection via the elastic net. Journal of "
-    "the Royal Statistical Society B 67, 301-320.",
+_REFERENCES = [
+    "Anyaiwe DEO et al. (2018). Computational convolution of SELDI data "
+    "for the diagnosis of Alzheimer's disease. High-Throughput 7, 14. doi:10.3390/ht7020014.",
     "Dieterle F, Ross A, Schlotterbeck G, Senn H (2006). Probabilistic quotient normalization as "
     "robust method to account for dilution of complex biological mixtures. Analytical Chemistry "
     "78, 4281-4290.",
 ]
+
+
+def references(result: ResultData) -> list[str]:
+    return _REFERENCES + ENGINE_REFERENCES[: None if _has_sparse_bayes(result) else -1]
 
 
 def fitted_methods(result: ResultData) -> list[str]:
@@ -47,9 +49,15 @@ def _preparation(result: ResultData) -> str:
     )
 
 
+def _has_sparse_bayes(result: ResultData) -> bool:
+    """A result of format 1 has not."""
+    return "sparse_bayes" in set(result.tables["blend"]["model"])
+
+
 def _models(result: ResultData) -> str:
+    bayes = ", a spike-and-slab linear regression" * _has_sparse_bayes(result)
     return (
-        "The default model blends ridge and elastic-net logistic regression with a random forest "
+        f"The default model blends ridge and elastic-net logistic regression{bayes} and a forest "
         f"of {result.settings['trees']:,} trees, on log heights. Penalties, calibration and the "
         "blend were chosen on people held out within each training set, with all stages weighted "
         f"equally. On the same folds ran EE-kNN (k = {result.settings['neighbours']}) and the "

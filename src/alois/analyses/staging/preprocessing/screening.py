@@ -11,15 +11,15 @@ from alois.analyses.staging.preprocessing.cleaning import (
     excuse_featureless,
     quality_table,
 )
-from alois.analyses.staging.study import FEWEST_PEOPLE, LabelledSpectra
+from alois.analyses.staging.study import LabelledSpectra
 from alois.data.ledger import Ledger
 from alois.data.spectra import Spectra, Spectrum
 from alois.errors import InputError, a_few
+from alois.models.labels import FEWEST_PEOPLE, MOST_CLASSES
 from alois.options.staging import StagingOptions
 from alois.plurals import count_text
 from alois.runtime.runner import Runner
 
-MOST_STAGES = 10
 MOST_BATCHES = 200
 _PEAKS_OF_A_COPY = 6  # shorter lists can be equal by chance
 
@@ -67,9 +67,9 @@ def screen(
 
 
 def _check_design(table: pd.DataFrame, stages: tuple[str, ...], label: str) -> None:
-    if not 2 <= len(stages) <= MOST_STAGES:
+    if not 2 <= len(stages) <= MOST_CLASSES:
         raise InputError(
-            f"Staging needs 2 to {MOST_STAGES} stages, and '{label}' gives {len(stages):,}: "
+            f"Staging needs 2 to {MOST_CLASSES} stages, and '{label}' gives {len(stages):,}: "
             f"{a_few(stages)}. Check --label, or pick stages with --stages."
         )
     sizes = table.groupby("stage")["subject"].nunique().reindex(stages, fill_value=0)

@@ -1,0 +1,1 @@
+"""`alois predict`: a label and a marker panel from any views."""

@@ -1,0 +1,176 @@
+"""The predict analysis, from a labelled cohort to a result."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from alois.analyses.predict import tables
+from alois.analyses.predict.applying import fingerprints
+from alois.analyses.predict.inputs import Inputs, Recipe
+from alois.analyses.predict.panel import panel_sizes
+from alois.analyses.predict.predictor import Predictor, Tuning, alone_and_without, can_learn
+from alois.analyses.predict.study import YARDSTICK, Study
+from alois.analyses.predict.validation import (
+    SIZE,
+    Shuffling,
+    Validation,
+    gathered,
+    outside_batch,
+)
+from alois.analyses.prediction import scores
+from alois.analyses.prediction.default_model import PARTS, PARTS_OF_A_NUMBER
+from alois.analyses.prediction.shuffles import batch_association, shuffle_tables
+from alois.data.columns import types_of
+from alois.data.ledger import Ledger
+from alois.data.result import ResultData
+from alois.errors import require_finite
+from alois.evaluate.folds import Fold, person_folds
+from alois.interpret.cohort_table import cohort_table
+from alois.models.labels import mean_by
+from alois.options.predict import PredictOptions
+from alois.runtime.runner import Runner
+
+_BATCH_BOOTSTRAP_ROUNDS = 600
+
+
+def predict_label(
+    study: Study, options: PredictOptions, ledger: Ledger, runner: Runner
+) -> ResultData:
+    labels = study.labels
+    n_folds = min(options.folds, int(labels.class_sizes.min()) // (1 if study.stages else 3))
+    if n_folds < options.folds:
+        ledger.note(f"Used {n_folds} folds, as there are too few people for {options.folds}.")
+    folds = person_folds(labels.strata, folds=n_folds, repeats=options.repeats, seed=options.seed)
+    recipe = Recipe(options.adjust, options.rank_normal, options.keep_outliers)
+    result = ResultData("predict")
+    with runner.step("Fitting on everyone"):
+        tuning, predictor, features, present = _fit_everyone(result, study, recipe, options, ledger)
+
+    groups = _groups(study, present)
+    shuffling = Shuffling(_blocks(study, groups, folds), options.permutations, options.shuffle_test)
+    validation = Validation(study, recipe, tuning, shuffling)
+    results = validation.on_folds(folds, runner)
+    with runner.step("Scoring"):
+        by_row = gathered(results, [fold.repeat for fold in folds])
+        require_finite("The predictions", by_row["default"])
+        every = study.predictions(by_row, predictor.scale.mean)
+        named = {name: one for name, one in every.by_model.items() if not name.startswith(SIZE)}
+        found = replace(every, by_model=named)
+        result.tables |= scores.score_tables(found, options.seed)
+        result.tables |= tables.comparisons(found, options.seed) | tables.calibration(found)
+        result.tables["panel_curve"] = tables.panel_curve(every, options.seed)
+        panels = [one.panel for one in results]
+        result.tables["panel"] = tables.panel(predictor, features, panels, study.stages)
+        result.tables["folds"] = tables.folds(study, folds)
+        shuffled = {
+            name: np.mean([one.shuffled[name] for one in results[:n_folds]], axis=0).max(axis=1)
+            for name in shuffling.blocks
+        }
+        result.tables |= shuffle_tables(shuffled, "auc" if study.stages else "correlation")
+    for name, group in groups.items():
+        result.summary |= _association(name, group, study, options.seed)
+    if "batch" in groups:
+        _hold_out_batches(result, validation, predictor.scale.mean, ledger, runner)
+    elif options.batch:
+        ledger.note("Everyone is of one batch, so none could be held out.")
+    people = replace(labels, person=pd.factorize(study.subjects)[0])
+    result.tables["cohort"] = _cohort(study, options)
+    result.summary |= {
+        "people": len(set(study.subjects)),
+        "samples": len(labels.truth),
+        "stage_sizes": people.class_sizes,
+        "folds": n_folds,
+        "fold_panel_sizes": [len(one) for one in panels],
+    }
+    return result
+
+
+def _fit_everyone(
+    result: ResultData, study: Study, recipe: Recipe, options: PredictOptions, ledger: Ledger
+) -> tuple[Tuning, Predictor, pd.DataFrame, pd.DataFrame]:
+    """Saves the model. Also returns its features, and who has which view."""
+    inputs, known = Inputs.learn(study.cohort, study.labels, recipe, ledger)
+    views = [name for name in inputs.views if name != YARDSTICK]
+    sizes = panel_sizes(len(known.columns_of(views)), options.max_panel)
+    tuning = Tuning(options.trees, options.modules, options.max_panel, sizes, options.seed)
+    predictor = Predictor.fit(known, study.labels, tuning, alone_and_without(views))[0]
+    inputs.save_in(result)
+    predictor.save_in(result)
+    result.arrays["fingerprints"] = np.setdiff1d(fingerprints(study.cohort, inputs), [0])
+    used = sorted(options.named_columns() & {*study.cohort.samples})
+    result.model |= {
+        "label": options.label,
+        "stages": study.stages,
+        "ordered": study.ordered,
+        "by_visit": study.by_visit,
+        "types": types_of(study.cohort.samples[used]),
+    }
+    shares = predictor.models[predictor.views].default.shares
+    parts = PARTS if study.stages else PARTS_OF_A_NUMBER
+    result.tables["blend"] = pd.DataFrame({"model": parts, "share": shares})
+    result.tables["kept"] = tables.kept(inputs, known)
+    return tuning, predictor, inputs.feature_table, known.present[views]
+
+
+def _groups(study: Study, present: pd.DataFrame) -> dict[str, np.ndarray]:
+    """What might give the label away without any biology, as cases x indicators."""
+    pattern = np.unique(present.to_numpy(), axis=0, return_inverse=True)[1]
+    groups = {"batch": study.batch, "coverage": pattern}
+    return {
+        name: mean_by(study.case, pd.get_dummies(group).to_numpy(float))
+        for name, group in groups.items()
+        if len(set(group)) > 1
+    }
+
+
+def _blocks(
+    study: Study, groups: dict[str, np.ndarray], folds: list[Fold]
+) -> dict[str, np.ndarray]:
+    """For each shuffled-label test, the cases that may swap labels: always within one fold."""
+    fold = np.empty(study.labels.n_people, int)
+    for one in (one for one in folds if one.repeat == 0):
+        fold[one.test] = one.number
+    own = fold[study.labels.person[study.first_rows]][:, None]
+    among = {"batch": "people of one batch", "coverage": "people with the same views"}
+    keys = {"everyone": own} | {among[n]: np.hstack([own, g > 0]) for n, g in groups.items()}
+    return {name: np.unique(key, axis=0, return_inverse=True)[1] for name, key in keys.items()}
+
+
+def _association(name: str, group: np.ndarray, study: Study, seed: int) -> dict[str, float]:
+    """On each person's first case, since their cases are not independent."""
+    cases = study.labels.of_rows(study.first_rows)
+    first = np.unique(cases.person, return_index=True)[1]
+    membership = group[first][:, group[first].any(axis=0)]
+    strength, p = batch_association(membership, cases.truth[first], cases.n_classes, seed)
+    return {f"{name}_strength": strength, f"{name}_p": p}
+
+
+def _hold_out_batches(
+    result: ResultData, validation: Validation, mean: np.ndarray, ledger: Ledger, runner: Runner
+) -> None:
+    study, names = validation.study, sorted(set(validation.study.batch))
+    able = [n for n in names if can_learn(study.labels.of_rows(outside_batch(study, n)))]
+    if len(able) < len(names):
+        ledger.note(
+            f"{len(names) - len(able)} of {len(names)} batches could not be held out: the others "
+            "have too few people, or too few of some class."
+        )
+    found = {}
+    for name, one in zip(able, validation.on_batches(able, runner), strict=True):
+        predictions = study.predictions(gathered([one], [0]), mean)
+        table = scores.metrics_table(predictions, validation.tuning.seed, _BATCH_BOOTSTRAP_ROUNDS)
+        found[name] = table.assign(trained_on="others", people=len(set(study.subjects[one.rows])))
+    if found:
+        result.tables["batch_metrics"] = pd.concat(found, names=["batch"]).reset_index("batch")
+    result.summary["batches"] = len(names)
+
+
+def _cohort(study: Study, options: PredictOptions) -> pd.DataFrame:
+    """Each person's first sample."""
+    first = np.unique(study.subjects, return_index=True)[1]
+    samples = study.cohort.samples.iloc[first]
+    if not study.stages:
+        return cohort_table(samples)
+    stage = pd.Categorical.from_codes(study.truth[first], list(study.stages))
+    return cohort_table(samples.assign(**{options.label: stage}), by=options.label)

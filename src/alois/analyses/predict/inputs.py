@@ -1,0 +1,223 @@
+"""From views as they were read to one matrix. All of it is learned from training people."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from alois.analyses.predict.study import YARDSTICK, adjustment
+from alois.data.ledger import Ledger
+from alois.data.nested_arrays import as_arrays, from_arrays
+from alois.data.result import ResultData
+from alois.data.views import Cohort, View, category_of
+from alois.errors import InputError
+from alois.models.covariate_design import Covariate, design_matrix
+from alois.models.labels import FEWEST_PEOPLE, Labels
+from alois.models.preparation.cohort import CohortPreparation
+from alois.models.preparation.outliers import OutlierRules
+from alois.models.view_scaling import ViewScaling
+
+SOFT_LIMIT = 2.5  # standard deviations
+
+
+class Recipe(NamedTuple):
+    """The options that shape the inputs."""
+
+    adjust: Sequence[str]
+    rank_normal: Sequence[str]
+    keep_outliers: bool
+
+
+class ViewInputs(NamedTuple):
+    features: np.ndarray
+    category: np.ndarray  # of which a feature is one level, or ""
+    scaling: ViewScaling
+
+
+class Encoded(NamedTuple):
+    """Standardised and softened features, with zero for a missing cell."""
+
+    matrix: np.ndarray
+    columns: dict[str, range]  # by view
+    present: pd.DataFrame  # samples by views
+
+    def has_any(self, views: Collection[str]) -> np.ndarray:
+        return self.present[list(views)].any(axis=1).to_numpy()
+
+    def columns_of(self, views: Collection[str]) -> np.ndarray:
+        return np.concatenate([self.columns[name] for name in views])
+
+    def part(self, views: Collection[str], rows: np.ndarray | None = None) -> np.ndarray:
+        columns = self.columns_of(views)
+        if np.array_equal(columns, np.arange(len(columns))):
+            found = self.matrix[:, : len(columns)]
+        else:
+            found = self.matrix[:, columns]
+        return found if rows is None or rows.all() else found[rows]
+
+
+@dataclass(frozen=True)
+class Inputs:
+    preparation: CohortPreparation
+    rules: OutlierRules
+    covariates: dict[str, list[Covariate]]  # by view
+    views: dict[str, ViewInputs]
+
+    @classmethod
+    def learn(
+        cls, cohort: Cohort, labels: Labels, recipe: Recipe, ledger: Ledger
+    ) -> tuple[Self, Encoded]:
+        """With the cohort's own matrix. A view that hardly anyone has is left out."""
+        views = {n: v for n, v in cohort.views.items() if _has_values(v).sum() >= FEWEST_PEOPLE}
+        for name in cohort.views.keys() - views.keys():
+            ledger.note(
+                f"View '{name}' was left out: under {FEWEST_PEOPLE} labelled people have it."
+            )
+        measured = _measurements(Cohort(views, cohort.samples))
+        ranked = [n for n in recipe.rank_normal if n in measured.views or n not in cohort.views]
+        preparation = CohortPreparation.learn(measured, ranked, ledger)
+        prepared = preparation.apply(measured, ledger) if measured.views else measured
+        rules = OutlierRules({}) if recipe.keep_outliers else _rules(prepared, cohort, labels)
+        prepared = rules.set_aside(prepared, ledger)[0]
+        learned, tables = cls(preparation, rules, {}, {}), {}
+        for name, view in views.items():
+            table = _rejoined(view, prepared.views.get(name))
+            covariates = _covariates(name, cohort, recipe.adjust, ledger)
+            design = design_matrix(covariates, cohort.samples, ledger)
+            scaling = ViewScaling.learn(table.to_numpy(), design, unit_range=False)
+            kept = scaling.scale > 0
+            ledger.drop("feature", name, table.columns[~kept], "too few values, or none that vary")
+            if kept.any():
+                category = category_of(view.features.loc[table.columns])[kept]
+                features = table.columns[kept].to_numpy(str)
+                learned.views[name] = ViewInputs(features, category, scaling.of_features(kept))
+                learned.covariates[name], tables[name] = covariates, table
+        if not learned.views.keys() - {YARDSTICK}:
+            raise InputError("No feature varies among the people who have a label.")
+        return learned, learned._scaled(tables, cohort.samples, ledger)
+
+    def encode(self, cohort: Cohort, ledger: Ledger) -> Encoded:
+        views = {name: view for name, view in cohort.views.items() if name in self.views}
+        prepared = _measurements(Cohort(views, cohort.samples))
+        held = {name: view for name, view in prepared.views.items() if _has_values(view).any()}
+        prepared = replace(prepared, views=held)
+        if held:
+            prepared = self.rules.set_aside(self.preparation.apply(prepared, ledger), ledger)[0]
+        tables = {name: _rejoined(view, prepared.views.get(name)) for name, view in views.items()}
+        return self._scaled(tables, cohort.samples, ledger)
+
+    @property
+    def feature_table(self) -> pd.DataFrame:
+        """The view and feature of each column of the matrix."""
+        parts = [pd.DataFrame({"view": n, "feature": v.features}) for n, v in self.views.items()]
+        return pd.concat(parts, ignore_index=True)
+
+    @property
+    def known_features(self) -> dict[str, pd.DataFrame]:
+        """By view, all that the preparation or the models read."""
+        return {
+            name: pd.DataFrame(
+                index=pd.Index(view.features, object).union(self.preparation.features.get(name, []))
+            )
+            for name, view in self.views.items()
+        }
+
+    def save_in(self, result: ResultData) -> None:
+        self.preparation.save_in(result)
+        self.rules.save_in(result)
+        result.model["inputs"] = [
+            {"view": name, "covariates": [vars(one) for one in self.covariates[name]]}
+            for name in self.views
+        ]
+        for index, view in enumerate(self.views.values()):
+            result.arrays |= as_arrays(view, f"inputs_{index}.")
+
+    @classmethod
+    def saved_in(cls, result: ResultData) -> Self:
+        found = cls(CohortPreparation.saved_in(result), OutlierRules.saved_in(result), {}, {})
+        for index, entry in enumerate(result.model["inputs"]):
+            found.covariates[entry["view"]] = [Covariate(**one) for one in entry["covariates"]]
+            found.views[entry["view"]] = from_arrays(ViewInputs, result.arrays, f"inputs_{index}.")
+        return found
+
+    def _scaled(
+        self, tables: dict[str, pd.DataFrame], samples: pd.DataFrame, ledger: Ledger
+    ) -> Encoded:
+        edges = np.cumsum([0, *(len(view.features) for view in self.views.values())])
+        found = Encoded(
+            np.zeros((len(samples), edges[-1]), np.float32, order="F"),
+            dict(zip(self.views, map(range, edges[:-1], edges[1:]), strict=True)),
+            pd.DataFrame(False, range(len(samples)), list(self.views)),
+        )
+        for name, table in tables.items():
+            view, columns = self.views[name], found.columns[name]
+            design = design_matrix(self.covariates[name], samples, ledger)
+            panel = view.scaling.panel(_aligned(table, view), design)
+            found.matrix[:, columns.start : columns.stop] = softened(panel.values)
+            found.present[name] = ~panel.missing.all(axis=1)
+        return found
+
+
+def softened(scores: np.ndarray) -> np.ndarray:
+    """Standard scores, drawn in smoothly: assays have heavy tails, and a few people in them would
+    otherwise decide which features are chosen."""
+    return SOFT_LIMIT * np.tanh(scores / SOFT_LIMIT)
+
+
+def _has_values(view: View) -> np.ndarray:
+    return ~np.isnan(view.values.to_numpy()).all(axis=1)
+
+
+def _measurements(cohort: Cohort) -> Cohort:
+    """Without the levels of categories and the sample table's columns, which are never logged."""
+    views = {}
+    for name, view in cohort.views.items():
+        kept = category_of(view.features) == ""
+        if kept.any() and "column" not in view.features:
+            views[name] = view if kept.all() else view.of_features(kept)
+    return Cohort(views, cohort.samples)
+
+
+def _rejoined(view: View, prepared: View | None) -> pd.DataFrame:
+    """The prepared measurements beside the levels, with a row for everyone."""
+    if prepared is None:
+        return view.values
+    table, levels = prepared.values.reindex(view.values.index), category_of(view.features) != ""
+    return table.join(view.values.loc[:, levels]) if levels.any() else table
+
+
+def _aligned(table: pd.DataFrame, view: ViewInputs) -> np.ndarray:
+    """A level that nobody in a new cohort has is zero, not missing."""
+    absent = ~pd.Index(view.features).isin(table.columns) & (view.category != "")
+    filled = {}
+    for feature, category in zip(view.features[absent], view.category[absent], strict=True):
+        others = table.loc[:, table.columns.str.startswith(f"{category}=")]
+        filled[feature] = others.max(axis=1) * 0
+    table = table.join(pd.DataFrame(filled)) if filled else table
+    return table.reindex(columns=view.features).to_numpy(np.float32)
+
+
+def _rules(prepared: Cohort, cohort: Cohort, labels: Labels) -> OutlierRules:
+    """A small class may lie far from all others, and is then the finding, not a fault."""
+    rules = OutlierRules.learn(prepared)
+    if not labels.n_classes:
+        return rules
+    outliers, rows = rules.set_aside(prepared, Ledger())[1], np.bincount(labels.truth)
+    kept = {}
+    for name, rule in rules.rules.items():
+        outlying = cohort.people.isin(outliers["sample"][outliers["view"] == name])
+        if (np.bincount(labels.truth, outlying) < rows / 2).all():
+            kept[name] = rule
+    return OutlierRules(kept)
+
+
+def _covariates(
+    view: str, cohort: Cohort, adjust: Sequence[str], ledger: Ledger
+) -> list[Covariate]:
+    """With a site held out, a covariate may have one value left, and nothing to adjust for."""
+    entries = [adjustment(entry, cohort) for entry in adjust]
+    chosen = {column for own, column in entries if own in ("", view) and view != YARDSTICK}
+    columns = (cohort.samples[name] for name in sorted(chosen))
+    return [Covariate.learn(cells, ledger) for cells in columns if cells.nunique() > 1]

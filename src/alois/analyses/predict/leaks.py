@@ -1,0 +1,77 @@
+"""Inputs that are the label under another name or coding."""
+
+import numpy as np
+from scipy.stats import rankdata
+
+from alois.analyses.predict.study import Study, adjustment
+from alois.data.kinds import ViewKind
+from alois.data.ledger import Ledger
+from alois.data.views import columns_as_view
+from alois.errors import InputError, a_few
+from alois.models.labels import Labels
+from alois.options.predict import PredictOptions
+
+# Shares of a feature's variance that the label explains. No assay is this exact.
+_COPY = 0.995
+_COPY_OF_CODES = 0.9  # codes of classes, a few of which were mistyped or have changed since
+_FEWEST_ROWS = 12
+_LUCK = 1e-3  # the chance that any feature of noise is taken for a copy
+_BLOCK = 2048  # features
+
+
+def refuse_copies_of_the_label(study: Study, options: PredictOptions, ledger: Ledger) -> None:
+    # A SNP may well decide a trait.
+    views = {f"view '{n}'": v for n, v in study.cohort.views.items() if v.kind != ViewKind.GENOTYPE}
+    if adjusted := sorted({adjustment(entry, study.cohort)[1] for entry in options.adjust}):
+        views["--adjust"] = columns_as_view(study.cohort.samples[adjusted])
+    labels = study.labels
+    for source, view in views.items():
+        names, values = view.values.columns, view.values.to_numpy()
+        parts = [values[:, start : start + _BLOCK] for start in range(0, len(names), _BLOCK)]
+        copies, splits = np.hstack([_judge(part, labels, len(names)) for part in parts])
+        copies &= ~names.isin(options.keep_features)
+        if copies.any():
+            raise InputError(
+                f"In {source}, {a_few(names[copies], 3)} is the label '{options.label}' in another "
+                "form, so predicting from it would show nothing. Leave it out, as with "
+                "--ignore-columns, or name it in --keep-features if it is a real measurement."
+            )
+        if splits.any():
+            ledger.note(
+                f"In {source}, {a_few(names[splits], 3)} separates the classes without one error. "
+                f"If '{options.label}' was defined from it, leave it out with --ignore-columns."
+            )
+
+
+def _judge(values: np.ndarray, labels: Labels, tried: int) -> np.ndarray:
+    """Two masks of features: the copies, and those that a threshold turns into the label."""
+    seen = ~np.isnan(values)
+    counts = seen.sum(axis=0)
+    if not labels.n_classes:
+        # Ranks among those who have the feature, so that a log of the label shows too.
+        own = rankdata(np.where(seen, labels.truth[:, None], np.nan), axis=0, nan_policy="omit")
+        a, b = _centred(own), _centred(rankdata(values, axis=0, nan_policy="omit"))
+        explained = (a * b).sum(0) ** 2 / ((a * a).sum(0) * (b * b).sum(0)).clip(1e-30)
+        return np.array([(explained >= _COPY) & (counts >= _FEWEST_ROWS), counts < 0])
+    centred, sizes = _centred(values), labels.matrix.T @ seen
+    between = ((labels.matrix.T @ centred) ** 2 / sizes.clip(1)).sum(axis=0)
+    explained = between / (centred**2).sum(axis=0).clip(1e-30)
+    distinct = 1 + (np.diff(np.sort(values, axis=0), axis=0) > 0).sum(axis=0)
+    # In a small study, one of thousands of features splits the classes by luck alone.
+    surprise = -(sizes * np.log(sizes.clip(1) / counts.clip(1))).sum(axis=0)
+    telling = surprise > np.log(tried / _LUCK)
+    least = np.where(distinct <= labels.n_classes, _COPY_OF_CODES, _COPY)
+    splits = np.zeros(values.shape[1], bool)
+    if labels.n_classes == 2:
+        (low, high), (other_low, other_high) = (
+            (np.fmin.reduce(part, axis=0), np.fmax.reduce(part, axis=0))
+            for part in (values[labels.truth == 0], values[labels.truth == 1])
+        )
+        splits = (high < other_low) | (other_high < low)
+    return np.array([explained >= least, splits]) & telling
+
+
+def _centred(values: np.ndarray) -> np.ndarray:
+    """With zero where a value is missing."""
+    means = np.nansum(values, axis=0, dtype=float) / (~np.isnan(values)).sum(axis=0).clip(1)
+    return np.nan_to_num(values - means)

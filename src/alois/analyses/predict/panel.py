@@ -1,0 +1,120 @@
+"""The marker panel: the fewest features that do about as well as all of them."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from alois.analyses.prediction.calibration import Calibration
+from alois.analyses.prediction.default_model import Training
+from alois.analyses.prediction.paths import InnerFolds
+from alois.evaluate import metrics
+from alois.models.labels import Labels
+from alois.solvers.elastic_net import response
+from alois.solvers.sparse_bayes import forward_selection
+
+SIZES = (1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 30, 50)
+MOST_LOST = 0.01  # of AUC or R-squared
+_SHARE_OF_ERROR = 0.1  # near a perfect score, less than that may be lost
+_ALWAYS_SPARED = 0.002
+_PRIOR_PEOPLE = 20.0  # the ridge of a refit, shared among the classes
+
+
+class MarkerPanel(NamedTuple):
+    """A regression on a few columns of the matrix."""
+
+    columns: np.ndarray
+    coefficients: np.ndarray  # outputs x columns
+    intercepts: np.ndarray
+
+    def predict(self, matrix: np.ndarray) -> np.ndarray:
+        return response(matrix[:, self.columns] @ self.coefficients.T + self.intercepts)
+
+
+def panel_sizes(n_features: int, most: int) -> list[int]:
+    return sorted({min(size, n_features) for size in (*SIZES, most)})
+
+
+def fit_panels(
+    matrix: np.ndarray, training: Training, sizes: list[int], most: int
+) -> tuple[dict[int, MarkerPanel], int]:
+    """A panel of each size, and the size that held-out training people choose.
+
+    Each inner fold selects for itself, so the choice is not flattered by the selection.
+    """
+    folds, labels = training.folds, training.folds.labels
+    fits = [
+        _Projection.of(matrix, weights > 0, effects, max(sizes))
+        for weights, effects in zip(folds.weights, training.effects, strict=True)
+    ]
+    whole, panels, skills = _skill(training.held_out, labels), {}, {}
+    for size in sizes:
+        tried = [fit.panel(size) for fit in fits]
+        tried = _refitted(matrix, folds, tried) if labels.n_classes > 2 else tried
+        held_out = np.empty(labels.matrix.shape)
+        for number, one in enumerate(tried[:-1]):
+            held_out[folds.fold == number] = one.predict(matrix)[folds.fold == number]
+        (slope, offsets), last = Calibration.learn(held_out, labels), tried[-1]
+        panels[size] = MarkerPanel(
+            last.columns, slope * last.coefficients, slope * last.intercepts + offsets
+        )
+        if size <= most:
+            # A small panel is often lucky on a few people, so its share of the signal counts too.
+            share = fits[-1].explained(size)
+            implied = ndtr(ndtri(whole) * np.sqrt(share)) if labels.n_classes else whole * share
+            skills[size] = min(_skill(held_out, labels), implied)
+    spared = np.clip(_SHARE_OF_ERROR * (1 - whole), _ALWAYS_SPARED, MOST_LOST)
+    return panels, next((size for size in skills if skills[size] >= whole - spared), max(skills))
+
+
+class _Projection(NamedTuple):
+    """The features that best reproduce the Bayesian regression's scores (Piironen et al. 2020).
+
+    Those scores hold far less noise than the label, and of two alike markers only one is taken.
+    """
+
+    order: np.ndarray
+    centre: np.ndarray
+    gram: np.ndarray
+    moments: np.ndarray  # features x outputs
+    squares: float  # of the scores
+
+    @classmethod
+    def of(cls, matrix: np.ndarray, rows: np.ndarray, effects: np.ndarray, count: int) -> Self:
+        effects = effects[:, : matrix.shape[1]]  # module scores are no markers
+        candidates = np.argsort(-np.abs(effects).sum(axis=0), kind="stable")
+        candidates = candidates[: count * max(len(effects) - 1, 1) * 2]
+        features, scores = matrix[:, candidates][rows], (matrix @ effects.T)[rows].astype(float)
+        centre, scores = features.mean(axis=0), scores - scores.mean(axis=0)
+        order = forward_selection(features - centre, scores, count)
+        chosen = (features - centre)[:, order].astype(float)
+        gram = chosen.T @ chosen + np.eye(len(order))
+        return cls(candidates[order], centre[order], gram, chosen.T @ scores, (scores**2).sum())
+
+    def panel(self, size: int) -> MarkerPanel:
+        coefficients = np.linalg.solve(self.gram[:size, :size], self.moments[:size]).T
+        return MarkerPanel(self.order[:size], coefficients, -coefficients @ self.centre[:size])
+
+    def explained(self, size: int) -> float:
+        reproduced = (self.panel(size).coefficients.T * self.moments[:size]).sum()
+        return float(reproduced / max(self.squares, 1e-30))
+
+
+def _refitted(
+    matrix: np.ndarray, folds: InnerFolds, panels: list[MarkerPanel]
+) -> list[MarkerPanel]:
+    """By logistic regression: least squares never calls a class that lies between two others."""
+    union = np.unique(np.concatenate([one.columns for one in panels]))
+    nets = folds.start(matrix[:, union])
+    active = np.array([np.isin(union, one.columns) for one in panels])[:, None]
+    nets.solve_on(active, 0, _PRIOR_PEOPLE / folds.labels.n_people / folds.labels.n_classes)
+    return [
+        MarkerPanel(one.columns, weights[:, np.searchsorted(union, one.columns)], intercepts)
+        for one, weights, intercepts in zip(panels, nets.coefficients, nets.intercepts, strict=True)
+    ]
+
+
+def _skill(held_out: np.ndarray, labels: Labels) -> float:
+    if labels.n_classes:
+        return float(metrics.auc(labels.truth, held_out, labels.weight))
+    return float(metrics.r_squared(labels.truth, held_out[:, 0], labels.weight))

@@ -1,0 +1,193 @@
+"""The saved model: one default model for each set of views that a person may have, and a panel."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from alois.analyses.predict.inputs import Encoded
+from alois.analyses.predict.panel import MarkerPanel, fit_panels
+from alois.analyses.predict.study import YARDSTICK
+from alois.analyses.prediction.calibration import Calibration
+from alois.analyses.prediction.default_model import DefaultModel, Training, train_default
+from alois.analyses.prediction.paths import mean_loss
+from alois.data.nested_arrays import as_arrays, from_arrays
+from alois.data.result import ResultData
+from alois.errors import InputError
+from alois.models.labels import Labels
+from alois.models.modules.sparse_fa import SparseFA
+
+Views = tuple[str, ...]
+_FEWEST_IN_A_CLASS, _FEWEST_PEOPLE = 2, 4
+
+
+class Tuning(NamedTuple):
+    trees: int
+    modules: int
+    max_panel: int
+    sizes: list[int]  # of the panels that are tried
+    seed: int
+
+
+class Scale(NamedTuple):
+    """Between the label and the models, which see classes of one size or a standardised number."""
+
+    mean: np.ndarray  # of each output: for classes, their prevalence
+    spread: float
+    limits: np.ndarray
+
+    @classmethod
+    def learn(cls, labels: Labels) -> Self:
+        outputs = labels.matrix.astype(float) if labels.n_classes else labels.truth[:, None]
+        mean = np.average(outputs, axis=0, weights=labels.person_weight)
+        return cls(mean, float(outputs.std()) or 1.0, np.array([outputs.min(), outputs.max()]))
+
+    def standardised(self, labels: Labels) -> Labels:
+        if labels.n_classes:
+            return labels
+        return replace(labels, truth=(labels.truth - self.mean) / self.spread)
+
+    def restored(self, predictions: np.ndarray) -> np.ndarray:
+        if len(self.mean) == 1:
+            return np.clip(self.mean + self.spread * predictions, *self.limits)
+        odds = predictions * self.mean
+        return odds / odds.sum(axis=1, keepdims=True)
+
+
+@dataclass(frozen=True)
+class ViewsModel:
+    """The calibrated default model of some views."""
+
+    default: DefaultModel
+    calibration: Calibration
+    projection: np.ndarray  # features x modules
+    gain: float  # the share of the loss that it removed among held-out people
+
+    def predict(self, features: np.ndarray) -> dict[str, np.ndarray]:
+        found = self.default.predict(_with_scores(features, self.projection))
+        return found | {"default": self.calibration.apply(found["default"])}
+
+
+def can_learn(labels: Labels) -> bool:
+    return labels.n_people >= _FEWEST_PEOPLE and labels.class_sizes.min() >= _FEWEST_IN_A_CLASS
+
+
+def fit_views_model(
+    features: np.ndarray,
+    labels: Labels,
+    widths: Sequence[int],
+    loadings: np.ndarray,
+    tuning: Tuning,
+) -> tuple[ViewsModel, Training]:
+    """`widths` are those of the views, and `loadings` is modules x features."""
+    projection = np.linalg.solve(loadings @ loadings.T + np.eye(len(loadings)), loadings).T
+    projection = projection.astype(np.float32)
+    # Halfway between equal features and equal views, so that 20,000 genes do not drown 5 scores.
+    sizes = np.array([*widths, len(loadings)])
+    emphasis = np.repeat(sizes.clip(1) ** -0.5, sizes).astype(np.float32)
+    training = train_default(
+        _with_scores(features, projection),
+        labels,
+        trees=tuning.trees,
+        seed=tuning.seed,
+        emphasis=emphasis / emphasis.mean(),
+    )
+    calibration = Calibration.learn(training.held_out, labels)
+    chance = np.log(labels.n_classes) if labels.n_classes else max(labels.truth.var(), 1e-12)
+    gain = 1 - mean_loss(labels, calibration.apply(training.held_out)) / chance
+    return ViewsModel(training.model, calibration, projection, max(gain, 1e-3)), training
+
+
+def alone_and_without(views: Sequence[str]) -> list[Views]:
+    """Each view alone, and all but each."""
+    sets = [(name,) for name in views] + [tuple(v for v in views if v != name) for name in views]
+    return [own for own in dict.fromkeys(sets) if own]
+
+
+@dataclass(frozen=True)
+class Predictor:
+    models: dict[Views, ViewsModel]  # the first is that of all views
+    panel: MarkerPanel
+    scale: Scale
+
+    @classmethod
+    def fit(
+        cls, known: Encoded, labels: Labels, tuning: Tuning, others: Iterable[Views]
+    ) -> tuple[Self, dict[int, MarkerPanel]]:
+        """With the panels of every size. `others` are further sets of views to fit."""
+        views = tuple(name for name in known.columns if name != YARDSTICK)
+        if not can_learn(labels.of_rows(known.has_any(views))):
+            raise InputError("Too few people of some class have a usable value in any view.")
+        scale, loadings = Scale.learn(labels), _loadings(known, views, tuning)
+        labels, models = scale.standardised(labels), {}
+        for own in dict.fromkeys([views, *others]):
+            rows = known.has_any(own)
+            if not can_learn(labels.of_rows(rows)):
+                continue
+            features, widths = known.part(own, rows), [len(known.columns[name]) for name in own]
+            loaded = loadings[: len(loadings) * (own != (YARDSTICK,)), known.columns_of(own)]
+            models[own], training = fit_views_model(
+                features, labels.of_rows(rows), widths, loaded, tuning
+            )
+            if own == views:
+                panels, size = fit_panels(features, training, tuning.sizes, tuning.max_panel)
+        return cls(models, panels[size], scale), panels
+
+    @property
+    def views(self) -> Views:
+        return next(iter(self.models))
+
+    def predict(self, new: Encoded, allowed: Collection[str] = ()) -> dict[str, np.ndarray]:
+        """The default and its parts, each person by the model of the `allowed` views that they
+        have. Someone with none of them gets NaN."""
+        views = np.array([name for name in new.columns if name in (allowed or self.views)], object)
+        patterns, pattern = np.unique(new.present[views].to_numpy(), axis=0, return_inverse=True)
+        shape = len(pattern), len(self.scale.mean)
+        found = {"default": np.full(shape, np.nan)}
+        for number, has in enumerate(patterns):
+            rows, shares = pattern == number, self._shares(tuple(views[has]))
+            parts = [self.models[own].predict(new.part(own, rows)) for own in shares]
+            for name in parts[0] if parts else ():
+                mean = np.average([part[name] for part in parts], 0, list(shares.values()))
+                found.setdefault(name, np.full(shape, np.nan))[rows] = self.scale.restored(mean)
+        return found
+
+    def save_in(self, result: ResultData) -> None:
+        result.model["models"] = [list(views) for views in self.models]
+        for index, model in enumerate(self.models.values()):
+            result.arrays |= as_arrays(model, f"model_{index}.")
+        result.arrays |= as_arrays(self.panel, "panel.") | as_arrays(self.scale, "scale.")
+
+    @classmethod
+    def saved_in(cls, result: ResultData) -> Self:
+        models = {
+            tuple(views): from_arrays(ViewsModel, result.arrays, f"model_{index}.")
+            for index, views in enumerate(result.model["models"])
+        }
+        panel = from_arrays(MarkerPanel, result.arrays, "panel.")
+        return cls(models, panel, from_arrays(Scale, result.arrays, "scale."))
+
+    def _shares(self, views: Views) -> dict[Views, float]:
+        """The models that speak for someone with these views, and the say of each."""
+        if views in self.models or not views:
+            return {views: 1.0} if views else {}
+        alone = {
+            own: m.gain for own, m in self.models.items() if {*own} <= {*views} and not own[1:]
+        }
+        return alone or {self.views: 1.0}
+
+
+def _loadings(known: Encoded, views: Views, tuning: Tuning) -> np.ndarray:
+    """Modules x all columns. No label has a part in them."""
+    if not tuning.modules:
+        return np.zeros((0, known.matrix.shape[1]), np.float32)
+    rows, widths = known.has_any(views), [len(known.columns[name]) for name in views]
+    present = np.repeat(known.present[list(views)].to_numpy()[rows], widths, axis=1)
+    model = SparseFA(tuning.modules, views=widths, n_init=3, random_state=tuning.seed)
+    found = model.fit(np.where(present, known.part(views, rows), np.nan)).components_
+    return np.pad(found, [(0, 0), (0, known.matrix.shape[1] - sum(widths))])
+
+
+def _with_scores(features: np.ndarray, projection: np.ndarray) -> np.ndarray:
+    return np.hstack([features, features @ projection]) if projection.size else features

@@ -1,0 +1,228 @@
+"""The labelled cohort: what is predicted, from which views, and who is one person."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from alois.analyses.prediction.scores import Predictions
+from alois.data.cells import as_text, natural_order
+from alois.data.columns import ColumnType, type_of
+from alois.data.headings import names_controls, names_people
+from alois.data.ledger import Ledger
+from alois.data.levels import fold_levels
+from alois.data.subjects import find_clusters
+from alois.data.views import Cohort, columns_as_view, require_column
+from alois.errors import InputError, a_few
+from alois.models.labels import FEWEST_PEOPLE, MOST_CLASSES, Labels, mean_by
+from alois.models.preparation.copies import without_copies
+from alois.options.predict import PredictOptions
+
+COLUMNS, YARDSTICK = "predictors", "yardstick"  # views made of the sample table's columns
+MOST_BATCHES = 200
+_FEWEST_FOR_A_NUMBER = 12  # people
+_MOST_CODED_STAGES = 5
+
+
+@dataclass(frozen=True)
+class Study:
+    """All go by sample. A case, the unit of scoring, is a person; or a sample, if `by_visit`."""
+
+    cohort: Cohort
+    truth: np.ndarray
+    subjects: np.ndarray
+    cluster: np.ndarray  # the unit of folds and resamples: a person, or a family
+    batch: np.ndarray
+    stages: tuple[str, ...]
+    ordered: bool
+    by_visit: bool
+
+    @property
+    def labels(self) -> Labels:
+        return Labels(self.truth, self.cluster, len(self.stages))
+
+    @property
+    def case(self) -> np.ndarray:
+        return np.arange(len(self.truth)) if self.by_visit else self.labels.person
+
+    @property
+    def first_rows(self) -> np.ndarray:
+        """Of each case."""
+        return np.unique(self.case, return_index=True)[1]
+
+    @property
+    def views(self) -> list[str]:
+        return [name for name in self.cohort.views if name != YARDSTICK]
+
+    def predictions(self, by_row: dict[str, np.ndarray], prevalence: np.ndarray) -> Predictions:
+        """From repeats x samples x outputs. A case has the mean of its samples that have one."""
+        case, first = self.case, self.first_rows
+
+        def pooled(values: np.ndarray) -> np.ndarray:
+            share = mean_by(case, np.isfinite(values).astype(float))
+            return mean_by(case, np.nan_to_num(values)) / np.where(share, share, np.nan)
+
+        return Predictions(
+            self.subjects[first],
+            self.truth[first],
+            self.stages,
+            {model: np.array([pooled(one) for one in each]) for model, each in by_row.items()},
+            self.ordered,
+            prevalence if self.stages else None,
+            self.cohort.people.to_numpy(object) if self.by_visit else None,
+            self.cluster[first],
+        )
+
+
+def of_rows(cohort: Cohort, rows: np.ndarray) -> Cohort:
+    if rows.all():
+        return cohort
+    return Cohort(
+        {n: view.of_people(rows) for n, view in cohort.views.items()}, cohort.samples[rows]
+    )
+
+
+def design_study(cohort: Cohort, options: PredictOptions, ledger: Ledger) -> Study:
+    _require_columns(cohort, options)
+    cells = cohort.samples[options.label]
+    stages, ordered = _stages(cells, options, ledger)
+    truth = read_truth(cells, stages)
+    labelled = truth >= 0 if stages else ~np.isnan(truth)
+    unlabelled = cells.isna().to_numpy()
+    ledger.drop("person", "samples", cohort.people[unlabelled], "no label")
+    ledger.drop("person", "samples", cohort.people[~labelled & ~unlabelled], "not in --stages")
+    cohort, truth = of_rows(without_copies(cohort, ledger), labelled), truth[labelled]
+    cohort = with_columns(cohort, {COLUMNS: options.predictors, YARDSTICK: options.yardstick})
+    subjects = subjects_of(cohort.samples, options.subject)
+    people = pd.factorize(subjects)[0]
+    clusters = find_clusters(cohort.samples, options.subject, ledger)
+    cluster = people if clusters is None else pd.factorize(clusters)[0]
+    changing = bool(pd.Series(truth).groupby(subjects).nunique().max() > 1)
+    if changing:
+        ledger.note("Some people's label changes between samples, so each sample is scored alone.")
+    by_visit, batch = changing or not np.array_equal(cluster, people), _batches(cohort, options)
+    study = Study(cohort, truth, subjects, cluster, batch, stages, ordered, by_visit)
+    _require_enough(study, options.label)
+    return study
+
+
+def with_columns(cohort: Cohort, chosen: dict[str, Any]) -> Cohort:
+    """With a view for each list of the sample table's columns."""
+    made = {n: columns_as_view(cohort.samples[list(cols)]) for n, cols in chosen.items() if cols}
+    return Cohort(cohort.views | made, cohort.samples)
+
+
+def read_truth(cells: pd.Series, stages: tuple[str, ...]) -> np.ndarray:
+    """Each sample's class, or -1; with no stages, its number."""
+    if not stages:
+        return pd.to_numeric(cells, errors="coerce").to_numpy(float)
+    levels = fold_levels(pd.Series(stages, dtype=object)).tolist()
+    return pd.Index(levels).get_indexer(fold_levels(as_text(cells), levels))
+
+
+def subjects_of(samples: pd.DataFrame, column: str | None) -> np.ndarray:
+    """A sample of no named person is a person of its own."""
+    own = samples.index.to_series()
+    if column is None:
+        ids = (str(name) for name in samples if type_of(samples[name]) == ColumnType.ID)
+        repeating = (name for name in ids if samples[name].dropna().duplicated().any())
+        column = next(filter(names_people, repeating), None)
+    if column not in samples:
+        return own.to_numpy(object)
+    names = as_text(samples[column]).astype(object)
+    return names.groupby(fold_levels(names)).transform("first").fillna(own).to_numpy(object)
+
+
+def _require_columns(cohort: Cohort, options: PredictOptions) -> None:
+    if YARDSTICK in cohort.views or (COLUMNS in cohort.views and options.predictors):
+        raise InputError(
+            f"'{YARDSTICK}' and '{COLUMNS}' name the options' columns. Rename the view."
+        )
+    require_column(cohort.samples, options.label, "--label")
+    if options.subject == options.label:
+        raise InputError(f"'{options.label}' is the label, so it cannot be --subject too.")
+    adjusted = [adjustment(entry, cohort)[1] for entry in options.adjust]
+    inputs = {"adjust": adjusted, COLUMNS: options.predictors, YARDSTICK: options.yardstick}
+    roles = inputs | {"batch": options.batch}
+    for role, columns in roles.items():
+        for column in map(str, columns):
+            require_column(cohort.samples, column, f"--{role}")
+            if column == options.label:
+                raise InputError(f"'{column}' is the label, so it cannot be in --{role} too.")
+            if type_of(cohort.samples[column]) == ColumnType.ID:
+                raise InputError(f"'{column}' names people, so it cannot be in --{role}.")
+            if role in inputs and cohort.samples[column].nunique() < 2:
+                raise InputError(f"--{role}: '{column}' has one value or none.")
+
+
+def adjustment(entry: str, cohort: Cohort) -> tuple[str, str]:
+    """`VIEW:COL` as its view and column. A bare column is for every view, which is ""."""
+    view, _, column = entry.partition(":")
+    return (view, column) if column and view in cohort.views else ("", entry)
+
+
+def _stages(
+    cells: pd.Series, options: PredictOptions, ledger: Ledger
+) -> tuple[tuple[str, ...], bool]:
+    """The classes, or none for a number; and whether they have an order."""
+    text, kind = as_text(cells).dropna(), type_of(cells)
+    spellings = text.groupby(fold_levels(text)).agg(lambda own: own.mode().iloc[0])
+    if options.stages:
+        stages = tuple(options.stages)
+        if fold_levels(pd.Series(stages)).nunique() < len(stages):
+            raise InputError("--stages names a class twice.")
+        found = read_truth(cells, stages)
+        if absent := [name for number, name in enumerate(stages) if number not in found]:
+            raise InputError(f"Nobody's '{cells.name}' is {a_few(absent)}, of {a_few(spellings)}.")
+        return stages, True
+    if kind in (ColumnType.ID, ColumnType.DATE):
+        raise InputError(f"'{cells.name}' is of the type {kind}. A label is a class or a number.")
+    if kind != ColumnType.NUMBER:
+        order = sorted(spellings, key=lambda name: (not names_controls(name), natural_order(name)))
+        return tuple(order), False
+    sizes = cells.value_counts().sort_index()
+    coded = len(sizes) <= _MOST_CODED_STAGES and sizes.min() >= FEWEST_PEOPLE
+    if dict(options.column_type).get(options.label) == "number" or not (coded or len(sizes) < 3):  # type: ignore[arg-type]
+        return (), False
+    if len(sizes) > 2:
+        ledger.note(
+            f"'{cells.name}' has {len(sizes)} values, which were taken as ordered stages. "
+            f"--column-type {cells.name}=number takes it as a number."
+        )
+    return tuple(as_text(sizes.index.to_series())), len(sizes) > 2
+
+
+def _batches(cohort: Cohort, options: PredictOptions) -> np.ndarray:
+    if not options.batch:
+        return np.full(len(cohort.people), "", object)
+    columns = []
+    for name in options.batch:
+        text = as_text(cohort.samples[name]).astype(object)
+        columns.append(text.groupby(fold_levels(text)).transform("first").fillna("unknown"))
+    batch = np.array([" / ".join(parts) for parts in zip(*columns, strict=True)], object)
+    if len(set(batch)) > min(MOST_BATCHES, len(batch) / 2):
+        raise InputError(
+            f"--batch gives {len(set(batch)):,} batches of {len(batch):,} samples. Name a column "
+            "of sites or plates, which many people share."
+        )
+    return batch
+
+
+def _require_enough(study: Study, label: str) -> None:
+    if not len(study.truth):
+        raise InputError(f"Nobody in the views has a '{label}'.")
+    sizes = study.labels.class_sizes
+    if not study.stages:
+        if sizes[0] < _FEWEST_FOR_A_NUMBER:
+            raise InputError(
+                f"{sizes[0]} people have a '{label}', and a number needs {_FEWEST_FOR_A_NUMBER}."
+            )
+    elif not 2 <= len(sizes) <= MOST_CLASSES:
+        raise InputError(f"A label needs 2 to {MOST_CLASSES} classes; '{label}' has {len(sizes)}.")
+    elif sizes.min() < FEWEST_PEOPLE:
+        small = [name for name, n in zip(study.stages, sizes, strict=True) if n < FEWEST_PEOPLE]
+        raise InputError(
+            f"A class needs {FEWEST_PEOPLE} people, and {a_few(small)} of '{label}' has fewer. "
+            f"Name the others with --stages, or with --pick {label}=A,B if they have no order."
+        )

@@ -1,0 +1,103 @@
+"""The tables that `predict` adds to those of the shared engine."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from alois.analyses.predict.inputs import Encoded, Inputs
+from alois.analyses.predict.predictor import Predictor
+from alois.analyses.predict.study import YARDSTICK, Study
+from alois.analyses.predict.validation import ALONE, COMBINED, SIZE, WITHOUT
+from alois.analyses.prediction.scores import Predictions, metrics_table
+from alois.evaluate.folds import Fold
+from alois.evaluate.intervals import interval
+from alois.models.preparation.cohort import describe
+
+_COMPARED = ("auc", "balanced_accuracy", "r2", "mae")
+_ROUNDS, _CURVE_ROUNDS = 2000, 400
+_MOST_BINS, _CASES_A_BIN = 10, 20
+
+
+def comparisons(found: Predictions, seed: int) -> dict[str, pd.DataFrame]:
+    """Differences between models, paired: on the people whom both judged, in the same resamples."""
+    pairs = [("panel", "default"), ("default", YARDSTICK), ("panel", YARDSTICK)]
+    pairs += [(COMBINED, YARDSTICK), ("default", "batch_only")]
+    pairs += [("default", name) for name in found.by_model if name.startswith(WITHOUT)]
+    weights, rows = found.resamples(_ROUNDS, seed), []
+    for pair in (pair for pair in pairs if {*pair} <= found.by_model.keys()):
+        unjudged = np.isnan(found.by_model[pair[0]] + found.by_model[pair[1]])
+        view = pair[1].removeprefix(WITHOUT)
+        if view != pair[1]:  # a view can add only for those who have it
+            unjudged |= np.isnan(found.by_model.get(ALONE + view, 0))
+        both = {name: np.where(unjudged, np.nan, found.by_model[name]) for name in pair}
+        ours, theirs = (replace(found, by_model=both).draws(name, weights) for name in pair)
+        rows += [(*pair, m, *interval(ours[m] - theirs[m])) for m in _COMPARED if m in ours]
+    columns = ["model", "against", "metric", "value", "low", "high"]
+    return {"comparisons": pd.DataFrame(rows, columns=columns)}
+
+
+def calibration(found: Predictions) -> dict[str, pd.DataFrame]:
+    """The default's mean prediction and the mean truth, in groups of rising prediction."""
+    truth, values = map(np.concatenate, list(zip(*found.repeats("default"), strict=True))[1:])
+    repeats, rows = len(found.by_model["default"]), []
+    bins = np.clip(len(truth) // repeats // _CASES_A_BIN, 2, _MOST_BINS)
+    for output, name in list(enumerate(found.stages or [""]))[len(found.stages) == 2 :]:
+        observed = truth == output if found.stages else truth
+        for own in np.array_split(np.argsort(values[:, output], kind="stable"), bins):
+            if len(own):
+                means = values[own, output].mean(), observed[own].mean()
+                rows.append((name, *means, len(own) / repeats))
+    return {"calibration": pd.DataFrame(rows, columns=["stage", "predicted", "observed", "cases"])}
+
+
+def panel_curve(found: Predictions, seed: int) -> pd.DataFrame:
+    sized = {name: one for name, one in found.by_model.items() if name.startswith(SIZE)}
+    table = metrics_table(replace(found, by_model=sized, ordered=False), seed, _CURVE_ROUNDS)
+    table.insert(0, "size", table.pop("model").str.removeprefix(SIZE).astype(int))
+    return table
+
+
+def panel(
+    predictor: Predictor,
+    features: pd.DataFrame,
+    others: list[pd.DataFrame],
+    stages: tuple[str, ...],
+) -> pd.DataFrame:
+    """Weights are for one standard deviation: log odds, or the label's own units."""
+    table, weights = features.iloc[predictor.panel.columns], predictor.panel.coefficients
+    times = Counter(row for other in others for row in other.itertuples(index=False, name=None))
+    frequency = [times[row] / len(others) for row in table.itertuples(index=False, name=None)]
+    if len(stages) > 2:
+        weights = weights - weights.mean(axis=0)
+        output = np.abs(weights).argmax(axis=0)
+    else:
+        weights = weights if stages else weights * predictor.scale.spread
+        output = np.full(len(table), len(weights) - 1)
+    table = table.assign(weight=weights[output, np.arange(len(table))], frequency=frequency)
+    if stages:
+        table["stage"] = np.array(stages, object)[output]
+    if len(stages) > 2:
+        table = table.assign(**{f"weight_{s}": w for s, w in zip(stages, weights, strict=True)})
+    return table.sort_values("weight", key=np.abs, ascending=False, kind="stable")
+
+
+def folds(study: Study, made: list[Fold]) -> pd.DataFrame:
+    """So that another tool can be run on the same folds."""
+    tested = (pd.unique(study.subjects[np.isin(study.cluster, fold.test)]) for fold in made)
+    return pd.concat(
+        pd.DataFrame({"subject": subjects, "repeat": fold.repeat + 1, "fold": fold.number + 1})
+        for fold, subjects in zip(made, tested, strict=True)
+    )
+
+
+def kept(inputs: Inputs, known: Encoded) -> pd.DataFrame:
+    rows = []
+    for name, view in inputs.views.items():
+        prepared = inputs.preparation.views.get(name)
+        kind, steps = (str(prepared.kind), describe(prepared)) if prepared else ("columns", "")
+        levels = int((view.category != "").sum())
+        rows.append((name, kind, known.present[name].sum(), len(view.features), levels, steps))
+    columns = ["view", "kind", "samples", "features", "levels_of_text", "preparation"]
+    return pd.DataFrame(rows, columns=columns)
