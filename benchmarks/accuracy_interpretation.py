@@ -10,12 +10,12 @@ from alois.data.result import ResultData
 from alois.interpret.associations import associate
 from alois.interpret.enrichment import enrich
 from alois.interpret.genes import GeneLists
+from alois.interpret.inference.design import make_design
 from alois.interpret.network import describe_networks
-from alois.interpret.outcomes import find_outcome
 from alois.io.annotations.gene_map import read_gene_map
 from alois.io.annotations.gene_sets import read_gene_sets
 from alois.io.annotations.network import read_network
-from alois.options.interpretation import Survival
+from alois.options.interpretation import InferenceOptions
 from alois.runtime.runner import Runner
 from benchmarks.measure import Figure, real_data
 
@@ -76,9 +76,10 @@ def _shuffled_covariates(scores, samples):
     rng, tables = np.random.default_rng(0), []
     for seed in range(SHUFFLES):
         shuffled = samples.set_axis(rng.permutation(samples.index))
-        outcome = find_outcome(shuffled, Survival("osMo", "osStat"))
+        options = InferenceOptions(survival="osMo,osStat")
+        design = make_design(shuffled.reindex(scores["sample"]), options, Ledger())
         result = ResultData("modules", {"scores": scores, "cohort": pd.DataFrame()})
-        associate(result, shuffled, Ledger(), seed=seed, outcomes=[outcome])
+        associate(result, design, seed=seed)
         tables.append(result.tables["associations"].assign(run=seed))
     table = pd.concat(tables)
     yield _rate("Shuffled covariates: tests with p < 0.05", table["p"] < 0.05)

@@ -8,6 +8,7 @@ import pandas as pd
 from alois.data.ledger import Ledger
 from alois.data.result import ResultData
 from alois.data.views import Cohort, View
+from alois.interpret.inference.design import make_design
 from alois.interpret.interpreter import Interpreter
 from alois.io.annotations.reading import read_annotations
 from alois.io.annotations.regions import built_in_regions
@@ -29,7 +30,8 @@ class Study:
         options, ledger = InterpretationOptions(**self.options | changes), Ledger()
         interpreter = Interpreter(self.cohort, read_annotations(options, ledger), options, ledger)
         result = ResultData("factors", dict(self.result.tables), settings=options.settings())
-        interpreter.interpret(result, Runner(jobs), seed=seed, cohort=fitted)
+        design = make_design((fitted or self.cohort).samples, options, ledger)
+        interpreter.interpret(result, design, Runner(jobs), seed=seed, cohort=fitted)
         result.tables["dropped"], result.notes = ledger.dropped(), ledger.notes
         return as_saved(result)
 

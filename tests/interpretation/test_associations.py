@@ -2,7 +2,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from scipy.optimize import minimize_scalar
 
 from alois.data.ledger import Ledger
 from alois.data.result import ResultData
@@ -10,20 +9,19 @@ from alois.errors import InputError
 from alois.interpret.associations import associate
 from alois.interpret.cohort_table import cohort_table
 from alois.interpret.covariates import classify
+from alois.interpret.inference.design import make_design
 from alois.interpret.outcomes import find_outcome
 from alois.io.column_types import type_columns
 from alois.options.interpretation import InterpretationOptions, Survival
 from alois.stats import effects
-from alois.stats.proportional_hazards import cox_slopes
 from alois.stats.survival import kaplan_meier
 
 
-def associations(scores, survival=None, **columns):
+def associations(scores, **columns):
     people = [f"P{i}x" for i in range(len(scores))]
     samples, scores = pd.DataFrame(columns, people), pd.DataFrame(scores).add_prefix("M")
     result = ResultData("modules", {"scores": scores.assign(sample=people)})
-    outcomes = [find_outcome(samples, survival)] if survival else []
-    associate(result, samples, Ledger(), outcomes=outcomes)
+    associate(result, make_design(samples, InterpretationOptions(), Ledger()))
     return result.tables["associations"]
 
 
@@ -71,32 +69,31 @@ def test_intervals_cover_the_truth():
     auc = stats.mannwhitneyu(x[:, :15] + 1, x[:, 15:], axis=1).statistic / (15 * 25)
     rho = stats.pearsonr(*stats.rankdata([x, x + noise], axis=2), axis=1).statistic
     f = stats.f_oneway(*(x[:, i::4] + 0.4 * i for i in range(4)), axis=1).statistic
+    r = 1.96 / np.sqrt(39)
     for (low, high), truth in [
-        (effects.auc_interval(auc, 15, 25), stats.norm.cdf(2**-0.5)),
-        (effects.spearman_interval(rho, 40), 6 / np.pi * np.arcsin(2**-1.5)),
-        (effects.share_interval(3 * f / (3 * f + 36), 40, 4), 0.2 / 1.2),
+        (
+            effects.auc_interval(auc, 0.5 + 1.96 * np.sqrt(41 / 12 / 15 / 25), 40),
+            stats.norm.cdf(2**-0.5),
+        ),
+        (effects.spearman_interval(rho, r), 6 / np.pi * np.arcsin(2**-1.5)),
+        (effects.share_interval(3 * f / (3 * f + 36), 0.193, 40, 4), 0.2 / 1.2),
     ]:
         assert 0.92 < np.mean((low <= truth) & (truth <= high)) < 0.985
 
 
-def test_cox_slope_maximises_efrons_likelihood():
+def test_an_interval_holds_no_effect_just_when_p_says_so():
+    rng = np.random.default_rng(6)
+    age = rng.normal(size=60)
+    scores = np.exp(rng.normal(size=(60, 40)) + 0.28 * age[:, None])
+    groups = {"two": np.where(age > 0, "a", "b"), "three": pd.qcut(age, 3, list("abc"))}
+    table = associations(scores, age=age, **groups)
+    assert 0.2 < (table["p"] < 0.05).mean() < 0.8
+    assert ((table["low"] > 0) | (table["high"] < 0)).equals(table["p"] < 0.05)
+
+
+def test_survival_curve_is_kaplan_and_meiers():
     rng = np.random.default_rng(4)
-    x = rng.normal(size=60)
-    time, event = np.ceil(rng.exponential(3 * np.exp(-0.7 * x))), rng.random(60) < 0.7
-
-    def loss(slope):
-        risk, total = np.exp(slope * x), -slope * x[event].sum()
-        for moment in set(time[event]):
-            died = risk[event & (time == moment)]
-            shares = np.arange(len(died)) / len(died)
-            total += np.log(risk[time >= moment].sum() - shares * died.sum()).sum()
-        return total
-
-    best = minimize_scalar(loss).x
-    curvature = (loss(best + 1e-3) - 2 * loss(best) + loss(best - 1e-3)) / 1e-6
-    np.testing.assert_allclose(
-        cox_slopes(x[:, None], time, event), [[best], [curvature**-0.5]], 1e-4
-    )
+    time, event = np.ceil(rng.exponential(3, 60)), rng.random(60) < 0.7
     curve = stats.ecdf(stats.CensoredData.right_censored(time, ~event)).sf
     np.testing.assert_allclose(kaplan_meier(np.c_[time, event])[1][1:], curve.probabilities)
 

@@ -55,7 +55,7 @@ def test_findings_tell_what_was_planted(result):
         assert re.search(f"M{module} (is linked )?to marker {module}", findings)
         assert f"M{module} for process {module}" in findings
     assert "in 3 of 3 modules" in findings
-    assert "sex" not in findings
+    assert "to sex" not in findings
 
 
 def test_methods_follow_the_settings(study):
@@ -68,6 +68,7 @@ def test_methods_follow_the_settings(study):
 def test_every_kind_of_figure_is_written(folder):
     kinds = ("members", "brain", "covariates", "enrichment", "network_x", "pairs")
     expected = {"variance", "loadings", "overlap", "associations", "enrichment"}
+    expected |= {"forest", "score_pairs"}
     expected |= {f"{module}_{kind}" for module in ("M1", "M2") for kind in kinds}
     assert {re.sub("_+", "_", path.stem) for path in folder.rglob("*.svg")} == expected
     assert {path.name for path in folder.iterdir()} == {"figures", "report.html", "tables.xlsx"}

@@ -14,7 +14,8 @@ from alois.data.columns import types_of
 from alois.data.ledger import Ledger
 from alois.data.result import ResultData
 from alois.errors import InputError, a_few
-from alois.interpret.associations import associate
+from alois.interpret.inference.claims import add_claims
+from alois.interpret.inference.second_cohort import replicate, second_design
 from alois.io.annotations.feature_graphs import read_feature_graph
 from alois.io.annotations.reading import read_annotations
 from alois.io.limits import free_memory
@@ -84,7 +85,13 @@ def apply_saved(
     if impute:
         result.tables |= imputed_tables(model, preparation, read, cohort)
     samples = read.samples.loc[result.tables["scores"]["sample"]]
-    associate(result, samples, ledger, runner, seed=options.seed)
+    adjusted = {
+        c.name for view in model.views if view.name in cohort.views for c in view.covariates
+    }
+    design = second_design(saved, samples, options, ledger, sorted(adjusted & set(samples)))
+    add_claims(result, saved, cohort.views, design, ledger, runner, seed=options.seed)
+    views = {name: view.values for name, view in cohort.views.items()}
+    replicate(result, saved, views, design, options.seed)
     return result
 
 

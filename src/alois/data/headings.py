@@ -48,6 +48,16 @@ _CODES = re.compile(
     r"|diagnosis|dx|subtype|genotype)|(nacc)?adc|ptraccat|ptethcat|ptmarry|marital status)"
     rf" ?{_SUFFIX}?( \d)?"
 )
+USUAL_COVARIATES = {
+    "age": r"age( years?| y| yrs)?|age (at )?(baseline|bl|death|scan|visit|sampling|draw|lp|exam)"
+    r"|(baseline|nacc) ?age",
+    "sex": r"(m|pt|biological )?(sex|gender)|female|male",
+    "APOE": r"apo ?e ?(e ?)?4?( (allele|carrier|status|genotype|count|dose|dosage)s?)*|naccne4s",
+}
+_DIAGNOSIS = re.compile(
+    r"(.* )?(diagnos[ie]s|dx|dementia|demented|disease|condition|phenotype)( .*)?"
+    r"|(clinical |research |study )?(group|class|status)|case( control)?( status)?|cogdx|ad"
+)
 _QUANTITY = re.compile(r"(.* )?(age|years?|months?|days?|time|at|since|per|of|n|num|count) .*")
 
 
@@ -103,6 +113,11 @@ def names_codes(heading: str) -> bool:
     """`SITE`, `Affy Plate`, `scanner_id`: numbers there are labels. Not so `age at diagnosis`."""
     words = words_of(heading)
     return _CODES.fullmatch(words) is not None and not _QUANTITY.fullmatch(words)
+
+
+def names_diagnosis(heading: str) -> bool:
+    words = words_of(heading)
+    return _DIAGNOSIS.fullmatch(words) is not None and not _QUANTITY.fullmatch(words)
 
 
 def words_of(heading: str) -> str:

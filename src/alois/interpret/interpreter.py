@@ -1,22 +1,25 @@
 """The interpretation that modules and signatures share."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
+import numpy as np
 import pandas as pd
 
 from alois.data.annotations import Annotations
 from alois.data.ledger import Ledger
 from alois.data.result import ResultData
-from alois.data.views import Cohort
+from alois.data.views import Cohort, View
 from alois.errors import InputError, a_few
 from alois.interpret import enrichment
-from alois.interpret.associations import associate
 from alois.interpret.genes import GeneLists, map_features, matching_views
-from alois.interpret.outcomes import find_outcome
+from alois.interpret.inference.claims import add_claims
+from alois.interpret.inference.design import Design
+from alois.interpret.inference.held_out import Refit, held_out_table
+from alois.interpret.inference.subtypes import find_subtypes
 from alois.interpret.overlap import describe_overlap
 from alois.interpret.pairs import count_pairs, strongest_pairs
 from alois.interpret.regions import place_features
-from alois.options.interpretation import InterpretationOptions, Survival
+from alois.options.interpretation import InterpretationOptions
 from alois.runtime.runner import Runner
 
 
@@ -32,7 +35,6 @@ class Interpreter:
     ) -> None:
         self._cohort, self._annotations, self._ledger = cohort, annotations, ledger
         self._sizes = options.min_set_size, options.max_set_size
-        self._outcomes = [find_outcome(cohort.samples, Survival(*s)) for s in options.survival]
         self._genes = map_features(cohort.views, annotations, 1000 * options.gene_window, ledger)
         self._set_views = self._match_gene_sets()
         self._network_views = self._match_network()
@@ -45,9 +47,12 @@ class Interpreter:
     def interpret(
         self,
         result: ResultData,
+        design: Design,
         runner: Runner,
         *,
         seed: int,
+        refit: Refit | None = None,
+        measured: Mapping[str, View] | None = None,
         skip_covariates: Collection[str] = (),
         cohort: Cohort | None = None,
         adjusted_degrees: int = 0,
@@ -55,18 +60,22 @@ class Interpreter:
         """Add tables to a result that holds `scores`, `loadings`, `members` and `modules`.
 
         `cohort` is the data as fitted, if they were adjusted, subset or screened since.
+        `measured` holds the views on the scale of the analysis, if they were not read on it.
+        `refit` fits some of the people, so that the others can test them.
         `adjusted_degrees` counts the columns that were regressed out, without the intercept.
         """
         cohort, tables = cohort or self._cohort, result.tables
-        associate(
-            result,
-            cohort.samples,
-            self._ledger,
-            runner,
-            seed=seed,
-            outcomes=self._outcomes,
-            skip=skip_covariates,
-        )
+        measured = measured or self._cohort.views
+        with runner.step("Looking for subtypes"):
+            find_subtypes(result, design, seed)
+        skip = skip_covariates
+        add_claims(result, result, measured, design, self._ledger, runner, seed=seed, skip=skip)
+        if refit:
+            rng = np.random.default_rng((seed, 20))
+            views = {name: view.values for name, view in measured.items()}
+            with runner.step("Testing on held-out people"):
+                table = held_out_table(tables, views, design, refit, rng)
+            tables |= {"replication": table} if len(table) else {}
         tables["kept"] = _kept(self._cohort, cohort, tables["loadings"])
         self._name_genes(tables)
         lists = {view: self._lists(view, tables) for view in cohort.views}
@@ -76,7 +85,7 @@ class Interpreter:
             if len(tables["modules"]):
                 describe_overlap(tables)
             if len(tables["members"]):
-                self._pair(result, cohort, adjusted_degrees)
+                self._pair(result, cohort, adjusted_degrees, design.clusters)
         if len(self._regions) and len(tables["members"]):
             tables["regions"] = self._regions.merge(tables["loadings"][["view", "feature"]])
         if self._annotations.network is not None and len(tables["members"]):
@@ -110,11 +119,13 @@ class Interpreter:
         found = [part for part in found if len(part)] or [pd.DataFrame(columns=enrichment.COLUMNS)]
         result.tables["enrichment"] = pd.concat(found).sort_values("p", kind="stable")
 
-    def _pair(self, result: ResultData, cohort: Cohort, adjusted_degrees: int) -> None:
+    def _pair(
+        self, result: ResultData, cohort: Cohort, adjusted_degrees: int, clusters: np.ndarray | None
+    ) -> None:
         if len(cohort.views) < 2:
             return
         members = result.tables["members"]
-        pairs, grid = strongest_pairs(members, cohort, self._cohort, adjusted_degrees)
+        pairs, grid = strongest_pairs(members, cohort, self._cohort, adjusted_degrees, clusters)
         if len(pairs):
             result.tables |= {"pairs": pairs, "pair_grid": grid}
             result.summary["pairs"] = {"possible": count_pairs(self._cohort)}

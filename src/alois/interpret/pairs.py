@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from alois.data.views import Cohort
+from alois.stats.clusters import cluster_means
 from alois.stats.correlation_tails import chernoff_tail, normal_scores, t_tail
 
 SEARCHED = 200  # of a module's members in one view, by the size of their loadings
@@ -39,16 +40,20 @@ def count_pairs(cohort: Cohort) -> int:
 
 
 def strongest_pairs(
-    members: pd.DataFrame, cohort: Cohort, measured: Cohort, adjusted_degrees: int
+    members: pd.DataFrame,
+    cohort: Cohort,
+    measured: Cohort,
+    adjusted_degrees: int,
+    clusters: np.ndarray | None = None,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The tested pairs, and the correlations among their features for the heat maps.
 
     The people who chose the members also give the correlations, so p-values are corrected for
-    every pair of features that was `measured`.
+    every pair of features that was `measured`. Rows of one cluster count as their mean.
     """
     listed, grids = [], []
     for module, own in members.groupby("module", sort=False):
-        for a, b in combinations(_by_view(own, cohort, measured), 2):
+        for a, b in combinations(_by_view(own, cohort, measured, clusters), 2):
             a, b = _leading(a, b)
             r, n = _correlations(a.values, b.values)
             i, j = np.nonzero(np.isfinite(r))
@@ -65,13 +70,18 @@ def strongest_pairs(
     return pairs, pd.concat(grids, ignore_index=True)
 
 
-def _by_view(members: pd.DataFrame, cohort: Cohort, measured: Cohort) -> Iterator[_Members]:
+def _by_view(
+    members: pd.DataFrame, cohort: Cohort, measured: Cohort, clusters: np.ndarray | None
+) -> Iterator[_Members]:
     ranked = members.iloc[np.argsort(-members["loading"].abs().to_numpy(), kind="stable")]
     for view, features in ranked.groupby("view")["feature"]:
         names = features.to_numpy()[:SEARCHED]
-        values = cohort.views[view].values[names].to_numpy(float, copy=True)
+        values = cluster_means(
+            cohort.views[view].values[names].to_numpy(float, copy=True), clusters
+        )
         # Judged before adjustment: a discrete feature's residuals rank by the covariate.
-        discrete = _is_discrete(measured.views[view].values[names].loc[cohort.people].to_numpy())
+        read = measured.views[view].values[names].loc[cohort.people].to_numpy()
+        discrete = _is_discrete(cluster_means(read, clusters))
         if not discrete.all():
             values[:, ~discrete] = normal_scores(values[:, ~discrete])
         yield _Members(view, names, values, discrete)

@@ -1,6 +1,6 @@
 """Options of the interpretation that modules and signatures share."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -45,6 +45,45 @@ class InferenceOptions(Options):
         metavar="COL",
         names_ids=True,
     )
+    outcome: Sequence[str] | str = option(
+        (),
+        "Outcomes to model on each module. By default every usable column, led by the diagnosis.",
+        parsers.names,
+        metavar="COL,COL",
+    )
+    covariates: Sequence[str] | str = option(
+        (),
+        "Covariates of those models and of the differences between groups, or none. By default "
+        "age, sex and APOE, where the sample table has them.",
+        parsers.names,
+        metavar="COL,COL",
+    )
+    reference: Mapping[str, str] = option(
+        {},
+        "The group that the others are compared with, if its name does not say so.",
+        parsers.named(str),
+        metavar="COL=LEVEL",
+        repeat=True,
+    )
+    order: Mapping[str, Sequence[str]] = option(
+        {},
+        "Groups from lowest to highest, to model them as an ordinal outcome too.",
+        parsers.named(parsers.several(str)),
+        metavar="COL=A,B,C",
+        repeat=True,
+    )
+    survival: Sequence[Any] | str = option(
+        (),
+        "Columns of follow-up time and event, to test against each module.",
+        _outcomes,
+        metavar="TIME,EVENT[=VALUE]",
+        repeat=True,
+    )
+
+    def reference_of(self, column: str | None) -> str | None:
+        return self.reference.get(column or "") or next(
+            iter(self.order.get(column or "", ())), None
+        )
 
 
 @dataclass(kw_only=True)
@@ -88,10 +127,3 @@ class InterpretationOptions(InferenceOptions):
         "Atlas: a table of MNI coordinates or a label image. FreeSurfer's names need none.",
     )
     region_names: Source | None = file_option(None, "Number and name of each label in the image.")
-    survival: Sequence[Any] | str = option(
-        (),
-        "Columns of follow-up time and event, to test against each module.",
-        _outcomes,
-        metavar="TIME,EVENT[=VALUE]",
-        repeat=True,
-    )

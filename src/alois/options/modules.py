@@ -9,7 +9,7 @@ from alois.errors import InputError
 from alois.options import parsers
 from alois.options.apply import ApplyOptions
 from alois.options.base import REQUIRED, RunOptions, Source, file_option, option
-from alois.options.interpretation import InterpretationOptions
+from alois.options.interpretation import InferenceOptions, InterpretationOptions
 from alois.options.reading import PreparationOptions, ReadingOptions
 
 EXPERIMENTS = ("restarts", "noise", "ablation")
@@ -168,7 +168,7 @@ class ModulesOptions(RunOptions, InterpretationOptions, ReadingOptions, Preparat
 
 
 @dataclass(kw_only=True)
-class ModulesApplyOptions(ApplyOptions, ReadingOptions):
+class ModulesApplyOptions(ApplyOptions, InferenceOptions, ReadingOptions):
     USAGE = "Give each new view as --view NAME=FILE, under the name that it had in the fit."
 
     view: Mapping[str, Source] = file_option(

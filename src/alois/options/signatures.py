@@ -8,7 +8,7 @@ from typing import Any
 from alois.options import parsers
 from alois.options.apply import ApplyOptions
 from alois.options.base import REQUIRED, RunOptions, Source, file_option, option
-from alois.options.interpretation import InterpretationOptions
+from alois.options.interpretation import InferenceOptions, InterpretationOptions
 from alois.options.reading import EVERY_VIEW, PreparationOptions, ReadingOptions
 
 KINDS = {"linear": "intensity", "log": "log", "counts": "counts"}  # of view, by --scale
@@ -92,7 +92,7 @@ class SignaturesOptions(RunOptions, ReadingOptions, PreparationOptions, Interpre
 
 
 @dataclass
-class SignaturesApplyOptions(ApplyOptions, ReadingOptions):
+class SignaturesApplyOptions(ApplyOptions, InferenceOptions, ReadingOptions):
     USAGE = "Give the new study's expression: alois apply DIR EXPRESSION -o DIR2."
 
     data: Source = file_option(REQUIRED, "The new study's expression.", positional=True)

@@ -17,8 +17,11 @@ def numbered(clusters: np.ndarray | None) -> np.ndarray | None:
 
 def cluster_sums(values: np.ndarray, clusters: np.ndarray) -> np.ndarray:
     codes = np.unique(clusters, return_inverse=True)[1]
-    members = sparse.csr_array((np.ones(len(codes), np.float32), (codes, np.arange(len(codes)))))
-    return members @ values
+    rows = np.arange(len(codes))
+    return (
+        sparse.csc_array((np.ones(len(rows), np.float32), codes, np.append(rows, len(rows))))
+        @ values
+    )
 
 
 def cluster_means(values: np.ndarray, clusters: np.ndarray | None) -> np.ndarray:

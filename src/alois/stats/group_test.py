@@ -10,6 +10,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from alois.runtime.runner import Runner
+from alois.stats.clusters import cluster_means, first_rows, is_constant_within
 from alois.stats.correlation import unit_columns
 from alois.stats.permutations import Exchange
 from alois.stats.significance import permutation_p
@@ -24,27 +25,38 @@ class GroupTest(NamedTuple):
     p_alone: np.ndarray  # as if this score had been named beforehand
     best_by_chance: np.ndarray  # the largest effect of each shuffle
     exact: bool
+    sizes: np.ndarray  # of the groups, in the units that were compared
 
 
 def compare_groups(
-    scores: np.ndarray, groups: np.ndarray, *, rounds: int, seed: int, runner: Runner
+    scores: np.ndarray,
+    groups: np.ndarray,
+    *,
+    rounds: int,
+    seed: int,
+    runner: Runner,
+    clusters: np.ndarray | None = None,
 ) -> GroupTest:
     """Permute `groups` (codes from 0) against scores (people x k) that were made without them.
 
     The statistic is that of Kruskal and Wallis, which for two groups is the two-sided AUC. `p`
     comes from Westfall and Young's step-down maximum, so it bounds the chance of any false claim.
+    Rows of one cluster count as their mean or, if groups differ within clusters, move together.
     """
+    if clusters is not None and is_constant_within(groups, clusters):
+        scores, groups = cluster_means(scores, clusters), groups[first_rows(clusters)]
+        clusters = None
     ranks = rankdata(scores, axis=0) - (len(scores) + 1) / 2
     unit = unit_columns(ranks)
     effect = _effects(unit, groups[None])[0]
-    exact = arrangements(groups) - 1 <= rounds
+    exact = clusters is None and arrangements(groups) - 1 <= rounds
     if exact:
         every = np.array(list(_arrange(np.bincount(groups).tolist(), len(groups))))
         null = _effects(unit, every[(every != groups).any(axis=1)])
     else:
         firsts = range(0, rounds, _ROUNDS_A_PIECE)
         pieces = [(first, min(_ROUNDS_A_PIECE, rounds - first)) for first in firsts]
-        work = partial(_shuffled_effects, unit, groups, seed)
+        work = partial(_shuffled_effects, unit, groups, clusters, seed)
         null = np.concatenate(runner.map("Shuffling the groups", work, pieces))
     weakest_first = np.argsort(effect, kind="stable")
     stepped = permutation_p(effect[weakest_first], np.maximum.accumulate(null[:, weakest_first], 1))
@@ -52,7 +64,7 @@ def compare_groups(
     p[weakest_first] = np.maximum.accumulate(stepped[::-1])[::-1]
     sizes = np.bincount(groups)
     auc = 0.5 + np.eye(len(sizes))[groups].T @ ranks / (sizes * (len(groups) - sizes))[:, None]
-    return GroupTest(effect, auc, p, permutation_p(effect, null), null.max(axis=1), exact)
+    return GroupTest(effect, auc, p, permutation_p(effect, null), null.max(axis=1), exact, sizes)
 
 
 def arrangements(groups: np.ndarray) -> int:
@@ -73,10 +85,16 @@ def _effects(unit: np.ndarray, labellings: np.ndarray) -> np.ndarray:
 
 
 def _shuffled_effects(
-    unit: np.ndarray, groups: np.ndarray, seed: int, piece: tuple[int, int]
+    unit: np.ndarray,
+    groups: np.ndarray,
+    clusters: np.ndarray | None,
+    seed: int,
+    piece: tuple[int, int],
 ) -> np.ndarray:
     first, count = piece
-    orders = Exchange(len(groups)).orders(count, np.random.default_rng([seed, first]))
+    orders = Exchange(len(groups), None, clusters).orders(
+        count, np.random.default_rng([seed, first])
+    )
     return _effects(unit, groups.astype(np.int16)[orders])
 
 

@@ -1,64 +1,89 @@
-"""One rank test for every kind of covariate, with p-values from permutations.
+"""One rank test for groups and numbers, with p-values from permutations.
 
-The statistic is the share of the variance of a score's ranks that a design explains. With group
-indicators as the design it is the Mann-Whitney or Kruskal-Wallis test, with ranks it is Spearman's,
-and with log-rank scores it is a test of survival.
+The statistic is the share of the variance of a score's ranks that a design explains, beyond any
+covariates. With group indicators as the design it is the Mann-Whitney or Kruskal-Wallis test, and
+with ranks it is Spearman's.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 from scipy import stats
 from scipy.special import gammaln
 
-from alois.stats.correlation import unit_columns
 from alois.stats.permutations import Exchange
+from alois.stats.regression.estimates import residuals
+from alois.stats.significance import ALPHA, permutation_p
 
 ENOUGH = 100  # a score stops once this many rounds reach it: its p-value is then known to 10%
 FIRST_BATCH = 500
 _BATCH_VALUES = 2_000_000
 
 
-def group_design(codes: np.ndarray) -> np.ndarray:
-    """An orthonormal basis of the contrasts between groups."""
-    indicators = codes[:, None] == np.unique(codes)[1:]
-    return np.linalg.qr(indicators - indicators.mean(axis=0))[0]
+class RankTest(NamedTuple):
+    share: np.ndarray
+    p: np.ndarray
+    critical: np.ndarray  # the share beyond which p is under ALPHA; intervals are built on it
 
 
 def rank_test(
-    scores: np.ndarray, design: np.ndarray, rounds: int, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """The share explained and its p-value, for each column of `scores`.
+    scores: np.ndarray,
+    design: np.ndarray,
+    basis: np.ndarray,
+    rounds: int,
+    rng: np.random.Generator,
+    clusters: np.ndarray | None = None,
+) -> RankTest:
+    """For each column of `scores`. `design` and the covariates' `basis` are orthonormal together.
 
-    The chi-squared approximation fails when many tied scores meet a rare group. It is used only
-    below the resolution of the permutations, where none of them reaches the statistic.
+    The ranks' residuals are permuted and fitted afresh (Freedman and Lane 1983). The chi-squared
+    approximation fails when many tied scores meet a rare group. It is used only below the
+    resolution of the permutations, where none of them reaches the statistic.
     """
-    ranks = unit_columns(stats.rankdata(scores, axis=0))
-    share = np.square(design.T @ ranks).sum(axis=0)
-    reached, tried = _permute(ranks, design, share, rounds, rng)
-    p = (1 + reached) / (1 + tried)
-    approximate = stats.chi2.sf((len(ranks) - 1) * share, design.shape[1])
+    ranks = residuals(stats.rankdata(scores, axis=0), basis)
+    length = np.linalg.norm(ranks, axis=0)
+    ranks /= np.where(length > 1e-6, length, np.inf)
+    share, width = np.square(design.T @ ranks).sum(axis=0), design.shape[1]
+    nulls = _permute(ranks, design, basis, share, Exchange(len(ranks), None, clusters), rounds, rng)
+    p, critical, typical = np.empty((3, len(share)))
+    for score, null in enumerate(nulls):
+        p[score], typical[score] = permutation_p(share[score] - 1e-12, null), null.mean()
+        critical[score] = np.sort(null)[1 - int(np.ceil(ALPHA * (1 + len(null))))] + 2e-12
+    independent = width / (len(ranks) - 1 - basis.shape[1])
+    typical = np.maximum(typical * (clusters is not None), independent)
+    approximate = stats.chi2.sf(width * share / typical, width)
     beyond = np.minimum(p, np.maximum(approximate, _chance_of_one_arrangement(design)))
-    return share, np.where(reached == 0, beyond, p)
+    unreached = p <= [1 / (1 + len(null)) for null in nulls]
+    return RankTest(share, np.where(unreached, beyond, p), critical)
 
 
 def _permute(
-    ranks: np.ndarray, design: np.ndarray, share: np.ndarray, rounds: int, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    n = len(ranks)
-    reached, tried = np.zeros(len(share), dtype=int), np.zeros(len(share), dtype=int)
-    done = 0
-    while done < rounds and len(open_ := np.flatnonzero(reached < ENOUGH)):
-        width = min(design.shape[1], len(open_))
-        batch = min(rounds - done, max(done, FIRST_BATCH), _BATCH_VALUES // (n * width) + 1)
-        orders = Exchange(n).orders(batch, rng)
+    ranks: np.ndarray,
+    design: np.ndarray,
+    basis: np.ndarray,
+    share: np.ndarray,
+    exchange: Exchange,
+    rounds: int,
+    rng: np.random.Generator,
+) -> list[np.ndarray]:
+    whole, split = np.hstack([design, basis]), design.shape[1]
+    nulls: list[list[np.ndarray]] = [[] for _ in share]
+    reached, done = np.zeros(len(share), int), 0
+    while done < rounds and len(open_ := np.flatnonzero((reached < ENOUGH) | (done < FIRST_BATCH))):
+        width = min(whole.shape[1], len(open_))
+        most = _BATCH_VALUES // (len(ranks) * width) + 1
+        orders = exchange.orders(min(rounds - done, max(done, FIRST_BATCH), most), rng)
         # Shuffling either side gives the same null, so the narrower one is shuffled.
-        if design.shape[1] == width:
-            null = np.square(design.T[:, orders] @ ranks[:, open_]).sum(axis=0)
+        if whole.shape[1] == width:
+            parts = np.square(whole.T[:, orders] @ ranks[:, open_])
         else:
-            null = np.square(ranks.T[open_][:, orders] @ design).sum(axis=2).T
+            parts = np.square(ranks.T[open_][:, orders] @ whole).T
+        null = parts[:split].sum(axis=0) / np.maximum(1 - parts[split:].sum(axis=0), 1e-12)
         reached[open_] += (null >= share[open_] - 1e-12).sum(axis=0)
-        tried[open_] += batch
-        done += batch
-    return reached, tried
+        for score, drawn in zip(open_, null.T, strict=True):
+            nulls[score].append(drawn)
+        done += len(orders)
+    return [np.concatenate(drawn) for drawn in nulls]
 
 
 def _chance_of_one_arrangement(design: np.ndarray) -> float:

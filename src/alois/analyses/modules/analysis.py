@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from alois.analyses.modules import tables
-from alois.analyses.modules.fitting import Found, fit_and_test
+from alois.analyses.modules.fitting import Found, fit_and_test, fit_some
 from alois.analyses.modules.flags import flag_modules
 from alois.analyses.modules.genetics.design import (
     GeneticDesign,
@@ -37,6 +38,7 @@ from alois.data.result import ResultData
 from alois.data.subjects import find_clusters, joined
 from alois.data.views import Cohort
 from alois.errors import InputError
+from alois.interpret.inference.design import make_design
 from alois.interpret.interpreter import Interpreter
 from alois.models.modules.factorised import Factorised
 from alois.models.modules.imputers import fit_imputers
@@ -72,6 +74,8 @@ def find_modules(
     known = [grouping for grouping in groupings if grouping is not None]
     clusters = joined(known) if known else None
     untuned = model = replace(model, clusters=clusters)
+    adjusted = sorted({c.name for view in views for c in view.covariates} & set(cohort.samples))
+    roles = make_design(cohort.samples, options, ledger, clusters=clusters, adjusted=adjusted)
     result = ResultData("modules", settings={"restarts": options.restarts or model.usual_restarts})
     if isinstance(model, Factorised) and options.search != "none":
         best, result.tables["penalty_search"] = search_penalties(model, options, runner)
@@ -107,7 +111,16 @@ def find_modules(
         interpreter = Interpreter(cohort, annotations, options, ledger)
         name_genes(listed, {name: interpreter.genes(name) for name in snps})
     taken = max(view.panel.design_columns for view in views) - 1
-    interpreter.interpret(result, runner, seed=options.seed, cohort=scaled, adjusted_degrees=taken)
+    refit = partial(fit_some, untuned, tables.feature_names(fitted), options)
+    interpreter.interpret(
+        result,
+        roles,
+        runner,
+        seed=options.seed,
+        refit=refit,
+        cohort=scaled,
+        adjusted_degrees=taken,
+    )
     return result
 
 

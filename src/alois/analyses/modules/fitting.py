@@ -12,9 +12,11 @@ from alois.analyses.modules.significance import (
     across_views,
     hold_out_views,
 )
+from alois.models.modules.factorised import Factorised
 from alois.models.modules.module_model import ModuleFit, ModuleModel
 from alois.options.modules import ModulesOptions
 from alois.runtime.runner import Runner
+from alois.solvers.factors.chain import standardised
 from alois.solvers.factors.projection import Projection
 from alois.stats.significance import ALPHA
 
@@ -67,3 +69,16 @@ def fit_and_test(
     evidence = found.stability[rows], stable, found.frequency[rows], test, found.spectrum
     findings_first = np.argsort(~(test.q < ALPHA), kind="stable")
     return Found(fit, found.projection_led_by(rows), *evidence).arranged(findings_first)
+
+
+def fit_some(
+    model: ModuleModel, features: pd.DataFrame, options: ModulesOptions, rows: np.ndarray
+) -> tuple[np.ndarray, pd.DataFrame]:
+    """The scores and loadings of a quick fit that knows nothing of the other people."""
+    some = model.of_people(rows)
+    if isinstance(some, Factorised):
+        some = some.with_graphs()
+    rank = options.given_rank and min(options.given_rank, len(rows))
+    scores = standardised(some.quick_scores(rank, (options.seed, 13)))
+    loadings = np.hstack([panel.slopes(scores) for panel in some.panels])
+    return scores, pd.DataFrame(loadings.T, pd.MultiIndex.from_frame(features))

@@ -6,6 +6,7 @@ import pandas as pd
 from alois.analyses.signatures.groups import Groups
 from alois.data.ledger import Ledger
 from alois.data.result import ResultData
+from alois.interpret.inference.design import Design
 from alois.runtime.runner import Runner
 from alois.stats.group_test import auc_of_effect, compare_groups
 from alois.stats.significance import ALPHA
@@ -15,6 +16,7 @@ def compare(
     result: ResultData,
     scores: pd.DataFrame,
     groups: Groups | None,
+    design: Design,
     ledger: Ledger,
     runner: Runner,
     *,
@@ -26,20 +28,24 @@ def compare(
     if groups is None:
         return table
     compared = scores.loc[groups.labels.index].to_numpy()
-    test = compare_groups(compared, groups.codes, rounds=rounds, seed=seed, runner=runner)
+    clusters = design.clusters_of(design.samples.index.get_indexer(groups.labels.index))
+    test = compare_groups(
+        compared, groups.codes, rounds=rounds, seed=seed, runner=runner, clusters=clusters
+    )
     # Of more than two groups, each component is described by the one that it sets most apart.
     apart = np.ones(len(table), int) if groups.case else np.abs(test.auc - 0.5).argmax(axis=0)
     summary = {
         "column": groups.column,
         "sizes": list(groups.sizes.items()),
         "case": groups.case,
+        "reference_known": groups.reference_known,
         "rounds": len(test.best_by_chance) + test.exact,
         "exact": test.exact,
         "alpha": ALPHA,
     }
     if groups.case:
         typical = float(np.median(test.best_by_chance))
-        summary["chance_auc"] = auc_of_effect(typical, *groups.sizes.values())
+        summary["chance_auc"] = auc_of_effect(typical, *test.sizes.tolist())
         if test.p.min() >= ALPHA and np.abs(test.auc - 0.5).max() == 0.5:
             ledger.note(
                 "The groups are too small for this many components: even a perfect separation "

@@ -1,6 +1,7 @@
 """From an expression table to the result of `alois signatures`."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ import pandas as pd
 from alois.analyses.signatures.comparison import compare
 from alois.analyses.signatures.factorisations import Factorisation, run_ica, run_nsnmf
 from alois.analyses.signatures.gene_lists import list_genes
-from alois.analyses.signatures.groups import Groups, choose_groups
+from alois.analyses.signatures.groups import Groups, as_outcome, choose_groups
 from alois.analyses.signatures.model import Signatures
 from alois.analyses.signatures.preparation import VIEW, Prepared, prepare
 from alois.analyses.signatures.settings import PAPER_FEATURES, FitSettings
@@ -16,9 +17,12 @@ from alois.analyses.signatures.tables import add_scores, fixed_columns_first, so
 from alois.data.columns import types_of
 from alois.data.ledger import Ledger
 from alois.data.result import ResultData
+from alois.data.subjects import find_clusters
 from alois.data.views import Cohort, View
 from alois.errors import InputError
 from alois.interpret.cohort_table import cohort_table
+from alois.interpret.inference.design import Design, make_design
+from alois.interpret.inference.held_out import Refit
 from alois.interpret.interpreter import Interpreter
 from alois.models.signatures.stable_ica import STABLE
 from alois.options.signatures import SignaturesOptions
@@ -27,6 +31,7 @@ from alois.stats.correlation import unit_columns
 
 _METHODS = {"ica": run_ica, "nsnmf": run_nsnmf}
 _ONE_SAMPLE = 0.7  # the share of a score's variance from which it describes a single sample
+_QUICK_RUNS = 3
 
 
 def find_signatures(
@@ -40,6 +45,9 @@ def find_signatures(
         prepared, groups = _prepare(cohort, options, ledger)
     logs, genes = prepared.logs, interpreter.genes(VIEW)
     settings = FitSettings.of(options, logs.shape, ledger)
+    samples, asked, lead = as_outcome(groups, cohort.samples.loc[logs.index], options)
+    clusters = find_clusters(samples, options.subject, ledger)
+    design = make_design(samples, asked, ledger, clusters=clusters, lead=lead)
     fits = {method: _METHODS[method](prepared, settings, runner) for method in settings.methods}
     if "ica" in fits and groups and groups.case:
         fits["ica"] = _higher_in_cases(fits["ica"], logs.index, groups)
@@ -50,9 +58,9 @@ def find_signatures(
     loadings = model.all_loadings().rename_axis("feature").reset_index()
     loadings.insert(0, "view", VIEW)
     rounds, seed = options.permutations, options.seed
-    tested = compare(result, scores, groups, ledger, runner, rounds=rounds, seed=seed)
+    tested = compare(result, scores, groups, design, ledger, runner, rounds=rounds, seed=seed)
     modules = _modules(tested, fits, scores)
-    members = _members(fits, model, modules, by_case=bool(groups and groups.case))
+    members = _members(fits, model, logs, groups)
     variance = modules[["module"]].assign(view=VIEW, explained=modules["explained"])
     result.tables |= {"loadings": loadings, "modules": modules, "members": members}
     result.tables["variance"] = variance
@@ -65,8 +73,27 @@ def find_signatures(
         list_genes(result, logs, genes, groups)
     _record(result, model, prepared, options)
     result.model["types"] = types_of(cohort.samples)
-    _interpret(result, cohort, interpreter, logs, groups, runner, seed)
+    refit = partial(_fit_some, prepared, settings, fits, runner)
+    _interpret(result, cohort, interpreter, logs, groups, design, refit, runner, seed)
     return result
+
+
+def _fit_some(
+    prepared: Prepared,
+    settings: FitSettings,
+    fits: dict[str, Factorisation],
+    runner: Runner,
+    rows: np.ndarray,
+) -> tuple[np.ndarray, pd.DataFrame]:
+    """A quick fit of each method, at the rank that it chose, without the other people."""
+    some, found = prepared._replace(logs=prepared.logs.iloc[rows]), []
+    for method, fit in fits.items():
+        rank = min(len(fit.loadings), len(rows) - 2)
+        quick = replace(settings, ica_rank=rank, nmf_rank=rank, ica_runs=_QUICK_RUNS, nmf_runs=2)
+        found.append(_METHODS[method](some, quick, runner))
+    weights = [np.sign(fit.loadings) * fit.strength * fit.member for fit in found]
+    features = pd.MultiIndex.from_product([[VIEW], some.logs.columns], names=["view", "feature"])
+    return np.hstack([fit.scores for fit in found]).T, pd.DataFrame(np.vstack(weights).T, features)
 
 
 def _prepare(
@@ -76,7 +103,9 @@ def _prepare(
     if not set(options.rank_normal) <= {"all", VIEW}:
         raise InputError(f"For signatures, --rank-normal takes all or {VIEW}.")
     contrast = None if options.contrast is None else str(options.contrast)
-    groups = choose_groups(cohort.samples, options.group, contrast, ledger)
+    groups = choose_groups(
+        cohort.samples, options.group, contrast, ledger, options.reference_of(options.group)
+    )
     if groups and contrast:
         outside = values.index.difference(groups.labels.index)
         ledger.drop("person", VIEW, outside, "in neither group of --contrast")
@@ -87,7 +116,7 @@ def _prepare(
 
 
 def _higher_in_cases(ica: Factorisation, people: pd.Index, groups: Groups) -> Factorisation:
-    """ICA leaves signs open. With this choice, a positive loading means up in the cases."""
+    """ICA leaves signs open. With this choice, the cases score higher."""
     ranks = pd.DataFrame(ica.scores, people).loc[groups.labels.index].rank()
     higher = ranks[groups.labels == groups.case].mean() >= ranks.mean()
     signs = np.where(higher, 1, -1)
@@ -133,9 +162,9 @@ def _modules(
 
 
 def _members(
-    fits: dict[str, Factorisation], model: Signatures, modules: pd.DataFrame, *, by_case: bool
+    fits: dict[str, Factorisation], model: Signatures, logs: pd.DataFrame, groups: Groups | None
 ) -> pd.DataFrame:
-    """`direction` is that in the cases where there are cases, and else that with the score."""
+    """`direction` is the measured one in the cases, if any, and else that with the score."""
     loadings, strength, member = (
         np.concatenate([getattr(fit, name) for fit in fits.values()])
         for name in ("loadings", "strength", "member")
@@ -143,18 +172,21 @@ def _members(
     module, feature = np.nonzero(member)
     order = np.lexsort((-np.abs(loadings[member]), -strength[member], module))
     module, feature = module[order], feature[order]
-    rises = loadings[module, feature] > 0
-    if by_case:
-        rises = rises == (modules["auc"].to_numpy() >= 0.5)[module]
+    rises, measured = loadings[module, feature] > 0, {}
+    if groups and groups.case:
+        means = logs.groupby(groups.labels).mean()
+        change = (means.loc[groups.case] - means.loc[groups.levels[0]]).to_numpy()[feature]
+        rises, measured = change > 0, {"log2_change": change}
     return pd.DataFrame(
         {
-            "module": modules["module"].to_numpy()[module],
+            "module": np.array(model.modules, object)[module],
             "view": VIEW,
             "feature": model.features[feature],
             "direction": np.where(rises, "up", "down"),
             "loading": loadings[module, feature],
             "gene": model.genes[feature],
             "strength": strength[module, feature],
+            **measured,
         }
     )
 
@@ -180,15 +212,26 @@ def _interpret(
     interpreter: Interpreter,
     logs: pd.DataFrame,
     groups: Groups | None,
+    design: Design,
+    refit: Refit,
     runner: Runner,
     seed: int,
 ) -> None:
-    samples, view = cohort.samples.loc[logs.index], cohort.views[VIEW]
+    samples, view = design.samples, cohort.views[VIEW]
     if groups:
-        labelled = samples.assign(**{groups.column: groups.labels})
-        result.tables["cohort"] = cohort_table(labelled, groups.column)
+        result.tables["cohort"] = cohort_table(samples, groups.column)
     kept = View(view.values.loc[logs.index, logs.columns], view.features.loc[logs.columns])
     # The group has had its test. A second one among the covariates would give it a second p-value.
     skip = [groups.column] if groups else []
     fitted = Cohort({VIEW: kept}, samples)
-    interpreter.interpret(result, runner, seed=seed, skip_covariates=skip, cohort=fitted)
+    measured = {VIEW: replace(kept, values=logs.mask(kept.values.isna()))}
+    interpreter.interpret(
+        result,
+        design,
+        runner,
+        seed=seed,
+        refit=refit,
+        measured=measured,
+        skip_covariates=skip,
+        cohort=fitted,
+    )

@@ -1,19 +1,20 @@
 """The groups that the components are tested against."""
 
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from alois.data.ledger import Ledger
+from alois.data.levels import control_level, require_level
 from alois.data.views import columns_hint, require_column
 from alois.errors import InputError
 from alois.interpret.covariates import MIN_GROUP, as_groups
+from alois.options.interpretation import InferenceOptions
 
 MOST_GROUPS = 20
-_CONTROL_NAMES = r"(.*[-_ ])?(controls?|ctrl|normal|healthy|unaffected|unimpaired)([-_ ].*)?"
-_CONTROL_NAMES += r"|ctl|con|c|cn|cu|nc|nl|hc|no|none|false|no .*|non.*|wt"
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Groups:
     column: str
     labels: pd.Series
     levels: tuple[str, ...]
+    reference_known: bool = True  # else two levels are only in the order of their names
 
     @property
     def case(self) -> str | None:
@@ -38,7 +40,7 @@ class Groups:
 
     def among(self, people: pd.Index) -> Self:
         """The same groups for these people. Refuses a group that is then too small."""
-        kept = type(self)(self.column, self.labels[self.labels.index.isin(people)], self.levels)
+        kept = replace(self, labels=self.labels[self.labels.index.isin(people)])
         if min(kept.sizes.values()) < MIN_GROUP:
             raise InputError(
                 f"Each group needs at least {MIN_GROUP} samples with usable expression. "
@@ -47,8 +49,27 @@ class Groups:
         return kept
 
 
+def as_outcome(
+    groups: Groups | None, samples: pd.DataFrame, options: InferenceOptions
+) -> tuple[pd.DataFrame, InferenceOptions, list[str]]:
+    """The sample table and options under which the groups are the leading outcome, and its name."""
+    if groups is None:
+        return samples, options, []
+    options = copy(options)
+    if groups.case and groups.reference_known:
+        options.reference = {**options.reference, groups.column: groups.levels[0]}
+        options.order = {
+            name: order for name, order in options.order.items() if name != groups.column
+        }
+    return samples.assign(**{groups.column: groups.labels}), options, [groups.column]
+
+
 def choose_groups(
-    samples: pd.DataFrame, column: str | None, contrast: str | None, ledger: Ledger
+    samples: pd.DataFrame,
+    column: str | None,
+    contrast: str | None,
+    ledger: Ledger,
+    reference: str | None = None,
 ) -> Groups | None:
     if column is None:
         if contrast is not None:
@@ -74,14 +95,23 @@ def choose_groups(
             f"Samples with no '{column}', or in a group of under {MIN_GROUP}, shaped the "
             f"components but are not in the test of the groups: {len(samples) - len(compared):,}."
         )
-    if len(levels) == 2:
-        is_control = pd.Index(levels).str.fullmatch(_CONTROL_NAMES, case=False).tolist()
-        levels = levels[::-1] if is_control == [False, True] else levels
+    control = (
+        require_level(reference, levels, column, "--reference")
+        if reference
+        else control_level(levels)
+    )
+    if len(levels) == 2 and control:
+        levels = levels[::-1] if control == levels[1] else levels
         ledger.note(
             f"'{levels[1]}' were taken as the cases and '{levels[0]}' as the controls. "
             "--contrast CASE:CONTROL names them."
         )
-    return Groups(column, compared, tuple(levels))
+    elif len(levels) == 2:
+        ledger.note(
+            f"Which group of '{column}' are the controls? Neither name says, so '{levels[1]}' is "
+            f"only compared with '{levels[0]}'. Add --reference {column}=LEVEL."
+        )
+    return Groups(column, compared, tuple(levels), control is not None)
 
 
 def _contrasted(column: str, labels: pd.Series, contrast: str, sizes: pd.Series) -> Groups:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from alois.analyses.signatures.comparison import compare
-from alois.analyses.signatures.groups import Groups, choose_groups
+from alois.analyses.signatures.groups import Groups, as_outcome, choose_groups
 from alois.analyses.signatures.model import Signatures
 from alois.analyses.signatures.preparation import FEWEST_PEOPLE, VIEW, is_control, measured_people
 from alois.analyses.signatures.scales import Normaliser
@@ -14,10 +14,12 @@ from alois.analyses.signatures.tables import add_scores, fixed_columns_first
 from alois.data.annotations import fold
 from alois.data.kinds import ViewKind
 from alois.data.ledger import Ledger
+from alois.data.levels import find_level
 from alois.data.result import ResultData
-from alois.data.views import Cohort
+from alois.data.views import Cohort, View
 from alois.errors import InputError, a_few
-from alois.interpret.associations import associate
+from alois.interpret.inference.claims import add_claims
+from alois.interpret.inference.second_cohort import replicate, second_design
 from alois.options.signatures import SignaturesApplyOptions
 from alois.runtime.runner import Runner
 
@@ -51,12 +53,15 @@ def apply_signatures(
     if matched.empty:
         raise InputError("No sample has values for half of the features that match the fit's.")
     groups = _groups(saved, cohort.samples.loc[matched.index], options, ledger)
+    samples, asked, lead = as_outcome(groups, cohort.samples.loc[matched.index], options)
+    design = second_design(saved, samples, asked, ledger, lead=lead)
     with runner.step("Scoring"):
         named = options.scale != "auto" or bool(options.view_kind)
-        logs, scale, recentred = _on_fitted_scale(
+        logs, scale, gain = _on_fitted_scale(
             matched, model.normaliser, cohort.views[VIEW].kind, named
         )
         columns = [model.score(method, logs) for method in model.loadings]
+    recentred = gain is not None
     if recentred or match.by == "gene":
         how = "each feature was centred on" if recentred else "each gene's probe was chosen in"
         ledger.note(f"A person's scores depend on the others in this file: {how} the new study.")
@@ -65,7 +70,9 @@ def apply_signatures(
     result = ResultData("signatures")
     add_scores(result, scores, model)
     rounds = saved.settings["permutations"]
-    tested = compare(result, scores, groups, ledger, runner, rounds=rounds, seed=options.seed)
+    tested = compare(
+        result, scores, groups, design, ledger, runner, rounds=rounds, seed=options.seed
+    )
     result.tables["modules"] = _modules(tested, saved.tables["modules"], whole, model)
     result.summary["transfer"] = {
         "people": len(scores),
@@ -76,8 +83,11 @@ def apply_signatures(
         "recentred": recentred,
         "fitted_case": saved.summary.get("groups", {}).get("case"),
     }
-    skip = [groups.column] if groups else []
-    associate(result, cohort.samples, ledger, runner, seed=options.seed, skip=skip)
+    # Differences are in the new study's own doublings, and under its own names.
+    own = pd.DataFrame(logs / (gain or 1), *matched.axes).mask(matched.isna())
+    measured = {VIEW: View(own, pd.DataFrame(index=own.columns), ViewKind.LOG)}
+    add_claims(result, saved, measured, design, ledger, runner, seed=options.seed, skip=lead)
+    replicate(result, saved, {VIEW: own.set_axis(model.features, axis=1)}, design, options.seed)
     return result
 
 
@@ -124,14 +134,14 @@ def _best_probes(genes: pd.Index, level: np.ndarray) -> pd.Series:
 
 def _on_fitted_scale(
     matched: pd.DataFrame, fitted: Normaliser, kind: ViewKind, named: bool
-) -> tuple[np.ndarray, str, bool]:
-    """The logs, the scale that they were read on, and whether they had to be centred anew."""
+) -> tuple[np.ndarray, str, float | None]:
+    """The logs, the scale that they were read on, and their gain if they were centred anew."""
     values = np.ascontiguousarray(matched.to_numpy())
     if not named or kind == fitted.preparation.kind:
         logs = fitted.logs(values)
         gaps = np.abs(logs - fitted.means) / np.maximum(fitted.spreads, 1e-6)
         if pd.Series(np.nanmedian(gaps, axis=1)).between(*_SAME_SCALE).any():
-            return fitted.filled(logs), fitted.scale, False
+            return fitted.filled(logs), fitted.scale, None
     if len(values) < FEWEST_PEOPLE:
         raise InputError(
             "These samples were not measured or preprocessed as the fit's were, so each gene must "
@@ -141,7 +151,7 @@ def _on_fitted_scale(
     own = Normaliser.fit(values, kind, fitted.preparation.knots is not None)
     gain = np.mean(fitted.spreads) / max(np.nanmean(own.spreads), 1e-6)
     logs = fitted.means + gain * (own.logs(values) - own.means)
-    return fitted.filled(logs), own.scale, True
+    return fitted.filled(logs), own.scale, float(gain)
 
 
 def _groups(
@@ -149,11 +159,15 @@ def _groups(
 ) -> Groups | None:
     """The groups that were asked for, or else the fit's if the new study has them too."""
     column = saved.model["group"] if saved.model["group"] in samples else None
-    if options.group or options.contrast:
+    reference = options.reference_of(options.group or column)
+    if options.group or options.contrast or reference:
         contrast = None if options.contrast is None else str(options.contrast)
-        return choose_groups(samples, options.group or column, contrast, ledger)
+        return choose_groups(samples, options.group or column, contrast, ledger, reference)
+    fitted = saved.summary.get("design", {})
+    if column in fitted.get("controlled", ()) and (name := fitted["references"][column]):
+        reference = find_level(name, samples[column].dropna().astype(str).tolist())
     try:
-        return choose_groups(samples, column, column and saved.model["contrast"], ledger)
+        return choose_groups(samples, column, column and saved.model["contrast"], ledger, reference)
     except InputError:
         ledger.note(
             f"Column '{column}' does not hold the fit's groups, or too few of them, so they were "

@@ -4,6 +4,8 @@ from alois.data.result import ResultData
 from alois.report.blocks import Outline, Section
 from alois.report.factors import findings, methods, overview
 from alois.report.factors.content import Content
+from alois.report.factors.inference import sentences
+from alois.report.factors.inference.sections import sections as inference_sections
 from alois.report.factors.one_module import module_section
 
 
@@ -14,6 +16,7 @@ def factor_outline(result: ResultData) -> Outline:
         Section("Overview", overview.summary(content)),
         Section("Overlap", overview.overlap(content)),
         Section("Covariates", overview.associations(content)),
+        *inference_sections(content),
         Section("Gene sets", overview.enrichment(content)),
         Section("Protein networks", overview.networks(content)),
     ]
@@ -23,7 +26,7 @@ def factor_outline(result: ResultData) -> Outline:
     paragraphs, references = methods.describe(content)
     return Outline(
         f"{content.noun.title()}s",
-        findings.overall(content),
+        [*sentences.findings(content), *findings.overall(content)],
         [section for section in sections if section.blocks],
         paragraphs,
         references,

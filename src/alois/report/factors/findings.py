@@ -57,14 +57,22 @@ def _members_text(content: Content, module: str) -> str:
         return f"No feature had enough evidence to be listed as a member of {module}."
     sizes = members.groupby("view").size()
     split = list_text(f"{size:,} in {view}" for view, size in sizes.items())
-    up = int((members["direction"] == "up").sum())
+    up = int((members["loading"] > 0).sum())
     leading = list_text(shorten(name) for name in members["label"].head(3))
-    cases = content.result.summary.get("groups", {}).get("case")
-    where = f"in {cases}" if cases else "where its score is high"
+    measured = ""
+    if "log2_change" in members:
+        higher, groups = (
+            (members["log2_change"] > 0).sum(),
+            content.result.summary["groups"]["sizes"],
+        )
+        measured = (
+            f" As measured, {higher:,} have a higher mean in {groups[1][0]} than in "
+            f"{groups[0][0]}, and {len(members) - higher:,} do not."
+        )
     return (
         f"{module} has {count_text(len(members), 'member')}"
         f"{f' ({split})' if len(content.views) > 1 else ''}, led by {leading}: "
-        f"{up:,} up and {len(members) - up:,} down {where}."
+        f"{up:,} up and {len(members) - up:,} down where its score is high.{measured}"
     )
 
 

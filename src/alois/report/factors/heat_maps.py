@@ -53,7 +53,11 @@ def associations(table: pd.DataFrame, modules: list[str]) -> Figure:
     effect = table.assign(effect=signed).pivot(index="covariate", columns="module", values="effect")
     effect = effect.reindex(index=covariates, columns=modules)
     colors = _signed_shades(effect)
-    grid = _by_module(effect, colors, _ROW)
+    labels = {}
+    if "contrast" in table:
+        pairs = table[["covariate", "contrast"]].to_numpy()
+        labels = {name: f"{name}: {contrast}" for name, contrast in pairs if contrast}
+    grid = _by_module(effect.rename(index=labels), colors, _ROW)
     links = significant(table)
     _mark(grid, colors, effect, links["covariate"], links["module"])
     grid.sheet.color_key(grid.left, grid.key_y, shades(DIVERGING), "Effect", ("-1", "1"))
@@ -140,7 +144,7 @@ def module_labels(modules: Sequence[str], pitch: float) -> tuple[float, dict[str
 
 def _by_module(table: pd.DataFrame, colors: np.ndarray, row: float) -> _Grid:
     """A labelled heat map with one column a module, and room for a key below."""
-    left = widest(table.index, limit=2) + 0.15
+    left = widest(table.index, limit=3) + 0.15
     pitch = float(np.clip((WIDTH - left - 0.05) / table.shape[1], 0.18, 0.5))
     top, look = module_labels(list(table.columns), pitch)
     right, bottom = left + pitch * table.shape[1], top + row * len(table)
@@ -152,7 +156,7 @@ def _by_module(table: pd.DataFrame, colors: np.ndarray, row: float) -> _Grid:
     for centre, module in zip(x, table.columns, strict=True):
         sheet.text(centre, top - 0.06, module, **look)
     for centre, name in zip(y, table.index, strict=True):
-        sheet.text(left - 0.07, centre, name, 2, ha="right")
+        sheet.text(left - 0.07, centre, name, 3, ha="right")
     return _Grid(sheet, x, y, left, bottom + 0.17)
 
 

@@ -29,7 +29,7 @@ def members(ranked: pd.DataFrame) -> Figure:
         box = (left, x + width - 0.25, y + 0.26, y + height - 0.46)
         scale = sheet.x_axis(*box, [0, *loading], "Loading")
         centres = y + 0.29 + _ROW * (np.arange(len(shown)) + 0.5)
-        up = shown["direction"].to_numpy() == "up"
+        up = loading > 0
         for chosen, color in ((up, UP), (~up, DOWN)):
             at = centres[chosen]
             sheet.boxes(scale(0), at - 0.05, scale(loading[chosen]), at + 0.05, color)

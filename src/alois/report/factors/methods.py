@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from alois.plurals import count_text
 from alois.report.factors.content import Content
+from alois.report.factors.inference import methods as inference
 from alois.report.wording import list_text
 from alois.stats import effects
 
@@ -21,6 +22,10 @@ _DESIKAN = (
     "Desikan RS et al. (2006). An automated labeling system for subdividing the human cerebral "
     "cortex on MRI scans into gyral based regions of interest. NeuroImage 31, 968-980."
 )
+_FREEDMAN = (
+    "Freedman D, Lane D (1983). A nonstochastic interpretation of reported significance levels. "
+    "Journal of Business and Economic Statistics 1, 292-298."
+)
 _MARKELLO = (
     "Markello RD et al. (2021). Standardizing workflows in imaging transcriptomics with the "
     "abagen toolbox. eLife 10, e72129."
@@ -29,9 +34,12 @@ _TESTS = {
     effects.TWO_GROUPS: "the Mann-Whitney statistic for two groups",
     effects.GROUPS: "the Kruskal-Wallis statistic for several groups",
     effects.NUMBER: "Spearman's correlation for numbers",
-    effects.SURVIVAL: "a log-rank statistic for survival, with Cox hazard ratios per standard "
-    "deviation of the score",
+    effects.SURVIVAL: "a Cox model for survival, which gave its own p-value",
 }
+# Results that record no design are of format 1.
+_FIRST_SURVIVAL = (
+    "a log-rank statistic for survival, with Cox hazard ratios per standard deviation of the score"
+)
 _Part = tuple[str, list[str]]
 
 
@@ -42,8 +50,10 @@ def describe(content: Content) -> tuple[list[str], list[str]]:
 
 
 def _parts(content: Content) -> Iterator[_Part]:
+    if content.has("associations"):
+        yield _associations(content)
+    yield from inference.parts(content)
     for table, part in (
-        ("associations", _associations),
         ("enrichment", _enrichment),
         ("network", _network),
         ("module_views", _overlap),
@@ -56,7 +66,9 @@ def _parts(content: Content) -> Iterator[_Part]:
 
 def _associations(content: Content) -> _Part:
     table = content["associations"]
-    tests = list_text(text for name, text in _TESTS.items() if (table["measure"] == name).any())
+    design = content.result.summary.get("design")
+    known = _TESTS if design else _TESTS | {effects.SURVIVAL: _FIRST_SURVIVAL}
+    tests = list_text(text for name, text in known.items() if (table["measure"] == name).any())
     text = (
         f"Each {content.noun}'s score was tested against "
         f"{count_text(table['covariate'].nunique(), 'covariate')}, one at a time, by {tests}. "
@@ -66,7 +78,13 @@ def _associations(content: Content) -> _Part:
         f"discovery rate was controlled over all {count_text(len(table), 'test')} (Benjamini and "
         "Hochberg 1995)."
     )
-    return text, [_BESAG, _BENJAMINI]
+    if not (design and design["adjusted"]):
+        return text, [_BESAG, _BENJAMINI]
+    text += (
+        f" Every test allowed for {list_text(design['adjusted'])}, by permuting residuals "
+        "(Freedman and Lane 1983)."
+    )
+    return text, [_BESAG, _BENJAMINI, _FREEDMAN]
 
 
 def _enrichment(content: Content) -> _Part:

@@ -34,7 +34,9 @@ def _members(content: Content, module: str) -> list[Block]:
     shown = ranked.groupby("view").head(max(10, _LISTED_MEMBERS // ranked["view"].nunique()))
     shown = shown.drop(columns=["module", "label"])
     which = "The" if len(shown) == len(ranked) else f"{len(shown)} leading"
-    caption = f"The members of {module} with the largest loadings: up in red, down in blue."
+    caption = f"The members of {module} with the largest loadings. Red rises with its score."
+    if "log2_change" not in shown and content.result.summary.get("groups", {}).get("case"):
+        shown = shown.drop(columns="direction")  # format 1 did not measure it in the cases
     return [
         Plot(f"{module}_members", caption, partial(member_plot.members, ranked)),
         Table(shown, f"{which} members of {module}.", "members"),

@@ -72,9 +72,10 @@ def associations(content: Content) -> list[Block]:
     links = significant(table)
     count = table["covariate"].nunique()
     cut = f" The {heat_maps.MAX_COVARIATES} with the smallest p-values are shown."
+    higher = "first of its label" if "contrast" in table else "one that sorts last"
     caption = (
         f"Effect of each covariate on each {content.noun}'s score; a dot marks {LEVEL}. Between "
-        "two groups, red means higher in the one that sorts last. Effects among several groups "
+        f"two groups, red means higher in the {higher}. Effects among several groups "
         "have no sign, and hazard ratios are on a log scale."
     ) + cut * (count > heat_maps.MAX_COVARIATES)
     return [

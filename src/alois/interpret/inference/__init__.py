@@ -1,0 +1,1 @@
+"""From modules to claims: adjusted models, differences, replication and subtypes."""

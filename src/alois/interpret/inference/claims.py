@@ -1,0 +1,45 @@
+"""The tests that a fit and `apply` share, in order."""
+
+from collections.abc import Collection, Mapping
+
+from alois.data.kinds import ViewKind
+from alois.data.ledger import Ledger
+from alois.data.result import ResultData
+from alois.data.views import View
+from alois.interpret.associations import associate
+from alois.interpret.inference.design import Design
+from alois.interpret.inference.differences import difference_table
+from alois.interpret.inference.models import model_table
+from alois.interpret.inference.subtypes import place_people
+from alois.runtime.runner import Runner
+
+_LOGGED = (ViewKind.COUNTS, ViewKind.INTENSITY, ViewKind.LOG)
+
+
+def add_claims(
+    result: ResultData,
+    fitted: ResultData,
+    views: Mapping[str, View],
+    design: Design,
+    ledger: Ledger,
+    runner: Runner,
+    *,
+    seed: int,
+    skip: Collection[str] = (),
+) -> None:
+    """`fitted` holds the model, and in a fit is `result` itself. `views` are not adjusted.
+
+    Columns to `skip` have had a rank test of their own.
+    """
+    scores = result.tables["scores"].set_index("sample").astype(float)
+    result.summary["design"] = design.summary()
+    associate(result, design, runner, seed=seed, skip=skip)
+    if scores.size and len(models := model_table(scores, design, runner)):
+        result.tables["models"] = models
+    if len(differences := difference_table(views, design, ledger)):
+        result.tables["differences"] = differences
+        logged = [name for name, view in views.items() if view.kind in _LOGGED]
+        result.summary["differences"] = {
+            "logged": [] if fitted.settings.get("rank_normal") else logged
+        }
+    place_people(result, fitted, design, runner, seed)

@@ -1,0 +1,77 @@
+"""Each feature's difference between the groups of the leading outcomes: the table `differences`."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from alois.data.kinds import ViewKind
+from alois.data.ledger import Ledger
+from alois.data.views import View
+from alois.interpret.covariates import MIN_GROUP, is_groups
+from alois.interpret.inference.design import Design, contrast_name
+from alois.stats.clusters import cluster_sums
+from alois.stats.regression.estimates import covariate_basis
+from alois.stats.regression.moderated import moderated_differences
+from alois.stats.significance import ALPHA, benjamini_hochberg
+
+
+def difference_table(views: Mapping[str, View], design: Design, ledger: Ledger) -> pd.DataFrame:
+    """`views` are prepared, but not adjusted. A t-test does not suit binary views or genotypes."""
+    parts = [
+        part.assign(view=name)
+        for outcome in design.leading
+        if is_groups(design.columns[outcome])
+        for name, view in views.items()
+        if view.kind not in (ViewKind.BINARY, ViewKind.GENOTYPE)
+        for part in _compare(view, design, outcome)
+    ]
+    if not parts:
+        return pd.DataFrame()
+    table = pd.concat(parts, ignore_index=True)
+    if table["p"].isna().all():
+        ledger.note(
+            "No feature was compared between groups: too few people have the covariates, or the "
+            "covariates tell the groups apart by themselves."
+        )
+    table = table[["view", *table.columns[:-1]]].dropna(subset="p")
+    return table.sort_values("p", kind="stable")
+
+
+def _compare(view: View, design: Design, outcome: str) -> list[pd.DataFrame]:
+    column, covariates = design.columns[outcome], design.matrix(design.covariates)
+    values = view.values.reindex(design.samples.index).to_numpy()
+    rows = column.notna().to_numpy() & ~np.isnan(covariates).any(axis=1)
+    rows &= ~np.isnan(values).all(axis=1)
+    if rows.sum() < 2 * MIN_GROUP:
+        return []
+    levels, pairs, values = column.cat.categories, design.contrasts(outcome), values[rows]
+    groups, clusters = np.eye(len(levels))[column.cat.codes[rows]], design.clusters_of(rows)
+    matrix = np.hstack([groups, covariate_basis(covariates[rows]) * np.sqrt(rows.sum())])
+    sides = np.array([levels.get_indexer(pair) for pair in pairs])
+    contrasts = np.subtract(*np.eye(matrix.shape[1])[sides.T]).T
+    found = moderated_differences(values, matrix, contrasts, clusters)
+    known = [~np.isnan(values) & (inside > 0)[:, None] for inside in groups.T]
+    people = np.array(
+        [(k if clusters is None else cluster_sums(k, clusters) > 0).sum(0) for k in known]
+    )
+    enough = (people[sides] >= MIN_GROUP).all(axis=1).T
+    p, (low, high) = np.where(enough, found.p, np.nan), found.interval
+    samples, tables = np.array([k.sum(axis=0) for k in known])[sides].sum(axis=1), []
+    for k, pair in enumerate(pairs):
+        q, difference = benjamini_hochberg(p[:, k]), found.value[:, k]
+        columns = {
+            "feature": view.values.columns,
+            "outcome": outcome,
+            "contrast": contrast_name(*pair),
+            "direction": np.where(q < ALPHA, np.where(difference > 0, "up", "down"), ""),
+            "difference": difference,
+            "low": low[:, k],
+            "high": high[:, k],
+            "t": difference / found.error[:, k],
+            "p": p[:, k],
+            "q": q,
+            "n": samples[k],
+        }
+        tables.append(pd.DataFrame(columns))
+    return tables

@@ -1,0 +1,114 @@
+"""The fit's questions, asked again of a second cohort, and each module's verdict there."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from alois.data.ledger import Ledger
+from alois.data.levels import find_level
+from alois.data.result import ResultData
+from alois.data.subjects import NONE, find_clusters
+from alois.errors import InputError, a_few
+from alois.interpret.covariates import classify, is_groups
+from alois.interpret.inference.design import Design, contrast_name, make_design
+from alois.interpret.inference.replication import NewPeople, strongest_links, verdicts
+from alois.interpret.outcomes import find_outcome
+from alois.options.interpretation import InferenceOptions, Survival
+from alois.stats.significance import ALPHA
+
+
+def second_design(
+    saved: ResultData,
+    samples: pd.DataFrame,
+    options: InferenceOptions,
+    ledger: Ledger,
+    adjusted: Sequence[str] = (),
+    lead: Sequence[str] = (),
+) -> Design:
+    """What the options leave open is as in the fit, as far as the new sample table allows."""
+    fitted, usable = saved.summary.get("design", {}), classify(samples).usable
+    levels = {name: list(c.cat.categories) for name, c in usable.items() if is_groups(c)}
+    if not (lead or options.outcome):
+        lead = [name for name in fitted.get("leading", ()) if name in usable]
+    wanted = [
+        name for name in fitted.get("covariates", ()) if name not in (*options.outcome, *lead)
+    ]
+    if not options.covariates and (lacking := [name for name in wanted if name not in usable]):
+        ledger.note(f"The fit's models had {a_few(lacking)}, which these could not use.")
+    order = {
+        name: names
+        for name, names in saved.settings.get("order", {}).items()
+        if name not in options.reference and all(find_level(n, levels.get(name, ())) for n in names)
+    } | dict(options.order)
+    named = {name: fitted["references"][name] for name in fitted.get("controlled", ())}
+    references = {
+        name: level
+        for name, level in (saved.settings.get("reference", {}) | named).items()
+        if name not in order and find_level(level, levels.get(name, ()))
+    }
+    subject = saved.settings.get("subject")
+    merged = InferenceOptions(
+        subject=options.subject or (subject if subject in samples else None),
+        outcome=options.outcome,
+        covariates=options.covariates
+        or [n for n in wanted if n in usable]
+        or [NONE] * bool(fitted),
+        reference=references | dict(options.reference),
+        order=order,
+        survival=options.survival or [s for s in _survival(saved) if _is_testable(samples, s)],
+    )
+    clusters = find_clusters(samples, merged.subject, ledger)
+    design = make_design(samples, merged, ledger, clusters=clusters, adjusted=adjusted, lead=lead)
+    outcomes = [name for name in design.outcomes if name in (*design.leading, *design.ordered)]
+    return replace(design, outcomes=outcomes) if saved.settings.get("outcome") else design
+
+
+def replicate(
+    result: ResultData,
+    saved: ResultData,
+    views: Mapping[str, pd.DataFrame],
+    design: Design,
+    seed: int,
+) -> None:
+    """Add `replication` to a result that holds its `models`. `views` bear the fit's names."""
+    members, everyone = saved.tables["members"], np.ones(len(design.samples), bool)
+    new = NewPeople(views, members, design, everyone, np.random.default_rng((seed, 21)))
+    structures = {
+        row.module: new.structure(members[members["module"] == row.module], row.q < ALPHA)
+        for row in saved.tables["modules"].itertuples()
+    }
+    links = strongest_links(_claims(saved, design), result.tables.get("models", pd.DataFrame()))
+    if structures:
+        result.tables["replication"] = verdicts(structures, links)
+
+
+def _claims(saved: ResultData, design: Design) -> pd.DataFrame:
+    """The fit's links to its leading outcomes, under the new cohort's names."""
+    if "models" not in saved.tables:
+        return pd.DataFrame()
+    fitted, table = saved.summary["design"], saved.tables["models"]
+    claims = table[
+        (table["q"] < ALPHA) & table["outcome"].isin([*fitted["leading"], *design.leading])
+    ]
+    ours, theirs = fitted["controlled"], design.summary()["controlled"]
+    # One study says `AD vs control`, and the next `case vs HC`.
+    if len(ours) == len(theirs) == 1 and len(pairs := design.contrasts(theirs[0])) == 1:
+        own = table["outcome"] == ours[0]
+        if table["contrast"][own].nunique() == 1:
+            renamed = {"outcome": theirs[0], "contrast": contrast_name(*pairs[0])}
+            return pd.concat([claims[claims["outcome"] == ours[0]].assign(**renamed), claims])
+    return claims
+
+
+def _survival(saved: ResultData) -> list[Any]:
+    return [Survival(*named) for named in saved.settings.get("survival", ())]
+
+
+def _is_testable(samples: pd.DataFrame, named: Survival) -> bool:
+    try:
+        return find_outcome(samples, named).is_testable
+    except InputError:
+        return False

@@ -1,0 +1,1 @@
+"""The report on adjusted models, differences, replication and subtypes."""
