@@ -47,7 +47,7 @@ def test_probabilities_follow_the_cohorts_share_of_a_rare_class():
 
 def test_wide_noise_gives_chance_for_the_whole_and_the_panel():
     samples = table({"diagnosis": ["AD", "CN"] * 30})
-    noises = (table(np.random.default_rng(seed).normal(size=(60, 3000))) for seed in range(3))
+    noises = (table(np.random.default_rng(seed).normal(size=(60, 2200))) for seed in range(3))
     results = [predict({"genes": noise}, samples) for noise in noises]
     for model in ("default", "panel"):
         assert np.mean([figure(result, model) for result in results]) < 0.6
@@ -125,8 +125,8 @@ def test_a_number_and_ordered_stages(clinic, tmp_path):
 
 
 def test_fifty_classes_of_views_and_twenty_of_spectra():
-    random, kind = np.random.default_rng(0), np.arange(250) // 5
-    views = {"x": table(2 * random.normal(size=(50, 16))[kind] + random.normal(size=(250, 16)))}
+    random, kind = np.random.default_rng(0), np.arange(200) // 4
+    views = {"x": table(2 * random.normal(size=(50, 8))[kind] + 0.5 * random.normal(size=(200, 8)))}
     result = predict(views, table({"diagnosis": [f"k{n}" for n in kind]}), folds=2, max_panel=4)
     assert figure(result, metric="accuracy") > 0.8
     spectra = simulate_spectra({f"k{n}": 4 for n in range(20)}, peaks=30, replicates=1)

@@ -6,13 +6,17 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 from scipy.stats import chi2_contingency, multivariate_normal, spearmanr
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.linear_model import ElasticNet, LogisticRegression, Ridge
 from sklearn.metrics import r2_score, roc_auc_score
 
 from alois.analyses.prediction.calibration import Calibration
+from alois.analyses.prediction.discriminant import shrunken_discriminant
+from alois.analyses.prediction.paths import InnerFolds
 from alois.analyses.prediction.shuffles import batch_association, rank_agreement
 from alois.evaluate import metrics
+from alois.evaluate.blending import pool_weights
 from alois.models.labels import Labels, as_outputs
 from alois.models.person_forest import grow_forest
 from alois.solvers.elastic_net import ElasticNets, PrincipalAxes, response
@@ -106,6 +110,29 @@ def test_the_forest_does_not_judge_a_person_by_their_own_replicate():
     forest, unseen = grow_forest(X, labels, np.ones(20), n_trees=60, seed=0)
     assert np.mean(forest.predict(X).argmax(axis=1) == labels.truth) > 0.95
     assert np.mean(unseen.argmax(axis=1) == labels.truth) < 0.65
+
+
+def test_the_discriminant_finds_the_direction_that_scikit_learns_does():
+    random, y = np.random.default_rng(0), np.arange(600) % 2
+    X = (
+        random.normal(size=(600, 6))
+        + random.normal(size=(600, 1))
+        + np.outer(y, [2, 0, 1, 0, 0, 0])
+    )
+    X = (X - X.mean(axis=0)).astype("f4")
+    folds = InnerFolds.of(Labels(y, np.arange(600), 2), seed=0)
+    found = shrunken_discriminant(PrincipalAxes.of(X, np.ones(6, "f4")), folds, 6)
+    ours = response(X @ found.coefficients.T + found.intercepts)
+    assert np.abs(ours - LinearDiscriminantAnalysis().fit(X, y).predict_proba(X)).mean() < 0.03
+
+
+def test_a_pool_multiplies_independent_evidence_and_drops_noise():
+    random = np.random.default_rng(0)
+    logits = random.normal(size=(3, 3000, 3))
+    truth = (logits[0] + logits[1] + random.gumbel(size=(3000, 3))).argmax(axis=1)
+    assert pool_weights(truth, softmax(logits, axis=2), np.ones(3000)) == pytest.approx(
+        [1, 1, 0], abs=0.1
+    )
 
 
 def test_calibration_undoes_overconfidence():

@@ -23,6 +23,7 @@ MODELS = [
     "logistic",
     "sparse_logistic",
     "sparse_bayes",
+    "discriminant",
     "forest",
     "ee_knn",
     "manhattan",

@@ -31,10 +31,6 @@ _COUNTER = re.compile(
 )
 _PERSON = re.compile(rf"({_PEOPLE}) ?{_SUFFIX}?|rid|ptid|naccid|proj ?id")
 _FAMILY = re.compile(rf"(family|fam|pedigree|kindred|sibship|twin pair) ?{_SUFFIX}?|fid")
-_CONTROLS = re.compile(
-    r"(?i)(.*[-_ ])?(controls?|ctrl|normal|healthy|unaffected|unimpaired)([-_ ].*)?"
-    r"|ctl|con|c|cn|cu|nc|nl|hc|no|none|false|no .*|non.*|wt"
-)
 _PERSONAL = re.compile(
     rf"({PERSON_WORDS}|specimen|family|case) ?{_SUFFIX}?"
     r"|(first|last|sur|full|file)? ?(id|identifier|name)"
@@ -97,11 +93,6 @@ def names_people(heading: str) -> bool:
 
 def names_families(heading: str) -> bool:
     return _FAMILY.fullmatch(words_of(heading)) is not None
-
-
-def names_controls(level: str) -> bool:
-    """`CN`, `healthy control`, `No dementia`: the group that others are compared with."""
-    return _CONTROLS.fullmatch(level) is not None
 
 
 def is_personal(heading: str) -> bool:

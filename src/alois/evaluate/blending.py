@@ -9,6 +9,7 @@ from scipy.special import log_softmax, softmax
 
 from alois.evaluate.metrics import Weight
 
+_POOL_FLOOR = 1e-4  # no one model has a veto
 _FLOOR = 1e-6  # one confident miss must not rule a model out
 
 
@@ -35,7 +36,7 @@ def blend_shares(
 
 
 def least_squares_shares(
-    truth: np.ndarray, predictions: np.ndarray, weight: np.ndarray, *, prior: float = 1.0
+    truth: np.ndarray, predictions: np.ndarray, weight: np.ndarray, *, prior: float = 5.0
 ) -> np.ndarray:
     """The same for a number, whose errors are taken as normal. `predictions` has one output."""
     errors = predictions[..., 0] - truth
@@ -50,6 +51,29 @@ def least_squares_shares(
 
 def blend(shares: np.ndarray, predictions: np.ndarray) -> np.ndarray:
     return np.tensordot(shares, predictions, axes=1)
+
+
+def pool(powers: np.ndarray, predictions: np.ndarray) -> np.ndarray:
+    """The product of the models' probabilities of classes, each to its power."""
+    return softmax(blend(powers, np.log(predictions + _POOL_FLOOR)), axis=-1)
+
+
+def pool_weights(truth: np.ndarray, predictions: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """The powers that give the truth the greatest likelihood, under a log-normal prior that they
+    are equal and sum to 1. Unlike a mixture, a product can be surer than any of its models."""
+    logs, even = (
+        np.log(predictions + _POOL_FLOOR),
+        np.full(len(predictions), -np.log(len(predictions))),
+    )
+    target = truth[:, None] == np.arange(logs.shape[2])
+
+    def loss(at: np.ndarray) -> tuple[float, np.ndarray]:
+        found = log_softmax(blend(np.exp(at), logs), axis=1)
+        slopes = np.tensordot(logs, (np.exp(found) - target) * weight[:, None])
+        value = ((at - even) ** 2).sum() - weight @ found[target]
+        return value, 2 * (at - even) + np.exp(at) * slopes
+
+    return np.exp(minimize(loss, even, jac=True, bounds=[(-8, 3)] * len(even)).x)
 
 
 def _likelihoods(truth: np.ndarray, predictions: np.ndarray) -> np.ndarray:

@@ -108,7 +108,7 @@ def _fit_everyone(
     }
     shares = predictor.models[predictor.views].default.shares
     parts = PARTS if study.stages else PARTS_OF_A_NUMBER
-    result.tables["blend"] = pd.DataFrame({"model": parts, "share": shares})
+    result.tables["blend"] = pd.DataFrame({"model": parts, "share": shares / shares.sum()})
     result.tables["kept"] = tables.kept(inputs, known)
     return tuning, predictor, inputs.feature_table, known.present[views]
 

@@ -19,6 +19,7 @@ from alois.models.labels import Labels
 from alois.models.modules.sparse_fa import SparseFA
 
 Views = tuple[str, ...]
+_NEARLY_CALIBRATED = 10.0  # a firm prior, as the blend was fitted to the same people
 _FEWEST_IN_A_CLASS, _FEWEST_PEOPLE = 2, 4
 
 
@@ -93,7 +94,7 @@ def fit_views_model(
         seed=tuning.seed,
         emphasis=emphasis / emphasis.mean(),
     )
-    calibration = Calibration.learn(training.held_out, labels)
+    calibration = Calibration.learn(training.held_out, labels, prior=_NEARLY_CALIBRATED)
     chance = np.log(labels.n_classes) if labels.n_classes else max(labels.truth.var(), 1e-12)
     gain = 1 - mean_loss(labels, calibration.apply(training.held_out)) / chance
     return ViewsModel(training.model, calibration, projection, max(gain, 1e-3)), training

@@ -9,9 +9,9 @@ import pandas as pd
 from alois.analyses.prediction.scores import Predictions
 from alois.data.cells import as_text, natural_order
 from alois.data.columns import ColumnType, type_of
-from alois.data.headings import names_controls, names_people
+from alois.data.headings import names_people
 from alois.data.ledger import Ledger
-from alois.data.levels import fold_levels
+from alois.data.levels import control_level, fold_levels
 from alois.data.subjects import find_clusters
 from alois.data.views import Cohort, columns_as_view, require_column
 from alois.errors import InputError, a_few
@@ -179,7 +179,8 @@ def _stages(
     if kind in (ColumnType.ID, ColumnType.DATE):
         raise InputError(f"'{cells.name}' is of the type {kind}. A label is a class or a number.")
     if kind != ColumnType.NUMBER:
-        order = sorted(spellings, key=lambda name: (not names_controls(name), natural_order(name)))
+        control = control_level(list(spellings))
+        order = sorted(spellings, key=lambda name: (name != control, natural_order(name)))
         return tuple(order), False
     sizes = cells.value_counts().sort_index()
     coded = len(sizes) <= _MOST_CODED_STAGES and sizes.min() >= FEWEST_PEOPLE

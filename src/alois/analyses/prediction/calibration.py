@@ -9,7 +9,6 @@ from scipy.special import log_softmax
 from alois.models.labels import Labels
 from alois.solvers.elastic_net import response
 
-_PRIOR = 2.0  # a normal prior with a standard deviation of 0.5, on the log slope and the offsets
 _PEOPLE_FOR_A_SLOPE_OF_ONE = 10.0
 _LEAST_SLOPE = 0.05
 
@@ -21,20 +20,21 @@ class Calibration(NamedTuple):
     offsets: np.ndarray
 
     @classmethod
-    def learn(cls, held_out: np.ndarray, labels: Labels) -> Self:
+    def learn(cls, held_out: np.ndarray, labels: Labels, *, prior: float = 2.0) -> Self:
+        """`prior` weighs the squares of the log slope and the offsets."""
         scores, target, weight = _scores(held_out), labels.matrix, labels.weight
         if not labels.n_classes:
             squares = weight @ scores[:, 0] ** 2
-            prior = _PEOPLE_FOR_A_SLOPE_OF_ONE * squares / weight.sum() + 1e-12
-            slope = (weight @ (scores * target)[:, 0] + prior) / (squares + prior)
+            pull = _PEOPLE_FOR_A_SLOPE_OF_ONE * squares / weight.sum() + 1e-12
+            slope = (weight @ (scores * target)[:, 0] + pull) / (squares + pull)
             return cls(max(float(slope), _LEAST_SLOPE), np.zeros(1))
 
         def loss(at: np.ndarray) -> tuple[float, np.ndarray]:
             logs = log_softmax(np.exp(at[0]) * scores + at[1:], axis=1)
             errors = (np.exp(logs) - target) * weight[:, None]
             gradient = np.append(np.exp(at[0]) * (errors * scores).sum(), errors.sum(axis=0))
-            value = _PRIOR * at @ at - weight @ (logs * target).sum(axis=1)
-            return value, gradient + 2 * _PRIOR * at
+            value = prior * at @ at - weight @ (logs * target).sum(axis=1)
+            return value, gradient + 2 * prior * at
 
         start = np.zeros(1 + labels.n_classes)
         found = minimize(loss, start, jac=True, bounds=[(-4, 4)] * len(start)).x

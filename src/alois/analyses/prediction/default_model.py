@@ -1,4 +1,4 @@
-"""The `default` model: a blend of ridge, elastic-net and Bayesian sparse regression and a forest.
+"""The `default` model: a blend of dense and sparse linear models and a forest.
 
 A number must come standardised. Classes are weighted equally, and so are their probabilities.
 """
@@ -10,16 +10,15 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import softmax
 
-from alois.analyses.prediction.discriminant import sparse_bayes
+from alois.analyses.prediction.discriminant import shrunken_discriminant, sparse_bayes
 from alois.analyses.prediction.paths import InnerFolds, ridge_path, sparse_path
-from alois.evaluate.blending import blend, blend_shares, least_squares_shares
+from alois.evaluate.blending import blend, least_squares_shares, pool, pool_weights
 from alois.models.labels import Labels
 from alois.models.person_forest import Forest, grow_forest
-from alois.solvers.elastic_net import response
+from alois.solvers.elastic_net import PrincipalAxes, response
 
-PARTS = ("logistic", "sparse_logistic", "sparse_bayes", "forest")
+PARTS = ("logistic", "sparse_logistic", "sparse_bayes", "discriminant", "forest")
 PARTS_OF_A_NUMBER = ("linear", "sparse_linear", "sparse_bayes", "forest")
-_PEOPLE_FOR_EQUAL_SHARES = 5.0
 
 
 @dataclass(frozen=True)
@@ -29,6 +28,7 @@ class DefaultModel:
     forest: Forest
     sharpness: float  # the power that calibrates the forest's vote shares
     shares: np.ndarray
+    pooled: bool  # whether the shares are powers of the probabilities, and not weights of a mean
 
     def predict(self, scaled: np.ndarray) -> dict[str, np.ndarray]:
         """Rows by outputs, for the blend and for each of its parts."""
@@ -37,7 +37,10 @@ class DefaultModel:
         parts = np.array([*response(scores, 0).transpose(1, 2, 0), votes])
         names: tuple[str, ...] = PARTS if len(scores) > 1 else PARTS_OF_A_NUMBER
         names = (*names[: len(parts) - 1], names[-1])  # a model of format 1 has two regressions
-        return {"default": blend(self.shares, parts), **dict(zip(names, parts, strict=True))}
+        return {"default": self.blended(parts), **dict(zip(names, parts, strict=True))}
+
+    def blended(self, parts: np.ndarray) -> np.ndarray:
+        return (pool if self.pooled else blend)(self.shares, parts)
 
 
 class Training(NamedTuple):
@@ -60,20 +63,24 @@ def train_default(
     emphasis = np.ones(scaled.shape[1], np.float32) if emphasis is None else emphasis
     folds = InnerFolds.of(labels, seed)
     bayes, effects = sparse_bayes(scaled, folds, emphasis, seed)
-    linear = ridge_path(scaled, folds, emphasis), sparse_path(scaled, folds), bayes
+    axes = PrincipalAxes.of(scaled, emphasis)
+    linear = [ridge_path(axes, folds), sparse_path(scaled, folds), bayes]
+    if labels.n_classes:
+        linear.append(shrunken_discriminant(axes, folds, scaled.shape[1]))
     forest, unseen = grow_forest(scaled, labels, emphasis, n_trees=trees, seed=seed)
     sharpness = _calibrate(labels, unseen) if labels.n_classes else 1.0
     held_out = np.array([*(one.held_out for one in linear), _sharpen(unseen, sharpness)])
-    find_shares = blend_shares if labels.n_classes else least_squares_shares
-    shares = find_shares(labels.truth, held_out, labels.weight, prior=_PEOPLE_FOR_EQUAL_SHARES)
+    find_shares = pool_weights if labels.n_classes else least_squares_shares
+    shares = find_shares(labels.truth, held_out, labels.weight)
     model = DefaultModel(
         np.stack([one.coefficients for one in linear], axis=1),
         np.stack([one.intercepts for one in linear], axis=1),
         forest,
         sharpness,
         shares,
+        pooled=bool(labels.n_classes),
     )
-    return Training(model, blend(shares, held_out), folds, effects)
+    return Training(model, model.blended(held_out), folds, effects)
 
 
 def _sharpen(shares: np.ndarray, power: float) -> np.ndarray:

@@ -1,14 +1,46 @@
-"""The Bayesian sparse regression, of a number or of each class's indicator."""
+"""Two kinds of discriminant analysis: a dense one, and a sparse one that serves a number too."""
 
 import numpy as np
+from scipy.linalg import solve
 
 from alois.analyses.prediction.calibration import Calibration
-from alois.analyses.prediction.paths import InnerFolds, Regression
-from alois.solvers.elastic_net import response
+from alois.analyses.prediction.paths import InnerFolds, Regression, mean_loss
+from alois.models.labels import Labels
+from alois.solvers.elastic_net import PrincipalAxes, response
 from alois.solvers.sparse_bayes import posterior_mean
 
 _CANDIDATES, _FEWEST_CANDIDATES = 2000, 200  # features, for all outputs together and for each
 _FIRST_SLOPE = 3.0  # from a standardised indicator to log odds, before calibration
+_SHRINKAGES = (0.3, 1.0, 3.0, 10.0)  # times a feature's variance, and more where they are many
+
+
+def shrunken_discriminant(axes: PrincipalAxes, folds: InnerFolds, width: int) -> Regression:
+    """Linear discriminant analysis, with a ridge on the covariance within classes.
+
+    It draws its borders from everyone, where logistic regression of classes that hardly overlap
+    draws them from the few people nearest.
+    """
+    labels, rows = folds.labels, axes.rows.astype(float)
+    unit = (rows**2).sum() / len(rows) / width * np.sqrt(max(1, width / labels.n_people))
+    scores = np.zeros((len(_SHRINKAGES), *labels.matrix.shape))
+    for inside in folds.weights > 0:
+        weight = labels.person_weight * inside
+        members = labels.matrix.T * weight
+        means = members @ rows / members.sum(axis=1, keepdims=True).clip(1e-12)
+        residuals = (rows - means[labels.truth]) * np.sqrt(weight / weight.sum())[:, None]
+        within, centre, fits = residuals.T @ residuals, means.mean(axis=0), []
+        for own, shrinkage in zip(scores, _SHRINKAGES, strict=True):
+            ridge = shrinkage * unit * np.eye(len(within))
+            weights = solve(within + ridge, (means - centre).T, assume_a="pos").T
+            intercepts = -(weights * (means + centre)).sum(axis=1) / 2
+            own[~inside] = rows[~inside] @ weights.T + intercepts
+            fits.append((weights, intercepts))
+    tried = []
+    for (weights, intercepts), own in zip(fits, scores, strict=True):  # the fit on everyone
+        spread = max((own - own.mean(axis=1, keepdims=True)).std(), 1e-12)
+        tried.append(_calibrated(weights / spread, intercepts / spread, own / spread, labels))
+    best = min(tried, key=lambda one: mean_loss(labels, one.held_out))
+    return best._replace(coefficients=axes.on_features(best.coefficients))
 
 
 def sparse_bayes(
@@ -42,9 +74,15 @@ def sparse_bayes(
         coefficients[fit] *= _FIRST_SLOPE if labels.n_classes else spread[0]
         intercepts[fit] = -coefficients[fit] @ centre
         held_out[~inside] = features[~inside] @ coefficients[fit].T + intercepts[fit]
-    slope, offsets = 1.0, np.zeros(1)
-    if labels.n_classes:
-        slope, offsets = Calibration.learn(response(held_out), labels)
-    held_out = response(slope * held_out + offsets)
-    last = Regression(slope * coefficients[-1], slope * intercepts[-1] + offsets, held_out)
-    return last, coefficients
+    return _calibrated(coefficients[-1], intercepts[-1], held_out, labels), coefficients
+
+
+def _calibrated(
+    coefficients: np.ndarray, intercepts: np.ndarray, scores: np.ndarray, labels: Labels
+) -> Regression:
+    """Least squares gives no probabilities of its own. `scores` are those of held-out people."""
+    if not labels.n_classes:
+        return Regression(coefficients, intercepts, scores)
+    slope, offsets = Calibration.learn(response(scores), labels)
+    held_out = response(slope * scores + offsets)
+    return Regression(slope * coefficients, slope * intercepts + offsets, held_out)

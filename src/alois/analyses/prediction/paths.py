@@ -57,8 +57,7 @@ def mean_loss(labels: Labels, predictions: np.ndarray) -> float:
     return float(np.average(losses, weights=labels.weight))
 
 
-def ridge_path(features: np.ndarray, folds: InnerFolds, emphasis: np.ndarray) -> Regression:
-    axes = PrincipalAxes.of(features, emphasis)
+def ridge_path(axes: PrincipalAxes, folds: InnerFolds) -> Regression:
     nets, search = folds.start(axes.rows), _Search(folds)
     for penalty in axes.largest * RIDGE_STEPS:
         nets.solve_on(np.True_, 0, penalty)

@@ -44,10 +44,11 @@ def stage_spectra(
         model, features = SavedModel.fit(study, tuning)
         grid, sides = model.featuriser.grid, split(study, folds[0], tuning.tolerance)
         result.tables |= descriptive.descriptive_tables(study, grid, features, sides)
+    shares = model.default.shares
     alike = np.ma.masked_invalid(held_out.likeness)
     result.tables |= {
         "peaks": peaks_table(study, grid.mz, features, options.seed, runner),
-        "blend": pd.DataFrame({"model": PARTS, "share": model.default.shares}),
+        "blend": pd.DataFrame({"model": PARTS, "share": shares / shares.sum()}),
         "quality": _with_fit(quality, features, alike.mean(axis=0).filled(np.nan)),
         "cohort": _cohort(spectra, quality["fault"] == "", options.label),
     }

@@ -46,9 +46,10 @@ def _preparation(result: ResultData) -> list[str]:
 
 def _models(result: ResultData) -> list[str]:
     settings, classes = result.settings, bool(result.model["stages"])
+    discriminant = ", shrunken discriminant analysis" * classes
     return [
         f"The default model blends ridge and elastic-net {'logistic' if classes else 'linear'} "
-        "regression, a spike-and-slab linear regression and a random forest of "
+        f"regression, a spike-and-slab linear regression{discriminant} and a random forest of "
         f"{settings['trees']:,} trees. Penalties, the blend and its calibration were chosen on "
         "people held out within each training set.",
         "Classes were weighted equally, and probabilities then brought to their shares of the "

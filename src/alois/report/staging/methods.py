@@ -55,7 +55,7 @@ def _has_sparse_bayes(result: ResultData) -> bool:
 
 
 def _models(result: ResultData) -> str:
-    bayes = ", a spike-and-slab linear regression" * _has_sparse_bayes(result)
+    bayes = ", spike-and-slab regression, discriminant analysis" * _has_sparse_bayes(result)
     return (
         f"The default model blends ridge and elastic-net logistic regression{bayes} and a forest "
         f"of {result.settings['trees']:,} trees, on log heights. Penalties, calibration and the "

@@ -3,11 +3,12 @@
 from collections.abc import Callable
 
 from alois.data.result import ResultData
-from alois.io.results.format_1 import modules, progression, signatures
+from alois.io.results.format_1 import modules, progression, signatures, staging
 
-# Each changes a result in place. An analysis whose format stands has none.
+# Each changes a result in place.
 UPGRADES: dict[str, Callable[[ResultData], None]] = {
     "modules": modules.upgrade,
     "progression": progression.upgrade,
     "signatures": signatures.upgrade,
+    "staging": staging.upgrade,
 }
