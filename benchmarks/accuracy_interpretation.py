@@ -17,7 +17,7 @@ from alois.io.annotations.gene_sets import read_gene_sets
 from alois.io.annotations.network import read_network
 from alois.options.interpretation import InferenceOptions
 from alois.runtime.runner import Runner
-from benchmarks.measure import Figure, real_data
+from benchmarks.measure import Figure, false_rate, real_data
 
 SHUFFLES, LISTS = 200, 400
 GENE_SETS = ("GO_Biological_Process_2021.enrichr.gmt", "ReactomePathways.gmt")
@@ -82,9 +82,9 @@ def _shuffled_covariates(scores, samples):
         associate(result, design, seed=seed)
         tables.append(result.tables["associations"].assign(run=seed))
     table = pd.concat(tables)
-    yield _rate("Shuffled covariates: tests with p < 0.05", table["p"] < 0.05)
-    yield _rate("Shuffled covariates: tests with p < 0.001", table["p"] < 0.001, 0.001)
-    yield _rate("Shuffled covariates: runs with any q < 0.05", _any(table, "run", "q"))
+    yield false_rate("Shuffled covariates: tests with p < 0.05", table["p"] < 0.05)
+    yield false_rate("Shuffled covariates: tests with p < 0.001", table["p"] < 0.001, 0.001)
+    yield false_rate("Shuffled covariates: runs with any q < 0.05", _any(table, "run", "q"))
 
 
 def _random_lists(gene_map, sets, network):
@@ -100,25 +100,16 @@ def _random_lists(gene_map, sets, network):
         )
 
     table = enrich(lists := draw(genes), sets, 5, 500)
-    yield _rate("Random genes: tests with p < 0.05", table["p"] < 0.05)
-    yield _rate("Random genes: lists with any set at q < 0.05", _any(table, "module", "q"))
+    yield false_rate("Random genes: tests with p < 0.05", table["p"] < 0.05)
+    yield false_rate("Random genes: lists with any set at q < 0.05", _any(table, "module", "q"))
     table = enrich(draw(probes), sets, 5, 500)
     plain = f"{_any(table, 'module', 'q').mean():.3f} by the plain q"
     name = "Random probes: lists with any set that the report would name"
-    yield _rate(name, _any(table, "module", "q_weighted"), detail=plain)
+    yield false_rate(name, _any(table, "module", "q_weighted"), detail=plain)
     result = ResultData("modules")
     describe_networks(result, [lists], read_network(network, ledger, 0.4), Runner(), 0)
-    yield _rate("Random genes: networks with p < 0.05", result.tables["network"]["p"] < 0.05)
+    yield false_rate("Random genes: networks with p < 0.05", result.tables["network"]["p"] < 0.05)
 
 
 def _any(table, family, column):
     return table.groupby(family, observed=True)[column].min() < 0.05
-
-
-def _rate(name, hits, nominal=0.05, detail=""):
-    """The bound is the nominal rate plus two standard errors of a rate in this many trials."""
-    bound = round(nominal + 2 * np.sqrt(nominal * (1 - nominal) / len(hits)), 4)
-    counted = f"{hits.sum():,} of {len(hits):,}; nominal {nominal}"
-    return Figure(
-        name, hits.mean(), at_most=bound, detail="; ".join(filter(None, [counted, detail]))
-    )

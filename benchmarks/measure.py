@@ -1,5 +1,6 @@
 """What every benchmark shares: a clock, the real data and the row that it prints."""
 
+import math
 import os
 import subprocess
 import sys
@@ -75,6 +76,15 @@ def run_command(*arguments):
 def speedup(name, ours, peer, at_least=None):
     """The peer's time over ours."""
     return Figure(name, peer / ours, at_least, detail=f"{ours:.3g} s against {peer:.3g} s")
+
+
+def false_rate(name, hits, nominal=0.05, detail=""):
+    """The bound is the nominal rate plus two standard errors of a rate in this many trials."""
+    bound = round(nominal + 2 * math.sqrt(nominal * (1 - nominal) / len(hits)), 4)
+    counted = f"{hits.sum():,} of {len(hits):,}; nominal {nominal}"
+    return Figure(
+        name, hits.mean(), at_most=bound, detail="; ".join(filter(None, [counted, detail]))
+    )
 
 
 def real_data():

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from alois.data.columns import ColumnType, as_type, type_of
+from alois.data.levels import control_level
 
 MIN_GROUP = 3  # a rarer level is neither named nor tested
 MAX_LEVELS = 80
@@ -39,6 +40,13 @@ def is_groups(column: pd.Series) -> bool:
 def as_groups(column: pd.Series) -> pd.Series:
     """The levels that are there, as text, in their natural order."""
     return as_type(column, ColumnType.CATEGORY)
+
+
+def reference_first(groups: pd.Series, reference: str | None = None) -> pd.Series:
+    """By default the reference is the control, if a name says which that is."""
+    levels = list(groups.cat.categories)
+    first = reference or control_level(levels)
+    return groups.cat.reorder_categories(sorted(levels, key=lambda level: level != first))
 
 
 def _usable(column: pd.Series) -> pd.Series | str:

@@ -8,7 +8,7 @@ from matplotlib.cbook import boxplot_stats
 from matplotlib.figure import Figure
 from matplotlib.path import Path
 
-from alois.interpret.covariates import as_groups
+from alois.interpret.covariates import as_groups, reference_first
 from alois.report.sheet import SMALL, WIDTH, Sheet
 from alois.report.style import DOWN, INK, MUTED, PALETTE, UP
 from alois.report.wording import stated
@@ -51,6 +51,9 @@ def linked(scores: pd.DataFrame, covariates: pd.DataFrame, links: pd.DataFrame) 
 
 def _boxes(panel: _Panel, groups: pd.Series) -> None:
     sheet, left, right, score, link = panel
+    contrast = getattr(link, "contrast", "")
+    named = (level for level in groups.cat.categories if contrast.endswith(f" vs {level}"))
+    groups = reference_first(groups, next(named, None))
     levels = [(level, part.to_numpy()) for level, part in score.groupby(groups, observed=True)]
     label = f"{link.module} score"
     if len(levels) > 2:

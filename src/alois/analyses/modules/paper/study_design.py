@@ -8,9 +8,11 @@ from scipy import stats
 
 from alois.data.ledger import Ledger
 from alois.data.levels import fold_levels
+from alois.data.subjects import find_clusters
 from alois.data.views import Cohort, View, require_column
 from alois.errors import InputError, a_few
 from alois.options.modules import ModulesOptions
+from alois.stats.clusters import cluster_means
 
 FEWEST_CONTROLS = 3
 
@@ -84,10 +86,16 @@ def _screened(
             f"--screen needs at least {FEWEST_CONTROLS} people on each side, and has "
             f"{controls.sum()} controls and {fitted.sum()} others."
         )
-    screened = {}
+    clusters, screened = find_clusters(cohort.samples, options.subject, Ledger()), {}
     for name in options.screen_views or cohort.views:
         view = cohort.views[name]
-        keep = welch_p(view.values[fitted], view.values[controls]) < options.screen_p
+        sides = (
+            cluster_means(
+                view.values.to_numpy()[rows], None if clusters is None else clusters[rows]
+            )
+            for rows in (fitted, controls)
+        )
+        keep = welch_p(*map(pd.DataFrame, sides)) < options.screen_p
         if keep.sum() < 2:
             raise InputError(
                 f"--screen leaves {keep.sum()} of the {len(keep):,} features of '{name}'. Raise "

@@ -109,7 +109,7 @@ def _name_points(
         width = min(text_width(name, 6.5) + 0.01, 1.4)
         for start in (at + 0.05, at - 0.05 - width):
             clear = all(
-                b < start or a > start + width or abs(c - level) > 0.09 for a, b, c in taken
+                b < start or a > start + width or abs(c - level) > 0.11 for a, b, c in taken
             )
             if clear and left < start < right + 0.15 - width:
                 sheet.text(start, level, name, width, 6.5, color=INK)

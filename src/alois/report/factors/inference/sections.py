@@ -5,7 +5,7 @@ from functools import partial
 import pandas as pd
 from matplotlib.figure import Figure
 
-from alois.interpret.covariates import as_groups
+from alois.interpret.covariates import as_groups, reference_first
 from alois.interpret.inference.models import TOO_FEW
 from alois.interpret.inference.replication import KEPT
 from alois.report.blocks import Block, Plot, Section, Table
@@ -155,6 +155,8 @@ def _draw_pairs(content: Content) -> Figure:
         )
     colourings += [known[name] for name in names if name in known][:1]
     groups = [as_groups(c.reindex(scores.index).mask(lambda text: text == "")) for c in colourings]
+    references = content.result.summary["design"]["references"]
+    groups = [reference_first(part, references.get(part.name)) for part in groups]
     pair = list(scores.columns[:2])
     if groups:
         between = scores.groupby(groups[0], observed=True).transform("mean").var() / scores.var()
