@@ -10,6 +10,7 @@ from alois.interpret.associations import association_table
 from alois.interpret.inference.design import make_design
 from alois.interpret.inference.models import model_table
 from alois.interpret.inference.replication import NewPeople
+from alois.models.modules.view_association import association_p
 from alois.options.interpretation import InferenceOptions
 from alois.report.factors import factor_outline
 from alois.runtime.runner import Runner
@@ -158,6 +159,8 @@ def test_adjusting_skewed_values_makes_no_link_to_what_goes_with_age():
     assert (naive["q"] < 0.05).mean() > 0.4
     assert set(adjusted["covariate"]) == {"frailty"}
     assert adjusted["q"].min() > 0.05
+    held, columns = np.split(scores.to_numpy(), [10], axis=1)
+    assert np.mean(association_p(columns.T[:1], held, fixed, 499, rng, columns.T) < 0.05) < 0.1
 
 
 @pytest.mark.parametrize("kind", ["repeated", "related"])

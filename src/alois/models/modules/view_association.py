@@ -7,6 +7,7 @@ from alois.solvers.subspace import leading_directions
 from alois.stats.clusters import cluster_contrasts, cluster_means
 from alois.stats.correlation_tails import normal_scores
 from alois.stats.permutations import Exchange
+from alois.stats.regression.estimates import robust_residuals
 from alois.stats.significance import permutation_p
 
 RIDGE = 3.0  # in mean eigenvalues; it keeps a few strong private factors from ruling the null
@@ -43,6 +44,8 @@ def association_p(
     null = _kernel_null(smoother, freedom, rounds, rng)
 
     def test(columns: np.ndarray) -> np.ndarray:
+        if covariates.shape[1] > 1:
+            columns = robust_residuals(columns, covariates)
         unit = _unit(adjusted(normal_scores(columns)))
         many = permutation_p(np.square(unit.T @ smoother).sum(axis=1), null[:, None])
         return np.minimum(1, 2 * np.minimum(many, _simes_p(unit.T @ features, freedom)))

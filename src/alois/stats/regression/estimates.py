@@ -8,6 +8,8 @@ from scipy import stats
 from alois.stats.clusters import cluster_sums
 from alois.stats.significance import ALPHA
 
+_REWEIGHTINGS = 10
+
 
 class Estimates(NamedTuple):
     """`p` and `interval` come from these three alone, so they cannot disagree."""
@@ -39,6 +41,21 @@ def residuals(columns: np.ndarray, basis: np.ndarray) -> np.ndarray:
     """What the mean and a `covariate_basis` leave."""
     centred = columns - columns.mean(axis=0)
     return centred - basis @ (basis.T @ centred)
+
+
+def robust_residuals(columns: np.ndarray, design: np.ndarray) -> np.ndarray:
+    """Of Huber's regression. `design` is orthonormal, and spans the intercept.
+
+    Least squares follow a skewed column's few large values. What they leave of the many small
+    ones then ranks by the covariates.
+    """
+    left = columns.astype(float)
+    for column in left.T:
+        for _ in range(_REWEIGHTINGS):
+            weights = 1 / np.maximum(np.abs(column), np.median(np.abs(column)) + 1e-12)
+            weighted = design.T * weights
+            column -= design @ np.linalg.solve(weighted @ design, weighted @ column)
+    return left
 
 
 def cluster_correction(

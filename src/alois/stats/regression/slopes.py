@@ -27,7 +27,8 @@ def linear_slopes(
     freedom = np.full(len(slopes), len(left) - basis.shape[1] - 2.0)
     variance = np.square(errors).sum(axis=0) / freedom * np.square(weights).sum(axis=0)
     found = Estimates(slopes, np.sqrt(variance), freedom)
-    return _robust(found, weights * errors, own, basis, clusters)
+    robust = _robust(found, weights * errors, own, basis, clusters)
+    return robust._replace(freedom=freedom) if clusters is None else robust
 
 
 def likeliest_slopes(
@@ -97,5 +98,6 @@ def _robust(
     for score in np.flatnonzero(~np.isnan(found.value)):
         factors, freedom[score] = cluster_correction(own[:, score], basis, units)
         errors[score] = np.sqrt(factors @ squares[:, score])
-    freedom = found.freedom if clusters is None else np.minimum(freedom, found.freedom)
+    # Of independent rows, a normal score has a third as many degrees as rows: it is to lose none.
+    freedom = np.minimum(freedom * (3 if clusters is None else 1), found.freedom)
     return Estimates(found.value, np.maximum(errors, found.error), freedom)
