@@ -28,7 +28,7 @@ def _values(result, metric):
 
 
 def real_set(name):
-    result = alois.predict(**labelled(name))
+    result = alois.predict(**labelled(name), repeats=1 if name.startswith("abide") else 3)
     metric = "auc" if result.model["stages"] else "r2"
     found = _values(result, metric)
     parts = found.filter(PARTS)

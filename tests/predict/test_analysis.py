@@ -112,6 +112,16 @@ def test_a_view_that_only_patients_have_is_not_claimed():
     assert not headline(result).startswith("The views predict")
 
 
+def test_the_panel_holds_the_features_of_a_module_that_predicts():
+    random = np.random.default_rng(0)
+    X, activity = random.normal(size=(120, 30)), random.normal(size=120)
+    X[:, :10] += activity[:, None]
+    samples = table({"score": activity + 0.3 * random.normal(size=120)})
+    result = predict({"x": table(X)}, samples, "score", modules=1, folds=2)
+    assert figure(result, "modules", "r2") > 0.7
+    assert figure(result, "panel", "r2") > figure(result, metric="r2") - 0.05
+
+
 def test_a_number_and_ordered_stages(clinic, tmp_path):
     views = {"csf": clinic.views["csf"]}
     number = predict(views, clinic.samples, "MMSE", batch="site", output=tmp_path / "mmse")

@@ -146,6 +146,7 @@ def test_a_batch_that_stands_in_for_stage_is_exposed():
     assert metric(result, "accuracy", "batch_only") == pytest.approx(5 / 6)
     assert result.peaks["q"].min() > 0.05
     assert "Batch alone predicts stage" in result.findings[-1]
+    assert result.findings[0].startswith("Caution")
 
 
 def test_each_chip_and_energy_gets_results_of_its_own():

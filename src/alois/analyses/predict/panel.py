@@ -81,7 +81,6 @@ class _Projection(NamedTuple):
 
     @classmethod
     def of(cls, matrix: np.ndarray, rows: np.ndarray, effects: np.ndarray, count: int) -> Self:
-        effects = effects[:, : matrix.shape[1]]  # module scores are no markers
         candidates = np.argsort(-np.abs(effects).sum(axis=0), kind="stable")
         candidates = candidates[: count * max(len(effects) - 1, 1) * 2]
         features, scores = matrix[:, candidates][rows], (matrix @ effects.T)[rows].astype(float)

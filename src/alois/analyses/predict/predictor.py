@@ -97,6 +97,9 @@ def fit_views_model(
     calibration = Calibration.learn(training.held_out, labels, prior=_NEARLY_CALIBRATED)
     chance = np.log(labels.n_classes) if labels.n_classes else max(labels.truth.var(), 1e-12)
     gain = 1 - mean_loss(labels, calibration.apply(training.held_out)) / chance
+    # A module is no marker, so its effect is shared out among its features.
+    own, of_modules = np.split(training.effects, [len(projection)], axis=-1)
+    training = training._replace(effects=own + of_modules @ projection.T)
     return ViewsModel(training.model, calibration, projection, max(gain, 1e-3)), training
 
 

@@ -29,7 +29,7 @@ def named_batches(result: ResultData) -> pd.DataFrame:
 
 def fitted_findings(result: ResultData) -> list[str]:
     summary, stages = result.summary, result.model["stages"]
-    sizes = (f"{name} {n:,}" for name, n in zip(stages, summary["stage_sizes"], strict=False))
+    sizes = (f"{name}: {n:,}" for name, n in zip(stages, summary["stage_sizes"], strict=False))
     cohort = count_text(summary["people"], "person") + f" ({list_text(sizes, 6)})" * bool(stages)
     headline, holds = _headline(result)
     findings = [

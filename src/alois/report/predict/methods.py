@@ -33,7 +33,8 @@ def _preparation(result: ResultData) -> list[str]:
     return [
         *(f"View {r.view} was {r.preparation}." for r in kept.itertuples() if r.preparation),
         "Columns of text became one indicator a level." * bool(kept["levels_of_text"].any()),
-        "A row far from everyone's counted as missing." * bool(result.model["outlier_rules"]),
+        "Rows were screened for outliers, which count as missing."
+        * bool(result.model["outlier_rules"]),
         f"Features were adjusted for {list_text(settings['adjust'])} by least squares."
         * bool(settings["adjust"]),
         "Features were standardised and their tails drawn in, as 2.5 tanh(z / 2.5). Any missing "

@@ -1,5 +1,7 @@
 """The sentences that open a staging report."""
 
+import pandas as pd
+
 from alois.data.result import ResultData
 from alois.plurals import count_text
 from alois.report.prediction import interval_text
@@ -10,16 +12,11 @@ from alois.stats.significance import ALPHA
 def fitted_findings(result: ResultData) -> list[str]:
     summary, stages = result.summary, result.model["stages"]
     sizes = list_text(
-        f"{name} {n:,}" for name, n in zip(stages, summary["stage_sizes"], strict=True)
+        f"{name}: {n:,}" for name, n in zip(stages, summary["stage_sizes"], strict=True)
     )
     p = result.tables["shuffle_test"].set_index("among")["p"]
-    verdict = (
-        "The spectra tell the stages apart better than chance"
-        if p["everyone"] <= ALPHA
-        else "There is no evidence that the spectra tell the stages apart"
-    )
     findings = [
-        f"{verdict} (shuffled-label test, p = {p_text(p['everyone'])}).",
+        _headline(p, summary.get("batch_p", 1.0)),
         f"On held-out people, the default model has {_performance(result)}.",
         f"{count_text(summary['people'], 'person')} ({sizes}) gave "
         f"{count_text(summary['spectra'], 'usable spectrum')}, as {summary['kind']}.",
@@ -38,6 +35,18 @@ def fitted_findings(result: ResultData) -> list[str]:
             sentence += f" With stages shuffled only within batches, p = {p_text(p.iloc[1])}."
         findings.append(sentence)
     return findings
+
+
+def _headline(p: pd.Series, batch_p: float) -> str:
+    """It claims success only if every test passes."""
+    tested = f"(shuffled-label test, p = {p_text(p['everyone'])})."
+    if p["everyone"] > ALPHA:
+        return f"There is no evidence that the spectra tell the stages apart {tested}"
+    if p.max() > ALPHA:
+        return f"Caution: the stages differ, but perhaps only through their batches {tested}"
+    if batch_p <= ALPHA:
+        return f"Caution: the spectra differ between stages, but so do the batches {tested}"
+    return f"The spectra tell the stages apart better than chance {tested}"
 
 
 def applied_findings(result: ResultData) -> list[str]:
