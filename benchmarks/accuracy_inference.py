@@ -9,7 +9,7 @@ from benchmarks.measure import Figure, false_rate, real_data
 from benchmarks.real_cohorts import real_views
 
 MARKERS = {"YWHAZ": "P63104", "PKM": "P14618", "ALDOA": "P04075", "CHI3L1": "P36222"}
-SHUFFLES, NULL_RUNS = 10, 20
+SHUFFLES, NULL_RUNS = 20, 20
 
 
 def figures():

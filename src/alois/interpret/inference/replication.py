@@ -16,8 +16,10 @@ from alois.stats.regression.estimates import covariate_basis, residuals
 from alois.stats.significance import ALPHA, benjamini_hochberg
 
 REPLICATED, STRUCTURE_ONLY = "replicated", "structure only"
-FAILED, UNTESTED = "not replicated", "not tested"
+FAILED, INCONCLUSIVE, UNTESTED = "not replicated", "inconclusive", "not tested"
 HOLDS, UNCONFIRMED, REVERSED = "holds", "not confirmed", "reversed"
+CLEAR = 0.01  # q; at 0.05, one cohort of noise in twenty would confirm a small module
+PROMISING = 0.4  # a correlation between halves that only too few people leave in doubt
 KEPT = 0.8  # the share of members that must keep their directions
 FEWEST_PEOPLE = 8
 MOST_MEMBERS = 200  # of one view, by the size of their loadings
@@ -149,16 +151,19 @@ def verdicts(
     table["link_q"] = benjamini_hochberg(table["link_p"])
     clear, agrees = table["link_q"] < ALPHA, table.pop("agrees").eq(True)
     link = np.select([table["link_p"].isna(), ~clear, agrees], ["", UNCONFIRMED, HOLDS], REVERSED)
-    preserved = (table["q"] < ALPHA) & ~(table["coherence"] <= table["random_coherence"])
+    preserved = (table["q"] < CLEAR) & ~(table["coherence"] <= table["random_coherence"])
     kept = table["directions_kept"] >= KEPT
+    unsure = (table["q"] >= CLEAR) & (table[["split_r", "views_r"]].min(axis=1) >= PROMISING)
     verdict = np.select(
-        [table["p"].isna(), ~(preserved & kept), np.isin(link, ["", HOLDS])],
-        [UNTESTED, FAILED, REPLICATED],
+        [table["p"].isna(), unsure & kept, ~(preserved & kept), np.isin(link, ["", HOLDS])],
+        [UNTESTED, INCONCLUSIVE, FAILED, REPLICATED],
         STRUCTURE_ONLY,
     )
     words = {
         "verdict": verdict,
-        "structure": np.select([table["p"].isna(), preserved], ["", "preserved"], "not preserved"),
+        "structure": np.select(
+            [table["p"].isna(), preserved, unsure], ["", "preserved", "unclear"], "not preserved"
+        ),
         "directions": np.select([table["p"].isna(), kept], ["", "kept"], "not kept"),
         "link": link,
     }

@@ -83,7 +83,11 @@ def associations(content: Content) -> list[Block]:
         f"{len(links):,} passed {LEVEL}. Each covariate is tested alone, so one that goes with "
         "another shares its links.",
         Plot("associations", caption, partial(heat_maps.associations, table, content.modules)),
-        Table(table, "Tests of covariates; low and high bound a 95% interval.", "associations"),
+        Table(
+            table.drop(columns="contrast", errors="ignore"),
+            "Tests of covariates; low and high bound a 95% interval.",
+            "associations",
+        ),
     ]
 
 

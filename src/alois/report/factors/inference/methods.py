@@ -85,7 +85,7 @@ def _replication(content: Content) -> Part:
     )
     text = split * (not content.result.applied) + (
         f"In the new people, a {noun}'s structure was preserved if the sums of two halves of its "
-        "members were correlated in a permutation test (q < 0.05)"
+        f"members were correlated in a permutation test (q < {replication.CLEAR})"
         + ", as were its views if they had been tied"
         * bool(table["views_r"].notna().any())
         + f", and if its members cohered more than 95% of {replication.RANDOM_SETS} random sets of "

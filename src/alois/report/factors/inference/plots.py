@@ -92,7 +92,7 @@ def volcanoes(panels: Sequence[tuple[str, str, pd.DataFrame]]) -> Figure:
         for (_, chosen), color in zip(sides, (GREY, DOWN, UP), strict=True):
             # Dots that would hide each other are drawn once.
             spots = np.unique((np.column_stack([x, y])[chosen] * 50).round(), axis=0) / 50
-            sheet.cloud(spots[:, 0], spots[:, 1], color, 3, alpha=0.7)
+            sheet.cloud(spots[:, 0], spots[:, 1], color, 3 if len(rows) > 200 else 5, alpha=0.7)
         counts = [f"{chosen.sum():,} {side}" for side, chosen in sides[1:]]
         sheet.legend(left, top - 0.13, zip(counts, (DOWN, UP), strict=True))
         passed = np.flatnonzero(rows["direction"].to_numpy()[:_NAMED] != "")

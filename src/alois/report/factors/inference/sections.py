@@ -49,7 +49,8 @@ def _models(content: Content) -> list[Block]:
         f"{LEVEL}. In brackets is the leading member, and how it goes with the score."
     ) + f" The {_FOREST_ROWS} smallest p-values are shown." * (len(content.modules) > _FOREST_ROWS)
     listed = pd.concat([first.sort_values("p", kind="stable"), fitted.nsmallest(_LISTED, "p")])
-    listed = listed[~listed.index.duplicated()].drop(columns=["coefficient", "se"])
+    listed = listed[~listed.index.duplicated()].drop(columns=["model", "coefficient", "se"])
+    listed = listed if listed["note"].ne("").any() else listed.drop(columns="note")
     told = (
         "The leading outcomes, then the strongest of the rest; low and high bound a 95% interval."
     )
@@ -75,10 +76,13 @@ def _differences(content: Content) -> list[Block]:
     ) + f" The {_VOLCANOES} strongest comparisons are shown." * (len(panels) > _VOLCANOES)
     listed = table.head(_LISTED)
     names = [content.labels(row.view, [row.feature])[0] for row in listed.itertuples()]
-    told = "The features that differ most clearly. A difference is the first group less the second."
+    told = "The features that differ most clearly. A difference is the first group less the second"
+    if table["contrast"].nunique() == table["outcome"].nunique() == 1:
+        told += f" ({question_text(listed.iloc[0])})"
+        listed = listed.drop(columns=["outcome", "contrast"])
     return [
         Plot("volcano", caption, partial(plots.volcanoes, panels[:_VOLCANOES])),
-        Table(listed.assign(feature=names), told, "differences"),
+        Table(listed.assign(feature=names), f"{told}.", "differences"),
     ]
 
 

@@ -7,7 +7,13 @@ import pandas as pd
 
 from alois.interpret.inference.held_out import NOT_FOUND
 from alois.interpret.inference.models import SEPARATED
-from alois.interpret.inference.replication import FAILED, REPLICATED, STRUCTURE_ONLY, UNTESTED
+from alois.interpret.inference.replication import (
+    FAILED,
+    INCONCLUSIVE,
+    REPLICATED,
+    STRUCTURE_ONLY,
+    UNTESTED,
+)
 from alois.plurals import count_text
 from alois.report.factors.content import Content, significant
 from alois.report.factors.findings import LEVEL
@@ -16,9 +22,11 @@ from alois.report.style import shorten
 from alois.report.wording import list_text, stated
 
 _TOLD_OUTCOMES, _TOLD_MODULES, _TOLD_FEATURES = 3, 3, 4
+_FEW_PEOPLE = 40
 _VERDICTS = {
     REPLICATED: "Replicated",
     STRUCTURE_ONLY: "Structure preserved, but its link to the outcome not confirmed",
+    INCONCLUSIVE: "Too few people to tell",
     FAILED: "Not replicated",
     NOT_FOUND: "Not found again without those people",
     UNTESTED: "Could not be tested",
@@ -84,13 +92,15 @@ def _models(content: Content) -> list[str]:
             for r in told.itertuples()
         )
         apart = list_text(rows["module"][rows["note"] == SEPARATED], 6)
+        weak = ", but such models are weak in so few people" * bool(first.n < _FEW_PEOPLE)
         parts = [
             f"{question_text(first)}, {adjustment(content)}.",
-            sizes and not len(passed) and f"No estimate passes {LEVEL}.",
+            sizes and not len(passed) and f"No estimate passes {LEVEL}{weak}.",
             sizes
             and f"The {first.measure} per SD is {sizes}{'' if len(passed) else ', the nearest'}.",
             len(passed) > len(told) and f"{len(passed) - len(told)} more pass {LEVEL}.",
-            apart and f"With {apart}, the model parts the people fully, so its ratio has no bound.",
+            apart
+            and f"There is no finite ratio for {apart}: score and covariates part the people.",
             not (sizes or apart) and "Too few people are left for this model.",
         ]
         sentences.append(" ".join(part for part in parts if part))
