@@ -45,7 +45,7 @@ def adjustment(content: Content) -> str:
 
 
 def question_text(row: Any) -> str:
-    return f"{row.outcome}: {row.contrast}" if row.contrast else f"{row.outcome} ({row.model})"
+    return f"{row.outcome}: {row.contrast}" if row.contrast else str(row.outcome)
 
 
 def module_labels(content: Content) -> dict[str, str]:
