@@ -96,11 +96,14 @@ def _covariates(content: Content) -> list[str]:
     sentences = []
     groups = list(links.groupby("covariate", sort=False))
     for covariate, rows in groups[:_TOLD_COVARIATES]:
-        first, others = next(rows.itertuples()), rows["module"].iloc[1:]
-        also = f" So {'is' if len(others) == 1 else 'are'} {list_text(others, 5)}, less strongly."
+        first, others = next(rows.itertuples()), rows.iloc[1:]
+        also = [
+            f"{list_text(alike['module'], 5)} ({pattern})"
+            for pattern, alike in others.groupby("pattern", sort=False)
+        ]
         sentences.append(
             f"{first.module} is linked to {covariate}: its score {link_text(first)}."
-            + (also if len(others) else "")
+            + f" Less strongly linked: {'; '.join(also[:4])}." * bool(also)
         )
     rest = [f"{rows['module'].iloc[0]} to {name}" for name, rows in groups[_TOLD_COVARIATES:]]
     return sentences + [f"Also linked: {list_text(rest, 6)}."] * bool(rest)

@@ -11,7 +11,7 @@ from alois.report.blocks import Block, Outline, Plot, Section, Table
 from alois.report.factors import factor_outline
 from alois.report.signatures import methods, plots, sentences
 
-_FEATURED, _LISTED_GENES, _SORTED_METAGENES = 6, 200, 8
+_FEATURED, _SORTED_METAGENES = 6, 8
 
 
 def outline(result: ResultData) -> Outline:
@@ -109,7 +109,7 @@ def _genes(result: ResultData) -> list[Block]:
         return []
     counts = pd.crosstab([genes["group"], genes["found_by"]], genes["direction"])
     counts = counts.reindex(columns=["up", "down"], fill_value=0).reset_index()
-    leading = genes.sort_values("module_p", kind="stable").head(_LISTED_GENES)
+    leading = genes.sort_values("module_p", kind="stable")
     named = {"found_by": sentences.METHOD_NAMES}
     caption = (
         "Genes of the discriminating signatures, the largest change first. The change is against "
