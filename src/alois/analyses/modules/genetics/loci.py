@@ -35,7 +35,7 @@ class Scanned(NamedTuple):
     least_p: float
     candidates: pd.Series  # p by position in the source
     sample: pd.Series  # the same for evenly spaced SNPs
-    inflation: float
+    inflation: float  # 0 for a constant trait
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,11 @@ from alois.analyses.modules.preparation import PreparedView, joint_design
 from alois.analyses.modules.tables import feature_names
 from alois.runtime.runner import Runner
 from alois.solvers.factors.projection import Projection
+from alois.solvers.graphs import unit_columns
 from alois.solvers.nmf.tiles import view_slices
 from alois.stats.significance import ALPHA, benjamini_hochberg
+
+SAME_TRAIT = 0.7  # the correlation of a module's score with that from its other views
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,9 @@ def scan_modules(
             found, variants = _with_single_loci(found, views, chosen, scanner, threshold)
             pieces.append(([views[i].name for i in chosen], variants))
     scores, scans = trait_scores(found, views)[: len(found.stable)], []
+    # What the other views say of a module of SNPs may be only a trace of another module.
+    alike = (unit_columns(scores.T) * unit_columns(found.fit.scores.T)).sum(axis=0) >= SAME_TRAIT
+    scores *= alike[:, None]
     for scanner, piece in zip(usable, pieces, strict=True):
         with runner.step(f"Scanning the modules against '{scanner.view}'"):
             modules = scanner.loci(scores, threshold) if len(scores) else []

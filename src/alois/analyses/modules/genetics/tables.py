@@ -58,12 +58,18 @@ def add_genetics(result: ResultData, design: GeneticDesign, scans: Sequence[View
     _add_members(tables, variants[(variants["role"] != "") & listed])
     tables["variants"] = variants[COLUMNS]
     tables["inflation"] = pd.DataFrame(
-        [(module, s.scanner.view, s.scanner.snps, one.inflation) for module, s, one in each],
+        [
+            (module, s.scanner.view, s.scanner.snps, one.inflation)
+            for module, s, one in each
+            if one.inflation
+        ],
         columns=["module", "view", "snps", "inflation"],
     )
-    plotted = sorted(each, key=lambda entry: entry[2].least_p)
+    plotted = sorted(
+        [entry for entry in each if entry[2].inflation], key=lambda entry: entry[2].least_p
+    )
     plotted = [e for e in plotted if e[2].least_p < e[1].threshold][:PLOTTED_MODULES] or plotted[:1]
-    for name, points in ("manhattan", _manhattan), ("qq", _quantiles):
+    for name, points in [("manhattan", _manhattan), ("qq", _quantiles)] * bool(plotted):
         tables[name] = pd.concat(
             points(one, scan.scanner.genetics.sources[scan.scanner.view]).assign(
                 module=module, view=scan.scanner.view
