@@ -64,7 +64,9 @@ def scan_modules(
     scores, scans = trait_scores(found, views)[: len(found.stable)], []
     # What the other views say of a module of SNPs may be only a trace of another module.
     alike = (unit_columns(scores.T) * unit_columns(found.fit.scores.T)).sum(axis=0) >= SAME_TRAIT
-    scores *= alike[:, None]
+    is_snp = np.repeat([view.is_genotype for view in views], [len(v.features) for v in views])
+    of_snps, of_rest = (found.fit.members[:, side].sum(axis=1) for side in (is_snp, ~is_snp))
+    scores *= (alike & (of_rest >= np.minimum(of_snps, 3)))[:, None]
     for scanner, piece in zip(usable, pieces, strict=True):
         with runner.step(f"Scanning the modules against '{scanner.view}'"):
             modules = scanner.loci(scores, threshold) if len(scores) else []

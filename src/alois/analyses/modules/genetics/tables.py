@@ -47,10 +47,11 @@ def add_genetics(result: ResultData, design: GeneticDesign, scans: Sequence[View
     tables["feature_variants"] = pd.concat([scan.feature_variants for scan in scans])
     names = list(tables["modules"]["module"])
     each = [(m, scan, one) for scan in scans for m, one in zip(names, scan.modules, strict=True)]
-    if not each:
+    parts = [one.variants.assign(module=module) for module, _, one in each if len(one.variants)]
+    if not parts:
         tables["variants"] = pd.DataFrame(columns=COLUMNS)
         return
-    variants = pd.concat([one.variants.assign(module=module) for module, _, one in each])
+    variants = pd.concat(parts)
     findings = tables["modules"]["module"][tables["modules"]["q"] < ALPHA]
     variants.loc[~variants["module"].isin(findings), "role"] = ""
     # In a panel, the joint fit has already weighed each SNP against its neighbours.
