@@ -66,7 +66,7 @@ def check_genotypes(
         raise InputError(f"In {genotypes.label}, {summary} Loosen the check that drops them.")
     ledger.note(f"In view '{view}', {summary} Values count the minor allele.")
     if kept.sum() < len(passed):
-        ledger.note(f"A scan of '{view}' tests all {len(passed):,} SNPs, pruned or not.")
+        ledger.note(f"Before pruning, {len(passed):,} SNPs of '{view}' had passed.")
     if kept.sum() > options.max_features:
         narrow = thinned(kept, protected, options.max_features)
         report_width(variants.index, kept, narrow, "evenly spaced along the genome", view, ledger)
