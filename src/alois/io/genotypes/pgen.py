@@ -74,9 +74,10 @@ def _table(path: Path, wanted: set[str], needed: set[str]) -> pd.DataFrame:
         if not needed <= set(names):
             raise InputError(f"'{path}' lacks PLINK 2's header. Write it with plink2 --make-pgen.")
         columns = [name for name in names if name in wanted]
+        gap = "\t" if "\t" in header else r"\s+"
         try:
             table = pd.read_csv(
-                file, sep=r"\s+", names=names, usecols=columns, dtype=object, na_filter=False
+                file, sep=gap, names=names, usecols=columns, dtype=object, na_filter=False
             )
         except ValueError as error:
             raise _damaged(path) from error
