@@ -4,6 +4,7 @@ import pytest
 
 import alois
 from alois.simulate.planted_views import Planting
+from alois.solvers.factors.survey import Survey
 from tests.modules.regimes import Regime, correlated_modules, f1, listed_members, precision
 
 QUICK = {"restarts": 4, "permutations": 499, "orientation": "people-in-rows"}
@@ -92,6 +93,11 @@ def test_a_small_tight_module_is_found_beside_many_broad_factors():
     members = set(result.members["feature"][result.members["module"] == module])
     assert members >= set(view.columns[:6])
     assert len(members) <= 9
+
+
+def test_no_start_lacks_a_direction_above_a_clear_step_in_the_spectrum():
+    energies = np.array([20, 18, 2.2, 2, 1.8, 1.3, 1.25, 0.5])
+    assert Survey(6, False, [], [], energies, np.ones(8)).sure_rank == 5
 
 
 def test_a_number_that_is_not_finite_is_an_error_and_no_result(command, monkeypatch, tmp_path):

@@ -106,7 +106,7 @@ class SignedModules(ModuleModel):
             spares = min(3 + seen.rank // 4, 15 * sum(self.sizes) // min(self.people, 1500))
             count = min(seen.rank + spares, most_modules(self.panels))
         else:  # a module must not hang on a rank that the data do not fix
-            count = round(seen.rank * rng.uniform(1 - JITTER, 1 + JITTER))
+            count = max(round(seen.rank * rng.uniform(1 - JITTER, 1 + JITTER)), seen.sure_rank)
         values = [panel.values for panel in self.panels]
         scaled = (part / np.sqrt(noise) for part, noise in zip(values, seen.noise, strict=True))
         basis = leading_directions(balanced(self.panels, scaled), rank or count, rough=True)[0].T

@@ -21,6 +21,7 @@ MOST_MODULES = 40
 SWEEPS = 20
 FEW_GROUPS = 5  # more mean that the residuals are not independent after all
 MOST_PASSES = 4
+CLEAR_STEP = 1.2  # from one direction's variance to the next
 
 
 class Survey(NamedTuple):
@@ -36,6 +37,12 @@ class Survey(NamedTuple):
     groups: list[np.ndarray]  # columns of the views side by side
     energies: np.ndarray
     chance: np.ndarray
+
+    @property
+    def sure_rank(self) -> int:
+        """The directions up to the last clear step in the spectrum, which no start may lack."""
+        steps = self.energies[:-1] > CLEAR_STEP * self.energies[1:]
+        return int(np.flatnonzero(steps[: self.rank]).max(initial=0)) + 1
 
 
 class _Spectrum(NamedTuple):
