@@ -71,6 +71,7 @@ def test_a_private_factor_that_runs_through_a_narrow_view_is_no_finding():
     modules = alois.modules(views, **QUICK).modules
     assert list(modules["views"]) == ["a, b", "a, b", ""]
     assert modules["flag"].iloc[2] == "one view: a"
+    assert modules["stability"].min() > 0.99
 
 
 def test_a_finding_names_only_the_views_that_it_ties():

@@ -28,7 +28,7 @@ class SampledModules(SignedModules):
         chain = self._chain(start, seed)
         chain.warm_up(WARM_UP)
         merge_twins(chain)
-        for _ in range(MOST_SPLITS * exhaustive):
+        for _ in range(MOST_SPLITS * (exhaustive and self.is_wide)):
             if not split_merged(chain, max(most_modules(self.panels), len(start.scores))):
                 break
             chain.warm_up(AFTER_A_SPLIT)

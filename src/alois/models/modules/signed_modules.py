@@ -69,7 +69,7 @@ class SignedModules(ModuleModel):
                 "chance": seen.chance,
             }
         )
-        stable = stability >= (STABLE_IF_EXHAUSTIVE if seen.exhaustive else STABLE)
+        stable = stability >= (STABLE_IF_EXHAUSTIVE if seen.exhaustive and self.is_wide else STABLE)
         # A chain's probabilities take its module as given. Where that is in doubt, so are they.
         probability = np.where(stable[:, None], fit.probability, fit.probability * frequency)
         fit = fit._replace(probability=probability, members=likely_members(probability))
@@ -89,6 +89,11 @@ class SignedModules(ModuleModel):
         """Small studies need more starts to settle a consensus, and can afford them."""
         work = self.people * max(sum(self.sizes), self.people)
         return int(np.clip(CELLS_OF_STARTS // work, 10, 24))
+
+    @property
+    def is_wide(self) -> bool:
+        """With fewer features, the spectrum shows every module, and splits find only noise."""
+        return 2 * sum(self.sizes) >= self.people
 
     def usual_rank(self, seed: Seed) -> int:
         seen = self.survey((*seed, 0))
