@@ -57,14 +57,18 @@ class Cohort:
     def people(self) -> pd.Index:
         return self.samples.index
 
+    @property
+    def measured(self) -> np.ndarray:
+        """A mask of those who have a value in any view."""
+        return np.any([view.values.notna().any(axis=1) for view in self.views.values()], axis=0)
+
+    def of_people(self, kept: np.ndarray) -> "Cohort":
+        views = {name: view.of_people(kept) for name, view in self.views.items()}
+        return Cohort(views, self.samples[kept])
+
     def of_measured(self) -> "Cohort":
-        """Without those who have no value in any view."""
-        kept = np.any([view.values.notna().any(axis=1) for view in self.views.values()], axis=0)
-        if kept.all():
-            return self
-        return Cohort(
-            {n: view.of_people(kept) for n, view in self.views.items()}, self.samples[kept]
-        )
+        kept = self.measured
+        return self if kept.all() else self.of_people(kept)
 
 
 def indicator_table(cells: pd.Series) -> pd.DataFrame:

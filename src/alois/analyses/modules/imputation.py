@@ -19,8 +19,7 @@ def imputed_tables(
     if not saved.projection:
         raise InputError("A fit with --preset paper cannot impute. Fit without the preset.")
     models, sizes = saved.imputers or [saved.projection], [len(v.features) for v in saved.views]
-    panels = scaled_panels(saved, prepared, Ledger())
-    given = {i: panels[view.name] for i, view in enumerate(saved.views) if view.name in panels}
+    given = saved.by_position(scaled_panels(saved, prepared, Ledger()))
     scores = [model.scores(given, sizes).T.astype(np.float32) for model in models]
     tables = {}
     for view, columns in zip(saved.views, view_slices(sizes), strict=True):

@@ -1,6 +1,6 @@
 """What `apply` needs of a fit, and its place in a result folder."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple, Self, TypeVar
 
@@ -11,6 +11,7 @@ from alois.analyses.modules.preparation import PreparedView
 from alois.data.result import ResultData
 from alois.models.covariate_design import Covariate
 from alois.models.view_scaling import ViewScaling
+from alois.solvers.factors.panel import Panel
 from alois.solvers.factors.projection import Projection
 
 Arrays = TypeVar("Arrays", ViewScaling, Projection)
@@ -86,6 +87,10 @@ class SavedModel:
             model["ridge"],
             [arrays(Projection, f"imputer_{index}") for index in range(model["imputers"])],
         )
+
+    def by_position(self, panels: Mapping[str, Panel]) -> dict[int, Panel]:
+        """The views that are there, as a projection takes them."""
+        return {i: panels[view.name] for i, view in enumerate(self.views) if view.name in panels}
 
     @property
     def known_features(self) -> dict[str, pd.DataFrame]:

@@ -22,7 +22,7 @@ def score_tables(
 ) -> dict[str, pd.DataFrame]:
     """`scores`, and how well they account for the views that are there."""
     names, sizes = saved.modules, [len(view.features) for view in saved.views]
-    given = {i: panels[view.name] for i, view in enumerate(saved.views) if view.name in panels}
+    given = saved.by_position(panels)
     columns = [view_slices(sizes)[index] for index in given]
     loadings = [saved.loadings[:, part] for part in columns]
     if saved.projection:

@@ -69,8 +69,7 @@ def across_views(
             borne_out = np.maximum(result.p[partners], result.joint_p)
             view_p[:, view] = np.where(np.abs(r) >= SAME_MODULE, borne_out, np.nan)
     tested = sum(result is not None for result in held)
-    held_by = np.square(fit.loadings) * fit.members
-    weight = np.column_stack([held_by[:, columns].sum(axis=1) for columns in views])
+    weight = fit.weight_by_view(views)
     has = weight > 0
     counts = stable[:, None] & (has.sum(axis=1, keepdims=True) > has)
     counted = np.where(counts, np.fmin(view_p * np.where(has, 1, MEMBERLESS), 1), 1)

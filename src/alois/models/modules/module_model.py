@@ -30,6 +30,11 @@ class ModuleFit(NamedTuple):
     objectives: np.ndarray
     converged: bool
 
+    def weight_by_view(self, views: Sequence[slice]) -> np.ndarray:
+        """Factors by views: the sum of the members' squared loadings."""
+        held = np.square(self.loadings) * self.members
+        return np.column_stack([held[:, columns].sum(axis=1) for columns in views])
+
     def arranged(self, rows: np.ndarray, signs: np.ndarray | None = None) -> "ModuleFit":
         """The factors in this order, each times its sign."""
         signs = np.ones(len(rows), np.float32) if signs is None else signs.astype(np.float32)

@@ -47,12 +47,10 @@ class CohortPreparation:
     def apply(self, cohort: Cohort, ledger: Ledger) -> Cohort:
         """The cohort on the scale of the analysis, without those who then have no value."""
         views = {name: self._prepared(name, view, ledger) for name, view in cohort.views.items()}
-        kept = np.any([view.values.notna().any(axis=1) for view in views.values()], axis=0)
-        if kept.all():
-            return Cohort(views, cohort.samples)
-        if not kept.any():
+        prepared = Cohort(views, cohort.samples).of_measured()
+        if prepared.people.empty:
             raise InputError(f"Nobody has a value above zero in {a_few(views)}.")
-        return Cohort({n: view.of_people(kept) for n, view in views.items()}, cohort.samples[kept])
+        return prepared
 
     def invert(self, name: str, prepared: pd.DataFrame, read: View | None = None) -> pd.DataFrame:
         """A table of people by any of a view's features, back in the view's own units.

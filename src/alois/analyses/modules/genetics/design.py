@@ -94,11 +94,9 @@ def plan_genetics(
                 else np.arange(len(columns)) < MOST_MARKERS
             )
     fitted = Cohort({n: view for n, view in views.items() if n not in alone}, cohort.samples)
-    kept = cohort.people.isin(fitted.of_measured().people)
+    kept = fitted.measured
     ledger.drop("person", "views", cohort.people[~kept], "has genotypes only")
-    cohort = Cohort(
-        {name: view.of_people(kept) for name, view in views.items()}, cohort.samples[kept]
-    )
+    cohort = Cohort(views, cohort.samples).of_people(kept)
     return GeneticDesign(cohort, genetics, ancestry[kept], alone)
 
 

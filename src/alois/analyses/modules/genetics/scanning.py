@@ -168,9 +168,7 @@ def _tested(
     """Each of the `fitted` modules takes the better of its two tests, doubled."""
     fit, names = found.fit, [view.name for view in views]
     p, q, view_p, view_match, tied = (part.copy() for part in found.test)
-    held_by = np.square(fit.loadings) * fit.members
-    slices = view_slices([len(view.features) for view in views])
-    weight = np.column_stack([held_by[:, s].sum(axis=1) for s in slices])
+    weight = fit.weight_by_view(view_slices([len(view.features) for view in views]))
     weight[:, [view.is_genotype for view in views]] = 0
     eligible, scan_p = found.stable & weight.any(axis=1), np.ones((len(p), len(scans)))
     for column, scan in enumerate(scans):

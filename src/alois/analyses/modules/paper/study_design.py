@@ -40,13 +40,12 @@ def fitted_cohort(cohort: Cohort, options: ModulesOptions, ledger: Ledger) -> Co
     else:
         left_out = ~fitted
     ledger.drop("person", "samples", cohort.people[left_out], "outside --subset")
-    measured = np.any([view.values.notna().any(axis=1) for view in views.values()], axis=0)
+    screened = Cohort(views, cohort.samples)
+    measured = screened.measured
     ledger.drop(
         "person", "samples", cohort.people[fitted & ~measured], "no value left after the screen"
     )
-    fitted &= measured
-    kept = {name: view.of_people(fitted) for name, view in views.items()}
-    return Cohort(kept, cohort.samples[fitted])
+    return screened.of_people(fitted & measured)
 
 
 def _require_views(cohort: Cohort, names: Sequence[str], flag: str) -> None:
