@@ -5,18 +5,18 @@ import pandas as pd
 from scipy.stats import hypergeom
 
 import alois
-from alois.data.ledger import Ledger
-from alois.data.result import ResultData
+from alois.core.ledger import Ledger
+from alois.core.parallel.runner import Runner
+from alois.core.result import ResultData
+from alois.design.options import InferenceOptions
+from alois.design.study_design import make_design
 from alois.interpret.associations import associate
 from alois.interpret.enrichment import enrich
 from alois.interpret.genes import GeneLists
-from alois.interpret.inference.design import make_design
 from alois.interpret.network import describe_networks
 from alois.io.annotations.gene_map import read_gene_map
 from alois.io.annotations.gene_sets import read_gene_sets
 from alois.io.annotations.network import read_network
-from alois.options.interpretation import InferenceOptions
-from alois.runtime.runner import Runner
 from benchmarks.measure import Figure, false_rate, real_data
 
 SHUFFLES, LISTS = 200, 400

@@ -5,17 +5,17 @@ from collections import defaultdict
 import numpy as np
 import pandas as pd
 
-from alois.data.ledger import Ledger
-from alois.data.subjects import find_clusters
-from alois.data.views import View
+from alois.analyses.modules.view_association import clustered_association_p
+from alois.core.data.views import View
+from alois.core.ledger import Ledger
+from alois.core.parallel.runner import Runner
+from alois.design.options import InferenceOptions
+from alois.design.study_design import make_design
+from alois.design.subjects import find_clusters
 from alois.interpret.associations import association_table
-from alois.interpret.inference.design import make_design
 from alois.interpret.inference.differences import difference_table
 from alois.interpret.inference.models import model_table
 from alois.interpret.inference.replication import NewPeople
-from alois.models.modules.view_association import clustered_association_p
-from alois.options.interpretation import InferenceOptions
-from alois.runtime.runner import Runner
 from alois.stats.group_test import compare_groups
 from alois.stats.subtypes import partition
 from benchmarks.measure import false_rate

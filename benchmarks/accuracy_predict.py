@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 import alois
-from alois.evaluate import metrics
+from alois.stats.validation import metrics
 from benchmarks.labelled_cohorts import SETS, labelled, standardised_folds
 from benchmarks.measure import Figure, real_data
 from benchmarks.nested_search import peer_predictions

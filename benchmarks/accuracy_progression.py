@@ -3,9 +3,9 @@
 import numpy as np
 
 import alois
-from alois.data.ledger import Ledger
-from alois.io.visits.reading import read_visits
-from alois.options.progression import ProgressionOptions
+from alois.analyses.progression.options import ProgressionOptions
+from alois.analyses.progression.reading import read_visits
+from alois.core.ledger import Ledger
 from alois.simulate.visits import simulate_trajectories
 from benchmarks import progression_cohorts as cohorts
 from benchmarks.landmark_forest import forest_aucs

@@ -8,7 +8,7 @@ from sklearn.decomposition import FactorAnalysis
 
 import alois
 from benchmarks.measure import Figure
-from tests.modules.regimes import Regime, correlated_modules, f1, listed_members, precision
+from tests.analyses.modules.regimes import Regime, correlated_modules, f1, listed_members, precision
 
 SEEDS, MOST_CELLS, FOUND = range(1000, 1100), 500_000, 0.8
 

@@ -6,8 +6,8 @@ from scipy.optimize import linear_sum_assignment
 from scipy.stats import hypergeom
 
 import alois
-from alois.runtime.runner import Runner
-from alois.simulate.expression import simulate_expression
+from alois.analyses.signatures.demo import simulate_expression
+from alois.core.parallel.runner import Runner
 from alois.stats.group_test import compare_groups
 from benchmarks.measure import Figure, real_data
 

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
+from alois.analyses.progression.accuracy.censoring import censoring_weights, status
 from alois.analyses.progression.cohort import LandmarkCohort
 from alois.analyses.progression.landmarks import histories
-from alois.evaluate.censoring import censoring_weights, status
-from alois.evaluate.metrics import auc
-from alois.models.progression.histories import Scale, summaries
+from alois.analyses.progression.models.histories import Scale, summaries
+from alois.stats.validation.metrics import auc
 
 
 def forest_aucs(follow_up, result):

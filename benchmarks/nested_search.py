@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.linear_model import ElasticNetCV, LogisticRegressionCV, RidgeCV
 
-from alois.analyses.prediction.paths import INNER_FOLDS, RIDGE_STEPS, SPARSE_STEPS
+from alois.supervised.paths import INNER_FOLDS, RIDGE_STEPS, SPARSE_STEPS
 
 
 def peer_predictions(known, truth, new, solver="saga"):

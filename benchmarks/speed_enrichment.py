@@ -7,12 +7,12 @@ import gseapy
 import numpy as np
 import pandas as pd
 
-from alois.data.annotations import GeneSets
+from alois.core.data.annotations import GeneSets
 from alois.interpret.enrichment import enrich
 from alois.interpret.genes import GeneLists
-from alois.report import factors, render
 from benchmarks.measure import Figure, real_data, seconds, speedup
-from tests.interpretation.planted import plant
+from tests.interpret.planted import plant
+from tests.reports import write_shared_report
 
 LISTS, LIST_SIZE = 40, 300
 
@@ -56,9 +56,7 @@ def _report(modules):
     result = plant(modules, people=273, genes=4026, snps=2956).interpreted()
     with TemporaryDirectory() as name:
         folder = Path(name)
-        taken = seconds(
-            lambda: render.write_report(result, factors.factor_outline(result), folder), 1
-        )
+        taken = seconds(lambda: write_shared_report(result, folder), 1)
         drawn = f"{len(list(folder.glob('figures/*')))} figures"
         size = (folder / "report.html").stat().st_size / 1e6
     yield Figure(f"Page, figures and workbook of {modules} modules, seconds", taken, detail=drawn)

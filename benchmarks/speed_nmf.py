@@ -10,11 +10,11 @@ from sklearn.preprocessing import minmax_scale
 
 from alois import JointNMF
 from alois.analyses.modules.priors import PAPER_PENALTIES
-from alois.simulate.planted_views import Planting
-from alois.solvers.graphs import Graph
+from alois.analyses.modules.simulation.planted_views import Planting
+from alois.sparse_fa.graphs import Graph
 from benchmarks.measure import Figure, seconds, speedup, timed
 from benchmarks.real_cohorts import real_views
-from tests.modules import literal
+from tests.analyses.modules import literal
 
 RANK, MOST_SWEEPS = 40, 100
 

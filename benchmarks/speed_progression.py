@@ -16,16 +16,16 @@ import pandas as pd
 
 from alois.analyses.progression.cohort import LandmarkCohort
 from alois.analyses.progression.landmarks import training_examples
-from alois.data.ledger import Ledger
-from alois.evaluate.folds import person_folds
-from alois.io.visits.reading import read_visits
-from alois.models.progression.examples import fine_edges
-from alois.models.progression.gru_design import Design, Networks
-from alois.models.progression.histories import Scale
-from alois.options.progression import ProgressionOptions
+from alois.analyses.progression.models.examples import fine_edges
+from alois.analyses.progression.models.gru_design import Design, Networks
+from alois.analyses.progression.models.gru_network import Weights
+from alois.analyses.progression.models.hazard import incidence
+from alois.analyses.progression.models.histories import Scale
+from alois.analyses.progression.options import ProgressionOptions
+from alois.analyses.progression.reading import read_visits
+from alois.core.ledger import Ledger
 from alois.simulate.visits import simulate_adni, simulate_trajectories
-from alois.solvers.progression.gru_network import Weights
-from alois.solvers.progression.hazard import incidence
+from alois.stats.validation.folds import person_folds
 from benchmarks.measure import Figure, run_command, speedup
 
 MEMBERS = 5
@@ -86,7 +86,7 @@ def _folds():
 
 
 def _in_jax():
-    from alois.models.progression.gru_fitting import Schedule, fit_members
+    from alois.analyses.progression.models.gru_fitting import Schedule, fit_members
 
     spent, schedule = 0, Schedule(1.0, 0.03, None)
     for number, (design, examples, shown) in enumerate(_folds()):
@@ -102,7 +102,7 @@ def _in_jax():
 def _in_torch():
     import torch
 
-    from alois.models.progression.gru_fitting import Schedule
+    from alois.analyses.progression.models.gru_fitting import Schedule
     from benchmarks import torch_gru
 
     torch.set_num_threads(1)

@@ -14,10 +14,10 @@ import pyarrow as pa
 from bed_reader import create_bed
 from pyarrow import csv
 
-from alois.data.ledger import Ledger
+from alois.core.ledger import Ledger
+from alois.io.options import ReadingOptions
 from alois.io.tables.reading import read_table
 from alois.io.views.cohort import read_cohort
-from alois.options.reading import ReadingOptions
 from benchmarks.measure import Figure, seconds
 
 PEOPLE = [f"{100 + n % 60:03}_S_{1000 + n}" for n in range(800)]

@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 
 import alois
-from alois.simulate.expression import simulate_expression
-from alois.simulate.planted_views import Planting
+from alois.analyses.modules.simulation.planted_views import Planting
+from alois.analyses.signatures.demo import simulate_expression
 from alois.simulate.spectra import simulate_spectra
 from alois.simulate.visits import simulate_trajectories
 from benchmarks.measure import Figure, run_command, seconds

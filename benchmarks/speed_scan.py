@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from alois.data.genotypes import SnpSource
+from alois.core.data.genotypes import SnpSource
+from alois.core.parallel.threads import thread_map
+from alois.genetics.scan import Scan
 from alois.io.genotypes.plink import read_bed
-from alois.models.genetics.scan import Scan
-from alois.solvers.threads import thread_map
 from benchmarks.measure import Figure, Unavailable, run_command, seconds, speedup
 
 PEOPLE = pd.Index([f"per{number}" for number in range(800)], name="#IID")

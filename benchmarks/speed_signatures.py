@@ -12,7 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
 import alois
-from alois.simulate.expression import simulate_expression
+from alois.analyses.signatures.demo import simulate_expression
 from benchmarks.measure import Figure, seconds, speedup
 
 PEOPLE, FEATURES, ITERATIONS, COMPONENTS = 16, 6398, 2000, 13

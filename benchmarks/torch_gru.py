@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from alois.solvers.progression.gru_training import BATCH
+from alois.analyses.progression.models.gru_training import BATCH
 
 
 class Network(nn.Module):

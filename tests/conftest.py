@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import alois.api.run
+from alois.api.saved import analysis_of
 from alois.cli.main import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
@@ -19,6 +21,25 @@ def data():
     if DATA is None or not DATA.is_dir():
         pytest.skip("ALOIS_DATA does not name the folder of real data")
     return DATA
+
+
+@pytest.fixture(scope="session", autouse=True)
+def every_table_is_declared():
+    """Whatever result a test makes, its schema must declare each table and column."""
+    as_saved = alois.api.run.as_saved
+
+    def checked(result):
+        schema = analysis_of(result).schema.load()
+        for name, table in result.tables.items():
+            declared = schema.find(name)
+            assert declared, f"{name} has no schema"
+            described = zip(table, declared.describe(table.columns), strict=True)
+            assert not [column for column, known in described if not known], name
+        return as_saved(result)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(alois.api.run, "as_saved", checked)
+        yield
 
 
 @pytest.fixture

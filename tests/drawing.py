@@ -10,7 +10,7 @@ WIDTHS = (None, 89, 183)  # the page, and a journal's columns
 
 
 def sheet_of(result, content, name, width=None):
-    return render.find_plot(content, name).draw(render.layout_for(result, width))
+    return render.find_plot(content, name).draw(render.layout_for(content, width))
 
 
 def texts_of(sheet):
@@ -49,7 +49,7 @@ def layout_faults(result, content, names=None):
     return {
         (name, width): faults
         for width in WIDTHS
-        for layout in [render.layout_for(result, width)]
+        for layout in [render.layout_for(content, width)]
         for name in names or plots
         if (faults := faults_of(plots[name].draw(layout), layout))
     }

@@ -4,7 +4,23 @@ import re
 
 import pandas as pd
 
-from alois.api.result import _outline as outline_of
+from alois.api.result import public_result as public
+from alois.api.result import report_of
+from alois.interpret.report.outline import factor_outline
+from alois.report import render
+
+
+def outline_of(result):
+    return report_of(result)[1]
+
+
+def shared_outline(result):
+    """The part of the report that modules and signatures share."""
+    return factor_outline(public(result))
+
+
+def write_shared_report(result, folder):
+    render.write_report(result, public(result), shared_outline(result), folder)
 
 
 def methods_of(result):

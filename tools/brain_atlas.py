@@ -73,7 +73,9 @@ def main(wheel):
         table, sep="\t", index=False, float_format="%.1f", lineterminator="\n"
     )
     outlines = json.dumps({"side": outline("x"), "top": outline("z")}, separators=(",", ":"))
-    (PACKAGE / "report" / "assets" / "brain_outlines.json").write_text(outlines + "\n")
+    (PACKAGE / "interpret" / "report" / "assets" / "brain_outlines.json").write_text(
+        outlines + "\n"
+    )
 
 
 if __name__ == "__main__":

@@ -201,7 +201,7 @@ def main(abagen_wheel, nilearn_wheel):
     seen = {name for views in parts.values() for view in views for name in view["regions"]}
     assert seen == set(atlas["name"]), seen ^ set(atlas["name"])
     text = json.dumps(parts, separators=(",", ":"))
-    (PACKAGE / "report" / "assets" / "brain_surfaces.json").write_text(text + "\n")
+    (PACKAGE / "interpret" / "report" / "assets" / "brain_surfaces.json").write_text(text + "\n")
 
 
 if __name__ == "__main__":

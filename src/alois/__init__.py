@@ -1,55 +1,39 @@
-"""Modules, signatures, staging and progression for Alzheimer's cohorts."""
+"""Modules, signatures, prediction, staging and progression for Alzheimer's cohorts."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from alois.api.catalogue import ANALYSES
+from alois.analyses import ANALYSES
+from alois.core.analysis import Lazy
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"
 
 # Names load on first use, so that `import alois` and `alois --help` stay instant.
-_HOMES = {
-    "InputError": "errors",
-    "NumericalError": "errors",
-    "Result": "api.result",
-    "load": "api.result",
-    "apply": "api.apply",
-    "check": "api.check",
-    "demo": "api.demo",
-    "SparseFA": "models.modules.sparse_fa",
-    "JointNMF": "models.modules.joint_nmf",
-    "NonSmoothNMF": "models.signatures.nonsmooth_nmf",
-    "StableICA": "models.signatures.stable_ica",
-    "PeakVoteClassifier": "models.staging.peak_vote",
-    "EigenmatrixClassifier": "models.staging.eigenmatrix",
-    "MultimodalGRU": "models.progression.multimodal_gru",
+_PUBLIC = {
+    "InputError": Lazy("alois.core.errors:InputError"),
+    "NumericalError": Lazy("alois.core.errors:NumericalError"),
+    "Result": Lazy("alois.api.result:Result"),
+    "load": Lazy("alois.api.result:load"),
+    "apply": Lazy("alois.api.apply:apply"),
+    "check": Lazy("alois.api.check:check"),
+    "demo": Lazy("alois.api.demo:demo"),
+    **{name: home for one in ANALYSES.values() for name, home in one.estimators.items()},
 }
-__all__ = [*ANALYSES, *_HOMES]
+__all__ = [*ANALYSES, *_PUBLIC]
 
 if TYPE_CHECKING:
-    from alois.api.apply import apply as apply
-    from alois.api.catalogue import *  # noqa: F403
-    from alois.api.check import check as check
-    from alois.api.demo import demo as demo
-    from alois.api.result import Result as Result
-    from alois.api.result import load as load
-    from alois.errors import InputError as InputError
-    from alois.errors import NumericalError as NumericalError
-    from alois.models.modules.joint_nmf import JointNMF as JointNMF
-    from alois.models.modules.sparse_fa import SparseFA as SparseFA
-    from alois.models.progression.multimodal_gru import MultimodalGRU as MultimodalGRU
-    from alois.models.signatures.nonsmooth_nmf import NonSmoothNMF as NonSmoothNMF
-    from alois.models.signatures.stable_ica import StableICA as StableICA
-    from alois.models.staging.eigenmatrix import EigenmatrixClassifier as EigenmatrixClassifier
-    from alois.models.staging.peak_vote import PeakVoteClassifier as PeakVoteClassifier
+    from alois.api.static_names import *  # noqa: F403
 
 
 def __getattr__(name: str) -> Any:
     if name in ANALYSES:
-        return ANALYSES[name].function.load()
-    if name not in _HOMES:
+        from alois.api.run import analysis_function
+
+        found = analysis_function(name, ANALYSES[name].options, ANALYSES[name].fit.load())
+    elif name in _PUBLIC:
+        found = _PUBLIC[name].load()
+    else:
         raise AttributeError(f"module 'alois' has no attribute {name!r}")
-    return getattr(import_module(f"alois.{_HOMES[name]}"), name)
+    return globals().setdefault(name, found)
 
 
 def __dir__() -> list[str]:

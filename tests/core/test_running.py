@@ -11,16 +11,16 @@ import pandas as pd
 import pytest
 
 import alois
-from alois.api.modules import analyse
+from alois.analyses.modules.options import ModulesOptions
+from alois.analyses.modules.run import analyse
+from alois.analyses.modules.simulation.planted_views import Planting
 from alois.api.run import run
-from alois.models.genetics.scan import Scan
-from alois.options.modules import ModulesOptions
-from alois.runtime.checkpoints import Checkpoints
-from alois.runtime.cluster import connect
-from alois.runtime.runner import Runner
-from alois.simulate.planted_views import Planting
-from tests.readers import test_same_results as small
-from tests.readers.test_genotypes import write_bed
+from alois.core.parallel.checkpoints import Checkpoints
+from alois.core.parallel.cluster import connect
+from alois.core.parallel.runner import Runner
+from alois.genetics.scan import Scan
+from tests.io import test_same_results as small
+from tests.io.test_genotypes import write_bed
 
 VIEWS = Planting(40, {"a": 30, "b": 40}, 2, 1.0, member_share=0.2).draw(0).views
 RESAMPLING = "Starts"
@@ -76,7 +76,7 @@ def test_a_piece_that_was_cut_short_is_done_again(tmp_path):
 
 def test_an_unreachable_scheduler_is_a_plain_error(monkeypatch):
     pytest.importorskip("distributed")
-    monkeypatch.setattr("alois.runtime.cluster.CONNECT_SECONDS", 1)
+    monkeypatch.setattr("alois.core.parallel.cluster.CONNECT_SECONDS", 1)
     with socket.socket() as ours:
         ours.bind(("127.0.0.1", 0))  # held, and never listening
         with pytest.raises(alois.InputError, match="No Dask scheduler answered"):
@@ -151,7 +151,7 @@ def test_workers_read_their_own_snps_if_they_see_the_file(cluster, tmp_path, mon
     options = partial(ModulesOptions, views, restarts=1, permutations=19)
     expected, reads, scanning = run(analyse, options()), [], [False]
     if not seen:
-        monkeypatch.setattr("alois.runtime.runner.see_alike", lambda *given: False)
+        monkeypatch.setattr("alois.core.parallel.runner.see_alike", lambda *given: False)
     correlations = Scan.correlations
     # Only this process is patched.
     monkeypatch.setattr(

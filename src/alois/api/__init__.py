@@ -1,1 +1,1 @@
-"""Read the inputs, run an analysis and hand back a result."""
+"""The Python interface, and the steps that surround every analysis."""

@@ -2,22 +2,20 @@
 
 from pathlib import Path
 
-from alois.api.catalogue import ANALYSES
+from alois.analyses import ANALYSES
 from alois.api.run import analysis_function
+from alois.api.saved import open_result
 from alois.api.shared_options import AnyApplyOptions
-from alois.data.ledger import Ledger
-from alois.data.result import ResultData
-from alois.errors import InputError
-from alois.io.results.destination import Destination
-from alois.io.results.folder import read_model
-from alois.runtime.runner import Runner
+from alois.core.errors import InputError
+from alois.core.ledger import Ledger
+from alois.core.parallel.runner import Runner
+from alois.core.result import ResultData
 
 
 def analyse(options: AnyApplyOptions, ledger: Ledger, runner: Runner) -> ResultData:
     saved = options.result
     if isinstance(saved, Path):
-        Destination(saved).recover()
-        saved = read_model(saved)
+        saved = open_result(saved, model_only=True)
     if not isinstance(saved, ResultData) or saved.analysis not in ANALYSES:
         raise InputError("apply takes the result of an analysis, or its folder.")
     if saved.applied:

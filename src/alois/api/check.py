@@ -2,26 +2,26 @@
 
 from collections.abc import Mapping
 
-from alois.api.catalogue import ANALYSES
+from alois.analyses import ANALYSES
+from alois.analyses.signatures.options import with_scale
 from alois.api.run import python_function
 from alois.api.shared_options import CheckOptions
-from alois.data.columns import types_of
-from alois.data.ledger import Ledger
-from alois.data.views import Cohort
-from alois.errors import InputError
+from alois.core import parsers
+from alois.core.data.columns import types_of
+from alois.core.data.views import Cohort
+from alois.core.errors import InputError
+from alois.core.ledger import Ledger
+from alois.core.options import Source
+from alois.core.plurals import count_text
 from alois.io.column_types import type_columns
 from alois.io.inspection import Inspection, count_levels, describe_input, input_table, presence
 from alois.io.samples import read_samples
 from alois.io.table_reader import TableReader
 from alois.io.tables.reading import require_columns
 from alois.io.views.cohort import OVERHEAD, memory_of_run, read_inputs
-from alois.models.preparation.cohort import CohortPreparation
-from alois.models.preparation.copies import without_copies
-from alois.models.preparation.outliers import OutlierRules
-from alois.options import parsers
-from alois.options.base import Source
-from alois.options.signatures import with_scale
-from alois.plurals import count_text
+from alois.prepare.cohort import CohortPreparation
+from alois.prepare.copies import without_copies
+from alois.prepare.outliers import OutlierRules
 
 
 def inspect_inputs(options: CheckOptions) -> Inspection:
@@ -83,8 +83,8 @@ def _annotate(cohort: Cohort, options: CheckOptions, ledger: Ledger) -> None:
     """Match gene sets, networks and the like, whose match rates then appear among the notes."""
     if not {label.partition(":")[0] for label in options.inputs()} - {"data", "view", "samples"}:
         return
+    from alois.interpret.annotations import read_annotations
     from alois.interpret.interpreter import Interpreter
-    from alois.io.annotations.reading import read_annotations
 
     annotations = read_annotations(options, ledger)
     if annotations.network is not None:

@@ -6,15 +6,15 @@ from typing import Any
 
 import joblib
 
-from alois.api.catalogue import ANALYSES
+from alois.analyses import ANALYSES
+from alois.analyses.modules.demo import demo_cohort
 from alois.api.result import Result, load
 from alois.api.run import python_function, run
 from alois.api.shared_options import DemoOptions
-from alois.errors import InputError
+from alois.core.errors import InputError
+from alois.core.parallel.runner import Progress, Runner, silent
 from alois.io.results.destination import Destination
 from alois.io.results.fingerprints import hash_source
-from alois.runtime.runner import Progress, Runner, silent
-from alois.simulate.views import demo_cohort
 
 # The modules' people come to the clinic, and their scores feed the forecast.
 _CHAIN = ["modules", "progression"]

@@ -7,13 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from alois.api.catalogue import ANALYSES
-from alois.data.result import ResultData
-from alois.errors import InputError, a_few
+from alois.api.saved import analysis_of, open_result
+from alois.api.shared_options import AnyApplyOptions
+from alois.core.errors import InputError
+from alois.core.parsers import source
+from alois.core.result import ResultData
 from alois.io.results.destination import Destination
-from alois.io.results.folder import read_result, write_result
-from alois.options.parsers import source
-from alois.options.report import ReportOptions, column_width
+from alois.io.results.folder import write_result
+from alois.report.options import ReportOptions, column_width
+from alois.report.privacy import PublicResult, public
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -34,26 +36,25 @@ class Result(ResultData):
         destination = Destination(source(folder))
         with destination.replacing(overwrite) as staged:
             if report:
-                from alois.report.privacy import public
                 from alois.report.render import write_report
 
-                content = _outline(shown := public(self))
-                write_report(self, content, staged, shown)
+                shown, content = report_of(self)
+                write_report(self, shown, content, staged)
                 self.findings = list(content.findings)  # so that printing them costs nothing
-            write_result(self, staged)
+            write_result(self, analysis_of(self).schema.load(), staged)
         return destination.path
 
     @cached_property
     def findings(self) -> list[str]:
         """The sentences that open the report."""
-        return list(_outline(self).findings)
+        return list(report_of(self)[1].findings)
 
     @property
     def figures(self) -> list[str]:
         """The names that `figure` takes."""
         from alois.report.render import plots
 
-        return list(plots(_outline(self)))
+        return list(plots(report_of(self)[1]))
 
     def figure(
         self,
@@ -67,29 +68,25 @@ class Result(ResultData):
 
         `width` lays it out for a journal: "single", "double" or millimetres.
         """
-        from alois.report.factors.requested import covariate_plots_of
+        from alois.interpret.report.requested import covariate_plots_of
         from alois.report.render import draw, find_plot, layout_for
 
         try:
             millimetres = None if width is None else column_width(width)
         except ValueError as wanted:
             raise InputError(f"width takes {wanted}, not '{width}'.") from None
+        shown, content = report_of(self)
         if covariate is None:
-            plot = find_plot(_outline(self), name)
+            plot = find_plot(content, name)
         else:
-            (plot,) = covariate_plots_of(self, covariate, [name])
-        return draw(plot, layout_for(self, millimetres), font)
+            (plot,) = covariate_plots_of(shown, covariate, [name])
+        return draw(plot, layout_for(content, millimetres), font)
 
     def write_to(self, data: Any) -> None:
         """Put scores and loadings into an AnnData or MuData, matched by id."""
         from alois.io.views.annotated import write_back
 
         write_back(self, data)
-
-    def __getitem__(self, name: str) -> pd.DataFrame:
-        if name not in self.tables:
-            raise KeyError(f"No table '{name}'. This result has {a_few(self.tables, 50)}.")
-        return self.tables[name]
 
     def __getattr__(self, name: str) -> pd.DataFrame:
         try:
@@ -104,41 +101,42 @@ class Result(ResultData):
     def _repr_html_(self) -> str:
         from alois.report.render import notebook_html
 
-        return notebook_html(self, _outline(self))
+        return notebook_html(self, *report_of(self))
 
 
 def load(folder: Path | str) -> Result:
     """Open a saved result."""
-    path = source(folder)
-    Destination(path).recover()
-    return Result(**vars(read_result(path)))
+    return Result(**vars(open_result(source(folder))))
 
 
 def redraw(options: ReportOptions) -> list[Path]:
     """Draw a saved result's page, figures and workbook again. Returns the files for a paper."""
+    from alois.interpret.report.requested import covariate_plots_of
     from alois.report.blocks import Section
-    from alois.report.factors.requested import covariate_plots_of
-    from alois.report.privacy import public
     from alois.report.render import find_plot, plots, write_for_print, write_report
 
     result, destination = load(options.folder), Destination(options.folder)
-    content, written = _outline(shown := public(result)), list[str]()
+    (shown, content), written = report_of(result), list[str]()
     asked = [p for c in options.covariate for p in covariate_plots_of(shown, c, options.module)]
     if asked:
         sections = [*content.sections, Section("Figures on request", asked)]
         content = replace(content, sections=sections)
     chosen = [find_plot(content, name) for name in options.figure] or plots(content).values()
     with destination.updating() as staged:
-        write_report(result, content, staged, shown)
+        write_report(result, shown, content, staged)
         if options.format:
-            written = write_for_print(shown, content, staged, chosen, options)
+            written = write_for_print(content, staged, chosen, options)
     return [destination.path / "figures" / name for name in written]
 
 
-def _outline(result: ResultData) -> "Outline":
-    if result.analysis not in ANALYSES:
-        raise InputError(f"This alois has no analysis '{result.analysis}'. Upgrade it.")
-    from alois.report.privacy import public
+def public_result(result: ResultData) -> PublicResult:
+    """The result as its page may see it."""
+    analysis = analysis_of(result)
+    options = (AnyApplyOptions, analysis.apply_options) if result.applied else (analysis.options,)
+    return public(result, analysis.schema.load(), options)
 
-    found: Outline = ANALYSES[result.analysis].report(public(result))
-    return found
+
+def report_of(result: ResultData) -> tuple[PublicResult, "Outline"]:
+    """The result as its page may see it, and the outline that its analysis makes of that."""
+    shown = public_result(result)
+    return shown, analysis_of(result).report(shown)

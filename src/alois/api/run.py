@@ -12,16 +12,17 @@ from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 from alois.api.result import Result
-from alois.data.ledger import Ledger
-from alois.data.result import WITHHELD, ResultData
-from alois.errors import InputError, NumericalError
+from alois.api.saved import analysis_of
+from alois.core.errors import InputError, NumericalError
+from alois.core.ledger import DROPPED, Ledger
+from alois.core.options import Options, RunOptions, flag
+from alois.core.parallel.checkpoints import Checkpoints
+from alois.core.parallel.cluster import connect, single_threaded_blas
+from alois.core.parallel.runner import Progress, Runner
+from alois.core.result import WITHHELD, ResultData
 from alois.io.results.destination import Destination
 from alois.io.results.fingerprints import hash_source
 from alois.io.results.folder import as_saved
-from alois.options.base import Options, RunOptions, flag
-from alois.runtime.checkpoints import Checkpoints
-from alois.runtime.cluster import connect, single_threaded_blas
-from alois.runtime.runner import Progress, Runner
 
 Keywords = ParamSpec("Keywords")
 Chosen = TypeVar("Chosen", bound=Options)
@@ -67,16 +68,16 @@ def _run(
             runner.checkpoints = Checkpoints(destination.checkpoints, _fingerprint(provenance))
         try:
             found = analyse(options, ledger, runner)
-            found.require_finite()
+            found.require_finite(analysis_of(found).schema.load().tables)
         except (InputError, NumericalError):
             if runner.checkpoints:
                 runner.checkpoints.discard()
             raise
-    found.tables["dropped"] = ledger.dropped()
+    found[DROPPED] = ledger.dropped()
     # An analysis may record the settings that it really used, such as those of a known layout.
     provenance["settings"] |= found.settings
     _withhold_people(found, provenance["settings"])
-    found.notes, found.steps = ledger.notes, ledger.steps
+    found.notes, found.public_notes, found.steps = ledger.notes, ledger.public_notes, ledger.steps
     result = Result(**vars(as_saved(found)) | provenance)
     if destination:
         with runner.step("Writing the result"):
@@ -119,7 +120,7 @@ def _withhold_people(found: ResultData, settings: dict[str, Any]) -> None:
     for name in ("ignore_columns", "spectra"):
         if isinstance(values := settings.get(name), list) and values:
             found.withhold(flag(name), values)
-            settings[name] = f"{len(values)} given; see the table {WITHHELD}"
+            settings[name] = f"{len(values)} given; see the table {WITHHELD.name}"
 
 
 def _fingerprint(provenance: dict[str, Any]) -> str:

@@ -1,19 +1,17 @@
 """Options of `apply`, `check` and `demo`, which gather those of every analysis."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, MISSING, Field, dataclass, field, fields, make_dataclass, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-from alois.api.catalogue import ANALYSES
-from alois.errors import InputError
-from alois.options import parsers
-from alois.options.apply import ApplyOptions
-from alois.options.base import Option, Options, RunOptions, Source, file_option, flag, option
-from alois.options.interpretation import InterpretationOptions
-from alois.options.reading import ReadingOptions
-
-Own = TypeVar("Own", bound=Options)
+from alois.analyses import ANALYSES
+from alois.core import parsers
+from alois.core.apply_options import ApplyOptions
+from alois.core.errors import InputError
+from alois.core.options import Option, Options, RunOptions, flag, option
+from alois.interpret.options import InterpretationOptions
+from alois.io.check_options import CheckedInputs
+from alois.io.options import ReadingOptions
 
 
 def _borrowed(entry: Field[Any], help: str) -> tuple[str, Any, Any]:
@@ -23,15 +21,6 @@ def _borrowed(entry: Field[Any], help: str) -> tuple[str, Any, Any]:
     metadata = {"option": replace(spec, help=help, parse=parse, choices=())}
     default = False if entry.default is False else None
     return entry.name, Any, field(default=default, metadata=metadata, kw_only=not spec.positional)
-
-
-def _given(options: Options) -> dict[str, Any]:
-    """Click gives an empty tuple for a repeatable flag that was not used."""
-    return {
-        name: value
-        for name, value in vars(options).items()
-        if not (value is None or value is False or (isinstance(value, tuple | dict) and not value))
-    }
 
 
 def _apply_flags() -> Any:
@@ -77,7 +66,7 @@ class AnyApplyOptions(ApplyFlags):
     def for_analysis(self, analysis: str) -> ApplyOptions:
         """Refuses an option that this analysis does not take, rather than ignore it."""
         own_class = ANALYSES[analysis].apply_options
-        own, given = {entry.name: entry for entry in fields(own_class)}, _given(self)
+        own, given = {entry.name: entry for entry in fields(own_class)}, self.given()
         for name in sorted(given.keys() - own.keys()):
             what = "file after its folder" if name == "data" else flag(name)
             raise InputError(f"A {analysis} model takes no {what}. {own_class.USAGE}")
@@ -88,43 +77,11 @@ class AnyApplyOptions(ApplyFlags):
 
 
 @dataclass
-class CheckOptions(ReadingOptions, InterpretationOptions, CheckFlags):
+class CheckOptions(CheckedInputs, InterpretationOptions, CheckFlags):
     """Show what would be read, matched and dropped, fitting nothing.
 
     Put `check` in place of an analysis's name. Flags that do not bear on reading are ignored.
     """
-
-    data: Sequence[Source] = file_option(
-        (),
-        "Views, expression, spectra or visits.",
-        parsers.sources,
-        metavar="INPUTS",
-        positional=True,
-        repeat=True,
-    )
-    _: KW_ONLY
-    view: Mapping[str, Source] = file_option(
-        {},
-        "One kind of measurement, with a name of your choice.",
-        parsers.named_sources,
-        metavar="NAME=FILE",
-        repeat=True,
-        plural="views",
-    )
-    samples: Source | None = file_option(None, "Table with one row a sample.")
-
-    @property
-    def keeps_categories(self) -> bool:
-        return bool(self.label)
-
-    @property
-    def only_input(self) -> Source | None:
-        return self.data[0] if len(self.data) == 1 and not self.view else None
-
-    def for_analysis(self, analysis: type[Own], **inputs: Source) -> Own:
-        """The analysis's own options, from the flags that were given."""
-        own = {entry.name for entry in fields(analysis)}
-        return analysis(**{k: v for k, v in _given(self).items() if k in own} | inputs)
 
 
 @dataclass

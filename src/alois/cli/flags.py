@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from alois.options.base import Option, Options, flag
+from alois.core.options import Option, Options, flag
 
 
 def parameters(options_class: type[Options]) -> list[click.Parameter]:

@@ -15,13 +15,14 @@ import click
 from click.shell_completion import get_completion_class
 
 from alois import __version__
-from alois.api.catalogue import ANALYSES, Lazy
+from alois.analyses import ANALYSES
 from alois.api.shared_options import AnyApplyOptions, CheckOptions, DemoOptions
 from alois.cli.flags import describe_arguments, parameters
-from alois.errors import InputError, NumericalError
-from alois.options.base import Options
-from alois.options.report import ReportOptions
-from alois.plurals import count_text
+from alois.core.analysis import Lazy
+from alois.core.errors import InputError, NumericalError
+from alois.core.options import Options
+from alois.core.plurals import count_text
+from alois.report.options import ReportOptions
 
 FAULT = 1
 BAD_INPUT = 2

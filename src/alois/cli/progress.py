@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
-from alois.runtime import WHOLE_RUN
+from alois.core.parallel import WHOLE_RUN
 
 QUIET_SECONDS = 30  # between a log's lines on one step; nor is a shorter wait worth an estimate
 _TELLING = 0.02  # the share of the work from which its pace says anything

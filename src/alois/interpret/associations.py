@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from alois.data.result import ResultData
-from alois.interpret.cohort_table import cohort_table
-from alois.interpret.covariates import RARE, classify, is_groups
-from alois.interpret.inference.design import MIN_PEOPLE, Design, contrast_name
+from alois.core.parallel.runner import Runner
+from alois.core.result import ResultData
+from alois.design.cohort_table import add_cohort_tables
+from alois.design.covariates import RARE, classify, is_groups
+from alois.design.study_design import MIN_PEOPLE, Design, contrast_name
+from alois.design.survival_outcome import Outcome
 from alois.interpret.inference.models import answer, survival_question
-from alois.interpret.outcomes import Outcome
-from alois.runtime.runner import Runner
 from alois.stats import effects
 from alois.stats.clusters import cluster_means, first_rows, is_constant_within
 from alois.stats.correlation import unit_columns
@@ -39,7 +39,7 @@ def associate(
     """Add the tables `associations`, `covariates` and, unless it is there, `cohort`."""
     scores = result.tables["scores"].set_index("sample").astype(float)
     if design.samples.shape[1] and "cohort" not in result.tables:
-        result.tables["cohort"] = cohort_table(design.samples)
+        add_cohort_tables(result, design.samples)
     result.tables["associations"] = association_table(
         scores, design, runner or Runner(), seed, skip
     )

@@ -5,7 +5,7 @@ import pandas as pd
 from scipy import sparse
 from scipy.optimize import brentq
 
-from alois.data.annotations import GeneSets, fold
+from alois.core.data.annotations import GeneSets, fold
 from alois.interpret.genes import GeneLists
 from alois.stats.hypergeometric import upper_tail
 from alois.stats.significance import benjamini_hochberg

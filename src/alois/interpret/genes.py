@@ -6,10 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from alois.data.annotations import Annotations, chromosome_names, first_symbols, flag_dates, fold
-from alois.data.ledger import Ledger
-from alois.data.views import View
-from alois.errors import InputError, a_few
+from alois.core.data.annotations import (
+    Annotations,
+    chromosome_names,
+    first_symbols,
+    flag_dates,
+    fold,
+)
+from alois.core.data.views import View
+from alois.core.errors import InputError, a_few
+from alois.core.ledger import Ledger
 
 MIN_MATCH = 0.05
 _PLACE_IN_NAME = r"(?i)^((?:chr)?(?:\d\d?|X|Y|MT?))[:_](\d+)(?:$|[:_][ACGT])"

@@ -5,22 +5,22 @@ from collections.abc import Collection, Mapping
 import numpy as np
 import pandas as pd
 
-from alois.data.annotations import Annotations
-from alois.data.ledger import Ledger
-from alois.data.result import ResultData
-from alois.data.views import Cohort, View
-from alois.errors import InputError, a_few
+from alois.core.data.annotations import Annotations
+from alois.core.data.views import Cohort, View
+from alois.core.errors import InputError, a_few
+from alois.core.ledger import Ledger
+from alois.core.parallel.runner import Runner
+from alois.core.result import ResultData
+from alois.design.study_design import Design
 from alois.interpret import enrichment
 from alois.interpret.genes import GeneLists, map_features, matching_views
 from alois.interpret.inference.claims import add_claims
-from alois.interpret.inference.design import Design
 from alois.interpret.inference.held_out import Refit, held_out_table
 from alois.interpret.inference.subtypes import find_subtypes
+from alois.interpret.options import InterpretationOptions
 from alois.interpret.overlap import describe_overlap
 from alois.interpret.pairs import count_pairs, strongest_pairs
 from alois.interpret.regions import place_features
-from alois.options.interpretation import InterpretationOptions
-from alois.runtime.runner import Runner
 
 
 class Interpreter:

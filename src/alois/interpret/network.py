@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from alois.data.annotations import Network, fold
-from alois.data.result import ResultData
+from alois.core.data.annotations import Network, fold
+from alois.core.parallel.kernels import exact_kernel
+from alois.core.parallel.runner import Runner
+from alois.core.result import ResultData
 from alois.interpret.genes import GeneLists
-from alois.runtime.runner import Runner
-from alois.solvers.kernels import exact_kernel
 from alois.stats.significance import benjamini_hochberg, permutation_p
 
 PIECES, ROUNDS_IN_PIECE = 8, 250

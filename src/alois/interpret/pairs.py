@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from alois.data.views import Cohort
+from alois.core.data.views import Cohort
 from alois.stats.clusters import cluster_means
 from alois.stats.correlation_tails import chernoff_tail, normal_scores, t_tail
 

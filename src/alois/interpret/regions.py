@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from alois.data.kinds import ViewKind
-from alois.data.views import View
+from alois.core.data.kinds import ViewKind
+from alois.core.data.views import View
 
 _SIDES = {"l": "left", "lh": "left", "left": "left", "r": "right", "rh": "right", "right": "right"}
 # Words for the measure, and others that say nothing about which region is meant.

@@ -5,10 +5,10 @@ from collections.abc import Collection, Mapping
 import numpy as np
 import pandas as pd
 
-from alois.data.cells import as_text, date_readings
-from alois.data.columns import ColumnType, as_type, infer_type, may_be_codes
-from alois.data.ledger import Ledger
-from alois.errors import InputError, a_few
+from alois.core.data.cells import as_text, date_readings
+from alois.core.data.columns import ColumnType, as_type, infer_type, may_be_codes
+from alois.core.errors import InputError, a_few
+from alois.core.ledger import Ledger
 from alois.io.missing_codes import Codes, apparent_codes, is_settled, refuse_apparent
 
 _MAY_BE_LOST = 0.2  # of a column's cells, as words among numbers

@@ -11,10 +11,10 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
-from alois.data.kinds import ViewKind
-from alois.data.ledger import Kind
+from alois.core.data.kinds import ViewKind
+from alois.core.ledger import Kind
+from alois.core.options import Source
 from alois.io.tables.text import read_start, read_stored_start
-from alois.options.base import Source
 
 
 class Holds(Enum):

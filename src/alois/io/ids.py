@@ -4,9 +4,9 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 
-from alois.data.ledger import Ledger
-from alois.errors import InputError, a_few
-from alois.plurals import count_text
+from alois.core.errors import InputError, a_few
+from alois.core.ledger import Ledger
+from alois.core.plurals import count_text
 
 _WHOLE_NUMBER = re.compile(r"([0-9]+)\.0+")
 _PUNCTUATION = re.compile(r"[\W_]")

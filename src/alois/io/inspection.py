@@ -7,13 +7,13 @@ from textwrap import fill
 import numpy as np
 import pandas as pd
 
-from alois.data.views import Cohort
-from alois.errors import a_few
+from alois.core.data.views import Cohort
+from alois.core.errors import a_few
+from alois.core.options import Source
+from alois.core.plurals import count_text
 from alois.io.formats import Holds, holds
 from alois.io.limits import free_memory, size_text
 from alois.io.tables.text import read_start
-from alois.options.base import Source
-from alois.plurals import count_text
 
 
 @dataclass(repr=False)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import psutil
 
-from alois.errors import InputError
+from alois.core.errors import InputError
 
 MAX_TABLE_BYTES = 8 * 10**9  # of text, once expanded
 MAX_GENOTYPE_BYTES = 500 * 10**9  # these files are streamed, never held whole

@@ -5,11 +5,11 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from alois.data.kinds import WIDE, ordinary_people
-from alois.data.ledger import Ledger
-from alois.errors import InputError, a_few
+from alois.core.data.kinds import WIDE, ordinary_people
+from alois.core.errors import InputError, a_few
+from alois.core.ledger import Ledger
+from alois.io.options import EVERY_VIEW
 from alois.io.tables.reading import coerce
-from alois.options.reading import EVERY_VIEW
 
 Codes = Mapping[str, Sequence[float]]  # by column, as in `TableOptions.missing_codes`
 

@@ -5,8 +5,8 @@ import re
 import numpy as np
 import pandas as pd
 
-from alois.data.ledger import Ledger
-from alois.errors import a_few
+from alois.core.errors import a_few
+from alois.core.ledger import Ledger
 from alois.io.formats import Hints
 from alois.io.missing_codes import apparent_codes
 from alois.io.tables.reading import Table, coerce

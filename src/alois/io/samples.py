@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from alois.data.ledger import Ledger
-from alois.data.levels import fold_levels
-from alois.errors import InputError, a_few
+from alois.core.data.levels import fold_levels
+from alois.core.errors import InputError, a_few
+from alois.core.ledger import Ledger
+from alois.core.options import Source
 from alois.io.formats import Holds, holds
 from alois.io.ids import Roster, refuse_duplicates, unify_ids
 from alois.io.missing_codes import without_codes
@@ -20,7 +21,6 @@ from alois.io.tables.long_tables import remedy_for_repeats
 from alois.io.tables.reading import is_unnamed, typed
 from alois.io.tables.text import read_text
 from alois.io.views import annotated
-from alois.options.base import Source
 
 CLS = "CLS"
 SAMPLES = "the sample table"

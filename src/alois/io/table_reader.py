@@ -8,11 +8,15 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from alois.data.ledger import Ledger
-from alois.errors import InputError, a_few
+from alois.core import parsers
+from alois.core.apply_options import ApplyOptions
+from alois.core.errors import InputError, a_few
+from alois.core.ledger import Ledger
+from alois.core.options import Source
 from alois.io.adni import visit_codes
 from alois.io.formats import Holds, format_of_columns
 from alois.io.missing_codes import Codes
+from alois.io.options import EVERY_VIEW, TableOptions
 from alois.io.tables.id_columns import open_keyed
 from alois.io.tables.reading import (
     Table,
@@ -23,10 +27,6 @@ from alois.io.tables.reading import (
     sheet_names,
     typed,
 )
-from alois.options import parsers
-from alois.options.apply import ApplyOptions
-from alois.options.base import Source
-from alois.options.reading import EVERY_VIEW, TableOptions
 
 
 class Part(NamedTuple):

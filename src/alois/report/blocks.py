@@ -1,14 +1,15 @@
 """What a report is made of. Every string here is plain text: the page escapes it."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
 
 import pandas as pd
 
+from alois.report.drawing.colors import Colors
 from alois.report.drawing.layout import Layout
 from alois.report.drawing.sheet import Sheet
-from alois.report.methods.references import cited
+from alois.report.references import cited
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,33 @@ class Card:
     key: str = ""  # what a member's direction means
 
 
+class Term(NamedTuple):
+    """A term of the field in plain words. A page explains it if its findings hold one of `cues`.
+
+    Cues are in lower case, and match at the start of a word.
+    """
+
+    name: str
+    cues: tuple[str, ...]
+    meaning: str
+
+
+class SearchEntry(NamedTuple):
+    """Something that can be looked up: its name, what it is, and what was found of it."""
+
+    name: str
+    kind: str
+    finding: str
+
+
+@dataclass(frozen=True)
+class Search:
+    """What the page's search box looks through. The page's tables may be cut, but this is whole."""
+
+    example: str = "a name"  # as in "Look up a name"
+    entries: Callable[[], Iterable[SearchEntry]] = tuple
+
+
 @dataclass(frozen=True)
 class Outline:
     """One analysis's part of the page. The page adds what was kept or dropped, and the cohort.
@@ -91,7 +119,11 @@ class Outline:
     sections: Sequence[Section]
     methods: Sequence[str]
     cards: Sequence[Card] = ()
+    colors: Colors = field(default_factory=Colors)
+    terms: Sequence[Term] = ()
+    search: Search = field(default_factory=Search)
 
     @property
     def references(self) -> list[str]:
+        """The works that the methods cite."""
         return cited(self.methods)

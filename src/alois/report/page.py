@@ -10,13 +10,12 @@ from itertools import count
 
 import jinja2
 
-from alois.data.result import ResultData
+from alois.core.result import ResultData
 from alois.report.blocks import OPEN_CARDS, Outline, Plot, Section, Table
 from alois.report.cells import columns_of
-from alois.report.methods.glossary import terms_in
-from alois.report.privacy import public
+from alois.report.glossary import terms_in
+from alois.report.privacy import PublicResult
 from alois.report.provenance import data_sections, settings_section
-from alois.report.search import search_index
 
 PIXELS_PER_INCH = 100
 
@@ -36,17 +35,17 @@ class Picture:
         return "data:image/svg+xml;base64," + base64.b64encode(self.svg.encode()).decode()
 
 
-def page(result: ResultData, content: Outline, pictures: Mapping[Plot, Picture]) -> str:
-    result, assets = public(result), files("alois.report") / "assets"
+def page(result: PublicResult, content: Outline, pictures: Mapping[Plot, Picture]) -> str:
+    assets = files("alois.report") / "assets"
     script = (assets / "page.js").read_text("utf-8")
     return _template("page.html").render(
         result=result,
         content=content,
         sections=[*(part for part in content.sections if part.blocks), *data_sections(result)],
-        terms=terms_in(result.analysis, content),
+        terms=terms_in(content),
         settings=settings_section(result),
         pictures=pictures,
-        index=search_index(result),
+        index=_search_index(content),
         style=(assets / "page.css").read_text("utf-8"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -56,11 +55,21 @@ def page(result: ResultData, content: Outline, pictures: Mapping[Plot, Picture])
 
 
 def notebook_page(
-    result: ResultData, content: Outline, plots: Sequence[Plot], pictures: Mapping[Plot, Picture]
+    result: ResultData,
+    shown: PublicResult,
+    content: Outline,
+    plots: Sequence[Plot],
+    pictures: Mapping[Plot, Picture],
 ) -> str:
     return _template("notebook.html").render(
-        result=result, notes=public(result).notes, content=content, plots=plots, pictures=pictures
+        result=result, notes=shown.notes, content=content, plots=plots, pictures=pictures
     )
+
+
+def _search_index(content: Outline) -> str:
+    """One line an entry, with tabs between its parts."""
+    entries = content.search.entries()
+    return "\n".join("\t".join(" ".join(str(part).split()) for part in entry) for entry in entries)
 
 
 def _template(name: str) -> jinja2.Template:

@@ -1,216 +1,207 @@
-"""A result as the page may see it. Every sentence, table, figure and search line starts here.
+"""A result as the page may see it. Every sentence, table, figure and search entry starts here.
 
-What could single a person out is gone from it, so no part of the report can print that: ids, levels
-that stand for one person or family, and what is known of only a few people.
+What may be shown is decided from the roles of columns and options, before any text is made. Ids
+become pseudonyms, levels that may stand for one person or family become numbers, and summaries of
+a few people are left out. Values are looked up whole: no text is searched or rewritten.
 """
 
-import re
-from collections.abc import Iterable, Iterator
-from dataclasses import fields, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import fields
 from typing import Any
 
 import pandas as pd
 
-from alois.data.result import ResultData
-from alois.interpret.covariates import MIN_GROUP, RARE, may_be_people
+from alois.core.ledger import DROPPED
+from alois.core.options import Option, Options, flag
+from alois.core.result import ResultData
+from alois.core.schema import ResultSchema, Role, TableSchema
+from alois.design.cohort_table import COHORT, COHORT_STATISTICS, Statistic, cohort_table
+from alois.design.covariates import MAX_LEVELS, MIN_GROUP, RARE, may_be_people
 
-FEWEST = 5  # people of whom the page gives a summary
+MIN_SUMMARISED = 5  # people of whom the page gives a summary
 SMALL_COUNT = f"<{MIN_GROUP}"
-_FEWEST_IN_A_BATCH = 10  # a smaller one may be a day on which one family came
-_IDS = ("sample id", "sample", "subject", "other")
-# These name measurements or hold alois's own words.
-_IMPERSONAL = re.compile(
-    r"(trait_)?(feature|view)(_[ab])?|genes?(_[ab]|_set)?|modules?|model|metric|direction|region"
-    r"|kind|source|reason|verdict|stage|risk_group|chromosome|allele|unit"
-)
-_OF_KNOWN_PEOPLE = ("cohort", "covariates", "subtypes", "subtype_levels", "subtype_associations")
-_OF_SCORED_PEOPLE = ("metrics", "confusion", "roc", "calibration")
-_LEVEL = ", n (%)"
-_WORD, _QUOTED = re.compile(r"[^\W_]+"), re.compile(r"(?<!\w)'(.+?)'(?!\w)")
-# This note is for finding a misspelt diagnosis, so it names just those that one person may have.
-_ODD_STATES = re.compile(r"^The states '.*(?= are neither at risk)")
-_MOST_WORDS = 8  # in one id
-_AS_SHAPE = str.maketrans("012345678", "9" * 9)
+NOT_SHOWN = "not shown"
+_MIN_NAMED_BATCH = 10  # people; a smaller batch may be a day on which one family came
 
 
-class _Public(ResultData):
-    """So that each part of the report can ask for it, and the work is done once."""
+class PublicResult(ResultData):
+    """What `public` makes of a result. Only this type reaches the code that writes a report."""
 
 
-def public(result: ResultData) -> ResultData:
-    if isinstance(result, _Public):
-        return result
-    tables = _without_the_few(result)
-    aliases = _Aliases(result)
-    result = replace(result, notes=[_ODD_STATES.sub("Some states", note) for note in result.notes])
-    return replace(
-        _Public(**{part.name: getattr(result, part.name) for part in fields(result)}),
-        tables={name: aliases.table(name, table) for name, table in tables.items()},
-        arrays={},
-        texts={},
-        **{
-            part: aliases.value(getattr(result, part))
-            for part in ("summary", "settings", "inputs", "notes", "steps")
+def public(
+    result: ResultData, schema: ResultSchema, options: Sequence[type[Options]]
+) -> PublicResult:
+    """A copy of the result without what could single a person out.
+
+    A table, or a column of text, that the schema does not declare is left out.
+    """
+    masks = Masks(result, schema)
+    shown = PublicResult(
+        result.analysis,
+        tables={
+            name: masks.table(table, declared)
+            for name, table, declared in _declared_tables(result, schema)
+            if declared.people is None or declared.people(result) >= MIN_SUMMARISED
         },
+        summary=masks.facts(result.summary),
+        model=result.model,
+        applied=result.applied,
+        settings=masks.settings(result.settings, options),
+        inputs=result.inputs,
+        versions=result.versions,
+        notes=result.public_notes,
+        steps=[masks.facts(step) for step in result.steps],
     )
+    if DROPPED in shown:
+        shown[DROPPED] = shown[DROPPED].assign(name=_dropped_names(result, masks))
+    if COHORT_STATISTICS in shown:
+        shown[COHORT_STATISTICS] = _without_small_cells(shown[COHORT_STATISTICS])
+        shown[COHORT] = cohort_table(shown[COHORT_STATISTICS])
+    return shown
 
 
 def too_few(people: int, table: str) -> str:
     """The sentence that stands in for a summary of so few people, or else nothing."""
-    return f"So few are not summarised here: see the table {table}." * (0 < people < FEWEST)
+    return f"So few are not summarised here: see the table {table}." * (0 < people < MIN_SUMMARISED)
 
 
-class _Aliases:
-    """What stands in for each personal word."""
+class Masks:
+    """What stands in for each id, level and batch of one result.
 
-    def __init__(self, result: ResultData) -> None:
+    Attributes
+    ----------
+    people
+        The pseudonym of each id. It is the same in every table, so that tables can still be joined.
+    levels, batches
+        The alias of each level or batch that is not to be named.
+    """
+
+    def __init__(self, result: ResultData, schema: ResultSchema) -> None:
+        self._level_facts = schema.level_facts
+        tables = list(_declared_tables(result, schema))
         ids = {
             name
-            for key, table in result.tables.items()
-            for column in _id_columns(key, table)
-            for name in table[column].unique()
+            for _, table, declared in tables
+            for heading in _with_role(table, declared, Role.ID)
+            for name in table[heading].unique()
         }
         width = len(str(len(ids)))
-        self._people = {name: f"person {n:0{width}}" for n, name in enumerate(sorted(ids), 1)}
-        dropped = result.tables.get("dropped", pd.DataFrame(columns=["kind", "name"]))
-        ids |= set(dropped["name"][~dropped["kind"].isin(["feature", "column"])])
-        self._words = dict.fromkeys(ids, "a person")
-        self._shared = {*result.model.get("stages", ()), *result.tables.get("scores", ())}
-        for table in result.tables.values():
-            self._shared |= set(table["view"].unique()) if "view" in table else set()
-        for heading, sizes in _levels(result):
-            self._add_levels(heading, sizes, ids)
-        for sizes in _batches(result.tables):
-            small = sizes.index[sizes < _FEWEST_IN_A_BATCH]
-            self._words |= {name: f"small batch {n}" for n, name in enumerate(small, 1)}
-        rare = [word for word, n in result.summary.get("censored", {}).items() if n < MIN_GROUP]
-        self._words |= {word: f"rare value {n}" for n, word in enumerate(rare, 1)}
-        # Someone who was never read has no row, but an id written like everyone else's.
-        shapes = {name.translate(_AS_SHAPE) for name in ids if not name.startswith("person ")}
-        self._shapes = {s for s in shapes if s.count("9") >= (7 if s.isdigit() else 3)}
+        self.people = {name: f"person {n:0{width}}" for n, name in enumerate(sorted(ids), 1)}
+        self.levels: dict[str, str] = {}
+        self.batches: dict[str, str] = {}
+        self._unnamed_covariates: set[str] = set()
+        named: set[str] = set()
+        for _, _, declared in tables:
+            for heading, sizes, role in (
+                declared.level_sizes(result) if declared.level_sizes else ()
+            ):
+                if role == Role.BATCH:
+                    self.batches |= _numbered(sizes.index[sizes < _MIN_NAMED_BATCH], "small batch")
+                else:
+                    named |= self._add_levels(heading, sizes)
+        self.levels = {level: alias for level, alias in self.levels.items() if level not in named}
 
-    def table(self, name: str, table: pd.DataFrame) -> pd.DataFrame:
-        changed = {column: table[column].map(self._people) for column in _id_columns(name, table)}
-        for column, kind in table.dtypes.items():
-            if kind.kind in "biuf" or column in changed:
+    def table(self, table: pd.DataFrame, declared: TableSchema) -> pd.DataFrame:
+        """The table with each column treated as its role asks."""
+        aliases = {Role.ID: self.people, Role.LEVEL: self.levels, Role.BATCH: self.batches}
+        shown = table.copy(deep=False)
+        described = declared.describe(table.columns)
+        for (heading, dtype), column in zip(table.dtypes.items(), described, strict=True):
+            role = column.role if column else Role.PRIVATE
+            if dtype.kind in "biuf":
                 continue
-            if name == "dropped" and column == "name":
-                changed[column] = self._dropped(table)
-            elif name in ("covariates", "cohort") or not _IMPERSONAL.fullmatch(column):
-                texts = (text for text in table[column].unique() if isinstance(text, str))
-                if found := {old: new for old in texts if (new := self._text(old)) != old}:
-                    changed[column] = table[column].replace(found)
-        table = table.assign(**changed) if changed else table
-        return _small_cells_hidden(table).rename(columns=self._text) if name == "cohort" else table
+            if role == Role.PRIVATE:
+                del shown[heading]
+            elif aliases.get(role):
+                shown[heading] = table[heading].map(aliases[role]).fillna(table[heading])
+            elif role == Role.CONTRAST and self._unnamed_covariates:
+                covariates = table[_with_role(table, declared, Role.COVARIATE)]
+                hidden = covariates.isin(self._unnamed_covariates).any(axis=1) | covariates.empty
+                shown[heading] = table[heading].mask(hidden & (table[heading] != ""), NOT_SHOWN)
+        return shown
 
-    def value(self, value: Any) -> Any:
-        if isinstance(value, dict):
-            return {self._text(key): self.value(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [self.value(item) for item in value]
-        return self._text(value) if isinstance(value, str) else value
+    def facts(self, facts: dict[str, Any]) -> dict[str, Any]:
+        """The summary or a step, with aliases under the keys that hold levels."""
+        return {
+            key: _replaced(value, self.levels) if key in self._level_facts else value
+            for key, value in facts.items()
+        }
 
-    def _add_levels(self, heading: str, sizes: pd.Series, ids: set[str]) -> None:
-        sizes = sizes[~sizes.index.str.fullmatch(rf"group \d+|{re.escape(RARE)}|")]
-        of_ids = len(sizes) > 2 and sizes.index.isin(ids).mean() > 0.5
-        if of_ids or (len(sizes) and may_be_people(heading, sizes)):
-            self._words |= {name: f"group {n}" for n, name in enumerate(sizes.index, 1)}
-        else:
-            self._shared |= {heading, *sizes.index}
+    def settings(
+        self, settings: dict[str, Any], options: Sequence[type[Options]]
+    ) -> dict[str, Any]:
+        """The settings, with aliases for levels and without the names of participants' files."""
+        declared: dict[str, Option] = {
+            f.name: f.metadata["option"] for one in options for f in fields(one)
+        }
+        aliases, shown = dict.fromkeys(self.people, "a person") | self.levels, dict(settings)
+        for name in declared.keys() & {name for name, value in settings.items() if value}:
+            value = settings[name]
+            if declared[name].private:  # the keys of a mapping are names of views
+                shown[name] = (
+                    dict.fromkeys(value, NOT_SHOWN) if isinstance(value, dict) else NOT_SHOWN
+                )
+            elif declared[name].names_levels:
+                shown[name] = _replaced(value, aliases)
+        return shown
 
-    def _alias(self, word: str) -> str | None:
-        if word in self._shared or (word.isdigit() and len(word) < 4):
-            return None
-        alike = "a person" if word.translate(_AS_SHAPE) in self._shapes else None
-        return self._words.get(word, alike)
-
-    def _text(self, text: str) -> str:
-        whole = text.removesuffix(_LEVEL)
-        if alias := self._alias(whole):
-            return alias + text[len(whole) :]
-        if "'" in text:
-            text = _QUOTED.sub(lambda word: f"'{self._alias(word[1]) or word[1]}'", text)
-        if " vs " in text:
-            text = " vs ".join(self._alias(side) or side for side in text.split(" vs "))
-        return self._within(text) if re.search(r"\d", text) else text
-
-    def _within(self, text: str) -> str:
-        """Ids inside a file's name or a sentence. One without a digit could be a plain word."""
-        spans = [word.span() for word in _WORD.finditer(text)]
-        for first, (start, _) in enumerate(spans):
-            for _, end in reversed(spans[first : first + _MOST_WORDS]):
-                if (alias := self._alias(word := text[start:end])) and re.search(r"\d", word):
-                    return text[:start] + alias + self._within(text[end:])
-        return text
-
-    def _dropped(self, table: pd.DataFrame) -> pd.Series:
-        """Of a feature `doctor=Smith`, only the column."""
-        names = table["name"].where(table["kind"].isin(["feature", "column"]), "")
-        return pd.Series(
-            [self._alias(n) or n.partition("=")[0] for n in names], table.index, object
-        )
+    def _add_levels(self, heading: str, sizes: pd.Series) -> set[str]:
+        """Give aliases to those levels of one column that need them, and return the others."""
+        sizes = sizes.drop([RARE, ""], errors="ignore")
+        if set(sizes.index) <= set(_numbered(range(MAX_LEVELS), "group").values()):
+            return set()  # the fit has numbered them already
+        are_ids = len(sizes) > 2 and sizes.index.isin(list(self.people)).mean() > 0.5
+        if are_ids or may_be_people(heading, sizes):
+            self.levels |= _numbered(sizes.index, "group")
+            self._unnamed_covariates.add(heading)
+            return set()
+        self.levels |= _numbered(sizes.index[sizes < MIN_GROUP], "rare value")
+        return set(sizes.index[sizes >= MIN_GROUP])
 
 
-def _id_columns(name: str, table: pd.DataFrame) -> list[str]:
-    if name in ("covariates", "cohort") or name.startswith("imputed_"):  # headed by the user
-        return [column for column in table.columns[:1] if column in _IDS]
-    return [column for column in _IDS if column in table and table[column].dtype.kind == "O"]
+def _declared_tables(
+    result: ResultData, schema: ResultSchema
+) -> Iterator[tuple[str, pd.DataFrame, TableSchema]]:
+    for name, table in result.tables.items():
+        if declared := schema.find(name):
+            yield name, table, declared
 
 
-def _levels(result: ResultData) -> Iterator[tuple[str, pd.Series]]:
-    """Each column of groups that the page could name, with the size of each group."""
-    tables = result.tables
-    covariates = tables.get("covariates", pd.DataFrame()).iloc[:, 1:]
-    for heading, column in covariates.select_dtypes(exclude="number").items():
-        yield str(heading), column.value_counts()
-    if "groups" in tables:
-        yield result.summary["groups"]["column"], tables["groups"]["group"].value_counts()
-    if "cohort" in tables:
-        rows = tables["cohort"][tables["cohort"]["summary"].str.endswith(_LEVEL)]
-        rows = rows[~rows["characteristic"].isin(covariates.columns)]
-        for heading, own in rows[~rows["summary"].str.contains("other levels")].groupby(
-            "characteristic"
-        ):
-            names = own["summary"].str.removesuffix(_LEVEL)
-            yield str(heading), pd.Series(_counts(own["all"]), names)
+def _with_role(table: pd.DataFrame, declared: TableSchema, role: Role) -> list[str]:
+    return [c.name for c in declared.columns if c.role == role and c.name in table]
 
 
-def _batches(tables: dict[str, pd.DataFrame]) -> Iterator[pd.Series]:
-    if "batches" in tables:
-        yield tables["batches"].groupby("batch")["people"].sum()
-    elif "people" in tables.get("batch_metrics", ()):
-        yield tables["batch_metrics"].groupby("batch")["people"].max()
+def _numbered(names: Iterable[Any], noun: str) -> dict[Any, str]:
+    return {name: f"{noun} {number}" for number, name in enumerate(names, 1)}
 
 
-def _counts(cells: Iterable[str]) -> list[int]:
-    """From `1,200 (40%)`."""
-    return [int(re.sub(r"\D", "", cell.partition(" ")[0]) or 0) for cell in cells]
+def _replaced(value: Any, aliases: dict[str, str]) -> Any:
+    """A JSON value in which each string that has an alias is that alias."""
+    if isinstance(value, dict):
+        return {aliases.get(key, key): _replaced(item, aliases) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_replaced(item, aliases) for item in value]
+    return aliases.get(value, value) if isinstance(value, str) else value
 
 
-def _small_cells_hidden(cohort: pd.DataFrame) -> pd.DataFrame:
-    """Without the groups of a few, the spread of a few values, and counts of one or two."""
-    shown = {name: list(cohort[name]) for name in cohort.columns[:2]}
-    labels = list(zip(*shown.values(), strict=True))
-    for group in cohort.columns[2:]:
-        cells = list(cohort[group])
-        if (size := _counts(cells[:1])[0]) < FEWEST:
-            continue
-        rows = list(zip(labels, cells, strict=True))
-        lacking = {name: _counts([cell])[0] for (name, what), cell in rows if what == "missing"}
-        shown[group] = cells
-        for row, ((name, what), cell) in enumerate(rows):
-            if what not in ("", "missing") and size - lacking.get(name, 0) < FEWEST:
-                cells[row] = ""
-            elif what.endswith(_LEVEL) and 0 < _counts([cell])[0] < MIN_GROUP:
-                cells[row] = SMALL_COUNT
-    return pd.DataFrame(shown)
+def _dropped_names(result: ResultData, masks: Masks) -> pd.Series:
+    """Only features and columns are named, and the indicator `doctor=Smith` only by its column.
+
+    Where a file has its features in rows, a column that the user left out is a person.
+    """
+    dropped, ignored = result[DROPPED], result.settings.get("ignore_columns")
+    people = {*masks.people, *result.withheld(flag("ignore_columns"))}
+    people |= set(ignored) if isinstance(ignored, list) else set()  # as format 1 kept them
+    named = dropped["kind"].isin(["feature", "column"]) & ~dropped["name"].isin(people)
+    return dropped["name"].where(named, "").map(lambda name: name.partition("=")[0])
 
 
-def _without_the_few(result: ResultData) -> dict[str, pd.DataFrame]:
-    """A model can be applied to one person. Then every summary would be that person's value."""
-    summary, hidden = result.summary, list[str]()
-    if len(result.tables.get("scores", range(FEWEST))) < FEWEST:
-        hidden += _OF_KNOWN_PEOPLE
-    if result.applied and summary.get("scored", sum(summary.get("stage_sizes", [FEWEST]))) < FEWEST:
-        hidden += _OF_SCORED_PEOPLE
-    return {name: table for name, table in result.tables.items() if name not in hidden}
+def _without_small_cells(cells: pd.DataFrame) -> pd.DataFrame:
+    """Without groups of a few people, summaries of a few values, and counts of one or two."""
+    sizes = cells[cells["statistic"] == Statistic.SIZE]
+    cells = cells[cells["group"].isin(sizes["group"][sizes["count"] >= MIN_SUMMARISED])]
+    counts = cells["statistic"].isin([Statistic.COUNT, Statistic.OTHER_LEVELS])
+    summaries = counts | cells["statistic"].isin([Statistic.MEAN, Statistic.MEDIAN])
+    text = cells["text"].mask(counts & cells["count"].between(1, MIN_GROUP - 1), SMALL_COUNT)
+    text = text.mask(summaries & (cells["observed"] < MIN_SUMMARISED), "")
+    return cells.drop(columns=["observed", "count"]).assign(text=text)

@@ -4,16 +4,11 @@ from typing import Any
 
 import pandas as pd
 
-from alois.data.result import ResultData
+from alois.core.result import ResultData
 from alois.report.blocks import Section, Table
-from alois.report.privacy import FEWEST, SMALL_COUNT
+from alois.report.privacy import MIN_SUMMARISED, SMALL_COUNT
 from alois.report.style import shorten
 from alois.report.wording import list_text
-
-# The name of a person, spectrum, visit or row may be a participant's id.
-_NAMED_KINDS = ("feature", "column")
-_MAY_NAME_PEOPLE = {"ignore_columns"}  # where features are in rows, a column is a person
-_NEW_PEOPLE = {"data", "view", "samples", "baseline", "join"}  # a file may be one person's
 
 
 def data_sections(result: ResultData) -> list[Section]:
@@ -23,17 +18,14 @@ def data_sections(result: ResultData) -> list[Section]:
         return [kept]
     caption = (
         "The cohort. Percentages are of those with a value. So that no one is singled out, a group "
-        f"of under {FEWEST} is not described, and a count of one or two reads {SMALL_COUNT}."
+        f"of under {MIN_SUMMARISED} is not described, and a count of one or two reads "
+        f"{SMALL_COUNT}."
     )
     return [kept, Section("Cohort", [Table(cohort, caption, "cohort")])]
 
 
 def settings_section(result: ResultData) -> Section:
-    unnamed = _MAY_NAME_PEOPLE | (_NEW_PEOPLE if result.applied else set())
-    settings = [
-        (name, "given; see run.json" if value and name in unnamed else _setting_text(value))
-        for name, value in result.settings.items()
-    ]
+    settings = [(name, _setting_text(value)) for name, value in result.settings.items()]
     settings = [(name, shorten(text, 400)) for name, text in settings if text]
     tables = [
         (settings, ["option", "value"], "Settings of this run."),
@@ -54,7 +46,7 @@ def _kept_and_dropped(result: ResultData) -> list[str | Table]:
     if dropped is None or dropped.empty:
         return [*blocks, "Nothing was dropped."]
     rows = [
-        (kind, source, len(names), reason, list_text(names, 5) if kind in _NAMED_KINDS else "")
+        (kind, source, len(names), reason, list_text(list(filter(None, names)), 5))
         for (kind, source, reason), names in dropped.groupby(["kind", "source", "reason"])["name"]
     ]
     counts = pd.DataFrame(rows, columns=["kind", "source", "dropped", "reason", "names"])

@@ -6,15 +6,14 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from alois.data.result import ResultData
-from alois.errors import InputError, a_few
-from alois.options.report import ReportOptions
+from alois.core.errors import InputError, a_few
+from alois.core.result import ResultData
 from alois.report.blocks import Outline, Plot, Section
-from alois.report.drawing.colors import Colors
 from alois.report.drawing.layout import PRINT_SCALE, Layout
 from alois.report.drawing.svg import as_svg
+from alois.report.options import ReportOptions
 from alois.report.page import Picture, notebook_page, page
-from alois.report.privacy import public
+from alois.report.privacy import PublicResult
 from alois.report.workbook import write_workbook
 
 if TYPE_CHECKING:
@@ -36,12 +35,11 @@ def find_plot(content: Outline, name: str) -> Plot:
     raise InputError(f"There is no figure '{name}'. This result has {a_few(known, 40)}.")
 
 
-def layout_for(result: ResultData, width: float | None = None) -> Layout:
+def layout_for(content: Outline, width: float | None = None) -> Layout:
     """For the page, or for print at a width in millimetres."""
-    colors = Colors(public(result))
     if width is None:
-        return Layout(colors)
-    return Layout(colors, width / _MM / PRINT_SCALE, for_print=True)
+        return Layout(content.colors)
+    return Layout(content.colors, width / _MM / PRINT_SCALE, for_print=True)
 
 
 def draw(plot: Plot, layout: Layout, font: str | None = None) -> "Figure":
@@ -54,26 +52,20 @@ def draw(plot: Plot, layout: Layout, font: str | None = None) -> "Figure":
     return as_figure(sheet, sheet.width, font=font)
 
 
-def notebook_html(result: ResultData, content: Outline) -> str:
+def notebook_html(result: ResultData, shown: PublicResult, content: Outline) -> str:
     """The findings, the first figure and the names of the rest."""
     every = list(_plots_in(content.sections))
-    return notebook_page(result, content, every, _pictures(result, every[:1]))
+    return notebook_page(result, shown, content, every, _pictures(content, every[:1]))
 
 
-def write_report(
-    result: ResultData, content: Outline, folder: Path, shown: ResultData | None = None
-) -> None:
-    """Write report.html, figures/ and tables.xlsx into a folder that exists.
-
-    `shown` is `public(result)`, if that is at hand.
-    """
+def write_report(result: ResultData, shown: PublicResult, content: Outline, folder: Path) -> None:
+    """Write report.html, figures/ and tables.xlsx into a folder that exists."""
     # The workbook's work is mostly outside Python, so it overlaps the drawing. It has frames of
     # its own, as pandas does not promise that one can be read from two threads.
     tables = {name: table.copy(deep=False) for name, table in result.tables.items()}
     with ThreadPoolExecutor(1) as pool:
         workbook = pool.submit(write_workbook, tables, folder / "tables.xlsx")
-        shown = public(shown or result)
-        pictures = _pictures(shown, _plots_in(content.sections))
+        pictures = _pictures(content, _plots_in(content.sections))
         (folder / "figures").mkdir(exist_ok=True)
         for picture in pictures.values():
             (folder / "figures" / picture.file).write_text(picture.svg, "utf-8", newline="\n")
@@ -83,7 +75,6 @@ def write_report(
 
 
 def write_for_print(
-    result: ResultData,
     content: Outline,
     folder: Path,
     chosen: Collection[Plot],
@@ -94,7 +85,7 @@ def write_for_print(
 
     stems, written = _stems(_plots_in(content.sections)), []
     for width in options.width:
-        layout = layout_for(result, width)
+        layout = layout_for(content, width)
         for plot in chosen:
             figure = draw(plot, layout, options.font)
             for kind in options.format:
@@ -111,8 +102,8 @@ def _plots_in(blocks: Iterable[object]) -> Iterator[Plot]:
             yield from _plots_in(block.blocks)
 
 
-def _pictures(result: ResultData, chosen: Iterable[Plot]) -> dict[Plot, Picture]:
-    layout, pictures = layout_for(result), {}
+def _pictures(content: Outline, chosen: Iterable[Plot]) -> dict[Plot, Picture]:
+    layout, pictures = layout_for(content), {}
     for plot, stem in _stems(chosen).items():
         sheet = plot.draw(layout)
         pictures[plot] = Picture(f"{stem}.svg", as_svg(sheet), sheet.width, sheet.height)

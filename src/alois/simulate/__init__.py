@@ -1,1 +1,1 @@
-"""Cohorts with a planted truth, for the demo, the tests and the benchmarks."""
+"""Simulated spectra and visits with a known truth, for the manual's examples and the demo."""

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -80,22 +79,6 @@ def simulate_spectra(
             rows.append((name, name[:5], list(people)[stage[person]], "AB"[person % 2]))
     samples = pd.DataFrame(rows, columns=["sample", "patient", "stage", "chip"])
     return SimulatedSpectra(samples, spectra, masses, np.sort(masses[chosen]))
-
-
-def write_demo(folder: Path, seed: int) -> dict[str, Any]:
-    cohort = simulate_spectra({"control": 24, "MCI": 20, "AD": 16}, profiles=True, seed=seed)
-    cohort.write_folder(folder / "spectra")
-    cohort.samples.to_csv(folder / "samples.csv", index=False)
-    return {
-        "spectra": folder / "spectra",
-        "samples": folder / "samples.csv",
-        "label": "stage",
-        "subject": "patient",
-        "stages": "control,MCI,AD",
-        "batch": "chip",
-        "repeats": 1,
-        "trees": 100,
-    }
 
 
 def _listed(masses: np.ndarray, heights: np.ndarray, random: np.random.Generator) -> np.ndarray:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alois.runtime.runner import Runner
+from alois.core.parallel.runner import Runner
 from alois.stats.clusters import cluster_means, first_rows, is_constant_within
 from alois.stats.correlation import unit_columns
 from alois.stats.permutations import Exchange

@@ -11,40 +11,32 @@ import pandas as pd
 from alois.analyses.modules import record, tables
 from alois.analyses.modules.fitting import Found, fit_and_test, fit_some
 from alois.analyses.modules.flags import flag_modules
-from alois.analyses.modules.genetics.design import (
-    GeneticDesign,
-    plan_genetics,
-    widened,
-    with_idle_views,
-)
-from alois.analyses.modules.genetics.scanning import scan_modules, trait_scores
-from alois.analyses.modules.genetics.summary_statistics import (
-    require_free,
-    write_summary_statistics,
-)
-from alois.analyses.modules.genetics.tables import add_genetics, name_genes, with_listed_snps
+from alois.analyses.modules.genetic_tables import add_genetics, name_genes, with_listed_snps
+from alois.analyses.modules.imputers import fit_imputers
+from alois.analyses.modules.nmf.factorised import Factorised
+from alois.analyses.modules.options import ModulesOptions
 from alois.analyses.modules.own_graphs import place_graphs
 from alois.analyses.modules.paper import experiments
 from alois.analyses.modules.paper.penalty_search import search_penalties
 from alois.analyses.modules.preparation import PreparedView, prepare_views
 from alois.analyses.modules.priors import build_model
 from alois.analyses.modules.saved_model import SavedModel, SavedView
+from alois.analyses.modules.scanning import scan_modules, trait_scores
 from alois.analyses.modules.scoring import score_tables
 from alois.analyses.modules.significance import in_sample
-from alois.data.annotations import Annotations
-from alois.data.genotypes import SnpSource
-from alois.data.ledger import Ledger
-from alois.data.result import ResultData
-from alois.data.subjects import find_clusters, joined
-from alois.data.views import Cohort
-from alois.errors import InputError
-from alois.interpret.inference.design import make_design
+from alois.core.data.annotations import Annotations
+from alois.core.data.genotypes import SnpSource
+from alois.core.data.views import Cohort
+from alois.core.errors import InputError
+from alois.core.ledger import Ledger
+from alois.core.parallel.runner import Runner
+from alois.core.result import ResultData
+from alois.design.study_design import make_design
+from alois.design.subjects import find_clusters, joined
+from alois.genetics.design import GeneticDesign, plan_genetics, widened, with_idle_views
+from alois.genetics.summary_statistics import require_free, write_summary_statistics
 from alois.interpret.interpreter import Interpreter
-from alois.models.modules.factorised import Factorised
-from alois.models.modules.imputers import fit_imputers
-from alois.models.modules.module_model import ModuleModel
-from alois.options.modules import ModulesOptions
-from alois.runtime.runner import Runner
+from alois.sparse_fa.module_model import ModuleModel
 from alois.stats.matching import match_components
 from alois.stats.significance import ALPHA
 

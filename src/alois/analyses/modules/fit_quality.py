@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from alois.solvers.factors.panel import Panel
+from alois.prepare.scaled_view import Panel
 
 SHOWN_CELLS = 1000  # of each view, for the scatter plot
 BLOCK_CELLS = 2_000_000

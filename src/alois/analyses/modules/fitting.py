@@ -6,18 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from alois.analyses.modules.nmf.factorised import Factorised
+from alois.analyses.modules.options import ModulesOptions
 from alois.analyses.modules.significance import (
     CrossViewTest,
     HeldOutView,
     across_views,
     hold_out_views,
 )
-from alois.models.modules.factorised import Factorised
-from alois.models.modules.module_model import ModuleFit, ModuleModel
-from alois.options.modules import ModulesOptions
-from alois.runtime.runner import Runner
-from alois.solvers.factors.chain import standardised
-from alois.solvers.factors.projection import Projection
+from alois.core.parallel.runner import Runner
+from alois.sparse_fa.module_model import ModuleFit, ModuleModel
+from alois.sparse_fa.sampler.chain import standardised
+from alois.sparse_fa.sampler.projection import Projection
 from alois.stats.significance import ALPHA
 
 

@@ -8,10 +8,10 @@ from scipy import spatial
 
 from alois.analyses.modules.fitting import Found
 from alois.analyses.modules.preparation import PreparedView
-from alois.data.headings import describes_disease
-from alois.interpret.covariates import classify, is_groups
-from alois.solvers.graphs import unit_columns
-from alois.solvers.nmf.tiles import view_slices
+from alois.core.data.headings import describes_disease
+from alois.core.data.views import view_slices
+from alois.design.covariates import classify, is_groups
+from alois.sparse_fa.graphs import unit_columns
 from alois.stats.significance import ALPHA
 
 MOSTLY = 0.8  # of a module's squared loadings

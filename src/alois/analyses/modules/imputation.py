@@ -5,11 +5,10 @@ import pandas as pd
 
 from alois.analyses.modules.saved_model import SavedModel, SavedView
 from alois.analyses.modules.scoring import scaled_panels, view_design
-from alois.data.ledger import Ledger
-from alois.data.views import Cohort
-from alois.errors import InputError
-from alois.models.preparation.cohort import CohortPreparation
-from alois.solvers.nmf.tiles import view_slices
+from alois.core.data.views import Cohort, view_slices
+from alois.core.errors import InputError
+from alois.core.ledger import Ledger
+from alois.prepare.cohort import CohortPreparation
 
 
 def imputed_tables(

@@ -7,9 +7,9 @@ import pandas as pd
 from scipy import sparse
 
 from alois.analyses.modules.preparation import PreparedView
-from alois.data.ledger import Ledger
-from alois.errors import InputError, a_few
-from alois.solvers.graphs import Graph, Graphs
+from alois.core.errors import InputError, a_few
+from alois.core.ledger import Ledger
+from alois.sparse_fa.graphs import Graph, Graphs
 
 
 def place_graphs(

@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from alois.data.kinds import ViewKind
-from alois.data.ledger import Ledger
-from alois.data.views import Cohort, View, require_column
-from alois.errors import InputError
-from alois.models.covariate_design import Covariate, design_matrix
-from alois.models.view_scaling import ViewScaling, exact_totals
-from alois.options.modules import ModulesOptions
-from alois.solvers.factors.linkage import linkage_whitener
-from alois.solvers.factors.panel import Panel
+from alois.analyses.modules.options import ModulesOptions
+from alois.core.data.kinds import ViewKind
+from alois.core.data.views import Cohort, View, require_column
+from alois.core.errors import InputError
+from alois.core.ledger import Ledger
+from alois.design.covariate_design import Covariate, design_matrix
+from alois.prepare.scaled_view import Panel
+from alois.prepare.scaling import ViewScaling, exact_totals
+from alois.sparse_fa.sampler.linkage import linkage_whitener
 
 FEWEST_PEOPLE = 6
 

@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 
+from alois.analyses.modules.nmf.paper_modules import PaperModules
+from alois.analyses.modules.nmf.penalised_modules import PenalisedModules
+from alois.analyses.modules.nmf.penalties import Penalties
+from alois.analyses.modules.options import DEFAULT_METHOD, KEPT_PENALTIES, ModulesOptions
 from alois.analyses.modules.preparation import PreparedView
-from alois.errors import InputError
-from alois.models.modules.module_model import ModuleModel
-from alois.models.modules.paper_modules import PaperModules
-from alois.models.modules.penalised_modules import PenalisedModules
-from alois.models.modules.sampled_modules import SampledModules
-from alois.options.modules import DEFAULT_METHOD, KEPT_PENALTIES, ModulesOptions
-from alois.runtime.runner import Runner
-from alois.solvers.graphs import Graphs
-from alois.solvers.nmf.penalties import Penalties
+from alois.core.errors import InputError
+from alois.core.parallel.runner import Runner
+from alois.sparse_fa.graphs import Graphs
+from alois.sparse_fa.module_model import ModuleModel
+from alois.sparse_fa.sampled_modules import SampledModules
 
 PAPER_PENALTIES = Penalties(link=1e-3, graphnet=5e-4, orthogonality=1e-2, ridge=5e-3, sparsity=1e-4)
 MOST_DENSE_FEATURES = 20_000

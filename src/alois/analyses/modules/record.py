@@ -6,15 +6,15 @@ from dataclasses import asdict
 import numpy as np
 
 from alois.analyses.modules.fitting import Found
-from alois.analyses.modules.genetics.scanning import ViewScan
+from alois.analyses.modules.nmf.factorised import Factorised
+from alois.analyses.modules.options import ModulesOptions
 from alois.analyses.modules.preparation import PreparedView
+from alois.analyses.modules.scanning import ViewScan
 from alois.analyses.modules.significance import MOST_FOLDS
-from alois.data.ledger import Ledger
-from alois.data.result import ResultData
-from alois.models.genetics.scan import is_mixed
-from alois.models.modules.factorised import Factorised
-from alois.models.modules.module_model import ModuleModel
-from alois.options.modules import ModulesOptions
+from alois.core.ledger import Ledger
+from alois.core.result import ResultData
+from alois.genetics.scan import is_mixed
+from alois.sparse_fa.module_model import ModuleModel
 
 
 def fit(

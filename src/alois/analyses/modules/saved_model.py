@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from alois.analyses.modules.preparation import PreparedView
-from alois.data.result import ResultData
-from alois.models.covariate_design import Covariate
-from alois.models.view_scaling import ViewScaling
-from alois.solvers.factors.panel import Panel
-from alois.solvers.factors.projection import Projection
+from alois.core.result import ResultData
+from alois.design.covariate_design import Covariate
+from alois.prepare.scaled_view import Panel
+from alois.prepare.scaling import ViewScaling
+from alois.sparse_fa.sampler.projection import Projection
 
 Arrays = TypeVar("Arrays", ViewScaling, Projection)
 

@@ -6,15 +6,14 @@ import numpy as np
 import pandas as pd
 
 from alois.analyses.modules.fit_quality import quality_tables
+from alois.analyses.modules.nmf.nonnegative_scores import nonnegative_scores
 from alois.analyses.modules.saved_model import SavedModel, SavedView
-from alois.data.ledger import Ledger
-from alois.data.result import ResultData
-from alois.data.views import Cohort
-from alois.errors import InputError, a_few, require_finite
-from alois.models.covariate_design import design_matrix
-from alois.solvers.factors.panel import Panel
-from alois.solvers.nmf.nonnegative_scores import nonnegative_scores
-from alois.solvers.nmf.tiles import view_slices
+from alois.core.data.views import Cohort, view_slices
+from alois.core.errors import InputError, a_few, require_finite
+from alois.core.ledger import Ledger
+from alois.core.result import ResultData
+from alois.design.covariate_design import design_matrix
+from alois.prepare.scaled_view import Panel
 
 
 def score_tables(

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alois.models.modules.module_model import SAME_MODULE, ModuleFit, ModuleModel
-from alois.models.modules.view_association import clustered_association_p, in_sample_correlation
-from alois.runtime.runner import Runner
-from alois.solvers.factors.panel import Panel
-from alois.solvers.graphs import unit_columns
+from alois.analyses.modules.view_association import clustered_association_p, in_sample_correlation
+from alois.core.parallel.runner import Runner
+from alois.prepare.scaled_view import Panel
+from alois.sparse_fa.graphs import unit_columns
+from alois.sparse_fa.module_model import SAME_MODULE, ModuleFit, ModuleModel
 from alois.stats.clusters import numbered
 from alois.stats.matching import match_components
 from alois.stats.significance import ALPHA, benjamini_hochberg

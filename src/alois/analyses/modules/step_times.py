@@ -3,10 +3,10 @@
 import math
 from collections.abc import Mapping
 
-from alois.analyses.modules.genetics.feature_loci import MOST_PRODUCTS
-from alois.data.genotypes import SnpSource
-from alois.data.views import Cohort
-from alois.models.genetics import kinship
+from alois.core.data.genotypes import SnpSource
+from alois.core.data.views import Cohort
+from alois.genetics import kinship
+from alois.genetics.feature_loci import MOST_PRODUCTS
 
 
 def step_times(cohort: Cohort, snps: Mapping[str, SnpSource], threads: int) -> dict[str, float]:

@@ -8,7 +8,7 @@ import pandas as pd
 from alois.analyses.modules.fitting import Found
 from alois.analyses.modules.preparation import PreparedView
 from alois.analyses.modules.significance import CrossViewTest
-from alois.models.modules.module_model import ModuleFit
+from alois.sparse_fa.module_model import ModuleFit
 
 
 def feature_names(views: Sequence[PreparedView]) -> pd.DataFrame:

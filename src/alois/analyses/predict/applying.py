@@ -7,16 +7,16 @@ import pandas as pd
 
 from alois.analyses.predict import tables
 from alois.analyses.predict.inputs import Encoded, Inputs, softened
+from alois.analyses.predict.options import PredictApplyOptions
 from alois.analyses.predict.predictor import Predictor
 from alois.analyses.predict.study import COLUMNS, Study, read_truth, subjects_of, with_columns
-from alois.analyses.prediction import scores
-from alois.data.ledger import Ledger
-from alois.data.result import ResultData
-from alois.data.views import Cohort
-from alois.errors import InputError, a_few
-from alois.models.preparation.outliers import OutlierRules
-from alois.models.view_scaling import CLIP
-from alois.options.predict import PredictApplyOptions
+from alois.core.data.views import Cohort
+from alois.core.errors import InputError, a_few
+from alois.core.ledger import Ledger
+from alois.core.result import ResultData
+from alois.prepare.outliers import OutlierRules
+from alois.prepare.scaling import CLIP
+from alois.supervised import scores
 
 _LEAST_SHARE = 0.8  # of a view's features, for the default model to use the view
 _FINGERPRINTED, _FEWEST_VALUES = 200, 5

@@ -8,6 +8,7 @@ import pandas as pd
 from alois.analyses.predict import tables
 from alois.analyses.predict.applying import fingerprints
 from alois.analyses.predict.inputs import Inputs, Recipe
+from alois.analyses.predict.options import PredictOptions
 from alois.analyses.predict.panel import panel_sizes
 from alois.analyses.predict.predictor import Predictor, Tuning, alone_and_without, can_learn
 from alois.analyses.predict.study import YARDSTICK, Study
@@ -18,18 +19,17 @@ from alois.analyses.predict.validation import (
     gathered,
     outside_batch,
 )
-from alois.analyses.prediction import scores
-from alois.analyses.prediction.default_model import PARTS, PARTS_OF_A_NUMBER
-from alois.analyses.prediction.shuffles import batch_association, shuffle_tables
-from alois.data.columns import types_of
-from alois.data.ledger import Ledger
-from alois.data.result import ResultData
-from alois.errors import require_finite
-from alois.evaluate.folds import Fold, person_folds
-from alois.interpret.cohort_table import cohort_table
-from alois.models.labels import mean_by
-from alois.options.predict import PredictOptions
-from alois.runtime.runner import Runner
+from alois.core.data.columns import types_of
+from alois.core.errors import require_finite
+from alois.core.ledger import Ledger
+from alois.core.parallel.runner import Runner
+from alois.core.result import ResultData
+from alois.design.cohort_table import add_cohort_tables
+from alois.stats.validation.folds import Fold, person_folds
+from alois.supervised import scores
+from alois.supervised.default_model import PARTS, PARTS_OF_A_NUMBER
+from alois.supervised.labels import mean_by
+from alois.supervised.shuffles import batch_association, shuffle_tables
 
 _BATCH_BOOTSTRAP_ROUNDS = 600
 
@@ -78,7 +78,7 @@ def predict_label(
     elif options.batch:
         ledger.note("Everyone is of one batch, so none could be held out.")
     people = replace(labels, person=pd.factorize(study.subjects)[0])
-    result.tables["cohort"] = _cohort(study, options)
+    add_cohort_tables(result, *_cohort(study, options))
     result.summary |= {
         "people": len(set(study.subjects)),
         "samples": len(labels.truth),
@@ -178,11 +178,11 @@ def _hold_out_batches(
     result.summary["batches"] = len(names)
 
 
-def _cohort(study: Study, options: PredictOptions) -> pd.DataFrame:
+def _cohort(study: Study, options: PredictOptions) -> tuple[pd.DataFrame, str | None]:
     """Each person's first sample."""
     first = np.unique(study.subjects, return_index=True)[1]
     samples = study.cohort.samples.iloc[first]
     if not study.stages:
-        return cohort_table(samples)
+        return samples, None
     stage = pd.Categorical.from_codes(study.truth[first], list(study.stages))
-    return cohort_table(samples.assign(**{options.label: stage}), by=options.label)
+    return samples.assign(**{options.label: stage}), options.label

@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 
 from alois.analyses.predict.study import YARDSTICK, adjustment
-from alois.data.ledger import Ledger
-from alois.data.nested_arrays import as_arrays, from_arrays
-from alois.data.result import ResultData
-from alois.data.views import Cohort, View, category_of
-from alois.errors import InputError
-from alois.models.covariate_design import Covariate, design_matrix
-from alois.models.labels import FEWEST_PEOPLE, Labels
-from alois.models.preparation.cohort import CohortPreparation
-from alois.models.preparation.outliers import OutlierRules
-from alois.models.view_scaling import ViewScaling
+from alois.core.data.views import Cohort, View, category_of
+from alois.core.errors import InputError
+from alois.core.ledger import Ledger
+from alois.core.nested_arrays import as_arrays, from_arrays
+from alois.core.result import ResultData
+from alois.design.covariate_design import Covariate, design_matrix
+from alois.prepare.cohort import CohortPreparation
+from alois.prepare.outliers import OutlierRules
+from alois.prepare.scaling import ViewScaling
+from alois.supervised.labels import FEWEST_PEOPLE, Labels
 
 SOFT_LIMIT = 2.5  # standard deviations
 

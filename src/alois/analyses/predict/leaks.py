@@ -2,14 +2,14 @@
 
 import numpy as np
 
+from alois.analyses.predict.options import PredictOptions
 from alois.analyses.predict.study import Study, adjustment
-from alois.data.kinds import ViewKind
-from alois.data.ledger import Ledger
-from alois.data.views import columns_as_view
-from alois.errors import InputError, a_few
-from alois.models.labels import Labels
-from alois.options.predict import PredictOptions
+from alois.core.data.kinds import ViewKind
+from alois.core.data.views import columns_as_view
+from alois.core.errors import InputError, a_few
+from alois.core.ledger import Ledger
 from alois.stats.ranks import mid_ranks
+from alois.supervised.labels import Labels
 
 # Shares of a feature's variance that the label explains. No assay is this exact.
 _COPY = 0.995

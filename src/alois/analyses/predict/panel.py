@@ -5,13 +5,13 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from alois.analyses.prediction.calibration import Calibration
-from alois.analyses.prediction.default_model import Training
-from alois.analyses.prediction.paths import InnerFolds
-from alois.evaluate import metrics
-from alois.models.labels import Labels
-from alois.solvers.elastic_net import response
-from alois.solvers.sparse_bayes import forward_selection
+from alois.stats.validation import metrics
+from alois.supervised.calibration import Calibration
+from alois.supervised.default_model import Training
+from alois.supervised.elastic_net import response
+from alois.supervised.labels import Labels
+from alois.supervised.paths import InnerFolds
+from alois.supervised.sparse_bayes import forward_selection
 
 SIZES = (1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 30, 50)
 MOST_LOST = 0.01  # of AUC or R-squared

@@ -9,14 +9,14 @@ import numpy as np
 from alois.analyses.predict.inputs import Encoded
 from alois.analyses.predict.panel import MarkerPanel, fit_panels
 from alois.analyses.predict.study import YARDSTICK
-from alois.analyses.prediction.calibration import Calibration
-from alois.analyses.prediction.default_model import DefaultModel, Training, train_default
-from alois.analyses.prediction.paths import mean_loss
-from alois.data.nested_arrays import as_arrays, from_arrays
-from alois.data.result import ResultData
-from alois.errors import InputError
-from alois.models.labels import Labels
-from alois.models.modules.sparse_fa import SparseFA
+from alois.core.errors import InputError
+from alois.core.nested_arrays import as_arrays, from_arrays
+from alois.core.result import ResultData
+from alois.sparse_fa.estimator import SparseFA
+from alois.supervised.calibration import Calibration
+from alois.supervised.default_model import DefaultModel, Training, train_default
+from alois.supervised.labels import Labels
+from alois.supervised.paths import mean_loss
 
 Views = tuple[str, ...]
 _NEARLY_CALIBRATED = 10.0  # a firm prior, as the blend was fitted to the same people

@@ -6,18 +6,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from alois.analyses.prediction.scores import Predictions
-from alois.data.cells import as_text, natural_order
-from alois.data.columns import ColumnType, type_of
-from alois.data.headings import names_people
-from alois.data.ledger import Ledger
-from alois.data.levels import control_level, fold_levels
-from alois.data.subjects import find_clusters
-from alois.data.views import Cohort, columns_as_view, require_column
-from alois.errors import InputError, a_few
-from alois.models.labels import FEWEST_PEOPLE, MOST_CLASSES, Labels, mean_by
-from alois.models.preparation.copies import without_copies
-from alois.options.predict import PredictOptions
+from alois.analyses.predict.options import PredictOptions
+from alois.core.data.cells import as_text, natural_order
+from alois.core.data.columns import ColumnType, type_of
+from alois.core.data.headings import names_people
+from alois.core.data.levels import control_level, fold_levels
+from alois.core.data.views import Cohort, columns_as_view, require_column
+from alois.core.errors import InputError, a_few
+from alois.core.ledger import Ledger
+from alois.design.subjects import find_clusters
+from alois.prepare.copies import without_copies
+from alois.supervised.labels import FEWEST_PEOPLE, MOST_CLASSES, Labels, mean_by
+from alois.supervised.scores import Predictions
 
 COLUMNS, YARDSTICK = "predictors", "yardstick"  # views made of the sample table's columns
 MOST_BATCHES = 200

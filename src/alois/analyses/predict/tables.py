@@ -10,10 +10,10 @@ from alois.analyses.predict.inputs import Encoded, Inputs
 from alois.analyses.predict.predictor import Predictor
 from alois.analyses.predict.study import YARDSTICK, Study
 from alois.analyses.predict.validation import ALONE, COMBINED, SIZE, WITHOUT
-from alois.analyses.prediction.scores import Predictions, metrics_table
-from alois.evaluate.folds import Fold
-from alois.evaluate.intervals import interval
-from alois.models.preparation.cohort import describe
+from alois.prepare.cohort import describe
+from alois.stats.validation.folds import Fold
+from alois.stats.validation.intervals import interval
+from alois.supervised.scores import Predictions, metrics_table
 
 _COMPARED = ("auc", "balanced_accuracy", "r2", "mae")
 _ROUNDS, _CURVE_ROUNDS = 2000, 400

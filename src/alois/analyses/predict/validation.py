@@ -17,13 +17,13 @@ from alois.analyses.predict.predictor import (
     fit_views_model,
 )
 from alois.analyses.predict.study import YARDSTICK, Study, of_rows
-from alois.analyses.prediction.baselines import from_batch_alone
-from alois.analyses.prediction.default_model import train_default
-from alois.analyses.prediction.shuffles import linear_scores, rank_agreement, shuffled_labels
-from alois.data.ledger import Ledger
-from alois.evaluate.folds import Fold
-from alois.models.labels import Labels, mean_by
-from alois.runtime.runner import Runner
+from alois.core.ledger import Ledger
+from alois.core.parallel.runner import Runner
+from alois.stats.validation.folds import Fold
+from alois.supervised.baselines import from_batch_alone
+from alois.supervised.default_model import train_default
+from alois.supervised.labels import Labels, mean_by
+from alois.supervised.shuffles import linear_scores, rank_agreement, shuffled_labels
 
 ALONE, WITHOUT, SIZE = "only:", "without:", "size:"  # open the names of models
 COMBINED = "views_and_yardstick"

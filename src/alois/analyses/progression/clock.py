@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from alois.data.ledger import Ledger
-from alois.data.visits import WIDEST_GAP_RATIO, FollowUp, Visits, tidy_time
-from alois.errors import InputError
+from alois.core.data.visits import WIDEST_GAP_RATIO, FollowUp, Visits, tidy_time
+from alois.core.errors import InputError
+from alois.core.ledger import Ledger
 
 _DAYS = {"days": 1.0, "weeks": 7.0, "months": 365.25 / 12, "years": 365.25}
 

@@ -7,13 +7,12 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from alois.analyses.progression.accuracy.censoring import status
 from alois.analyses.progression.landmarks import histories
-from alois.data.ledger import Ledger
-from alois.data.visits import Cause, FollowUp, State, level_name
-from alois.evaluate.censoring import status
-from alois.evaluate.onsets import Onsets, possible_onsets
-from alois.interpret.cohort_table import cohort_table
-from alois.models.progression.histories import last_values
+from alois.analyses.progression.models.histories import last_values
+from alois.analyses.progression.onsets import Onsets, possible_onsets
+from alois.core.data.visits import Cause, FollowUp, State, level_name
+from alois.core.ledger import Ledger
 
 FEWEST = 5  # converters, and people who do not convert, for a figure to be estimated
 _USUAL_GROUPS = ("converter", "stable", "reverter", "censored")
@@ -175,7 +174,7 @@ def characteristics(cohort: LandmarkCohort, levels: dict[str, list[str]]) -> pd.
         chosen = pd.Series(np.array(words, dtype=object)[coded.argmax(1)])
         if not cohort.follow_up.visits.are_ids(words):
             latest[column] = chosen.where(~np.isnan(coded[:, 0]))
-    return cohort_table(latest.assign(**{"(group)": cohort.groups}), "(group)")
+    return latest.assign(**{"(group)": cohort.groups})
 
 
 def note_late_visits(cohort: LandmarkCohort, unit: str, ledger: Ledger) -> None:

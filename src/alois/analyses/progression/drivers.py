@@ -10,9 +10,9 @@ from alois.analyses.progression.accuracy.resampling import Sample, averaged, boo
 from alois.analyses.progression.cohort import LandmarkCohort
 from alois.analyses.progression.forecaster import Forecaster
 from alois.analyses.progression.inputs import Inputs
-from alois.evaluate import metrics
-from alois.evaluate.intervals import interval
-from alois.models.progression.histories import made_typical
+from alois.analyses.progression.models.histories import made_typical
+from alois.stats.validation import metrics
+from alois.stats.validation.intervals import interval
 
 _REASONS = 3
 _MOST_CANDIDATES = 40

@@ -4,20 +4,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alois.evaluate.blending import blend, blend_shares
-from alois.evaluate.censoring import censoring_weights, status
-from alois.evaluate.onsets import possible_onsets
-from alois.models.progression.examples import Examples
-from alois.models.progression.gru_design import Networks
-from alois.models.progression.histories import Scale, typical_trend
-from alois.models.progression.multimodal_gru import MultimodalGRU
-from alois.models.progression.simple_forecasts import (
+from alois.analyses.progression.accuracy.censoring import censoring_weights, status
+from alois.analyses.progression.models.examples import Examples
+from alois.analyses.progression.models.gru_design import Networks
+from alois.analyses.progression.models.histories import Scale, typical_trend
+from alois.analyses.progression.models.multimodal_gru import MultimodalGRU
+from alois.analyses.progression.models.simple_forecasts import (
     HistoryLogistic,
     LastVisit,
     summarised,
     with_own_rates,
 )
+from alois.analyses.progression.onsets import possible_onsets
 from alois.stats.survival import aalen_johansen
+from alois.stats.validation.blending import blend, blend_shares
 
 BLENDED = ("last_visit", "history_logistic", "gru")
 # Counted as people. The two that learn from every landmark vary less, so they start ahead.

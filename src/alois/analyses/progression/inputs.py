@@ -11,9 +11,9 @@ from alois.analyses.progression.cohort import (
     cases_and_controls,
     exclusions,
 )
-from alois.data.ledger import Ledger
-from alois.data.visits import Cause, Visits, level_name
-from alois.errors import InputError
+from alois.core.data.visits import Cause, Visits, level_name
+from alois.core.errors import InputError
+from alois.core.ledger import Ledger
 
 Levels = Mapping[str, Sequence[str]]  # of each column of text
 Inputs = dict[str, np.ndarray]  # an input's name, and the places of its columns

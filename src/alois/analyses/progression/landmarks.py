@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from alois.data.visits import FollowUp, State, Visits, tidy_time
-from alois.models.progression.examples import Examples
+from alois.analyses.progression.models.examples import Examples
+from alois.core.data.visits import FollowUp, State, Visits, tidy_time
 
 _ADDED_LANDMARKS = 9
 _FEWEST_PEOPLE = 10

@@ -20,12 +20,12 @@ from alois.analyses.progression.cohort import LandmarkCohort
 from alois.analyses.progression.forecaster import Forecaster
 from alois.analyses.progression.inputs import input_columns
 from alois.analyses.progression.landmarks import history_blocks
-from alois.data.ledger import Ledger
-from alois.data.nested_arrays import from_arrays
-from alois.data.result import ResultData
-from alois.data.visits import FollowUp, State, Visits
-from alois.errors import InputError, a_few
-from alois.runtime.runner import Runner
+from alois.core.data.visits import FollowUp, State, Visits
+from alois.core.errors import InputError, a_few
+from alois.core.ledger import Ledger
+from alois.core.nested_arrays import from_arrays
+from alois.core.parallel.runner import Runner
+from alois.core.result import ResultData
 
 ARRAY_PREFIX = "default."
 _MAY_BE_AT_RISK = [State.AT_RISK, State.UNKNOWN]

@@ -12,11 +12,11 @@ from alois.analyses.progression.landmarks import (
     pretraining_examples,
     training_examples,
 )
-from alois.data.visits import FollowUp, Visits
-from alois.models.progression.examples import Examples
-from alois.models.progression.histories import count_only, first_only
-from alois.models.progression.multimodal_gru import MultimodalGRU
-from alois.models.progression.simple_forecasts import LastVisit, boosted
+from alois.analyses.progression.models.examples import Examples
+from alois.analyses.progression.models.histories import count_only, first_only
+from alois.analyses.progression.models.multimodal_gru import MultimodalGRU
+from alois.analyses.progression.models.simple_forecasts import LastVisit, boosted
+from alois.core.data.visits import FollowUp, Visits
 
 
 @dataclass(frozen=True)

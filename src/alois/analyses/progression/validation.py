@@ -22,12 +22,12 @@ from alois.analyses.progression.folds import Folding, Piece, run_fold
 from alois.analyses.progression.forecaster import BLENDED
 from alois.analyses.progression.landmarks import pretraining_examples
 from alois.analyses.progression.saved import ARRAY_PREFIX
-from alois.data.ledger import Ledger
-from alois.data.nested_arrays import as_arrays
-from alois.data.result import ResultData
-from alois.data.visits import Cause
-from alois.evaluate.folds import Fold
-from alois.runtime.runner import Runner
+from alois.core.data.visits import Cause
+from alois.core.ledger import Ledger
+from alois.core.nested_arrays import as_arrays
+from alois.core.parallel.runner import Runner
+from alois.core.result import ResultData
+from alois.stats.validation.folds import Fold
 
 
 def cross_validate(folding: Folding, folds: int, ledger: Ledger, runner: Runner) -> ResultData:

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from alois.analyses.signatures.groups import Groups
-from alois.data.ledger import Ledger
-from alois.data.result import ResultData
-from alois.interpret.inference.design import Design
-from alois.runtime.runner import Runner
+from alois.core.ledger import Ledger
+from alois.core.parallel.runner import Runner
+from alois.core.result import ResultData
+from alois.design.study_design import Design
 from alois.stats.group_test import auc_of_effect, compare_groups
 from alois.stats.significance import ALPHA
 

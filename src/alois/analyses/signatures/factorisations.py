@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy.stats import median_abs_deviation, norm
 
+from alois.analyses.signatures.ica.estimator import STABLE, StableICA
+from alois.analyses.signatures.nsnmf.estimator import NonSmoothNMF
 from alois.analyses.signatures.preparation import Prepared
 from alois.analyses.signatures.settings import FitSettings
-from alois.models.signatures.nonsmooth_nmf import NonSmoothNMF
-from alois.models.signatures.stable_ica import STABLE, StableICA
-from alois.runtime.runner import Runner
+from alois.core.parallel.runner import Runner
 from alois.stats.correlation import unit_columns
 
 _HIGHEST_CUT = 0.9  # where most genes belong to one metagene, median + 3 MAD would pass 1

@@ -10,23 +10,23 @@ from alois.analyses.signatures.comparison import compare
 from alois.analyses.signatures.factorisations import Factorisation, run_ica, run_nsnmf
 from alois.analyses.signatures.gene_lists import list_genes
 from alois.analyses.signatures.groups import Groups, as_outcome, choose_groups
+from alois.analyses.signatures.ica.estimator import STABLE
 from alois.analyses.signatures.model import Signatures
+from alois.analyses.signatures.options import SignaturesOptions
 from alois.analyses.signatures.preparation import VIEW, Prepared, prepare
 from alois.analyses.signatures.settings import PAPER_FEATURES, FitSettings
 from alois.analyses.signatures.tables import add_scores, fixed_columns_first, sorted_data
-from alois.data.columns import types_of
-from alois.data.ledger import Ledger
-from alois.data.result import ResultData
-from alois.data.subjects import find_clusters
-from alois.data.views import Cohort, View
-from alois.errors import InputError
-from alois.interpret.cohort_table import cohort_table
-from alois.interpret.inference.design import Design, make_design
+from alois.core.data.columns import types_of
+from alois.core.data.views import Cohort, View
+from alois.core.errors import InputError
+from alois.core.ledger import Ledger
+from alois.core.parallel.runner import Runner
+from alois.core.result import ResultData
+from alois.design.cohort_table import add_cohort_tables
+from alois.design.study_design import Design, make_design
+from alois.design.subjects import find_clusters
 from alois.interpret.inference.held_out import Refit
 from alois.interpret.interpreter import Interpreter
-from alois.models.signatures.stable_ica import STABLE
-from alois.options.signatures import SignaturesOptions
-from alois.runtime.runner import Runner
 from alois.stats.correlation import unit_columns
 
 _METHODS = {"ica": run_ica, "nsnmf": run_nsnmf}
@@ -222,7 +222,7 @@ def _interpret(
 ) -> None:
     samples, view = design.samples, cohort.views[VIEW]
     if groups:
-        result.tables["cohort"] = cohort_table(samples, groups.column)
+        add_cohort_tables(result, samples, groups.column)
     kept = View(view.values.loc[logs.index, logs.columns], view.features.loc[logs.columns])
     # The group has had its test. A second one among the covariates would give it a second p-value.
     skip = [groups.column] if groups else []

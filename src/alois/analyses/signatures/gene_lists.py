@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from alois.analyses.signatures.groups import Groups
-from alois.data.result import ResultData
+from alois.core.result import ResultData
 from alois.stats.significance import ALPHA
 
 _COLUMNS = ["gene", "group", "direction", "found_by", "modules", "log2_change", "feature", "p"]

@@ -7,12 +7,12 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from alois.data.ledger import Ledger
-from alois.data.levels import control_level, require_level
-from alois.data.views import columns_hint, require_column
-from alois.errors import InputError
-from alois.interpret.covariates import MIN_GROUP, as_groups
-from alois.options.interpretation import InferenceOptions
+from alois.core.data.levels import control_level, require_level
+from alois.core.data.views import columns_hint, require_column
+from alois.core.errors import InputError
+from alois.core.ledger import Ledger
+from alois.design.covariates import MIN_GROUP, as_groups
+from alois.design.options import InferenceOptions
 
 MOST_GROUPS = 20
 

@@ -6,11 +6,11 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from alois.analyses.signatures.ica.estimator import ica_scores
+from alois.analyses.signatures.nsnmf.solver import encode
 from alois.analyses.signatures.scales import Normaliser
-from alois.data.result import ResultData
-from alois.models.preparation.transform import Preparation
-from alois.models.signatures.stable_ica import ica_scores
-from alois.solvers.signatures.nonsmooth import encode
+from alois.core.result import ResultData
+from alois.prepare.transform import Preparation
 
 PREFIXES = {"ica": "IC", "nsnmf": "NMF"}
 _LEARNED = ("means", "spreads")

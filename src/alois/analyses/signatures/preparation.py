@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from alois.analyses.signatures.scales import Normaliser
-from alois.data.kinds import ViewKind
-from alois.data.ledger import Kind, Ledger
-from alois.errors import InputError
-from alois.models.preparation.transform import Preparation
+from alois.core.data.kinds import ViewKind
+from alois.core.errors import InputError
+from alois.core.ledger import Kind, Ledger
+from alois.prepare.transform import Preparation
 
 VIEW = "expression"
 FEWEST_PEOPLE, FEWEST_FEATURES = 4, 10

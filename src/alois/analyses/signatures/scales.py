@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from alois.data.kinds import ViewKind
-from alois.models.preparation.transform import Preparation
-from alois.options.signatures import KINDS
+from alois.analyses.signatures.options import KINDS
+from alois.core.data.kinds import ViewKind
+from alois.prepare.transform import Preparation
 
 _WIDEST_DOUBLINGS = 8
 _SAFE_POWER = 50  # 2 to twice this power is still well within float32

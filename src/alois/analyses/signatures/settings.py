@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Self
 
-from alois.data.ledger import Ledger
-from alois.errors import InputError
-from alois.models.signatures.stable_ica import MOST_COMPONENTS
-from alois.options.signatures import SignaturesOptions
+from alois.analyses.signatures.ica.estimator import MOST_COMPONENTS
+from alois.analyses.signatures.options import SignaturesOptions
+from alois.core.errors import InputError
+from alois.core.ledger import Ledger
 
 PAPER_FEATURES = 6398
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from alois.analyses.signatures.model import Signatures
-from alois.data.result import ResultData
+from alois.core.result import ResultData
 
 _GENE_BINS, _PEOPLE_BINS = 120, 100
 

@@ -8,20 +8,20 @@ import pandas as pd
 from alois.analyses.signatures.comparison import compare
 from alois.analyses.signatures.groups import Groups, as_outcome, choose_groups
 from alois.analyses.signatures.model import Signatures
+from alois.analyses.signatures.options import SignaturesApplyOptions
 from alois.analyses.signatures.preparation import FEWEST_PEOPLE, VIEW, is_control, measured_people
 from alois.analyses.signatures.scales import Normaliser
 from alois.analyses.signatures.tables import add_scores, fixed_columns_first
-from alois.data.annotations import fold
-from alois.data.kinds import ViewKind
-from alois.data.ledger import Ledger
-from alois.data.levels import find_level
-from alois.data.result import ResultData
-from alois.data.views import Cohort, View
-from alois.errors import InputError, a_few
+from alois.core.data.annotations import fold
+from alois.core.data.kinds import ViewKind
+from alois.core.data.levels import find_level
+from alois.core.data.views import Cohort, View
+from alois.core.errors import InputError, a_few
+from alois.core.ledger import Ledger
+from alois.core.parallel.runner import Runner
+from alois.core.result import ResultData
 from alois.interpret.inference.claims import add_claims
 from alois.interpret.inference.second_cohort import replicate, second_design
-from alois.options.signatures import SignaturesApplyOptions
-from alois.runtime.runner import Runner
 
 LEAST_COVERAGE = 0.2
 # Someone measured as the fit was lies a median of 0.67 SD from its means. Another platform or

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from alois.analyses.prediction import scores
 from alois.analyses.staging.likeness import likeness
 from alois.analyses.staging.preprocessing.cleaning import (
     Recipe,
@@ -13,11 +12,12 @@ from alois.analyses.staging.preprocessing.cleaning import (
 )
 from alois.analyses.staging.saved_model import SavedModel
 from alois.analyses.staging.study import LabelledSpectra
-from alois.data.ledger import Ledger
-from alois.data.nested_arrays import from_arrays
-from alois.data.result import ResultData
-from alois.data.spectra import Peaks, Spectra
-from alois.runtime.runner import Runner
+from alois.core.data.spectra import Peaks, Spectra
+from alois.core.ledger import Ledger
+from alois.core.nested_arrays import from_arrays
+from alois.core.parallel.runner import Runner
+from alois.core.result import ResultData
+from alois.supervised import scores
 
 _UNLIKE = "unlike the training spectra"
 _CUT_SHORT = "does not span the masses that the model uses"

@@ -4,15 +4,15 @@ from typing import Any
 
 import pandas as pd
 
-from alois.analyses.prediction.scores import metrics_table
-from alois.analyses.prediction.shuffles import batch_association
+from alois.analyses.staging.options import StagingOptions
 from alois.analyses.staging.study import LabelledSpectra
 from alois.analyses.staging.validation import HeldOut, Hyperparameters, cross_validate, make_folds
-from alois.data.ledger import Ledger
-from alois.data.result import ResultData
-from alois.models.labels import FEWEST_PEOPLE
-from alois.options.staging import StagingOptions
-from alois.runtime.runner import Runner
+from alois.core.ledger import Ledger
+from alois.core.parallel.runner import Runner
+from alois.core.result import ResultData
+from alois.supervised.labels import FEWEST_PEOPLE
+from alois.supervised.scores import metrics_table
+from alois.supervised.shuffles import batch_association
 
 _BOOTSTRAP_ROUNDS = 600
 

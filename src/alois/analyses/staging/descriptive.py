@@ -5,12 +5,12 @@ import pandas as pd
 from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.spatial.distance import cdist
 
+from alois.analyses.staging.classifiers.eigenmatrix import EigenmatrixClassifier
 from alois.analyses.staging.preprocessing.features import Features
+from alois.analyses.staging.preprocessing.peak_grid import PeakGrid
 from alois.analyses.staging.study import LabelledSpectra
 from alois.analyses.staging.validation import Split
-from alois.models.labels import mean_by
-from alois.models.staging.eigenmatrix import EigenmatrixClassifier
-from alois.models.staging.peak_grid import PeakGrid
+from alois.supervised.labels import mean_by
 
 MOST_COMPARED = 400  # people; distances between all pairs grow with the square
 _CURVES_A_STAGE = 6

@@ -3,24 +3,24 @@
 import numpy as np
 import pandas as pd
 
-from alois.analyses.prediction import scores
-from alois.analyses.prediction.default_model import PARTS
 from alois.analyses.staging import batches, descriptive
 from alois.analyses.staging.likeness import lowest_ordinary
 from alois.analyses.staging.markers import peaks_table
+from alois.analyses.staging.options import StagingOptions
 from alois.analyses.staging.preprocessing.cleaning import KINDS, Recipe
 from alois.analyses.staging.preprocessing.features import Features
 from alois.analyses.staging.preprocessing.screening import screen
 from alois.analyses.staging.saved_model import SavedModel
 from alois.analyses.staging.shuffles import shuffle_tests
 from alois.analyses.staging.validation import Hyperparameters, cross_validate, make_folds, split
-from alois.data.ledger import Ledger
-from alois.data.nested_arrays import as_arrays
-from alois.data.result import ResultData
-from alois.data.spectra import Spectra
-from alois.interpret.cohort_table import cohort_table
-from alois.options.staging import StagingOptions
-from alois.runtime.runner import Runner
+from alois.core.data.spectra import Spectra
+from alois.core.ledger import Ledger
+from alois.core.nested_arrays import as_arrays
+from alois.core.parallel.runner import Runner
+from alois.core.result import ResultData
+from alois.design.cohort_table import add_cohort_tables
+from alois.supervised import scores
+from alois.supervised.default_model import PARTS
 
 
 def stage_spectra(
@@ -55,8 +55,10 @@ def stage_spectra(
         "peaks": peaks_table(study, grid.mz, features, options.seed, runner),
         "blend": pd.DataFrame({"model": PARTS, "share": shares / shares.sum()}),
         "quality": _with_fit(quality, features, alike.mean(axis=0).filled(np.nan)),
-        "cohort": _cohort(spectra, quality["fault"] == "", options.label),
     }
+    add_cohort_tables(
+        result, _cohort(spectra, quality["fault"] == "", options.label), options.label
+    )
     ledger.step("peak_test", within_batches=study.batch_pattern.any())
     fingerprints = np.sort([one.fingerprint() for one in spectra.spectra])
     result.arrays = as_arrays(model) | {"fingerprints": fingerprints}
@@ -87,4 +89,4 @@ def _cohort(spectra: Spectra, usable: pd.Series, label: str) -> pd.DataFrame:
     """One row a person, with the columns on which a person's spectra agree."""
     table = spectra.table[usable]
     samples = spectra.samples[usable].assign(**{label: table["stage"]}).groupby(table["subject"])
-    return cohort_table(samples.first().loc[:, samples.nunique().max() <= 1], by=label)
+    return samples.first().loc[:, samples.nunique().max() <= 1]

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 from scipy.stats import median_abs_deviation
 
+from alois.analyses.staging.preprocessing.peak_grid import Measured
 from alois.analyses.staging.study import LabelledSpectra
-from alois.models.labels import mean_by
-from alois.models.staging.peak_grid import Measured
+from alois.supervised.labels import mean_by
 
 _SMALLEST_GROUP = 3  # people; the mean of fewer would be close to somebody's own spectrum
 _LEAST_MARGIN = 0.2

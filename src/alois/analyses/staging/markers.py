@@ -5,13 +5,13 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from alois.analyses.prediction.shuffles import shuffled_labels
 from alois.analyses.staging.preprocessing.features import Features
 from alois.analyses.staging.study import LabelledSpectra
-from alois.models.labels import mean_by
-from alois.runtime.runner import Runner
+from alois.core.parallel.runner import Runner
 from alois.stats.ranks import mid_ranks
 from alois.stats.significance import benjamini_hochberg
+from alois.supervised.labels import mean_by
+from alois.supervised.shuffles import shuffled_labels
 
 _ROUNDS_A_PIECE = 1000
 _ROUNDS_A_PEAK = 50  # so that a lone marker can still reach q = 0.02

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from alois.analyses.prediction.default_model import DefaultModel, train_default
 from alois.analyses.staging.likeness import typical_spectra
 from alois.analyses.staging.preprocessing.features import Features, Featuriser
 from alois.analyses.staging.study import LabelledSpectra
 from alois.analyses.staging.validation import Hyperparameters
+from alois.supervised.default_model import DefaultModel, train_default
 
 
 @dataclass(frozen=True)

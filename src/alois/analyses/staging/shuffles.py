@@ -6,18 +6,13 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from alois.analyses.prediction.default_model import train_default
-from alois.analyses.prediction.shuffles import (
-    linear_scores,
-    rank_agreement,
-    shuffle_tables,
-    shuffled_labels,
-)
+from alois.analyses.staging.options import StagingOptions
 from alois.analyses.staging.study import LabelledSpectra
 from alois.analyses.staging.validation import Hyperparameters, Split, split
-from alois.evaluate.folds import Fold
-from alois.options.staging import StagingOptions
-from alois.runtime.runner import Runner
+from alois.core.parallel.runner import Runner
+from alois.stats.validation.folds import Fold
+from alois.supervised.default_model import train_default
+from alois.supervised.shuffles import linear_scores, rank_agreement, shuffle_tables, shuffled_labels
 
 _ROUNDS_A_PIECE = {"linear": 1000, "default": 20}
 

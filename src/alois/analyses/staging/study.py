@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from alois.analyses.prediction.scores import Predictions
-from alois.data.spectra import Peaks
-from alois.models.labels import Labels, mean_by
+from alois.core.data.spectra import Peaks
+from alois.supervised.labels import Labels, mean_by
+from alois.supervised.scores import Predictions
 
 
 @dataclass(frozen=True)

@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alois.analyses.prediction.baselines import from_batch_alone
-from alois.analyses.prediction.default_model import train_default
+from alois.analyses.staging.classifiers.eigenmatrix import EigenmatrixClassifier
+from alois.analyses.staging.classifiers.peak_vote import PeakVoteClassifier
 from alois.analyses.staging.likeness import likeness, typical_spectra
+from alois.analyses.staging.options import StagingOptions
 from alois.analyses.staging.preprocessing.features import Features, Featuriser
 from alois.analyses.staging.study import LabelledSpectra
-from alois.evaluate.folds import Fold, holdout_folds, person_folds
-from alois.models.staging.eigenmatrix import EigenmatrixClassifier
-from alois.models.staging.peak_vote import PeakVoteClassifier
-from alois.options.staging import StagingOptions
-from alois.runtime.runner import Runner
+from alois.core.parallel.runner import Runner
+from alois.stats.validation.folds import Fold, holdout_folds, person_folds
+from alois.supervised.baselines import from_batch_alone
+from alois.supervised.default_model import train_default
 
 
 @dataclass(frozen=True)

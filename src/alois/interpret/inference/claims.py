@@ -2,16 +2,16 @@
 
 from collections.abc import Collection, Mapping
 
-from alois.data.kinds import ViewKind
-from alois.data.ledger import Ledger
-from alois.data.result import ResultData
-from alois.data.views import View
+from alois.core.data.kinds import ViewKind
+from alois.core.data.views import View
+from alois.core.ledger import Ledger
+from alois.core.parallel.runner import Runner
+from alois.core.result import ResultData
+from alois.design.study_design import Design
 from alois.interpret.associations import associate
-from alois.interpret.inference.design import Design
 from alois.interpret.inference.differences import difference_table
 from alois.interpret.inference.models import model_table
 from alois.interpret.inference.subtypes import place_people
-from alois.runtime.runner import Runner
 
 _LOGGED = (ViewKind.COUNTS, ViewKind.INTENSITY, ViewKind.LOG)
 

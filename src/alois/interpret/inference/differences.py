@@ -5,11 +5,11 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from alois.data.kinds import ViewKind
-from alois.data.ledger import Ledger
-from alois.data.views import View
-from alois.interpret.covariates import MIN_GROUP, is_groups
-from alois.interpret.inference.design import Design, contrast_name
+from alois.core.data.kinds import ViewKind
+from alois.core.data.views import View
+from alois.core.ledger import Ledger
+from alois.design.covariates import MIN_GROUP, is_groups
+from alois.design.study_design import Design, contrast_name
 from alois.stats.clusters import cluster_sums
 from alois.stats.regression.estimates import covariate_basis
 from alois.stats.regression.moderated import moderated_differences

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 import numpy as np
 import pandas as pd
 
-from alois.interpret.inference.design import Design
+from alois.design.study_design import Design
 from alois.interpret.inference.models import answer, questions
 from alois.interpret.inference.replication import (
     FEWEST_PEOPLE,

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from alois.interpret.covariates import MIN_GROUP, is_groups
-from alois.interpret.inference.design import Design, contrast_name
-from alois.interpret.outcomes import Outcome
-from alois.runtime.runner import Runner
+from alois.core.parallel.runner import Runner
+from alois.design.covariates import MIN_GROUP, is_groups
+from alois.design.study_design import Design, contrast_name
+from alois.design.survival_outcome import Outcome
 from alois.stats.effects import ODDS, SLOPE, SURVIVAL
 from alois.stats.regression.estimates import Estimates, covariate_basis
 from alois.stats.regression.likelihoods import ProportionalHazards, ProportionalOdds

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from alois.interpret.inference.design import Design
+from alois.design.study_design import Design
 from alois.stats.clusters import cluster_means
 from alois.stats.correlation import unit_columns
 from alois.stats.correlation_tails import normal_scores

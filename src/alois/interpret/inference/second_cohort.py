@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from alois.data.ledger import Ledger
-from alois.data.levels import find_level
-from alois.data.result import ResultData
-from alois.data.subjects import NONE, find_clusters
-from alois.errors import InputError, a_few
-from alois.interpret.covariates import classify, is_groups
-from alois.interpret.inference.design import Design, contrast_name, make_design
+from alois.core.data.levels import find_level
+from alois.core.errors import InputError, a_few
+from alois.core.ledger import Ledger
+from alois.core.result import ResultData
+from alois.design.covariates import classify, is_groups
+from alois.design.options import InferenceOptions, Survival
+from alois.design.study_design import Design, contrast_name, make_design
+from alois.design.subjects import NONE, find_clusters
+from alois.design.survival_outcome import find_outcome
 from alois.interpret.inference.replication import NewPeople, strongest_links, verdicts
-from alois.interpret.outcomes import find_outcome
-from alois.options.interpretation import InferenceOptions, Survival
 from alois.stats.significance import ALPHA
 
 

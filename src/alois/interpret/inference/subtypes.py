@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from alois.data.result import ResultData
+from alois.core.parallel.runner import Runner
+from alois.core.result import ResultData
+from alois.design.covariates import is_groups
+from alois.design.study_design import Design
 from alois.interpret.associations import association_table
-from alois.interpret.covariates import is_groups
-from alois.interpret.inference.design import Design
-from alois.runtime.runner import Runner
 from alois.stats.clusters import first_rows
 from alois.stats.subtypes import SMALLEST, nearest, partition
 

@@ -2,8 +2,8 @@
 
 import re
 
-from alois.data.kinds import ViewKind
-from alois.errors import InputError
+from alois.core.data.kinds import ViewKind
+from alois.core.errors import InputError
 from alois.io.formats import Hints
 from alois.io.tables.dialects import Unwrapped, properties_of
 from alois.io.tables.layout import Layout, find_delimiter, head_rows

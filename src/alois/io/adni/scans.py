@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from alois.data.levels import fold_levels
+from alois.core.data.levels import fold_levels
 
 # fmt: off
 _LEFT_CORTEX = {

@@ -5,15 +5,15 @@ import re
 import numpy as np
 import pandas as pd
 
-from alois.data.cells import as_text, date_readings, parse_numbers
-from alois.data.ledger import Ledger
-from alois.errors import a_few
+from alois.core.data.cells import as_text, date_readings, parse_numbers
+from alois.core.errors import a_few
+from alois.core.ledger import Ledger
+from alois.core.plurals import count_text
 from alois.io.adni import scans, visit_codes
 from alois.io.formats import Hints
 from alois.io.tables.id_columns import text_columns
 from alois.io.tables.reading import Table, coerce
 from alois.io.visits.cells import is_text, measurements
-from alois.plurals import count_text
 
 DATES = ("EXAMDATE", "VISDATE", "SCANDATE", "DRAWDTE")  # when a measurement was taken
 _CODES = (-1, -4, -5)

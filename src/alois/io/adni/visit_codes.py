@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from alois.data.ledger import Ledger
-from alois.data.levels import fold_level, fold_levels
+from alois.core.data.levels import fold_level, fold_levels
+from alois.core.ledger import Ledger
 
 IDS = ("PTID", "RID")
 COLUMNS = ("VISCODE", "VISCODE2")  # the second is the same in every phase of the study

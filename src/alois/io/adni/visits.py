@@ -5,9 +5,9 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from alois.data.ledger import Ledger
-from alois.data.levels import fold_levels
-from alois.errors import a_few
+from alois.core.data.levels import fold_levels
+from alois.core.errors import a_few
+from alois.core.ledger import Ledger
 from alois.io.adni import visit_codes
 from alois.io.adni.tables import date_column
 from alois.io.adni.visit_codes import IDS, subject_column

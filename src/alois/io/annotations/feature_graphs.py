@@ -2,10 +2,10 @@
 
 import pandas as pd
 
-from alois.data.ledger import Ledger
-from alois.errors import InputError
+from alois.core.errors import InputError
+from alois.core.ledger import Ledger
+from alois.core.options import Source
 from alois.io.tables.reading import label_of, numbers, read_table
-from alois.options.base import Source
 
 _WEIGHT_NAMES = ("weight", "combined_score", "score", "r2", "r")
 _PLINK_ENDS = ["SNP_A", "SNP_B"]

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from alois.data.annotations import chromosome_names, flag_dates
-from alois.data.ledger import Ledger
-from alois.errors import InputError, a_few
+from alois.core.data.annotations import chromosome_names, flag_dates
+from alois.core.errors import InputError, a_few
+from alois.core.ledger import Ledger
+from alois.core.options import Source
 from alois.io.tables.headings import find_column, names_in, read_annotation
 from alois.io.tables.reading import label_of, numbers
-from alois.options.base import Source
 
 _HEADINGS = (
     ("chromosome", "chr", "chrom", "chromosomename", "chromosomescaffoldname", "seqnames"),

@@ -7,15 +7,15 @@ from pathlib import Path
 
 import pandas as pd
 
-from alois.data.annotations import GeneSets, flag_dates, fold
-from alois.data.ledger import Ledger
-from alois.errors import InputError
+from alois.core.data.annotations import GeneSets, flag_dates, fold
+from alois.core.errors import InputError
+from alois.core.ledger import Ledger
+from alois.core.options import Source
 from alois.io.formats import Holds, holds
 from alois.io.tables.headings import find_column, names_in, read_annotation
 from alois.io.tables.layout import split_line
 from alois.io.tables.reading import label_of
 from alois.io.tables.text import read_text
-from alois.options.base import Source
 
 _SET = ("geneset", "gsname", "set", "term", "pathway", "source")
 _GENE = ("genesymbol", "symbol", "gene", "target")

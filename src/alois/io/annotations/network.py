@@ -6,15 +6,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from alois.data.annotations import Network, flag_dates, fold
-from alois.data.ledger import Ledger
-from alois.errors import InputError
+from alois.core.data.annotations import Network, flag_dates, fold
+from alois.core.errors import InputError
+from alois.core.ledger import Ledger
+from alois.core.options import Source
 from alois.io.formats import Holds, holds
 from alois.io.tables.headings import find_column, names_in, read_annotation
 from alois.io.tables.layout import SPACES, split_line
 from alois.io.tables.reading import label_of, numbers
 from alois.io.tables.text import read_start, read_text
-from alois.options.base import Source
 
 _HUMAN = 9606
 _STEMS = ("symbol", "preferredname", "officialsymbolinteractor", "gene", "node", "protein")

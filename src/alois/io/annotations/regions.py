@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from alois.errors import InputError, a_few
+from alois.core.errors import InputError, a_few
+from alois.core.options import Source
 from alois.io.limits import require_memory
 from alois.io.tables.headings import find_column, names_in, read_annotation
 from alois.io.tables.reading import label_of, numbers
-from alois.options.base import Source
 
 _IMAGE_ENDINGS = (".nii", ".nii.gz", ".mgz", ".mgh")
 _NAME = ("region", "name", "regionname", "roiname", "labelname", "structname", "label", "roi")

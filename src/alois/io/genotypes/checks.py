@@ -3,19 +3,19 @@
 import numpy as np
 import pandas as pd
 
-from alois.data.genotypes import HELD_CALLS, NO_CALL, PANEL, SnpSource, are_autosomal
-from alois.data.kinds import ViewKind
-from alois.data.ledger import Ledger
-from alois.errors import InputError
+from alois.core.data.genotypes import HELD_CALLS, NO_CALL, PANEL, SnpSource, are_autosomal
+from alois.core.data.kinds import ViewKind
+from alois.core.errors import InputError
+from alois.core.ledger import Ledger
+from alois.core.parallel.kernels import exact_kernel
+from alois.genetics.hardy_weinberg import hardy_weinberg_p
+from alois.genetics.ld_pruning import prune
 from alois.io.genotypes.reading import Genotypes, genome_order
 from alois.io.ids import canonical_order, refuse_duplicates
 from alois.io.limits import require_memory
+from alois.io.options import USUAL_FEATURES, ReadingOptions
 from alois.io.views.feature_filters import report_width, thinned
 from alois.io.views.measurements import Measurements
-from alois.options.reading import USUAL_FEATURES, ReadingOptions
-from alois.solvers.kernels import exact_kernel
-from alois.stats.genetics.hardy_weinberg import hardy_weinberg_p
-from alois.stats.genetics.ld_pruning import prune
 
 MOST_LISTED, MOST_PRUNED = 20_000, 100_000  # SNPs
 _SPACED = "evenly spaced along the genome"

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from pgenlib import PgenReader
 
-from alois.data.genotypes import NO_CALL
-from alois.errors import InputError
+from alois.core.data.genotypes import NO_CALL
+from alois.core.errors import InputError
 from alois.io.genotypes.plink import own_ids, prefix_of
 from alois.io.genotypes.reading import Genotypes, describe_variants
 from alois.io.limits import MAX_VARIANTS, require_at_most

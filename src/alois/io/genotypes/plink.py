@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from alois.data.genotypes import NO_CALL
-from alois.data.ledger import Ledger
-from alois.errors import InputError
+from alois.core.data.genotypes import NO_CALL
+from alois.core.errors import InputError
+from alois.core.ledger import Ledger
 from alois.io.genotypes.reading import Genotypes, as_counts, describe_variants
 from alois.io.ids import without_family
 from alois.io.limits import MAX_GENOTYPE_BYTES, MAX_VARIANTS, require_at_most, require_memory

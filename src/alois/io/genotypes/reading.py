@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from alois.data.genotypes import NO_CALL
-from alois.errors import InputError
+from alois.core.data.genotypes import NO_CALL
+from alois.core.errors import InputError
 
 _CALLS_A_CHUNK = 8_000_000
 

@@ -5,11 +5,11 @@ import re
 import numpy as np
 import pandas as pd
 
-from alois.data.annotations import chromosome_names
-from alois.data.genotypes import NO_CALL, SnpSource
+from alois.core.data.annotations import chromosome_names
+from alois.core.data.genotypes import NO_CALL, SnpSource
 from alois.io.genotypes.checks import checks_of_calls, tally
 from alois.io.genotypes.reading import genome_order
-from alois.options.reading import ReadingOptions
+from alois.io.options import ReadingOptions
 
 _PLACE = r"(?i)(?:^|(?:^|[_.:-])chr)(\d\d?|X|Y|MT?)[:_](\d+)(?:$|[:_])"
 

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from alois.data.genotypes import NO_CALL
-from alois.errors import InputError
+from alois.core.data.genotypes import NO_CALL
+from alois.core.errors import InputError
 from alois.io.genotypes.plink import spellings
 from alois.io.genotypes.reading import Genotypes, as_counts, describe_variants
 from alois.io.ids import refuse_duplicates

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from alois.errors import InputError, a_few
+from alois.core.errors import InputError, a_few
 from alois.io.results.fingerprints import hash_file
 from alois.io.results.folder import MANIFEST, hash_folder, read_manifest, write_manifest
 

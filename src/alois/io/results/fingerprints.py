@@ -5,8 +5,8 @@ from pathlib import Path
 
 import joblib
 
-from alois.errors import InputError
-from alois.options.base import Source
+from alois.core.errors import InputError
+from alois.core.options import Source
 
 PLINK_PARTS = (".bed", ".bim", ".fam")
 PLINK_2_PARTS = (".pgen", ".pvar", ".psam")

@@ -10,29 +10,27 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from alois.data.result import WITHHELD, ResultData
-from alois.errors import InputError
+from alois.core.errors import InputError
+from alois.core.result import WITHHELD, ResultData
+from alois.core.schema import ResultSchema
 from alois.io.results.fingerprints import hash_file
-from alois.io.results.format_1 import UPGRADES
 from alois.io.results.formulas import guarded, unguarded
 
 FORMAT = "alois-result"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST = "run.json"
-# What `apply` needs of a fit. None holds an id.
-_MODEL_TABLES = ("modules", "members", "models", "regions", "enrichment")
-_KNOWN_PEOPLE = ("people", WITHHELD)  # `apply` uses these too, where they are at hand
+_KNOWN_PEOPLE = ("people", WITHHELD.name)  # `apply` uses these tables too, where they are at hand
 _RECORDED = ("analysis", "applied", "settings", "inputs", "versions", "notes", "summary")
 
 
-def write_result(result: ResultData, folder: Path) -> None:
+def write_result(result: ResultData, schema: ResultSchema, folder: Path) -> None:
     """Write tables and model into a folder, and a manifest of every file that is then in it."""
     (folder / "tables").mkdir()
     (folder / "model").mkdir()
     for name, table in result.tables.items():
         path = folder / "tables" / f"{name}.tsv"
         guarded(table).to_csv(path, sep="\t", index=False, lineterminator="\n")
-        if name in _MODEL_TABLES and not result.applied:
+        if (declared := schema.find(name)) and declared.saved_with_model and not result.applied:
             shutil.copyfile(path, folder / "model" / path.name)
     for name, text in result.texts.items():
         (folder / name).write_text(text, "utf-8", newline="\n")
@@ -43,6 +41,7 @@ def write_result(result: ResultData, folder: Path) -> None:
         "format_version": FORMAT_VERSION,
         "seed": result.settings.get("seed"),
         **{key: getattr(result, key) for key in _RECORDED},
+        "public_notes": result.public_notes,
         "steps": result.steps,
         "tables": {name: _column_types(table) for name, table in result.tables.items()},
         "texts": list(result.texts),
@@ -51,17 +50,16 @@ def write_result(result: ResultData, folder: Path) -> None:
     write_manifest(folder, manifest)
 
 
-def read_result(folder: Path) -> ResultData:
-    manifest = read_manifest(folder)
+def read_result(folder: Path, manifest: dict[str, Any]) -> ResultData:
+    """Everything in a result folder, as it was saved."""
     return _read(folder, manifest, {name: f"tables/{name}.tsv" for name in manifest["tables"]})
 
 
-def read_model(folder: Path) -> ResultData:
+def read_model(folder: Path, manifest: dict[str, Any]) -> ResultData:
     """What `apply` needs, from `run.json` and `model/` alone."""
-    manifest = read_manifest(folder)
     if manifest["format_version"] == 1:
-        return read_result(folder)
-    files = {name: f"model/{name}.tsv" for name in _MODEL_TABLES}
+        return read_result(folder, manifest)
+    files = {name: f"model/{name}.tsv" for name in manifest["tables"]}
     files |= {n: f"tables/{n}.tsv" for n in _KNOWN_PEOPLE if (folder / f"tables/{n}.tsv").exists()}
     files = {name: file for name, file in files.items() if file in manifest["files"]}
     return _read(folder, manifest | {"texts": []}, files)
@@ -84,13 +82,12 @@ def _read(folder: Path, manifest: dict[str, Any], tables: dict[str, str]) -> Res
             model=json.loads(intact("model/model.json").read_text("utf-8")),
             arrays=dict(arrays),
             texts={name: intact(name).read_text("utf-8") for name in manifest["texts"]},
+            public_notes=manifest.get("public_notes", manifest["notes"]),  # new in format 3
             steps=manifest.get("steps", []),  # format 1 has none
             **{key: manifest[key] for key in _RECORDED},
         )
     if manifest["format_version"] > 1:
         result.tables = {name: unguarded(table) for name, table in result.tables.items()}
-    elif result.analysis in UPGRADES:
-        UPGRADES[result.analysis](result)
     return result
 
 

@@ -7,19 +7,19 @@ from itertools import groupby
 
 import pandas as pd
 
-from alois.data.headings import names_people
-from alois.data.ledger import Ledger
-from alois.data.spectra import Spectra
-from alois.errors import InputError, a_few
+from alois.core.data.headings import names_people
+from alois.core.data.spectra import Spectra
+from alois.core.errors import InputError, a_few
+from alois.core.ledger import Ledger
+from alois.core.options import Source
 from alois.io.column_types import type_columns
 from alois.io.ids import Roster, canonical_order, match_ids, no_shared_ids, refuse_duplicates
 from alois.io.missing_codes import without_codes
+from alois.io.options import TableOptions
 from alois.io.samples import one_spelling
 from alois.io.spectra.sources import Reader, list_spectra, names_of_files
 from alois.io.table_reader import TableReader
 from alois.io.tables.reading import label_of, require_columns, typed
-from alois.options.base import Source
-from alois.options.reading import TableOptions
 
 _FILE = re.compile(r"file[ _.]?(name)?", re.I)
 _SAMPLE = re.compile(r"sample[ _.]?(id|name)?|id", re.I)

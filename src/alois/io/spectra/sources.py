@@ -6,15 +6,15 @@ from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from pathlib import Path
 
-from alois.data.ledger import Ledger
-from alois.data.spectra import Spectrum
-from alois.errors import InputError
+from alois.core.data.spectra import Spectrum
+from alois.core.errors import InputError
+from alois.core.ledger import Ledger
+from alois.core.options import Source
 from alois.io.formats import Holds, holds
 from alois.io.ids import Roster
 from alois.io.spectra.tables import read_many_spectra, read_one_spectrum
 from alois.io.spectra.xml import read_xml_spectra
 from alois.io.tables.reading import read_table, sheet_names
-from alois.options.base import Source
 
 # A name's spectra: more than one where a file holds several scans, which count as replicates.
 Reader = Callable[[], list[Spectrum]]

@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from alois.data.ledger import Ledger
-from alois.data.spectra import Spectrum
-from alois.errors import InputError, a_few
+from alois.core.data.spectra import Spectrum
+from alois.core.errors import InputError, a_few
+from alois.core.ledger import Ledger
+from alois.core.options import Source
 from alois.io.ids import Roster, refuse_duplicates
 from alois.io.tables import numerals
 from alois.io.tables.headings import plain_heading
 from alois.io.tables.reading import EmptyTable, is_unnamed, label_of, numbers, read_table
-from alois.options.base import Source
 
 # Headers are compared in lower case, with everything but letters and digits removed.
 _MASS = re.compile(r"(substance|peak|mol)?(mz|mass|masstocharge|moverz)(es|da|value)?")

@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 from lxml import etree
 
-from alois.data.spectra import Spectrum
-from alois.errors import InputError
+from alois.core.data.spectra import Spectrum
+from alois.core.errors import InputError
 from alois.io.tables.text import read_bytes
 
 MOST_POINTS = 20_000_000  # in one spectrum

@@ -7,11 +7,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from alois.errors import InputError
+from alois.core.errors import InputError
+from alois.core.plurals import count_text
 from alois.io.results.formulas import GUARDED
 from alois.io.tables import numerals
 from alois.io.tables.layout import Layout, split_line
-from alois.plurals import count_text
 
 _BYTES_A_COLUMN = 4096  # in each block: Arrow pays a fixed price for every piece of a column
 _VOTERS = 40  # columns, from each end of a row, that vote on the decimal mark

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from typing import NamedTuple
 
-from alois.errors import InputError
+from alois.core.errors import InputError
 from alois.io.formats import Hints, Holds, format_of_text
 from alois.io.tables.layout import (
     SPACES,

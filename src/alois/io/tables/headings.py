@@ -6,11 +6,11 @@ from functools import partial
 
 import pandas as pd
 
-from alois.data.ledger import Ledger
-from alois.errors import InputError
+from alois.core.errors import InputError
+from alois.core.ledger import Ledger
+from alois.core.options import Source
 from alois.io.tables.numerals import is_number
 from alois.io.tables.reading import label_of, read_table, typed
-from alois.options.base import Source
 
 
 def read_annotation(

@@ -5,10 +5,10 @@ from collections.abc import Container, Iterable
 
 import pandas as pd
 
-from alois.data.headings import names_ids
-from alois.data.ledger import Ledger
+from alois.core.data.headings import names_ids
+from alois.core.ledger import Ledger
+from alois.core.options import Source
 from alois.io.tables.reading import Table, coerce, is_unnamed, open_table, typed
-from alois.options.base import Source
 
 
 class _IdsAnd:

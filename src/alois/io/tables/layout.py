@@ -8,7 +8,7 @@ from io import StringIO
 from itertools import pairwise
 from typing import NamedTuple
 
-from alois.errors import InputError
+from alois.core.errors import InputError
 from alois.io.limits import MAX_COLUMNS, require_at_most
 from alois.io.tables.numerals import is_number
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from alois.data.headings import names_ids
-from alois.errors import InputError, a_few
+from alois.core.data.headings import names_ids
+from alois.core.errors import InputError, a_few
 from alois.io.tables.reading import typed
 
 MAX_PARTS = 100

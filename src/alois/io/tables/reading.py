@@ -11,9 +11,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from alois.data.headings import names_statistic
-from alois.data.ledger import Ledger
-from alois.errors import InputError, a_few
+from alois.core.data.headings import names_statistic
+from alois.core.errors import InputError, a_few
+from alois.core.ledger import Ledger
+from alois.core.options import Source
 from alois.io.formats import Hints, Holds, format_of
 from alois.io.results.formulas import GUARDED
 from alois.io.tables import numerals
@@ -23,7 +24,6 @@ from alois.io.tables.layout import EmptyTable as EmptyTable
 from alois.io.tables.text import read_utf8
 from alois.io.tables.workbooks import cell_text, sheet_as_text
 from alois.io.tables.workbooks import sheet_names as sheet_names
-from alois.options.base import Source
 
 _GUARDED = re.compile(GUARDED)
 

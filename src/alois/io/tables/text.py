@@ -14,8 +14,8 @@ from typing import IO, Any
 
 import charset_normalizer
 
-from alois.data.ledger import Ledger
-from alois.errors import InputError, a_few
+from alois.core.errors import InputError, a_few
+from alois.core.ledger import Ledger
 from alois.io.limits import MAX_TABLE_BYTES, require_memory, require_size
 
 # Among all that it knows, the library takes a few accents in a table of numbers for any script.

@@ -18,7 +18,7 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from alois.errors import InputError, a_few
+from alois.core.errors import InputError, a_few
 from alois.io.formats import Holds, holds
 from alois.io.limits import require_memory, require_size
 

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from alois.data.ledger import Ledger
-from alois.data.result import ResultData
-from alois.errors import InputError, a_few
+from alois.core.errors import InputError, a_few
+from alois.core.ledger import Ledger
+from alois.core.options import Source
+from alois.core.result import ResultData
 from alois.io.ids import match_ids, no_shared_ids, refuse_duplicates
 from alois.io.limits import require_memory
 from alois.io.tables.reading import label_of, not_a_number
 from alois.io.views.measurements import Measurements, describe_features
-from alois.options.base import Source
 
 
 def read_obs(source: Source) -> pd.DataFrame:

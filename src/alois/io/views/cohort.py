@@ -9,15 +9,17 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from alois.data.kinds import ViewKind, infer_expression_kind, infer_kind, require_kind
-from alois.data.ledger import Ledger
-from alois.data.views import Cohort, View, category_of
-from alois.errors import InputError, a_few
+from alois.core.data.kinds import ViewKind, infer_expression_kind, infer_kind, require_kind
+from alois.core.data.views import Cohort, View, category_of
+from alois.core.errors import InputError, a_few
+from alois.core.ledger import Ledger
+from alois.core.options import Source
 from alois.io.column_types import type_columns
 from alois.io.genotypes.tables import source_of_table
 from alois.io.ids import Roster, canonical_order, no_shared_ids, unify_ids
 from alois.io.limits import MAX_PEOPLE, require_at_most, require_memory
 from alois.io.missing_codes import refuse_apparent_in_view
+from alois.io.options import EVERY_VIEW, ReadingOptions
 from alois.io.samples import (
     SAMPLES,
     SampleTable,
@@ -31,8 +33,6 @@ from alois.io.tables.reading import label_of, require_columns
 from alois.io.views.feature_filters import flag_dates, informative
 from alois.io.views.measurements import Measurements
 from alois.io.views.sources import open_inputs
-from alois.options.base import Source
-from alois.options.reading import EVERY_VIEW, ReadingOptions
 
 _COPIES = 6  # of the data as float32, at the peak of a fit
 OVERHEAD = 400 * 10**6  # bytes of any run: Python and its libraries

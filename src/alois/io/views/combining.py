@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from alois.data.ledger import Ledger
-from alois.errors import InputError
+from alois.core.errors import InputError
+from alois.core.ledger import Ledger
 from alois.io.ids import unify_ids
 from alois.io.limits import require_memory
 from alois.io.views.freesurfer import RENAMED

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from alois.data.annotations import date_like
-from alois.data.kinds import ViewKind, ordinary_people, possible_people
-from alois.data.ledger import Ledger
-from alois.errors import a_few
-from alois.options.reading import USUAL_FEATURES, ReadingOptions
+from alois.core.data.annotations import date_like
+from alois.core.data.kinds import ViewKind, ordinary_people, possible_people
+from alois.core.errors import a_few
+from alois.core.ledger import Ledger
+from alois.io.options import USUAL_FEATURES, ReadingOptions
 
 _BLOCK = 2_000_000  # cells
 

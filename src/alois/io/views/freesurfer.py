@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from alois.data import headings
-from alois.data.kinds import ViewKind
-from alois.data.ledger import Ledger
-from alois.errors import InputError, a_few
+from alois.core.data import headings
+from alois.core.data.kinds import ViewKind
+from alois.core.errors import InputError, a_few
+from alois.core.ledger import Ledger
 from alois.io.formats import Hints
 from alois.io.tables.dialects import Unwrapped, with_tabs
 from alois.io.tables.layout import find_layout

@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from alois.data.headings import words_of
-from alois.errors import InputError, a_few
+from alois.core.data.headings import words_of
+from alois.core.errors import InputError, a_few
 from alois.io.tables.dialects import Unwrapped
 from alois.io.tables.layout import find_layout, split_line
 

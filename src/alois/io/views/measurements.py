@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from alois.data.genotypes import SnpSource
-from alois.data.kinds import ViewKind
+from alois.core.data.genotypes import SnpSource
+from alois.core.data.kinds import ViewKind
 from alois.io.adni.scans import regions_of
 
 _GENE_HEADINGS = (

@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 
-from alois.data.headings import PERSON_WORDS
-from alois.errors import InputError, a_few
+from alois.core.data.headings import PERSON_WORDS
+from alois.core.errors import InputError, a_few
 from alois.io.ids import Roster
+from alois.io.options import EVERY_VIEW, FEATURES_IN_ROWS, PEOPLE_IN_ROWS
 from alois.io.views.tables import ViewTable
-from alois.options.reading import EVERY_VIEW, FEATURES_IN_ROWS, PEOPLE_IN_ROWS
 
 _PEOPLE = re.compile(
     rf"(?i)gsm\d+|[sed]rr\d+|(tcga|gtex)[-._].*|x?\d{{3}}_s_\d{{4,5}}|(na|hg)\d{{5}}"

@@ -10,9 +10,9 @@ from itertools import zip_longest
 import numpy as np
 import pandas as pd
 
-from alois.data.kinds import ViewKind
-from alois.data.ledger import Ledger
-from alois.errors import InputError, a_few
+from alois.core.data.kinds import ViewKind
+from alois.core.errors import InputError, a_few
+from alois.core.ledger import Ledger
 from alois.io.formats import Hints
 from alois.io.tables.dialects import Unwrapped
 from alois.io.tables.headings import find_column

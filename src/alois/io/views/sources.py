@@ -8,13 +8,15 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from alois.errors import InputError, a_few
+from alois.core.errors import InputError, a_few
+from alois.core.options import Source, flag
 from alois.io.formats import Holds, format_of, format_of_columns
 from alois.io.genotypes.checks import align_genotypes, check_genotypes
 from alois.io.genotypes.plink import prefix_of
 from alois.io.genotypes.reading import Genotypes, side_by_side
 from alois.io.ids import Roster, refuse_duplicates
 from alois.io.missing_codes import blank_codes
+from alois.io.options import EVERY_VIEW, ReadingOptions
 from alois.io.samples import SampleTable, open_samples
 from alois.io.table_reader import Part, TableReader
 from alois.io.tables.id_columns import open_keyed
@@ -25,8 +27,6 @@ from alois.io.views.combining import combine
 from alois.io.views.measurements import Measurements
 from alois.io.views.orientation import orient
 from alois.io.views.tables import ViewTable, measure
-from alois.options.base import Source, flag
-from alois.options.reading import EVERY_VIEW, ReadingOptions
 
 Known = Mapping[str, pd.DataFrame]  # an earlier fit's features, by view
 

@@ -8,18 +8,18 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from alois.data import headings
-from alois.data.annotations import date_like
-from alois.data.columns import ColumnType, infer_type
-from alois.data.ledger import Ledger
-from alois.data.views import indicator_table
-from alois.errors import InputError, a_few
+from alois.core.data import headings
+from alois.core.data.annotations import date_like
+from alois.core.data.columns import ColumnType, infer_type
+from alois.core.data.views import indicator_table
+from alois.core.errors import InputError, a_few
+from alois.core.ledger import Ledger
 from alois.io.ids import refuse_duplicates
+from alois.io.options import ReadingOptions
 from alois.io.tables.id_columns import id_columns, text_columns
 from alois.io.tables.long_tables import remedy_for_repeats, split_rows
 from alois.io.tables.reading import Table, coerce, is_unnamed, not_a_number, typed
 from alois.io.views.measurements import Measurements, describe_features
-from alois.options.reading import ReadingOptions
 
 _TRUTHS = {"TRUE": "1", "True": "1", "true": "1", "FALSE": "0", "False": "0", "false": "0"}
 _MOST_LEVELS = 50

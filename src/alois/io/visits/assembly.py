@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from alois.data.ledger import Ledger
-from alois.data.levels import fold_levels
-from alois.data.visits import FollowUp, State, Visits, tidy_time
-from alois.errors import InputError
+from alois.core.data.levels import fold_levels
+from alois.core.data.visits import FollowUp, State, Visits, tidy_time
+from alois.core.errors import InputError
+from alois.core.ledger import Ledger
 from alois.io.ids import canonical_order
 from alois.io.tables.reading import numbers
 from alois.io.visits import cells, outcomes, subgroups

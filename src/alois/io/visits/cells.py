@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from alois.data import columns
-from alois.data.cells import as_text, date_readings, parse_numbers
-from alois.data.ledger import Ledger
-from alois.data.levels import fold_levels
-from alois.data.visits import level_name
-from alois.errors import InputError, a_few
+from alois.core.data import columns
+from alois.core.data.cells import as_text, date_readings, parse_numbers
+from alois.core.data.levels import fold_levels
+from alois.core.data.visits import level_name
+from alois.core.errors import InputError, a_few
+from alois.core.ledger import Ledger
 from alois.io.tables.reading import coerce, numbers
 
 MOST_LEVELS = 30

@@ -5,11 +5,12 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from alois.data.cells import parse_numbers
-from alois.data.columns import ColumnType, infer_type
-from alois.data.ledger import Ledger
-from alois.data.levels import fold_levels
-from alois.errors import InputError
+from alois.core.data.cells import parse_numbers
+from alois.core.data.columns import ColumnType, infer_type
+from alois.core.data.levels import fold_levels
+from alois.core.errors import InputError
+from alois.core.ledger import Ledger
+from alois.core.options import Source
 from alois.io.adni import visit_codes
 from alois.io.adni.timing import times_of_visits
 from alois.io.adni.visits import with_merged_names
@@ -21,7 +22,6 @@ from alois.io.tables.reading import Table, is_unnamed, label_of, require_columns
 from alois.io.visits.assembly import clock_of
 from alois.io.visits.cells import MOST_LEVELS, is_text, iso_dates
 from alois.io.visits.layout import VisitLayout
-from alois.options.base import Source
 
 
 def open_visits(part: Part, subject: str, clocks: Collection[str], reader: TableReader) -> Table:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
-from alois.errors import InputError, a_few
+from alois.core.errors import InputError, a_few
 
 MOST_MODALITIES = 16
 MOST_COLUMNS = 500

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from alois.data.ledger import Ledger
-from alois.data.levels import fold_levels
-from alois.data.visits import State, tidy_time
-from alois.errors import InputError
+from alois.core.data.levels import fold_levels
+from alois.core.data.visits import State, tidy_time
+from alois.core.errors import InputError
+from alois.core.ledger import Ledger
 from alois.io.tables.reading import require_columns
 from alois.io.visits.cells import by_person
 from alois.io.visits.layout import VisitLayout

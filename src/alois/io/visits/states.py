@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pandas as pd
 
-from alois.data.ledger import Ledger
-from alois.data.levels import fold_level, fold_levels
-from alois.errors import InputError, a_few
+from alois.core.data.levels import fold_level, fold_levels
+from alois.core.errors import InputError, a_few
+from alois.core.ledger import Ledger
 from alois.io.tables.reading import coerce
 from alois.io.visits.cells import levels_of
 from alois.io.visits.layout import VisitLayout
@@ -68,7 +68,9 @@ def _censored(layout: VisitLayout, table: pd.DataFrame, ledger: Ledger) -> dict[
         return {}
     ledger.note(
         f"In '{layout.event}', {a_few(counts.index)} all count as censoring. If one of them rules "
-        f"the event out, as death does, give --competing {layout.event}=VALUE."
+        f"the event out, as death does, give --competing {layout.event}=VALUE.",
+        public=f"Several values of '{layout.event}' count as censoring. If one of them rules the "
+        f"event out, as death does, give --competing {layout.event}=VALUE.",
     )
     return {str(word): int(count) for word, count in counts.items()}
 
@@ -100,10 +102,8 @@ def _with_states(layout: VisitLayout, cells: pd.Series, label: str, ledger: Ledg
     free -= target | at_risk
     controls = set(named[2]) or free & _NORMAL or _milder(free, at_risk, target)
     if other := free - controls:
-        ledger.note(
-            f"The states {a_few(sorted(other))} are neither at risk, the target nor controls: "
-            "they count as free of the event."
-        )
+        fate = "are neither at risk, the target nor controls: they count as free of the event."
+        ledger.note(f"The states {a_few(sorted(other))} {fate}", public=f"Some states {fate}")
     return replace(
         layout, target=sorted(target), at_risk=sorted(at_risk), controls=sorted(controls)
     )

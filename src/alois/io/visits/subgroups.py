@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from alois.data.levels import fold_levels
+from alois.core.data.levels import fold_levels
 from alois.io.tables.reading import coerce, require_columns
 from alois.io.visits.cells import is_text
 from alois.io.visits.layout import VisitLayout

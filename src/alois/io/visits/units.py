@@ -2,8 +2,8 @@
 
 import re
 
-from alois.data.visits import UNNAMED_UNIT
-from alois.errors import InputError
+from alois.core.data.visits import UNNAMED_UNIT
+from alois.core.errors import InputError
 from alois.io.visits.layout import VisitLayout
 
 _NAMES = {

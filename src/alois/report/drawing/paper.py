@@ -20,7 +20,7 @@ from matplotlib.patches import PathPatch
 from matplotlib.path import Path as Outline
 from matplotlib.transforms import Bbox, TransformedBbox
 
-from alois.errors import InputError, a_few
+from alois.core.errors import InputError, a_few
 from alois.report.drawing.labels import FONT
 from alois.report.drawing.marks import DASHES, Frame, Image, Shape, Text
 from alois.report.drawing.sheet import Sheet

@@ -6,7 +6,7 @@ any. There the error is the larger of the model's own and a sandwich's.
 
 import numpy as np
 
-from alois.errors import require_finite
+from alois.core.errors import require_finite
 from alois.stats.clusters import cluster_sums
 from alois.stats.regression.estimates import Estimates, cluster_correction, residuals
 from alois.stats.regression.likelihoods import Derivatives, Likelihood, ProportionalOdds

@@ -7,18 +7,18 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from alois.analyses.modules.nmf.factorised import Factorised
+from alois.analyses.modules.nmf.paper_modules import PaperModules
+from alois.analyses.modules.nmf.solver import Factors, objective
+from alois.analyses.modules.options import ModulesOptions
 from alois.analyses.modules.paper.penalty_search import HeldOutTrial, relative_error
 from alois.analyses.modules.priors import PAPER_PENALTIES, of_method
-from alois.evaluate.planted import PlantedViews
-from alois.models.modules.factorised import Factorised
-from alois.models.modules.module_model import ModuleFit, compare_fits
-from alois.models.modules.paper_modules import PaperModules
-from alois.models.modules.sampled_modules import SampledModules
-from alois.models.view_scaling import ViewScaling
-from alois.options.modules import ModulesOptions
-from alois.runtime.runner import Runner
-from alois.solvers.factors.panel import Panel
-from alois.solvers.nmf.joint_nmf import Factors, objective
+from alois.analyses.modules.simulation.planted import PlantedViews
+from alois.core.parallel.runner import Runner
+from alois.prepare.scaled_view import Panel
+from alois.prepare.scaling import ViewScaling
+from alois.sparse_fa.module_model import ModuleFit, compare_fits
+from alois.sparse_fa.sampled_modules import SampledModules
 
 RESTARTS = 100
 NOISE_METHODS = {

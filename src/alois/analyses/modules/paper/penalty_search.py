@@ -6,12 +6,12 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from alois.models.modules.factorised import Factorised
-from alois.models.modules.module_model import Seed
-from alois.options.modules import ModulesOptions
-from alois.runtime.runner import Runner
-from alois.solvers.nmf.joint_nmf import Factors
-from alois.solvers.nmf.penalties import Penalties
+from alois.analyses.modules.nmf.factorised import Factorised
+from alois.analyses.modules.nmf.penalties import Penalties
+from alois.analyses.modules.nmf.solver import Factors
+from alois.analyses.modules.options import ModulesOptions
+from alois.core.parallel.runner import Runner
+from alois.sparse_fa.module_model import Seed
 
 HELD_OUT = 0.1
 PAPER_GRID = (0.0001, 0.0005, 0.001, 0.005, 0.01)

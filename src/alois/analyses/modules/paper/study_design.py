@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from alois.data.ledger import Ledger
-from alois.data.levels import fold_levels
-from alois.data.subjects import find_clusters
-from alois.data.views import Cohort, View, require_column
-from alois.errors import InputError, a_few
-from alois.options.modules import ModulesOptions
+from alois.analyses.modules.options import ModulesOptions
+from alois.core.data.levels import fold_levels
+from alois.core.data.views import Cohort, View, require_column
+from alois.core.errors import InputError, a_few
+from alois.core.ledger import Ledger
+from alois.design.subjects import find_clusters
 from alois.stats.clusters import cluster_means
 
 FEWEST_CONTROLS = 3

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from alois.analyses.progression.accuracy.censoring import censoring_weights, status
+from alois.analyses.progression.accuracy.clinical import net_benefit
 from alois.analyses.progression.accuracy.scoring import MAIN_MODELS, Forecasts
 from alois.analyses.progression.cohort import FEWEST, LandmarkCohort, cases_and_controls
-from alois.evaluate.censoring import censoring_weights, status
-from alois.evaluate.clinical import net_benefit
-from alois.evaluate.curves import mean_roc
-from alois.evaluate.onsets import possible_onsets
+from alois.analyses.progression.onsets import possible_onsets
 from alois.stats.survival import Incidence, aalen_johansen
+from alois.stats.validation.curves import mean_roc
 
 RISK_GROUPS = np.array(["low", "middle", "high"])
 _THRESHOLDS = np.arange(1, 50) / 50

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
+from alois.analyses.progression.accuracy.censoring import censoring_weights, status
+from alois.analyses.progression.accuracy.clinical import concordance
 from alois.analyses.progression.cohort import LandmarkCohort, everyone_in
-from alois.evaluate.censoring import censoring_weights, status
-from alois.evaluate.clinical import concordance
-from alois.evaluate.intervals import resamples
-from alois.evaluate.onsets import Onsets
+from alois.analyses.progression.onsets import Onsets
+from alois.stats.validation.intervals import resamples
 
 ROUNDS = 2000
 _CELLS_AT_ONCE = 200_000

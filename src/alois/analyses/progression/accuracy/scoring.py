@@ -7,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from alois.analyses.progression.accuracy import clinical
 from alois.analyses.progression.accuracy.resampling import Draws, Sample, averaged, bootstrap
 from alois.analyses.progression.cohort import LandmarkCohort
-from alois.evaluate import clinical, metrics
-from alois.evaluate.intervals import interval
-from alois.runtime.runner import Runner
+from alois.core.parallel.runner import Runner
+from alois.stats.validation import metrics
+from alois.stats.validation.intervals import interval
 
 MAIN_MODELS = ("default", "last_visit", "gru")
 _OF_CALLS = ("accuracy", "sensitivity", "specificity")

@@ -13,8 +13,8 @@ from alois.analyses.progression.accuracy.scoring import (
     risk_measures,
 )
 from alois.analyses.progression.cohort import cases_and_controls, is_estimable
-from alois.evaluate.intervals import interval
-from alois.evaluate.onsets import Onsets, possible_onsets
+from alois.analyses.progression.onsets import Onsets, possible_onsets
+from alois.stats.validation.intervals import interval
 
 _METRICS = ("auc", "brier", "observed_to_expected", "calibration_intercept", "calibration_slope")
 _COLUMNS = ["column", "group", "people", "events", "metric", "value", "low", "high"]

@@ -9,7 +9,7 @@ from alois.analyses.progression.accuracy.curves import curves
 from alois.analyses.progression.accuracy.resampling import draw_people
 from alois.analyses.progression.accuracy.scoring import Forecasts, score
 from alois.analyses.progression.accuracy.subgroups import subgroups
-from alois.runtime.runner import Runner
+from alois.core.parallel.runner import Runner
 
 Tables = dict[str, pd.DataFrame]
 

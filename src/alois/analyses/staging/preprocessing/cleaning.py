@@ -10,11 +10,16 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from alois.data.ledger import Ledger
-from alois.data.spectra import Peaks, Spectrum, Trace
-from alois.errors import InputError
-from alois.runtime.runner import Runner
-from alois.solvers.spectra.profiles import STEPS_PER_TOLERANCE, above_baseline, pick_peaks, resample
+from alois.analyses.staging.preprocessing.profiles import (
+    STEPS_PER_TOLERANCE,
+    above_baseline,
+    pick_peaks,
+    resample,
+)
+from alois.core.data.spectra import Peaks, Spectrum, Trace
+from alois.core.errors import InputError
+from alois.core.ledger import Ledger
+from alois.core.parallel.runner import Runner
 
 KINDS = {True: "raw profiles", False: "peak lists"}
 _OTHER_KIND = {True: "a peak list, not a raw profile", False: "a raw profile, not a peak list"}

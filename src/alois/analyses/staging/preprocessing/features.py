@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alois.data.spectra import Peaks
-from alois.models.staging.peak_grid import Measured, PeakGrid
+from alois.analyses.staging.preprocessing.peak_grid import Measured, PeakGrid
+from alois.core.data.spectra import Peaks
 
 
 class Features(NamedTuple):

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from alois.analyses.staging.options import StagingOptions
 from alois.analyses.staging.preprocessing.cleaning import (
     Recipe,
     are_profiles,
@@ -12,13 +13,12 @@ from alois.analyses.staging.preprocessing.cleaning import (
     quality_table,
 )
 from alois.analyses.staging.study import LabelledSpectra
-from alois.data.ledger import Ledger
-from alois.data.spectra import Spectra, Spectrum
-from alois.errors import InputError, a_few
-from alois.models.labels import FEWEST_PEOPLE, MOST_CLASSES
-from alois.options.staging import StagingOptions
-from alois.plurals import count_text
-from alois.runtime.runner import Runner
+from alois.core.data.spectra import Spectra, Spectrum
+from alois.core.errors import InputError, a_few
+from alois.core.ledger import Ledger
+from alois.core.parallel.runner import Runner
+from alois.core.plurals import count_text
+from alois.supervised.labels import FEWEST_PEOPLE, MOST_CLASSES
 
 MOST_BATCHES = 200
 _PEAKS_OF_A_COPY = 6  # shorter lists can be equal by chance

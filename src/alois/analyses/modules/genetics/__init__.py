@@ -1,1 +1,0 @@
-"""Genotypes in `alois modules`: checks of people, the scan, and the loci that it finds."""

@@ -1,0 +1,1 @@
+"""OSJNMF-C and the simpler joint non-negative matrix factorisations."""

@@ -1,0 +1,98 @@
+"""Kernels of the joint NMF: hierarchical least squares on tiles that fit the cache.
+
+Factors hold one component a row, so that every inner loop runs over adjacent float32 values.
+"""
+
+from functools import partial
+
+import numpy as np
+
+from alois.core.parallel.kernels import kernel
+
+TILE = 256  # features: a tile of data and its loadings stay in the L2 cache for a whole update
+# Inlined, since a call between kernels can round differently when fresh than when cached.
+_kernel = partial(kernel, inline="always")
+
+
+@_kernel
+def descend(
+    rows: np.ndarray, gram: np.ndarray, target: np.ndarray, ridge: np.ndarray, sweeps: int
+) -> None:
+    """Lower h'(gram + ridge I)h - 2 h'target over h >= 0, for each column h of `rows`, in place."""
+    rank, width = rows.shape
+    slope = np.empty(width, np.float32)
+    for _ in range(sweeps):
+        for r in range(rank):
+            for j in range(width):
+                slope[j] = target[r, j] - ridge[j] * rows[r, j]
+            g = gram[r]
+            whole = rank - rank % 4
+            for s in range(0, whole, 4):  # four at a time: the loop is bound by its stores
+                g0, g1, g2, g3 = g[s], g[s + 1], g[s + 2], g[s + 3]
+                h0, h1, h2, h3 = rows[s], rows[s + 1], rows[s + 2], rows[s + 3]
+                for j in range(width):
+                    slope[j] -= g0 * h0[j] + g1 * h1[j] + g2 * h2[j] + g3 * h3[j]
+            for s in range(whole, rank):
+                g0, h0 = g[s], rows[s]
+                for j in range(width):
+                    slope[j] -= g0 * h0[j]
+            curvature, row = g[r] + np.float32(1e-30), rows[r]
+            for j in range(width):
+                row[j] = max(row[j] + slope[j] / (curvature + ridge[j]), np.float32(0))
+
+
+@_kernel
+def update_loadings(
+    tiles: np.ndarray,
+    bounds: np.ndarray,
+    scores: np.ndarray,
+    gram: np.ndarray,
+    pull: np.ndarray,
+    ridge: np.ndarray,
+    plain: np.ndarray,
+    ahead: np.ndarray,
+    momentum: float,
+    sweeps: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Update the loadings of the tiles between `bounds`, and return their H X' and H H'.
+
+    Each update starts from `ahead` and lands in `plain`; `ahead` then becomes its extrapolation.
+    The products are of `ahead`, and are taken while the tile is still in the cache. `pull` is
+    added to W'X, and is empty without penalties.
+    """
+    rank, people = scores.shape
+    cross, square = np.zeros((rank, people), np.float32), np.zeros((rank, rank), np.float32)
+    step = np.float32(momentum)
+    for t in range(len(bounds) - 1):
+        start, stop = bounds[t], bounds[t + 1]
+        width = stop - start
+        data = tiles[people * start : people * stop].reshape(people, width)
+        target = np.dot(scores, data)
+        rows = np.empty((rank, width), np.float32)
+        for r in range(rank):
+            row, source = rows[r], ahead[r, start:stop]
+            for j in range(width):
+                row[j] = source[j]
+        for r in range(len(pull)):
+            row, source = target[r], pull[r, start:stop]
+            for j in range(width):
+                row[j] += source[j]
+        descend(rows, gram, target, ridge[start:stop], sweeps)
+        for r in range(rank):
+            row, earlier, out = rows[r], plain[r, start:stop], ahead[r, start:stop]
+            for j in range(width):
+                fresh = row[j]
+                row[j] = max(fresh + step * (fresh - earlier[j]), np.float32(0))
+                earlier[j] = fresh
+            for j in range(width):
+                out[j] = row[j]
+        _add(cross, np.dot(rows, data.T))
+        _add(square, np.dot(rows, rows.T))
+    return cross, square
+
+
+@_kernel
+def _add(total: np.ndarray, part: np.ndarray) -> None:
+    for r in range(total.shape[0]):
+        for j in range(total.shape[1]):
+            total[r, j] += part[r, j]

@@ -1,0 +1,49 @@
+"""Where the joint NMF starts from."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from alois.analyses.modules.nmf.penalties import Penalties
+from alois.analyses.modules.nmf.solver import Factors, solve
+from alois.analyses.modules.nmf.tiles import Tiles
+from alois.core.parallel.threads import Map
+from alois.stats.subspace import coordinates, leading_directions
+
+SKETCH_SWEEPS = 20
+
+
+def random_start(matrix: np.ndarray, rank: int, rng: np.random.Generator) -> Factors:
+    """Uniform values whose product has the data's mean."""
+    scale = np.float32(2 * np.sqrt(np.nanmean(matrix) / rank))
+    scores, loadings = (scale * rng.random((rank, size), np.float32) for size in matrix.shape)
+    return Factors(scores, loadings)
+
+
+def svd_start(matrix: np.ndarray, sizes: Sequence[int], rank: int, each: Map = map) -> Factors:
+    """The larger signed half of each singular pair (NNDSVD), improved on a sketch of the data.
+
+    The sketch keeps the leading directions among people, so its sweeps cost much less.
+    """
+    if np.isnan(matrix.sum()):
+        counts = np.maximum((~np.isnan(matrix)).sum(axis=0), 1).astype(np.float32)
+        matrix = np.where(np.isnan(matrix), np.nansum(matrix, axis=0) / counts, matrix)
+    basis = leading_directions(matrix, rank + rank // 2 + 2, each, rough=True)[0]
+    sketch = coordinates(basis, matrix, each)
+    start = _larger_halves(basis.T[:rank], sketch[:rank])
+    if len(start.scores) < rank:
+        extra = random_start(matrix, rank - len(start.scores), np.random.default_rng(0))
+        return Factors(*(np.vstack([a, 0.1 * b]) for a, b in zip(start, extra, strict=True)))
+    if 2 * len(sketch) > len(matrix):
+        return start
+    data = Tiles(sketch, sizes, basis)
+    return solve(data, start, Penalties(), {}, max_iter=SKETCH_SWEEPS, tol=0, each=each).factors
+
+
+def _larger_halves(left: np.ndarray, right: np.ndarray) -> Factors:
+    def size(sign: int) -> np.ndarray:
+        halves = (np.linalg.norm(np.maximum(sign * part, 0), axis=1) for part in (left, right))
+        return np.multiply(*halves)
+
+    signs = np.where(size(1) >= size(-1), np.float32(1), np.float32(-1))[:, None]
+    return Factors(np.maximum(signs * left, 0), np.maximum(signs * right, 0))

@@ -1,0 +1,182 @@
+"""The steps of a fit of modules, and of scoring new people on one."""
+
+from alois.core.result import ResultData
+from alois.report.methods import Topics
+from alois.report.wording import list_text, number_text
+
+_METHOD_NAMES = {"osjnmf-c": "OSJNMF-C", "jsnmnmf": "JSNMNMF", "jnmf": "joint NMF"}
+_TERMS = {
+    "link": "links between views",
+    "graphnet": "GraphNet",
+    "orthogonality": "orthogonality",
+    "ridge": "size of the scores",
+    "sparsity": "sparsity",
+}
+_GRAPHS = {
+    "given": "were the user's own",
+    "dense": "held the correlations of all features",
+    "sparse": "joined each feature to those most correlated with it",
+}
+_SLAB = "a spike-and-slab prior (George and McCulloch 1993) learned for each module and view"
+
+
+def standardising(result: ResultData) -> str:
+    return "Features were standardised and cut at 4 SD."
+
+
+def unit_range(result: ResultData) -> str:
+    return "Features were scaled to the range 0 to 1."
+
+
+def scoring(result: ResultData, given: list[str]) -> str:
+    return (
+        f"Features of {list_text(given)} were matched to the model by name, and scaled as in the "
+        "fit. Each person's scores were estimated from the values that person has, with the "
+        "loadings held fixed."
+    )
+
+
+def linkage(result: ResultData, views: list[str]) -> str:
+    return f"Linkage in {list_text(views)} was treated as correlated noise."
+
+
+def totals(result: ResultData, views: list[str]) -> str:
+    return f"Features of {list_text(views)} that are exact sums of others had no say in the scores."
+
+
+def parallel_analysis(result: ResultData) -> str:
+    return (
+        "The number of factors came from parallel analysis (Horn 1965) of the views and of their "
+        "residuals, with one more for each tight group of features."
+    )
+
+
+def consensus(result: ResultData, starts: int) -> str:
+    return (
+        f"From each of {starts} rotations of the leading directions, each on a random 90% of the "
+        "people, a short fit was made, and the reported fit went on from their consensus. A "
+        "module's stability is the mean correlation of its score with its partners' in the short "
+        "fits."
+    )
+
+
+def random_starts(result: ResultData, starts: int) -> str:
+    return (
+        f"Of {starts} random starts, the one with the lowest objective was kept. A module's "
+        "stability is the mean correlation of its loadings with its partners' in the others."
+    )
+
+
+def sparse_factor_analysis(result: ResultData) -> str:
+    return (
+        "The model was sparse factor analysis with correlated scores, fitted by Gibbs sampling "
+        f"under {_SLAB}."
+    )
+
+
+def balancing(result: ResultData) -> str:
+    return "Views were balanced and centred, and features that fall with their module turned over."
+
+
+def joint_nmf(
+    result: ResultData, method: str, rank: int, penalties: dict[str, float], searched: bool
+) -> str:
+    used = {name: value for name, value in penalties.items() if value}
+    terms = list_text(f"{_TERMS[name]} {number_text(value, 2)}" for name, value in used.items())
+    chosen = ", chosen by error on held-out cells" * searched
+    bound = "; each row of loadings held to norm 1" if used and "orthogonality" not in used else ""
+    return (
+        f"The views were factorised by {_METHOD_NAMES[method]} (Kong et al. 2023) at rank {rank} "
+        f"({terms or 'no penalties'}{chosen}{bound}), solved by extrapolated hierarchical least "
+        "squares (Ang and Gillis 2019) with missing values left out of the loss."
+    )
+
+
+def graphs(result: ResultData, views: list[str], source: str) -> str:
+    return f"The graphs for {list_text(views, 8)} {_GRAPHS[source]}."
+
+
+def likely_members(result: ResultData, by_regression: bool) -> str:
+    loadings = f"Signed loadings came from a regression on the scores, under {_SLAB}. "
+    return loadings * by_regression + "Members have a posterior probability of 0.8 or more."
+
+
+def z_members(result: ResultData) -> str:
+    return "Members have a z-score over 1.5 among a module's loadings in their view."
+
+
+def imputation(result: ResultData) -> str:
+    return (
+        "Missing values were imputed as the mean prediction of sparse factor models of high rank."
+    )
+
+
+def cross_view_test(result: ResultData, rounds: int, folds: int | None) -> str:
+    held = f"each of {folds} folds of views" if folds else "each view"
+    return (
+        f"To test association across views, {held} was held out in turn and the model was fitted "
+        "afresh to the rest. The part of each score that the others lack was made normal by ranks, "
+        f"and tested against the whole held-out view by {rounds:,} random rotations (Langsrud "
+        "2005) and against its strongest feature. A module took the p-values of its partners in "
+        "those fits (|r| of 0.5 or more), combined by Simes's rule. Where it had no member, a "
+        "p-value was raised tenfold, and to the evidence that 500 people at most would give. "
+        "The q-values are over modules (Benjamini and Hochberg 1995)."
+    )
+
+
+def in_sample_test(result: ResultData) -> str:
+    return (
+        "The column p_in_sample is the original test, on the people who chose the members; it is "
+        "not a valid p-value."
+    )
+
+
+def flags(result: ResultData) -> str:
+    return (
+        "A module was flagged if it was unstable, rested on three people or on one view, or if "
+        "covariates that do not describe the disease explained 60% of its score."
+    )
+
+
+def restart_study(result: ResultData) -> str:
+    runs = len(result.tables["restart_study"])
+    return f"The factorisation was repeated from {runs} random starts."
+
+
+def ablation(result: ResultData) -> str:
+    return "The fit was repeated without orthogonality, and the members were compared."
+
+
+def noise_study(result: ResultData) -> str:
+    return "The paper's four methods were compared on simulated cohorts of rising noise."
+
+
+def earlier_fit(result: ResultData, text: str) -> str:
+    """A step that only a former release took. The migration of its format words it."""
+    return text
+
+
+def earlier_test(result: ResultData, text: str) -> str:
+    return text
+
+
+TOPICS: Topics = {
+    "data": [standardising, unit_range, scoring],
+    "fit": [
+        linkage,
+        totals,
+        parallel_analysis,
+        consensus,
+        random_starts,
+        sparse_factor_analysis,
+        balancing,
+        joint_nmf,
+        graphs,
+        likely_members,
+        z_members,
+        imputation,
+        earlier_fit,
+    ],
+    "test": [cross_view_test, in_sample_test, flags, earlier_test],
+    "experiments": [restart_study, ablation, noise_study],
+}

@@ -1,0 +1,99 @@
+"""`alois.modules`."""
+
+from joblib import effective_n_jobs
+
+from alois.analyses.modules.analysis import find_modules
+from alois.analyses.modules.imputation import imputed_tables
+from alois.analyses.modules.options import ModulesApplyOptions, ModulesOptions
+from alois.analyses.modules.paper.experiments import noise_study
+from alois.analyses.modules.paper.study_design import fitted_cohort
+from alois.analyses.modules.saved_model import SavedModel
+from alois.analyses.modules.scoring import apply_modules, refuse_other_units
+from alois.analyses.modules.simulation.planted_views import paper_simulation
+from alois.analyses.modules.step_times import step_times
+from alois.core.data.columns import types_of
+from alois.core.errors import InputError, a_few
+from alois.core.ledger import Ledger
+from alois.core.parallel.runner import Runner
+from alois.core.result import ResultData
+from alois.genetics.people import with_saved_ancestry
+from alois.interpret.annotations import read_annotations
+from alois.interpret.inference.claims import add_claims
+from alois.interpret.inference.second_cohort import replicate, second_design
+from alois.io.annotations.feature_graphs import read_feature_graph
+from alois.io.limits import free_memory
+from alois.io.views.cohort import Fitted, memory_of_run, read_cohort
+from alois.prepare.cohort import CohortPreparation
+from alois.prepare.copies import without_copies
+from alois.prepare.outliers import OutlierRules
+
+
+def analyse(options: ModulesOptions, ledger: Ledger, runner: Runner) -> ResultData:
+    if not options.view:
+        raise InputError("Give at least one --view NAME=FILE.")
+    with runner.step("Reading"):
+        annotations = read_annotations(options, ledger)
+        edges = {
+            key: read_feature_graph(options.graph[key], ledger) for key in sorted(options.graph)
+        }
+        cohort = read_cohort(options.view, options.samples, options, ledger)
+    with runner.step("Preparing the views"):
+        cohort = read = without_copies(cohort, ledger)
+        snps = {name: view.snps for name, view in read.views.items() if view.snps}
+        preparation = CohortPreparation.learn(cohort, options.rank_normal, ledger)
+        cohort = preparation.apply(cohort, ledger)
+        rules = OutlierRules({}) if options.keep_outliers else OutlierRules.learn(cohort)
+        cohort, outliers = rules.set_aside(cohort, ledger)
+        cohort = fitted_cohort(cohort, options, ledger)
+    # Each thread works on its own copies, so a many-core machine could run out of memory.
+    runner.jobs = max(
+        1, min(effective_n_jobs(runner.jobs or 1), 2 * free_memory() // memory_of_run(cohort) - 1)
+    )
+    runner.expect(step_times(cohort, snps, runner.jobs))
+    result = find_modules(cohort, snps, annotations, edges, options, ledger, runner)
+    preparation.save_in(result)
+    rules.save_in(result)
+    result.tables["outliers"] = outliers
+    if options.impute:
+        ledger.step("imputation")
+        adjusted = with_saved_ancestry(result, cohort, ledger)
+        result.tables |= imputed_tables(SavedModel.saved_in(result), preparation, read, adjusted)
+    result.model["types"] = types_of(cohort.samples)
+    if "noise" in options.experiments:
+        ledger.step("noise_study")
+        result.tables["noise_study"] = noise_study(
+            paper_simulation(options.seed), options.seed, runner
+        )
+    return result
+
+
+def apply_saved(
+    saved: ResultData, options: ModulesApplyOptions, ledger: Ledger, runner: Runner
+) -> ResultData:
+    model, preparation = SavedModel.saved_in(saved), CohortPreparation.saved_in(saved)
+    known, impute = model.known_features, options.impute or model.imputers
+    if not (model.modules or model.imputers):
+        raise InputError("That result has no modules, so there is nothing to apply.")
+    fitted = Fitted(known, saved.model.get("kinds", {}), saved.model.get("types", {}))
+    with runner.step("Reading"):
+        read = read_cohort(options.view, options.samples, options, ledger, fitted=fitted)
+    if unknown := [name for name in read.views if name not in known]:
+        raise InputError(f"The model has no view {a_few(unknown)}. It has {a_few(known)}.")
+    cohort = with_saved_ancestry(saved, preparation.apply(read, ledger), ledger)
+    rules = OutlierRules({}) if options.keep_outliers else OutlierRules.saved_in(saved)
+    refuse_other_units(model, cohort)
+    cohort, outliers = rules.set_aside(cohort, ledger)
+    result = apply_modules(model, cohort, ledger)
+    result.tables["outliers"] = outliers
+    if impute:
+        ledger.step("imputation")
+        result.tables |= imputed_tables(model, preparation, read, cohort)
+    samples = read.samples.loc[result.tables["scores"]["sample"]]
+    adjusted = {
+        c.name for view in model.views if view.name in cohort.views for c in view.covariates
+    }
+    design = second_design(saved, samples, options, ledger, sorted(adjusted & set(samples)))
+    add_claims(result, saved, cohort.views, design, ledger, runner, seed=options.seed)
+    views = {name: view.values for name, view in cohort.views.items()}
+    replicate(result, saved, views, design, ledger, options.seed)
+    return result

@@ -1,0 +1,1 @@
+"""Simulated cohorts with planted modules, for the demo and the paper's experiments."""

@@ -1,0 +1,94 @@
+"""Options of `alois predict`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+from alois.core import parsers
+from alois.core.apply_options import ApplyOptions
+from alois.core.options import REQUIRED, RunOptions, Source, file_option, option
+from alois.io.options import PreparationOptions, ReadingOptions
+
+
+def _views(help: str) -> Any:
+    return file_option(
+        REQUIRED, help, parsers.named_sources, metavar="NAME=FILE", repeat=True, plural="views"
+    )
+
+
+def _columns(help: str) -> Any:
+    return option((), help, parsers.names, metavar="COL,COL")
+
+
+def _keep_outliers() -> Any:
+    return option(False, "Use every row as it is, though it lies far from everyone else's.")
+
+
+@dataclass
+class PredictOptions(RunOptions, ReadingOptions, PreparationOptions):
+    """Predict a diagnosis, a stage or a number from any views, and find a small marker panel."""
+
+    view: Mapping[str, Source] = _views("One kind of measurement, with a name of your choice.")
+    _: KW_ONLY
+    samples: Source | None = file_option(None, "Table with the label, and one row a sample.")
+    label: str = option(REQUIRED, "Column with the class or number to predict.", metavar="COL")
+    stages: Sequence[str] | str = option(
+        (),
+        "The classes to use, from unaffected to most advanced. By default all, in no order.",
+        parsers.names,
+        metavar="A,B,C",
+    )
+    subject: str | None = option(
+        None,
+        "Column that names the person or family, whose samples stay together; or none.",
+        metavar="COL",
+        names_ids=True,
+    )
+    batch: Sequence[str] | str = _columns("Columns with the site. Each is held out in turn.")
+    adjust: Sequence[str] | str = _columns(
+        "Covariates to take out of all views, or as VIEW:COL out of one."
+    )
+    predictors: Sequence[str] | str = _columns(
+        "Columns of the sample table that serve as one more view."
+    )
+    yardstick: Sequence[str] | str = _columns(
+        "Columns to compare the views with, such as age, sex and APOE."
+    )
+    modules: int = option(
+        0,
+        "Also use the scores of this many modules, found anew in each fold.",
+        parsers.whole(0, 100),
+        metavar="N",
+    )
+    max_panel: int = option(15, "Most features in the panel.", parsers.whole(1, 50), metavar="N")
+    folds: int = option(5, "Folds of people.", parsers.whole(2, 100), metavar="N")
+    repeats: int = option(
+        3, "Times that the split is made anew.", parsers.whole(1, 100), metavar="N"
+    )
+    trees: int = option(300, "Trees in the forest.", parsers.whole(20, 10_000), metavar="N")
+    permutations: int = option(
+        999, "Shuffles of the label among people.", parsers.whole(19, 100_000), metavar="N"
+    )
+    shuffle_test: str = option(
+        "linear",
+        "What is refitted for every shuffle: two quick linear models, or the default model.",
+        choices=("linear", "default"),
+    )
+    keep_outliers: bool = _keep_outliers()
+
+    @property
+    def keeps_categories(self) -> bool:
+        return True
+
+
+@dataclass(kw_only=True)
+class PredictApplyOptions(ApplyOptions, ReadingOptions):
+    USAGE = "Give each new view as --view NAME=FILE, under the name that it had in the fit."
+
+    view: Mapping[str, Source] = _views("A view, under the name that it had in the fit.")
+    samples: Source | None = file_option(None, "Table with one row a sample.")
+    keep_outliers: bool = _keep_outliers()
+
+    @property
+    def keeps_categories(self) -> bool:
+        return True

@@ -1,0 +1,182 @@
+"""The sentences that open a `predict` report."""
+
+import numpy as np
+import pandas as pd
+
+from alois.core.plurals import count_text
+from alois.core.result import ResultData
+from alois.report.privacy import too_few
+from alois.report.wording import list_text, stated
+from alois.stats.significance import ALPHA
+from alois.supervised.report.blocks import interval_text, metric_label
+
+_FEWEST_NAMED = 10  # people in a batch: the name of a smaller one could point to a person
+_CLOSE = 0.02
+# By group: the shuffled-label test within it, and what it is called.
+_CONFOUNDERS = {
+    "batch": ("people of one batch", "the batch"),
+    "coverage": ("people with the same views", "which views a person has"),
+}
+
+
+def main_metric(result: ResultData) -> str:
+    return "auc" if result.model["stages"] else "r2"
+
+
+def named_batches(result: ResultData) -> pd.DataFrame:
+    rows = result.tables.get("batch_metrics", pd.DataFrame({"people": []}))
+    return rows[rows["people"] >= _FEWEST_NAMED]
+
+
+def fitted_findings(result: ResultData) -> list[str]:
+    summary, stages = result.summary, result.model["stages"]
+    sizes = (f"{name}: {n:,}" for name, n in zip(stages, summary["stage_sizes"], strict=False))
+    cohort = count_text(summary["people"], "person") + f" ({list_text(sizes, 6)})" * bool(stages)
+    opening, holds = headline(result)
+    findings = [
+        opening,
+        f"On {cohort}, each held out, the default model has {_performance(result, 'default')}.",
+        _panel(result, holds),
+        _views(result),
+        _yardstick(result),
+        _batches(result),
+    ]
+    return [sentence for sentence in findings if sentence]
+
+
+def applied_findings(result: ResultData) -> list[str]:
+    summary, stages, rows = result.summary, result.model["stages"], result.tables["predictions"]
+    noun, model = "sample" if summary["by_visit"] else "person", summary["model"]
+    called = rows["predicted"][rows["model"] == model]
+    counts = list_text((f"{(called == name).sum():,} as {name}" for name in stages), 6)
+    few = too_few(summary["cases"], "predictions")
+    findings = [
+        f"Predicted {result.model['label']} for {count_text(summary['cases'], noun)}"
+        + f": {counts}" * bool(stages and not few)
+        + f". {few}".rstrip()
+    ]
+    if model == "panel":
+        findings.append("Only the panel could be applied, as most features are lacking.")
+    elif summary["lacking"]:
+        findings.append(
+            f"This cohort lacks {list_text(summary['lacking'])}, so only what was learned from "
+            f"{list_text(summary['views'])} was used."
+        )
+    if summary["declined"]:
+        findings.append(f"Declined {count_text(summary['declined'], noun)} with no usable view.")
+    if "metrics" in result.tables:
+        findings.append(
+            f"On {count_text(summary['scored'], noun)} with a known label and new to it, the "
+            f"{model} model has {_performance(result, model)}."
+        )
+    return findings
+
+
+def headline(result: ResultData) -> tuple[str, bool]:
+    """It claims success only if every test passes; and whether there is any signal."""
+    label, p = result.model["label"], result.tables["shuffle_test"].set_index("among")["p"]
+    tested = f"shuffled-label test, {stated('p', p['everyone'])}"
+    if p["everyone"] > ALPHA:
+        return f"There is no evidence that the views predict {label} ({tested}).", False
+    warnings, holds = [], True
+    for key, (among, name) in _CONFOUNDERS.items():
+        if among not in p:
+            continue
+        within = f"among {among}, {stated('p', p[among])}"
+        alone = result.summary[f"{key}_p"]
+        if p[among] > ALPHA:
+            holds = False
+            warnings.append(f"there is no evidence of a signal beyond {name} ({within})")
+        elif alone <= ALPHA:
+            warnings.append(
+                f"{name} alone predicts {label} ({stated('p', alone)}), which may flatter the "
+                f"figures, though a signal remains {within}"
+            )
+    if warnings:
+        return f"Caution: {'; '.join(warnings)}.", holds
+    if not metric_row(result, "default")["low"] > (0.5 if result.model["stages"] else 0):
+        return (
+            f"The evidence is weak: the views are related to {label} ({tested}), but the default "
+            "model's interval includes chance.",
+            False,
+        )
+    return f"The views predict {label} better than chance ({tested}).", True
+
+
+def metric_row(result: ResultData, model: str, metric: str = "") -> pd.Series:
+    rows = result.tables["metrics"].set_index(["model", "metric"])
+    return rows.loc[(model, metric or main_metric(result))]
+
+
+def _performance(result: ResultData, model: str) -> str:
+    names = {"auc": "AUC", "balanced_accuracy": "balanced accuracy"}
+    names = names if result.model["stages"] else {"r2": "R²", "mae": "mean absolute error"}
+    return list_text(
+        f"{name} {interval_text(metric_row(result, model, k))}" for k, name in names.items()
+    )
+
+
+def _differences(result: ResultData) -> pd.DataFrame:
+    rows = result.tables["comparisons"]
+    return rows[rows["metric"] == main_metric(result)].set_index(["model", "against"])
+
+
+def _panel(result: ResultData, holds: bool) -> str:
+    table, name = result.tables["panel"], metric_label(main_metric(result))
+    size, found = count_text(len(table), "feature"), interval_text(metric_row(result, "panel"))
+    if not holds:
+        return f"The panel of {size} has {name} {found}. Do not report its features as markers."
+    gap = _differences(result).loc[("panel", "default")]
+    verdict = "does about as well" if gap["value"] >= -_CLOSE else "does less well"
+    steady = table["feature"][table["frequency"] >= 0.8]
+    chosen = f"{list_text(steady, 5)}" if len(steady) else "no feature"
+    return (
+        f"A panel of {size} {verdict}: {name} {found}, a difference of "
+        f"{interval_text(gap, signed=True)}. At least 80% of the folds chose {chosen}."
+    )
+
+
+def _views(result: ResultData) -> str:
+    rows = _differences(result).reset_index()
+    rows = rows[rows["against"].str.startswith("without:")]
+    if rows.empty:
+        return ""
+    adding = [
+        f"{row['against'].removeprefix('without:')} adds {interval_text(row, signed=True)}"
+        for _, row in rows[rows["low"] > 0].iterrows()
+    ]
+    if not adding:
+        return "No one view clearly adds to all the others."
+    return f"To the {metric_label(main_metric(result))} of the other views, {list_text(adding)}."
+
+
+def _yardstick(result: ResultData) -> str:
+    gaps = _differences(result)
+    if ("default", "yardstick") not in gaps.index:
+        return ""
+    gap, added = gaps.loc[("default", "yardstick")], gaps.loc[("views_and_yardstick", "yardstick")]
+    verdicts = {"do better": gap["low"] > 0, "do worse": gap["high"] < 0}
+    verdict = next((words for words, so in verdicts.items() if so), "do not clearly differ")
+    alone = interval_text(metric_row(result, "yardstick"))
+    return (
+        f"The yardstick ({list_text(result.settings['yardstick'])}) has "
+        f"{metric_label(main_metric(result))} {alone}. The "
+        f"views {verdict}: {interval_text(gap, signed=True)}. Added to it, they change it by "
+        f"{interval_text(added, signed=True)}."
+    )
+
+
+def _batches(result: ResultData) -> str:
+    if "batch_p" not in result.summary:
+        return ""
+    p, rows, sentences = result.summary["batch_p"], named_batches(result), []
+    if len(rows):
+        chosen = (rows["model"] == "default") & (rows["metric"] == main_metric(result))
+        if len(values := rows["value"][chosen].dropna()):
+            sentences.append(
+                f"In a batch that the model never saw, {metric_label(main_metric(result))} is "
+                f"{values.min():z.2f} to {values.max():z.2f} (median {np.median(values):z.2f})."
+            )
+    if p > ALPHA:
+        sentences.append(f"There is no evidence that batch alone predicts it ({stated('p', p)}).")
+    return " ".join(sentences)

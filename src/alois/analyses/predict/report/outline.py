@@ -1,0 +1,198 @@
+"""The report of a `predict` result."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import pandas as pd
+
+from alois.analyses.predict.report import figures
+from alois.analyses.predict.report import methods as predict
+from alois.analyses.predict.report.cards import ACCURACY, PANEL, cards
+from alois.analyses.predict.report.findings import (
+    applied_findings,
+    fitted_findings,
+    main_metric,
+    named_batches,
+)
+from alois.core.result import ResultData
+from alois.prepare import methods as preparation
+from alois.report.blocks import Block, Outline, Plot, Search, SearchEntry, Section, Table, Term
+from alois.report.drawing.colors import Colors, view_colors
+from alois.report.methods import describe
+from alois.report.privacy import MIN_SUMMARISED
+from alois.supervised.report import classes
+from alois.supervised.report import methods as prediction
+from alois.supervised.report.blocks import metric_label, metrics_plot, metrics_table, roc_plot
+from alois.supervised.report.colors import model_colors, stage_colors
+from alois.supervised.report.figures import confusion
+from alois.supervised.report.glossary import TERMS
+
+_OVERALL = ("auc", "balanced_accuracy", "r2", "mae")
+_CURVES = ("default", "panel", "yardstick")
+_OF_VIEWS = ("only:", "without:")
+_MOST_CURVES = 8  # classes
+
+
+_TERMS = (
+    Term("R²", ("r²",), "The share of the variance that is predicted. The mean alone gives 0."),
+    Term("Panel", ("panel",), "A short list of features, with a model of its own."),
+    Term("Yardstick", ("yardstick",), "A model of the simple facts that the views should beat."),
+)
+
+
+def outline(result: ResultData) -> Outline:
+    title = f"Predicting {result.model['label']}"
+    methods = describe(result, preparation.TOPICS, prediction.TOPICS, predict.TOPICS)
+    if result.applied:
+        found = [one for part in (_new_people, _performance) if (one := part(result))]
+        return _outline(result, title, applied_findings(result), found, methods)
+    parts = (_performance, _panel, _views, _yardstick, _chance, _batches)
+    found = [one for part in parts if (one := part(result))]
+    return _outline(result, title, fitted_findings(result), found, methods)
+
+
+def _performance(result: ResultData) -> Section | None:
+    tables, stages = result.tables, result.model["stages"]
+    if "metrics" not in tables:
+        return None
+    metrics = tables["metrics"][~tables["metrics"]["model"].str.startswith(_OF_VIEWS)]
+    errors = metrics["metric"].str.startswith(("two_class_", "ordered_"))
+    models = [model for model in _CURVES if (metrics["model"] == model).any()]
+    blocks: list[Block] = [metrics_table(metrics[~errors], "With 95% intervals.")]
+    if not result.applied:
+        shares = ", ".join(f"{row.model} {row.share:.0%}" for row in tables["blend"].itertuples())
+        overall = metrics[metrics["metric"].isin(_OVERALL)]
+        blocks[:0] = [
+            f"Quote the default model ({shares}) or the panel, which are the two that are saved. "
+            "Picking the best row of this table afterwards would flatter it.",
+            metrics_plot(overall, "Every model on held-out people, with 95% intervals."),
+        ]
+    if len(stages) > 2 and result.model["ordered"]:
+        rows = metrics[metrics["metric"].str.startswith("ordered_") & metrics["model"].isin(models)]
+        caption = "A type 1 error stages someone too late, and a type 2 error too early."
+        blocks.append(metrics_table(rows, caption))
+    if stages:
+        caption = "By true and called class, shaded by share of the row."
+        shown = models if len(stages) <= _MOST_CURVES else models[:1]
+        draw = partial(confusion, tables["confusion"], stages, shown)
+        blocks.append(Plot("confusion", caption, draw))
+    else:
+        rows = tables["predictions"][tables["predictions"]["model"].isin(models)]
+        draw = partial(figures.against_truth, rows, result.model["label"])
+        blocks.append(Plot("predicted", "Each prediction against the truth.", draw))
+    if "roc" in tables and len(stages) <= _MOST_CURVES:
+        curves = tables["roc"][tables["roc"]["model"].isin(models)]
+        blocks.append(roc_plot(curves, "ROC curves of a class against the rest.", panel="stage"))
+    if "calibration" in tables and 0 < len(stages) <= _MOST_CURVES:
+        caption = "Calibration of the default model. On the diagonal, a probability is a true rate."
+        draw = partial(figures.calibration, tables["calibration"])
+        blocks.append(Plot("calibration", caption, draw))
+    return Section(ACCURACY, blocks)
+
+
+def _panel(result: ResultData) -> Section:
+    tables, metric, stages = result.tables, main_metric(result), result.model["stages"]
+    curve = tables["panel_curve"][tables["panel_curve"]["metric"] == metric]
+    whole = tables["metrics"].set_index(["model", "metric"])["value"]["default", metric]
+    unit = "log odds of the class that is named" if stages else result.model["label"]
+    shown = tables["panel"].filter(["view", "feature", "weight", "frequency", "stage"])
+    return Section(
+        PANEL,
+        [
+            Plot(
+                "panel",
+                f"Weights are in {unit}, for one standard deviation of the prepared feature. "
+                "Frequency is the share of folds whose own panel held the feature: where it is "
+                "low, another feature would have served as well.",
+                partial(figures.panel, tables["panel"], stages),
+            ),
+            Plot(
+                "panel_curve",
+                "Held-out accuracy against size, with the features chosen anew in each fold.",
+                partial(figures.panel_curve, curve, whole, len(shown), metric_label(metric)),
+            ),
+            Table(shown, "The panel that is saved, chosen on everyone.", "panel"),
+        ],
+    )
+
+
+def _views(result: ResultData) -> Section | None:
+    metrics, compared = result.tables["metrics"], result.tables["comparisons"]
+    alone = metrics[metrics["model"].str.startswith("only:") & metrics["metric"].isin(_OVERALL)]
+    added = compared[compared["against"].str.startswith("without:")]
+    if alone.empty:
+        return None
+    alone = alone.assign(model=alone["model"].str.removeprefix("only:"))
+    added = added.assign(view=added["against"].str.removeprefix("without:"))
+    caption = "What each view adds to all the others: a paired difference, among those who have it."
+    return Section(
+        "What each view adds",
+        [
+            metrics_plot(alone, "Each view alone, among those who have it.", name="views"),
+            _differences(added, caption, ("view",)),
+        ],
+    )
+
+
+def _yardstick(result: ResultData) -> Section | None:
+    rows = result.tables["comparisons"].query("against == 'yardstick'")
+    if rows.empty:
+        return None
+    caption = f"Each model minus one of {', '.join(result.settings['yardstick'])} alone, paired."
+    return Section("Against the yardstick", [_differences(rows, caption, ("model",))])
+
+
+def _differences(rows: pd.DataFrame, caption: str, by: tuple[str, ...]) -> Table:
+    return metrics_table(rows, caption, by=by, source="comparisons", signed=True, digits=3)
+
+
+def _chance(result: ResultData) -> Section:
+    quick = result.settings["shuffle_test"] == "linear"
+    return Section("Could it be chance?", classes.shuffle_blocks(result.tables, quick))
+
+
+def _batches(result: ResultData) -> Section | None:
+    if "batch_p" not in result.summary:
+        return None
+    measure = "Cramér's V" if result.model["stages"] else "The correlation ratio"
+    blocks: list[Block] = [
+        f"{measure} between batch and label is {result.summary['batch_strength']:.2f}. The model "
+        "batch_only, above, shows what the batch achieves without any measurement."
+    ]
+    if len(rows := named_batches(result)):
+        caption = "Each batch of ten or more people, under models trained on the other batches."
+        rows, by = rows[rows["metric"].isin(_OVERALL)], ("batch", "people", "model")
+        blocks.append(metrics_table(rows, caption, by=by, source="batch_metrics"))
+    return Section("Batches", blocks)
+
+
+def _new_people(result: ResultData) -> Section | None:
+    rows = result.tables["predictions"]
+    rows = rows[(rows["model"] == result.summary["model"]) & ~rows["declined"]]
+    if len(rows) < MIN_SUMMARISED:
+        return None
+    draw = partial(figures.new_people, rows, result.model["stages"], result.model["label"])
+    return Section("New people", [Plot("predictions", "The spread of the predictions.", draw)])
+
+
+def _outline(
+    result: ResultData, title: str, findings: list[str], sections: list[Section], methods: list[str]
+) -> Outline:
+    views = [*(result.settings.get("view") or ()), *result.tables.get("panel", {}).get("view", ())]
+    colors = Colors(
+        view_colors(views),
+        stage_colors(result.model["stages"]),
+        models=model_colors("panel", "yardstick"),
+    )
+    search = Search("a marker", partial(_search_entries, result))
+    return Outline(
+        title, findings, sections, methods, cards(result), colors, [*TERMS, *_TERMS], search
+    )
+
+
+def _search_entries(result: ResultData) -> Iterator[SearchEntry]:
+    for row in result.tables.get("panel", pd.DataFrame()).itertuples():
+        target = f" for {row.stage}" if "stage" in row._fields else ""
+        yield SearchEntry(
+            row.feature, f"in the panel, from {row.view}", f"weight {row.weight:+.2f}{target}"
+        )

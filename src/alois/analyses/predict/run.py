@@ -1,0 +1,44 @@
+"""`alois.predict`."""
+
+from joblib import effective_n_jobs
+
+from alois.analyses.predict.applying import predict_new_people
+from alois.analyses.predict.fitting import predict_label
+from alois.analyses.predict.inputs import Inputs
+from alois.analyses.predict.leaks import refuse_copies_of_the_label
+from alois.analyses.predict.options import PredictApplyOptions, PredictOptions
+from alois.analyses.predict.study import design_study
+from alois.core.errors import InputError
+from alois.core.ledger import Ledger
+from alois.core.parallel.runner import Runner
+from alois.core.result import ResultData
+from alois.io.limits import free_memory
+from alois.io.views.cohort import OVERHEAD, Fitted, memory_of_run, read_cohort
+
+_THREADS_MAY_TAKE = 2 * 10**9  # bytes, unless --jobs asks for a number of them
+
+
+def analyse(options: PredictOptions, ledger: Ledger, runner: Runner) -> ResultData:
+    if not options.view:
+        raise InputError("Give at least one --view NAME=FILE.")
+    with runner.step("Reading"):
+        cohort = read_cohort(options.view, options.samples, options, ledger)
+        study = design_study(cohort, options, ledger)
+        del cohort  # the study may hold a copy
+        refuse_copies_of_the_label(study, options, ledger)
+    # Each thread prepares its own copy of the views.
+    room = min(free_memory(), _THREADS_MAY_TAKE) if runner.jobs < 0 else free_memory()
+    fitting = room // (memory_of_run(study.cohort) - OVERHEAD)
+    runner.jobs = max(1, min(effective_n_jobs(runner.jobs or 1), fitting))
+    return predict_label(study, options, ledger, runner)
+
+
+def apply_saved(
+    saved: ResultData, options: PredictApplyOptions, ledger: Ledger, runner: Runner
+) -> ResultData:
+    fitted = Fitted(
+        Inputs.saved_in(saved).known_features, saved.model["kinds"], saved.model["types"]
+    )
+    with runner.step("Reading"):
+        cohort = read_cohort(options.view, options.samples, options, ledger, fitted=fitted)
+    return predict_new_people(saved, cohort, options, ledger)

@@ -1,1 +1,0 @@
-"""The engine that `predict` and `staging` share: from labelled rows to scored predictions."""

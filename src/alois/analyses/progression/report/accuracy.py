@@ -1,0 +1,189 @@
+"""The sections on how good the forecast is: overall, in subgroups and beside other models."""
+
+from functools import partial
+
+import pandas as pd
+
+from alois.analyses.progression.report import figures
+from alois.analyses.progression.report.cards import ACCURACY
+from alois.analyses.progression.report.selection import (
+    at_main_horizon,
+    by_horizon,
+    has_several_landmarks,
+    in_words,
+    overall,
+    panelled,
+    time_text,
+)
+from alois.core.result import ResultData
+from alois.report.blocks import Block, Plot, Section, Table
+from alois.report.style import shorten
+from alois.supervised.report.blocks import interval_text, metrics_plot, metrics_table, roc_plot
+
+_MAIN_MODELS = ["default", "last_visit", "gru"]
+_OF_RISKS = ["auc", "concordance", "brier"]
+_OF_CALIBRATION = ["observed_to_expected", "calibration_intercept", "calibration_slope"]
+_OF_CALLS = ["sensitivity", "specificity", "ppv", "npv", "accuracy"]
+_MODELS = {
+    "default": "The saved model: a blend of the next three, weighted inside the training folds",
+    "last_visit": "Logistic regression on each input's latest value: the yardstick",
+    "history_logistic": "Logistic regression on last values, means and slopes, at all landmarks",
+    "gru": "One GRU a modality, trained end to end at all landmarks",
+    "gru_two_step": "The published model: separate GRUs, joined by L1 logistic regression",
+    "boosting": "Boosted trees on last values, means and slopes",
+    "first_visit": "The GRU, shown only each input's first value",
+    "visit_count": "The number of visits by the landmark, and nothing else",
+}
+
+
+def measures(result: ResultData) -> Section:
+    tables, blocks = result.tables, list[Block]()
+    times = ("landmark", "horizon") if has_several_landmarks(result) else ("horizon",)
+    main = in_words(result, tables["metrics"].query("model in @_MAIN_MODELS"))
+    default = main.query("model == 'default'")
+    if "mean_metrics" in tables:
+        means = in_words(result, tables["mean_metrics"].query("model in @_MAIN_MODELS"))
+        caption = "Means over the landmarks at which a horizon is estimable, with 95% intervals."
+        by = ("horizon", "model")
+        blocks.append(metrics_table(_only(means, _OF_RISKS), caption, by=by, source="mean_metrics"))
+    blocks += [
+        metrics_table(
+            _only(main, _OF_RISKS),
+            "Measures with 95% intervals, weighted for censoring. A lower Brier score is better.",
+            by=(*times, "model"),
+        ),
+        metrics_table(
+            _only(default, _OF_CALIBRATION),
+            "Calibration of the default model. At best the intercept is 0 and the others are 1. A "
+            "slope under 1 means that the risks are too extreme.",
+            by=times,
+        ),
+        metrics_table(
+            _only(default, _OF_CALLS),
+            "The default model's calls, positive at or over the training people's incidence.",
+            by=times,
+        ),
+    ]
+    if len(tables.get("incidence", ())):
+        blocks.append(_incidence(result))
+    return Section(ACCURACY, blocks + _curves(result) if len(tables["roc"]) else blocks)
+
+
+def subgroups(result: ResultData) -> Section:
+    table = in_words(result, result.tables["subgroups"]).rename(columns={"column": "by"})
+    if table.empty:
+        return Section("Subgroups", [])
+    horizon, several = table["horizon"].iloc[0], has_several_landmarks(result)
+    aucs = table.query("metric == 'auc'")
+    known = table.merge(aucs.dropna(subset="value")[["landmark", "by", "group"]])
+    blocks: list[Block] = []
+    if len(known):
+        rows = known.query("metric == 'auc'")
+        names = [shorten(by, 14) for by in rows["by"]] + (": " + rows["group"])
+        blocks += [
+            metrics_plot(
+                rows.assign(model=names, title="Landmark " + rows["landmark"]),
+                f"The default model's AUC in each group, at the horizon of {horizon}.",
+                name="subgroups",
+                panel="title",
+                label="AUC",
+                reference=0.5,
+            ),
+            metrics_table(
+                _only(known, ["auc", "observed_to_expected", "calibration_slope"]),
+                "Each group's measures. Numbers are cut into thirds.",
+                by=("landmark",) * several + ("by", "group", "people", "events"),
+                source="subgroups",
+            ),
+        ]
+    if len(small := aucs[aucs["value"].isna()]):
+        counts = small.groupby("by", sort=False)["group"].nunique()
+        listed = "; ".join(f"{count:,} in {by}" for by, count in counts.items())
+        blocks.append(f"Groups with too few people or events to be scored: {listed}.")
+    return Section("Subgroups", blocks)
+
+
+def comparisons(result: ResultData) -> Section:
+    aucs = by_horizon(result, overall(result, "metrics").query("metric == 'auc'"))
+    paired = _only(overall(result, "differences"), ["auc", "brier"]).dropna(subset="value")
+    models = list(dict.fromkeys(aucs["model"]))
+    meanings = [_MODELS.get(m, f"The GRU, shown only {m.removeprefix('only_')}") for m in models]
+    shares = result.tables["blend"].set_index("model")["share"].map("{:.0%}".format)
+    glossary = pd.DataFrame({"model": models, "what it is": meanings})
+    glossary["share of default"] = glossary["model"].map(shares)
+    blocks: list[Block] = [Table(glossary, "The models, all on the same folds.", "blend")]
+    if "gru_two_step" in models:
+        count = result.summary["pretrained_on"]
+        blocks.append(
+            f"The two-step model was pre-trained on {count:,} controls and cases."
+            if count
+            else "The two-step model had no pre-training, which needs 10 controls and 10 cases."
+        )
+    if len(paired):
+        mean = ", averaged over landmarks" * has_several_landmarks(result)
+        blocks += [
+            metrics_plot(
+                aucs.dropna(subset="value"),
+                f"AUC of every model{mean}, with 95% intervals. The dashed line is chance.",
+                name="ablations",
+                panel="title",
+                label="AUC",
+                reference=0.5,
+            ),
+            metrics_plot(
+                by_horizon(result, paired.query("reference == 'last_visit' and metric == 'auc'")),
+                "Paired differences from the last-visit model. An interval that crosses 0 shows "
+                "no difference. The intervals are not widened for the number of comparisons.",
+                name="differences",
+                panel="title",
+                label="AUC minus that of last_visit",
+                reference=0,
+            ),
+            metrics_table(
+                at_main_horizon(result, paired),
+                "Each model minus its reference, at the horizon of "
+                f"{time_text(result, result.summary['main_horizon'])}{mean}.",
+                by=("model", "reference"),
+                source="mean_differences" if mean else "differences",
+                signed=True,
+                digits=3,
+            ),
+        ]
+    return Section("Does the GRU earn its place?", blocks)
+
+
+def _only(table: pd.DataFrame, metrics: list[str]) -> pd.DataFrame:
+    return table[table["metric"].isin(metrics)]
+
+
+def _incidence(result: ResultData) -> Table:
+    rows = in_words(result, result.tables["incidence"]).rename(columns={"observed": "value"})
+    shown = rows[["landmark", "horizon"]].assign(
+        observed=[interval_text(row, digits=3) for _, row in rows.iterrows()],
+        predicted=rows["predicted"].map("{:.3f}".format),
+    )
+    for side in ("observed", "predicted") if result.summary["competing"] else ():
+        shown[f"competing event, {side}"] = rows[f"competing_{side}"].map("{:.3f}".format)
+    return Table(shown, "The cohort's incidence, and the default model's mean risk.", "incidence")
+
+
+def _curves(result: ResultData) -> list[Block]:
+    estimator = "Aalen-Johansen" if result.summary["competing"] else "Kaplan-Meier"
+    roc, horizon = panelled(result, "roc")
+    plots: list[Block] = [
+        roc_plot(roc, f"ROC curves, weighted for censoring.{horizon}", panel="title"),
+        Plot(
+            "calibration",
+            f"People in groups of rising predicted risk, against the group's {estimator} risk. "
+            f"Bars are 95% intervals for the default model.{horizon}",
+            partial(figures.calibration_curves, panelled(result, "calibration")[0]),
+        ),
+    ]
+    if "decision" in result.tables:
+        caption = (
+            "Decision curves: the net benefit of acting on each risk at or over a threshold. A "
+            "model is of use where it lies over both acting on everyone and on no one, which is 0."
+        )
+        draw = partial(figures.decision_curves, panelled(result, "decision")[0])
+        plots.append(Plot("decision", caption + horizon, draw))
+    return plots

@@ -1,0 +1,66 @@
+"""A forecast of progression at a glance."""
+
+from alois.analyses.progression.report.findings import headline_rows
+from alois.analyses.progression.report.selection import at_first_landmark, landmarks_text, time_text
+from alois.core.result import ResultData
+from alois.report.blocks import Badge, Card, Member, Members
+from alois.report.style import shorten
+from alois.report.wording import list_text
+from alois.supervised.report.blocks import interval_text
+
+ACCURACY, DRIVERS = "Accuracy", "What drives the forecast"
+_IN_A_MODALITY = 4
+
+
+def cards(result: ResultData) -> list[Card]:
+    parts = {"metrics": _accuracy, "importance": _drivers}
+    return [
+        card for table, part in parts.items() if table in result.tables for card in part(result)
+    ]
+
+
+def _accuracy(result: ResultData) -> list[Card]:
+    rows = headline_rows(result, "metrics").query("model == 'default'")
+    if rows.empty:
+        return []
+    row = rows.iloc[0]
+    doubt = Badge("Not shown to beat chance", "doubt")
+    badges = [Badge("Beats chance", "good") if row["low"] > 0.5 else doubt]
+    if "differences" in result.tables:
+        gaps = headline_rows(result, "differences")
+        for gap in gaps.query("model == 'default' and reference == 'last_visit'").itertuples():
+            if gap.low > 0:
+                badges.append(Badge("Beats a model of the last visit", "good"))
+            else:
+                verdict = "Worse than" if gap.high < 0 else "Not shown to beat"
+                badges.append(Badge(f"{verdict} a model of the last visit", "doubt"))
+    who = "new" if result.applied else "held-out"
+    within = f"The event within {time_text(result, row['horizon'])} of {landmarks_text(result)}"
+    facts = [("Forecast", f"{within}, in {who} people.")]
+    if "incidence" in result.tables:
+        rates = result.tables["incidence"]
+        for rate in at_first_landmark(rates[rates["horizon"] == row["horizon"]]).itertuples():
+            text = f"{rate.predicted:.1%} predicted, {rate.observed:.1%} observed"
+            facts.append(("Calibration", f"{text}, from {time_text(result, rate.landmark)}."))
+    return [Card("Accuracy", f"AUC {interval_text(row)}", ACCURACY, badges, facts)]
+
+
+def _drivers(result: ResultData) -> list[Card]:
+    inputs = result.tables["importance"].query("kind == 'input' and metric == 'auc'")
+    if inputs["value"].isna().all():
+        return []
+    clear = inputs[inputs["low"] > 0]
+    name = list_text((shorten(name, 26) for name in clear["name"]), 3) or "No single input"
+    members = [
+        Members(
+            str(modality),
+            [
+                Member(shorten(row.name, 36), detail=f"{row.value:z.3f}{'*' * (row.low > 0)}")
+                for row in rows.head(_IN_A_MODALITY).itertuples()
+            ],
+            len(rows),
+        )
+        for modality, rows in inputs.groupby("modality", sort=False)
+    ]
+    key = "The AUC lost without each input; * its interval is above 0. Not a cause."
+    return [Card("Drivers", name, DRIVERS, members=members, key=key)]

@@ -1,0 +1,186 @@
+"""The sentences that open a progression report."""
+
+import pandas as pd
+
+from alois.analyses.progression.report.selection import (
+    at_first_landmark,
+    at_main_horizon,
+    has_several_landmarks,
+    landmarks_text,
+    overall,
+    time_text,
+    times_text,
+)
+from alois.core.plurals import count_text
+from alois.core.result import ResultData
+from alois.report.style import shorten
+from alois.report.wording import list_text
+from alois.supervised.report.blocks import interval_text
+
+RESEARCH_ONLY = "These forecasts are for research. They are not for diagnosis or decisions on care."
+_SUSPECT_AUC = 0.99
+
+
+def findings(result: ResultData) -> list[str]:
+    tables, found = result.tables, [_who(result)]
+    if "metrics" in tables:
+        found += _accuracy(result)
+    if "differences" in tables:
+        found += _verdicts(result)
+    if "incidence" in tables:
+        found += _calibration(result)
+    if "importance" in tables:
+        found += _drivers(tables["importance"])
+    if "added_value" in tables:
+        found += _added_value(at_main_horizon(result, tables["added_value"]))
+    return [*found, *_assumptions(result), *_beyond_follow_up(result), RESEARCH_ONLY]
+
+
+def _who(result: ResultData) -> str:
+    summary = result.summary
+    if result.applied:
+        count = count_text(result.tables["people"]["subject"].nunique(), "person")
+        if summary["latest"]:
+            return f"Risks were forecast for {count}, each from their latest visit."
+        until = landmarks_text(result)
+        return f"Risks were forecast for {count}, from their visits up to {until}."
+    people = at_first_landmark(result.tables["flow"]).set_index("group")["people"]
+    competing = (
+        f", {people['competing']:,} had the competing event," if "competing" in people else ","
+    )
+    return (
+        f"Of {count_text(people['at risk at the landmark'], 'person')} at risk at the "
+        f"{'first ' * has_several_landmarks(result)}landmark "
+        f"({time_text(result, summary['landmarks'][0])}), {people['converter']:,} had the event "
+        f"within the horizon of {time_text(result, summary['main_horizon'])}{competing} and "
+        f"{people['censored']:,} left the study before it."
+    )
+
+
+def headline_rows(result: ResultData, name: str, metric: str = "auc") -> pd.DataFrame:
+    """Those of the main horizon or, if it is not estimable, of the longest that is."""
+    table = overall(result, name)
+    known = table[table["metric"] == metric].dropna(subset="value")
+    main = at_main_horizon(result, known)
+    return main if len(main) else known[known["horizon"] == known["horizon"].max()]
+
+
+def _accuracy(result: ResultData) -> list[str]:
+    found = []
+    for _, row in headline_rows(result, "metrics").query("model == 'default'").iterrows():
+        kind = "an" if result.applied else "a cross-validated"
+        mean = (
+            f", averaged over {row['landmarks']} landmarks" if row.get("landmarks", 1) > 1 else ""
+        )
+        chance = "" if row["low"] > 0.5 else " That is not shown to be better than chance."
+        found.append(
+            f"At {times_text(result, 'horizon', [row['horizon']])}, the default model has {kind} "
+            f"AUC of {interval_text(row)}{mean}.{chance}"
+        )
+        if row["value"] >= _SUSPECT_AUC:
+            found.append("So high an AUC is rare. Check that no input was made from the outcome.")
+    aucs = result.tables["metrics"].query("metric == 'auc' and model == 'default'")
+    if len(unknown := aucs[aucs["value"].isna()]):
+        where = [
+            times_text(result, "horizon", rows["horizon"])
+            + f" from {time_text(result, landmark)}" * has_several_landmarks(result)
+            for landmark, rows in unknown.groupby("landmark")
+        ]
+        found.append(
+            f"Accuracy is not estimable at {'; '.join(where)}: fewer than 5 people had the event "
+            "by then, or fewer than 5 were followed that far without it."
+        )
+    return found
+
+
+def _verdicts(result: ResultData) -> list[str]:
+    """A model beats another only where the paired interval of the AUC lies clear of 0."""
+    main = headline_rows(result, "differences").set_index(["model", "reference"])
+    if main.empty:
+        return []
+    found = []
+    for model, name in (("gru", "The GRU"), ("default", "The default model")):
+        row = main.loc[model, "last_visit"]
+        verb = "does not beat"
+        if row["low"] > 0 or row["high"] < 0:
+            verb = "beats" if row["low"] > 0 else "is worse than"
+        doubt = ", which chance could explain" if row["low"] <= 0 < row["value"] else ""
+        found.append(
+            f"{name} {verb} logistic regression on the last visit: the difference in AUC is "
+            f"{interval_text(row, signed=True, digits=3)}{doubt}."
+        )
+    rival = main.loc["history_logistic", "gru"]
+    if rival["high"] < 0:
+        found.append(
+            "The GRU beats logistic regression on summaries of the same histories, by "
+            f"{-rival['value']:.3f} ({-rival['high']:.3f} to {-rival['low']:.3f})."
+        )
+    elif main.loc["gru", "last_visit"]["low"] > 0:
+        found.append(
+            "The GRU does not beat logistic regression on summaries of the same histories, so the "
+            "gain may come from the history and the added landmarks, not from the network."
+        )
+    return found
+
+
+def _calibration(result: ResultData) -> list[str]:
+    rows = at_first_landmark(at_main_horizon(result, result.tables["incidence"]))
+    return [
+        f"Within {time_text(result, row.horizon)} of the landmark at "
+        f"{time_text(result, row.landmark)}, the mean predicted risk is {row.predicted:.1%}, and "
+        f"the observed incidence is {row.observed:.1%} ({row.low:.1%} to {row.high:.1%})."
+        for row in rows.itertuples()
+    ]
+
+
+def _drivers(importance: pd.DataFrame) -> list[str]:
+    inputs = importance.query("kind == 'input' and metric == 'auc'")
+    leading = inputs.query("low > 0").head(3)
+    if leading.empty:
+        return ["No single input is shown to drive the forecast."] if len(inputs) else []
+    named = list_text(f"{shorten(row.name)} ({row.value:.3f})" for row in leading.itertuples())
+    return [f"The forecast loses most AUC without a person's own {named}."]
+
+
+def _added_value(added: pd.DataFrame) -> list[str]:
+    aucs = added.query("metric == 'auc'").sort_values("value", ascending=False)
+    found = [
+        f"The modality {row['modality']} adds to the others: "
+        f"{interval_text(row, signed=True, digits=3)} in AUC."
+        for _, row in aucs.query("low > 0").iterrows()
+    ]
+    if len(rest := aucs.query("low <= 0")["modality"]):
+        subject = "modalities {} are" if len(rest) > 1 else "modality {} is"
+        found.append(f"The {subject.format(list_text(rest))} not shown to add to the others.")
+    return found
+
+
+def _assumptions(result: ResultData) -> list[str]:
+    summary = result.summary
+    if summary["competing"]:
+        found = [
+            "The risk is the cumulative incidence: the chance of the event before the competing "
+            f"one ({summary['competing']})."
+        ]
+    else:
+        found = [
+            "No competing event was modelled, so the risk assumes that no one dies first, and that "
+            "those who leave are like those who stay. Where many die of other causes, it "
+            "overstates the share who get the event: give --competing."
+        ]
+    if censored := summary["censored"]:
+        values = [f"{shorten(word)} ({count_text(n, 'person')})" for word, n in censored.items()]
+        found.append(
+            f"The event column's values {list_text(values, 6)} all count as censoring. If one "
+            "of them rules the event out, name it with --competing."
+        )
+    return found
+
+
+def _beyond_follow_up(result: ResultData) -> list[str]:
+    summary, where = result.summary, []
+    for landmark, followed in zip(summary["landmarks"], summary["followed"], strict=True):
+        if beyond := [h for h, ok in zip(summary["horizons"], followed, strict=True) if not ok]:
+            start = f" from {time_text(result, landmark)}" * has_several_landmarks(result)
+            where.append(times_text(result, "horizon", beyond) + start)
+    return [f"No risk is given at {'; '.join(where)}, beyond the follow-up."] if where else []

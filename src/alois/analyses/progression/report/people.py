@@ -1,0 +1,155 @@
+"""The sections on who was forecast, their risks, and what drives those. No one is named."""
+
+from functools import partial
+
+import pandas as pd
+
+from alois.analyses.progression.report import figures
+from alois.analyses.progression.report.cards import DRIVERS
+from alois.analyses.progression.report.selection import (
+    at_first_landmark,
+    at_main_horizon,
+    axis_unit,
+    has_several_landmarks,
+    in_words,
+    time_text,
+)
+from alois.core.result import ResultData
+from alois.report.blocks import Block, Plot, Section, Table
+from alois.report.privacy import MIN_SUMMARISED, too_few
+from alois.supervised.report.blocks import metrics_plot, metrics_table
+
+_MOST_INPUTS = 20
+_GROUPS = {
+    "reverter": "Reverters returned to a milder state, and are free of the event while followed.",
+    "censored": "The censored left before the horizon.",
+    "undetermined": "The undetermined were well before it, and next seen with the event after it.",
+}
+
+
+def cohort(result: ResultData) -> Section:
+    flow, time = result.tables["flow"], partial(time_text, result)
+    several = "landmark" in flow and has_several_landmarks(result)
+    first = at_first_landmark(flow) if several else flow
+    start = f"At the landmark of {time(result.summary['landmarks'][0])}. " * several
+    caption = "From the table to the forecast."
+    if not result.applied:
+        present = first.query("people > 0")["group"]
+        caption = " ".join(
+            [
+                f"Outcomes at the horizon of {time(result.summary['main_horizon'])}.",
+                *(_GROUPS[group] for group in present if group in _GROUPS),
+                "People outside the cohort are not scored, but may train at another landmark.",
+            ]
+        )
+    blocks: list[Block] = [Plot("flow", start + caption, partial(figures.flow_chart, first))]
+    if several:
+        rows = in_words(result, flow)
+        counts = rows.pivot_table("people", ["stage", "group"], "landmark", "sum", 0, sort=False)
+        counts = counts.loc[
+            [s for s in ("all", "excluded", "cohort", "outcome") if s in counts.index]
+        ]
+        blocks.append(Table(counts.reset_index(), "People at each landmark.", "flow"))
+    if result.applied:
+        return Section("Who was forecast", blocks)
+    available = at_first_landmark(result.tables["availability"])
+    caption = (
+        f"{start}People who have each modality by the landmark and a known outcome at each "
+        "horizon. The dark part had the event."
+    )
+    blocks.append(
+        Plot("availability", caption, partial(figures.availability_bars, available, time))
+    )
+    return Section("The landmark cohort" + "s" * several, blocks)
+
+
+def risks(result: ResultData) -> Section:
+    known = in_words(result, result.tables["predictions"].dropna(subset="risk"))
+    if known.empty:
+        return Section("Risks", [])
+    if few := too_few(known["subject"].nunique(), "predictions"):
+        return Section("Risks", [few])
+    start, keys = "the latest visit", ["horizon"]
+    if not result.summary["latest"]:
+        start, keys = f"the landmark at {known['landmark'].iloc[-1]}", ["landmark", "horizon"]
+    grouped = known.groupby(keys, sort=False)["risk"]
+    quartiles = {"lower quartile": 0.25, "median risk": 0.5, "upper quartile": 0.75}
+    spread = pd.DataFrame({name: grouped.quantile(q) for name, q in quartiles.items()})
+    last = known[(known[keys] == known[keys].iloc[-1]).all(axis=1)]
+    label = f"Risk within {last['horizon'].iloc[0]} of {start}"
+    draw = partial(figures.risk_histogram, last["risk"], label)
+    return Section(
+        "Risks",
+        [
+            "Each risk assumes that the person is at risk, and free of the event, when it is made.",
+            Plot("risks", "The default model's risks.", draw),
+            Table(spread.reset_index(), "Risks by horizon.", "predictions"),
+        ],
+    )
+
+
+def risk_over_time(result: ResultData) -> Section:
+    rows = at_main_horizon(result, result.tables["risk_over_time"]).dropna(subset="risk")
+    if rows.empty:
+        return Section("Risk over time", [])
+    label = f"Risk within the next {time_text(result, result.summary['main_horizon'])}"
+    caption = (
+        f"Each thin line is one person's forecast at each visit, for up to {figures.MOST_LINES} "
+        "people. Thick lines are medians of all. The table risk_over_time has everyone's course."
+    )
+    draw = partial(figures.risk_courses, rows, axis_unit(result), label)
+    return Section("Risk over time", [Plot("risk_over_time", caption, draw)])
+
+
+def risk_groups(result: ResultData) -> Section:
+    groups = "the fit's cut points" if result.applied else "thirds of the out-of-fold default risk"
+    curves = in_words(result, result.tables["survival"])
+    estimator = "Aalen-Johansen" if result.summary["competing"] else "one minus Kaplan-Meier"
+    caption = f"Cumulative incidence ({estimator}) with 95% bands, in groups made by {groups}."
+    draw = partial(figures.incidence_curves, curves, axis_unit(result))
+    return Section("Risk groups", [Plot("survival", caption, draw)])
+
+
+def drivers(result: ResultData) -> Section:
+    tables, blocks = result.tables, list[Block]()
+    horizon = time_text(result, result.summary["main_horizon"])
+    if len(tables.get("importance", ())):
+        aucs = tables["importance"].query("metric == 'auc'").groupby("kind").head(_MOST_INPUTS)
+        caption = (
+            f"AUC lost among held-out people, at the horizon of {horizon}, when an input or a "
+            "whole modality follows the typical course instead of the person's own. It shows what "
+            "the model uses, not what causes the event, and correlated inputs share their credit."
+        )
+        blocks.append(Plot("importance", caption, partial(figures.importance_bars, aucs)))
+    if len(added := tables.get("added_value", pd.DataFrame())):
+        rows = in_words(result, added).assign(model=added["modality"])
+        blocks += [
+            metrics_plot(
+                rows.query("metric == 'auc'").assign(title="Horizon " + rows["horizon"]),
+                "What each modality adds to the others: the default model against the same model "
+                "fitted without it, with paired 95% intervals.",
+                name="added_value",
+                panel="title",
+                label="AUC lost without it",
+                reference=0,
+            ),
+            metrics_table(
+                rows,
+                "The loss without each modality. For both measures, over 0 means that it helps.",
+                by=("horizon", "modality"),
+                source="added_value",
+                signed=True,
+                digits=3,
+            ),
+        ]
+    leading = tables["reasons"].query("rank == 1")
+    if leading["subject"].nunique() >= MIN_SUMMARISED:
+        sides = {"raises the risk": leading["effect"] > 0, "lowers it": leading["effect"] < 0}
+        counts = pd.DataFrame(sides).groupby(leading["input"]).sum()
+        counts = counts.loc[leading["input"].value_counts().index]
+        caption = (
+            f"Forecasts in which each input is the leading reason, at the horizon of {horizon}. "
+            "The table reasons has each person's first three."
+        )
+        blocks.append(Table(counts.reset_index(), caption, "reasons", _MOST_INPUTS))
+    return Section(DRIVERS, blocks)

@@ -1,0 +1,1 @@
+"""Independent component analysis, stabilised over many runs."""

@@ -1,0 +1,1 @@
+"""Non-smooth non-negative matrix factorisation."""

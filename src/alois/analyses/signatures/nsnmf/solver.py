@@ -1,0 +1,178 @@
+"""Non-smooth NMF: values = scores S loadings, with S = (1 - theta) I + (theta / rank) 11'."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import nnls
+
+from alois.analyses.signatures.nsnmf.kernels import TILE, TINY, update
+
+_ROUND = 20  # a look at the divergence costs about five iterations
+_LONGEST_LEAP = 64
+_NEWTON_ROUNDS = 50
+_NEWTON_TOL = 1e-7
+
+
+class Factors(NamedTuple):
+    scores: np.ndarray  # people x rank, in the unit of the values
+    loadings: np.ndarray  # rank x features; each row averages 1
+    divergence: float
+    iterations: int
+
+
+class Tiled(NamedTuple):
+    """Values as the kernels read them, divided by `unit` to sit well inside float32's range."""
+
+    tiles: np.ndarray
+    features: int
+    unit: float
+
+    @classmethod
+    def of(cls, values: np.ndarray) -> "Tiled":
+        unit = float(values.mean(dtype=float)) or 1.0
+        return cls(_to_tiles(values / unit, len(values), 0), values.shape[1], unit)
+
+
+def smoothing_matrix(rank: int, theta: float) -> np.ndarray:
+    return (1 - theta) * np.eye(rank) + theta / rank
+
+
+def factorise(
+    values: Tiled,
+    scores: np.ndarray,
+    loadings: np.ndarray,
+    *,
+    theta: float,
+    max_iter: int,
+    tol: float,
+) -> Factors:
+    """Update a start until a round of 20 iterations gains less than `tol` of the divergence.
+
+    With `tol` at 0, these are exactly `max_iter` of the published updates, with no extrapolation.
+    """
+    run = _Run(values, scores, loadings, theta)
+    if tol:
+        iterations = _converge(run, max_iter, tol)
+    else:
+        run.advance(iterations := max_iter)
+    rank = len(loadings)
+    return Factors(
+        run.h[:, :rank].astype(float) * values.unit,
+        np.concatenate(run.w, axis=1)[:rank, : values.features],
+        run.divergence() * values.unit,
+        iterations,
+    )
+
+
+class _Run:
+    """The iterate and the kernel's scratch, padded to an even rank and to whole tiles."""
+
+    def __init__(self, values: Tiled, scores: np.ndarray, loadings: np.ndarray, theta: float):
+        rank, spare = len(loadings), len(loadings) % 2
+        self._values = values
+        self._smoothing = np.pad(smoothing_matrix(rank, theta), (0, spare)).astype(np.float32)
+        padded = np.pad(scores / values.unit, [(0, 0), (0, spare)])
+        self.h = np.ascontiguousarray(padded.clip(TINY), dtype=np.float32)
+        positive = loadings.clip(TINY)
+        self.w = _to_tiles(positive / positive.mean(axis=1, keepdims=True), rank + spare, TINY)
+        shapes = self.h.shape, self.h.shape, self.w.shape, (TILE,)
+        self._scratch = [_aligned_zeros(*shape) for shape in shapes]
+
+    def advance(self, iterations: int) -> None:
+        tiles, features, _ = self._values
+        update(tiles, features, self._smoothing, self.h, self.w, iterations, *self._scratch)
+
+    def divergence(self) -> float:
+        smooth, total = self.h @ self._smoothing, 0.0
+        for values, w in zip(self._values.tiles, self.w, strict=True):
+            fit = smooth @ w
+            total += float((values * np.log(np.maximum(values / fit, TINY)) + (fit - values)).sum())
+        return total
+
+    def copy(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.h.copy(), self.w.copy()
+
+
+def _converge(run: _Run, max_iter: int, tol: float) -> int:
+    """Rounds of updates, with a leap between them along the way that the last one went.
+
+    The updates creep along a nearly straight valley. The leap doubles while it pays, and a round
+    that ends worse than the one before is undone, so the divergence never rises.
+    """
+    best, kept, leap = np.inf, run.copy(), 0.0
+    for done in range(0, max_iter, _ROUND):
+        steps = min(_ROUND, max_iter - done)
+        run.advance(steps // 2)
+        halfway = run.copy()
+        run.advance(steps - steps // 2)
+        now = run.divergence()
+        if now > best and leap:
+            run.h[:], run.w[:] = kept
+            leap = 0.0
+            continue
+        if best - now <= tol * now or done + steps == max_iter:
+            break
+        best, kept, leap = now, run.copy(), min(max(2 * leap, 1), _LONGEST_LEAP)
+        for factor, earlier in zip((run.h, run.w), halfway, strict=True):
+            # An entry sent to zero would take thousands of multiplicative updates to come back.
+            factor[:] = np.maximum(factor + leap * (factor - earlier), 0.3 * factor)
+    return done + steps
+
+
+def encode(values: np.ndarray, loadings: np.ndarray, theta: float) -> np.ndarray:
+    """The scores of least divergence for given loadings. Each person is solved alone."""
+    basis = smoothing_matrix(len(loadings), theta) @ np.maximum(loadings, TINY)
+    scores = np.zeros((len(values), len(basis)))
+    for person in np.flatnonzero(values.any(axis=1)):
+        unit = values[person].mean(dtype=float)
+        scores[person] = unit * _encode_one(values[person] / unit, basis)
+    return scores
+
+
+def _encode_one(values: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    """Newton's method under non-negativity.
+
+    Expression profiles are nearly collinear, and multiplicative updates would need thousands of
+    rounds where this needs about five.
+    """
+    totals = basis.sum(axis=1)
+
+    def loss(scores: np.ndarray) -> float:
+        return float(scores @ totals - values @ np.log(scores @ basis + TINY))
+
+    scores = np.full(len(basis), values.sum() / totals.sum())
+    now = loss(scores)
+    for _ in range(_NEWTON_ROUNDS):
+        fit = scores @ basis + TINY
+        ratio = values / fit
+        hessian = (basis * (ratio / fit)) @ basis.T
+        hessian += 1e-9 * np.trace(hessian) * np.eye(len(basis))
+        lower = np.linalg.cholesky(hessian)
+        target = np.linalg.solve(lower, hessian @ scores + basis @ ratio - totals)
+        step = nnls(lower.T, target)[0] - scores
+        while np.abs(step).max() > _NEWTON_TOL * scores.max():
+            if (tried := loss(scores + step)) < now:
+                scores, now = scores + step, tried
+                break
+            step /= 2
+        else:
+            break
+    return scores
+
+
+def _to_tiles(matrix: np.ndarray, rows: int, padding: float | np.float32) -> np.ndarray:
+    firsts = range(0, matrix.shape[1], TILE)
+    tiles = _aligned_zeros(len(firsts), rows, TILE)
+    tiles[:] = padding
+    for tile, first in zip(tiles, firsts, strict=True):
+        block = matrix[:, first : first + TILE]
+        tile[: len(block), : block.shape[1]] = block
+    return tiles
+
+
+def _aligned_zeros(*shape: int) -> np.ndarray:
+    """Float32 zeros that start on a cache line, so that no vector load straddles two."""
+    size = int(np.prod(shape))
+    room = np.zeros(size + 16, np.float32)
+    first = -room.ctypes.data % 64 // 4
+    return room[first : first + size].reshape(shape)

@@ -1,0 +1,1 @@
+"""The published classifiers of spectra (Anyaiwe et al. 2018)."""

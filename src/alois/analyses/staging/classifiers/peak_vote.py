@@ -1,0 +1,142 @@
+"""EE-kNN and the Manhattan classifier: every peak of a spectrum votes for a stage."""
+
+import math
+from itertools import combinations_with_replacement
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.stats import multinomial
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, check_scalar
+
+from alois.analyses.staging.classifiers.peak_lists import validate_new, validate_training
+from alois.analyses.staging.classifiers.peak_neighbours import count_neighbours, index_peaks
+
+_USUAL_NEIGHBOURS = {"exponential": 5, "manhattan": 1}
+_MOST_OUTCOMES = 500_000
+
+
+class PeakVoteClassifier(ClassifierMixin, BaseEstimator):
+    """Each peak votes for the class of its nearest training peaks; a spectrum takes the majority.
+
+    `X` is a list of peak lists of any lengths, each an array with the columns m/z and intensity.
+    It may also be a matrix of intensities with one column a mass, where zero means no peak.
+    Masses and intensities are used as given.
+
+    Parameters
+    ----------
+    metric : "exponential" or "manhattan"
+        EE-kNN's sqrt((exp(dm^2) - 1)^2 + dI^2), or |dm| + |dI|.
+    n_neighbors : int, optional
+        Training peaks that decide one peak's vote: 5 for "exponential", 1 for "manhattan".
+    balanced : bool
+        Weigh neighbours and votes so that a large class has no head start. With classes of one
+        size it changes nothing.
+    masses : array, optional
+        The m/z of a matrix's columns. Without it, a peak is compared within its column only.
+
+    Attributes
+    ----------
+    chance_ : array
+        The share of votes that each class would win from uninformative peaks, by which votes are
+        divided. Equal for all classes when not `balanced`.
+    """
+
+    def __init__(
+        self,
+        metric: str = "exponential",
+        *,
+        n_neighbors: int | None = None,
+        balanced: bool = True,
+        masses: ArrayLike | None = None,
+    ) -> None:
+        self.metric = metric
+        self.n_neighbors = n_neighbors
+        self.balanced = balanced
+        self.masses = masses
+
+    def fit(self, X: Any, y: ArrayLike) -> "PeakVoteClassifier":
+        if self.metric not in _USUAL_NEIGHBOURS:
+            raise ValueError(f"metric is 'exponential' or 'manhattan', not {self.metric!r}.")
+        k = _USUAL_NEIGHBOURS[self.metric] if self.n_neighbors is None else self.n_neighbors
+        check_scalar(k, "n_neighbors", Integral, min_val=1)
+        X, labels = validate_training(self, X, y)
+        owner, mass, intensity = self._peaks(X)
+        self.index_ = index_peaks(mass, intensity, labels[owner])
+        self.n_neighbors_ = max(1, min(int(k), len(owner)))
+        sizes = np.bincount(labels) if self.balanced else np.ones(len(self.classes_))
+        self.class_share_ = sizes / sizes.sum()
+        self.chance_ = _chance_of_winning(self.class_share_, self.n_neighbors_)
+        return self
+
+    def votes(self, X: Any) -> np.ndarray:
+        """Spectra by classes: how many peaks voted for each class."""
+        check_is_fitted(self)
+        X = validate_new(self, X)
+        owner, mass, intensity = self._peaks(X)
+        counts = count_neighbours(
+            self.index_,
+            mass,
+            intensity,
+            k=self.n_neighbors_,
+            n_labels=len(self.classes_),
+            exponential=self.metric == "exponential",
+        )
+        ballots = _ballots(counts, self.class_share_)
+        return np.column_stack([np.bincount(owner, column, len(X)) for column in ballots.T])
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Shares of the weighted vote: fuzzy memberships, not calibrated probabilities."""
+        weighted = self.votes(X) / self.chance_
+        weighted[weighted.sum(axis=1) == 0] = 1
+        return weighted / weighted.sum(axis=1, keepdims=True)
+
+    def predict(self, X: Any) -> np.ndarray:
+        shares = self.predict_proba(X)
+        return self.classes_[shares.argmax(axis=1)]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = True  # two features cast only two votes
+        return tags
+
+    def _peaks(self, X: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Every peak's spectrum, mass and intensity."""
+        if isinstance(X, list):
+            mass, intensity = np.concatenate(X).T.copy()
+            return np.repeat(np.arange(len(X)), [len(peaks) for peaks in X]), mass, intensity
+        if self.masses is None:
+            # So far apart that no difference of intensity outweighs a change of column.
+            masses = np.arange(X.shape[1]) * 1e30
+        else:
+            masses = np.asarray(self.masses, dtype=float)
+            if masses.shape != X.shape[1:] or not np.isfinite(masses).all():
+                raise ValueError(f"masses needs one number for each of the {X.shape[1]} columns.")
+        owner, column = np.nonzero(X)
+        return owner, masses[column], X[owner, column]
+
+
+def _ballots(counts: np.ndarray, class_share: np.ndarray) -> np.ndarray:
+    """Tied leaders split a peak's vote, and a peak on which all classes tie abstains."""
+    strength = counts / class_share
+    leaders = strength >= strength.max(axis=1, keepdims=True) * (1 - 1e-9)
+    n_leaders = leaders.sum(axis=1, keepdims=True)
+    return np.where(n_leaders < len(class_share), leaders / n_leaders, 0)
+
+
+def _chance_of_winning(class_share: np.ndarray, k: int) -> np.ndarray:
+    """Each class's expected ballot when the k neighbours are drawn at random."""
+    n_classes = len(class_share)
+    if np.ptp(class_share) == 0:
+        return class_share
+    if math.comb(k + n_classes - 1, k) > _MOST_OUTCOMES:
+        raise ValueError(
+            f"{k} neighbours are too many to balance among {n_classes} classes. Lower "
+            "n_neighbors, or set balanced=False."
+        )
+    draws = np.array(list(combinations_with_replacement(range(n_classes), k)))
+    counts = np.column_stack([(draws == label).sum(axis=1) for label in range(n_classes)])
+    return multinomial.pmf(counts, k, class_share) @ _ballots(counts, class_share)

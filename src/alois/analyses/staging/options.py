@@ -1,0 +1,95 @@
+"""Options of `alois staging`."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+from alois.core import parsers
+from alois.core.apply_options import ApplyOptions
+from alois.core.options import REQUIRED, RunOptions, Source, file_option, option
+from alois.io.options import TableOptions
+
+
+def _mass_range(value: Any) -> tuple[float, float]:
+    ends = parsers.several(parsers.number(0))(value)
+    if len(ends) != 2 or ends[0] >= ends[1]:
+        raise ValueError("two rising masses, such as 2000,20000")
+    return ends[0], ends[1]
+
+
+@dataclass
+class StagingOptions(RunOptions, TableOptions):
+    """Tell disease stages apart from mass spectra, and measure how well that works."""
+
+    spectra: Source = file_option(
+        REQUIRED,
+        "A folder with one file a spectrum, a long or wide table, a workbook, mzML or mzXML.",
+        metavar="SPECTRA",
+        positional=True,
+    )
+    _: KW_ONLY
+    samples: Source = file_option(
+        REQUIRED, "Table with one row a spectrum. A column `file` may name each one's file."
+    )
+    label: str = option(REQUIRED, "Column of the sample table with the stage.", metavar="COL")
+    subject: str | None = option(
+        None, "Column that names the person, so that replicates stay together.", metavar="COL"
+    )
+    stages: Sequence[str] | str = option(
+        (),
+        "The classes to use, from unaffected to most advanced. By default all, in no order.",
+        parsers.names,
+        metavar="A,B,C",
+    )
+    batch: Sequence[str] | str = option(
+        (),
+        "Columns with the chip, laser energy or run. Each batch gets results of its own.",
+        parsers.names,
+        metavar="COL,COL",
+    )
+    kind: str = option(
+        "auto", "Whether spectra are raw profiles or lists.", choices=("auto", "profile", "peaks")
+    )
+    mass_range: Sequence[float] | str | None = option(
+        None,
+        "Masses to keep. By default, profiles that reach past 5,000 lose the matrix region below "
+        "1,000.",
+        _mass_range,
+        metavar="LOW,HIGH",
+    )
+    tolerance: float = option(
+        0.2,
+        "Masses within this percentage are one peak. It also scales smoothing, baseline and "
+        "alignment: lower it for a high-resolution instrument.",
+        parsers.number(0.001, 5),
+        metavar="PERCENT",
+    )
+    folds: int = option(5, "Folds of people.", parsers.whole(2, 100), metavar="N")
+    test_share: float | None = option(
+        None,
+        "Hold out this share of people instead of using folds; 0.3 is the paper's split.",
+        parsers.number(0.05, 0.5),
+        metavar="SHARE",
+    )
+    repeats: int = option(
+        3, "Times that the split is made anew.", parsers.whole(1, 100), metavar="N"
+    )
+    neighbours: int = option(5, "The k of EE-kNN.", parsers.whole(1, 11), metavar="K")
+    trees: int = option(300, "Trees in the forest.", parsers.whole(20, 10_000), metavar="N")
+    permutations: int = option(
+        999, "Shuffles of the stages among people.", parsers.whole(19, 100_000), metavar="N"
+    )
+    shuffle_test: str = option(
+        "linear",
+        "What is refitted for every shuffle: two quick linear classifiers, or the default model.",
+        choices=("linear", "default"),
+    )
+
+
+@dataclass
+class StagingApplyOptions(ApplyOptions, TableOptions):
+    USAGE = "Give the new spectra after its folder: alois apply DIR SPECTRA -o DIR2."
+
+    data: Source = file_option(REQUIRED, "The new spectra.", positional=True)
+    _: KW_ONLY
+    samples: Source | None = file_option(None, "Table with one row a sample.")

@@ -1,0 +1,102 @@
+"""The sentences that open a staging report."""
+
+import pandas as pd
+
+from alois.core.plurals import count_text
+from alois.core.result import ResultData
+from alois.report.privacy import too_few
+from alois.report.wording import list_text, p_text
+from alois.stats.significance import ALPHA
+from alois.supervised.report.blocks import interval_text
+
+
+def fitted_findings(result: ResultData) -> list[str]:
+    summary, stages = result.summary, result.model["stages"]
+    sizes = list_text(
+        f"{name}: {n:,}" for name, n in zip(stages, summary["stage_sizes"], strict=True)
+    )
+    p = result.tables["shuffle_test"].set_index("among")["p"]
+    findings = [
+        _headline(result, p),
+        f"On held-out people, the default model has {_performance(result)}.",
+        f"{count_text(summary['people'], 'person')} ({sizes}) gave "
+        f"{count_text(summary['spectra'], 'usable spectrum')}, as {summary['kind']}.",
+        _peaks(result),
+    ]
+    if "batch_p" in summary:
+        confounded = summary["batch_p"] <= ALPHA
+        sentence = (
+            "Batch alone predicts stage"
+            if confounded
+            else "There is no evidence that batch predicts stage"
+        )
+        sentence += f" (p = {p_text(summary['batch_p'])})"
+        sentence += ", so these figures may reflect the batch." if confounded else "."
+        if len(p) > 1:
+            sentence += f" With stages shuffled only within batches, p = {p_text(p.iloc[1])}."
+        findings.append(sentence)
+    return findings
+
+
+def _headline(result: ResultData, p: pd.Series) -> str:
+    """It claims success only if every test passes."""
+    tested = f"(shuffled-label test, p = {p_text(p['everyone'])})"
+    if p["everyone"] > ALPHA:
+        return f"There is no evidence that the spectra tell the stages apart {tested}."
+    if p.max() > ALPHA:
+        return (
+            "Caution: there is no evidence of a signal beyond the batch (with stages shuffled only "
+            f"within batches, p = {p_text(p.max())})."
+        )
+    if result.summary.get("batch_p", 1.0) <= ALPHA:
+        return f"Caution: the spectra differ between stages {tested}, but so do the batches."
+    if (
+        not result.tables["metrics"].query("model == 'default' and metric == 'auc'")["low"].min()
+        > 0.5
+    ):
+        return (
+            f"The evidence is weak: the spectra are related to the stage {tested}, but the default "
+            "model's interval includes chance."
+        )
+    return f"The spectra tell the stages apart better than chance {tested}."
+
+
+def applied_findings(result: ResultData) -> list[str]:
+    summary, called = result.summary, result.tables["predictions"]["predicted"]
+    counts = list_text(f"{(called == name).sum():,} as {name}" for name in result.model["stages"])
+    staged, few = count_text(summary["people"], "person"), too_few(summary["people"], "predictions")
+    findings = [f"Staged {staged}. {few}" if few else f"Staged {staged}: {counts}."]
+    if summary["spectra_declined"]:
+        faults = result.tables["quality"]["fault"]
+        reasons = "; ".join(
+            f"{why}: {n:,}" for why, n in faults[faults != ""].value_counts().items()
+        )
+        findings.append(
+            f"Declined {count_text(summary['spectra_declined'], 'spectrum')} ({reasons}), which "
+            f"leaves {count_text(summary['people_declined'], 'person')} without a stage."
+        )
+    if "metrics" in result.tables:
+        known = count_text(sum(summary["stage_sizes"]), "person")
+        findings.append(
+            f"On {known} of known stage and new to it, the model has {_performance(result)}."
+        )
+    return findings
+
+
+def _performance(result: ResultData) -> str:
+    metrics = result.tables["metrics"]
+    rows = metrics[metrics["model"] == "default"].set_index("metric")
+    names = {"accuracy": "accuracy", "balanced_accuracy": "balanced accuracy", "auc": "AUC"}
+    return list_text(f"{name} {interval_text(rows.loc[key])}" for key, name in names.items())
+
+
+def _peaks(result: ResultData) -> str:
+    peaks = result.tables["peaks"]
+    markers, tested = peaks[peaks["q"] <= ALPHA], count_text(len(peaks), "peak")
+    if markers.empty:
+        return f"None of {tested} differs between stages on its own (q <= {ALPHA})."
+    clearest = list_text(f"{mz:,.1f}" for mz in markers["mz"].head(3))
+    verb = "differs" if len(markers) == 1 else "differ"
+    return (
+        f"{len(markers):,} of {tested} {verb} between stages (q <= {ALPHA}), led by m/z {clearest}."
+    )

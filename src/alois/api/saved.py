@@ -1,0 +1,42 @@
+"""Opening a saved result, and bringing one of an earlier format up to date."""
+
+from pathlib import Path
+
+from alois.analyses import ANALYSES
+from alois.core.analysis import Analysis
+from alois.core.errors import InputError
+from alois.core.result import ResultData
+from alois.design.cohort_table import COHORT, COHORT_STATISTICS, statistics_from_text
+from alois.io.results.destination import Destination
+from alois.io.results.folder import FORMAT_VERSION, read_manifest, read_model, read_result
+from alois.report.privacy import Masks
+
+
+def analysis_of(result: ResultData) -> Analysis:
+    """The declaration of the analysis that made a result."""
+    if result.analysis not in ANALYSES:
+        raise InputError(f"This alois has no analysis '{result.analysis}'. Upgrade it.")
+    return ANALYSES[result.analysis]
+
+
+def open_result(folder: Path, *, model_only: bool = False) -> ResultData:
+    """Read a result folder, or only what `apply` needs of it, in today's format."""
+    Destination(folder).recover()
+    manifest = read_manifest(folder)
+    result = (read_model if model_only else read_result)(folder, manifest)
+    if (version := manifest["format_version"]) < FORMAT_VERSION:
+        _migrate(result, version)
+    return result
+
+
+def _migrate(result: ResultData, version: int) -> None:
+    analysis = analysis_of(result)
+    if analysis.migrate:
+        analysis.migrate(result, version)
+    if version < 3:
+        if COHORT in result:
+            result[COHORT_STATISTICS] = statistics_from_text(result[COHORT])
+        # Notes had one wording, so the page does without any that quotes a person or a donor.
+        masks = Masks(result, analysis.schema.load())
+        quoted = [f"'{name}'" for name in (*masks.people, *masks.levels)]
+        result.public_notes = [n for n in result.public_notes if not any(q in n for q in quoted)]

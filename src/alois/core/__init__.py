@@ -1,0 +1,1 @@
+"""What every other package builds on: data types, table schemas, options, errors, the runner."""

@@ -1,0 +1,199 @@
+"""The kind of a view's values: the one place that decides it."""
+
+import re
+from collections.abc import Sequence
+from enum import StrEnum
+
+import numpy as np
+import pandas as pd
+
+from alois.core.errors import InputError
+
+WIDE = 100  # features; from here on, a view is a profile of one assay rather than a panel
+
+_PEOPLE_SEEN, _FEATURES_SEEN = 300, 3000  # are plenty to judge by
+_LARGEST_LOG, _HIGHEST_LOG_LEVEL = 100, 40  # no log2 value, and no mean of them, comes near these
+_LINEAR_VARIATION = 0.25  # well-expressed features vary by more than this share only if linear
+_VARIANTS = re.compile(
+    r"(?i)(rs|snp|kgp|exm|ax|affx|gsa.rs)[-_.]?\d+.*|snp_a.\d+|(.*_)?chr\w{1,2}[:_]\d+.*"
+    r"|(\d{1,2}|x|y):\d+.*"
+)
+_ITEMS = re.compile(r"(?i)(.*[_. ])?(q|item|question|symptom)[-_. ]?\d+\w?")
+_ANATOMY = re.compile(
+    r"(?i)(ctx[-_.]|wm[-_.])?(lh|rh|left|right)[-_. ].*|.*[-_. ](thickness|area|vol|volume|suvr)"
+    r"|(roi|region)[-_. ]?\d+|st\d+(sv|cv|sa|ta|ts|hs)(_.*)?"
+)
+_GENES = re.compile(r"(?i)ens[a-z]*[gt]\d+.*|(hsa|mmu)-.*|(gene|otu|asv)[-_.]?\d+")
+
+
+class ViewKind(StrEnum):
+    CONTINUOUS = "continuous"
+    LOG = "log"
+    INTENSITY = "intensity"
+    COUNTS = "counts"
+    BINARY = "binary"
+    GENOTYPE = "genotype"
+
+
+def infer_kind(values: np.ndarray, features: Sequence[str] = (), view: str = "") -> ViewKind:
+    """From people by features, and the names of the features and of the view.
+
+    People whose row is mostly one odd value have no say.
+    """
+    step = 1 + values.shape[1] // _FEATURES_SEEN
+    values, names = _glimpse(values[:, ::step]), list(features[::step])
+    seen = values[~np.isnan(values)]
+    if not seen.size:
+        return ViewKind.CONTINUOUS
+    if _are_genotypes(values, seen, names, view):
+        return ViewKind.GENOTYPE
+    low, high = np.nanmin(values, axis=0), np.nanmax(values, axis=0)
+    if len(values) > 4 and ((values == low) | (values == high) | np.isnan(values)).all():
+        return ViewKind.BINARY
+    if _named(_ANATOMY, names) or re.fullmatch(r"(?i)(.*_)?(mri|pet|dti|roi)s?(_.*)?", view):
+        return ViewKind.CONTINUOUS
+    if seen.min() >= 0 and (seen == seen.round()).all() and _are_counts(values, names, view):
+        # A floor that many values share, or values in the millions, come from an instrument.
+        floored = seen.min() > 1 and (seen == seen.min()).mean() > 0.01
+        measured = floored or np.median(seen[seen > 0]) > 1e5
+        return ViewKind.INTENSITY if measured else ViewKind.COUNTS
+    if _are_intensities(values, seen):
+        return ViewKind.INTENSITY
+    logged = values.shape[1] >= WIDE and 8 < np.nanmean(values, axis=0).max() < _HIGHEST_LOG_LEVEL
+    return ViewKind.LOG if logged else ViewKind.CONTINUOUS
+
+
+def infer_expression_kind(values: np.ndarray) -> ViewKind:
+    """For values that are known to be expression, and so are counts, intensities or logs."""
+    values = _glimpse(values)
+    seen = values[~np.isnan(values)]
+    if not seen.size:
+        return ViewKind.LOG
+    means, spreads = np.nanmean(values, axis=0), np.nanstd(values, axis=0)
+    negative, large = (seen < 0).mean(), seen.max() > _LARGEST_LOG
+    if negative > 0.02:
+        # Log ratios and z-scores have no level. Background-subtracted intensities do.
+        centred = negative > 0.25 and means.std() < np.median(spreads)
+        return ViewKind.INTENSITY if large and not centred else ViewKind.LOG
+    if (seen == seen.round()).all():
+        counted = large and seen.min() >= 0 and infer_kind(values) == ViewKind.COUNTS
+        return ViewKind.COUNTS if counted else ViewKind.INTENSITY
+    expressed = means >= np.quantile(means, 0.9)
+    varies = np.median(spreads[expressed] - _LINEAR_VARIATION * means[expressed]) > 0
+    linear = large or varies or means[expressed].min() > _HIGHEST_LOG_LEVEL
+    return ViewKind.INTENSITY if linear else ViewKind.LOG
+
+
+def require_kind(values: np.ndarray, kind: ViewKind, view: str) -> None:
+    """Refuse a kind that was named for values that cannot be of it."""
+    values = _glimpse(values)
+    if not values.size:
+        return
+    low, high = np.nanmin(values, axis=0), np.nanmax(values, axis=0)
+    faults = {
+        ViewKind.COUNTS: (low.min() < 0 or high.max() <= 0, "has negative values, or only zeros"),
+        ViewKind.INTENSITY: (high.max() <= 0, "has no positive value"),
+        ViewKind.GENOTYPE: (low.min() < 0 or high.max() > 2, "has values outside 0 to 2"),
+        ViewKind.BINARY: (((values > low) & (values < high)).any(), "has more than two values"),
+    }
+    wrong, cause = faults.get(kind, (False, ""))
+    if wrong:
+        raise InputError(f"View '{view}' cannot be of the kind '{kind}': it {cause}.")
+
+
+def ordinary_people(values: np.ndarray) -> np.ndarray:
+    """A mask of those who have values, less the few whose row is mostly one value: 0, or -999."""
+    values = values[:, :: 1 + values.shape[1] // _FEATURES_SEEN]
+    counts = (~np.isnan(values)).sum(axis=1)
+    present = counts > 0
+    if values.shape[1] < 3 or present.sum() < 4:
+        return present
+    middle = np.take_along_axis(np.sort(values, axis=1), counts[:, None] // 2, axis=1)
+    others = 1 - (values == middle).sum(axis=1) / np.maximum(counts, 1)
+    odd = present & (counts >= 3) & (others < np.median(others[present]) / 2)
+    # Where most rows are flat, as with rare mutations, only its value gives such a row away.
+    varied = present & (others > 0)
+    if varied.any() and not np.median(others[present]):
+        span = np.nanmin(values[varied]), np.nanmax(values[varied])
+        odd = present & ~varied & ((middle[:, 0] < span[0]) | (middle[:, 0] > span[1]))
+    return present & ~odd
+
+
+def possible_people(values: np.ndarray) -> np.ndarray:
+    """As `ordinary_people`, but a flat row stays if others have its values: no mutation, say."""
+    ordinary = ordinary_people(values)
+    low, high = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
+    floor, ceiling = low[ordinary].min(initial=np.inf), high[ordinary].max(initial=-np.inf)
+    return ordinary | ((low >= floor) & (high <= ceiling))
+
+
+def _glimpse(values: np.ndarray) -> np.ndarray:
+    rows = np.flatnonzero(ordinary_people(values))
+    values = values[rows[:: 1 + len(rows) // _PEOPLE_SEEN]].astype(float)
+    return values[:, ~np.isnan(values).all(axis=0)]
+
+
+def _named(pattern: re.Pattern[str], names: Sequence[str]) -> bool:
+    return sum(bool(pattern.fullmatch(str(name))) for name in names) > len(names) / 2
+
+
+def _are_genotypes(values: np.ndarray, seen: np.ndarray, names: Sequence[str], view: str) -> bool:
+    """0, 1 and 2 may be answers too. It takes SNPs' names, or Hardy-Weinberg proportions."""
+    if seen.min() < 0 or seen.max() > 2:
+        return False
+    called = np.isin(seen, (0, 1, 2)).mean()
+    if _named(_VARIANTS, names) or (called > 0.5 and re.search("(?i)snp|genot|dosage", view)):
+        return True
+    if called <= 0.5 or seen.max() < 2 or values.shape[1] < WIDE / 2 or _named(_ITEMS, names):
+        return False
+    frequency = np.nanmean(values, axis=0) / 2
+    common = (frequency > 0.05) & (frequency < 0.95)
+    if not common.any():
+        return False
+    expected = 2 * frequency[common] * (1 - frequency[common])
+    # The variance of an allele count is 2pq(1 + F), with F the inbreeding coefficient.
+    inbreeding = np.median(np.nanvar(values[:, common], axis=0) / expected - 1)
+    # A questionnaire's items all rise with one total. Unlinked SNPs do not.
+    total = np.nanmean((values[:, common] - 2 * frequency[common]) / np.sqrt(expected), axis=1)
+    alike = np.nanvar(total) - 1 / common.sum()
+    return bool(abs(inbreeding) < (0.25 if values.shape[1] >= 5 * WIDE else 0.08) and alike < 0.05)
+
+
+def _are_counts(values: np.ndarray, names: Sequence[str], view: str) -> bool:
+    """Whole numbers may also be ratings, test scores or volumes."""
+    width, means = values.shape[1], np.nanmean(values, axis=0)
+    spreads = np.nanstd(values[:, means > 0], axis=0)
+    means = means[means > 0]
+    # Counts vary at least as Poisson's do. Ratings vary less, and stop at a low ceiling.
+    if width < 10 or np.nanmax(values) <= 10 or np.median(spreads**2 / means) < 0.8:
+        return False
+    if _named(_GENES, names) or re.search("(?i)count|rna|reads", view) or width >= 5 * WIDE:
+        return True
+    logs = pd.DataFrame(np.log1p(values))
+    depth = (logs - logs.mean()).median(axis=1)
+    # Depth moves every feature by one factor. So does head size, but by far less.
+    if depth.std() > 0.2 and depth.var() > 0.4 * logs.var().median():
+        return True
+    return width >= WIDE / 2 and bool(np.median(spreads / means) > 0.25 and _span(means) > 5)
+
+
+def _are_intensities(values: np.ndarray, seen: np.ndarray) -> bool:
+    """Positive values whose noise multiplies, so that their logs are the more symmetric."""
+    means, spreads = np.nanmean(values, axis=0), np.nanstd(values, axis=0)
+    usable = (means > 0) & (spreads > 0)
+    if usable.mean() < 0.5 or len(np.unique(seen)) <= 12:
+        return False
+    span, variation = _span(means[usable]), np.median(spreads[usable] / means[usable])
+    wide, large = values.shape[1] >= WIDE, seen.max() > _LARGEST_LOG
+    if (seen < 0).mean() > 0.02:  # only a subtracted background leaves intensities below zero
+        return bool(wide and large and (seen < 0).mean() < 0.25 and span > 30 and variation < 2)
+    if wide and large and span > 20 and (variation > 0.2 or values.shape[1] >= 5 * WIDE):
+        return True
+    positive = pd.DataFrame(np.where(values > 0, values, np.nan)[:, usable])
+    skew, log_skew = positive.skew().median(), abs(np.log(positive).skew().median())
+    return bool(skew > 1 and log_skew < skew / (2 if span > 10 or large else 4))
+
+
+def _span(means: np.ndarray) -> float:
+    low, high = np.quantile(means, [0.05, 0.95])
+    return float(high / low)

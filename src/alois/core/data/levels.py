@@ -1,0 +1,75 @@
+"""Which spellings in a column of categories mean the same level, and which is the control."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Sequence
+
+import pandas as pd
+
+from alois.core.data.headings import words_of
+from alois.core.errors import InputError, a_few
+
+_DOUBLED_LETTER = re.compile(r"(?i)([a-z])/?\1")
+_ENDS_A_SENTENCE = re.compile(r"[^\W\d]{2,}\.")
+_WHOLE_NUMBER = re.compile(r"(-?\d+)\.0")
+_WELL = "healthy|normal(?! pressure)|unaffected|unimpaired|intact"
+# The plainest first: `healthy control` before `disease control`, and that before `non-AD dementia`.
+_CONTROLS = [
+    rf"(?!no[nt] )(.* )?({_WELL})( .*)?|cn|cu|nci|hc|nc|nl|hv|hec|ctl|con|cog ?n(ormal)?",
+    r"(.* )?(controls?|ctrls?|ctr)( .*)?|wt|wild ?type|sham|vehicle|placebo|untreated|baseline",
+    r"(no|non|not|without) .*|non(dement|carrier|converter|responder|smoker|ad).*|no|none|never",
+]
+_OF_A_PAIR = r"c|n|nd|0|false|absent|alive|stable|neg|(.* )?negative"
+
+
+def fold_level(cell: object) -> str:
+    """`MCI`, `mci ` and `MCI.` are one level, as are `1` and `1.0`."""
+    return _tidy(cell).casefold()
+
+
+def fold_levels(cells: pd.Series, known: Collection[str] = ()) -> pd.Series:
+    """Each cell's level. Only the genotypes `AA`, `Aa` and `aa` keep their case.
+
+    `known` are levels that this gave earlier: a second cohort may lack what marked the genotypes.
+    """
+    words = {cell: _tidy(cell) for cell in cells.dropna().unique()}
+    cased = _genotypes(set(words.values())) | {w.casefold() for w in known if w != w.casefold()}
+    levels = {c: w if w.casefold() in cased else w.casefold() for c, w in words.items()}
+    saved = {fold_level(word): word for word in known if word == word.casefold()}
+    return cells.astype(object).map({c: saved.get(w, w) for c, w in levels.items()})
+
+
+def control_level(levels: Sequence[str]) -> str | None:
+    """The one level whose name says that it is the control, if there is one."""
+    for pattern in [*_CONTROLS, *[_OF_A_PAIR] * (len(levels) == 2)]:
+        named = [level for level in levels if re.fullmatch(pattern, words_of(level))]
+        if named:
+            return named[0] if len(named) == 1 else None
+    return None
+
+
+def find_level(name: str, levels: Sequence[str]) -> str | None:
+    """The level that a user means, who may have typed it in another case."""
+    alike = (level for level in levels if fold_level(level) == fold_level(name))
+    return name if name in levels else next(alike, None)
+
+
+def require_level(name: str, levels: Sequence[str], column: str, flag: str) -> str:
+    if (level := find_level(name, levels)) is None:
+        raise InputError(
+            f"{flag}: '{column}' has no group '{name}' that is large enough. "
+            f"It has {a_few(levels, 20)}."
+        )
+    return level
+
+
+def _tidy(cell: object) -> str:
+    text = " ".join(unicodedata.normalize("NFKC", str(cell)).split())
+    text = text[:-1] if _ENDS_A_SENTENCE.fullmatch(text) else text
+    return whole[1] if (whole := _WHOLE_NUMBER.fullmatch(text)) else text
+
+
+def _genotypes(words: set[str]) -> set[str]:
+    """Doubled letters of which there is a heterozygote, or just the two homozygotes."""
+    doubled = filter(_DOUBLED_LETTER.fullmatch, words)
+    return {w.casefold() for w in doubled if w[0] != w[-1] or words == {w.upper(), w.lower()}}

@@ -1,0 +1,102 @@
+"""The one way that restarts, permutations, searches and folds are run."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+import joblib
+
+from alois.core.parallel import WHOLE_RUN
+from alois.core.parallel.checkpoints import Checkpoints
+from alois.core.parallel.cluster import on_cluster, see_alike, single_threaded_blas
+
+Item = TypeVar("Item")
+Piece = TypeVar("Piece")
+Progress = Callable[[str, int, int], None]  # label, pieces done, pieces in all
+_PARTS = 1000
+
+
+def silent(label: str, done: int, total: int) -> None:
+    """No progress is shown."""
+
+
+@dataclass
+class Runner:
+    """Runs independent pieces on threads or a Dask cluster, and keeps those that have finished."""
+
+    jobs: int = 1
+    client: Any = None
+    checkpoints: Checkpoints | None = None
+    progress: Progress = silent
+    _rounds: int = field(default=0, init=False)
+    _costs: dict[str, float] = field(default_factory=dict, init=False)
+
+    def expect(self, costs: Mapping[str, float]) -> None:
+        """From now on, also report the share of the WHOLE_RUN that is done.
+
+        `costs` are the relative times of the long steps to come, in order, by their labels' starts.
+        """
+        self._costs = dict(costs)
+        self.progress(WHOLE_RUN, 0, _PARTS)
+
+    def map(
+        self, label: str, work: Callable[[Item], Piece], items: Iterable[Item], local: bool = False
+    ) -> list[Piece]:
+        """Return `[work(item) for item in items]`.
+
+        Bind the data into `work` with `functools.partial` on a module-level function: it then goes
+        to each worker once. Keep items small, and let each carry its own seed, so that the result
+        is the same wherever a piece runs. Call this from the main thread, never inside a piece.
+        `local` work stays off the cluster.
+        """
+        todo = dict(enumerate(items))
+        total = len(todo)
+        self._rounds += 1
+        name = f"{self._rounds} {label}"
+        done = self.checkpoints.finished(name) if self.checkpoints else {}
+        self._report(label, len(done), total)
+        task = _Task(work, remote=self.client is not None and not local)
+        calls = [joblib.delayed(_run)(task, i, item) for i, item in todo.items() if i not in done]
+        threads = joblib.parallel_config("threading", n_jobs=self.jobs or 1)
+        with on_cluster(self.client, task) if task.remote and calls else threads:
+            for index, piece in joblib.Parallel(return_as="generator_unordered", batch_size=1)(
+                calls
+            ):
+                done[index] = piece
+                if self.checkpoints:
+                    self.checkpoints.keep(name, index, piece)
+                self._report(label, len(done), total)
+        return [done[index] for index in range(total)]
+
+    def workers_see(self, files: Sequence[Path]) -> bool:
+        """Whether there are files, and a cluster whose every worker has them as they are here."""
+        return bool(files and self.client and see_alike(self.client, files))
+
+    @contextmanager
+    def step(self, label: str) -> Iterator[None]:
+        """Show a stretch of work that has no pieces to count."""
+        self._report(label, 0, 1)
+        yield
+        self._report(label, 1, 1)
+
+    def _report(self, label: str, done: int, total: int) -> None:
+        before = 0.0
+        for start, cost in self._costs.items():
+            if label.startswith(start) and done:
+                share = (before + cost * done / total) / sum(self._costs.values())
+                self.progress(WHOLE_RUN, round(_PARTS * share), _PARTS)
+            before += cost
+        self.progress(label, done, total)
+
+
+@dataclass(eq=False)
+class _Task:
+    work: Callable[[Any], Any]
+    remote: bool
+
+
+def _run(task: _Task, index: int, item: Any) -> tuple[int, Any]:
+    with single_threaded_blas() if task.remote else nullcontext():
+        return index, task.work(item)

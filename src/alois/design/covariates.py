@@ -1,0 +1,133 @@
+"""Which typed columns of a sample table can be tested and shown, and which must be left alone."""
+
+import re
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from alois.core.data.columns import ColumnType, as_type, type_of
+from alois.core.data.headings import USUAL_COVARIATES, describes_disease, words_of
+from alois.core.data.levels import control_level
+
+MIN_GROUP = 3  # people; a rarer level is neither named nor tested
+MAX_LEVELS = 80
+MOST_NAMED_LEVELS, NAMED_SIZE = 8, 20  # more levels are named only if the typical one is so large
+_FEW_SAMPLES = 5  # of one donor
+_OF_AGE = re.compile(r"\b(age|time ?(point)?|stage|group)\b")
+RARE = "(rare levels)"
+_PERSONAL = {ColumnType.ID: "looks like an identifier", ColumnType.DATE: "is a date"}
+
+
+@dataclass
+class Covariates:
+    """`usable` holds floats for numbers and categoricals for groups."""
+
+    usable: dict[str, pd.Series] = field(default_factory=dict)
+    unusable: dict[str, str] = field(default_factory=dict)  # column to reason
+
+
+def classify(samples: pd.DataFrame) -> Covariates:
+    found, donors = Covariates(), _donors(samples)
+    ages = [
+        column
+        for name, column in samples.items()
+        if re.fullmatch(USUAL_COVARIATES["age"], words_of(str(name)))
+    ]
+    for name in sorted(samples.columns, key=lambda name: (str(name).lower(), str(name))):
+        usable = _usable(samples[name], donors, ages)
+        if isinstance(usable, str):
+            found.unusable[name] = usable
+        else:
+            found.usable[name] = usable
+    return found
+
+
+def is_groups(column: pd.Series) -> bool:
+    return isinstance(column.dtype, pd.CategoricalDtype)
+
+
+def as_groups(column: pd.Series) -> pd.Series:
+    """The levels that are there, as text, in their natural order."""
+    return as_type(column, ColumnType.CATEGORY)
+
+
+def reference_first(groups: pd.Series, reference: str | None = None) -> pd.Series:
+    """By default the reference is the control, if a name says which that is."""
+    levels = list(groups.cat.categories)
+    first = reference or control_level(levels)
+    return groups.cat.reorder_categories(sorted(levels, key=lambda level: level != first))
+
+
+def _usable(column: pd.Series, donors: list[np.ndarray], ages: list[pd.Series]) -> pd.Series | str:
+    """The column as numbers or groups, or the reason that it is neither."""
+    distinct = column.nunique()
+    if distinct < 2:
+        return "has fewer than two values"
+    if type_of(column) in _PERSONAL:
+        return _PERSONAL[type_of(column)]
+    if type_of(column) == ColumnType.NUMBER and distinct > 2:  # two values are two groups
+        return column.astype(float)
+    if column.dropna().astype(str).isin(column.index.astype(str)).mean() > 0.5 and distinct > 2:
+        return _PERSONAL[ColumnType.ID]
+    groups = _unnamed_if_personal(as_groups(column), ages)
+    sizes = _people_in(groups, donors)
+    if len(sizes) > MAX_LEVELS:
+        return f"has over {MAX_LEVELS} levels"
+    common = list(sizes.index[sizes >= MIN_GROUP])
+    if len(common) < 2:
+        return f"has fewer than two groups of {MIN_GROUP}"
+    if len(common) < len(sizes):
+        named = groups.astype(object).where(groups.isin(common) | groups.isna(), RARE)
+        return named.astype(pd.CategoricalDtype(list(dict.fromkeys([*common, RARE]))))
+    return groups
+
+
+def may_be_people(heading: str, sizes: pd.Series) -> bool:
+    """Whether levels of these sizes may be donors or families, whatever the column is called.
+
+    They are small, and either many or written as ids are: `B1042`, or `D1` to `D6` for a few.
+    """
+    names = sizes.index.astype(str)
+    if sizes.median() >= NAMED_SIZE or len(sizes) < 3:
+        return False
+    coded = len(sizes) > 3 and names.str.contains(r"\d{3}").mean() > 0.5
+    numbered = sizes.max() <= _FEW_SAMPLES and names.str.fullmatch(r"\D+\d+").all()
+    return len(sizes) > MOST_NAMED_LEVELS or coded or (numbered and not describes_disease(heading))
+
+
+def _unnamed_if_personal(groups: pd.Series, ages: list[pd.Series]) -> pd.Series:
+    """Levels that may be people get numbers. So do those in each of which all are of one age."""
+    sizes, heading = groups.value_counts(), str(groups.name)
+    of_one_age = len(sizes) > 3 and any(
+        age.nunique() > len(sizes) / 2 and age.groupby(groups, observed=True).nunique().max() == 1
+        for age in ages
+    )
+    if not (
+        may_be_people(heading, sizes) or (of_one_age and not _OF_AGE.search(words_of(heading)))
+    ):
+        return groups
+    return groups.cat.rename_categories({old: f"group {n}" for n, old in enumerate(sizes.index, 1)})
+
+
+def _people_in(groups: pd.Series, donors: list[np.ndarray]) -> pd.Series:
+    """Four samples of one donor are one person."""
+    sizes = groups.value_counts(sort=False)
+    for codes in donors:
+        own = pd.Series(codes).groupby(groups.array, observed=False).nunique()
+        sizes = sizes.clip(upper=own.to_numpy())
+    return sizes
+
+
+def _donors(samples: pd.DataFrame) -> list[np.ndarray]:
+    """For each column of ids that repeat, a number for each sample."""
+    found = []
+    for _, column in samples.items():
+        if type_of(column) == ColumnType.ID:
+            codes = pd.factorize(column)[0]
+            codes = np.where(codes < 0, codes.max(initial=0) + np.cumsum(codes < 0), codes)
+            sizes = np.bincount(codes, minlength=1)
+            # One word that many share, such as `none` among free text, is no donor.
+            if len(sizes) >= 2 * MIN_GROUP and 1 < sizes.max() <= len(codes) / 4:
+                found.append(codes)
+    return found

@@ -1,0 +1,88 @@
+"""Options that give the columns of the sample table their roles."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from alois.core import parsers
+from alois.core.options import Options, option
+
+
+class Survival(NamedTuple):
+    """Two columns of the sample table, and the value of the second that marks an event."""
+
+    time: str
+    event: str
+    value: str | None = None
+
+
+def _outcomes(value: Any) -> tuple[Survival, ...]:
+    """`"time,event"`, `("time", "event=2")`, or several of either."""
+    items = [value] if isinstance(value, str | Survival) else list(value)
+    if len(items) == 2 and all(isinstance(item, str) and "," not in item for item in items):
+        items = [items]
+    return tuple(dict.fromkeys(map(_outcome, items)))
+
+
+def _outcome(value: Any) -> Survival:
+    if isinstance(value, Survival):
+        return value
+    columns = parsers.names(value)
+    if len(columns) != 2:
+        raise ValueError("two columns, as TIME,EVENT or TIME,EVENT=VALUE")
+    event, _, marker = columns[1].partition("=")
+    return Survival(columns[0], event.strip(), marker.strip() or None)
+
+
+@dataclass(kw_only=True)
+class InferenceOptions(Options):
+    """What a fit and `apply` both take."""
+
+    subject: str | None = option(
+        None,
+        "Column that names the person or family, whose samples then count as one. A heading such "
+        "as donor_id is found by itself; none turns that off.",
+        metavar="COL",
+        names_ids=True,
+    )
+    outcome: Sequence[str] | str = option(
+        (),
+        "Outcomes to model on each module. By default every usable column, led by the diagnosis.",
+        parsers.names,
+        metavar="COL,COL",
+    )
+    covariates: Sequence[str] | str = option(
+        (),
+        "Covariates of those models and of the differences between groups, or none. By default "
+        "age, sex and APOE, where the sample table has them.",
+        parsers.names,
+        metavar="COL,COL",
+    )
+    reference: Mapping[str, str] = option(
+        {},
+        "The group that the others are compared with, if its name does not say so.",
+        parsers.named(str),
+        metavar="COL=LEVEL",
+        repeat=True,
+        names_levels=True,
+    )
+    order: Mapping[str, Sequence[str]] = option(
+        {},
+        "Groups from lowest to highest, to model them as an ordinal outcome too.",
+        parsers.named(parsers.several(str)),
+        metavar="COL=A,B,C",
+        repeat=True,
+        names_levels=True,
+    )
+    survival: Sequence[Any] | str = option(
+        (),
+        "Columns of follow-up time and event, to test against each module.",
+        _outcomes,
+        metavar="TIME,EVENT[=VALUE]",
+        repeat=True,
+    )
+
+    def reference_of(self, column: str | None) -> str | None:
+        return self.reference.get(column or "") or next(
+            iter(self.order.get(column or "", ())), None
+        )

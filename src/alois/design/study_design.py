@@ -1,0 +1,237 @@
+"""The role of each column of the sample table: outcome, covariate or unit, and its reference."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from alois.core.data import headings
+from alois.core.data.columns import as_quantity
+from alois.core.data.levels import control_level, require_level
+from alois.core.data.views import require_column
+from alois.core.errors import InputError, a_few
+from alois.core.ledger import Ledger
+from alois.design.covariates import MIN_GROUP, RARE, classify, is_groups
+from alois.design.options import InferenceOptions, Survival
+from alois.design.subjects import NONE
+from alois.design.survival_outcome import Outcome, find_outcome
+from alois.stats.clusters import numbered
+
+MIN_PEOPLE = 2 * MIN_GROUP
+MOST_CONTRASTED = 8  # groups of a column that no option names
+MOST_PAIRED = 5  # more groups are only compared with the reference
+_COMPLETE = 0.8  # the share of people who must have a covariate that no option names
+_PEOPLE_A_COVARIATE = 8
+
+
+@dataclass(frozen=True)
+class Design:
+    """Every series and array has the rows of `samples`."""
+
+    samples: pd.DataFrame
+    columns: dict[str, pd.Series] = field(default_factory=dict)  # testable; reference level first
+    survival: Sequence[Outcome] = ()
+    clusters: np.ndarray | None = None
+    adjusted: Sequence[str] = ()  # taken out of the views, and so in every test
+    covariates: Sequence[str] = ()  # of the models and the differences; they include `adjusted`
+    outcomes: Sequence[str] = ()  # the columns that are modelled
+    leading: Sequence[str] = ()  # those that the report leads with, and whose groups are compared
+    ordered: Collection[str] = ()
+    controlled: Collection[str] = ()  # columns whose reference was named, or is plainly a control
+
+    def clusters_of(self, rows: np.ndarray) -> np.ndarray | None:
+        return None if self.clusters is None else numbered(self.clusters[rows])
+
+    def matrix(self, names: Sequence[str]) -> np.ndarray:
+        """These columns as numbers and indicators, with NaN for a missing cell."""
+        parts = [np.empty((len(self.samples), 0))]
+        for name in names:
+            if (numbers := as_quantity(column := self.samples[name])) is None:
+                numbers = pd.get_dummies(column).astype(float).where(column.notna(), axis=0)
+            parts.append(numbers.to_numpy(float))
+        return np.column_stack(parts)
+
+    def adjustment(self) -> np.ndarray:
+        """`adjusted` as the fit had it, with a missing cell at the mean."""
+        table = pd.DataFrame(self.matrix(self.adjusted))
+        return table.fillna(table.mean()).fillna(0).to_numpy(float)
+
+    def contrasts(self, name: str) -> list[tuple[str, str]]:
+        """Pairs of a group and the group that it is compared with."""
+        levels = list(self.columns[name].cat.categories)
+        pairs = [(later, first) for first, later in combinations(levels, 2)]
+        return pairs if len(levels) <= MOST_PAIRED else pairs[: len(levels) - 1]
+
+    @property
+    def leading_names(self) -> list[str]:
+        return [*self.leading, *(outcome.name for outcome in self.survival)]
+
+    def summary(self) -> dict[str, Any]:
+        grouped = [name for name in self.leading if is_groups(self.columns[name])]
+        return {
+            "units": None if self.clusters is None else len(np.unique(self.clusters)),
+            "adjusted": list(self.adjusted),
+            "covariates": list(self.covariates),
+            "leading": self.leading_names,
+            "references": {name: self.columns[name].cat.categories[0] for name in grouped},
+            "controlled": [name for name in grouped if name in self.controlled],
+        }
+
+
+def contrast_name(group: str, reference: str) -> str:
+    return f"{group} vs {reference}"
+
+
+def make_design(
+    samples: pd.DataFrame,
+    options: InferenceOptions,
+    ledger: Ledger,
+    *,
+    clusters: np.ndarray | None = None,
+    adjusted: Sequence[str] = (),
+    lead: Sequence[str] = (),
+) -> Design:
+    """`lead` names columns to lead with, beside those of `--outcome`."""
+    survival = [find_outcome(samples, Survival(*named)) for named in options.survival]
+    covariates = list(dict.fromkeys([*adjusted, *_covariates(samples, options, lead, ledger)]))
+    timed = [column for outcome in survival for column in outcome.columns]
+    ledger.drop("column", "samples", adjusted, "not tested: it was adjusted for")
+    columns = _testable(samples.drop(columns=list({*timed, *adjusted})), ledger)
+    for flag in ("outcome", "reference", "order"):
+        for name in getattr(options, flag):
+            _require_testable(samples, columns, name, f"--{flag}", adjusted)
+    controlled = set()
+    for name in [name for name, column in columns.items() if is_groups(column)]:
+        if first := _first_levels(name, list(columns[name].cat.categories), options):
+            controlled.add(name)
+            rest = [level for level in columns[name].cat.categories if level not in first]
+            columns[name] = columns[name].cat.set_categories(first + rest * (len(first) == 1))
+    leading = [name for name in dict.fromkeys([*lead, *options.outcome]) if name in columns]
+    leading = leading or _diagnosis({n: c for n, c in columns.items() if n not in covariates})
+    outcomes = [
+        name
+        for name, column in columns.items()
+        if not (options.outcome or name in covariates)
+        and not (is_groups(column) and len(column.cat.categories) > MOST_CONTRASTED)
+    ]
+    outcomes = list(dict.fromkeys([*leading, *options.order, *outcomes]))
+    return Design(
+        samples,
+        columns,
+        survival,
+        numbered(clusters),
+        list(adjusted),
+        covariates,
+        outcomes,
+        leading,
+        set(options.order),
+        controlled,
+    )
+
+
+def _testable(samples: pd.DataFrame, ledger: Ledger) -> dict[str, pd.Series]:
+    found = classify(samples)
+    for name, reason in found.unusable.items():
+        ledger.drop("column", "samples", [name], f"not tested: {reason}")
+    testable = {}
+    for name, column in found.usable.items():
+        if is_groups(column) and RARE in column.cat.categories:
+            column = column.cat.remove_categories(RARE)
+        if column.count() < MIN_PEOPLE:
+            ledger.drop("column", "samples", [name], f"not tested: has under {MIN_PEOPLE} values")
+        else:
+            testable[name] = column
+    return testable
+
+
+def _require_testable(
+    samples: pd.DataFrame,
+    columns: dict[str, pd.Series],
+    name: str,
+    flag: str,
+    adjusted: Sequence[str],
+) -> None:
+    require_column(samples, name, flag)
+    if name not in columns:
+        why = classify(samples[[name]]).unusable.get(name, "has too few values, or is survival")
+        why = "was taken out by --adjust" if name in adjusted else why
+        raise InputError(f"{flag}: '{name}' cannot be an outcome, as it {why}.")
+    if flag != "--outcome" and not is_groups(columns[name]):
+        raise InputError(
+            f"{flag} is for groups, and '{name}' holds numbers. If they are codes, add "
+            f"--column-type {name}=category."
+        )
+
+
+def _first_levels(name: str, levels: list[str], options: InferenceOptions) -> list[str]:
+    """The reference, or all the levels if they were given in order. Nothing if it is not plain."""
+    if name in options.order:
+        named = [require_level(level, levels, name, "--order") for level in options.order[name]]
+        if len(set(named)) < max(len(named), 2) or name in options.reference:
+            raise InputError(
+                f"--order takes two or more different groups of '{name}'. The first is the "
+                "reference, so that needs no --reference."
+            )
+        return named
+    if name in options.reference:
+        return [require_level(options.reference[name], levels, name, "--reference")]
+    if control := control_level(levels):
+        return [control]
+    if name in options.outcome:
+        raise InputError(
+            f"Which group of '{name}' are the others compared with? It has {a_few(levels, 20)}. "
+            f"Add --reference {name}=LEVEL."
+        )
+    return []
+
+
+def _covariates(
+    samples: pd.DataFrame, options: InferenceOptions, lead: Sequence[str], ledger: Ledger
+) -> list[str]:
+    if list(options.covariates) == [NONE] and NONE not in samples:
+        return []
+    for name in options.covariates:
+        require_column(samples, name, "--covariates")
+        if name in (*options.outcome, *lead):
+            raise InputError(f"'{name}' is an outcome, so it cannot be in --covariates too.")
+        if samples[name].nunique() < 2:
+            raise InputError(f"--covariates: '{name}' has one value or none among those analysed.")
+    if options.covariates:
+        return list(options.covariates)
+    usable, found = classify(samples).usable, list[str]()
+    for pattern in headings.USUAL_COVARIATES.values():
+        named = [n for n in usable if re.fullmatch(pattern, headings.words_of(n))]
+        named = [n for n in named if n not in (*options.outcome, *lead)]
+        if name := max(named, key=lambda name: samples[name].count(), default=""):
+            if samples[name].notna().mean() < _COMPLETE:
+                ledger.note(
+                    f"Many lack '{name}', so it is no covariate unless --covariates says so."
+                )
+            elif len(samples) >= _PEOPLE_A_COVARIATE * (len(found) + 2):
+                found.append(name)
+    return found
+
+
+def _diagnosis(columns: dict[str, pd.Series]) -> list[str]:
+    """Of the columns that may hold it: one with controls, few gaps, few groups, a plain name."""
+
+    def doubts(name: str) -> tuple[bool, float, int, int]:
+        levels = list(columns[name].cat.categories)
+        return (
+            control_level(levels) is None,
+            columns[name].isna().mean() // 0.2,
+            len(levels),
+            len(name),
+        )
+
+    named = [
+        name
+        for name, column in columns.items()
+        if is_groups(column) and headings.names_diagnosis(name)
+        if len(column.cat.categories) <= MOST_CONTRASTED
+    ]
+    return sorted(named, key=doubts)[:1]

@@ -1,1 +1,0 @@
-"""Folds by person, metrics and intervals, shared by staging and progression."""

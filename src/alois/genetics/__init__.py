@@ -1,0 +1,1 @@
+"""Genotypes: quality tests, ancestry, kinship, the association scan and its loci."""

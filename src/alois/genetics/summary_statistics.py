@@ -1,0 +1,56 @@
+"""Every SNP against every module, in the GWAS Catalog's format (GWAS-SSF)."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from alois.analyses.modules.scanning import ViewScan
+from alois.core.errors import InputError
+
+_NUMBERED = {"X": "23", "XY": "23", "Y": "24", "MT": "25"}
+
+
+def require_free(folder: Path, has_genotypes: bool) -> None:
+    if not has_genotypes:
+        raise InputError("--summary-statistics needs a view of genotypes, and no --preset paper.")
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"'{folder}' is in use. Give --summary-statistics a new or empty folder.")
+
+
+def write_summary_statistics(
+    folder: Path, scans: Sequence[ViewScan], scores: np.ndarray, modules: list[str]
+) -> None:
+    """A file `MODULE.tsv.gz` for each, written block by block."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as stack:
+        paths = [folder / f"{module}.tsv.gz" for module in modules]
+        files = [stack.enter_context(pa.CompressedOutputStream(str(p), "gzip")) for p in paths]
+        header = True
+        for scanner in (scan.scanner for scan in scans if modules):
+            scan = scanner.scan_of(scores.T, by_ranks=False)
+            for block in scan.blocks():
+                snps, estimates = scanner.describe(block), scan.estimates(block)
+                for index, file in enumerate(files):
+                    columns = {
+                        "chromosome": snps["chromosome"].replace(_NUMBERED),
+                        "base_pair_location": snps["position"],
+                        "effect_allele": snps["allele"],
+                        "other_allele": snps["other_allele"],
+                        "beta": estimates.effect[:, index],
+                        "standard_error": estimates.se[:, index],
+                        "effect_allele_frequency": snps["frequency"],
+                        "p_value": estimates.p[:, index],
+                        "rsid": snps["feature"].where(snps["feature"].str.fullmatch(r"rs\d+")),
+                        "n": estimates.people[:, 0].astype(int),
+                        "name": snps["feature"],
+                    }
+                    table = pd.DataFrame(columns).mask(lambda cells: cells == "")
+                    text = table.to_csv(
+                        sep="\t", na_rep="#NA", float_format="%.6g", index=False, header=header
+                    )
+                    file.write(text.encode())
+                header = False

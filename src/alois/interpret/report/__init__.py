@@ -1,0 +1,1 @@
+"""The parts of a report that modules and signatures share."""

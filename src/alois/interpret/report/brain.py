@@ -1,0 +1,200 @@
+"""A module's loadings on the brain, with one map for each view and measure.
+
+Regions of the built-in atlas are coloured on its surfaces. Those of another atlas, of which only
+the centres are known, are dots on a transparent brain.
+"""
+
+import json
+import re
+from base64 import b64decode
+from collections.abc import Iterator
+from functools import cache
+from importlib.resources import files
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from alois.interpret.report.content import Content
+from alois.report.drawing.layout import Layout
+from alois.report.drawing.marks import Box, Image
+from alois.report.drawing.sheet import KEY_WIDTH, Key, Sheet
+from alois.report.style import INK, MUTED, SMALL, TINY, WHITE, as_hex, ink_on, signed_shades
+from alois.report.wording import number_text
+
+_UNMEASURED, _BORDER = "#B5B5B5", "#7C848C"
+_DARKEST = 0.86  # of the ramp; beyond it, shade would not show
+_STEPS = 12  # shades of each sign. Regions of one shade share a path, which keeps a page small.
+_DEEP_SCALE = 0.016  # inches to the millimetre, at most
+_NAMED = 12
+_MIDLINE = 3  # millimetres within which a region is seen from both sides
+# Title, outline, the axes that run right and up, whether it is mirrored, and its origin in mm.
+_GLASS_VIEWS = (
+    ("Left", "side", "y", "z", -1, (84, 100)),
+    ("From above", "top", "x", "y", 1, (278, 78)),
+    ("Right", "side", "y", "z", 1, (472, 100)),
+)
+_GLASS_SIZE = (556, 190)
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_NO_MEASURE = {"l", "lh", "left", "r", "rh", "right", "ctx", "proper"}
+
+
+class Surface(NamedTuple):
+    """One face of one side, in millimetres to the right and down."""
+
+    title: str
+    box: Box
+    outline: list[np.ndarray]
+    regions: dict[str, list[np.ndarray]]
+    shading: bytes
+
+
+def brain_maps(content: Content, module: str, layout: Layout) -> Sheet:
+    """The maps share one scale, so that a weak view does not look strong."""
+    sheet, maps = Sheet(layout.wide(9)), list(_measures(content, module))
+    mapped = {name for part in surfaces().values() for view in part for name in view.regions}
+    reach = max([1e-30, *(regions["loading"].abs().max() for _, _, regions in maps)])
+    keys: list[Key] = []
+    for view, title, regions in maps:
+        sheet.title(0.04, sheet.height + 0.14, title, sheet.width - 0.1, layout.colors.views[view])
+        sheet.height += 0.27
+        colors = signed_shades(_DARKEST * (_STEPS * regions["loading"] / reach).round() / _STEPS)
+        regions = regions.assign(color=as_hex(colors))
+        if mapped.issuperset(regions["region"]):
+            keys += _on_surfaces(sheet, regions)
+        else:
+            _on_glass(sheet, regions.assign(ink=list(map(ink_on, colors)))[regions["member"]])
+    ends = [number_text(end, 2) for end in (-reach, reach)]
+    ramp = signed_shades(np.linspace(-_DARKEST, _DARKEST, 2 * _STEPS + 1))
+    sheet.color_key(0.1, sheet.height + 0.08, ramp, f"Loading on {module}", ends)
+    sheet.legend(KEY_WIDTH + 0.45, sheet.height + 0.13, dict.fromkeys(keys))
+    sheet.height += 0.47
+    return sheet
+
+
+def _measures(content: Content, module: str) -> Iterator[tuple[str, str, pd.DataFrame]]:
+    """A view, a title and each region once, largest loading first, for each map with a member."""
+    table, members = content["regions"], content.of("members", module)
+    loadings = content["loadings"][["view", "feature", module]].rename(columns={module: "loading"})
+    table = table.merge(loadings).dropna(subset="loading")
+    held = set(zip(members["view"], members["feature"], strict=True))
+    table["member"] = [key in held for key in zip(table["view"], table["feature"], strict=True)]
+    table = table.iloc[np.lexsort((-table["loading"].abs(), ~table["member"]))]
+    for view, rows in table.groupby("view"):
+        measures = np.full(len(rows), "")
+        if rows["region"].duplicated().any():
+            measures = np.array(list(map(_measure, rows["feature"], rows["region"])))
+        for measure in np.unique(measures[rows["member"]]):
+            title = f"{view}: {measure}" if measure else view
+            yield view, title, rows[measures == measure].drop_duplicates("region")
+
+
+def _measure(feature: str, region: str) -> str:
+    """A name without its region: `area` of `lh_insula_area`, and `TA` of ADNI's `ST24TA`."""
+    words = _WORD.findall(re.sub(r"^ST\d+", "", feature))
+    own = re.sub(r"[\W_]", "", region).lower()
+    return " ".join(
+        w for w in words if w.lower() not in _NO_MEASURE and (len(w) < 3 or w.lower() not in own)
+    )
+
+
+def _on_surfaces(sheet: Sheet, regions: pd.DataFrame) -> list[Key]:
+    colors = dict(zip(regions["region"], regions["color"], strict=True))
+    members, lacking = set(regions["region"][regions["member"]]), False
+    for part, views in surfaces().items():
+        names = {name for view in views for name in view.regions}
+        if names.isdisjoint(colors):
+            continue
+        lacking |= not names.issubset(colors)
+        # Two rows keep the cortex large in a narrow column: the outer faces over the inner ones.
+        in_line = sheet.width > 5.5 or part == "subcortex"
+        rows = [views] if in_line else [[views[0], views[3]], [views[1], views[2]]]
+        cell = sheet.width / len(rows[0])
+        scale = (cell - 0.08) / max(view.box.width for view in views)
+        if part == "subcortex":
+            scale = min(scale, _DEEP_SCALE)
+        for row in rows:
+            for number, view in enumerate(row):
+                centre = cell * (number + 0.5)
+                sheet.text(centre, sheet.height + 0.06, view.title, cell, SMALL, align="center")
+                corner = centre - scale * view.box.width / 2, sheet.height + 0.14
+                _surface(sheet, view, corner, scale, colors, members)
+            sheet.height += 0.2 + scale * max(view.box.height for view in row)
+    return [Key("Outline of a member", INK, "line"), *[Key("Not measured", _UNMEASURED)] * lacking]
+
+
+def _surface(
+    sheet: Sheet,
+    view: Surface,
+    corner: tuple[float, float],
+    scale: float,
+    colors: dict[str, str],
+    members: set[str],
+) -> None:
+    origin = np.array(corner) - scale * np.array([view.box.left, view.box.top])
+    sheet.shapes([origin + scale * c for c in view.outline], _BORDER, 0.35, inside=_UNMEASURED)
+    alike: dict[tuple[bool, str], list[np.ndarray]] = {}
+    for name, curves in view.regions.items():
+        look = name in members, colors.get(name, _UNMEASURED)
+        alike.setdefault(look, []).extend(origin + scale * curve for curve in curves)
+    for member, color in sorted(alike):
+        pen = (INK, 0.8) if member else (_BORDER, 0.35)
+        sheet.shapes(alike[member, color], *pen, inside=color)
+    (left, top), width, height = corner, scale * view.box.width, scale * view.box.height
+    sheet.marks.append(Image(Box(left, left + width, top, top + height), view.shading, smooth=True))
+
+
+def _on_glass(sheet: Sheet, regions: pd.DataFrame) -> None:
+    size, per_mm = regions["loading"].abs(), sheet.width / _GLASS_SIZE[0]
+    regions = regions.assign(
+        points=(5 + 8 * size / max(size.max(), 1e-30)) * np.sqrt(per_mm / 0.0125),
+        number=np.arange(1, len(regions) + 1),
+    )
+    for title, outline, across, up, mirror, place in _GLASS_VIEWS:
+        scale = per_mm * np.array([mirror, -1])
+        origin = per_mm * np.array(place) + (0, sheet.height + 0.14)
+        for pen in _asset("brain_outlines.json")[outline]:
+            lines = [origin + scale * np.reshape(line, (-1, 2)) / 10 for line in pen["lines"]]
+            sheet.shapes(lines, pen["color"], pen["width"], rounded=True)
+        seen = regions if outline == "top" else regions[mirror * regions["x"] >= -_MIDLINE]
+        x, y = (origin + scale * seen[[across, up]].to_numpy()).T
+        # The largest are drawn last, so that their numbers lie on their own dots.
+        sheet.bubbles(x[::-1], y[::-1], seen["color"][::-1], seen["points"][::-1])
+        for i, region in enumerate(seen[seen["number"] <= _NAMED].itertuples()):
+            if region.points >= 7.5 and (np.hypot(x[:i] - x[i], y[:i] - y[i]) > 0.16).all():
+                sheet.text(x[i], y[i], region.number, 1, TINY, align="center", color=region.ink)
+        middle = origin[0] - (0 if outline == "top" else 17 * per_mm * mirror)
+        sheet.text(middle, sheet.height + 0.06, title, size=SMALL, align="center")
+        for name, side in (("L", -1), ("R", 1)) if outline == "top" else ():
+            at = origin + per_mm * np.array([66 * side, -62])
+            sheet.text(at[0], at[1], name, size=SMALL, align="center", color=MUTED)
+    sheet.height += 0.2 + per_mm * _GLASS_SIZE[1]
+    keys = [Key(f"{r.number} {r.region}", r.color) for r in regions.head(_NAMED).itertuples()]
+    keys += [Key(f"and {len(regions) - _NAMED} more", WHITE)] * (len(regions) > _NAMED)
+    sheet.height = sheet.legend(0.1, sheet.height, keys) + 0.05
+
+
+@cache
+def surfaces() -> dict[str, list[Surface]]:
+    """The cortex and the subcortex: left lateral, left medial, right medial and right lateral."""
+
+    def curves(lists: list[list[int]]) -> list[np.ndarray]:
+        return [np.reshape(points, (-1, 2)) * (0.1, -0.1) for points in lists]
+
+    def surface(view: dict[str, Any]) -> Surface:
+        (left, low), (width, height) = view["corner"], view["size"]
+        return Surface(
+            f"{view['side'].title()}, {view['face']}",
+            Box(left, left + width, -low - height, -low),
+            curves(view["outline"]),
+            {name: curves(lists) for name, lists in view["regions"].items()},
+            b64decode(view["shading"]),
+        )
+
+    return {k: list(map(surface, views)) for k, views in _asset("brain_surfaces.json").items()}
+
+
+@cache
+def _asset(name: str) -> Any:
+    """Written by tools/brain_surfaces.py and tools/brain_atlas.py."""
+    return json.loads((files("alois.interpret.report") / "assets" / name).read_bytes())

@@ -1,0 +1,103 @@
+"""Enriched gene sets as bubbles: size is the number of genes, colour is the q-value."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from alois.interpret.report.heat_maps import bands, column_names
+from alois.report.drawing.axes import Axis
+from alois.report.drawing.charts import Panel
+from alois.report.drawing.labels import widest
+from alois.report.drawing.layout import Layout
+from alois.report.drawing.marks import Box
+from alois.report.drawing.sheet import Key, Sheet
+from alois.report.style import FAINT, GREEN_TO_DARK, GREY, MUTED, SMALL, as_hex, shades
+from alois.report.wording import p_text
+from alois.stats.significance import ALPHA
+
+_ROW, _TWO_LINES = 0.21, 0.26
+_PITCH = 0.18
+_MAX_SETS = 40
+_LARGEST = 12  # points across
+_KEYS = 2.9  # inches that both keys take
+
+
+class _Bubbles(NamedTuple):
+    colors: np.ndarray
+    points: np.ndarray
+
+
+def of_module(hits: pd.DataFrame, layout: Layout) -> Sheet:
+    labels = hits["gene_set"]
+    if hits["view"].nunique() > 1:
+        labels = hits["view"] + ": " + labels
+    room = widest(labels, SMALL, min(4.4, 0.58 * layout.width))
+    row = _ROW if room >= widest(labels, SMALL) else _TWO_LINES
+    sheet = Sheet(layout.wide(max(room + 3, _KEYS + 0.2)), row * len(hits) + 1.05)
+    cell = Box(0, sheet.width, 0, sheet.height - 0.5)
+    x, y = Axis((0, 1.06 * hits["fold"].max()), "Fold enrichment"), Axis.named([""] * len(hits))
+    panel = Panel(sheet, cell, x, y, left=room + 0.15, rules=True)
+    centres = panel.y(np.arange(len(hits)))
+    _rows(sheet, labels, centres, panel.box.left, panel.box.right)
+    bubbles = _keyed(sheet, hits, min(room + 0.15, sheet.width - _KEYS), cell.bottom + 0.08)
+    sheet.bubbles(panel.x(hits["fold"]), centres, *bubbles)
+    return sheet
+
+
+def across_modules(
+    hits: pd.DataFrame, modules: list[str], layout: Layout, *, passed: bool = True
+) -> Sheet:
+    """Sets that have not `passed` correction are all grey."""
+    hits = hits.drop_duplicates(["module", "gene_set"])
+    leading = hits.groupby("module").head(int(np.clip(24 // len(modules), 1, 8))).head(_MAX_SETS)
+    order = np.argsort(pd.Index(modules).get_indexer(leading["module"]), kind="stable")
+    sets = pd.Index(leading["gene_set"].iloc[order].unique())
+    hits = hits[hits["gene_set"].isin(sets)]
+    left = widest(sets, SMALL, float(np.clip(layout.width - 0.2 - _PITCH * len(modules), 2, 4.6)))
+    row, left = _ROW if left >= widest(sets, SMALL) else _TWO_LINES, left + 0.15
+    parts = bands(len(modules), layout.width - left - 0.05, _PITCH)
+    pitch = min((layout.width - left - 0.05) / len(modules[parts[0]]), 0.45)
+    sheet = Sheet(max(left + pitch * len(modules[parts[0]]) + 0.05, _KEYS + 0.1))
+    x, y = np.empty(len(hits)), np.empty(len(hits))
+    for part in parts:
+        column = pd.Index(modules[part]).get_indexer(hits["module"])
+        own = column >= 0
+        shown = sets[sets.isin(hits["gene_set"][own])]
+        across = left + pitch * (np.arange(len(modules[part])) + 0.5)
+        top = column_names(sheet, across, sheet.height, modules[part], pitch)
+        down, bottom = top + row * (np.arange(len(shown)) + 0.5), top + row * len(shown)
+        _rows(sheet, shown, down, left, across[-1] + pitch / 2)
+        sheet.lines(across, top, across, bottom, FAINT, 0.5)
+        x[own], y[own] = across[column[own]], down[shown.get_indexer(hits["gene_set"][own])]
+        sheet.height = bottom + 0.1
+    bubbles = _keyed(sheet, hits, min(left, sheet.width - _KEYS), sheet.height + 0.1, passed)
+    sheet.bubbles(x, y, *bubbles)
+    sheet.height += 0.5
+    return sheet
+
+
+def _rows(sheet: Sheet, labels: Sequence[str], y: np.ndarray, left: float, right: float) -> None:
+    sheet.lines(left, y, right, y, FAINT, 0.5)
+    for centre, label in zip(y, labels, strict=True):
+        sheet.text(left - 0.08, centre, label, left - 0.15, SMALL, align="right", lines=2)
+
+
+def _keyed(sheet: Sheet, hits: pd.DataFrame, x: float, y: float, passed: bool = True) -> _Bubbles:
+    """Each set's colour and size. Their keys are drawn at x and y."""
+    q, genes = hits["q"].to_numpy(), hits["overlap"].to_numpy()
+    if passed:
+        smallest = float(np.clip(q.min(), 1e-300, ALPHA / 10))
+        strength = np.log(q.clip(smallest) / ALPHA) / np.log(smallest / ALPHA)
+        colors = np.array(as_hex(shades(GREEN_TO_DARK, strength)))
+        sheet.color_key(x, y, shades(GREEN_TO_DARK), "q", (str(ALPHA), p_text(smallest)))
+    else:
+        colors = np.full(len(hits), GREY)
+        sheet.legend(x, y + 0.12, [Key("not significant", GREY)])
+    points = _LARGEST * np.sqrt(genes / genes.max()).clip(0.3)
+    sheet.text(x + 1.6, y, "Genes", size=SMALL)
+    for place, one in enumerate(dict.fromkeys([genes.argmin(), genes.argmax()])):
+        sheet.dots(x + 1.69 + 0.6 * place, y + 0.2, MUTED, points[one])
+        sheet.text(x + 1.82 + 0.6 * place, y + 0.2, genes[one], size=SMALL)
+    return _Bubbles(colors, points)

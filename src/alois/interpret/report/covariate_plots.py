@@ -1,0 +1,185 @@
+"""A module's score by covariate: box plots, scatter plots and survival curves."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from alois.core.result import ResultData
+from alois.design.covariates import MIN_GROUP, as_groups
+from alois.report.drawing.axes import Axis
+from alois.report.drawing.charts import BARE, Panel, grid
+from alois.report.drawing.colors import Colors
+from alois.report.drawing.layout import Layout
+from alois.report.drawing.marks import Box
+from alois.report.drawing.sheet import Key, Sheet
+from alois.report.style import FAINT, INK, MUTED, SMALL
+from alois.report.wording import stated
+from alois.stats.effects import NUMBER, SURVIVAL
+from alois.stats.survival import kaplan_meier
+
+PANELS = 3
+MAX_POINTS, MAX_POINTS_ON_REQUEST = 400, 3000
+_MAX_LEVELS = 6
+_HEIGHT, _HEADING = 2.75, 0.32
+_LOW, _HIGH = "#8C96A0", INK  # scores; a colour would be taken for a group's
+
+
+class _Scores(NamedTuple):
+    sheet: Sheet
+    cell: Box
+    values: np.ndarray
+    label: str
+    points: int = MAX_POINTS  # that the panel may hold
+
+
+def linked(
+    scores: pd.DataFrame, covariates: pd.DataFrame, links: pd.DataFrame, layout: Layout
+) -> Sheet:
+    """A panel for each row of `associations`, all of one module."""
+    sheet, cells = grid(layout, len(links), 3, _HEIGHT, least=2.6)
+    module = links["module"].iloc[0]
+    score = _aligned(scores, covariates, module)
+    for cell, link in zip(cells, links.itertuples(), strict=True):
+        below = _heading(sheet, cell, link.covariate, _test_text(link))
+        panel = _Scores(sheet, below, score, f"{module} score")
+        _against(panel, covariates, link.covariate, link.measure, layout, _MAX_LEVELS)
+    return sheet
+
+
+def against_one(
+    scores: pd.DataFrame,
+    covariates: pd.DataFrame,
+    module: str,
+    name: str,
+    link: Any,
+    layout: Layout,
+) -> Sheet:
+    """With every group. `link` is the row of `associations`, or None if there was no test."""
+    if name not in covariates:
+        measure, levels = SURVIVAL, 0
+    elif covariates[name].dtype.kind in "iuf" and (link is None or link.measure == NUMBER):
+        measure, levels = NUMBER, 0
+    else:
+        measure, levels = "", len(layout.colors.groups(name))
+    sheet, (cell,) = grid(layout, 1, 4.2, max(_HEIGHT + 0.3, 0.85 + 0.35 * levels))
+    below = _heading(sheet, cell, name, "" if link is None else _test_text(link))
+    panel = _Scores(sheet, below, _aligned(scores, covariates, module), f"{module} score")
+    panel = panel._replace(points=MAX_POINTS_ON_REQUEST)
+    _against(panel, covariates, name, measure, layout, levels)
+    return sheet
+
+
+def _aligned(scores: pd.DataFrame, covariates: pd.DataFrame, module: str) -> np.ndarray:
+    rows = pd.Index(scores["sample"]).get_indexer(covariates.iloc[:, 0])
+    return np.where(rows < 0, np.nan, scores[module].to_numpy(float)[rows])
+
+
+def _test_text(link: Any) -> str:
+    return f"{link.measure} {link.effect:.2f}, {stated('q', link.q)}, n = {link.n:,}"
+
+
+def _heading(sheet: Sheet, cell: Box, title: str, test: str) -> Box:
+    sheet.title(cell.left + 0.04, cell.top + 0.12, title, cell.width - 0.2)
+    sheet.text(cell.left + 0.04, cell.top + 0.28, test, cell.width - 0.1, SMALL, color=MUTED)
+    return cell._replace(top=cell.top + (_HEADING if test else 0.18))
+
+
+def _against(
+    scores: _Scores, covariates: pd.DataFrame, name: str, measure: str, layout: Layout, most: int
+) -> None:
+    if measure == SURVIVAL:
+        time, event = (covariates[f"{name}: {part}"].to_numpy(float) for part in ("time", "event"))
+        _survival(scores, time, event)
+    elif measure == NUMBER:
+        _scatter(scores, covariates[name].to_numpy(float), name)
+    else:
+        _boxes(scores, _as_text(covariates[name]), name, layout.colors, most)
+
+
+def _as_text(groups: pd.Series) -> np.ndarray:
+    """Results of format 1 hold some groups as numbers."""
+    if groups.dtype.kind in "biuf":
+        groups = as_groups(groups)
+    return np.asarray(groups.to_numpy(object))
+
+
+def _boxes(scores: _Scores, groups: np.ndarray, name: str, known: Colors, most: int) -> None:
+    (sheet, cell, score, label, points), colors = scores, known.groups(name)
+    parts = {level: np.sort(score[(groups == level) & np.isfinite(score)]) for level in colors}
+    levels = [level for level, values in parts.items() if len(values) >= MIN_GROUP]
+    total = sum(len(parts[level]) for level in levels)
+    if len(levels) > most or (len(levels) > 2 and not known.has_order(name)):
+        levels.sort(key=lambda level: np.median(parts[level]))
+    if len(levels) > most:
+        label += f" (lowest and highest of {len(levels)} groups)"
+        levels = levels[: most // 2] + levels[-most // 2 :]
+    ends = [end for level in levels for end in parts[level][[0, -1]]]
+    panel = Panel(sheet, cell, Axis(ends, label), BARE, left=0.14, rules=True)
+    box, jitter = panel.box, np.random.default_rng(0)
+    row = box.height / max(len(levels), 1)
+    edges = box.top + row * np.arange(1, len(levels))
+    sheet.lines(box.left, edges, box.right, edges, FAINT, 0.5)
+    half = min(0.2, (row - 0.19) / 2)
+    for number, level in enumerate(levels):
+        values, color, y = parts[level], colors[level], box.top + row * (number + 0.5) + 0.06
+        sheet.text(box.left, y - half - 0.075, f"{level} (n = {len(values):,})", box.width, SMALL)
+        low, q1, median, q3, high = panel.x(_five_numbers(values))
+        sheet.boxes(q1, y - half, q3, y + half, color, alpha=0.2)
+        shown = panel.x(values[_thinned(len(values), total, points)])
+        sheet.dots(shown, y + jitter.uniform(-half, half, len(shown)), color, 2.5, alpha=0.7)
+        sheet.lines([low, q3], y, [q1, high], y, INK, 0.7)
+        sheet.lines(median, y - half, median, y + half, INK, 1.5)
+
+
+def _five_numbers(ordered: np.ndarray) -> list[float]:
+    """Tukey's: each whisker ends at the last value within 1.5 boxes of the box."""
+    q1, median, q3 = np.interp((0.25, 0.5, 0.75), np.linspace(0, 1, len(ordered)), ordered)
+    near = ordered[(ordered >= q1 - 1.5 * (q3 - q1)) & (ordered <= q3 + 1.5 * (q3 - q1))]
+    return [min(near[0], q1), q1, median, q3, max(near[-1], q3)]
+
+
+def _scatter(scores: _Scores, x: np.ndarray, name: str) -> None:
+    known = np.isfinite(x + scores.values)
+    x, y = x[known], scores.values[known]
+    across = Axis(x, name, whole=not (x % 1).any())
+    panel = Panel(scores.sheet, scores.cell, across, Axis(y, scores.label))
+    shown = np.lexsort((y, x))[_thinned(len(x), len(x), scores.points)]
+    panel.dots(x[shown], y[shown], MUTED, 3, alpha=0.6)
+    # Medians, since the test is of ranks and a fitted line would follow the outliers.
+    if len(edges := np.unique(x)) > 8:
+        edges = np.quantile(x, np.linspace(0, 1, int(np.clip(len(x) // 15, 2, 6)) + 1)[1:])
+    bins = np.searchsorted(edges, x)
+    parts = [bins == one for one, count in enumerate(np.bincount(bins)) if count >= MIN_GROUP]
+    panel.line([np.median(x[part]) for part in parts], [np.median(y[part]) for part in parts])
+
+
+def _survival(scores: _Scores, time: np.ndarray, event: np.ndarray) -> None:
+    sheet, cell, score, *_ = scores
+    known = np.isfinite(time + score)
+    time, event, score = time[known], event[known], score[known]
+    middle = np.median(score)
+    high = score > middle if middle < score.max() else score == score.max()
+    halves = [half for half in ((~high, "low", _LOW), (high, "high", _HIGH)) if half[0].any()]
+    keys = [Key(f"{name} score ({part.sum():,})", color, "line") for part, name, color in halves]
+    cell = cell._replace(top=sheet.legend(cell.left + 0.04, cell.top + 0.03, keys, cell.right))
+    x, y = Axis((0, time.max()), "Time"), Axis((0, 1), "Share without the event")
+    panel = Panel(sheet, cell, x, y)
+    for chosen, _, color in halves:
+        times, share, *_ = kaplan_meier(np.column_stack([time[chosen], event[chosen]]))
+        panel.steps(times, share, color)
+
+
+def _thinned(count: int, total: int, points: int) -> np.ndarray:
+    """Evenly spaced positions, this group's share of the points that a panel may hold."""
+    kept = min(count, max(2, points * count // max(total, 1)))
+    return np.linspace(0, count - 1, kept).round().astype(int)
+
+
+def sample_columns(result: ResultData) -> pd.DataFrame:
+    """The ids, then each column of the sample table that the result keeps for figures."""
+    known = result.tables.get("covariates", result.tables["scores"][["sample"]])
+    if "groups" in result.tables and (column := result.summary["groups"]["column"]) not in known:
+        groups = result.tables["groups"].set_index("sample")["group"]
+        known = known.assign(**{column: known.iloc[:, 0].map(groups).fillna("")})
+    return known

@@ -1,1 +1,0 @@
-"""Estimators: whatever is learned from data is learned in `fit`."""

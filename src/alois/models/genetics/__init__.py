@@ -1,1 +1,0 @@
-"""Ancestry, kinship, and the scan of every SNP."""

@@ -1,1 +1,0 @@
-"""From the values as read to values fit for analysis, by the kind of view."""

@@ -1,1 +1,0 @@
-"""Forecasts from histories of visits."""

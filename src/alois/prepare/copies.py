@@ -1,0 +1,116 @@
+"""Features that stand in two views. Left in both, they would make a module of themselves."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from alois.core.data.kinds import ordinary_people
+from alois.core.data.views import Cohort, View
+from alois.core.errors import InputError, a_few
+from alois.core.ledger import Ledger
+
+_FEWEST_PEOPLE = 12
+_SCREENED = 32  # people on whom all pairs of features are compared
+_SCREEN, _SCREEN_OF_NAMESAKES = 0.97, 0.9
+# Rank correlations, which neither a change of unit nor one wild person moves.
+_SAME_NAME, _OTHER_NAME = 0.999, 0.9999
+_BLOCK = 4_000_000  # pairs
+
+
+class _Ranks(NamedTuple):
+    unit: np.ndarray
+    steps: np.ndarray  # the number of distinct values
+
+
+class _Compared:
+    """A view, with what every comparison needs of it."""
+
+    def __init__(self, view: View) -> None:
+        self.names, self.values = view.values.columns, view.values.to_numpy()
+        self.ordinary = ordinary_people(self.values)
+        self.ranks = lru_cache(1)(lambda people: _unit_ranks(self.values[list(people)]))
+
+
+def without_copies(cohort: Cohort, ledger: Ledger) -> Cohort:
+    """Such a feature stays in the narrower view alone."""
+    if len(cohort.views) < 2:
+        return cohort
+    views, compared = dict(cohort.views), {n: _Compared(view) for n, view in cohort.views.items()}
+    for first, second in combinations(sorted(views, key=lambda n: views[n].values.shape[1]), 2):
+        copies = _copies(compared[first], compared[second])
+        if copies.all():
+            raise InputError(
+                f"Every feature of view '{second}' is also in view '{first}'. Give it only once."
+            )
+        if copies.any():
+            names = views[second].values.columns[copies]
+            ledger.drop("feature", second, names, f"also in view '{first}'")
+            ledger.step("copies", second, of=first, count=len(names))
+            ledger.note(
+                f"The views '{first}' and '{second}' both hold {a_few(names, 4)}. A copy would tie "
+                f"them together, so it was left out of '{second}'."
+            )
+            views[second] = views[second].of_features(~copies)
+            compared[second] = _Compared(views[second])
+    return Cohort(views, cohort.samples)
+
+
+def _copies(kept: _Compared, other: _Compared) -> np.ndarray:
+    """A mask of the features of `other` that `kept` has too."""
+    ours, theirs = kept.values, other.values
+    people = np.flatnonzero(kept.ordinary & other.ordinary)
+    copies = np.zeros(theirs.shape[1], bool)
+    if len(people) < _FEWEST_PEOPLE:
+        return copies
+    some = people[:: max(len(people) // _SCREENED, 1)][:_SCREENED]
+    ranks, named = (
+        (kept.ranks(tuple(some)), other.ranks(tuple(some))),
+        kept.names.get_indexer(other.names),
+    )
+    a, b = named[named >= 0], np.flatnonzero(named >= 0)
+    likeness = np.abs(np.vecdot(ranks[0].unit.T[a], ranks[1].unit.T[b]))
+    # Gaps and ties among so few people can hide a copy, so they clear no namesake.
+    untied = np.minimum(ranks[0].steps[a], ranks[1].steps[b]) == len(some)
+    doubtful = ~untied | (likeness >= _SCREEN_OF_NAMESAKES)
+    candidates = [(a[doubtful], b[doubtful], _SAME_NAME)]
+    candidates += [(a, b, _OTHER_NAME) for a, b in _alike(*ranks)]
+    for a, b, least in candidates:
+        step = 1 + _BLOCK // len(people)
+        for part in (slice(start, start + step) for start in range(0, len(a), step)):
+            one, two = ours[np.ix_(people, a[part])], theirs[np.ix_(people, b[part])]
+            copies[b[part][_agreement(one, two) >= least]] = True
+    return copies
+
+
+def _alike(one: _Ranks, other: _Ranks) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Pairs of columns that rank these few people alike."""
+    (ours, our_steps), (theirs, their_steps) = one, other
+    for discrete in (True, False):  # so that SNPs are not compared with every gene
+        a, b = (np.flatnonzero((steps <= 3) == discrete) for steps in (our_steps, their_steps))
+        left = ours[:, a].T
+        for part in np.array_split(b, 1 + len(a) * len(b) // _BLOCK) if len(a) * len(b) else ():
+            likeness = np.abs(left @ theirs[:, part])
+            close = likeness.max(axis=0) >= _SCREEN
+            if close.any():
+                yield a[likeness[:, close].argmax(axis=0)], part[close]
+
+
+def _unit_ranks(values: np.ndarray) -> _Ranks:
+    steps = 1 + (np.diff(np.sort(values, axis=0), axis=0) > 0).sum(axis=0)
+    ranks = pd.DataFrame(values).rank()
+    centred = (ranks - ranks.mean()).fillna(0).to_numpy(np.float32)
+    return _Ranks(centred / np.maximum(np.linalg.norm(centred, axis=0), 1e-9), steps)
+
+
+def _agreement(one: np.ndarray, two: np.ndarray) -> np.ndarray:
+    """The size of each pair of columns' rank correlation, or 0 where chance could give it."""
+    gaps = np.isnan(one) | np.isnan(two)
+    (one, _), (two, _) = (_unit_ranks(np.where(gaps, np.nan, side)) for side in (one, two))
+    # Two rare mutations may well strike the same two people.
+    middle = np.median(one, axis=0)
+    telling = ((one != middle) & ~gaps).sum(axis=0) >= _FEWEST_PEOPLE / 2
+    return np.abs((one * two).sum(axis=0)) * telling * ((~gaps).sum(axis=0) >= _FEWEST_PEOPLE)

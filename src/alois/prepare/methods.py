@@ -1,0 +1,113 @@
+"""The steps from files to prepared views, which several analyses share."""
+
+from collections.abc import Mapping, Sequence
+
+from alois.core.plurals import count_text
+from alois.core.result import ResultData
+from alois.report.methods import Topics
+from alois.report.wording import list_text
+
+_KINDS = {
+    "continuous": "continuous values",
+    "log": "logarithms",
+    "intensity": "linear intensities",
+    "counts": "read counts",
+    "binary": "binary values",
+    "genotype": "allele counts",
+}
+
+
+def saved_model(result: ResultData, version: str) -> str:
+    origin = f" from alois {version}" * bool(version)
+    return f"A saved model{origin} was applied to new people, without refitting."
+
+
+def genotype_checks(
+    result: ResultData, views: list[str], read: int, passed: int, faults: list[str]
+) -> str:
+    exact = " (exact test; Wigginton et al. 2005)" * any("Hardy" in fault for fault in faults)
+    return (
+        f"SNPs of {list_text(views)} were dropped for {list_text(faults, conjunction='or')}"
+        f"{exact}, which left {passed:,} of {read:,}. Values count the minor allele."
+    )
+
+
+def ld_pruning(result: ResultData, views: list[str], r2: float, window: int, left: int) -> str:
+    return (
+        f"Pruning for linkage disequilibrium (r² above {r2:g} within {window:,} SNPs) left "
+        f"{count_text(left, 'SNP')} in {list_text(views)}."
+    )
+
+
+def allele_alignment(result: ResultData, views: list[str]) -> str:
+    return f"The SNPs of {list_text(views)} were made to count the alleles that the fit counted."
+
+
+def thinning(result: ResultData, views: list[str], before: int, after: int, rule: str) -> str:
+    return f"{_subject(views)} thinned from {before:,} features to the {after:,} {rule}."
+
+
+def copies(result: ResultData, views: list[str], of: str, count: int) -> str:
+    return f"{_subject(views)} freed of {count_text(count, 'feature')} that {of} holds too."
+
+
+def rare_features(result: ResultData, views: list[str], reason: str) -> str:
+    return f"A feature of {list_text(views)} was left out if {reason}."
+
+
+def preparation(result: ResultData, views: list[str], kind: str, how: str) -> str:
+    if not how:
+        return f"{_subject(views)} taken as {_KINDS[kind]}, with no transformation."
+    return f"{_subject(views)} taken as {_KINDS[kind]}, {how}."
+
+
+def outliers(result: ResultData, views: list[str]) -> str:
+    return (
+        f"A person's row of {list_text(views, conjunction='or')} was set aside as an outlier if "
+        "most of its values were one number, or if its robust z-scores were far beyond everyone "
+        "else's."
+    )
+
+
+def subset(result: ResultData, groups: Mapping[str, Sequence[str]]) -> str:
+    return f"Only people with {_groups(groups)} were fitted."
+
+
+def screen(
+    result: ResultData, views: list[str], controls: Mapping[str, Sequence[str]], p: float
+) -> str:
+    return (
+        f"Features of {list_text(views)} were kept if they differed from people with "
+        f"{_groups(controls)}, who were not fitted (Welch's test, p < {p:g})."
+    )
+
+
+def adjustment(result: ResultData, views: list[str], covariates: list[str]) -> str:
+    how = "with the fit's coefficients" if result.applied else "by linear regression"
+    return f"{_subject(views)} adjusted for {list_text(covariates)} {how}."
+
+
+def _subject(views: list[str]) -> str:
+    return f"The views {list_text(views)} were" if len(views) > 1 else f"The view {views[0]} was"
+
+
+def _groups(groups: Mapping[str, Sequence[str]]) -> str:
+    return list_text(f"{column} {' or '.join(names)}" for column, names in groups.items())
+
+
+TOPICS: Topics = {
+    "data": [
+        saved_model,
+        genotype_checks,
+        ld_pruning,
+        allele_alignment,
+        thinning,
+        copies,
+        rare_features,
+        preparation,
+        outliers,
+        subset,
+        screen,
+        adjustment,
+    ]
+}

@@ -1,0 +1,185 @@
+"""The one preparation of a view. It is learned in the fit, and treats each person alone."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from alois.core.data.kinds import WIDE, ViewKind, ordinary_people, possible_people
+from alois.core.result import ResultData
+from alois.prepare import counts, ranks
+
+_FEWEST_ANCHORS = 10
+_ANCHOR_READS = 5
+_LARGEST_POWER = 120  # of two, within float32
+_LOGGED = (ViewKind.COUNTS, ViewKind.INTENSITY)
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """Counts and intensities become log2(value / 2**level + offset); other kinds stay as they are.
+
+    A person's level is their depth of reads or the brightness of their array, in doublings from
+    the fit's typical person. Each array has features on its last axis, and None skips its step.
+    """
+
+    kind: ViewKind
+    offset: np.ndarray | None = None
+    floor: np.ndarray | None = None  # smaller values are raised to it
+    reference: np.ndarray | None = None  # the log2 profile that levels are measured against
+    mean_counts: np.ndarray | None = None  # at level 0
+    bounds: np.ndarray | None = None  # the two values of a binary feature; a genotype's range
+    knots: np.ndarray | None = None  # of the rank-normal step, which comes last
+
+    @classmethod
+    def learn(
+        cls,
+        values: np.ndarray,
+        kind: ViewKind,
+        *,
+        rank_normal: bool = False,
+        levelled: bool | None = None,
+    ) -> Self:
+        """`values` is people by features. Those whose row is mostly one odd value have no say.
+
+        Counts are always levelled. Intensities are if they are a wide profile: in a small panel
+        the overall level may be the finding. `levelled` overrules that, also for logs.
+        """
+        wide = values.shape[1] >= WIDE if levelled is None else levelled
+        learned = cls(kind)
+        if kind not in (ViewKind.BINARY, ViewKind.GENOTYPE):
+            values = values[ordinary_people(values) & ~learned.unmeasured(values)]
+        if kind == ViewKind.COUNTS:
+            learned = learned._for_counts(values)
+        elif kind == ViewKind.INTENSITY:
+            parts = [values] if wide else values.T  # a panel's features have units of their own
+            shifts = np.array([_shift(part) for part in parts], np.float32).T
+            offset, floor = np.broadcast_to(shifts, (2, values.shape[1]))
+            learned = cls(kind, offset, floor)
+        elif kind in (ViewKind.BINARY, ViewKind.GENOTYPE):
+            seen = values[possible_people(values)]
+            bounds = np.array([np.fmin.reduce(seen, axis=0), np.fmax.reduce(seen, axis=0)])
+            learned = cls(kind, bounds=bounds)
+        if (kind == ViewKind.INTENSITY and wide) or (kind == ViewKind.LOG and levelled):
+            learned = replace(learned, reference=_means(learned._logs(values)))
+        if rank_normal:
+            learned = replace(learned, knots=ranks.learn_knots(learned.apply(values)))
+        return learned
+
+    @property
+    def changes_values(self) -> bool:
+        return self.kind in _LOGGED or self.reference is not None or self.knots is not None
+
+    def apply(self, values: np.ndarray) -> np.ndarray:
+        """People by features, on the scale of the analysis. NaN stays NaN."""
+        if not self.changes_values:
+            return values
+        levels = self.levels(values)
+        prepared = self._logs(values, levels[:, None]) - self._bias(levels)
+        prepared[self.unmeasured(values)] = np.nan
+        return prepared if self.knots is None else ranks.to_normal(prepared, self.knots)
+
+    def invert(self, prepared: np.ndarray, levels: np.ndarray | None = None) -> np.ndarray:
+        """Back to the view's own units, at these people's `levels` or else at the typical one.
+
+        Counts are expected counts, so not whole; a binary feature lies between its two values.
+        """
+        levels = np.zeros(len(prepared), np.float32) if levels is None else levels
+        values = prepared if self.knots is None else ranks.from_normal(prepared, self.knots)
+        if self.offset is None:
+            values = values + levels[:, None]
+            return values if self.bounds is None else np.clip(values, *self.bounds)
+        powers = np.exp2(np.minimum(values + self._bias(levels), _LARGEST_POWER))
+        return np.maximum(powers - self.offset, 0) * np.exp2(levels[:, None])
+
+    def levels(self, values: np.ndarray) -> np.ndarray:
+        """Each person's level, from the features that they have. It is 0 if they have none."""
+        if self.reference is None:
+            return np.zeros(len(values), np.float32)
+        anchors = ~np.isnan(self.reference)
+        if self.mean_counts is None:
+            return np.nan_to_num(_medians(self._logs(values) - self.reference))
+        with np.errstate(divide="ignore", invalid="ignore"):
+            ratios = np.log2(np.maximum(values[:, anchors], 0)) - self.reference[anchors]
+            expected = ~np.isnan(values) @ np.nan_to_num(self.mean_counts)
+            by_total = np.log2(np.nansum(np.maximum(values, 0), axis=1) / expected)
+        # A few abundant features can rule a total, so it serves only where there is no median.
+        levels = _medians(ratios)
+        enough = np.isfinite(levels) & ((~np.isnan(ratios)).sum(axis=1) >= _FEWEST_ANCHORS)
+        levels = np.where(enough, levels, by_total)
+        return np.nan_to_num(levels, posinf=0, neginf=0).astype(np.float32)
+
+    def unmeasured(self, values: np.ndarray) -> np.ndarray:
+        """A mask of those who have values but nothing to take a log of: all 0, or mostly -999."""
+        if self.kind not in _LOGGED or values.shape[1] < 3:
+            return np.zeros(len(values), bool)
+        known = (~np.isnan(values)).sum(axis=1)
+        coded = (values == np.fmin.reduce(values, axis=1)[:, None]) & (values < 0)
+        return (known >= 3) & (~(values > 0).any(axis=1) | (coded.sum(axis=1) > known / 2))
+
+    def of_features(self, kept: np.ndarray) -> Self:
+        parts = {name: array[..., kept] for name, array in self._arrays().items()}
+        return replace(self, **parts)
+
+    def save_in(self, result: ResultData, prefix: str) -> None:
+        result.arrays |= {prefix + name: array for name, array in self._arrays().items()}
+
+    @classmethod
+    def saved_in(cls, result: ResultData, prefix: str, kind: str) -> Self:
+        arrays = {field.name: result.arrays.get(prefix + field.name) for field in fields(cls)[1:]}
+        return cls(ViewKind(kind), **arrays)
+
+    def _arrays(self) -> dict[str, Any]:
+        return {name: part for name, part in vars(self).items() if isinstance(part, np.ndarray)}
+
+    def _logs(self, values: np.ndarray, levels: np.ndarray | float = 0.0) -> np.ndarray:
+        levels = np.asarray(levels, np.float32)
+        if self.offset is None or self.floor is None:
+            return values - levels
+        return np.log2(np.maximum(values, self.floor) * np.exp2(-levels) + self.offset)
+
+    def _bias(self, levels: np.ndarray) -> np.ndarray | np.float32:
+        if self.mean_counts is None or self.offset is None or not levels.any():
+            return np.float32(0)
+        return counts.depth_bias(np.nan_to_num(self.mean_counts), levels, float(self.offset[0]))
+
+    def _for_counts(self, values: np.ndarray) -> Self:
+        """Depth is the median ratio to the reference, over the features that nearly all have."""
+        values = np.maximum(values, 0)
+        known = np.maximum((~np.isnan(values)).sum(axis=0), 1)
+        anchors = (values >= _ANCHOR_READS).sum(axis=0) / known >= 0.9
+        anchors &= anchors.sum() >= min(WIDE, len(anchors) / 2)  # a median of few is noisy
+        logs = _means(np.log2(np.maximum(values, 0.5)))
+        first = replace(self, reference=np.where(anchors, logs, np.nan), mean_counts=_means(values))
+        depths = np.exp2(first.levels(values))
+        scaled = values / depths[:, None]
+        offset = counts.pseudocount(counts.dispersion(scaled[:, (values > 0).any(axis=0)], depths))
+        zeros = np.zeros(values.shape[1], np.float32)
+        return replace(first, offset=zeros + offset, floor=zeros, mean_counts=_means(scaled))
+
+
+def _shift(values: np.ndarray) -> tuple[float, float]:
+    """The offset and the floor that keep a log finite."""
+    positive, undetected = values[values > 0], np.count_nonzero(values <= 0)
+    if not positive.size:
+        return 1.0, 0.0
+    if not undetected:
+        return 0.0, float(positive.min())
+    # The more values are undetected, the higher the limit of detection must lie.
+    return float(np.quantile(positive, min(undetected / values.size, 0.25))), 0.0
+
+
+def _means(values: np.ndarray) -> np.ndarray:
+    known = (~np.isnan(values)).sum(axis=0)
+    total = np.nansum(values, axis=0, dtype=float)
+    return (total / np.where(known, known, np.nan)).astype(np.float32)
+
+
+def _medians(rows: np.ndarray) -> np.ndarray:
+    """Of each row's known values, with NaN for a row that has none."""
+    known = pd.notna(rows).any(axis=1)
+    found = np.full(len(rows), np.nan, np.float32)
+    with np.errstate(invalid="ignore"):
+        found[known] = [np.median(row[~np.isnan(row)]) for row in rows[known]]
+    return found

@@ -1,1 +1,0 @@
-"""Numerical kernels. They see arrays only."""

@@ -1,1 +1,0 @@
-"""The sparse factor model."""

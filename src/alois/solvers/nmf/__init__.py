@@ -1,1 +1,0 @@
-"""The joint NMF and its penalties."""

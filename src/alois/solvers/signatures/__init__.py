@@ -1,1 +1,0 @@
-"""Stabilised ICA and nsNMF."""

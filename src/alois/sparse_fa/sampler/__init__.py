@@ -1,0 +1,1 @@
+"""The Gibbs sampler of the sparse factor model, and its starting points."""

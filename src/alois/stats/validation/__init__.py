@@ -1,0 +1,1 @@
+"""Cross-validation: folds, measures of accuracy, their intervals, and blends of models."""

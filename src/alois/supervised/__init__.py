@@ -1,0 +1,1 @@
+"""What the analyses that predict share: learners, their blend, validation and report blocks."""

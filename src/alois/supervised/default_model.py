@@ -1,0 +1,97 @@
+"""The `default` model: a blend of dense and sparse linear models and a forest.
+
+A number must come standardised. Classes are weighted equally, and so are their probabilities.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+from scipy.special import softmax
+
+from alois.stats.validation.blending import blend, least_squares_shares, pool, pool_weights
+from alois.supervised.discriminant import shrunken_discriminant, sparse_bayes
+from alois.supervised.elastic_net import PrincipalAxes, response
+from alois.supervised.forest import Forest, grow_forest
+from alois.supervised.labels import Labels
+from alois.supervised.paths import InnerFolds, ridge_path, sparse_path
+
+PARTS = ("logistic", "sparse_logistic", "sparse_bayes", "discriminant", "forest")
+PARTS_OF_A_NUMBER = ("linear", "sparse_linear", "sparse_bayes", "forest")
+
+
+@dataclass(frozen=True)
+class DefaultModel:
+    coefficients: np.ndarray  # outputs x regressions x features
+    intercepts: np.ndarray
+    forest: Forest
+    sharpness: float  # the power that calibrates the forest's vote shares
+    shares: np.ndarray
+    pooled: bool  # whether the shares are powers of the probabilities, and not weights of a mean
+
+    def predict(self, scaled: np.ndarray) -> dict[str, np.ndarray]:
+        """Rows by outputs, for the blend and for each of its parts."""
+        scores = self.coefficients @ scaled.T + self.intercepts[..., None]
+        votes = _sharpen(self.forest.predict(scaled), self.sharpness)
+        parts = np.array([*response(scores, 0).transpose(1, 2, 0), votes])
+        names: tuple[str, ...] = PARTS if len(scores) > 1 else PARTS_OF_A_NUMBER
+        names = (*names[: len(parts) - 1], names[-1])  # a model of format 1 has two regressions
+        return {"default": self.blended(parts), **dict(zip(names, parts, strict=True))}
+
+    def blended(self, parts: np.ndarray) -> np.ndarray:
+        return (pool if self.pooled else blend)(self.shares, parts)
+
+
+class Training(NamedTuple):
+    """A model, and what its training learned on the way."""
+
+    model: DefaultModel
+    held_out: np.ndarray  # the blend's prediction for each training row, made without its person
+    folds: InnerFolds
+    effects: np.ndarray  # of the Bayesian regression: fits x outputs x features
+
+
+def train_default(
+    scaled: np.ndarray, labels: Labels, *, trees: int, seed: int, emphasis: np.ndarray | None = None
+) -> Training:
+    """Penalties, calibration and shares are all chosen on held-out people among these rows.
+
+    `emphasis` is each feature's prior weight in all but the elastic net.
+    """
+    scaled = np.asfortranarray(scaled, np.float32)
+    emphasis = np.ones(scaled.shape[1], np.float32) if emphasis is None else emphasis
+    folds = InnerFolds.of(labels, seed)
+    bayes, effects = sparse_bayes(scaled, folds, emphasis, seed)
+    axes = PrincipalAxes.of(scaled, emphasis)
+    linear = [ridge_path(axes, folds), sparse_path(scaled, folds), bayes]
+    if labels.n_classes:
+        linear.append(shrunken_discriminant(axes, folds, scaled.shape[1]))
+    forest, unseen = grow_forest(scaled, labels, emphasis, n_trees=trees, seed=seed)
+    sharpness = _calibrate(labels, unseen) if labels.n_classes else 1.0
+    held_out = np.array([*(one.held_out for one in linear), _sharpen(unseen, sharpness)])
+    find_shares = pool_weights if labels.n_classes else least_squares_shares
+    shares = find_shares(labels.truth, held_out, labels.weight)
+    model = DefaultModel(
+        np.stack([one.coefficients for one in linear], axis=1),
+        np.stack([one.intercepts for one in linear], axis=1),
+        forest,
+        sharpness,
+        shares,
+        pooled=bool(labels.n_classes),
+    )
+    return Training(model, model.blended(held_out), folds, effects)
+
+
+def _sharpen(shares: np.ndarray, power: float) -> np.ndarray:
+    return softmax(power * np.log(shares + 0.01), axis=1) if shares.shape[1] > 1 else shares
+
+
+def _calibrate(labels: Labels, shares: np.ndarray) -> float:
+    """The power with the least log loss, under a mild prior for 1."""
+
+    def loss(log_power: float) -> float:
+        likelihood = _sharpen(shares, np.exp(log_power))[np.arange(len(shares)), labels.truth]
+        return float(log_power**2 - labels.weight @ np.log(likelihood))
+
+    return float(np.exp(minimize_scalar(loss, bounds=(-3, 3), method="bounded").x))

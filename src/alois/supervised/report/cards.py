@@ -1,0 +1,47 @@
+"""The cards that `predict` and `staging` share, as they share an engine."""
+
+import pandas as pd
+
+from alois.core.result import ResultData
+from alois.report.blocks import Badge, Card
+from alois.report.wording import stated
+from alois.stats.significance import ALPHA
+from alois.supervised.report.blocks import interval_text, metric_label
+
+_CHANCE = {"auc": 0.5, "r2": 0.0}
+_BEYOND = {"people of one batch": "batch", "people with the same views": "which views there are"}
+
+
+def accuracy(result: ResultData, section: str, model: str = "default") -> Card:
+    metrics = result.tables["metrics"]
+    rows = metrics[metrics["model"] == model].set_index("metric")
+    main, *others = ("auc", "balanced_accuracy") if result.model["stages"] else ("r2", "mae")
+    facts = [(metric_label(name), interval_text(rows.loc[name])) for name in others]
+    who = "new people of known label" if result.applied else "held-out people"
+    facts.append(("Measured", f"The {model} model on {who}, with 95% intervals."))
+    name = f"{metric_label(main)} {interval_text(rows.loc[main])}"
+    return Card("Accuracy", name, section, _badges(result, rows.loc[main], main), facts)
+
+
+def _badges(result: ResultData, row: pd.Series, metric: str) -> list[Badge]:
+    clear = row["low"] > _CHANCE[metric]
+    if result.applied:
+        doubt = Badge("Not shown to beat chance", "doubt")
+        return [Badge("Beats chance", "good") if clear else doubt]
+    p = result.tables["shuffle_test"].set_index("among")["p"]
+    if p["everyone"] > ALPHA:
+        return [Badge(f"Not shown to beat chance, {stated('p', p['everyone'])}", "doubt")]
+    badges = [
+        Badge(f"Holds beyond {name}, {stated('p', p[among])}", "good")
+        if p[among] <= ALPHA
+        else Badge(f"Not shown beyond {name}, {stated('p', p[among])}", "doubt")
+        for among, name in _BEYOND.items()
+        if among in p
+    ]
+    if not clear:
+        badges.append(Badge("Its interval includes chance", "doubt"))
+    if all(badge.tone == "good" for badge in badges):
+        badges.insert(0, Badge(f"Beats chance, {stated('p', p['everyone'])}", "good"))
+    if result.summary.get("batch_p", 1) <= ALPHA:
+        badges.append(Badge("Batch alone predicts it", "doubt"))
+    return badges

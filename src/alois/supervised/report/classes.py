@@ -1,0 +1,26 @@
+"""Blocks that `predict` and `staging` share, as they share an engine."""
+
+from collections.abc import Mapping
+from functools import partial
+
+import pandas as pd
+
+from alois.report.blocks import Block, Plot, Table
+from alois.supervised.report import figures
+from alois.supervised.report.blocks import metric_label
+
+
+def shuffle_blocks(tables: Mapping[str, pd.DataFrame], quick: bool) -> list[Block]:
+    tests = tables["shuffle_test"]
+    measure = "auc" if "auc" in tests else "correlation"
+    caption = (
+        f"{metric_label(measure)} on held-out people, with the true labels (line) and with "
+        "shuffled ones, retrained each time."
+        + " As the better of two linear models counts, chance lies a little high."
+        * quick
+    )
+    draw = partial(figures.shuffles, tables["shuffles"], tests, measure, metric_label(measure))
+    return [
+        Plot("shuffles", caption, draw),
+        Table(tests, "The shuffled-label test.", "shuffle_test"),
+    ]

@@ -1,0 +1,74 @@
+"""The steps that `predict` and `staging` share, as they share an engine."""
+
+from alois.core.plurals import count_text
+from alois.core.result import ResultData
+from alois.report.methods import Topics
+from alois.report.wording import list_text
+
+_PARTS = {
+    "logistic": "ridge logistic regression",
+    "linear": "ridge regression",
+    "sparse_logistic": "elastic-net logistic regression (Zou and Hastie 2005)",
+    "sparse_linear": "elastic-net regression (Zou and Hastie 2005)",
+    "sparse_bayes": "spike-and-slab linear regression (George and McCulloch 1993)",
+    "discriminant": "shrunken discriminant analysis",
+    "forest": "a random forest of {trees:,} trees (Breiman 2001)",
+}
+
+
+def default_model(result: ResultData, parts: list[str]) -> str:
+    blended = list_text(_PARTS[part].format(trees=result.settings["trees"]) for part in parts)
+    called = (
+        " Probabilities were then brought to the classes' shares of the cohort, and a person was "
+        "called by the class whose probability rose most above its share."
+    )
+    classes = bool(result.model["stages"])
+    return (
+        f"The default model blends {blended}. Penalties, the blend and its calibration were chosen "
+        "on people held out within each training set"
+        f"{', with all classes weighted equally' * classes}."
+    ) + called * (classes and result.analysis == "predict")
+
+
+def cross_validation(result: ResultData, folds: int, repeats: int) -> str:
+    share, summary = result.settings.get("test_share"), result.summary
+    split = f"holding out {share:.0%} of people" if share else f"{folds} folds of people"
+    pooled = "scored one by one" if result.model.get("by_visit") else "averaged"
+    sentences = [
+        f"Performance is the mean over {count_text(repeats, 'repeat')} of {split}, stratified by "
+        "the label. Everything was learned from the training people of each fold.",
+        f"A person's samples stayed together, and their predictions were {pooled}."
+        * (summary.get("samples", summary.get("spectra")) > summary["people"]),
+        "AUC is the mean of each class against the rest." * (len(result.model["stages"]) > 2),
+        "The 95% intervals come from a bootstrap of people.",
+    ]
+    return " ".join(filter(None, sentences))
+
+
+def shuffle_test(result: ResultData, among: list[str]) -> str:
+    quick = result.settings["shuffle_test"] == "linear"
+    refitted = "two linear models, of which the better counts, were" if quick else "the blend was"
+    again = f" The test was repeated with shuffles only among {' and among '.join(among[1:])}."
+    return (
+        "In the shuffled-label test, labels were shuffled among people within the folds of the "
+        f"first repeat, and {refitted} refitted for each of {result.settings['permutations']:,} "
+        "shuffles."
+    ) + again * (len(among) > 1)
+
+
+def batch_test(result: ResultData) -> str:
+    columns = list_text(result.settings["batch"])
+    return f"Whether the batch ({columns}) alone goes with the label was tested by shuffling."
+
+
+def external_test(result: ResultData) -> str:
+    return (
+        "Accuracy was measured on those with a known label whom the model was not trained on, with "
+        "95% intervals from a bootstrap of people."
+    )
+
+
+TOPICS: Topics = {
+    "model": [default_model],
+    "validation": [cross_validation, shuffle_test, batch_test, external_test],
+}

@@ -1,0 +1,107 @@
+"""The shuffled-label test: quick models that are refitted for every shuffle, and its tables.
+
+Labels are shuffled among people, inside each fold. That keeps the folds stratified, which makes
+the test exact.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from scipy.linalg import solve
+
+from alois.stats.permutations import Exchange
+from alois.stats.ranks import mid_ranks
+from alois.stats.significance import permutation_p
+from alois.supervised.labels import as_outputs
+
+_BLOCK_CELLS = 4_000_000
+_BATCH_ROUNDS = 1999
+
+
+def shuffled_labels(
+    truth: np.ndarray,
+    blocks: np.ndarray,
+    rounds: range,
+    seed: int,
+    clusters: np.ndarray | None = None,
+) -> np.ndarray:
+    """Rounds x people; round 0 is the truth. The same rounds and seed agree on any worker."""
+    rng = np.random.default_rng([seed, rounds.start])
+    compact = truth if truth.dtype.kind == "f" else truth.astype(np.int8)
+    shuffled = compact[Exchange(len(truth), blocks, clusters).orders(len(rounds), rng)]
+    if rounds.start == 0:
+        shuffled[0] = truth
+    return shuffled
+
+
+def linear_scores(
+    known: np.ndarray, new: np.ndarray, truths: np.ndarray, n_classes: int
+) -> list[np.ndarray]:
+    """Rounds x new people x outputs, from a ridge and from a model of the strongest features.
+
+    The first suits a difference that is spread over many features, the second one in a few.
+    """
+    (n, width), centre = known.shape, known.mean(axis=0)
+    known, new = (known - centre).astype(np.float32), (new - centre).astype(np.float32)
+    outputs = as_outputs(truths, n_classes)[..., n_classes == 2 :]
+    targets = (outputs - outputs.mean(axis=1, keepdims=True)).swapaxes(1, 2).reshape(-1, n)
+    if width > n:
+        smoother = solve(known @ known.T + width * np.eye(n), known @ new.T, assume_a="pos")
+    else:
+        smoother = known @ solve(known.T @ known + width * np.eye(width), new.T, assume_a="pos")
+    strongest, step = np.zeros((len(targets), len(new))), 1 + _BLOCK_CELLS // len(targets)
+    for block in (slice(start, start + step) for start in range(0, width, step)):
+        contrasts = targets @ known[:, block] / np.float32(np.sqrt(n))
+        strongest += (np.square(np.square(contrasts)) * contrasts) @ new[:, block].T  # 5th power
+    return [
+        scores.reshape(len(truths), -1, len(new)).swapaxes(1, 2)
+        for scores in (targets @ smoother, strongest)
+    ]
+
+
+def rank_agreement(truths: np.ndarray, scores: np.ndarray, n_classes: int) -> np.ndarray:
+    """For each round: the mean AUC of a class against the rest, or a number's rank correlation.
+
+    Of two classes, the scores of the second are enough.
+    """
+    ranks = mid_ranks(scores, axis=1) - (scores.shape[1] + 1) / 2
+    if not n_classes:
+        own = mid_ranks(truths, axis=1) - (scores.shape[1] + 1) / 2
+        spread = np.sqrt((own**2).sum(axis=1) * (ranks[..., 0] ** 2).sum(axis=1))
+        return (own * ranks[..., 0]).sum(axis=1) / spread.clip(1e-12)
+    inside = as_outputs(truths, n_classes)[..., -scores.shape[-1] :]
+    size = inside.sum(axis=1)
+    pairs = (size * (truths.shape[1] - size)).clip(1)
+    return 0.5 + ((ranks * inside).sum(axis=1) / pairs).mean(axis=1)
+
+
+def shuffle_tables(found: Mapping[str, np.ndarray], measure: str) -> dict[str, pd.DataFrame]:
+    """From the held-out measure of each round, by who may swap labels."""
+    tests = [
+        (among, each[0], each[1:].mean(), len(each) - 1, float(permutation_p(each[0], each[1:])))
+        for among, each in found.items()
+    ]
+    rounds = [pd.DataFrame({"among": among, measure: each[1:]}) for among, each in found.items()]
+    columns = ["among", measure, f"shuffled_{measure}", "rounds", "p"]
+    return {"shuffle_test": pd.DataFrame(tests, columns=columns), "shuffles": pd.concat(rounds)}
+
+
+def batch_association(
+    membership: np.ndarray, truth: np.ndarray, n_classes: int, seed: int
+) -> tuple[float, float]:
+    """Cramér's V between batch and class, or a number's correlation ratio; and its p-value.
+
+    `membership` is people by batches: a person counts once, shared among their batches.
+    """
+    truths = shuffled_labels(truth, np.zeros(len(truth), int), range(_BATCH_ROUNDS + 1), seed)
+    sizes, explained = membership.sum(axis=0), np.zeros(len(truths))
+    for label in np.unique(truth) if n_classes else [None]:
+        own = truths == label if n_classes else truths
+        centred = own - own[0].mean()
+        spread = own[0].sum() if n_classes else (centred[0] ** 2).sum()
+        explained += ((centred @ membership) ** 2 / sizes).sum(axis=1) / spread * len(truth)
+    largest = len(truth) * max(min(len(sizes), n_classes) - 1, 1)
+    # Where everyone was measured in every batch, the statistic is rounding error.
+    explained = explained.round(9)
+    return float(np.sqrt(explained[0] / largest)), float(permutation_p(explained[0], explained[1:]))

@@ -1,0 +1,56 @@
+import alois
+from tests.analyses.predict.conftest import predict
+from tests.reports import methods_of, named, outline_of
+
+PHRASES = {
+    "logs": "taken to log2",
+    "outliers": "as an outlier",
+    "adjustment": "adjusted for age",
+    "classes": "logistic",
+    "modules": "sparse factor analysis",
+    "views": "each view alone",
+    "yardstick": "The yardstick",
+    "batch": r"the batch \(site\) alone",
+    "within": "only among people of one batch",
+    "held out": "held out in turn",
+    "tested": "known label",
+}
+
+
+def test_the_methods_follow_the_options(clinic, fitted):
+    usual = {"logs", "outliers", "classes", "views", "yardstick", "batch", "within", "held out"}
+    assert named(fitted, PHRASES) == usual
+    options = {"adjust": "age", "keep_outliers": True, "modules": 1, "folds": 2}
+    other = predict({"mri": clinic.views["mri"][:60]}, clinic.samples, "MMSE", **options)
+    assert named(other, PHRASES) == {"adjustment", "modules"}
+
+
+def test_the_methods_of_apply_name_only_the_views_that_were_given(clinic, fitted):
+    new = alois.apply(fitted, view={"mri": clinic.views["mri"][-40:]})
+    assert named(new, PHRASES) == {"outliers"}
+    assert "mri" in methods_of(new) and "csf" not in methods_of(new)
+    known = alois.apply(fitted, view={"csf": clinic.views["csf"][-40:]}, samples=clinic.samples)
+    assert named(known, PHRASES) == {"logs", "outliers", "tested"}
+
+
+def test_the_panels_directions_are_those_of_the_data(clinic, fitted):
+    """Its strongest features; a weak one may lean against the others."""
+    number = predict({"mri": clinic.views["mri"][:90]}, clinic.samples, "MMSE", folds=2)
+    for result, label in (fitted, "diagnosis"), (number, "MMSE"):
+        truth, card = clinic.samples[label], outline_of(result).cards[1]
+        for part in card.members:
+            first = part.leading[0]
+            target = (
+                truth if label == "MMSE" else truth == (first.detail or card.key.split()[6][:-1])
+            )
+            r = clinic.views[part.view][first.name].corr(target.astype(float), "spearman")
+            assert (first.direction == "up") == (r > 0)
+        assert sum(part.count_in_view for part in card.members) == len(result.panel)
+
+
+def test_one_persons_prediction_stays_off_the_page(clinic, fitted):
+    one = alois.apply(fitted, view={"csf": clinic.views["csf"][-1:]}, samples=clinic.samples)
+    outline = outline_of(one)
+    assert not (outline.cards or outline.sections)
+    assert not any(stage in " ".join(outline.findings) for stage in fitted.model["stages"])
+    assert len(one.predictions) and len(one.metrics)

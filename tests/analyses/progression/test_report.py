@@ -1,0 +1,103 @@
+import re
+
+import numpy as np
+import pytest
+
+import alois
+from benchmarks.progression_cohorts import mortal
+from tests.analyses.progression.conftest import LAYOUT, QUICK, read
+from tests.reports import methods_of as methods
+from tests.reports import outline_of
+
+
+def test_what_tripod_asks_for_is_there_with_units(competing):
+    metrics = competing["metrics"].query("model == 'default'")
+    wanted = {"calibration_slope", "calibration_intercept", "concordance", "ppv", "npv"}
+    assert wanted <= set(metrics.dropna()["metric"])
+    groups = competing["subgroups"].query("landmark == 2 and metric == 'auc'")
+    sizes = groups.groupby("column")["people"].sum().to_dict()
+    assert sizes == dict.fromkeys(
+        ["sex", "age", "site"], (competing["people"]["landmark"] == 2).sum()
+    )
+    for name, table in competing.tables.items():
+        assert not {"time", "horizon", "landmark"} & set(table) or set(table["unit"]) == {
+            "years"
+        }, name
+    texts = [text.get_text() for text in competing.figure("survival").axes[-1].texts]
+    assert "Years since the landmark" in texts
+    first = competing["survival"].query("landmark == 2 and risk_group == 'high'")["at_risk"]
+    assert texts[texts.index("high") + 1] == str(first.iloc[0])
+
+
+def test_the_mean_over_landmarks_is_that_of_their_measures(competing):
+    keys = ["model", "metric", "horizon"]
+    expected = competing["metrics"].groupby(keys)["value"].agg(lambda v: v.mean(skipna=False))
+    found = competing["mean_metrics"].set_index(keys)["value"]
+    assert found.to_dict() == pytest.approx(expected.to_dict(), nan_ok=True)
+
+
+def test_the_methods_name_only_steps_that_ran(trajectories, competing):
+    plain = alois.progression(trajectories, **QUICK | {"no_ablations": True})
+    for step in ("competing event", "Aalen", "added value", "every landmark", "two-step"):
+        assert step in methods(competing) and step not in methods(plain)
+    for step in ("pre-training", "expectation-maximisation"):
+        assert step not in methods(competing)
+    latest = methods(
+        alois.apply(plain, trajectories.head(300).drop(columns="fluency"), latest=True)
+    )
+    assert "fluency" in methods(plain) and "fluency" not in latest and "memory" in latest
+    for step in ("bootstrap", "Graf", "cross-validation", "importance", "Decision"):
+        assert step in methods(plain) and step not in latest
+
+
+def test_no_page_prints_an_id(trajectories, competing, tmp_path):
+    proband = "P0000" + trajectories["subject"].str[-1]
+    options = QUICK | {
+        "no_ablations": True,
+        "static": "age,proband",
+        "subgroups": "proband,subject",
+    }
+    results = [
+        alois.progression(trajectories.assign(proband=proband), **options),
+        alois.apply(competing, mortal(60, seed=1), latest=True),
+    ]
+    for number, result in enumerate(results):
+        folder = result.save(tmp_path / str(number))
+        for path in [folder / "report.html", *(folder / "figures").iterdir()]:
+            text = re.sub(r"base64,[^\"]*", "", path.read_text("utf-8"))
+            assert not re.search(r"(?i)\bP0\d{4}\b", text), path
+
+
+def test_each_verdict_goes_the_way_of_the_models_own_measures(fitted, competing):
+    for result in fitted, competing:
+        table = result.tables.get("mean_metrics", result.metrics).query("metric == 'auc'")
+        table = table[table["horizon"] == result.summary["main_horizon"]]
+        auc, text = table.set_index("model")["value"], " ".join(result.findings)
+        verdicts = re.findall(
+            r"The (GRU|default)[ \w]*? (beats|does not|is worse).*?AUC is (\S+)", text
+        )
+        assert len(verdicts) == 2
+        for model, verb, gap in verdicts:
+            own = auc[model.lower()] - auc["last_visit"]
+            assert float(gap) == pytest.approx(own, abs=0.001)
+            assert verb == "does not" or (verb == "beats") == (own > 0)
+        assert outline_of(result).cards[0].name.startswith(f"AUC {auc['default']:.2f}")
+
+
+def test_one_persons_risk_is_not_printed(fitted, trajectories):
+    first = trajectories.query("event == 0")["subject"].iloc[0]
+    outline = outline_of(
+        alois.apply(fitted, trajectories[trajectories["subject"] == first], latest=True)
+    )
+    shown = {section.title: section.blocks for section in outline.sections if section.blocks}
+    assert list(shown) == ["Who was forecast", "Risks", "Risk over time"]
+    assert shown["Risks"] == ["So few are not summarised here: see the table predictions."]
+
+
+def test_a_rare_diagnosis_is_named_in_the_notes_but_not_on_the_page(trajectories):
+    visits = trajectories.assign(dx=np.where(trajectories["years"] > 4, "dementia", "MCI"))
+    visits.loc[1, "dx"] = "prion disease"
+    options = {key: value for key, value in LAYOUT.items() if not key.startswith("event")}
+    ledger = read(visits, diagnosis="dx", **options)[1]
+    assert "prion" in str(ledger.notes)
+    assert "prion" not in str(ledger.public_notes)

@@ -1,0 +1,48 @@
+from dataclasses import replace
+
+import numpy as np
+
+import alois
+from alois.simulate.spectra import simulate_spectra
+from tests.analyses.staging.conftest import stage
+from tests.reports import named, outline_of
+
+PHRASES = {
+    "range": "masses outside 3,000 to 15,000",
+    "profile": "SNIP baseline",
+    "list": "Each peak list",
+    "batch": r"the batch \(chip\) alone",
+    "within": "only among people of one batch",
+    "folds": "folds of people",
+    "share": "holding out 40%",
+    "replicates": "samples stayed together",
+    "paper": "Anyaiwe et al. 2018",
+}
+
+
+def test_the_methods_follow_the_options(fitted):
+    assert named(fitted, PHRASES) == {"list", "batch", "within", "folds", "replicates", "paper"}
+    cohort = simulate_spectra({"control": 8, "AD": 8}, replicates=1, profiles=True, points=1500)
+    options = {"mass_range": "3000,15000", "test_share": 0.4}
+    other = stage(cohort.long_table(), cohort.samples, **options)
+    assert named(other, PHRASES) == {"range", "profile", "share", "paper"}
+    assert named(alois.apply(other, cohort.long_table()), PHRASES) == {"range", "profile"}
+
+
+def test_each_marker_is_highest_in_the_stage_that_is_named(cohort, known, fitted):
+    table = cohort.long_table().merge(known)
+    table["share"] = table["intensity"] / table.groupby("sample")["intensity"].transform("sum")
+    parts = outline_of(fitted).cards[1].members
+    assert parts
+    for part in parts:
+        mz = float(part.leading[0].name.replace(",", ""))
+        near = table[np.isclose(table["mz"], mz, rtol=0.003)].groupby("stage")["share"].sum()
+        assert (near / known["stage"].value_counts()).idxmax() == part.view
+
+
+def test_no_success_is_claimed_if_the_test_within_batches_fails(fitted):
+    tests = fitted.tables["shuffle_test"].assign(p=[0.01, 0.4])
+    outline = outline_of(replace(fitted, tables=fitted.tables | {"shuffle_test": tests}))
+    assert outline.findings[0].startswith("Caution") and "p = 0.40" in outline.findings[0]
+    assert "good" not in {badge.tone for badge in outline.cards[0].badges}
+    assert "better than chance" in fitted.findings[0]

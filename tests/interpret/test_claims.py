@@ -1,0 +1,219 @@
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+
+import alois
+from alois.analyses.modules.view_association import association_p
+from alois.core.data.levels import control_level
+from alois.core.ledger import Ledger
+from alois.core.parallel.runner import Runner
+from alois.design.options import InferenceOptions
+from alois.design.study_design import make_design
+from alois.interpret.associations import association_table
+from alois.interpret.inference.models import model_table
+from alois.interpret.inference.replication import NewPeople
+from alois.stats.group_test import compare_groups
+from alois.stats.subtypes import partition
+from benchmarks.accuracy_null_cohorts import null_cohort
+from tests.reports import methods_of
+
+
+def cohort(seed, people=150, effect=2.0):
+    """Two modules of ten features. The first, with mixed signs, goes with dementia."""
+    rng = np.random.default_rng(seed)
+    ids, scores = [f"ID{seed}x{i}" for i in range(people)], rng.normal(size=(people, 2))
+    loadings = np.zeros((2, 70))
+    loadings[0, :10], loadings[1, 10:20] = [1.5] * 7 + [-1.5] * 3, 1
+    view = pd.DataFrame(scores @ loadings + rng.normal(size=(people, 70)), ids).add_prefix("f")
+    age = rng.normal(75, 7, people)
+    risk = effect * scores[:, 0] + (age - 75) / 10 + rng.logistic(size=people)
+    columns = {
+        "dx": np.where(risk > 0, "Dementia", "No Dementia"),
+        "Age": age.round(1),
+        "sex": rng.choice(["F", "M"], people),
+        "APOE4": rng.choice([0, 1, 2], people, p=[0.5, 0.35, 0.15]),
+    }
+    return view, pd.DataFrame(columns, ids)
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    view, samples = cohort(0)
+    return alois.modules({"v": view}, samples=samples, restarts=2)
+
+
+def verdicts(fitted, view, samples=None):
+    return alois.apply(fitted, view={"v": view}, samples=samples).replication
+
+
+@pytest.mark.parametrize(
+    ("levels", "control"),
+    [
+        (["AD dementia", "healthy control"], 1),
+        (["AD", "MCI", "NCI"], 2),
+        (["CU", "CI"], 0),
+        (["Dementia", "No Dementia"], 1),
+        (["Demented", "Nondemented", "Converted"], 1),
+        (["disease control", "healthy_control", "non-AD dementia"], 1),
+        (["0", "1"], 0),
+        (["abnormal", "Normal"], 1),
+        (["AD", "normal pressure hydrocephalus"], None),
+        (["A", "B", "C"], None),
+        (["old control", "young control"], None),
+    ],
+)
+def test_a_control_is_known_by_its_name_or_not_at_all(levels, control):
+    assert control_level(levels) == (None if control is None else levels[control])
+
+
+def test_default_settings_give_the_adjusted_odds_ratio(fitted):
+    scores = fitted.tables["scores"].set_index("sample")["M1"].astype(float)
+    table = cohort(0)[1].assign(score=scores / scores.std(), ill=lambda t: 1 * (t.dx == "Dementia"))
+    peer = smf.logit("ill ~ score + Age + sex + APOE4", table).fit(disp=0)
+    row = fitted.models.query("module == 'M1'").iloc[0]
+    assert row["contrast"] == "Dementia vs No Dementia"
+    expected = np.exp([peer.params["score"], *peer.conf_int().loc["score"]])
+    assert row[["effect", "low", "high"]].tolist() == pytest.approx(expected, 1e-4)
+    assert row["p"] == pytest.approx(peer.pvalues["score"], 1e-3)
+    link = fitted.associations.query("module == 'M1' and covariate == 'dx'").iloc[0]
+    assert np.sign(link["effect"]) == np.sign(row["coefficient"])
+    assert "adjusted for Age, sex and APOE4" in " ".join(fitted.findings)
+
+
+def test_features_are_up_or_down_as_measured(fitted):
+    called = fitted.differences.set_index("feature")["direction"]
+    assert called[[f"f{i}" for i in range(10)]].tolist() == ["up"] * 7 + ["down"] * 3
+    assert (called != "").sum() <= 12
+    assert {"forest", "volcano", "score_pairs"} <= set(fitted.figures)
+
+
+def test_methods_name_only_what_ran(fitted):
+    methods = methods_of(fitted)
+    assert all(word in methods for word in ("logistic", "moderated", "held out", "k-means"))
+    assert not any(word in methods for word in ("Cox", "proportional odds", "sandwich", "Freedman"))
+
+
+def test_one_view_is_tested_on_held_out_people(fitted):
+    assert fitted.replication["verdict"].tolist() == ["replicated"] * 2
+    assert fitted.replication["link"].tolist() == ["holds", ""]
+    assert fitted.replication["people"].tolist() == [50, 50]
+
+
+def test_each_part_of_a_verdict_can_fail(fitted):
+    view, samples = cohort(1)
+    renamed = samples.rename(columns={"dx": "status"}).replace({"No Dementia": "HC"})
+    assert verdicts(fitted, view, renamed)["link"].tolist() == ["holds", ""]
+    for effect, link in [(0, "not confirmed"), (-2, "reversed")]:
+        row = verdicts(fitted, *cohort(1, effect=effect)).iloc[0]
+        assert (row["verdict"], row["link"]) == ("structure only", link)
+    turned = verdicts(fitted, view.assign(**{name: -view[name] for name in ("f0", "f3", "f8")}))
+    assert turned["directions"].tolist() == ["not kept", "kept"]
+    rng = np.random.default_rng(0)
+    noise = view.apply(rng.permutation)
+    assert set(verdicts(fitted, noise)["verdict"]) == {"not replicated"}
+    one_factor = noise.add(rng.normal(size=150), axis=0)
+    assert set(verdicts(fitted, one_factor)["verdict"]) == {"not replicated"}
+
+
+def test_views_that_were_tied_must_be_tied_again():
+    rng = np.random.default_rng(0)
+    views = {v: pd.DataFrame(rng.normal(size=(80, 1)) + rng.normal(size=(80, 6))) for v in "ab"}
+    members = pd.DataFrame({"view": list("ab") * 6, "feature": np.arange(12) // 2, "loading": 1})
+    design = make_design(pd.DataFrame(index=range(80)), InferenceOptions(), Ledger())
+    new = NewPeople(views, members, design, np.ones(80, bool), rng)
+    assert new.structure(members).p < 1e-3 < 0.05 < new.structure(members, across_views=True).p
+
+
+def test_contrasts_order_and_reference():
+    rng = np.random.default_rng(0)
+    samples = pd.DataFrame({"arm": pd.Categorical(np.resize(["early", "late", "middle"], 90))})
+    scores = pd.DataFrame({"M1": rng.normal(size=90) + np.resize([0, 2, 1], 90)})
+
+    def models(**options):
+        design = make_design(samples, InferenceOptions(**options), Ledger())
+        return model_table(scores, design, Runner()).set_index("contrast")["effect"]
+
+    with pytest.raises(alois.InputError, match="--reference arm=LEVEL"):
+        models(outcome="arm")
+    with pytest.raises(alois.InputError, match="no group 'lat'"):
+        models(reference="arm=lat")
+    named, ordered = models(reference="arm=LATE"), models(order="arm=early,middle,late")
+    assert list(named.index) == ["early vs late", "middle vs late", "middle vs early"]
+    assert named["early vs late"] == pytest.approx(1 / ordered["late vs early"])
+    assert ordered["early < middle < late"] > 2
+
+
+def test_adjusting_skewed_values_makes_no_link_to_what_goes_with_age():
+    rng = np.random.default_rng(0)
+    age = rng.normal(size=100)
+    samples = pd.DataFrame({"age": age, "frailty": age + 0.7 * rng.normal(size=100)})
+    fixed, values = np.c_[np.ones(100), age], np.exp(3 * rng.normal(size=(100, 60)))
+    scores = pd.DataFrame(values - fixed @ np.linalg.lstsq(fixed, values)[0])
+    naive, adjusted = (
+        association_table(
+            scores, make_design(samples, InferenceOptions(), Ledger(), adjusted=names), Runner(), 0
+        )
+        for names in ([], ["age"])
+    )
+    assert (naive["q"] < 0.05).mean() > 0.4
+    assert set(adjusted["covariate"]) == {"frailty"}
+    assert adjusted["q"].min() > 0.05
+    held, columns = np.split(scores.to_numpy(), [10], axis=1)
+    assert np.mean(association_p(columns.T[:1], held, fixed, 499, rng, columns.T) < 0.05) < 0.1
+
+
+@pytest.mark.parametrize("kind", ["repeated", "related"])
+def test_clustered_cohorts_keep_the_level(kind):
+    samples, measured = null_cohort(kind, np.random.default_rng(0))
+    clusters, scores = pd.factorize(samples.iloc[:, -1])[0], pd.DataFrame(measured(60))
+    samples = samples[["diagnosis", "level"]]
+    design = make_design(samples, InferenceOptions(), Ledger(), clusters=clusters)
+    codes = samples["diagnosis"].cat.codes.to_numpy(int)
+    groups = compare_groups(
+        scores.to_numpy(), codes, rounds=499, seed=0, runner=Runner(), clusters=clusters
+    )
+    tables = association_table(scores, design, Runner(), 0), model_table(scores, design, Runner())
+    for p in (groups.p_alone, *(table["p"] for table in tables)):
+        assert np.mean(p < 0.05) < 0.11
+
+
+def test_the_number_of_subtypes_may_be_none():
+    rng = np.random.default_rng(0)
+    noise, centres = rng.normal(size=(120, 3)), np.array([[0, 0, 0], [5, 0, 0], [2, 5, 0]])
+    for points, count in [
+        (noise, None),
+        (np.exp(noise).clip(max=6) * [1, 0.3, 0.2], None),
+        (noise + centres[np.arange(120) % 2], 2),
+        (noise + centres[np.arange(120) % 3], 3),
+    ]:
+        found = partition(points, rng)
+        assert (None if found.chosen is None else found.counts[found.chosen]) == count
+
+
+def test_subtypes_are_held_against_the_sample_table_and_saved(fitted):
+    assert "subtypes" not in fitted.tables
+    view, samples = cohort(2, people=90)
+    samples["published"] = np.resize(["x", "x", "y"], 90)
+    view.iloc[2::3, 10:20] += 7
+    result = alois.modules({"v": view}, samples=samples, restarts=2)
+    assert result.subtypes["subtype"].value_counts().tolist() == [60, 30]
+    assert result.subtype_associations.iloc[0][["covariate", "agreement"]].tolist() == [
+        "published",
+        1,
+    ]
+    assert alois.apply(result, view={"v": view}).subtypes.equals(result.subtypes)
+
+
+def test_signatures_say_up_only_of_what_is_higher():
+    view, samples = cohort(3, people=30)
+    samples["dx"] = np.resize(["KO", "ALL"], 30)
+    given = {"samples": samples, "group": "dx", "method": "ica", "rank": 3, "restarts": 3}
+    result = alois.signatures(view + 8, scale="log", z_cut=1, reference="dx=KO", **given)
+    levelled = view.sub((view - view.mean()).median(axis=1), axis=0)
+    means = levelled.groupby(samples["dx"]).mean()
+    higher = result.members["feature"].map(means.loc["ALL"] > means.loc["KO"])
+    assert higher.equals((result.members["direction"] == "up").rename("feature"))
+    assert set(result.differences["contrast"]) == {"ALL vs KO"}
+    asked = alois.signatures(view + 8, scale="log", **given)
+    assert any("--reference dx=LEVEL" in sentence for sentence in asked.findings)
