@@ -27,9 +27,9 @@ from alois.genetics.people import (
     check_people,
     without_failed_calls,
 )
-from alois.sparse_fa.graphs import unit_columns
 from alois.sparse_fa.sampled_modules import SampledModules
 from alois.sparse_fa.sampler.projection import Projection
+from alois.stats.correlation import unit_columns
 
 RELATED_SHARE = 0.1
 SHUFFLES, DIFFUSE_Z = 100, 3.0

@@ -11,7 +11,7 @@ from alois.core.parallel.runner import Runner
 from alois.genetics.loci import Scanner
 from alois.genetics.scan import Scan
 from alois.prepare.scaled_view import Panel
-from alois.sparse_fa.graphs import unit_columns
+from alois.stats.correlation import unit_columns
 
 MOST_PRODUCTS = 1e12  # of a call and a cell
 MOST_LOCI = 20

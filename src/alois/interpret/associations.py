@@ -136,7 +136,7 @@ def _effect(measure: str, value: np.ndarray, interval: effects.Interval) -> dict
 
 
 def _number(ranks: np.ndarray, own: np.ndarray, test: RankTest) -> dict[str, Any]:
-    rho = unit_columns(own)[:, 0] @ unit_columns(ranks)
+    rho = unit_columns(own, keep_precision=True)[:, 0] @ unit_columns(ranks, keep_precision=True)
     pattern = np.where(rho >= 0, "rises with it", "falls with it")
     interval = effects.spearman_interval(rho, np.sqrt(test.critical))
     return _effect(NUMBER, rho, interval) | {"pattern": pattern}

@@ -12,6 +12,7 @@ from alois.core.data.kinds import ordinary_people
 from alois.core.data.views import Cohort, View
 from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
+from alois.stats.correlation import unit_length
 
 _FEWEST_PEOPLE = 12
 _SCREENED = 32  # people on whom all pairs of features are compared
@@ -103,7 +104,7 @@ def _unit_ranks(values: np.ndarray) -> _Ranks:
     steps = 1 + (np.diff(np.sort(values, axis=0), axis=0) > 0).sum(axis=0)
     ranks = pd.DataFrame(values).rank()
     centred = (ranks - ranks.mean()).fillna(0).to_numpy(np.float32)
-    return _Ranks(centred / np.maximum(np.linalg.norm(centred, axis=0), 1e-9), steps)
+    return _Ranks(unit_length(centred), steps)
 
 
 def _agreement(one: np.ndarray, two: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from alois.prepare.scaled_view import Panel
-from alois.sparse_fa.graphs import unit_columns
+from alois.stats.correlation import unit_columns
 
 CLIP = 4.0  # standard deviations
 WILD = 15.0  # robust standard deviations

@@ -8,6 +8,8 @@ from typing import TypeAlias
 import numpy as np
 from scipy import sparse, special
 
+from alois.stats.correlation import unit_columns
+
 Matrix: TypeAlias = np.ndarray | sparse.csr_array
 BLOCK = 512  # rows of correlations held at once
 NEIGHBOURS = 5
@@ -35,16 +37,6 @@ class Graph:
 
 
 Graphs = Mapping[tuple[int, int], Graph]  # by the views' positions (u, v), with u <= v
-
-
-def unit_columns(view: np.ndarray) -> np.ndarray:
-    """Columns whose inner products are correlations. A missing cell takes its column's mean."""
-    observed = ~np.isnan(view)
-    centred = np.where(observed, view, 0).astype(np.float32)
-    centred -= centred.sum(axis=0) / np.maximum(observed.sum(axis=0), 1).astype(np.float32)
-    centred *= observed
-    centred /= np.maximum(np.linalg.norm(centred, axis=0), 1e-20)
-    return centred
 
 
 def dense_graphs(views: Sequence[np.ndarray]) -> Graphs:

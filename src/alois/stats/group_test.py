@@ -47,7 +47,7 @@ def compare_groups(
         scores, groups = cluster_means(scores, clusters), groups[first_rows(clusters)]
         clusters = None
     ranks = mid_ranks(scores) - (len(scores) + 1) / 2
-    unit = unit_columns(ranks)
+    unit = unit_columns(ranks, keep_precision=True)
     effect = _effects(unit, groups[None])[0]
     exact = clusters is None and arrangements(groups) - 1 <= rounds
     if exact:

@@ -11,7 +11,8 @@ def match_components(ours: np.ndarray, theirs: np.ndarray) -> tuple[np.ndarray, 
 
     A row that is left over gets partner 0 and a correlation of 0.
     """
-    r = unit_columns(ours.T.astype(float)).T @ unit_columns(theirs.T.astype(float))
+    a, b = (unit_columns(side.T.astype(float), keep_precision=True) for side in (ours, theirs))
+    r = a.T @ b
     rows, columns = linear_sum_assignment(r * r, maximize=True)
     partners, correlations = np.zeros(len(ours), int), np.zeros(len(ours))
     partners[rows], correlations[rows] = columns, r[rows, columns]

@@ -11,7 +11,7 @@ from alois.analyses.modules.preparation import PreparedView
 from alois.core.data.headings import describes_disease
 from alois.core.data.views import view_slices
 from alois.design.covariates import classify, is_groups
-from alois.sparse_fa.graphs import unit_columns
+from alois.stats.correlation import unit_columns
 from alois.stats.significance import ALPHA
 
 MOSTLY = 0.8  # of a module's squared loadings

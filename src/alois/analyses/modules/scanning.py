@@ -15,8 +15,8 @@ from alois.genetics import feature_loci
 from alois.genetics.design import GeneticDesign
 from alois.genetics.feature_loci import Locus
 from alois.genetics.loci import Scanned, Scanner
-from alois.sparse_fa.graphs import unit_columns
 from alois.sparse_fa.sampler.projection import Projection
+from alois.stats.correlation import unit_columns
 from alois.stats.significance import ALPHA, benjamini_hochberg
 
 SAME_TRAIT = 0.7  # the correlation of a module's score with that from its other views

@@ -9,9 +9,9 @@ import numpy as np
 from alois.analyses.modules.view_association import clustered_association_p, in_sample_correlation
 from alois.core.parallel.runner import Runner
 from alois.prepare.scaled_view import Panel
-from alois.sparse_fa.graphs import unit_columns
 from alois.sparse_fa.module_model import SAME_MODULE, ModuleFit, ModuleModel
 from alois.stats.clusters import numbered
+from alois.stats.correlation import unit_columns
 from alois.stats.matching import match_components
 from alois.stats.significance import ALPHA, benjamini_hochberg
 

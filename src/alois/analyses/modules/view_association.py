@@ -4,6 +4,7 @@ import numpy as np
 from scipy import linalg, special
 
 from alois.stats.clusters import cluster_contrasts, cluster_means
+from alois.stats.correlation import unit_length
 from alois.stats.correlation_tails import normal_scores
 from alois.stats.permutations import Exchange
 from alois.stats.regression.estimates import robust_residuals
@@ -40,17 +41,17 @@ def association_p(
         return (columns - covariates @ (covariates.T @ columns)).astype(np.float32)
 
     freedom = len(view) - covariates.shape[1]
-    smoother, features = adjusted(_smoother(view)), _unit(adjusted(_even(view)))
+    smoother, features = adjusted(_smoother(view)), unit_length(adjusted(_even(view)))
     null = _kernel_null(smoother, freedom, rounds, rng)
 
     def test(columns: np.ndarray) -> np.ndarray:
         if covariates.shape[1] > 1:
             columns = robust_residuals(columns, covariates)
-        unit = _unit(adjusted(normal_scores(columns)))
+        unit = unit_length(adjusted(normal_scores(columns)))
         many = permutation_p(np.square(unit.T @ smoother).sum(axis=1), null[:, None])
         return np.minimum(1, 2 * np.minimum(many, _simes_p(unit.T @ features, freedom)))
 
-    unit = _unit(adjusted(scores.T))
+    unit = unit_length(adjusted(scores.T))
     own = _own_parts(unit, test(unit) < LENDING)
     return test(own if whole is None else np.hstack([own, adjusted(whole.T)]))
 
@@ -148,7 +149,3 @@ def _own_parts(unit: np.ndarray, lenders: np.ndarray) -> np.ndarray:
     own = unit - duals @ (lent.T @ unit)
     own[:, lenders] = duals
     return own
-
-
-def _unit(columns: np.ndarray) -> np.ndarray:
-    return columns / np.maximum(np.linalg.norm(columns, axis=0), 1e-20)

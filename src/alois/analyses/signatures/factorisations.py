@@ -106,7 +106,7 @@ def run_nsnmf(prepared: Prepared, settings: FitSettings, runner: Runner) -> Fact
 
 def _explained_alone(scores: np.ndarray, centred: np.ndarray) -> np.ndarray:
     """The share of the log variance that a regression on each score alone explains."""
-    along = unit_columns(scores).T.astype(centred.dtype) @ centred
+    along = unit_columns(scores, keep_precision=True).T.astype(centred.dtype) @ centred
     return np.square(along).sum(axis=1, dtype=float) / np.vecdot(centred, centred).sum(dtype=float)
 
 

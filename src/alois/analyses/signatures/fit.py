@@ -156,9 +156,8 @@ def _modules(
         for method, fit in fits.items()
     ).reset_index(drop=True)
     # Among very few samples, one of them often holds most of a score's variance.
-    one_sample = (np.square(unit_columns(scores.to_numpy())).max(axis=0) > _ONE_SAMPLE) & (
-        len(scores) >= 8
-    )
+    shares = np.square(unit_columns(scores.to_numpy(), keep_precision=True))
+    one_sample = (shares.max(axis=0) > _ONE_SAMPLE) & (len(scores) >= 8)
     flags = np.select([one_sample, described["stability"] < STABLE], ["one sample", "unstable"], "")
     table = pd.concat([tested, described], axis=1).assign(flag=flags)
     return fixed_columns_first(table)

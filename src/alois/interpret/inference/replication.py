@@ -73,7 +73,7 @@ class NewPeople:
             np.nan_to_num(normal_scores(table.to_numpy(float))) if table.size else table.to_numpy()
         )
         left = residuals(normal, covariate_basis(self._adjusted)) * self._known
-        self._unit = unit_columns(left) * self._known
+        self._unit = unit_columns(left, keep_precision=True) * self._known
         self._squares = np.vecdot(self._unit.T, self._unit.T)
 
     def composite(self, members: pd.DataFrame) -> np.ndarray:
@@ -119,7 +119,7 @@ class NewPeople:
         basis = covariate_basis(table[:, 2:]) if len(table) else table
         if len(table) < FEWEST_PEOPLE + basis.shape[1]:
             return np.nan, np.nan, len(table)
-        a, b = unit_columns(residuals(mid_ranks(table[:, :2]), basis)).T
+        a, b = unit_columns(residuals(mid_ranks(table[:, :2]), basis), keep_precision=True).T
         p = rank_test(table[:, :1], b[:, None], basis, ROUNDS, self._rng).p[0]
         return float(a @ b), float(p / 2 if a @ b > 0 else 1 - p / 2), len(table)
 

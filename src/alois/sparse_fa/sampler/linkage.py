@@ -3,7 +3,8 @@
 import numpy as np
 from scipy import sparse
 
-from alois.sparse_fa.graphs import strong_pairs, unit_columns
+from alois.sparse_fa.graphs import strong_pairs
+from alois.stats.correlation import unit_columns
 
 WINDOW = 8192  # SNPs compared with each other; this keeps the cost linear in their number
 LARGEST_BLOCK = 25

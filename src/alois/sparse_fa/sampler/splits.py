@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from alois.sparse_fa.graphs import unit_columns
 from alois.sparse_fa.sampler.chain import Chain, standardised
 from alois.sparse_fa.sampler.directions import edge_scatter
+from alois.stats.correlation import unit_columns
 from alois.stats.subspace import leading_directions
 
 FEWEST_MEMBERS, MOST_MEMBERS = 6, 600

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from alois.sparse_fa.graphs import strong_pairs, unit_columns
+from alois.sparse_fa.graphs import strong_pairs
+from alois.stats.correlation import unit_columns
 
 FEWEST, LARGEST = 3, 12  # features
 MOST_GROUPS = 40

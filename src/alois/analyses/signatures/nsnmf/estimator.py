@@ -226,7 +226,7 @@ def _ceiling(values: np.ndarray) -> int:
     means = values.mean(axis=0)
     logs = np.log(values[:, means > 0] / means[means > 0] + 0.1)
     logs -= logs.mean(axis=1, keepdims=True)
-    axes = principal_axes(unit_columns(logs), MOST_METAGENES - 1).signal_rank()
+    axes = principal_axes(unit_columns(logs, keep_precision=True), MOST_METAGENES - 1).signal_rank()
     return max(min(axes + 1, len(values) // 3), 2)
 
 
@@ -276,7 +276,9 @@ def _extend(
 
 
 def _stability(best: Factors, runs: list[Factors]) -> np.ndarray:
-    kept = unit_columns(best.scores).T
-    likeness = [kept @ unit_columns(run.scores) for run in runs if run is not best]
+    kept = unit_columns(best.scores, keep_precision=True).T
+    likeness = [
+        kept @ unit_columns(run.scores, keep_precision=True) for run in runs if run is not best
+    ]
     matched = [r[linear_sum_assignment(r, maximize=True)] for r in likeness]
     return np.mean(matched, axis=0).clip(0, 1) if matched else np.full(len(best.loadings), np.nan)
