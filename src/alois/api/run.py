@@ -76,7 +76,7 @@ def _run(
     found[DROPPED] = ledger.dropped()
     # An analysis may record the settings that it really used, such as those of a known layout.
     provenance["settings"] |= found.settings
-    _withhold_people(found, provenance["settings"])
+    _withhold_people(found, provenance["settings"], options)
     found.notes, found.public_notes, found.steps = ledger.notes, ledger.public_notes, ledger.steps
     result = Result(**vars(as_saved(found)) | provenance)
     if destination:
@@ -115,10 +115,10 @@ def analysis_function(
     return python_function(name, options_class, lambda options: run(analyse, options))
 
 
-def _withhold_people(found: ResultData, settings: dict[str, Any]) -> None:
-    """Where features are in rows, an ignored column is a person. A file may be one person's."""
-    for name in ("ignore_columns", "spectra"):
-        if isinstance(values := settings.get(name), list) and values:
+def _withhold_people(found: ResultData, settings: dict[str, Any], options: Options) -> None:
+    """Move lists that may name people from the settings to the table `withheld`."""
+    for name, spec in options.declared().items():
+        if spec.withheld and isinstance(values := settings.get(name), list) and values:
             found.withhold(flag(name), values)
             settings[name] = f"{len(values)} given; see the table {WITHHELD.name}"
 

@@ -14,19 +14,26 @@ from alois.report.privacy import Masks
 
 def analysis_of(result: ResultData) -> Analysis:
     """The declaration of the analysis that made a result."""
-    if result.analysis not in ANALYSES:
-        raise InputError(f"This alois has no analysis '{result.analysis}'. Upgrade it.")
-    return ANALYSES[result.analysis]
+    return _analysis_named(result.analysis)
 
 
 def open_result(folder: Path, *, model_only: bool = False) -> ResultData:
     """Read a result folder, or only what `apply` needs of it, in today's format."""
     Destination(folder).recover()
     manifest = read_manifest(folder)
-    result = (read_model if model_only else read_result)(folder, manifest)
+    if model_only:
+        result = read_model(folder, manifest, _analysis_named(manifest["analysis"]).schema.load())
+    else:
+        result = read_result(folder, manifest)
     if (version := manifest["format_version"]) < FORMAT_VERSION:
         _migrate(result, version)
     return result
+
+
+def _analysis_named(name: str) -> Analysis:
+    if name not in ANALYSES:
+        raise InputError(f"This alois has no analysis '{name}'. Upgrade it.")
+    return ANALYSES[name]
 
 
 def _migrate(result: ResultData, version: int) -> None:

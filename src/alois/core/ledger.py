@@ -10,6 +10,12 @@ from alois.core.schema import Column, Role, TableSchema
 
 Kind = Literal["person", "feature", "spectrum", "visit", "row", "column"]
 
+# An analysis adds its own columns, by `with_columns`. The page shows the table beside `dropped`.
+KEPT = TableSchema(
+    "kept",
+    "One row for each view, with how much of it entered the analysis.",
+    (Column("view", Role.NAME, "The view's name."),),
+)
 DROPPED = TableSchema(
     "dropped",
     "One row for each person, feature, spectrum, visit, row or column that was left out.",

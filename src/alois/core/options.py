@@ -32,6 +32,7 @@ class Option:
     names_ids: bool = False  # its column holds ids, whatever its heading and values suggest
     names_levels: bool = False  # it names values of a column, which may be donors or people
     private: bool = False  # its value may name a participant, so the page leaves it out
+    withheld: bool = False  # a list of its values may be one of people, so run.json leaves it out
 
     @property
     def names_covariates(self) -> bool:
@@ -112,8 +113,13 @@ class Options:
     def id_columns(self) -> set[str]:
         return {value for _, spec, value in self._all() if spec.names_ids and value}
 
+    @classmethod
+    def declared(cls) -> dict[str, Option]:
+        """The declaration of each option, by its name."""
+        return {entry.name: entry.metadata["option"] for entry in fields(cls)}
+
     def _all(self) -> Iterator[tuple[str, Option, Any]]:
-        return ((f.name, f.metadata["option"], getattr(self, f.name)) for f in fields(self))
+        return ((name, spec, getattr(self, name)) for name, spec in self.declared().items())
 
 
 @dataclass(kw_only=True)

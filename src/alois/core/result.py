@@ -17,6 +17,7 @@ WITHHELD = TableSchema(
         Column("label", Role.PRIVATE, "The option or column that the value belongs to."),
         Column("value", Role.PRIVATE, "The value."),
     ),
+    read_by_apply=True,
 )
 
 

@@ -72,6 +72,8 @@ class TableSchema:
         The remaining columns, if the data name them: one for each module, say.
     saved_with_model
         Whether `apply` needs the table, so that `model/` holds a copy. It must hold no id.
+    read_by_apply
+        Whether `apply` also uses the table if `tables/` came with the model. It may hold ids.
     prefix
         For a family of tables such as `imputed_VIEW`, the start that their names share.
     people
@@ -86,6 +88,7 @@ class TableSchema:
     columns: tuple[Column, ...]
     further: Column | None = None
     saved_with_model: bool = False
+    read_by_apply: bool = False
     prefix: str | None = None
     people: Callable[[Any], int] | None = None
     level_sizes: Callable[[Any], Iterable[LevelSizes]] | None = None

@@ -123,6 +123,7 @@ class ReadingOptions(TableOptions):
         metavar="COL,COL",
         reads=True,
         private=True,
+        withheld=True,
     )
     max_features: int | None = option(
         None,

@@ -193,6 +193,7 @@ PEOPLE = TableSchema(
         Column("unit", Role.NAME, "TODO"),
     ),
     level_sizes=_censoring_values,
+    read_by_apply=True,
 )
 PREDICTIONS = TableSchema(
     "predictions",

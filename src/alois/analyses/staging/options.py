@@ -26,6 +26,7 @@ class StagingOptions(RunOptions, TableOptions):
         "A folder with one file a spectrum, a long or wide table, a workbook, mzML or mzXML.",
         metavar="SPECTRA",
         positional=True,
+        withheld=True,
     )
     _: KW_ONLY
     samples: Source = file_option(

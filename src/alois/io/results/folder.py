@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from alois.core.errors import InputError
-from alois.core.result import WITHHELD, ResultData
+from alois.core.result import ResultData
 from alois.core.schema import ResultSchema
 from alois.io.results.fingerprints import hash_file
 from alois.io.results.formulas import guarded, unguarded
@@ -19,7 +19,6 @@ from alois.io.results.formulas import guarded, unguarded
 FORMAT = "alois-result"
 FORMAT_VERSION = 3
 MANIFEST = "run.json"
-_KNOWN_PEOPLE = ("people", WITHHELD.name)  # `apply` uses these tables too, where they are at hand
 _RECORDED = ("analysis", "applied", "settings", "inputs", "versions", "notes", "summary")
 
 
@@ -55,12 +54,13 @@ def read_result(folder: Path, manifest: dict[str, Any]) -> ResultData:
     return _read(folder, manifest, {name: f"tables/{name}.tsv" for name in manifest["tables"]})
 
 
-def read_model(folder: Path, manifest: dict[str, Any]) -> ResultData:
-    """What `apply` needs, from `run.json` and `model/` alone."""
+def read_model(folder: Path, manifest: dict[str, Any], schema: ResultSchema) -> ResultData:
+    """What `apply` needs, from `run.json`, `model/` and those tables it can use that are there."""
     if manifest["format_version"] == 1:
         return read_result(folder, manifest)
     files = {name: f"model/{name}.tsv" for name in manifest["tables"]}
-    files |= {n: f"tables/{n}.tsv" for n in _KNOWN_PEOPLE if (folder / f"tables/{n}.tsv").exists()}
+    optional = {one.name: f"tables/{one.name}.tsv" for one in schema.tables if one.read_by_apply}
+    files |= {name: file for name, file in optional.items() if (folder / file).exists()}
     files = {name: file for name, file in files.items() if file in manifest["files"]}
     return _read(folder, manifest | {"texts": []}, files)
 
