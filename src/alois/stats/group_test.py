@@ -1,4 +1,4 @@
-"""Which of many scores differ between groups, allowing for the search among them."""
+"""The Kruskal-Wallis test of many scores at once, with p-values from permuted groups."""
 
 import math
 from collections.abc import Iterator
@@ -11,11 +11,12 @@ import numpy as np
 from alois.core.parallel.runner import Runner
 from alois.stats.clusters import cluster_means, first_rows, is_constant_within
 from alois.stats.correlation import unit_columns
-from alois.stats.permutations import Exchange
-from alois.stats.ranks import mid_ranks
+from alois.stats.permutations import Exchange, split_rounds
+from alois.stats.ranks import centred_ranks
 from alois.stats.significance import permutation_p
 
-_ROUNDS_A_PIECE = 1000
+_ROUNDS_A_PIECE = 1000  # each piece is one task, with a random stream of its own
+_TIE_TOLERANCE = 1e-5  # statistics in single precision that differ by less are tied
 
 
 class GroupTest(NamedTuple):
@@ -46,17 +47,17 @@ def compare_groups(
     if clusters is not None and is_constant_within(groups, clusters):
         scores, groups = cluster_means(scores, clusters), groups[first_rows(clusters)]
         clusters = None
-    ranks = mid_ranks(scores) - (len(scores) + 1) / 2
+    ranks = centred_ranks(scores)
     unit = unit_columns(ranks, keep_precision=True)
-    effect = _effects(unit, groups[None])[0]
+    effect = _between_groups(unit, groups[None])[0]
     exact = clusters is None and arrangements(groups) - 1 <= rounds
     if exact:
         every = np.array(list(_arrange(np.bincount(groups).tolist(), len(groups))))
-        null = _effects(unit, every[(every != groups).any(axis=1)])
+        null = _between_groups(unit, every[(every != groups).any(axis=1)])
     else:
-        firsts = range(0, rounds, _ROUNDS_A_PIECE)
-        pieces = [(first, min(_ROUNDS_A_PIECE, rounds - first)) for first in firsts]
-        work = partial(_shuffled_effects, unit, groups, clusters, seed)
+        exchange = Exchange(len(groups), clusters=clusters)
+        work = partial(_permuted_statistics, unit, groups, exchange, seed)
+        pieces = split_rounds(rounds, _ROUNDS_A_PIECE)
         null = np.concatenate(runner.map("Shuffling the groups", work, pieces))
     weakest_first = np.argsort(effect, kind="stable")
     stepped = permutation_p(effect[weakest_first], np.maximum.accumulate(null[:, weakest_first], 1))
@@ -65,6 +66,27 @@ def compare_groups(
     sizes = np.bincount(groups)
     auc = 0.5 + np.eye(len(sizes))[groups].T @ ranks / (sizes * (len(groups) - sizes))[:, None]
     return GroupTest(effect, auc, p, permutation_p(effect, null), null.max(axis=1), exact, sizes)
+
+
+def stratified_p(
+    ranks: np.ndarray,
+    groups: np.ndarray,
+    blocks: np.ndarray,
+    *,
+    rounds: int,
+    seed: int,
+    runner: Runner,
+    label: str,
+) -> np.ndarray:
+    """The unadjusted p-value of each column of centred ranks, permuting groups within `blocks`.
+
+    Only counts are kept, so that thousands of columns can have many rounds. `rounds` is rounded
+    up to whole pieces, and `label` names the work in the progress display.
+    """
+    rounds = math.ceil(rounds / _ROUNDS_A_PIECE) * _ROUNDS_A_PIECE
+    exchange = Exchange(len(groups), blocks)
+    work = partial(_count_as_extreme, ranks.astype(np.float32), groups, exchange, seed)
+    return np.sum(runner.map(label, work, split_rounds(rounds, _ROUNDS_A_PIECE)), axis=0) / rounds
 
 
 def arrangements(groups: np.ndarray) -> int:
@@ -78,24 +100,30 @@ def auc_of_effect(effect: float, cases: int, controls: int) -> float:
     return 0.5 + math.sqrt(effect * ((cases + controls) ** 2 - 1) / (12 * cases * controls))
 
 
-def _effects(unit: np.ndarray, labellings: np.ndarray) -> np.ndarray:
-    sizes = np.bincount(labellings[0])
-    between = [((labellings == group) @ unit) ** 2 / size for group, size in enumerate(sizes)]
-    return np.sum(between, axis=0)
+def _between_groups(ranks: np.ndarray, labellings: np.ndarray) -> np.ndarray:
+    """Labellings x scores: the sum over groups of (sum of centred ranks)^2 / size.
+
+    This is Kruskal and Wallis's H, up to a factor that no permutation changes.
+    """
+    sizes = enumerate(np.bincount(labellings[0]).tolist())
+    return np.sum([((labellings == group) @ ranks) ** 2 / size for group, size in sizes], axis=0)
 
 
-def _shuffled_effects(
-    unit: np.ndarray,
-    groups: np.ndarray,
-    clusters: np.ndarray | None,
-    seed: int,
-    piece: tuple[int, int],
+def _permuted_statistics(
+    ranks: np.ndarray, groups: np.ndarray, exchange: Exchange, seed: int, rounds: range
 ) -> np.ndarray:
-    first, count = piece
-    orders = Exchange(len(groups), None, clusters).orders(
-        count, np.random.default_rng([seed, first])
-    )
-    return _effects(unit, groups.astype(np.int16)[orders])
+    return _between_groups(ranks, exchange.shuffled(groups.astype(np.int16), rounds, seed))
+
+
+def _count_as_extreme(
+    ranks: np.ndarray, groups: np.ndarray, exchange: Exchange, seed: int, rounds: range
+) -> np.ndarray:
+    """The number of rounds that reach the observed statistic, which itself counts as round 0."""
+    observed = _between_groups(ranks, groups[None])
+    null = _permuted_statistics(ranks, groups, exchange, seed, rounds)
+    if rounds.start == 0:
+        null[0] = observed[0]
+    return (null >= observed * (1 - _TIE_TOLERANCE)).sum(axis=0)
 
 
 def _arrange(sizes: list[int], people: int) -> Iterator[np.ndarray]:

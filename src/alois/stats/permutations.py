@@ -41,6 +41,10 @@ class Exchange:
         sizes = [min(batch, rounds - done) for done in range(0, rounds, batch)]
         return np.concatenate([statistic(self.orders(size, rng)) for size in sizes])
 
+    def shuffled(self, values: np.ndarray, rounds: range, seed: int) -> np.ndarray:
+        """One shuffle of `values` for each round. The same rounds and seed agree on any worker."""
+        return values[self.orders(len(rounds), np.random.default_rng([seed, rounds.start]))]
+
     @cached_property
     def _alike(self) -> dict[tuple[int, ...], np.ndarray]:
         """By the blocks that they lie in, the clusters that may swap: clusters by their rows."""
@@ -61,3 +65,8 @@ class Exchange:
                 moved = np.take_along_axis(moved, within, axis=2)
             orders[:, places] = moved
         return orders
+
+
+def split_rounds(rounds: int, size: int) -> list[range]:
+    """Consecutive pieces of at most `size` rounds. Each has its own random stream."""
+    return [range(first, min(first + size, rounds)) for first in range(0, rounds, size)]

@@ -11,3 +11,8 @@ def mid_ranks(values: np.ndarray, axis: int = 0) -> np.ndarray:
     along = np.moveaxis(values, axis, 0)
     ranks = pd.DataFrame(along.reshape(len(along), math.prod(along.shape[1:]))).rank()
     return np.moveaxis(ranks.to_numpy(copy=True).reshape(along.shape), 0, axis)
+
+
+def centred_ranks(values: np.ndarray, axis: int = 0) -> np.ndarray:
+    """Mid-ranks less their mean, (n + 1) / 2, for values without gaps."""
+    return mid_ranks(values, axis) - (values.shape[axis] + 1) / 2

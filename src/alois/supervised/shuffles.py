@@ -4,19 +4,50 @@ Labels are shuffled among people, inside each fold. That keeps the folds stratif
 the test exact.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from scipy.linalg import solve
 
 from alois.stats.permutations import Exchange
-from alois.stats.ranks import mid_ranks
+from alois.stats.ranks import centred_ranks
 from alois.stats.significance import permutation_p
 from alois.supervised.labels import as_outputs
 
 _BLOCK_CELLS = 4_000_000
 _BATCH_ROUNDS = 1999
+
+
+@dataclass(frozen=True)
+class ShuffledFold:
+    """One fold of the test. `train` and `test` select cases, whose rows `known` and `new` hold.
+
+    `refit` takes the training cases' labels and returns the test cases' scores. Without it, the
+    two models of `linear_scores` are refitted.
+    """
+
+    train: np.ndarray
+    test: np.ndarray
+    known: np.ndarray
+    new: np.ndarray
+    n_classes: int
+    refit: Callable[[np.ndarray], np.ndarray] | None = None
+
+    def agreement(self, truths: np.ndarray) -> np.ndarray:
+        """Rounds x models: the held-out `rank_agreement` after a refit to each row of labels."""
+        training, held_out = truths[:, self.train], truths[:, self.test]
+        if self.refit is None:
+            scores = linear_scores(self.known, self.new, training, self.n_classes)
+        else:
+            scores = [np.array([self.refit(labels) for labels in training])]
+        return np.column_stack([rank_agreement(held_out, one, self.n_classes) for one in scores])
+
+
+def best_over_folds(by_fold: Sequence[np.ndarray]) -> np.ndarray:
+    """The test's statistic in each round: the best model's agreement, averaged over folds."""
+    return np.mean(by_fold, axis=0).max(axis=1)
 
 
 def shuffled_labels(
@@ -27,9 +58,8 @@ def shuffled_labels(
     clusters: np.ndarray | None = None,
 ) -> np.ndarray:
     """Rounds x people; round 0 is the truth. The same rounds and seed agree on any worker."""
-    rng = np.random.default_rng([seed, rounds.start])
     compact = truth if truth.dtype.kind == "f" else truth.astype(np.int8)
-    shuffled = compact[Exchange(len(truth), blocks, clusters).orders(len(rounds), rng)]
+    shuffled = Exchange(len(truth), blocks, clusters).shuffled(compact, rounds, seed)
     if rounds.start == 0:
         shuffled[0] = truth
     return shuffled
@@ -65,9 +95,9 @@ def rank_agreement(truths: np.ndarray, scores: np.ndarray, n_classes: int) -> np
 
     Of two classes, the scores of the second are enough.
     """
-    ranks = mid_ranks(scores, axis=1) - (scores.shape[1] + 1) / 2
+    ranks = centred_ranks(scores, axis=1)
     if not n_classes:
-        own = mid_ranks(truths, axis=1) - (scores.shape[1] + 1) / 2
+        own = centred_ranks(truths, axis=1)
         spread = np.sqrt((own**2).sum(axis=1) * (ranks[..., 0] ** 2).sum(axis=1))
         return (own * ranks[..., 0]).sum(axis=1) / spread.clip(1e-12)
     inside = as_outputs(truths, n_classes)[..., -scores.shape[-1] :]

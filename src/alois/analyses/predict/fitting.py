@@ -29,7 +29,7 @@ from alois.stats.validation.folds import Fold, person_folds
 from alois.supervised import scores
 from alois.supervised.default_model import PARTS, PARTS_OF_A_NUMBER
 from alois.supervised.labels import mean_by
-from alois.supervised.shuffles import batch_association, shuffle_tables
+from alois.supervised.shuffles import batch_association, best_over_folds, shuffle_tables
 
 _BATCH_BOOTSTRAP_ROUNDS = 600
 
@@ -66,7 +66,7 @@ def predict_label(
         result.tables["panel"] = tables.panel(predictor, features, panels, study.stages)
         result.tables["folds"] = tables.folds(study, folds)
         shuffled = {
-            name: np.mean([one.shuffled[name] for one in results[:n_folds]], axis=0).max(axis=1)
+            name: best_over_folds([one.shuffled[name] for one in results[:n_folds]])
             for name in shuffling.blocks
         }
         result.tables |= shuffle_tables(shuffled, "auc" if study.stages else "correlation")

@@ -8,6 +8,7 @@ from alois.core import parsers
 from alois.core.apply_options import ApplyOptions
 from alois.core.options import REQUIRED, RunOptions, Source, file_option, option
 from alois.io.options import PreparationOptions, ReadingOptions
+from alois.supervised import options as shared
 
 
 def _views(help: str) -> Any:
@@ -32,12 +33,7 @@ class PredictOptions(RunOptions, ReadingOptions, PreparationOptions):
     _: KW_ONLY
     samples: Source | None = file_option(None, "Table with the label, and one row a sample.")
     label: str = option(REQUIRED, "Column with the class or number to predict.", metavar="COL")
-    stages: Sequence[str] | str = option(
-        (),
-        "The classes to use, from unaffected to most advanced. By default all, in no order.",
-        parsers.names,
-        metavar="A,B,C",
-    )
+    stages: Sequence[str] | str = shared.stages_option()
     subject: str | None = option(
         None,
         "Column that names the person or family, whose samples stay together; or none.",
@@ -61,19 +57,11 @@ class PredictOptions(RunOptions, ReadingOptions, PreparationOptions):
         metavar="N",
     )
     max_panel: int = option(15, "Most features in the panel.", parsers.whole(1, 50), metavar="N")
-    folds: int = option(5, "Folds of people.", parsers.whole(2, 100), metavar="N")
-    repeats: int = option(
-        3, "Times that the split is made anew.", parsers.whole(1, 100), metavar="N"
-    )
-    trees: int = option(300, "Trees in the forest.", parsers.whole(20, 10_000), metavar="N")
-    permutations: int = option(
-        999, "Shuffles of the label among people.", parsers.whole(19, 100_000), metavar="N"
-    )
-    shuffle_test: str = option(
-        "linear",
-        "What is refitted for every shuffle: two quick linear models, or the default model.",
-        choices=("linear", "default"),
-    )
+    folds: int = shared.folds_option()
+    repeats: int = shared.repeats_option()
+    trees: int = shared.trees_option()
+    permutations: int = shared.permutations_option()
+    shuffle_test: str = shared.shuffle_test_option()
     keep_outliers: bool = _keep_outliers()
 
     @property

@@ -19,11 +19,12 @@ from alois.analyses.predict.predictor import (
 from alois.analyses.predict.study import YARDSTICK, Study, of_rows
 from alois.core.ledger import Ledger
 from alois.core.parallel.runner import Runner
+from alois.stats.permutations import split_rounds
 from alois.stats.validation.folds import Fold
 from alois.supervised.baselines import from_batch_alone
 from alois.supervised.default_model import train_default
 from alois.supervised.labels import Labels, mean_by
-from alois.supervised.shuffles import linear_scores, rank_agreement, shuffled_labels
+from alois.supervised.shuffles import ShuffledFold, shuffled_labels
 
 ALONE, WITHOUT, SIZE = "only:", "without:", "size:"  # open the names of models
 COMBINED = "views_and_yardstick"
@@ -161,22 +162,24 @@ def _shuffled(
     )
     labels, tested = study.labels.of_rows(first), test[first]
     labels = Scale.learn(labels).standardised(labels)
-    clusters, found = labels.person if study.by_visit else None, {}
-    for name, blocks in tests.items():
-        pieces = []
-        for start in range(0, rounds + 1, _ROUNDS_AT_ONCE):
-            span = range(start, min(start + _ROUNDS_AT_ONCE, rounds + 1))
-            truths = shuffled_labels(labels.truth, blocks, span, validation.tuning.seed, clusters)
-            if refit == "linear":
-                scores = linear_scores(known, new, truths[:, ~tested], n_classes)
-            else:
-                each = (replace(labels, truth=t.astype(labels.truth.dtype)) for t in truths)
-                fits = (
-                    train_default(known, one.of_rows(~tested), trees=tuning.trees, seed=tuning.seed)
-                    for one in each
-                )
-                scores = [np.array([fit.model.predict(new)["default"] for fit in fits])]
-            measures = [rank_agreement(truths[:, tested], one, n_classes) for one in scores]
-            pieces.append(np.column_stack(measures))
-        found[name] = np.vstack(pieces)
-    return found
+    training = labels.of_rows(~tested)
+
+    def default_scores(truth: np.ndarray) -> np.ndarray:
+        shuffled = replace(training, truth=truth.astype(training.truth.dtype))
+        fit = train_default(known, shuffled, trees=tuning.trees, seed=tuning.seed)
+        return fit.model.predict(new)["default"]
+
+    fold = ShuffledFold(
+        ~tested, tested, known, new, n_classes, default_scores if refit == "default" else None
+    )
+    clusters, seed = labels.person if study.by_visit else None, validation.tuning.seed
+    pieces = split_rounds(rounds + 1, _ROUNDS_AT_ONCE)
+    return {
+        name: np.vstack(
+            [
+                fold.agreement(shuffled_labels(labels.truth, blocks, piece, seed, clusters))
+                for piece in pieces
+            ]
+        )
+        for name, blocks in tests.items()
+    }

@@ -1,19 +1,17 @@
 """The peaks that tell the stages apart."""
 
-from functools import partial
-
 import numpy as np
 import pandas as pd
 
 from alois.analyses.staging.preprocessing.features import Features
 from alois.analyses.staging.study import LabelledSpectra
 from alois.core.parallel.runner import Runner
-from alois.stats.ranks import mid_ranks
+from alois.stats.group_test import stratified_p
+from alois.stats.ranks import centred_ranks
 from alois.stats.significance import benjamini_hochberg
 from alois.supervised.labels import mean_by
-from alois.supervised.shuffles import shuffled_labels
 
-_ROUNDS_A_PIECE = 1000
+_FEWEST_ROUNDS = 2000  # so that p can reach 0.0005 however few the peaks
 _ROUNDS_A_PEAK = 50  # so that a lone marker can still reach q = 0.02
 
 
@@ -26,11 +24,16 @@ def peaks_table(
     shuffled instead: among people of the same batches, lest a batch's peak pass for a stage's.
     """
     heights = study.by_person(features.heights)
-    ranks = mid_ranks(heights) - (len(heights) + 1) / 2
-    pieces = max(2, -(-_ROUNDS_A_PEAK * len(mz) // _ROUNDS_A_PIECE))
-    spans = [range(n * _ROUNDS_A_PIECE, (n + 1) * _ROUNDS_A_PIECE) for n in range(pieces)]
-    work = partial(_times_reached, ranks.astype(np.float32), study.stage, study.batch_pattern, seed)
-    p = np.sum(runner.map("Testing peaks", work, spans), axis=0) / (pieces * _ROUNDS_A_PIECE)
+    ranks, rounds = centred_ranks(heights), max(_FEWEST_ROUNDS, _ROUNDS_A_PEAK * len(mz))
+    p = stratified_p(
+        ranks,
+        study.stage,
+        study.batch_pattern,
+        rounds=rounds,
+        seed=seed,
+        runner=runner,
+        label="Testing peaks",
+    )
     mean_ranks, means = mean_by(study.stage, ranks), mean_by(study.stage, heights)
     top, bottom, peak = mean_ranks.argmax(axis=0), mean_ranks.argmin(axis=0), np.arange(len(mz))
     between, total = study.stage_sizes @ mean_ranks**2, (ranks**2).sum(axis=0)
@@ -49,13 +52,3 @@ def peaks_table(
         }
     )
     return table.sort_values(["p", "explained"], ascending=[True, False], kind="stable")
-
-
-def _times_reached(
-    ranks: np.ndarray, stage: np.ndarray, blocks: np.ndarray, seed: int, rounds: range
-) -> np.ndarray:
-    """How many rounds separate the stages as well as the true ones do, which are round 0."""
-    stages = np.vstack([stage, shuffled_labels(stage, blocks, rounds, seed)])
-    sizes = enumerate(np.bincount(stage).tolist())
-    between = np.sum([((stages == label) @ ranks) ** 2 / size for label, size in sizes], axis=0)
-    return (between[1:] >= between[0] * (1 - 1e-5)).sum(axis=0)

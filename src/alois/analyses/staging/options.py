@@ -8,6 +8,7 @@ from alois.core import parsers
 from alois.core.apply_options import ApplyOptions
 from alois.core.options import REQUIRED, RunOptions, Source, file_option, option
 from alois.io.options import TableOptions
+from alois.supervised import options as shared
 
 
 def _mass_range(value: Any) -> tuple[float, float]:
@@ -36,12 +37,7 @@ class StagingOptions(RunOptions, TableOptions):
     subject: str | None = option(
         None, "Column that names the person, so that replicates stay together.", metavar="COL"
     )
-    stages: Sequence[str] | str = option(
-        (),
-        "The classes to use, from unaffected to most advanced. By default all, in no order.",
-        parsers.names,
-        metavar="A,B,C",
-    )
+    stages: Sequence[str] | str = shared.stages_option()
     batch: Sequence[str] | str = option(
         (),
         "Columns with the chip, laser energy or run. Each batch gets results of its own.",
@@ -65,26 +61,18 @@ class StagingOptions(RunOptions, TableOptions):
         parsers.number(0.001, 5),
         metavar="PERCENT",
     )
-    folds: int = option(5, "Folds of people.", parsers.whole(2, 100), metavar="N")
+    folds: int = shared.folds_option()
     test_share: float | None = option(
         None,
         "Hold out this share of people instead of using folds; 0.3 is the paper's split.",
         parsers.number(0.05, 0.5),
         metavar="SHARE",
     )
-    repeats: int = option(
-        3, "Times that the split is made anew.", parsers.whole(1, 100), metavar="N"
-    )
+    repeats: int = shared.repeats_option()
     neighbours: int = option(5, "The k of EE-kNN.", parsers.whole(1, 11), metavar="K")
-    trees: int = option(300, "Trees in the forest.", parsers.whole(20, 10_000), metavar="N")
-    permutations: int = option(
-        999, "Shuffles of the stages among people.", parsers.whole(19, 100_000), metavar="N"
-    )
-    shuffle_test: str = option(
-        "linear",
-        "What is refitted for every shuffle: two quick linear classifiers, or the default model.",
-        choices=("linear", "default"),
-    )
+    trees: int = shared.trees_option()
+    permutations: int = shared.permutations_option()
+    shuffle_test: str = shared.shuffle_test_option()
 
 
 @dataclass

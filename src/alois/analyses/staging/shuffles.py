@@ -10,9 +10,10 @@ from alois.analyses.staging.options import StagingOptions
 from alois.analyses.staging.study import LabelledSpectra
 from alois.analyses.staging.validation import Hyperparameters, Split, split
 from alois.core.parallel.runner import Runner
+from alois.stats.permutations import split_rounds
 from alois.stats.validation.folds import Fold
 from alois.supervised.default_model import train_default
-from alois.supervised.shuffles import linear_scores, rank_agreement, shuffle_tables, shuffled_labels
+from alois.supervised.shuffles import ShuffledFold, best_over_folds, shuffle_tables, shuffled_labels
 
 _ROUNDS_A_PIECE = {"linear": 1000, "default": 20}
 
@@ -31,14 +32,10 @@ class ShuffleTest:
         folds, blocks = [fold for fold in folds if fold.repeat == 0], self.blocks.copy()
         for fold in folds:
             blocks[fold.test] += (1 + fold.number) * (1 + self.blocks.max())
-        size = _ROUNDS_A_PIECE[self.refit]
-        spans = [
-            range(first, min(first + size, rounds + 1)) for first in range(0, rounds + 1, size)
-        ]
+        spans = split_rounds(rounds + 1, _ROUNDS_A_PIECE[self.refit])
         work = partial(_score_fold, replace(self, blocks=blocks))
         pieces = runner.map(label, work, [(fold, span) for fold in folds for span in spans])
-        by_fold = np.concatenate(pieces).reshape(len(folds), rounds + 1, -1)
-        return by_fold.mean(axis=0).max(axis=1)
+        return best_over_folds(np.split(np.concatenate(pieces), len(folds)))
 
 
 def shuffle_tests(
@@ -61,22 +58,15 @@ def _score_fold(test: ShuffleTest, piece: tuple[Fold, range]) -> np.ndarray:
     """Rounds x classifiers."""
     fold, rounds = piece
     sides = split(test.study, fold, test.tuning.tolerance)
-    stages = shuffled_labels(test.study.stage, test.blocks, rounds, test.tuning.seed)
-    n_stages = len(test.study.stages)
-    if test.refit == "linear":
-        known, new = (
-            sides.train.by_person(sides.known.scaled),
-            sides.test.by_person(sides.new.scaled),
-        )
-        scores = linear_scores(known, new, stages[:, fold.train], n_stages)
-    else:
-        scores = [
-            np.array([_default_scores(sides, one[fold.train], test.tuning) for one in stages])
-        ]
-    return np.column_stack([rank_agreement(stages[:, fold.test], one, n_stages) for one in scores])
+    known, new = sides.train.by_person(sides.known.scaled), sides.test.by_person(sides.new.scaled)
+    refit = partial(_default_scores, sides, test.tuning) if test.refit == "default" else None
+    shuffled = ShuffledFold(fold.train, fold.test, known, new, len(test.study.stages), refit)
+    return shuffled.agreement(
+        shuffled_labels(test.study.stage, test.blocks, rounds, test.tuning.seed)
+    )
 
 
-def _default_scores(sides: Split, stage: np.ndarray, tuning: Hyperparameters) -> np.ndarray:
+def _default_scores(sides: Split, tuning: Hyperparameters, stage: np.ndarray) -> np.ndarray:
     train = replace(sides.train, stage=stage.astype(np.intp))
     model = train_default(
         sides.known.scaled, train.labels, trees=tuning.trees, seed=tuning.seed
