@@ -14,7 +14,8 @@ from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 from alois.core.result import ResultData
 
-_SAMPLES_OF_A_PERSON, _FEWEST_PEOPLE = 10, 4
+_SAMPLES_OF_A_PERSON = 10  # levels that are typically larger than this are groups
+_MIN_DONOR_LEVELS = 4  # two or three levels are groups, however small
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,10 @@ class Covariate:
             known = fold_levels(values.dropna())
             shares = known.value_counts(normalize=True).sort_index()
             learned = cls(
-                name, list(shares.index), list(shares), personal=_names_people(known, values)
+                name,
+                list(shares.index),
+                list(shares),
+                personal=_must_withhold_levels(known, values),
             )
             ledger.note(f"'{name}' was adjusted for as a category with {len(shares)} levels.")
         if known.nunique() < 2:
@@ -90,9 +94,13 @@ def design_matrix(
     return np.hstack([np.ones((len(samples), 1)), *columns])
 
 
-def _names_people(levels: pd.Series, column: pd.Series) -> bool:
-    """Many small levels may be donors whatever the column is called, unless it names sites."""
+def _must_withhold_levels(levels: pd.Series, column: pd.Series) -> bool:
+    """Many small levels may be donors whatever the column is called, unless it names sites.
+
+    This only keeps names out of the saved model, so it suspects as few as four plain words.
+    `covariates.may_be_people` renames levels in the tables, and so asks for more evidence.
+    """
     sizes = levels.value_counts()
-    small = len(sizes) >= _FEWEST_PEOPLE and sizes.median() <= _SAMPLES_OF_A_PERSON
+    small = len(sizes) >= _MIN_DONOR_LEVELS and sizes.median() <= _SAMPLES_OF_A_PERSON
     are_ids = type_of(column) == ColumnType.ID
     return bool(are_ids or (small and not names_codes(str(column.name))))

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from alois.core.data.columns import ColumnType, as_type, type_of
-from alois.core.data.headings import USUAL_COVARIATES, describes_disease, words_of
+from alois.core.data.headings import describes_disease, names_covariate, words_of
 from alois.core.data.levels import control_level
 
 MIN_GROUP = 3  # people; a rarer level is neither named nor tested
+MIN_NAMED_GROUP = 10  # people; the name of a smaller site or batch could point to one of them
 MAX_LEVELS = 80
 MOST_NAMED_LEVELS, NAMED_SIZE = 8, 20  # more levels are named only if the typical one is so large
 _FEW_SAMPLES = 5  # of one donor
@@ -29,11 +30,7 @@ class Covariates:
 
 def classify(samples: pd.DataFrame) -> Covariates:
     found, donors = Covariates(), _donors(samples)
-    ages = [
-        column
-        for name, column in samples.items()
-        if re.fullmatch(USUAL_COVARIATES["age"], words_of(str(name)))
-    ]
+    ages = [column for name, column in samples.items() if names_covariate(str(name), "age")]
     for name in sorted(samples.columns, key=lambda name: (str(name).lower(), str(name))):
         usable = _usable(samples[name], donors, ages)
         if isinstance(usable, str):

@@ -1,6 +1,5 @@
 """The role of each column of the sample table: outcome, covariate or unit, and its reference."""
 
-import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
@@ -203,8 +202,8 @@ def _covariates(
     if options.covariates:
         return list(options.covariates)
     usable, found = classify(samples).usable, list[str]()
-    for pattern in headings.USUAL_COVARIATES.values():
-        named = [n for n in usable if re.fullmatch(pattern, headings.words_of(n))]
+    for kind in headings.USUAL_COVARIATES:
+        named = [n for n in usable if headings.names_covariate(n, kind)]
         named = [n for n in named if n not in (*options.outcome, *lead)]
         if name := max(named, key=lambda name: samples[name].count(), default=""):
             if samples[name].notna().mean() < _COMPLETE:

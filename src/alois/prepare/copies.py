@@ -14,7 +14,7 @@ from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 from alois.stats.correlation import unit_length
 
-_FEWEST_PEOPLE = 12
+_MIN_SHARED_PEOPLE = 12  # among fewer, two features' ranks may agree by chance
 _SCREENED = 32  # people on whom all pairs of features are compared
 _SCREEN, _SCREEN_OF_NAMESAKES = 0.97, 0.9
 # Rank correlations, which neither a change of unit nor one wild person moves.
@@ -65,7 +65,7 @@ def _copies(kept: _Compared, other: _Compared) -> np.ndarray:
     ours, theirs = kept.values, other.values
     people = np.flatnonzero(kept.ordinary & other.ordinary)
     copies = np.zeros(theirs.shape[1], bool)
-    if len(people) < _FEWEST_PEOPLE:
+    if len(people) < _MIN_SHARED_PEOPLE:
         return copies
     some = people[:: max(len(people) // _SCREENED, 1)][:_SCREENED]
     ranks, named = (
@@ -113,5 +113,5 @@ def _agreement(one: np.ndarray, two: np.ndarray) -> np.ndarray:
     (one, _), (two, _) = (_unit_ranks(np.where(gaps, np.nan, side)) for side in (one, two))
     # Two rare mutations may well strike the same two people.
     middle = np.median(one, axis=0)
-    telling = ((one != middle) & ~gaps).sum(axis=0) >= _FEWEST_PEOPLE / 2
-    return np.abs((one * two).sum(axis=0)) * telling * ((~gaps).sum(axis=0) >= _FEWEST_PEOPLE)
+    telling = ((one != middle) & ~gaps).sum(axis=0) >= _MIN_SHARED_PEOPLE / 2
+    return np.abs((one * two).sum(axis=0)) * telling * ((~gaps).sum(axis=0) >= _MIN_SHARED_PEOPLE)

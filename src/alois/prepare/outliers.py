@@ -16,7 +16,8 @@ from alois.prepare.scaling import robust_scale
 COLUMNS = ["sample", "view", "reason", "distance", "limit"]
 FAR, FLAT = "far from the others in most features", "one value in most features"
 _FEATURES_SEEN = 2000
-_FEWEST_PEOPLE, _FEWEST_FLAT_FEATURES = 8, 10
+_MIN_REFERENCE_PEOPLE = 8  # fewer give no usable median and MAD to judge a distance by
+_FEWEST_FLAT_FEATURES = 10
 _MADS, _GROSS = 8, 20.0
 _FEW, _FEW_SHARE = 3, 0.05  # more people than this are a subgroup, which the modules should see
 
@@ -94,7 +95,7 @@ class OutlierRules:
 def _learn(view: View) -> _Rule | None:
     seen = view.values.iloc[:, :: 1 + view.values.shape[1] // _FEATURES_SEEN]
     ordinary = ordinary_people(seen.to_numpy())
-    if ordinary.sum() < _FEWEST_PEOPLE:
+    if ordinary.sum() < _MIN_REFERENCE_PEOPLE:
         return None
     values = seen.to_numpy()[ordinary]
     centre, scale = robust_scale(values)

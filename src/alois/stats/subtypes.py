@@ -9,7 +9,7 @@ from alois.stats.correlation_tails import normal_scores
 from alois.stats.significance import ALPHA, permutation_p
 
 MOST_SUBTYPES = 6
-STABLE = 0.75  # Hennig's bound on a cluster's mean Jaccard index
+STABLE_JACCARD = 0.75  # Hennig's bound on a cluster's mean Jaccard index
 SMALLEST = 5  # people, and per cent of them
 RESAMPLES, NULL_COHORTS = 30, 99
 _AS_STABLE = 0.02
@@ -35,7 +35,7 @@ def partition(points: np.ndarray, rng: np.random.Generator) -> Partitions:
     centres = [_k_means(points[None], int(k), rng, 8 * _STARTS)[0][0] for k in counts]
     stability = np.array([_stability(points, found, rng) for found in centres])
     smallest = np.array([np.bincount(nearest(points, c), minlength=len(c)).min() for c in centres])
-    sound = (stability >= STABLE) & (smallest >= SMALLEST * max(1, people / 100))
+    sound = (stability >= STABLE_JACCARD) & (smallest >= SMALLEST * max(1, people / 100))
     p = _against_one_mode(points, counts, rng) if sound.any() else np.full(len(counts), np.nan)
     chosen = None
     if (passed := sound & (p < ALPHA)).any():

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-FEWEST_PEOPLE = 4  # in a class: half may be held out, and the rest are split again
+MIN_CLASS_SIZE = 4  # people: half may be held out, and the rest are split again
 MOST_CLASSES = 50
 _STRATA = 10  # of a number
 

@@ -17,7 +17,7 @@ from alois.design.covariate_design import Covariate, design_matrix
 from alois.prepare.cohort import CohortPreparation
 from alois.prepare.outliers import OutlierRules
 from alois.prepare.scaling import ViewScaling
-from alois.supervised.labels import FEWEST_PEOPLE, Labels
+from alois.supervised.labels import MIN_CLASS_SIZE, Labels
 
 SOFT_LIMIT = 2.5  # standard deviations
 
@@ -70,10 +70,10 @@ class Inputs:
         cls, cohort: Cohort, labels: Labels, recipe: Recipe, ledger: Ledger
     ) -> tuple[Self, Encoded]:
         """With the cohort's own matrix. A view that hardly anyone has is left out."""
-        views = {n: v for n, v in cohort.views.items() if _has_values(v).sum() >= FEWEST_PEOPLE}
+        views = {n: v for n, v in cohort.views.items() if _has_values(v).sum() >= MIN_CLASS_SIZE}
         for name in cohort.views.keys() - views.keys():
             ledger.note(
-                f"View '{name}' was left out: under {FEWEST_PEOPLE} labelled people have it."
+                f"View '{name}' was left out: under {MIN_CLASS_SIZE} labelled people have it."
             )
         measured = _measurements(Cohort(views, cohort.samples))
         ranked = [n for n in recipe.rank_normal if n in measured.views or n not in cohort.views]

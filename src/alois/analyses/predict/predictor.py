@@ -20,7 +20,8 @@ from alois.supervised.paths import mean_loss
 
 Views = tuple[str, ...]
 _NEARLY_CALIBRATED = 10.0  # a firm prior, as the blend was fitted to the same people
-_FEWEST_IN_A_CLASS, _FEWEST_PEOPLE = 2, 4
+# People in a training fold, and in each of its classes: enough to split once more for tuning.
+_MIN_TRAINING_PEOPLE, _MIN_TRAINING_CLASS = 4, 2
 
 
 class Tuning(NamedTuple):
@@ -71,7 +72,9 @@ class ViewsModel:
 
 
 def can_learn(labels: Labels) -> bool:
-    return labels.n_people >= _FEWEST_PEOPLE and labels.class_sizes.min() >= _FEWEST_IN_A_CLASS
+    return (
+        labels.n_people >= _MIN_TRAINING_PEOPLE and labels.class_sizes.min() >= _MIN_TRAINING_CLASS
+    )
 
 
 def fit_views_model(

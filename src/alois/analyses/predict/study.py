@@ -16,7 +16,7 @@ from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 from alois.design.subjects import find_clusters
 from alois.prepare.copies import without_copies
-from alois.supervised.labels import FEWEST_PEOPLE, MOST_CLASSES, Labels, mean_by
+from alois.supervised.labels import MIN_CLASS_SIZE, MOST_CLASSES, Labels, mean_by
 from alois.supervised.scores import Predictions
 
 COLUMNS, YARDSTICK = "predictors", "yardstick"  # views made of the sample table's columns
@@ -183,7 +183,7 @@ def _stages(
         order = sorted(spellings, key=lambda name: (name != control, natural_order(name)))
         return tuple(order), False
     sizes = cells.value_counts().sort_index()
-    coded = len(sizes) <= _MOST_CODED_STAGES and sizes.min() >= FEWEST_PEOPLE
+    coded = len(sizes) <= _MOST_CODED_STAGES and sizes.min() >= MIN_CLASS_SIZE
     if dict(options.column_type).get(options.label) == "number" or not (coded or len(sizes) < 3):  # type: ignore[arg-type]
         return (), False
     if len(sizes) > 2:
@@ -221,9 +221,9 @@ def _require_enough(study: Study, label: str) -> None:
             )
     elif not 2 <= len(sizes) <= MOST_CLASSES:
         raise InputError(f"A label needs 2 to {MOST_CLASSES} classes; '{label}' has {len(sizes)}.")
-    elif sizes.min() < FEWEST_PEOPLE:
-        small = [name for name, n in zip(study.stages, sizes, strict=True) if n < FEWEST_PEOPLE]
+    elif sizes.min() < MIN_CLASS_SIZE:
+        small = [name for name, n in zip(study.stages, sizes, strict=True) if n < MIN_CLASS_SIZE]
         raise InputError(
-            f"A class needs {FEWEST_PEOPLE} people, and {a_few(small)} of '{label}' has fewer. "
+            f"A class needs {MIN_CLASS_SIZE} people, and {a_few(small)} of '{label}' has fewer. "
             f"Name the others with --stages, or with --pick {label}=A,B if they have no order."
         )

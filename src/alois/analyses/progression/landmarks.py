@@ -8,7 +8,7 @@ from alois.analyses.progression.models.examples import Examples
 from alois.core.data.visits import FollowUp, State, Visits, tidy_time
 
 _ADDED_LANDMARKS = 9
-_FEWEST_PEOPLE = 10
+_MIN_EXAMPLES = 10  # people for an added landmark or a pretraining class; fewer add only noise
 _BLOCK_CELLS = 1 << 20
 
 
@@ -61,7 +61,7 @@ def training_examples(training: FollowUp, landmarks: Sequence[float], horizon: f
     window, parts = window_of(training, landmarks), []
     for time in _with_others(training, landmarks, horizon):
         people = training.at_risk(time)
-        if time in landmarks or len(people) >= _FEWEST_PEOPLE:
+        if time in landmarks or len(people) >= _MIN_EXAMPLES:
             cut = histories(training.visits, people, time, window)
             own = np.full(len(people), time in landmarks)
             parts.append(Examples.of(cut, training.outcomes(people, time), people, own, horizon))
@@ -77,7 +77,7 @@ def pretraining_examples(
     states = training.visits.state_at(landmark)
     cases = states == State.TARGET
     controls = (states == State.CONTROL) & ~(training.event & (training.end <= landmark))
-    if min(cases.sum(), controls.sum()) < _FEWEST_PEOPLE:
+    if min(cases.sum(), controls.sum()) < _MIN_EXAMPLES:
         return None
     people = np.flatnonzero(cases | controls)
     window = window_of(training, [landmark])

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import median_abs_deviation, norm
 
-from alois.analyses.signatures.ica.estimator import STABLE, StableICA
+from alois.analyses.signatures.ica.estimator import MIN_COMPONENT_STABILITY, StableICA
 from alois.analyses.signatures.nsnmf.estimator import NonSmoothNMF
 from alois.analyses.signatures.preparation import Prepared
 from alois.analyses.signatures.settings import FitSettings
@@ -48,7 +48,7 @@ def run_ica(prepared: Prepared, settings: FitSettings, runner: Runner) -> Factor
         "automatic": settings.ica_rank == "auto",
         "runs": settings.ica_runs,
         "converged": ica.converged_,
-        "stable_from": STABLE,
+        "stable_from": MIN_COMPONENT_STABILITY,
         "cut": settings.z_cut,
         "members_by_chance": by_chance,
     }

@@ -10,7 +10,7 @@ from alois.analyses.signatures.comparison import compare
 from alois.analyses.signatures.factorisations import Factorisation, run_ica, run_nsnmf
 from alois.analyses.signatures.gene_lists import list_genes
 from alois.analyses.signatures.groups import Groups, as_outcome, choose_groups
-from alois.analyses.signatures.ica.estimator import STABLE
+from alois.analyses.signatures.ica.estimator import MIN_COMPONENT_STABILITY
 from alois.analyses.signatures.model import Signatures
 from alois.analyses.signatures.options import SignaturesOptions
 from alois.analyses.signatures.preparation import VIEW, Prepared, prepare
@@ -158,7 +158,11 @@ def _modules(
     # Among very few samples, one of them often holds most of a score's variance.
     shares = np.square(unit_columns(scores.to_numpy(), keep_precision=True))
     one_sample = (shares.max(axis=0) > _ONE_SAMPLE) & (len(scores) >= 8)
-    flags = np.select([one_sample, described["stability"] < STABLE], ["one sample", "unstable"], "")
+    flags = np.select(
+        [one_sample, described["stability"] < MIN_COMPONENT_STABILITY],
+        ["one sample", "unstable"],
+        "",
+    )
     table = pd.concat([tested, described], axis=1).assign(flag=flags)
     return fixed_columns_first(table)
 

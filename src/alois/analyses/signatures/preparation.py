@@ -12,7 +12,8 @@ from alois.core.ledger import Kind, Ledger
 from alois.prepare.transform import Preparation
 
 VIEW = "expression"
-FEWEST_PEOPLE, FEWEST_FEATURES = 4, 10
+MIN_STUDY_SAMPLES = 4  # two groups of two, the smallest study that has a contrast and replicates
+FEWEST_FEATURES = 10
 _ALWAYS_KEPT = 10_000  # a narrower table has been filtered already
 _FEWEST_READS = 10
 # Affymetrix and Agilent controls, and spike-ins.
@@ -78,9 +79,9 @@ def measured_people(values: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
 
 def require_size(values: pd.DataFrame) -> None:
     people, features = values.shape
-    if people < FEWEST_PEOPLE or features < FEWEST_FEATURES:
+    if people < MIN_STUDY_SAMPLES or features < FEWEST_FEATURES:
         raise InputError(
-            f"Signatures need at least {FEWEST_PEOPLE} samples and {FEWEST_FEATURES} features. "
+            f"Signatures need at least {MIN_STUDY_SAMPLES} samples and {FEWEST_FEATURES} features. "
             f"The expression has {people:,} and {features:,}, without control probes and those "
             "that are mostly missing, constant or not expressed."
         )

@@ -9,7 +9,12 @@ from alois.analyses.signatures.comparison import compare
 from alois.analyses.signatures.groups import Groups, as_outcome, choose_groups
 from alois.analyses.signatures.model import Signatures
 from alois.analyses.signatures.options import SignaturesApplyOptions
-from alois.analyses.signatures.preparation import FEWEST_PEOPLE, VIEW, is_control, measured_people
+from alois.analyses.signatures.preparation import (
+    MIN_STUDY_SAMPLES,
+    VIEW,
+    is_control,
+    measured_people,
+)
 from alois.analyses.signatures.scales import Normaliser
 from alois.analyses.signatures.tables import add_scores, fixed_columns_first
 from alois.core.data.annotations import fold
@@ -144,11 +149,11 @@ def _on_fitted_scale(
         gaps = np.abs(logs - fitted.means) / np.maximum(fitted.spreads, 1e-6)
         if pd.Series(np.nanmedian(gaps, axis=1)).between(*_SAME_SCALE).any():
             return fitted.filled(logs), fitted.scale, None
-    if len(values) < FEWEST_PEOPLE:
+    if len(values) < MIN_STUDY_SAMPLES:
         raise InputError(
             "These samples were not measured or preprocessed as the fit's were, so each gene must "
-            f"be centred on the new study. That takes at least {FEWEST_PEOPLE} samples, and there "
-            f"are {len(values)}."
+            f"be centred on the new study. That takes at least {MIN_STUDY_SAMPLES} samples, and "
+            f"there are {len(values)}."
         )
     own = Normaliser.fit(values, kind, fitted.preparation.knots is not None)
     gain = np.mean(fitted.spreads) / max(np.nanmean(own.spreads), 1e-6)

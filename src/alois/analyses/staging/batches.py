@@ -10,7 +10,7 @@ from alois.analyses.staging.validation import HeldOut, Hyperparameters, cross_va
 from alois.core.ledger import Ledger
 from alois.core.parallel.runner import Runner
 from alois.core.result import ResultData
-from alois.supervised.labels import FEWEST_PEOPLE
+from alois.supervised.labels import MIN_CLASS_SIZE
 from alois.supervised.scores import metrics_table
 from alois.supervised.shuffles import batch_association
 
@@ -49,7 +49,7 @@ def _batch_metrics(
         part = study.with_spectra(inside)
         found = {"all": {m: v[:, inside] for m, v in held_out.probabilities.items()}}
         del found["all"]["batch_only"]
-        if part.stage_sizes.min() >= FEWEST_PEOPLE:
+        if part.stage_sizes.min() >= MIN_CLASS_SIZE:
             folds, label = make_folds(part, options), f"Batch {number} of {len(batches)}"
             found["batch"] = cross_validate(
                 part, folds, Hyperparameters.of(options), runner, label
@@ -62,7 +62,7 @@ def _batch_metrics(
                 tables[batch, trained_on] = table
     if too_small:
         ledger.note(
-            f"In {too_small} of {len(batches)} batches a stage has fewer than {FEWEST_PEOPLE} "
+            f"In {too_small} of {len(batches)} batches a stage has fewer than {MIN_CLASS_SIZE} "
             "people, so those have no models of their own."
         )
     return pd.concat(tables, names=["batch", "trained_on"]).reset_index(["batch", "trained_on"])

@@ -2,15 +2,46 @@
 
 import re
 
-PERSON_WORDS = "sample|subject|subj|patient|participant|donor|person|individual"
-_PEOPLE = "subject|subj|patient|participant|donor|person|individual"
+# The one vocabulary of ids. The patterns below it only combine these parts.
+_PERSON_WORDS = "subject|subj|patient|participant|donor|person|individual"
+_FAMILY_WORDS = "family|fam|pedigree|kindred|sibship|twin pair"
+ROW_WORDS = f"sample|{_PERSON_WORDS}"  # what a row of a view may be
 _SUFFIX = "(id|identifier|name|no|nr|num|number|code)"
+_ID_OR_NAME = "[_ .]?(id|name)?"  # `sample no` may count one person's samples, and so is not here
+_ADNI_IDS = "rid|ptid"
+_FREESURFER_IDS = r"Measure:.*|[lr]h\.(?:aparc|BA).*"
+
+_PERSON = re.compile(rf"({_PERSON_WORDS}) ?{_SUFFIX}?|{_ADNI_IDS}|naccid|proj ?id")
+_FAMILY = re.compile(rf"({_FAMILY_WORDS}) ?{_SUFFIX}?|fid")
+_SAMPLE = re.compile(rf"(?i)sample{_ID_OR_NAME}|id")
+_FILE = re.compile(r"(?i)file[_ .]?(name)?")
+_SPECTRUM = re.compile(r"(sample|spectrum|file)(id|name|tag)?|id")
+_ROWS = re.compile(rf"(?i)({ROW_WORDS})s?{_ID_OR_NAME}|{_ADNI_IDS}|iid|{_FREESURFER_IDS}")
 # Among thousands of features, case tells `BID` and `EID1` from `eid`.
 _ID = re.compile(
-    rf"(?i:(?:{PERSON_WORDS})[_ .]?{_SUFFIX}?|.*[_ .]id|id|iid|fid|eid)"
-    r"|.*[a-z]I[Dd]|RID|PTID|rid|ptid|NACCID|SITE|SITEID|IMAGEUID|LONIUID|Measure:.*"
-    r"|[lr]h\.(?:aparc|BA).*"
+    rf"(?i:(?:{ROW_WORDS})[_ .]?{_SUFFIX}?|.*[_ .]id|id|iid|fid|eid)|.*[a-z]I[Dd]"
+    rf"|{_ADNI_IDS}|{_ADNI_IDS.upper()}|NACCID|SITE|SITEID|IMAGEUID|LONIUID|{_FREESURFER_IDS}"
 )
+_PERSONAL = re.compile(
+    rf"({ROW_WORDS}|specimen|case) ?{_SUFFIX}?|(first|last|sur|full|file)? ?(id|identifier|name)"
+    r"|(pt|r|i|f|p|e|proj|u|gu|uu|nacc|imageu|loniu) ?id|mrn|pat|mat|dob|(.* )?(barcode|accession)"
+)
+
+# The one vocabulary of age and sex. Each use adds spellings that would not suit the other:
+# age at death is a covariate, but says nothing of who a forecast was made for.
+_AGE = r"((baseline|nacc)[\W_]?)?age"
+_SEX = r"sex|(pt)?gender|(fe)?male"
+USUAL_COVARIATES = {
+    "age": rf"{_AGE}|age (years?|y|yrs|(at )?(baseline|bl|death|scan|visit|sampling|draw|lp|exam))",
+    "sex": rf"{_SEX}|(m|pt|biological )(sex|gender)",
+    "APOE": r"apo ?e ?(e ?)?4?( (allele|carrier|status|genotype|count|dose|dosage)s?)*|naccne4s",
+}
+USUAL_SUBGROUPS = {
+    "sex": rf"{_SEX}|m[/._]f",
+    "age": rf"{_AGE}|age.?(init|bl|(at.?)?(entry|baseline))",
+    "site": r"(site|cent(re|er)|clinic|naccadc)[ _.]?(id)?",
+}
+
 _HEAD_SIZE = re.compile(
     r"(?i)etiv|(estimatedtotal)?intracranialvol|(brainseg|mask)vol.*|([lr]h)?surfaceholes"
     r"|ST10CV(_.*)?"
@@ -29,13 +60,6 @@ _COUNTER = re.compile(
     r"(?i)X?_{0,2}(no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)"
     r"|N_(unmapped|multimapping|noFeature|ambiguous)|Unassigned_\w+"
 )
-_PERSON = re.compile(rf"({_PEOPLE}) ?{_SUFFIX}?|rid|ptid|naccid|proj ?id")
-_FAMILY = re.compile(rf"(family|fam|pedigree|kindred|sibship|twin pair) ?{_SUFFIX}?|fid")
-_PERSONAL = re.compile(
-    rf"({PERSON_WORDS}|specimen|family|case) ?{_SUFFIX}?"
-    r"|(first|last|sur|full|file)? ?(id|identifier|name)"
-    r"|(pt|r|i|f|p|e|proj|u|gu|uu|nacc|imageu|loniu) ?id|mrn|pat|mat|dob|(.* )?(barcode|accession)"
-)
 _CODES = re.compile(
     r"(.*((?<!compo)(?<!para)site|batch|(?<!tem)plate|scanner|cent(er|re)|flow ?cell)"
     r"|(.* )?(clinic|hospital|institution|lab|laboratory|location|country|city|region|chip|slide"
@@ -44,12 +68,6 @@ _CODES = re.compile(
     r"|diagnosis|dx|subtype|genotype)|(nacc)?adc|ptraccat|ptethcat|ptmarry|marital status)"
     rf" ?{_SUFFIX}?( \d)?"
 )
-USUAL_COVARIATES = {
-    "age": r"age( years?| y| yrs)?|age (at )?(baseline|bl|death|scan|visit|sampling|draw|lp|exam)"
-    r"|(baseline|nacc) ?age",
-    "sex": r"(m|pt|biological )?(sex|gender)|female|male",
-    "APOE": r"apo ?e ?(e ?)?4?( (allele|carrier|status|genotype|count|dose|dosage)s?)*|naccne4s",
-}
 _DIAGNOSIS = re.compile(
     r"(.* )?(diagnos[ie]s|dx|dementia|demented|disease|condition|phenotype)( .*)?"
     r"|(clinical |research |study )?(group|class|status)|case( control)?( status)?|cogdx|ad"
@@ -99,7 +117,43 @@ def names_people(heading: str) -> bool:
 
 
 def names_families(heading: str) -> bool:
+    """Whether a column says which family a sample is from, as `FID` and `pedigree` do."""
     return _FAMILY.fullmatch(words_of(heading)) is not None
+
+
+def names_samples(heading: str) -> bool:
+    """Whether a column holds the samples' own ids, as `Sample ID` and `id` do."""
+    return _SAMPLE.fullmatch(heading) is not None
+
+
+def names_files(heading: str) -> bool:
+    """Whether a column holds the name of each sample's file."""
+    return _FILE.fullmatch(heading) is not None
+
+
+def names_spectra(plain: str) -> bool:
+    """Whether a heading, in lower case and without punctuation, stands above names of spectra."""
+    return _SPECTRUM.fullmatch(plain) is not None
+
+
+def names_rows_as_samples(corner: str) -> bool:
+    """Whether a table's first heading says that its rows are samples. A bare `id` does not."""
+    return _ROWS.fullmatch(corner) is not None
+
+
+def id_priority(heading: str) -> int:
+    """A key that sorts the likeliest id first: ADNI's PTID, then PLINK's IID and ADNI's RID."""
+    return {"PTID": 0, "IID": 1, "RID": 1}.get(heading, 2)
+
+
+def names_covariate(heading: str, kind: str) -> bool:
+    """Whether a column of a sample table holds this one of the `USUAL_COVARIATES`."""
+    return re.fullmatch(USUAL_COVARIATES[kind], words_of(heading)) is not None
+
+
+def names_subgroup(heading: str, kind: str) -> bool:
+    """Whether a column of visits, perhaps as `table:column`, holds this of `USUAL_SUBGROUPS`."""
+    return re.fullmatch(rf"(?i)(.*:)?({USUAL_SUBGROUPS[kind]})", heading) is not None
 
 
 def is_personal(heading: str) -> bool:

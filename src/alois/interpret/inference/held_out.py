@@ -8,18 +8,18 @@ import pandas as pd
 from alois.design.study_design import Design
 from alois.interpret.inference.models import answer, questions
 from alois.interpret.inference.replication import (
-    FEWEST_PEOPLE,
+    MIN_REPLICATION_PEOPLE,
     MOST_MEMBERS,
     NewPeople,
     Structure,
     strongest_links,
     verdicts,
 )
+from alois.sparse_fa.module_model import SAME_MODULE
 from alois.stats.clusters import draw_rows
 from alois.stats.matching import match_components
 from alois.stats.significance import ALPHA, benjamini_hochberg
 
-SAME = 0.5  # the least correlation of a module's score with its partner's in the smaller fit
 NOT_FOUND = "not found again"
 # From some people's positions to their fit: scores by them, and loadings by view and feature.
 Refit = Callable[[np.ndarray], tuple[np.ndarray, pd.DataFrame]]
@@ -36,14 +36,14 @@ def held_out_table(
     scores, members = tables["scores"].set_index("sample"), tables["members"]
     people = len(scores)
     units = people if design.clusters is None else len(np.unique(design.clusters))
-    if units < 3 * FEWEST_PEOPLE or members.empty:
+    if units < 3 * MIN_REPLICATION_PEOPLE or members.empty:
         return pd.DataFrame()
     held = np.zeros(people, bool)
     held[draw_rows(people, design.clusters, people // 3, rng)] = True
     again, weights = refit(np.flatnonzero(~held))
     own = scores[~held].to_numpy().T
     partners, r = match_components(own, again if len(again) else np.zeros_like(own))
-    found = np.abs(r) >= SAME
+    found = np.abs(r) >= SAME_MODULE
     refound = pd.DataFrame(
         again[partners[found]].T * np.sign(r[found]), scores.index[~held], scores.columns[found]
     )

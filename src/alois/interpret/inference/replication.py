@@ -21,7 +21,7 @@ HOLDS, UNCONFIRMED, REVERSED = "holds", "not confirmed", "reversed"
 CLEAR = 0.01  # q; at 0.05, one cohort of noise in twenty would confirm a small module
 PROMISING = 0.4  # a correlation between halves that only too few people leave in doubt
 KEPT = 0.8  # the share of members that must keep their directions
-FEWEST_PEOPLE = 8
+MIN_REPLICATION_PEOPLE = 8  # beyond the covariates; with fewer, a rank test has hardly any power
 MOST_MEMBERS = 200  # of one view, by the size of their loadings
 ROUNDS, RANDOM_SETS = 2000, 200
 _OTHER_FEATURES = 1000  # of each view, to draw the random sets from
@@ -65,7 +65,9 @@ class NewPeople:
             wanted = view.columns.isin(members["feature"][members["view"] == name])
             wanted[rng.permutation(len(wanted))[:_OTHER_FEATURES]] = True
             part = view.loc[design.samples.index[rows], wanted]
-            parts[name] = part.loc[:, (part.max() > part.min()) & (part.count() >= FEWEST_PEOPLE)]
+            parts[name] = part.loc[
+                :, (part.max() > part.min()) & (part.count() >= MIN_REPLICATION_PEOPLE)
+            ]
         table = pd.concat(parts, axis=1)
         self._features, self._known = table.columns, table.notna().to_numpy()
         self._views = self._features.get_level_values(0).to_numpy()
@@ -117,7 +119,7 @@ class NewPeople:
         table = cluster_means(np.column_stack([*sums, self._adjusted]), self._clusters)
         table = table[~np.isnan(table).any(axis=1)]
         basis = covariate_basis(table[:, 2:]) if len(table) else table
-        if len(table) < FEWEST_PEOPLE + basis.shape[1]:
+        if len(table) < MIN_REPLICATION_PEOPLE + basis.shape[1]:
             return np.nan, np.nan, len(table)
         a, b = unit_columns(residuals(mid_ranks(table[:, :2]), basis), keep_precision=True).T
         p = rank_test(table[:, :1], b[:, None], basis, ROUNDS, self._rng).p[0]

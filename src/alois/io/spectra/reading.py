@@ -1,13 +1,12 @@
 """Spectra, joined with the sample table that says whose they are."""
 
-import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
 import pandas as pd
 
-from alois.core.data.headings import names_people
+from alois.core.data.headings import names_files, names_people, names_samples
 from alois.core.data.spectra import Spectra
 from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
@@ -20,9 +19,6 @@ from alois.io.samples import one_spelling
 from alois.io.spectra.sources import Reader, list_spectra, names_of_files
 from alois.io.table_reader import TableReader
 from alois.io.tables.reading import label_of, require_columns, typed
-
-_FILE = re.compile(r"file[ _.]?(name)?", re.I)
-_SAMPLE = re.compile(r"sample[ _.]?(id|name)?|id", re.I)
 
 
 @dataclass(frozen=True)
@@ -117,7 +113,7 @@ def _join(
     other sample tables, the first column may repeat: it often names the person.
     """
     label = label_of(samples)
-    columns = sorted(cells, key=lambda c: (not _FILE.fullmatch(c), not _SAMPLE.fullmatch(c)))
+    columns = sorted(cells, key=lambda c: (not names_files(c), not names_samples(c)))
     named = {column: names_of_files(cells[column].dropna().tolist(), names) for column in columns}
     listed = Roster(names)
     key = max(columns, key=lambda column: listed.shared(Roster(named[column])))
@@ -180,7 +176,8 @@ def _subjects(rows: pd.DataFrame, roles: Roles, ledger: Ledger, label: str) -> p
     column = roles.subject if roles.subject in rows else None
     if column is None:
         filled = rows.drop(columns=roles.label, errors="ignore").dropna(axis=1, how="all")
-        column = _column_of_people(filled) or _first(filled.dropna(axis=1), _SAMPLE)
+        sample_ids = filter(names_samples, filled.dropna(axis=1).columns)
+        column = _column_of_people(filled) or next(sample_ids, None)
         if column is None or rows[column].nunique() == len(rows):
             if not roles.new:
                 ledger.note("Each row was taken as another person. Name replicates with --subject.")
@@ -201,8 +198,4 @@ def _column_of_people(rows: pd.DataFrame) -> str | None:
 
 
 def _is_id(column: str) -> bool:
-    return names_people(column) or any(pattern.fullmatch(column) for pattern in (_SAMPLE, _FILE))
-
-
-def _first(table: pd.DataFrame, pattern: re.Pattern[str]) -> str | None:
-    return next((name for name in table.columns if pattern.fullmatch(name)), None)
+    return names_people(column) or names_samples(column) or names_files(column)

@@ -1,11 +1,13 @@
 """Spectra in tables: two columns for one spectrum, or a long or wide table of many."""
 
 import re
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from alois.core.data.headings import names_spectra
 from alois.core.data.spectra import Spectrum
 from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
@@ -18,7 +20,6 @@ from alois.io.tables.reading import EmptyTable, is_unnamed, label_of, numbers, r
 # Headers are compared in lower case, with everything but letters and digits removed.
 _MASS = re.compile(r"(substance|peak|mol)?(mz|mass|masstocharge|moverz)(es|da|value)?")
 _INTENSITY = re.compile(r"(peak|tof|abs|rel)?(intens(ity|ities)?|int|height|abundance|signal)(au)?")
-_NAME = re.compile(r"(sample|spectrum|file)(id|name|tag)?|id")
 _MASS_IN_HEADER = re.compile(
     r"(?:x|m|mz|m/z|mass|peak)?[ _.]?([-+]?[0-9][0-9.,e+ ']*)(?:da)?", re.I
 )
@@ -31,7 +32,7 @@ def read_one_spectrum(source: Source, sheet: str | None = None) -> Spectrum:
     except EmptyTable:
         return Spectrum(np.empty(0), np.empty(0))
     label = label_of(source) + (f", sheet '{sheet}'" if sheet else "")
-    mass, intensity = _named(table, _MASS), _named(table, _INTENSITY)
+    mass, intensity = _named(table, _MASS.fullmatch), _named(table, _INTENSITY.fullmatch)
     if mass is None or intensity is None:
         if table.shape[1] != 2:
             raise InputError(
@@ -53,7 +54,7 @@ def read_many_spectra(source: Source, ids: Roster, ledger: Ledger) -> dict[str, 
     table, label = read_table(source, Ledger(), header=None), label_of(source)
     if table.shape[1] <= 2:
         return {}
-    mass, intensity = _named(table, _MASS), _named(table, _INTENSITY)
+    mass, intensity = _named(table, _MASS.fullmatch), _named(table, _INTENSITY.fullmatch)
     if mass is not None and intensity is not None:
         name = _name_column(table, [mass, intensity], ids, label)
         # Ids are text, so the table is read again: `001` must not become 1.
@@ -73,7 +74,7 @@ def read_many_spectra(source: Source, ids: Roster, ledger: Ledger) -> dict[str, 
             "or a column mz, then one column a spectrum."
         )
     table = read_table(source, ledger, text=set(table) - set(masses))
-    name = _named(table, _NAME) or first
+    name = _named(table, names_spectra) or first
     if unused := set(table) - {name, *masses}:
         ledger.drop("column", "spectra", unused, "its header is not a mass")
         ledger.note(f"Columns of the spectra left out, as no mass heads them: {len(unused):,}.")
@@ -95,8 +96,8 @@ def _masses_in(headers: list[str], label: str) -> dict[str, float]:
 
 def _from_long(table: pd.DataFrame, name: str, label: str) -> dict[str, Spectrum]:
     _require_names(table[name], label)
-    mz = _masses(table, str(_named(table, _MASS)), label)
-    height = _values(table, str(_named(table, _INTENSITY)), label)
+    mz = _masses(table, str(_named(table, _MASS.fullmatch)), label)
+    height = _values(table, str(_named(table, _INTENSITY.fullmatch)), label)
     groups = table.groupby(name).indices
     spectra = {str(key): _spectrum(mz[rows], height[rows]) for key, rows in groups.items()}
     for key, one in spectra.items():
@@ -121,7 +122,7 @@ def _from_rows(
 def _name_column(table: pd.DataFrame, points: list[str], ids: Roster, label: str) -> str | None:
     """The column of a long table that says which spectrum a row belongs to."""
     repeating = [c for c in table if c not in points and 0 < table[c].nunique() <= len(table) / 2]
-    if (named := _named(table[repeating], _NAME)) is not None:
+    if (named := _named(table[repeating], names_spectra)) is not None:
         return named
     # Numbers further right are more likely a charge or a flag than a name.
     likely = [c for c in repeating if c == table.columns[0] or table[c].dtype.kind != "f"]
@@ -134,9 +135,9 @@ def _name_column(table: pd.DataFrame, points: list[str], ids: Roster, label: str
     return best[0] if best else None
 
 
-def _named(table: pd.DataFrame, pattern: re.Pattern[str]) -> str | None:
+def _named(table: pd.DataFrame, matches: Callable[[str], object]) -> str | None:
     """The first column of that name. `mz_2009` is a mass, not the name of a column of masses."""
-    return next((name for name in table.columns if pattern.fullmatch(plain_heading(name))), None)
+    return next((name for name in table.columns if matches(plain_heading(name))), None)
 
 
 def _require_names(names: pd.Series, label: str) -> None:

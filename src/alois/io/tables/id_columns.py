@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable
 
 import pandas as pd
 
-from alois.core.data.headings import names_ids
+from alois.core.data.headings import id_priority, names_ids
 from alois.core.ledger import Ledger
 from alois.core.options import Source
 from alois.io.tables.reading import Table, coerce, is_unnamed, open_table, typed
@@ -39,7 +39,7 @@ def id_columns(frame: pd.DataFrame, chosen: Iterable[str] = ()) -> list[str]:
     first = frame.columns[0]
     texts = [name for name in text_columns(frame) if frame[name].notna().any()]
     declared = [name for name in texts if names_ids(name) and name != "FID"]
-    declared.sort(key=lambda name: (name not in ("PTID", "IID", "RID"), name != "PTID"))
+    declared.sort(key=id_priority)
     words = [name for name in texts[:50] if coerce(frame[name].dropna()[:200]).isna().any()]
     leading = [] if first not in texts or _holds_fractions(frame[first]) else [first]
     if first == "RID" and "PTID" in declared and frame["PTID"].notna().all():

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 
-from alois.core.data.headings import PERSON_WORDS
+from alois.core.data.headings import ROW_WORDS, names_rows_as_samples
 from alois.core.errors import InputError, a_few
 from alois.io.ids import Roster
 from alois.io.options import EVERY_VIEW, FEATURES_IN_ROWS, PEOPLE_IN_ROWS
@@ -12,14 +12,11 @@ from alois.io.views.tables import ViewTable
 
 _PEOPLE = re.compile(
     rf"(?i)gsm\d+|[sed]rr\d+|(tcga|gtex)[-._].*|x?\d{{3}}_s_\d{{4,5}}|(na|hg)\d{{5}}"
-    rf"|(s|sub|pt|id|{PERSON_WORDS})[-_. ]?\d+|p[-_.]?\d{{1,4}}"
+    rf"|(s|sub|pt|id|{ROW_WORDS})[-_. ]?\d+|p[-_.]?\d{{1,4}}"
 )
 _FEATURES = re.compile(
     r"(?i).*_at|ens[a-z]*[gtp]\d+.*|(rs|cg|ilmn_)\d+.*|hsa-.*|(lh|rh|left|right)[-_.].*"
     r"|(f|g|gene|feature|probe|snp|roi|region|protein)[-_.]?\d+"
-)
-_PEOPLE_HEADING = re.compile(
-    rf"(?i)({PERSON_WORDS})s?[_ .]?(id|name)?|rid|ptid|iid|measure:.*|[lr]h\.(aparc|BA).*"
 )
 _FEATURES_HEADING = re.compile(
     r"(?i)(gene|probe|feature|protein|snp|marker|transcript|ensembl|entrez|hugo).*|symbol|id_ref"
@@ -67,7 +64,7 @@ class _Axes:
 
     def by_corner(self) -> str | None:
         corner = self.view.candidates[0]
-        if corner in self.view.options.id_column or _PEOPLE_HEADING.fullmatch(corner):
+        if corner in self.view.options.id_column or names_rows_as_samples(corner):
             return PEOPLE_IN_ROWS if not _FEATURES_HEADING.fullmatch(corner) else FEATURES_IN_ROWS
         return FEATURES_IN_ROWS if _FEATURES_HEADING.fullmatch(corner) else None
 

@@ -5,12 +5,12 @@ import pandas as pd
 
 from alois.core.plurals import count_text
 from alois.core.result import ResultData
+from alois.design.covariates import MIN_NAMED_GROUP
 from alois.report.privacy import too_few
 from alois.report.wording import list_text, stated
 from alois.stats.significance import ALPHA
 from alois.supervised.report.blocks import interval_text, metric_label
 
-_FEWEST_NAMED = 10  # people in a batch: the name of a smaller one could point to a person
 _CLOSE = 0.02
 # By group: the shuffled-label test within it, and what it is called.
 _CONFOUNDERS = {
@@ -25,7 +25,7 @@ def main_metric(result: ResultData) -> str:
 
 def named_batches(result: ResultData) -> pd.DataFrame:
     rows = result.tables.get("batch_metrics", pd.DataFrame({"people": []}))
-    return rows[rows["people"] >= _FEWEST_NAMED]
+    return rows[rows["people"] >= MIN_NAMED_GROUP]
 
 
 def fitted_findings(result: ResultData) -> list[str]:

@@ -14,11 +14,11 @@ from alois.analyses.progression.accuracy.scoring import (
 )
 from alois.analyses.progression.cohort import cases_and_controls, is_estimable
 from alois.analyses.progression.onsets import Onsets, possible_onsets
+from alois.design.covariates import MIN_NAMED_GROUP
 from alois.stats.validation.intervals import interval
 
 _METRICS = ("auc", "brier", "observed_to_expected", "calibration_intercept", "calibration_slope")
 _COLUMNS = ["column", "group", "people", "events", "metric", "value", "low", "high"]
-_FEWEST_PEOPLE = 10  # in a group that is named: the name of a smaller one could point to a person
 _MOST_GROUPS = 30
 
 
@@ -67,7 +67,7 @@ def _groups(values: pd.Series, reference: pd.Series) -> Iterator[tuple[str, np.n
         }
     else:
         sizes = values.value_counts().sort_index().nlargest(_MOST_GROUPS)
-        named = sorted(sizes.index[sizes >= _FEWEST_PEOPLE])
+        named = sorted(sizes.index[sizes >= MIN_NAMED_GROUP])
         groups = {str(level): values == level for level in named}
         groups["(other)"] = values.notna() & ~values.isin(named)
     yield from ((name, members.to_numpy()) for name, members in groups.items() if members.any())

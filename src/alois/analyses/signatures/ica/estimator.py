@@ -17,7 +17,7 @@ from alois.core.errors import InputError
 from alois.core.parallel.runner import Runner
 from alois.stats.fast_ica import Unmixing, fast_ica, nearest_orthogonal
 
-STABLE = 0.8  # the stability from which a component counts as found again
+MIN_COMPONENT_STABILITY = 0.8  # the stability from which a component counts as found again
 MOST_COMPONENTS = 50  # that "auto" will choose
 _SURVEY_RANKS, _SURVEY_RUNS = 6, 15
 _RUNS_A_PIECE = 5
@@ -143,7 +143,7 @@ class StableICA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
                 label, runs = f"ICA at rank {rank}", min(_SURVEY_RUNS, self.n_restarts)
                 found = self._restart(label, axes.white[:rank], runs, seed, runner)
                 self.survey_[rank] = match_runs(np.array([run.rotation for run in found])).stability
-            return int((self.survey_[rank] >= STABLE).sum())
+            return int((self.survey_[rank] >= MIN_COMPONENT_STABILITY).sum())
 
         least = min(2, ceiling)
         ranks = np.linspace(least, ceiling, _SURVEY_RANKS).round().astype(int).tolist()

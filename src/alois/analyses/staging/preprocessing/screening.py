@@ -18,7 +18,7 @@ from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 from alois.core.parallel.runner import Runner
 from alois.core.plurals import count_text
-from alois.supervised.labels import FEWEST_PEOPLE, MOST_CLASSES
+from alois.supervised.labels import MIN_CLASS_SIZE, MOST_CLASSES
 
 MOST_BATCHES = 200
 _PEAKS_OF_A_COPY = 6  # shorter lists can be equal by chance
@@ -73,11 +73,11 @@ def _check_design(table: pd.DataFrame, stages: tuple[str, ...], label: str) -> N
             f"{a_few(stages)}. Check --label, or pick stages with --stages."
         )
     sizes = table.groupby("stage")["subject"].nunique().reindex(stages, fill_value=0)
-    if sizes.min() < FEWEST_PEOPLE:
+    if sizes.min() < MIN_CLASS_SIZE:
         people = count_text(sizes.min(), "person")
         raise InputError(
             f"Stage '{sizes.idxmin()}' of '{label}' has {people} with a usable spectrum, and at "
-            f"least {FEWEST_PEOPLE} are needed. Leave it out by naming the others with --stages, "
+            f"least {MIN_CLASS_SIZE} are needed. Leave it out by naming the others with --stages, "
             "or merge it with another."
         )
     if table["batch"].nunique() > MOST_BATCHES:

@@ -7,7 +7,7 @@ from alois.interpret.report.content import Content
 from alois.interpret.report.inference.sentences import adjustment
 from alois.report.methods import Topics
 from alois.report.wording import list_text
-from alois.stats.subtypes import NULL_COHORTS, RESAMPLES, SMALLEST, STABLE
+from alois.stats.subtypes import NULL_COHORTS, RESAMPLES, SMALLEST, STABLE_JACCARD
 
 _MODELS = {
     LOGISTIC: "logistic regression for each pair of groups that was compared",
@@ -86,7 +86,7 @@ def subtypes(result: ResultData) -> str:
         f"{facts['people']:,} people were clustered by k-means on "
         f"{list_text(facts['modules'], 8)}, each weighted by the variance that it explains, into "
         f"up to {table['subtypes'].max()} groups. "
-        f"A split was stable if each group had a mean Jaccard index of {STABLE} "
+        f"A split was stable if each group had a mean Jaccard index of {STABLE_JACCARD} "
         f"over {RESAMPLES} bootstrap samples (Hennig 2007), and held {SMALLEST} "
         f"people and {SMALLEST}%."
     )
