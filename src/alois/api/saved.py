@@ -43,7 +43,14 @@ def _migrate(result: ResultData, version: int) -> None:
     if version < 3:
         if COHORT in result:
             result[COHORT_STATISTICS] = statistics_from_text(result[COHORT])
-        # Notes had one wording, so the page does without any that quotes a person or a donor.
-        masks = Masks(result, analysis.schema.load())
-        quoted = [f"'{name}'" for name in (*masks.people, *masks.levels)]
-        result.public_notes = [n for n in result.public_notes if not any(q in n for q in quoted)]
+        result.public_notes = _impersonal(result.notes, Masks(result, analysis.schema.load()))
+
+
+def _impersonal(notes: list[str], masks: Masks) -> list[str]:
+    """Notes had one wording before format 3, so the page does without any that may name someone."""
+    names = [f"'{name}'" for name in (*masks.people, *masks.ids, *masks.levels, *masks.batches)]
+    # An id of letters and digits is no plain word or count, even inside a file's name.
+    names += [
+        name for name in masks.ids if len(name) > 3 and not (name.isalpha() or name.isdigit())
+    ]
+    return [note for note in notes if not any(name in note for name in names)]

@@ -6,26 +6,34 @@ a few people are left out. Values are looked up whole: no text is searched or re
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import fields
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
 
 from alois.core.ledger import DROPPED
-from alois.core.options import Option, Options, flag
-from alois.core.result import ResultData
-from alois.core.schema import ResultSchema, Role, TableSchema
+from alois.core.options import Options
+from alois.core.result import WITHHELD, ResultData
+from alois.core.schema import LevelSizes, ResultSchema, Role, TableSchema
 from alois.design.cohort_table import COHORT, COHORT_STATISTICS, Statistic, cohort_table
-from alois.design.covariates import MAX_LEVELS, MIN_GROUP, RARE, may_be_people
+from alois.design.covariates import MAX_LEVELS, MIN_GROUP, NAMED_SIZE, RARE, may_be_people
 
 MIN_SUMMARISED = 5  # people of whom the page gives a summary
 SMALL_COUNT = f"<{MIN_GROUP}"
 NOT_SHOWN = "not shown"
 _MIN_NAMED_BATCH = 10  # people; a smaller batch may be a day on which one family came
+_NAMED_KINDS = ("feature", "column")  # of what was dropped; the other kinds are people's
+_MAX_CODE_DIGITS = 3  # so short a number is a code or a stage as often as it is an id
 
 
+@dataclass(repr=False, eq=False)
 class PublicResult(ResultData):
-    """What `public` makes of a result. Only this type reaches the code that writes a report."""
+    """What `public` makes of a result. Only this type reaches the code that writes a report.
+
+    `model` is not masked. A report may read only its classes, its label and its switches.
+    """
+
+    schema: ResultSchema = field(default_factory=lambda: ResultSchema(()))
 
 
 def public(
@@ -51,9 +59,10 @@ def public(
         versions=result.versions,
         notes=result.public_notes,
         steps=[masks.facts(step) for step in result.steps],
+        schema=schema,
     )
     if DROPPED in shown:
-        shown[DROPPED] = shown[DROPPED].assign(name=_dropped_names(result, masks))
+        shown[DROPPED] = shown[DROPPED].assign(name=_dropped_names(result, masks, options))
     if COHORT_STATISTICS in shown:
         shown[COHORT_STATISTICS] = _without_small_cells(shown[COHORT_STATISTICS])
         shown[COHORT] = cohort_table(shown[COHORT_STATISTICS])
@@ -72,8 +81,10 @@ class Masks:
     ----------
     people
         The pseudonym of each id. It is the same in every table, so that tables can still be joined.
+    ids
+        Those ids and the ids of the people who were dropped, apart from short numbers.
     levels, batches
-        The alias of each level or batch that is not to be named.
+        The alias of each level or batch that is not to be named. No two have the same.
     """
 
     def __init__(self, result: ResultData, schema: ResultSchema) -> None:
@@ -83,23 +94,25 @@ class Masks:
             name
             for _, table, declared in tables
             for heading in _with_role(table, declared, Role.ID)
-            for name in table[heading].unique()
+            for name in table[heading].dropna().unique()
         }
-        width = len(str(len(ids)))
-        self.people = {name: f"person {n:0{width}}" for n, name in enumerate(sorted(ids), 1)}
-        self.levels: dict[str, str] = {}
-        self.batches: dict[str, str] = {}
-        self._unnamed_covariates: set[str] = set()
-        named: set[str] = set()
-        for _, _, declared in tables:
-            for heading, sizes, role in (
-                declared.level_sizes(result) if declared.level_sizes else ()
-            ):
-                if role == Role.BATCH:
-                    self.batches |= _numbered(sizes.index[sizes < _MIN_NAMED_BATCH], "small batch")
-                else:
-                    named |= self._add_levels(heading, sizes)
-        self.levels = {level: alias for level, alias in self.levels.items() if level not in named}
+        width, ordered = len(str(len(ids))), sorted(ids, key=str)
+        self.people = {name: f"person {n:0{width}}" for n, name in enumerate(ordered, 1)}
+        dropped = result.get(DROPPED)
+        ids |= set(dropped["name"][~dropped["kind"].isin(_NAMED_KINDS)])
+        self.ids = {name for name in map(str, ids) if name and not _is_code(name)}
+        columns = [
+            column
+            for _, _, declared in tables
+            if declared.level_sizes
+            for column in declared.level_sizes(result)
+        ]
+        batches = [column.sizes for column in columns if column.role == Role.BATCH]
+        small = (name for sizes in batches for name in sizes.index[sizes < _MIN_NAMED_BATCH])
+        self.batches = _numbered(small, "small batch")
+        self.levels, self._unnamed_covariates = _level_aliases(
+            [column for column in columns if column.role != Role.BATCH], self.ids
+        )
 
     def table(self, table: pd.DataFrame, declared: TableSchema) -> pd.DataFrame:
         """The table with each column treated as its role asks."""
@@ -108,7 +121,7 @@ class Masks:
         described = declared.describe(table.columns)
         for (heading, dtype), column in zip(table.dtypes.items(), described, strict=True):
             role = column.role if column else Role.PRIVATE
-            if dtype.kind in "biuf":
+            if dtype.kind in "biuf" and not (column and role in (Role.ID, Role.PRIVATE)):
                 continue
             if role == Role.PRIVATE:
                 del shown[heading]
@@ -131,10 +144,8 @@ class Masks:
         self, settings: dict[str, Any], options: Sequence[type[Options]]
     ) -> dict[str, Any]:
         """The settings, with aliases for levels and without the names of participants' files."""
-        declared: dict[str, Option] = {
-            f.name: f.metadata["option"] for one in options for f in fields(one)
-        }
-        aliases, shown = dict.fromkeys(self.people, "a person") | self.levels, dict(settings)
+        declared = {name: spec for one in options for name, spec in one.declared().items()}
+        aliases, shown = dict.fromkeys(self.ids, "a person") | self.levels, dict(settings)
         for name in declared.keys() & {name for name, value in settings.items() if value}:
             value = settings[name]
             if declared[name].private:  # the keys of a mapping are names of views
@@ -145,18 +156,42 @@ class Masks:
                 shown[name] = _replaced(value, aliases)
         return shown
 
-    def _add_levels(self, heading: str, sizes: pd.Series) -> set[str]:
-        """Give aliases to those levels of one column that need them, and return the others."""
-        sizes = sizes.drop([RARE, ""], errors="ignore")
-        if set(sizes.index) <= set(_numbered(range(MAX_LEVELS), "group").values()):
-            return set()  # the fit has numbered them already
-        are_ids = len(sizes) > 2 and sizes.index.isin(list(self.people)).mean() > 0.5
-        if are_ids or may_be_people(heading, sizes):
-            self.levels |= _numbered(sizes.index, "group")
-            self._unnamed_covariates.add(heading)
-            return set()
-        self.levels |= _numbered(sizes.index[sizes < MIN_GROUP], "rare value")
-        return set(sizes.index[sizes >= MIN_GROUP])
+
+def _level_aliases(columns: list[LevelSizes], ids: set[str]) -> tuple[dict[str, str], set[str]]:
+    """The aliases of donors and of rare levels, and the columns whose levels may be donors.
+
+    A name has one alias in every column, so that tables can still be joined. A rare level keeps its
+    name if that is common in another column. A donor's name, or an id, is kept only if another
+    column gives it to more people than one donor could be, or if it is a short number there.
+    """
+    numbered_by_fit = _numbered(range(MAX_LEVELS), "group").values()
+    tallies = [
+        (heading, sizes.drop([RARE, "", *numbered_by_fit], errors="ignore"))
+        for heading, sizes, _ in columns
+    ]
+    personal = {
+        heading
+        for heading, sizes in tallies
+        if may_be_people(heading, sizes) or (len(sizes) > 2 and sizes.index.isin(ids).mean() > 0.5)
+    }
+    others = [sizes for heading, sizes in tallies if heading not in personal]
+    largest: dict[str, int] = {}
+    for name, size in (level for sizes in others for level in sizes.items()):
+        largest[name] = max(size, largest.get(name, 0))
+
+    def is_public(name: str) -> bool:
+        return largest.get(name, 0) >= (MIN_GROUP if _is_code(name) else NAMED_SIZE)
+
+    candidates = [name for heading, sizes in tallies if heading in personal for name in sizes.index]
+    candidates += [name for name in largest if name in ids]
+    donors = _numbered((name for name in candidates if not is_public(name)), "group")
+    rare = [name for name, size in largest.items() if size < MIN_GROUP and name not in donors]
+    personal |= {heading for heading, sizes in tallies if sizes.index.isin(list(donors)).any()}
+    return donors | _numbered(rare, "rare value"), personal
+
+
+def _is_code(name: object) -> bool:
+    return str(name).isdigit() and len(str(name)) <= _MAX_CODE_DIGITS
 
 
 def _declared_tables(
@@ -168,11 +203,12 @@ def _declared_tables(
 
 
 def _with_role(table: pd.DataFrame, declared: TableSchema, role: Role) -> list[str]:
-    return [c.name for c in declared.columns if c.role == role and c.name in table]
+    described = zip(table, declared.describe(table.columns), strict=True)
+    return [heading for heading, column in described if column and column.role == role]
 
 
 def _numbered(names: Iterable[Any], noun: str) -> dict[Any, str]:
-    return {name: f"{noun} {number}" for number, name in enumerate(names, 1)}
+    return {name: f"{noun} {number}" for number, name in enumerate(dict.fromkeys(names), 1)}
 
 
 def _replaced(value: Any, aliases: dict[str, str]) -> Any:
@@ -184,15 +220,16 @@ def _replaced(value: Any, aliases: dict[str, str]) -> Any:
     return aliases.get(value, value) if isinstance(value, str) else value
 
 
-def _dropped_names(result: ResultData, masks: Masks) -> pd.Series:
+def _dropped_names(result: ResultData, masks: Masks, options: Sequence[type[Options]]) -> pd.Series:
     """Only features and columns are named, and the indicator `doctor=Smith` only by its column.
 
     Where a file has its features in rows, a column that the user left out is a person.
     """
-    dropped, ignored = result[DROPPED], result.settings.get("ignore_columns")
-    people = {*masks.people, *result.withheld(flag("ignore_columns"))}
-    people |= set(ignored) if isinstance(ignored, list) else set()  # as format 1 kept them
-    named = dropped["kind"].isin(["feature", "column"]) & ~dropped["name"].isin(people)
+    dropped, people = result[DROPPED], {*masks.people, *masks.ids, *result.get(WITHHELD)["value"]}
+    for name, spec in (item for one in options for item in one.declared().items()):
+        if spec.withheld and isinstance(result.settings.get(name), list):  # as in format 1
+            people |= set(result.settings[name])
+    named = dropped["kind"].isin(_NAMED_KINDS) & ~dropped["name"].isin(people)
     return dropped["name"].where(named, "").map(lambda name: name.partition("=")[0])
 
 
