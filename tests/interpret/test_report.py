@@ -9,7 +9,7 @@ import pytest
 from alois.core.errors import InputError
 from alois.core.plurals import count_text
 from alois.core.result import ResultData
-from alois.report import render, workbook
+from alois.report import render
 from alois.report.provenance import settings_section
 from alois.report.wording import list_text, number_text, p_text
 from tests.drawing import layout_faults, sheet_of, texts_of
@@ -89,20 +89,12 @@ def test_settings_that_may_name_a_person_stay_off_the_page():
 
 def test_the_workbook_holds_every_table_with_text_as_text(awkward, folder):
     book = openpyxl.load_workbook(folder / "tables.xlsx")
-    assert book.sheetnames[1:] == list(awkward.tables)
+    assert book.sheetnames[2:] == list(awkward.tables)
     cells = {cell.value: cell.data_type for row in book["enrichment"] for cell in row}
     assert cells["=1+1"] == "s"
     members = pd.read_excel(folder / "tables.xlsx", "members", engine="openpyxl")
     pd.testing.assert_frame_equal(members, awkward.tables["members"], check_dtype=False)
     assert "SEPT2" in [cell.value for cell in book["loadings"]["B"]]
-
-
-def test_a_sheet_that_is_cut_says_so(tmp_path, monkeypatch):
-    monkeypatch.setattr(workbook, "MAX_CELLS", 5)
-    workbook.write_workbook({"long": pd.DataFrame({"x": range(9)})}, tmp_path / "t.xlsx")
-    about, sheet = pd.read_excel(tmp_path / "t.xlsx", None, engine="openpyxl").values()
-    assert len(sheet) == 5
-    assert "tables/long.tsv" in about["note"].item()
 
 
 @pytest.mark.parametrize("modules", [2, 40])

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,30 +18,32 @@ from alois.report.workbook import write_workbook
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_MM = 25.4  # to the inch
+_MM_PER_INCH = 25.4
 
 
 def plots(content: Outline) -> dict[str, Plot]:
+    """Every plot of an outline, by its name."""
     return {plot.name: plot for plot in _plots_in(content.sections)}
 
 
 def find_plot(content: Outline, name: str) -> Plot:
-    """By its name, or by that of its file."""
+    """The plot that has this name, or whose file has."""
     known = plots(content)
     known_files = {stem: plot for plot, stem in _stems(known.values()).items()}
-    if found := known.get(name) or known_files.get(name):
-        return found
+    if plot := known.get(name) or known_files.get(name):
+        return plot
     raise InputError(f"There is no figure '{name}'. This result has {a_few(known, 40)}.")
 
 
 def layout_for(content: Outline, width: float | None = None) -> Layout:
-    """For the page, or for print at a width in millimetres."""
+    """The layout for the page, or for print at a width in millimetres."""
     if width is None:
         return Layout(content.colors)
-    return Layout(content.colors, width / _MM / PRINT_SCALE, for_print=True)
+    return Layout(content.colors, width / _MM_PER_INCH / PRINT_SCALE, for_print=True)
 
 
 def draw(plot: Plot, layout: Layout, font: str | None = None) -> "Figure":
+    """The plot as a Matplotlib figure."""
     # Matplotlib takes longer to import than a whole report does to write, so it loads on use.
     from alois.report.drawing.paper import as_figure
 
@@ -60,18 +61,13 @@ def notebook_html(result: ResultData, shown: PublicResult, content: Outline) -> 
 
 def write_report(result: ResultData, shown: PublicResult, content: Outline, folder: Path) -> None:
     """Write report.html, figures/ and tables.xlsx into a folder that exists."""
-    # The workbook's work is mostly outside Python, so it overlaps the drawing. It has frames of
-    # its own, as pandas does not promise that one can be read from two threads.
-    tables = {name: table.copy(deep=False) for name, table in result.tables.items()}
-    with ThreadPoolExecutor(1) as pool:
-        workbook = pool.submit(write_workbook, tables, folder / "tables.xlsx")
-        pictures = _pictures(content, _plots_in(content.sections))
-        (folder / "figures").mkdir(exist_ok=True)
-        for picture in pictures.values():
-            (folder / "figures" / picture.file).write_text(picture.svg, "utf-8", newline="\n")
-        html = page(shown, content, pictures)
-        (folder / "report.html").write_text(html, "utf-8", errors="replace", newline="\n")
-        workbook.result()
+    pictures = _pictures(content, _plots_in(content.sections))
+    (folder / "figures").mkdir(exist_ok=True)
+    for picture in pictures.values():
+        (folder / "figures" / picture.file).write_text(picture.svg, "utf-8", newline="\n")
+    html = page(shown, content, pictures)
+    (folder / "report.html").write_text(html, "utf-8", errors="replace", newline="\n")
+    write_workbook(result.tables, shown.schema, folder / "tables.xlsx")
 
 
 def write_for_print(
@@ -111,7 +107,7 @@ def _pictures(content: Outline, chosen: Iterable[Plot]) -> dict[Plot, Picture]:
 
 
 def _stems(chosen: Iterable[Plot]) -> dict[Plot, str]:
-    """Names hold users' text, and some file systems do not tell cases apart."""
+    """A file name for each plot. Names hold users' text, and some file systems ignore case."""
     stems, taken = {}, set()
     for plot in chosen:
         stem = re.sub(r"[^A-Za-z0-9_-]+", "_", plot.name).strip("_-")[:80] or "figure"
