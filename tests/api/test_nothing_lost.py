@@ -1,3 +1,5 @@
+import errno
+import os
 import re
 import shutil
 import subprocess
@@ -51,6 +53,23 @@ def test_a_second_run_on_the_same_output_is_refused_at_the_start(tmp_path):
             with pytest.raises(alois.InputError, match="Another run"):
                 alois.modules(VIEWS, output=tmp_path / "out")
     assert not any(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("code", [errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP])
+def test_a_file_system_without_locks_admits_one_run_at_a_time(code, result, tmp_path, monkeypatch):
+    def refuse(*_):
+        raise OSError(code, os.strerror(code))
+
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", refuse)
+    destination = Destination(tmp_path / "out")
+    with destination.reserved():
+        for _ in range(2):
+            with pytest.raises(alois.InputError, match=r"Another run.*delete '.*lock'"):
+                alois.modules(VIEWS, output=tmp_path / "out")
+    assert not any(tmp_path.iterdir())
+    with destination.reserved():
+        result.save(tmp_path / "out", report=False)
+    assert [path.name for path in tmp_path.iterdir()] == ["out"]
 
 
 def test_a_loop_of_links_gets_a_plain_message(tmp_path):

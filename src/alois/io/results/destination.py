@@ -1,5 +1,6 @@
 """An output folder that is written whole or not at all, and never at the cost of other files."""
 
+import errno
 import os
 import shutil
 import tempfile
@@ -7,13 +8,15 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, SoftFileLock, Timeout
 
 from alois.core.errors import InputError, a_few
 from alois.io.results.fingerprints import hash_file
 from alois.io.results.folder import MANIFEST, hash_folder, read_manifest, write_manifest
 
 _DESKTOP_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
+# How a file system without locks refuses one: Lustre, say, or NFS without a lock daemon.
+_NO_FILE_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
 
 
 class Destination:
@@ -45,7 +48,7 @@ class Destination:
             tempfile.TemporaryFile(dir=nearest).close()
 
     def spare(self, inputs: Iterable[object]) -> None:
-        """The output replaces all that is in its folder, so no input may be there."""
+        """Refuse an input inside the output folder, all of which the result replaces."""
         for path in (source for source in inputs if isinstance(source, Path)):
             with self._plain_errors():
                 inside = path.resolve().is_relative_to(self._target)
@@ -57,25 +60,39 @@ class Destination:
 
     @contextmanager
     def reserved(self) -> Iterator[None]:
-        """Keep a second run from the same output. The system frees the lock of a killed run."""
+        """Keep a second run from the same output.
+
+        The system frees the lock of a killed run. Where it has no locks, a file's existence is one.
+        """
         self.open_work_folder()
-        lock = FileLock(self._work / "lock")
+        with self._plain_errors():
+            try:
+                lock = self._locked(FileLock(self._work / "lock", fallback_to_soft=False))
+            except OSError as error:
+                if error.errno not in _NO_FILE_LOCKS:
+                    raise
+                lock = self._locked(SoftFileLock(self._work / "soft-lock"))
         try:
-            with self._plain_errors():
-                try:
-                    lock.acquire(blocking=False)
-                except Timeout:
-                    raise InputError(
-                        f"Another run is writing to '{self.path}'. Wait, or choose another folder."
-                    ) from None
             yield
         finally:
-            if lock.is_locked:
-                Path(lock.lock_file).unlink(missing_ok=True)
-                lock.release()
-                self.tidy()
+            (self._work / "lock").unlink(missing_ok=True)
+            lock.release()
+            self.tidy()
+
+    def _locked(self, lock: BaseFileLock) -> BaseFileLock:
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            advice = "Wait, or choose another folder."
+            if isinstance(
+                lock, SoftFileLock
+            ):  # it outlives a run that was killed on another machine
+                advice += f" If that run has ended, delete '{lock.lock_file}'."
+            raise InputError(f"Another run is writing to '{self.path}'. {advice}") from None
+        return lock
 
     def open_work_folder(self) -> None:
+        """Make the hidden work folder, and refuse checkpoints that others could have written."""
         with self._plain_errors():
             self._work.mkdir(mode=0o700, parents=True, exist_ok=True)
             status = self._work.lstat()
