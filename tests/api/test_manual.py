@@ -11,6 +11,7 @@ import pytest
 import alois
 from alois.analyses import ANALYSES
 from tests.drawing import layout_faults
+from tests.reports import outline_of
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -47,7 +48,7 @@ def test_no_page_or_figure_of_the_demo_holds_a_participant_id(demo):
 @pytest.mark.parametrize("name", ANALYSES)
 def test_no_figure_of_the_demo_is_clipped_or_crowded_at_any_width(demo, name):
     result = demo[1][name]
-    assert layout_faults(result, ANALYSES[name].report(result)) == {}
+    assert layout_faults(result, outline_of(result)) == {}
 
 
 def test_the_demo_overwrites_no_file_of_the_users(tmp_path, command):
@@ -72,9 +73,15 @@ def test_the_examples_run(page, demo, command, tmp_path, monkeypatch):
             assert status == 0, printed
 
 
-def test_the_reference_is_current():
+@pytest.mark.parametrize("name", ["reference.md", "tables.md"])
+def test_the_reference_is_current(name):
     tool = runpy.run_path(str(ROOT / "tools" / "write_reference.py"))
-    assert tool["PAGE"].read_text("utf-8") == tool["reference"](), "run tools/write_reference.py"
+    written = (ROOT / "docs" / name).read_text("utf-8")
+    assert written == tool["PAGES"][name](), "run tools/write_reference.py"
+
+
+def test_the_citation_gives_this_version():
+    assert f"\nversion: {alois.__version__}\n" in (ROOT / "CITATION.cff").read_text("utf-8")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: f"{page.parent.name}/{page.stem}")
