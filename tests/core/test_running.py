@@ -151,7 +151,7 @@ def test_workers_read_their_own_snps_if_they_see_the_file(cluster, tmp_path, mon
     options = partial(ModulesOptions, views, restarts=1, permutations=19)
     expected, reads, scanning = run(analyse, options()), [], [False]
     if not seen:
-        monkeypatch.setattr("alois.core.parallel.runner.see_alike", lambda *given: False)
+        monkeypatch.setattr("alois.core.parallel.runner.workers_share", lambda *given: False)
     correlations = Scan.correlations
     # Only this process is patched.
     monkeypatch.setattr(

@@ -119,7 +119,7 @@ def test_text_fits_its_room_and_stays_text(text, room):
 @given(st.floats(-1e7, 1e7), st.floats(1e-4, 1e7), st.floats(1, 8))
 def test_ticks_are_distinct_and_say_where_they_stand(low, span, inches):
     axis = Axis((low, low + span))
-    ticks = axis.marked(scale := axis.scale(0, inches), upright=False)
+    ticks = axis.marked(scale := axis.scale(0, inches), vertical=False)
     assert len(ticks) >= 2
     read = [float(text.replace(",", "")) for text in ticks.values()]
     np.testing.assert_allclose(scale(read), scale(list(ticks)), atol=1e-3)

@@ -13,6 +13,7 @@ from alois.core.result import ResultData
 
 
 def analyse(options: AnyApplyOptions, ledger: Ledger, runner: Runner) -> ResultData:
+    """Hand the saved model and the new inputs to the analysis that made the model."""
     saved = options.result
     if isinstance(saved, Path):
         saved = open_result(saved, model_only=True)
@@ -20,15 +21,15 @@ def analyse(options: AnyApplyOptions, ledger: Ledger, runner: Runner) -> ResultD
         raise InputError("apply takes the result of an analysis, or its folder.")
     if saved.applied:
         raise InputError("That result came from `apply`. Give the result of the analysis itself.")
-    own = options.for_analysis(saved.analysis)
+    chosen = options.for_analysis(saved.analysis)
     # The fit's codes hold too, as a few new people could not show them.
     fitted = {name: tuple(codes) for name, codes in saved.settings.get("missing_codes", {}).items()}
-    own.missing_codes = fitted | own.missing_codes  # type: ignore[attr-defined]
+    chosen.missing_codes = fitted | chosen.missing_codes  # type: ignore[attr-defined]
     ledger.step("saved_model", version=saved.versions.get("alois", ""))
-    found: ResultData = ANALYSES[saved.analysis].apply(saved, own, ledger, runner)
-    found.applied = True
-    found.settings = own.settings() | found.settings
-    return found
+    result: ResultData = ANALYSES[saved.analysis].apply(saved, chosen, ledger, runner)
+    result.applied = True
+    result.settings = chosen.settings() | result.settings
+    return result
 
 
 apply = analysis_function("apply", AnyApplyOptions, analyse)

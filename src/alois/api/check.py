@@ -25,18 +25,21 @@ from alois.prepare.outliers import OutlierRules
 
 
 def inspect_inputs(options: CheckOptions) -> Inspection:
+    """Read the inputs by the first analysis that claims them, or else as views."""
     ledger = Ledger()
     claims = (one.check(options, ledger) for one in ANALYSES.values() if one.check)
     if claimed := next(filter(None, claims), None):
-        found: Inspection = claimed
+        inspection: Inspection = claimed
     elif options.data or options.view:
-        found = _views(parsers.named_sources(options.data) | dict(options.view), options, ledger)
+        inspection = _views(
+            parsers.named_sources(options.data) | dict(options.view), options, ledger
+        )
     elif options.samples is not None:
-        found = _samples_alone(options, ledger)
+        inspection = _samples_alone(options, ledger)
     else:
         raise InputError("Give the inputs to check, as you would give them to the analysis.")
-    found.dropped, found.notes = ledger.dropped(), ledger.notes
-    return found
+    inspection.dropped, inspection.notes = ledger.dropped(), ledger.notes
+    return inspection
 
 
 def _views(views: Mapping[str, Source], options: CheckOptions, ledger: Ledger) -> Inspection:

@@ -29,7 +29,7 @@ class Result(ResultData):
     Each table is a data frame: `result.tables["scores"]`, `result["scores"]` or `result.scores`.
     """
 
-    # `--no-report` never needs `report`, so that loads on use.
+    # The code that draws is imported on use, so that `--no-report` never loads it.
 
     def save(self, folder: Path | str, *, overwrite: bool = False, report: bool = True) -> Path:
         """Write the result folder, whole or not at all."""

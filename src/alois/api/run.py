@@ -6,7 +6,6 @@ import json
 import platform
 import textwrap
 from collections.abc import Callable
-from dataclasses import fields
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
@@ -67,18 +66,18 @@ def _run(
         if destination:
             runner.checkpoints = Checkpoints(destination.checkpoints, _fingerprint(provenance))
         try:
-            found = analyse(options, ledger, runner)
-            found.require_finite(analysis_of(found).schema.load().tables)
+            data = analyse(options, ledger, runner)
+            data.require_finite(analysis_of(data).schema.load().tables)
         except (InputError, NumericalError):
             if runner.checkpoints:
                 runner.checkpoints.discard()
             raise
-    found[DROPPED] = ledger.dropped()
+    data[DROPPED] = ledger.dropped()
     # An analysis may record the settings that it really used, such as those of a known layout.
-    provenance["settings"] |= found.settings
-    _withhold_people(found, provenance["settings"], options)
-    found.notes, found.public_notes, found.steps = ledger.notes, ledger.public_notes, ledger.steps
-    result = Result(**vars(as_saved(found)) | provenance)
+    provenance["settings"] |= data.settings
+    _withhold_people(data, provenance["settings"], options)
+    data.notes, data.public_notes, data.steps = ledger.notes, ledger.public_notes, ledger.steps
+    result = Result(**vars(as_saved(data)) | provenance)
     if destination:
         with runner.step("Writing the result"):
             result.save(destination.path, overwrite=options.overwrite, report=not options.no_report)
@@ -89,7 +88,7 @@ def python_function(
     name: str, options_class: Callable[Keywords, Chosen], act: Callable[[Chosen], Returned]
 ) -> Callable[Keywords, Returned]:
     """A function whose arguments, defaults and help are those of an options class."""
-    specs = {f.name: f.metadata["option"] for f in fields(options_class)}  # type: ignore[arg-type]
+    specs = options_class.declared()  # type: ignore[attr-defined]
     singular = {spec.plural: keyword for keyword, spec in specs.items() if spec.plural}
 
     def function(*args: Keywords.args, **kwargs: Keywords.kwargs) -> Returned:
@@ -112,14 +111,15 @@ def python_function(
 def analysis_function(
     name: str, options_class: Callable[Keywords, ChosenRun], analyse: Analyse[ChosenRun]
 ) -> Callable[Keywords, Result]:
+    """The public function of an analysis, such as `alois.modules`."""
     return python_function(name, options_class, lambda options: run(analyse, options))
 
 
-def _withhold_people(found: ResultData, settings: dict[str, Any], options: Options) -> None:
+def _withhold_people(data: ResultData, settings: dict[str, Any], options: Options) -> None:
     """Move lists that may name people from the settings to the table `withheld`."""
     for name, spec in options.declared().items():
         if spec.withheld and isinstance(values := settings.get(name), list) and values:
-            found.withhold(flag(name), values)
+            data.withhold(flag(name), values)
             settings[name] = f"{len(values)} given; see the table {WITHHELD.name}"
 
 

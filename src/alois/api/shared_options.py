@@ -41,12 +41,12 @@ def _apply_flags() -> Any:
 
 
 def _check_flags() -> Any:
-    """So that `check` can stand in for an analysis's name on a line that is otherwise unchanged."""
-    own = {entry.name for c in (ReadingOptions, InterpretationOptions) for entry in fields(c)}
+    """Every analysis's options, so that `check` can replace its name on an unchanged line."""
+    common = {entry.name for c in (ReadingOptions, InterpretationOptions) for entry in fields(c)}
     borrowed = {}
     for analysis, declared in ANALYSES.items():
         for entry in fields(declared.options):
-            if entry.name in own | {"view", "samples"} or entry.metadata["option"].positional:
+            if entry.name in common | {"view", "samples"} or entry.metadata["option"].positional:
                 continue
             if entry.name in declared.checked.split():
                 borrowed[entry.name] = _borrowed(entry, f"As in `alois {analysis}`.")
@@ -64,16 +64,16 @@ class AnyApplyOptions(ApplyFlags):
     """Use a saved model on new people. Give the inputs as you gave them to the analysis."""
 
     def for_analysis(self, analysis: str) -> ApplyOptions:
-        """Refuses an option that this analysis does not take, rather than ignore it."""
-        own_class = ANALYSES[analysis].apply_options
-        own, given = {entry.name: entry for entry in fields(own_class)}, self.given()
-        for name in sorted(given.keys() - own.keys()):
+        """The analysis's own options. One that it does not take is refused, not ignored."""
+        options_class = ANALYSES[analysis].apply_options
+        taken, given = {entry.name: entry for entry in fields(options_class)}, self.given()
+        for name in sorted(given.keys() - taken.keys()):
             what = "file after its folder" if name == "data" else flag(name)
-            raise InputError(f"A {analysis} model takes no {what}. {own_class.USAGE}")
-        for name, entry in own.items():
+            raise InputError(f"A {analysis} model takes no {what}. {options_class.USAGE}")
+        for name, entry in taken.items():
             if name not in given and entry.default is entry.default_factory is MISSING:
-                raise InputError(f"This is a {analysis} model. {own_class.USAGE}")
-        return own_class(**given)
+                raise InputError(f"This is a {analysis} model. {options_class.USAGE}")
+        return options_class(**given)
 
 
 @dataclass

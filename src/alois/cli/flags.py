@@ -20,8 +20,8 @@ def parameters(options_class: type[Options]) -> list[click.Parameter]:
 
 
 def describe_arguments(options_class: type[Options]) -> str:
-    """Click has no help for positional arguments, so theirs joins the command's."""
-    specs = [entry.metadata["option"] for entry in fields(options_class)]
+    """The help of positional arguments, for the command's own, since Click gives them none."""
+    specs = options_class.declared().values()
     return "".join(f"\n\n{spec.metavar}: {spec.help}" for spec in specs if spec.positional)
 
 

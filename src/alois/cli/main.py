@@ -129,6 +129,7 @@ def completion(shell: str) -> None:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    """Run a command, and turn each expected error into a message and an exit status."""
     try:
         cli.main(arguments, prog_name="alois", standalone_mode=False)
     except click.ClickException as error:

@@ -11,7 +11,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from alois.core.parallel import WHOLE_RUN
 
 QUIET_SECONDS = 30  # between a log's lines on one step; nor is a shorter wait worth an estimate
-_TELLING = 0.02  # the share of the work from which its pace says anything
+_MIN_TIMED_SHARE = 0.02  # of the work; less says too little of how long the rest will take
 
 
 @dataclass
@@ -20,8 +20,8 @@ class _Pace:
     started: float = field(default_factory=lambda: time.monotonic())
     end: float = 0.0
 
-    def note(self, done: int, total: int) -> None:
-        if done - self.first > _TELLING * total:
+    def update(self, done: int, total: int) -> None:
+        if done - self.first > _MIN_TIMED_SHARE * total:
             now = time.monotonic()
             self.end = now + (now - self.started) * (total - done) / (done - self.first)
 
@@ -33,6 +33,7 @@ class _Pace:
 
 @contextmanager
 def progress_bars() -> Iterator[Callable[[str, int, int], None]]:
+    """Yield the function that shows progress, given a step's label, pieces done and total."""
     console = Console(stderr=True)
     label_column = TextColumn("{task.description}", markup=False)
     left = TextColumn("{task.fields[pace].left}", markup=False)
@@ -45,13 +46,13 @@ def progress_bars() -> Iterator[Callable[[str, int, int], None]]:
         if new := label not in tasks:
             paces[label] = _Pace(done)
             tasks[label] = bars.add_task(label, total=total, pace=paces[label])
-        paces[label].note(done, total)
+        paces[label].update(done, total)
         bars.update(tasks[label], completed=done, total=total)
         due = new or (done < total and time.monotonic() - logged > QUIET_SECONDS)
         if bars.disable and due and label != WHOLE_RUN:
             count = f"{'resuming: ' * new}{done} of {total} are done" * bool(done)
-            said = "; ".join(filter(None, [count, paces.get(WHOLE_RUN, paces[label]).left]))
-            console.out(f"{label} ({said})" if said else label, highlight=False)
+            details = "; ".join(filter(None, [count, paces.get(WHOLE_RUN, paces[label]).left]))
+            console.out(f"{label} ({details})" if details else label, highlight=False)
             logged = time.monotonic()
 
     with bars if console.is_terminal else nullcontext():

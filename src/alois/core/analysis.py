@@ -24,6 +24,7 @@ class Lazy:
         return resolve_name(self.name)
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        """Import the function, and call it."""
         return self.load()(*arguments, **keywords)
 
 

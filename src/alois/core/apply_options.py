@@ -9,6 +9,8 @@ from alois.core.options import REQUIRED, RunOptions, Source, file_option
 
 @dataclass
 class ApplyOptions(RunOptions):
+    """The saved result that is to be applied."""
+
     USAGE: ClassVar[str] = ""  # how to give the new data, for a message
 
     result: Source = file_option(

@@ -19,6 +19,7 @@ class NumericalError(ArithmeticError):
 
 
 def require_finite(what: str, *arrays: object) -> None:
+    """Raise `NumericalError` if any array holds NaN or an infinity."""
     import numpy as np  # not at the top, so that `alois --help` stays instant
 
     if not all(np.isfinite(np.asarray(array)).all() for array in arrays):

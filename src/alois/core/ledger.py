@@ -30,7 +30,7 @@ DROPPED = TableSchema(
 
 @dataclass
 class Ledger:
-    """Notes, steps and reasons are shown in the report, so they never hold a participant's id."""
+    """A run's notes, steps and omissions. All but the names dropped appear in the report."""
 
     notes: list[str] = field(default_factory=list)
     public_notes: list[str] = field(default_factory=list)
@@ -62,7 +62,7 @@ class Ledger:
             views.append(view)
 
     def drop(self, kind: Kind, source: str, names: Iterable[object], reason: str) -> None:
-        """`source` is a view's name or an input's role, so that file names shape no table."""
+        """Record what was left out. `source` is a view's name or an input's role, never a file."""
         self._dropped += [(kind, source, str(name), reason) for name in names]
 
     def listed(self, kind: Kind, source: str) -> list[str]:

@@ -10,7 +10,7 @@ Model = TypeVar("Model")
 
 
 def as_arrays(model: object, prefix: str = "") -> dict[str, np.ndarray]:
-    """Under names such as `default.forest.threshold`."""
+    """The model's arrays, under names such as `default.forest.threshold`."""
     arrays: dict[str, np.ndarray] = {}
     for name, kind in get_type_hints(type(model)).items():
         part = getattr(model, name)
@@ -22,7 +22,7 @@ def as_arrays(model: object, prefix: str = "") -> dict[str, np.ndarray]:
 
 
 def from_arrays(model: type[Model], arrays: Mapping[str, np.ndarray], prefix: str = "") -> Model:
-    """The classes come from this code's own annotations, never from the file."""
+    """Rebuild a model. Its classes come from this code's annotations, never from the file."""
     parts = {
         name: from_arrays(kind, arrays, f"{prefix}{name}.")
         if _has_parts(kind)

@@ -36,6 +36,7 @@ class Option:
 
     @property
     def names_covariates(self) -> bool:
+        """Whether the option names columns that the analysis uses."""
         return (self.metavar or "").startswith("COL") and not self.reads
 
 
@@ -54,6 +55,7 @@ def file_option(default: Any, help: str, parse: parsers.Parser = parsers.files, 
 
 
 def flag(name: str) -> str:
+    """An option's name on the command line."""
     return "--" + name.replace("_", "-")
 
 
@@ -79,17 +81,17 @@ class Options:
 
     def inputs(self) -> dict[str, Source]:
         """Every file or frame that was given, under a label such as `view:mri`."""
-        found: dict[str, Source] = {}
+        sources: dict[str, Source] = {}
         for name, spec, value in self._all():
             if not spec.is_input or value is None:
                 continue
             if spec.repeat and isinstance(value, tuple):
                 value = dict(enumerate(value, 1))
             if spec.repeat:
-                found |= {f"{name}:{key}": item for key, item in value.items()}
+                sources |= {f"{name}:{key}": item for key, item in value.items()}
             else:
-                found[name] = value
-        return found
+                sources[name] = value
+        return sources
 
     def given(self) -> dict[str, Any]:
         """The options that have a value. An unused repeatable flag is an empty tuple."""
@@ -111,6 +113,7 @@ class Options:
         return names | {name.partition(":")[2] for name in names if ":" in name}
 
     def id_columns(self) -> set[str]:
+        """The columns that options declare to hold ids."""
         return {value for _, spec, value in self._all() if spec.names_ids and value}
 
     @classmethod
@@ -124,6 +127,8 @@ class Options:
 
 @dataclass(kw_only=True)
 class RunOptions(Options):
+    """The options of every command that runs an analysis."""
+
     output: Path | str | None = option(
         None,
         "Folder to write the result to.",

@@ -17,13 +17,14 @@ def source(value: Any) -> Any:
 
 def files(value: Any) -> Any:
     """One source, or a tuple of several: a list, `a.csv,b.csv`, or a pattern such as `chr*.bed`."""
-    found = sources(value) if isinstance(value, list | tuple | str | os.PathLike) else (value,)
-    if not found:
+    given = sources(value) if isinstance(value, list | tuple | str | os.PathLike) else (value,)
+    if not given:
         raise ValueError("at least one file")
-    return found if len(found) > 1 else found[0]
+    return given if len(given) > 1 else given[0]
 
 
 def sources(value: Any) -> tuple[Any, ...]:
+    """Every source, with patterns and lists of files expanded."""
     return tuple(one for item in _items(value) for one in _expanded(source(item)))
 
 
@@ -34,11 +35,11 @@ def _expanded(item: Any) -> list[Any]:
     matches = [sorted(map(Path, glob.glob(str(part)))) for part in parts]
     if not any(matches) and not any(os.path.exists(f"{part}.bed") for part in parts):
         return [item]
-    return [one for part, found in zip(parts, matches, strict=True) for one in found or [part]]
+    return [one for part, paths in zip(parts, matches, strict=True) for one in paths or [part]]
 
 
 def names(value: Any) -> tuple[str, ...]:
-    """`"a,b"` or `["a", "b"]`."""
+    """Distinct names, from `"a,b"` or `["a", "b"]`."""
     parts = value.split(",") if isinstance(value, str) else value
     stripped = tuple(str(part).strip() for part in parts if str(part).strip())
     if len(set(stripped)) < len(stripped):
@@ -47,6 +48,8 @@ def names(value: Any) -> tuple[str, ...]:
 
 
 def whole(low: int, high: int) -> Parser:
+    """A parser of whole numbers from `low` to `high`."""
+
     def parse(value: Any) -> int:
         parsed = _number(value)
         if not (low <= parsed <= high and parsed.is_integer()):
@@ -57,6 +60,8 @@ def whole(low: int, high: int) -> Parser:
 
 
 def number(low: float = -math.inf, high: float = math.inf) -> Parser:
+    """A parser of finite numbers from `low` to `high`."""
+
     def parse(value: Any) -> float:
         parsed = _number(value)
         if not (low <= parsed <= high and math.isfinite(parsed)):
@@ -69,6 +74,8 @@ def number(low: float = -math.inf, high: float = math.inf) -> Parser:
 
 
 def one_of(choices: tuple[str, ...]) -> Parser:
+    """A parser that takes only these words."""
+
     def parse(value: Any) -> str:
         if value not in choices:
             raise ValueError("one of " + ", ".join(choices))
@@ -78,13 +85,15 @@ def one_of(choices: tuple[str, ...]) -> Parser:
 
 
 def several(parse_one: Parser) -> Parser:
-    """`"6,12"`, `[6, 12]` or `6`, each item through `parse_one`."""
+    """A parser of `"6,12"`, `[6, 12]` or `6`, which passes each item to `parse_one`."""
     return lambda value: tuple(
         map(parse_one, names(value) if isinstance(value, str) else _items(value))
     )
 
 
 def auto_or(parse_other: Parser) -> Parser:
+    """A parser that takes `auto`, and passes anything else to `parse_other`."""
+
     def parse(value: Any) -> Any:
         try:
             return "auto" if str(value).lower() == "auto" else parse_other(value)
@@ -95,7 +104,7 @@ def auto_or(parse_other: Parser) -> Parser:
 
 
 def named(parse_value: Parser) -> Parser:
-    """`["name=value", ...]` or `{"name": value}`, each value through `parse_value`."""
+    """A parser of `["name=value", ...]` or `{"name": value}`, with `parse_value` for values."""
 
     def parse(value: Any) -> dict[str, Any]:
         pairs = value.items() if isinstance(value, dict) else map(_split, _items(value))

@@ -26,7 +26,7 @@ class Plot:
 
 @dataclass(frozen=True)
 class Table:
-    """`source` names the result's table. Past `limit` the page cuts the rows, and says so."""
+    """A table on the page. It is cut after `limit` rows, and `source` names its whole file."""
 
     rows: pd.DataFrame
     caption: str
@@ -36,7 +36,7 @@ class Table:
 
 @dataclass(frozen=True)
 class Section:
-    """A string among the blocks is a paragraph. No two sections of a page have one title."""
+    """A titled run of blocks, among which a string is a paragraph. Titles are unique."""
 
     title: str
     blocks: Sequence["Block"]
@@ -49,11 +49,15 @@ OPEN_CARDS = 6  # any further ones are folded away
 
 
 class Badge(NamedTuple):
+    """A short verdict on a card. Its tone sets its colour."""
+
     text: str
     tone: Literal["good", "doubt", "plain"] = "plain"
 
 
 class Member(NamedTuple):
+    """A feature of a module, as a card names it."""
+
     name: str
     direction: str = ""  # up, down or none
     detail: str = ""

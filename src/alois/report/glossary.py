@@ -16,10 +16,10 @@ _AS_SPACES = str.maketrans(dict.fromkeys("(),;:'", " "))
 
 def terms_in(content: Outline) -> list[Term]:
     """Those of the outline's own terms, and of the common ones, that its findings or cards use."""
-    said = [*content.findings]
+    phrases = [*content.findings]
     for card in content.cards:
-        said += [card.name, card.key, *(badge.text for badge in card.badges)]
-        said += [" ".join(fact) for fact in card.facts] + ["member"] * bool(card.members)
-    text = " ".join(["", *said]).lower().translate(_AS_SPACES)
+        phrases += [card.name, card.key, *(badge.text for badge in card.badges)]
+        phrases += [" ".join(fact) for fact in card.facts] + ["member"] * bool(card.members)
+    text = " ".join(["", *phrases]).lower().translate(_AS_SPACES)
     terms = [*content.terms, *_COMMON]
     return [term for term in terms if any(f" {cue}" in text for cue in term.cues)]

@@ -1,7 +1,6 @@
 """The methods text: what a writer says of each step that the run recorded, and nothing else.
 
-A writer bears its step's name, and takes the result and the step's facts. Each module here lists
-its writers in `TOPICS`, and a topic is a paragraph.
+A package lists its writers as `Topics`, and each topic is a paragraph.
 """
 
 from typing import Any, Protocol, TypeAlias
@@ -10,23 +9,26 @@ from alois.core.result import ResultData
 
 
 class Writer(Protocol):
+    """A function that bears the name of a step."""
+
     __name__: str
 
-    def __call__(self, *args: Any, **facts: Any) -> str: ...
+    def __call__(self, *args: Any, **facts: Any) -> str:
+        """The step's sentences, given the result and the step's facts."""
 
 
 Topics: TypeAlias = dict[str, list[Writer]]
 
 
-def describe(result: ResultData, *known: Topics) -> list[str]:
-    """Paragraphs, in the order in which the steps ran."""
+def describe(result: ResultData, *topic_lists: Topics) -> list[str]:
+    """The paragraphs of the methods, in the order in which the steps ran."""
     if not result.steps:
         return ["The release that made this result did not record its steps.", _software(result)]
     writers = {
         write.__name__: (topic, write)
-        for topics in known
-        for topic, own in topics.items()
-        for write in own
+        for topics in topic_lists
+        for topic, functions in topics.items()
+        for write in functions
     }
     paragraphs: dict[str, list[str]] = {}
     for step in result.steps:

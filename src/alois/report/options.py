@@ -9,20 +9,20 @@ from alois.core import parsers
 from alois.core.errors import InputError
 from alois.core.options import REQUIRED, Options, flag, option
 
-COLUMNS = {"single": 89.0, "double": 183.0}  # millimetres
-_LIMITS = (80, 300)
+_WIDTHS = {"single": 89.0, "double": 183.0}  # millimetres, of a journal's columns
+_LIMITS = (80, 300)  # millimetres; labels do not fit in less
 
 
 def column_width(value: Any) -> float:
-    """In millimetres."""
+    """A figure's width in millimetres, from a number or from `single` or `double`."""
     try:
-        return COLUMNS.get(str(value).lower()) or parsers.number(*_LIMITS)(value)
+        return _WIDTHS.get(str(value).lower()) or parsers.number(*_LIMITS)(value)
     except ValueError:
         raise ValueError("single, double, or millimetres from {} to {}".format(*_LIMITS)) from None
 
 
 def _each(value: Any) -> tuple[str, ...]:
-    """Not split at commas, which a column's name may hold."""
+    """Names that are not split at commas, which a column's name may hold."""
     return tuple(dict.fromkeys([value] if isinstance(value, str) else value))
 
 
@@ -72,4 +72,4 @@ class ReportOptions(Options):
         if self.width or self.figure or self.font or self.dpi != ReportOptions.dpi:
             self.format = self.format or ("pdf", "png")
         if self.format:
-            self.width = self.width or (COLUMNS["double"],)
+            self.width = self.width or (_WIDTHS["double"],)

@@ -31,11 +31,13 @@ class Picture:
 
     @property
     def address(self) -> str:
+        """The SVG as a data URL."""
         # As an image, an SVG can run nothing and its styles cannot reach the page.
         return "data:image/svg+xml;base64," + base64.b64encode(self.svg.encode()).decode()
 
 
 def page(result: PublicResult, content: Outline, pictures: Mapping[Plot, Picture]) -> str:
+    """The whole of report.html."""
     assets = files("alois.report") / "assets"
     script = (assets / "page.js").read_text("utf-8")
     return _template("page.html").render(
@@ -61,6 +63,7 @@ def notebook_page(
     plots: Sequence[Plot],
     pictures: Mapping[Plot, Picture],
 ) -> str:
+    """The HTML by which a result shows itself in a notebook."""
     return _template("notebook.html").render(
         result=result, notes=shown.notes, content=content, plots=plots, pictures=pictures
     )

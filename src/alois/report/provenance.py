@@ -4,27 +4,29 @@ from typing import Any
 
 import pandas as pd
 
-from alois.core.result import ResultData
+from alois.core.ledger import DROPPED, KEPT
+from alois.design.cohort_table import COHORT
 from alois.report.blocks import Section, Table
-from alois.report.privacy import MIN_SUMMARISED, SMALL_COUNT
+from alois.report.privacy import MIN_SUMMARISED, SMALL_COUNT, PublicResult
 from alois.report.style import shorten
 from alois.report.wording import list_text
 
 
-def data_sections(result: ResultData) -> list[Section]:
+def data_sections(result: PublicResult) -> list[Section]:
+    """The sections on what was kept and dropped, and on the cohort."""
     kept = Section("Kept and dropped", _kept_and_dropped(result))
-    cohort = result.tables.get("cohort")
-    if cohort is None or cohort.empty:
+    if (cohort := result.get(COHORT)).empty:
         return [kept]
     caption = (
         "The cohort. Percentages are of those with a value. So that no one is singled out, a group "
         f"of under {MIN_SUMMARISED} is not described, and a count of one or two reads "
         f"{SMALL_COUNT}."
     )
-    return [kept, Section("Cohort", [Table(cohort, caption, "cohort")])]
+    return [kept, Section("Cohort", [Table(cohort, caption, COHORT.name)])]
 
 
-def settings_section(result: ResultData) -> Section:
+def settings_section(result: PublicResult) -> Section:
+    """The folded section of settings, hashes of the inputs, and versions."""
     settings = [(name, _setting_text(value)) for name, value in result.settings.items()]
     settings = [(name, shorten(text, 400)) for name, text in settings if text]
     tables = [
@@ -38,12 +40,11 @@ def settings_section(result: ResultData) -> Section:
     return Section("Settings", blocks, folded=True)
 
 
-def _kept_and_dropped(result: ResultData) -> list[str | Table]:
+def _kept_and_dropped(result: PublicResult) -> list[str | Table]:
     blocks: list[str | Table] = []
-    if "kept" in result.tables:
-        blocks.append(Table(result.tables["kept"], "What entered the analysis.", "kept"))
-    dropped = result.tables.get("dropped")
-    if dropped is None or dropped.empty:
+    if KEPT in result:
+        blocks.append(Table(result[KEPT], "What entered the analysis.", KEPT.name))
+    if (dropped := result.get(DROPPED)).empty:
         return [*blocks, "Nothing was dropped."]
     rows = [
         (kind, source, len(names), reason, list_text(list(filter(None, names)), 5))
@@ -52,7 +53,7 @@ def _kept_and_dropped(result: ResultData) -> list[str | Table]:
     counts = pd.DataFrame(rows, columns=["kind", "source", "dropped", "reason", "names"])
     if not counts["names"].any():
         counts = counts.drop(columns="names")
-    return [*blocks, Table(counts, "What was left out, and why.", "dropped")]
+    return [*blocks, Table(counts, "What was left out, and why.", DROPPED.name)]
 
 
 def _setting_text(value: Any) -> str:

@@ -40,19 +40,22 @@ def shades(ramp: str, values: ArrayLike | None = None) -> np.ndarray:
 
 
 def signed_shades(values: ArrayLike) -> np.ndarray:
-    """Blue at -1 and red at 1."""
+    """The RGB bytes of values from -1, which is blue, to 1, which is red."""
     return shades(DIVERGING, (np.asarray(values, dtype=float) + 1) / 2)
 
 
 def as_rgb(colors: list[str]) -> np.ndarray:
+    """Hexadecimal colours as rows of RGB bytes."""
     return np.frombuffer(bytes.fromhex("".join(colors).replace("#", "")), np.uint8).reshape(-1, 3)
 
 
 def as_hex(colors: np.ndarray) -> list[str]:
+    """Rows of RGB bytes as hexadecimal colours."""
     return ["#" + color.tobytes().hex().upper() for color in colors.astype(np.uint8)]
 
 
 def ink_on(color: np.ndarray) -> str:
+    """The colour of text that can be read on this background."""
     return WHITE if color @ (0.3, 0.59, 0.11) < 128 else INK
 
 

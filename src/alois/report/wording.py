@@ -19,7 +19,7 @@ def p_text(p: float | None) -> str:
 
 
 def stated(name: str, p: float | None) -> str:
-    """With its name: q = 0.0021, or q < 1e-300."""
+    """A p-value or q-value with its name: q = 0.0021, or q < 1e-300."""
     return f"{name} = {p_text(p)}".replace("= <", "< ")
 
 

@@ -19,6 +19,7 @@ class Checkpoints:
         self._folder = folder / fingerprint
 
     def finished(self, name: str) -> dict[int, Any]:
+        """The intact pieces of the step of this name, by their index."""
         pieces = {}
         for path in self._folder.glob(f"{_digest(name.encode())}.*"):
             _, index, digest = path.name.split(".")
@@ -28,6 +29,7 @@ class Checkpoints:
         return pieces
 
     def keep(self, name: str, index: int, piece: Any) -> None:
+        """Save one finished piece."""
         content = pickle.dumps(piece, pickle.HIGHEST_PROTOCOL)
         path = self._folder / f"{_digest(name.encode())}.{index}.{_digest(content)}"
         try:
@@ -39,6 +41,7 @@ class Checkpoints:
             ) from error
 
     def discard(self) -> None:
+        """Delete this run's pieces."""
         shutil.rmtree(self._folder, ignore_errors=True)
 
 

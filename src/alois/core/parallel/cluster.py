@@ -13,12 +13,12 @@ from threadpoolctl import threadpool_limits
 
 from alois.core.errors import InputError
 
-CONNECT_SECONDS = 5
+CONNECT_SECONDS = 5  # a scheduler that is running answers at once
 WORKER_SECONDS = 600  # a queue may take a while to start the first worker
 
 
 def single_threaded_blas() -> AbstractContextManager[Any]:
-    """Threads go to whole pieces instead, so sums round alike whatever `--jobs` is."""
+    """Hold BLAS to one thread, so that sums round alike whatever `--jobs` is."""
     return threadpool_limits(1)
 
 
@@ -61,7 +61,8 @@ def on_cluster(client: Any, shared: object) -> AbstractContextManager[Any]:
     return joblib.parallel_config("dask", client=client, scatter=[shared], n_jobs=-1)
 
 
-def see_alike(client: Any, files: Sequence[Path]) -> bool:
+def workers_share(client: Any, files: Sequence[Path]) -> bool:
+    """Whether every worker sees these files with the size and date that they have here."""
     here = _stamps(files)
     return all(there == here for there in client.run(_stamps, files).values())
 

@@ -17,16 +17,16 @@ except RuntimeError:
 
 
 def kernel(function: Callable[..., Any], **options: Any) -> Any:
-    """Called from Python. It lets other threads run, and is compiled once for each installation."""
+    """Compile a function that Python calls. It frees the GIL, and is cached on disk."""
     return numba.njit(cache=True, **_FAST | options)(function)
 
 
 def exact_kernel(function: Callable[..., Any]) -> Any:
-    """For work with NaN, infinities or exact ties."""
+    """Compile a kernel without fast maths, for work with NaN, infinities or exact ties."""
     return kernel(function, fastmath=False, error_model="python")
 
 
 def step(function: Callable[..., Any]) -> Any:
-    """Called from kernels only. Without an entry for Python, it compiles faster."""
+    """Compile a function that only kernels call. Without a Python wrapper, it compiles faster."""
     options: dict[str, Any] = _FAST | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return numba.njit(**options)(function)

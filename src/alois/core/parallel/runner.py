@@ -10,12 +10,12 @@ import joblib
 
 from alois.core.parallel import WHOLE_RUN
 from alois.core.parallel.checkpoints import Checkpoints
-from alois.core.parallel.cluster import on_cluster, see_alike, single_threaded_blas
+from alois.core.parallel.cluster import on_cluster, single_threaded_blas, workers_share
 
 Item = TypeVar("Item")
 Piece = TypeVar("Piece")
 Progress = Callable[[str, int, int], None]  # label, pieces done, pieces in all
-_PARTS = 1000
+_PARTS = 1000  # into which the whole run's progress is divided
 
 
 def silent(label: str, done: int, total: int) -> None:
@@ -72,7 +72,7 @@ class Runner:
 
     def workers_see(self, files: Sequence[Path]) -> bool:
         """Whether there are files, and a cluster whose every worker has them as they are here."""
-        return bool(files and self.client and see_alike(self.client, files))
+        return bool(files and self.client and workers_share(self.client, files))
 
     @contextmanager
     def step(self, label: str) -> Iterator[None]:

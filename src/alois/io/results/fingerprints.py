@@ -13,6 +13,7 @@ PLINK_2_PARTS = (".pgen", ".pvar", ".psam")
 
 
 def hash_file(path: Path) -> str:
+    """The file's SHA-256, in hexadecimal."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

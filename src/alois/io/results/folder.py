@@ -92,6 +92,7 @@ def _read(folder: Path, manifest: dict[str, Any], tables: dict[str, str]) -> Res
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
+    """The content of `run.json`, once its format, version and checksum have been checked."""
     path = folder / MANIFEST
     if not path.is_file():
         cause = f"holds no {MANIFEST}" if folder.is_dir() else "is not a folder"
@@ -116,11 +117,13 @@ def read_manifest(folder: Path) -> dict[str, Any]:
 
 
 def write_manifest(folder: Path, manifest: dict[str, Any]) -> None:
+    """Write `run.json`, with its checksum."""
     plain = _plain(manifest)
     _write_json(folder / MANIFEST, plain | {"checksum": _checksum(plain)})
 
 
 def hash_folder(folder: Path) -> dict[str, str]:
+    """The SHA-256 of every file in a folder, by its relative path."""
     files = sorted(path for path in folder.rglob("*") if path.is_file())
     return {path.relative_to(folder).as_posix(): hash_file(path) for path in files}
 

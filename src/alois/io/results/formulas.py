@@ -10,10 +10,12 @@ GUARDED = f"^'({_FORMULA})"
 
 
 def guarded(table: pd.DataFrame) -> pd.DataFrame:
+    """The table with an apostrophe before each cell or heading that looks like a formula."""
     return _replaced(table, f"^({_FORMULA})", r"'\1")
 
 
 def unguarded(table: pd.DataFrame) -> pd.DataFrame:
+    """The table as it was before `guarded`."""
     return _replaced(table, GUARDED, r"\1")
 
 
@@ -21,9 +23,9 @@ def _replaced(table: pd.DataFrame, pattern: str, by: str) -> pd.DataFrame:
     rule = re.compile(pattern)
 
     def changes(cells: Iterable[object]) -> dict[str, str]:
-        found = (cell for cell in set(cells) if isinstance(cell, str) and rule.match(cell))
-        return {cell: rule.sub(by, cell) for cell in found}
+        matching = (cell for cell in set(cells) if isinstance(cell, str) and rule.match(cell))
+        return {cell: rule.sub(by, cell) for cell in matching}
 
     text = [name for name, kind in table.dtypes.items() if kind.kind not in "biuf"]
-    changed = {name: found for name in text if (found := changes(table[name].tolist()))}
+    changed = {name: cells for name in text if (cells := changes(table[name].tolist()))}
     return (table.replace(changed) if changed else table).rename(columns=changes(table.columns))

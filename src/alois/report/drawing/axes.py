@@ -24,6 +24,7 @@ class Scale:
     log: bool = False
 
     def __call__(self, values: Any) -> Any:
+        """The places of these values, in inches."""
         low, high, values = self.low, self.high, np.asarray(values, dtype=float)
         if self.log:
             low, high, values = math.log(low), math.log(high), np.log(values)
@@ -32,7 +33,10 @@ class Scale:
 
 @dataclass(frozen=True)
 class Axis:
-    """Without `ticks`, round numbers are chosen. A `margin` is a share of the span."""
+    """An axis that spans `values`, plus a `margin` as a share of that span.
+
+    Without `ticks`, round numbers are chosen.
+    """
 
     values: Any
     label: str = ""
@@ -45,11 +49,12 @@ class Axis:
 
     @classmethod
     def named(cls, names: Iterable[object], label: str = "", count: int = 0) -> "Axis":
-        """Names at 0, 1 and so on, with room for at least `count`."""
+        """An axis with names at 0, 1 and so on, and room for at least `count`."""
         ticks = {float(place): str(name) for place, name in enumerate(names)}
         return cls((-0.6, max(count, len(ticks)) - 0.4), label, ticks, margin=0, names=True)
 
     def scale(self, start: float, end: float) -> Scale:
+        """The scale that puts the axis's span, with its margins, between two places."""
         values = np.asarray(self.values, dtype=float)
         values = values[np.isfinite(values)]
         low, high = (float(values.min()), float(values.max())) if values.size else (0.0, 1.0)
@@ -60,7 +65,7 @@ class Axis:
         margin = max(0.5, 0.01 * abs(high)) if flat else self.margin * (high - low)
         return Scale(start, end, low - margin * (not self.floor), high + margin)
 
-    def marked(self, scale: Scale, upright: bool) -> dict[float, str]:
+    def marked(self, scale: Scale, vertical: bool) -> dict[float, str]:
         """The ticks that lie on the scale. Those that are chosen here have room for their text."""
         if self.ticks is not None:
             return _within(self.ticks, scale)
@@ -69,7 +74,7 @@ class Axis:
         for finer in choices:
             if len(ticks) > 1 and len(finer) > max(3, min(8 + 6 * self.log, length / 0.3)):
                 break
-            widths = [2 * LINE if upright else text_width(t, SMALL) + 0.1 for t in finer.values()]
+            widths = [2 * LINE if vertical else text_width(t, SMALL) + 0.1 for t in finer.values()]
             gaps = np.abs(np.diff(scale(list(finer))))
             if len(ticks) > 1 and (gaps < np.add(widths[1:], widths[:-1]) / 2).any():
                 break

@@ -13,8 +13,8 @@ from alois.report.drawing.sheet import Color, Key, Sheet
 from alois.report.style import FAINT, FONT_SIZE, GREY, INK, MUTED, SMALL, TITLE, WHITE
 
 BARE = Axis((0, 1), ticks={})
-_LABEL_LINE = 0.135
-_TITLE_ROOM = 0.27
+_LABEL_LINE = 0.135  # inches for a line of an axis's label
+_TITLE_ROOM = 0.27  # inches above a panel that has a title
 
 
 class Panel:
@@ -39,15 +39,17 @@ class Panel:
     ) -> None:
         self.sheet, self._cell = sheet, cell
         top = cell.top + (_TITLE_ROOM if title else 0.08)
-        # The upright ticks are chosen first, for about the height that is left.
-        upright = y.marked(y.scale(cell.bottom - 0.42, top), upright=True)
+        # The y ticks are chosen first, for about the height that is left.
+        y_ticks = y.marked(y.scale(cell.bottom - 0.42, top), vertical=True)
         beside = len(wrap(y.label, cell.bottom - 0.45 - top)) * _LABEL_LINE * bool(y.label)
-        names = widest(upright.values(), SMALL, 0.5 * cell.width)
+        names = widest(y_ticks.values(), SMALL, 0.5 * cell.width)
         left = cell.left + (beside + names + 0.17 if left is None else left)
         right = cell.right - 0.16
-        level = x.marked(x.scale(left, right), upright=False)
-        turned = x.names and not all(self._room_for(level, x.scale(left, right)(list(level))))
-        depth = widest(level.values(), SMALL, 0.3 * cell.height) if turned else LINE * bool(level)
+        x_ticks = x.marked(x.scale(left, right), vertical=False)
+        turned = x.names and not all(self._room_for(x_ticks, x.scale(left, right)(list(x_ticks))))
+        depth = (
+            widest(x_ticks.values(), SMALL, 0.3 * cell.height) if turned else LINE * bool(x_ticks)
+        )
         words = len(wrap(x.label, right - left + 0.2)) * _LABEL_LINE * bool(x.label)
         bottom = cell.bottom - (0.17 + depth + words if under is None else under)
         if square:
@@ -65,10 +67,10 @@ class Panel:
             )
             start = cell.left + 0.04 if long else left
             sheet.title(start, cell.top + 0.13, title, cell.right - start - 0.06, chip)
-        self._level_axis(level, depth if turned else 0, rules)
+        self._x_axis(x_ticks, depth if turned else 0, rules)
         middle = bottom + 0.1 + depth + words / 2
         sheet.text((left + right) / 2, middle, x.label, self._label_room, align="center", lines=2)
-        self._upright_axis(upright, left - cell.left - beside - 0.1, y)
+        self._y_axis(y_ticks, left - cell.left - beside - 0.1, y)
         at = max(cell.left + 0.03, left - names - 0.13 - beside) + beside / 2
         room, lines = bottom - top + 0.1, max(1, round(beside / _LABEL_LINE))
         sheet.text(at, (top + bottom) / 2, y.label, room, align="center", turn=90, lines=lines)
@@ -84,7 +86,7 @@ class Panel:
         )
         return list(inside & np.array(spaced(places, widths + 0.04), dtype=bool))
 
-    def _level_axis(self, ticks: dict[float, str], turned_room: float, rules: bool) -> None:
+    def _x_axis(self, ticks: dict[float, str], turned_room: float, rules: bool) -> None:
         sheet, box, places = self.sheet, self.box, self.x(list(ticks))
         if rules:
             sheet.lines(places, box.top, places, box.bottom, FAINT, 0.5)
@@ -100,7 +102,7 @@ class Panel:
             elif is_shown:
                 sheet.text(place, box.bottom + 0.115, text, size=SMALL, align="center")
 
-    def _upright_axis(self, ticks: dict[float, str], room: float, axis: Axis) -> None:
+    def _y_axis(self, ticks: dict[float, str], room: float, axis: Axis) -> None:
         sheet, box, places = self.sheet, self.box, self.y(list(ticks))
         if not axis.names and (ticks or axis.label):
             sheet.lines(box.left, box.top, box.left, box.bottom, MUTED)
@@ -112,49 +114,58 @@ class Panel:
                 sheet.text(box.left - 0.06, place, text, room, SMALL, align="right", lines=lines)
 
     def line(self, x: Any, y: Any, color: str = INK, width: float = 1.3, **look: Any) -> None:
+        """Draw a line through the points."""
         self.sheet.curve(self.x(x), self.y(y), color, width, **look)
 
     def steps(self, x: Any, y: Any, color: str, width: float = 1.3) -> None:
-        """Each value holds until the next x."""
+        """Draw a step function, in which each value holds until the next x."""
         corners = np.column_stack([self.x(x).repeat(2)[1:], self.y(y).repeat(2)[:-1]])
         moves = np.diff(corners.round(2), axis=0, prepend=np.inf).any(axis=1)
         self.sheet.curve(corners[moves, 0], corners[moves, 1], color, width)
 
     def band(self, x: Any, low: Any, high: Any, color: str, alpha: float = 0.15) -> None:
+        """Shade the area between two curves."""
         x, low, high = np.broadcast_arrays(self.x(x), self.y(low), self.y(high))
         self.sheet.curve(np.append(x, x[::-1]), np.append(low, high[::-1]), color, alpha=alpha)
 
     def dots(self, x: Any, y: Any, color: Color = INK, points: float = 3, alpha: float = 1) -> None:
+        """Draw filled dots, so many `points` across."""
         self.sheet.dots(self.x(x), self.y(y), color, points, alpha)
 
     def rings(self, x: Any, y: Any, color: str, points: float, width: float = 0.9) -> None:
+        """Draw open circles, so many `points` across."""
         self.sheet.circles(self.x(x), self.y(y), color, points, width)
 
     def lines(self, x0: Any, y0: Any, x1: Any, y1: Any, color: Color, width: float = 0.9) -> None:
+        """Draw a segment from each (x0, y0) to its (x1, y1)."""
         self.sheet.lines(self.x(x0), self.y(y0), self.x(x1), self.y(y1), color, width)
 
     def boxes(self, x0: Any, y0: Any, x1: Any, y1: Any, color: Color, alpha: float = 1) -> None:
+        """Fill rectangles, given two opposite corners of each."""
         self.sheet.boxes(self.x(x0), self.y(y0), self.x(x1), self.y(y1), color, alpha=alpha)
 
     def columns(self, heights: Any, color: Color, base: Any = 0) -> None:
-        """Upright bars at 0, 1 and so on."""
+        """Draw vertical bars at 0, 1 and so on."""
         at = np.arange(len(heights))
         self.boxes(at - 0.4, base, at + 0.4, np.add(base, np.asarray(heights)), color)
 
     def bars(self, lengths: Any, color: Color) -> None:
-        """Level bars at 0, 1 and so on."""
+        """Draw horizontal bars at 0, 1 and so on."""
         at = np.arange(len(lengths))
         self.boxes(0, at - 0.35, lengths, at + 0.35, color)
 
     def level(self, y: Any, color: str = MUTED, width: float = 0.7, dashed: bool = True) -> None:
+        """Draw a horizontal line across the panel."""
         box, at = self.box, self.y(y)
         self.sheet.lines(box.left, at, box.right, at, color, width, dashed=dashed)
 
     def upright(self, x: Any, color: str = MUTED, width: float = 0.7, dashed: bool = True) -> None:
+        """Draw a vertical line across the panel."""
         box, at = self.box, self.x(x)
         self.sheet.lines(at, box.top, at, box.bottom, color, width, dashed=dashed)
 
     def diagonal(self) -> None:
+        """Draw the line y = x, dashed."""
         ends = max(self.x.low, self.y.low), min(self.x.high, self.y.high)
         if ends[0] < ends[1]:
             self.line(ends, ends, MUTED, 0.7, dashed=True)
@@ -170,7 +181,7 @@ def grid(
     least: float = 1.95,
     across: int = 0,
 ) -> tuple[Sheet, list[Box]]:
-    """Cells about `width` inches wide, under a legend. Without a height, for square panels."""
+    """A sheet with a legend, and its cells about `width` inches wide: square, without `height`."""
     across = across or layout.across(count, least)
     total = layout.wide(across * width) if height else min(layout.width, across * width)
     sheet, width = Sheet(max(total, min(layout.width, 3.6))), total / across
@@ -201,7 +212,7 @@ def unit_panel(
 def histogram(
     sheet: Sheet, cell: Box, values: Any, x: Axis, counted: str, bins: int = 20, title: str = ""
 ) -> Panel:
-    """Over the span of the axis's own values."""
+    """A histogram over the span of the x axis. `counted` labels the y axis."""
     values, span = np.asarray(values, dtype=float), (np.nanmin(x.values), np.nanmax(x.values))
     counts, edges = np.histogram(values[np.isfinite(values)], bins, span)
     y = Axis((0, max(counts.max(), 1)), counted, whole=True, floor=True)
@@ -211,12 +222,12 @@ def histogram(
 
 
 def side_label(sheet: Sheet, top: float, bottom: float, label: str) -> None:
-    """One upright label for panels that are stacked."""
+    """Write one vertical label for panels that are stacked."""
     sheet.text(0.1, (top + bottom) / 2, label, bottom - top, FONT_SIZE, align="center", turn=90)
 
 
 def name_points(panel: Panel, x: Any, y: Any, names: Sequence[str], most: int = 10) -> None:
-    """Each name goes beside its point, if it covers no earlier name and no point that is given."""
+    """Label up to `most` points, wherever a name covers no earlier name and no given point."""
     x, y, box, placed = panel.x(x), panel.y(y), panel.box, 0
     taken = [(at - 0.02, at + 0.02, level, 0.07) for at, level in zip(x, y, strict=True)]
     for at, level, name in zip(x, y, names, strict=True):

@@ -15,7 +15,7 @@ _WORD = re.compile(r"[^ _-]*[ _-]|[^ _-]+")
 
 @lru_cache(4096)
 def text_width(text: str, size: float = FONT_SIZE, bold: bool = False) -> float:
-    """In inches. A character that the table lacks counts as a full square."""
+    """The text's width in inches. A character that the font table lacks counts as one em."""
     advances = _advances()["bold" if bold else "regular"]
     return sum(advances.get(character, 1000) for character in text) * size / 72_000
 
@@ -23,11 +23,13 @@ def text_width(text: str, size: float = FONT_SIZE, bold: bool = False) -> float:
 def widest(
     texts: Iterable[object], size: float = FONT_SIZE, limit: float = 99, bold: bool = False
 ) -> float:
+    """The width of the widest text in inches, up to `limit`."""
     widths = (text_width(_one_line(text), size, bold) for text in texts)
     return min(limit, max(widths, default=0) + 0.001)
 
 
 def fit(text: object, room: float, size: float = FONT_SIZE, bold: bool = False) -> str:
+    """The text on one line, shortened to `room` inches if it is wider."""
     line = _one_line(text)
     width = text_width(line, size, bold)
     if width <= room:
@@ -46,7 +48,7 @@ def titled(name: object, tail: str, room: float) -> str:
 def wrap(
     text: object, room: float, size: float = FONT_SIZE, lines: int = 2, bold: bool = False
 ) -> list[str]:
-    """Broken after spaces, hyphens and underscores. The last line is cut if it must be."""
+    """Lines of `room` inches, broken after spaces, hyphens and underscores. The last may be cut."""
     rest, done = _one_line(text), list[str]()
     while len(done) < lines - 1 and text_width(rest, size, bold) > room:
         head = ""

@@ -11,13 +11,14 @@ PRINT_SCALE = 0.85
 
 @dataclass(frozen=True)
 class Layout:
-    """No sheet is wider than `width`. For print, charts stretch to fill it."""
+    """The colours and greatest width of a figure. For print, charts stretch to that width."""
 
     colors: Colors
     width: float = PAGE_WIDTH
     for_print: bool = False
 
     def wide(self, wanted: float) -> float:
+        """The width in inches of a chart that would like this much."""
         return self.width if self.for_print else min(wanted, self.width)
 
     def across(self, count: int, least: float, most: int = 4) -> int:

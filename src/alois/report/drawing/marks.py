@@ -11,6 +11,8 @@ Align: TypeAlias = Literal["left", "center", "right"]
 
 
 class Box(NamedTuple):
+    """A rectangle, by the places of its sides."""
+
     left: float
     right: float
     top: float
@@ -18,10 +20,12 @@ class Box(NamedTuple):
 
     @property
     def width(self) -> float:
+        """The width in inches."""
         return self.right - self.left
 
     @property
     def height(self) -> float:
+        """The height in inches."""
         return self.bottom - self.top
 
 
@@ -52,6 +56,8 @@ class Text(NamedTuple):
 
 
 class Image(NamedTuple):
+    """A PNG that fills a box."""
+
     box: Box
     png: bytes
     smooth: bool
@@ -71,7 +77,7 @@ DASHES = (4, 2.5)  # on and off, in widths of the line
 
 
 def as_png(pixels: np.ndarray) -> bytes:
-    """From rows by columns by RGB. A report's images take less time than Pillow's import."""
+    """A PNG of rows by columns by RGB. Writing it takes less time than importing Pillow."""
     height, width, _ = pixels.shape
     # Each row is stored less the one above it, which is PNG's filter 2.
     rows = np.diff(pixels.reshape(height, -1), axis=0, prepend=np.uint8(0))

@@ -41,7 +41,7 @@ class _PaperFigure(Figure):
     """Saves with real fonts, whatever the user's settings, and shows without pyplot."""
 
     def savefig(self, *arguments: Any, **keywords: Any) -> None:  # type: ignore[override]
-        with _own_settings():
+        with _fixed_settings():
             super().savefig(*arguments, **keywords)
 
     def _repr_svg_(self) -> str:
@@ -55,7 +55,7 @@ def as_figure(sheet: Sheet, width: float, scale: float = 1, font: str | None = N
 
     Each panel has empty axes in its own units, to draw on. The last axes hold all the marks.
     """
-    with _own_settings():
+    with _fixed_settings():
         figure = _PaperFigure((width, scale * sheet.height))
         spare = (width / scale - sheet.width) / 2
         whole = Axes(figure, (0, 0, 1, 1), xlim=(-spare, sheet.width + spare), zorder=-1)
@@ -83,12 +83,12 @@ def as_figure(sheet: Sheet, width: float, scale: float = 1, font: str | None = N
 
 
 def save(figure: Figure, path: Path, dpi: int) -> None:
-    """Without a date, so that the same result gives the same bytes."""
+    """Save a figure without a date, so that the same result gives the same bytes."""
     figure.savefig(path, dpi=dpi, metadata={"CreationDate": None} if path.suffix == ".pdf" else {})
 
 
 @contextmanager
-def _own_settings() -> Iterator[None]:
+def _fixed_settings() -> Iterator[None]:
     defaults = {k: v for k, v in matplotlib.rcParamsDefault.items() if not k.startswith("backend")}
     with _ONE_AT_A_TIME, matplotlib.rc_context(defaults | _SETTINGS):
         yield

@@ -15,11 +15,11 @@ from alois.report.drawing.marks import Align, Box, Frame, Image, Mark, Shape, Te
 from alois.report.style import FONT_SIZE, INK, SMALL, TITLE, WHITE
 
 Color = str | Sequence[str] | np.ndarray  # one for all, or one each
-LEGEND_ROW = 0.16
-KEY_WIDTH = 1.2
+LEGEND_ROW = 0.16  # inches
+KEY_WIDTH = 1.2  # inches, of a colour bar
 _HALF_HEIGHT, _LEADING = 0.37, 1.15  # of capitals and of lines, in ems
-_LAYERS = 6
-_MANY_DOTS = 1500
+_LAYERS = 6  # in which translucent dots are drawn
+_MANY_DOTS = 1500  # beyond which hidden dots are left out, to keep the file small
 
 
 class Key(NamedTuple):
@@ -31,7 +31,7 @@ class Key(NamedTuple):
 
 
 class Sheet:
-    """Marks lie over those made before them. `height` may be set once it is known."""
+    """A figure's marks, each over those before it. `height` may be set once it is known."""
 
     def __init__(self, width: float, height: float = 0) -> None:
         self.width, self.height = float(width), float(height)
@@ -62,7 +62,7 @@ class Sheet:
                 self.marks.append(Text(*at, line, size, color, bold, align, turn))
 
     def title(self, x: float, y: float, text: object, room: float, chip: str = "") -> None:
-        """`chip` is the colour of a square before it."""
+        """Write a bold title, after a square of the colour `chip` if one is given."""
         if chip:
             self.boxes(x, y - 0.045, x + 0.09, y + 0.045, chip)
         indent = 0.14 * bool(chip)
@@ -74,8 +74,8 @@ class Sheet:
         """Filled outlines or, with a `width`, lines. An array's parts with a NaN are left out."""
         if not isinstance(color, str):
             colors = np.asarray(color)
-            for own in dict.fromkeys(colors.tolist()):
-                self.shapes(np.asarray(parts)[colors == own], own, width, **look)
+            for one in dict.fromkeys(colors.tolist()):
+                self.shapes(np.asarray(parts)[colors == one], one, width, **look)
             return
         if isinstance(parts, np.ndarray):
             parts = parts[np.isfinite(parts).all(axis=(1, 2))]
@@ -92,9 +92,11 @@ class Sheet:
     def lines(
         self, x0: Any, y0: Any, x1: Any, y1: Any, color: Color, width: float = 0.6, **look: Any
     ) -> None:
+        """Draw a segment from each (x0, y0) to its (x1, y1)."""
         self.shapes(_points(2, x0, y0, x1, y1), color, width, **look)
 
     def boxes(self, x0: Any, y0: Any, x1: Any, y1: Any, color: Color, **look: Any) -> None:
+        """Fill rectangles, given two opposite corners of each."""
         self.shapes(_points(4, x0, y0, x1, y0, x1, y1, x0, y1), color, **look)
 
     def dots(self, x: Any, y: Any, color: Color, points: float = 3, alpha: float = 1) -> None:
@@ -102,18 +104,18 @@ class Sheet:
         spots = _points(1, x, y)
         if not isinstance(color, str):
             colors = np.asarray(color)
-            for own in dict.fromkeys(colors.tolist()):
-                across, down = spots[colors == own, 0].T
-                self.dots(across, down, own, points, alpha)
+            for one in dict.fromkeys(colors.tolist()):
+                across, down = spots[colors == one, 0].T
+                self.dots(across, down, one, points, alpha)
             return
         # A shape does not darken where it covers itself, so crowding shows only between layers.
         layers = _LAYERS if alpha < 1 and len(spots) > 30 else 1
         for layer in range(layers):
-            own = spots[layer::layers]
+            drawn = spots[layer::layers]
             if len(spots) > _MANY_DOTS:  # those that would hide each other are drawn once
-                grain = (own[:, 0] * 144 / points).round()
-                own = own[np.unique(grain @ (1e6, 1), return_index=True)[1]]
-            strokes = own + np.array([(0, 0), (1 / 720, 0)])
+                grain = (drawn[:, 0] * 144 / points).round()
+                drawn = drawn[np.unique(grain @ (1e6, 1), return_index=True)[1]]
+            strokes = drawn + np.array([(0, 0), (1 / 720, 0)])
             self.shapes(strokes, color, points, alpha=alpha, rounded=True)
 
     def bubbles(self, x: Any, y: Any, colors: Iterable[str], points: Iterable[float]) -> None:
@@ -124,6 +126,7 @@ class Sheet:
             self.shapes(stroke, color, size, rounded=True)
 
     def circles(self, x: Any, y: Any, color: str, points: float, width: float, **look: Any) -> None:
+        """Draw open circles, so many `points` across."""
         angle = np.linspace(0, 2 * np.pi, int(np.clip(2 * points, 12, 90)) + 1)
         ring = points / 144 * np.column_stack([np.cos(angle), np.sin(angle)])
         self.shapes(_points(1, x, y) + ring, color, width, rounded=True, **look)

@@ -15,6 +15,7 @@ _ANCHORS = {"left": "", "center": ' text-anchor="middle"', "right": ' text-ancho
 
 
 def as_svg(sheet: Sheet) -> str:
+    """The sheet as an SVG document."""
     width, height = f"{72 * sheet.width:.1f}", f"{72 * sheet.height:.1f}"
     lines = [
         '<svg xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink" '
