@@ -10,6 +10,7 @@ from alois.core.plurals import count_text
 
 _WHOLE_NUMBER = re.compile(r"([0-9]+)\.0+")
 _PUNCTUATION = re.compile(r"[\W_]")
+_NAMES_A_FILE = re.compile(r"^'|[/\\]|\.\w+'")  # `label_of` quotes a path, which may lack an ending
 _PTID = re.compile(r"(?:^|\.)[0-9]{3}\.s\.([0-9]{4,5})$")
 
 
@@ -38,7 +39,7 @@ def match_ids(
             right.remove(theirs[spelling][0])
         if shared:
             # A label may be a path, and a path may name a participant.
-            where = "a file" if re.search(r"[/\\]|\.\w+'", label) else label
+            where = "a file" if _NAMES_A_FILE.search(label) else label
             count = count_text(len(shared), "id")
             ledger.note(f"In {where}, {count} matched the other inputs {difference}.")
     _refuse_lost_zeros(left, right, label)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from alois.core.data.kinds import WIDE, ordinary_people
+from alois.core.data.views import without_levels
 from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 from alois.io.options import EVERY_VIEW
@@ -117,4 +118,5 @@ def _undeclared(name: str, found: list[float], values: np.ndarray, label: str) -
 
 def _note(names: Collection[str], ledger: Ledger) -> None:
     if len(names):
-        ledger.note(f"The --missing-codes were read as missing in {a_few(names)}.")
+        text = "The --missing-codes were read as missing in {}."
+        ledger.note(text.format(a_few(names)), public=text.format(a_few(without_levels(names))))

@@ -7,6 +7,7 @@ import pandas as pd
 
 from alois.core.errors import a_few
 from alois.core.ledger import Ledger
+from alois.core.plurals import count_text
 from alois.io.formats import Hints
 from alois.io.missing_codes import apparent_codes
 from alois.io.tables.reading import Table, coerce
@@ -43,7 +44,10 @@ def tidy(table: Table, label: str, ledger: Ledger) -> Table:
         if kept.count() < cells.count():
             cleaned[name] = written.mask(cells.notna() & kept.isna())
     if cleaned:
-        ledger.note(f"NACC's codes for missing were read as such in {a_few(sorted(cleaned))}.")
+        text = "NACC's codes for missing were read as such in {}."
+        # In a transposed table the columns are people.
+        public = text.format(count_text(len(cleaned), "column"))
+        ledger.note(text.format(a_few(sorted(cleaned))), public=public)
     frame = table.frame.assign(**cleaned)
     bookkeeping = tuple(name for name in frame if re.fullmatch(_BOOKKEEPING, name.upper()))
     return table._replace(frame=frame, hints=Hints(people_in_rows=True, bookkeeping=bookkeeping))

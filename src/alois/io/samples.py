@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from alois.core.data.headings import names_ids
 from alois.core.data.levels import fold_levels
 from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
@@ -131,7 +132,11 @@ def index_samples(table: SampleTable, ids: Iterable[str] | None, ledger: Ledger)
             key=lambda name: (wanted.shared(Roster(frame[name].dropna())), frame[name].is_unique),
         )
     if column != table.candidates[0]:
-        ledger.note(f"The ids of a sample table were found in its column '{column}'.")
+        # In a table that lacks a header, the heading is the first person's id.
+        public = (
+            None if names_ids(column) else "The ids of a sample table were not in its first column."
+        )
+        ledger.note(f"The ids of a sample table were found in its column '{column}'.", public)
     if nameless := int(frame[column].isna().sum()):
         ledger.note(f"Rows of a sample table that have no id were left out: {nameless:,}.")
         frame = frame[frame[column].notna()].reset_index(drop=True)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from alois.core.data.kinds import ordinary_people
-from alois.core.data.views import Cohort, View
+from alois.core.data.views import Cohort, View, without_levels
 from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 from alois.stats.correlation import unit_length
@@ -51,10 +51,12 @@ def without_copies(cohort: Cohort, ledger: Ledger) -> Cohort:
             names = views[second].values.columns[copies]
             ledger.drop("feature", second, names, f"also in view '{first}'")
             ledger.step("copies", second, of=first, count=len(names))
-            ledger.note(
-                f"The views '{first}' and '{second}' both hold {a_few(names, 4)}. A copy would tie "
+            text, public = (
+                f"The views '{first}' and '{second}' both hold {a_few(listed, 4)}. A copy would tie "
                 f"them together, so it was left out of '{second}'."
+                for listed in (names, without_levels(names))
             )
+            ledger.note(text, public)
             views[second] = views[second].of_features(~copies)
             compared[second] = _Compared(views[second])
     return Cohort(views, cohort.samples)

@@ -12,8 +12,8 @@ from alois.core.ledger import Ledger
 from alois.core.plurals import count_text
 from alois.core.result import ResultData
 from alois.prepare.scaling import robust_scale
+from alois.prepare.schema import OUTLIERS
 
-COLUMNS = ["sample", "view", "reason", "distance", "limit"]
 FAR, FLAT = "far from the others in most features", "one value in most features"
 _FEATURES_SEEN = 2000
 _MIN_REFERENCE_PEOPLE = 8  # fewer give no usable median and MAD to judge a distance by
@@ -74,7 +74,7 @@ class OutlierRules:
                 values = view.values.copy()
                 values.loc[outlying] = np.nan
                 views[name] = View(values, view.features, view.kind)
-        table = pd.DataFrame(rows, columns=COLUMNS)
+        table = OUTLIERS.from_rows(rows)
         return Cohort(views, cohort.samples).of_measured() if rows else cohort, table
 
     def save_in(self, result: ResultData) -> None:

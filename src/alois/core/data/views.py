@@ -1,6 +1,6 @@
 """Measurements of one cohort: people in rows, one table a view."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -78,6 +78,11 @@ def indicator_table(cells: pd.Series) -> pd.DataFrame:
     levels = sorted(fold_levels(cells).dropna().unique())
     names = [f"{cells.name}={level}" for level in levels]
     return pd.DataFrame(indicators(cells, levels), cells.index, names, dtype="float32")
+
+
+def without_levels(features: Iterable[str]) -> list[str]:
+    """Feature names for the page: an indicator such as `doctor=Smith` goes by its column."""
+    return list(dict.fromkeys(name.partition("=")[0] for name in features))
 
 
 def category_of(features: pd.DataFrame) -> np.ndarray:

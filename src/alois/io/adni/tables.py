@@ -28,6 +28,7 @@ _BOOKKEEPING = re.compile(
 )
 _COVARIATES = ("BATCH", "FIELD_STRENGTH", "FLDSTRENG", "TRACER")
 _ASSAYS = {"abeta42": "ABETA42", "tau": "TAU", "ptau": "PTAU"}
+_BOUNDS_NOTE = "In an ADNI table, values such as >1700 were read as their bound."
 _DAYS_A_YEAR = 365.25
 
 
@@ -75,10 +76,12 @@ def _without_codes(frame: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
             cleaned[name] = frame[name].mask(is_code)
     if cleaned:
         count = sum(frame[name].count() - cells.count() for name, cells in cleaned.items())
-        ledger.note(
-            f"ADNI's codes -1, -4 and -5 were read as missing in {a_few(sorted(cleaned))}: "
-            f"{count_text(count, 'cell')}."
+        text = (
+            f"ADNI's codes -1, -4 and -5 were read as missing in {{}}: {count_text(count, 'cell')}."
         )
+        # A table without visit codes may be transposed, and then its columns are people.
+        public = text.format(count_text(len(cleaned), "column")) if own else None
+        ledger.note(text.format(a_few(sorted(cleaned))), public=public)
     return frame.assign(**cleaned)
 
 
@@ -86,7 +89,10 @@ def _with_bounds(frame: pd.DataFrame, label: str, ledger: Ledger) -> pd.DataFram
     """A value past an assay's range is `>1700`, or in the Elecsys table a blank with a comment."""
     words = frame.select_dtypes(exclude="number")
     bounded = [name for name in words if words[name].astype(str).str.match("[<>]").any()]
-    exact = {n: measurements(frame, n, label, ledger) for n in bounded if not is_text(frame[n])}
+    remarks = Ledger()
+    exact = {n: measurements(frame, n, label, remarks) for n in bounded if not is_text(frame[n])}
+    for text, public in zip(remarks.notes, remarks.public_notes, strict=True):
+        ledger.note(text, public if visit_codes.are_in(frame) else _BOUNDS_NOTE)
     frame = frame.assign(**exact)
     comments = as_text(frame["COMMENT"]).fillna("").map(str) if "COMMENT" in words else None
     for assay, name in _ASSAYS.items():

@@ -93,9 +93,11 @@ def _decoded(data: bytes, ledger: Ledger) -> str:
     match = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS).best()
     if match and not match.bom:
         letters = " ".join(sorted(letter for letter in set(str(match)) if not letter.isascii()))
+        guess = f"A file does not say how its text is encoded. It was read as {match.encoding}"
         ledger.note(
-            f"A file does not say how its text is encoded. It was read as {match.encoding}, which "
-            f"gives {letters[:80]}. If those are not its letters, save it as CSV (UTF-8)."
+            f"{guess}, which gives {letters[:80]}. If those are not its letters, save it as CSV "
+            "(UTF-8).",
+            public=f"{guess}.",  # the letters may all come from one person's name
         )
     return str(match) if match else "\0"
 

@@ -14,10 +14,13 @@ _BLOCK = 2_000_000  # cells
 
 def flag_dates(features: pd.DataFrame, view: str, ledger: Ledger) -> None:
     if dates := date_like([*features.index, *features.get("gene", ())]):
-        ledger.note(
-            f"View '{view}' has names that look like dates ({a_few(dates, 4)}). A spreadsheet may "
-            "have made them of genes such as SEPT2 or MARCH1. They were left as they are."
+        opening = f"View '{view}' has names that look like dates"
+        advice = (
+            "A spreadsheet may have made them of genes such as SEPT2 or MARCH1. They were left as "
+            "they are."
         )
+        # They may instead be real dates of visits or births.
+        ledger.note(f"{opening} ({a_few(dates, 4)}). {advice}", public=f"{opening}. {advice}")
 
 
 def informative(
