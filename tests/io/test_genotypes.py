@@ -93,7 +93,7 @@ def test_real_vcfs(data):
 
 
 def test_each_check_drops_its_snp_and_the_counted_allele_is_stored(tmp_path, monkeypatch):
-    monkeypatch.setattr(genotypes, "_CALLS_A_CHUNK", 200)
+    monkeypatch.setattr(genotypes, "_CALLS_PER_CHUNK", 200)
     good = np.repeat([2.0, 1, 0], [49, 42, 9])
     counts = pd.DataFrame(
         {

@@ -20,7 +20,7 @@ _MIN_DONOR_LEVELS = 4  # two or three levels are groups, however small
 
 @dataclass(frozen=True)
 class Covariate:
-    """A number, centred and scaled, or a category as centred indicators.
+    """The coding of one covariate: a standardised number, or centred dummy variables.
 
     A missing value, or a level that the fit never saw, stands at the cohort's average.
     """
@@ -33,6 +33,7 @@ class Covariate:
 
     @classmethod
     def learn(cls, values: pd.Series, ledger: Ledger) -> "Covariate":
+        """Learn the coding from the fitted people. A number with two values is a category."""
         name, numbers = str(values.name), as_quantity(values)
         if numbers is not None and numbers.nunique() > 2:
             known = numbers.dropna()
@@ -49,14 +50,14 @@ class Covariate:
             ledger.note(f"'{name}' was adjusted for as a category with {len(shares)} levels.")
         if known.nunique() < 2:
             raise InputError(f"--adjust: '{name}' has one value or none among the fitted people.")
-        if lacking := len(values) - len(known):
+        if n_missing := len(values) - len(known):
             ledger.note(
-                f"{lacking} people have no usable '{name}', and were adjusted as if average."
+                f"{n_missing} people have no usable '{name}', and were adjusted as if average."
             )
         return learned
 
     def save_in(self, result: ResultData) -> dict[str, Any]:
-        """Its entry in a model."""
+        """Return its entry for `model.json`, withholding levels that may name people."""
         if not self.personal:
             return asdict(self)
         result.withhold(f"levels of {self.name}", self.levels)
@@ -64,15 +65,17 @@ class Covariate:
 
     @classmethod
     def saved_in(cls, result: ResultData, entry: dict[str, Any]) -> "Covariate":
+        """Restore a covariate from its entry, with any withheld levels that the result has."""
         levels = result.withheld(f"levels of {entry['name']}") or entry["levels"]
         return replace(cls(**entry), levels=levels)
 
     def columns(self, values: pd.Series, ledger: Ledger) -> np.ndarray:
+        """Its columns of the design matrix. The first level is the reference and has none."""
         if not self.levels:
             numbers = as_quantity(values)
             if numbers is None:
-                found = a_few(values.dropna().unique(), 3)
-                raise InputError(f"'{self.name}' was a number in the fit, but holds {found}.")
+                examples = a_few(values.dropna().unique(), 3)
+                raise InputError(f"'{self.name}' was a number in the fit, but holds {examples}.")
             return np.nan_to_num((numbers.to_numpy(float)[:, None] - self.means[0]) / self.scale)
         coded = indicators(values, self.levels)
         known = ~np.isnan(coded[:, 0])
@@ -87,7 +90,7 @@ class Covariate:
 def design_matrix(
     covariates: Sequence[Covariate], samples: pd.DataFrame, ledger: Ledger
 ) -> np.ndarray:
-    """An intercept, then each covariate's columns."""
+    """The design matrix: an intercept, then each covariate's columns."""
     if absent := [covariate.name for covariate in covariates if covariate.name not in samples]:
         raise InputError(f"The fit adjusted for {a_few(absent)}. Give those columns in --samples.")
     columns = [covariate.columns(samples[covariate.name], ledger) for covariate in covariates]

@@ -8,13 +8,12 @@ import pandas as pd
 
 from alois.core.data.columns import ColumnType, as_type, type_of
 from alois.core.data.headings import describes_disease, names_covariate, words_of
-from alois.core.data.levels import control_level
 
 MIN_GROUP = 3  # people; a rarer level is neither named nor tested
 MIN_NAMED_GROUP = 10  # people; the name of a smaller site or batch could point to one of them
-MAX_LEVELS = 80
-MOST_NAMED_LEVELS, NAMED_SIZE = 8, 20  # more levels are named only if the typical one is so large
-_FEW_SAMPLES = 5  # of one donor
+MAX_LEVELS = 80  # a column with more is nearer to an identifier than to a grouping
+MAX_NAMED_LEVELS, NAMED_SIZE = 8, 20  # more levels are named only if the typical one is so large
+_MAX_SAMPLES_PER_DONOR = 5  # of one donor
 _OF_AGE = re.compile(r"\b(age|time ?(point)?|stage|group)\b")
 RARE = "(rare levels)"
 _PERSONAL = {ColumnType.ID: "looks like an identifier", ColumnType.DATE: "is a date"}
@@ -22,38 +21,33 @@ _PERSONAL = {ColumnType.ID: "looks like an identifier", ColumnType.DATE: "is a d
 
 @dataclass
 class Covariates:
-    """`usable` holds floats for numbers and categoricals for groups."""
+    """A sample table's columns, sorted by use. `usable` holds floats and categoricals."""
 
     usable: dict[str, pd.Series] = field(default_factory=dict)
     unusable: dict[str, str] = field(default_factory=dict)  # column to reason
 
 
 def classify(samples: pd.DataFrame) -> Covariates:
-    found, donors = Covariates(), _donors(samples)
+    """Sort the columns into those that can be tested and those that cannot."""
+    covariates, donors = Covariates(), _donors(samples)
     ages = [column for name, column in samples.items() if names_covariate(str(name), "age")]
     for name in sorted(samples.columns, key=lambda name: (str(name).lower(), str(name))):
         usable = _usable(samples[name], donors, ages)
         if isinstance(usable, str):
-            found.unusable[name] = usable
+            covariates.unusable[name] = usable
         else:
-            found.usable[name] = usable
-    return found
+            covariates.usable[name] = usable
+    return covariates
 
 
 def is_groups(column: pd.Series) -> bool:
+    """Whether a column is categorical."""
     return isinstance(column.dtype, pd.CategoricalDtype)
 
 
 def as_groups(column: pd.Series) -> pd.Series:
     """The levels that are there, as text, in their natural order."""
     return as_type(column, ColumnType.CATEGORY)
-
-
-def reference_first(groups: pd.Series, reference: str | None = None) -> pd.Series:
-    """By default the reference is the control, if a name says which that is."""
-    levels = list(groups.cat.categories)
-    first = reference or control_level(levels)
-    return groups.cat.reorder_categories(sorted(levels, key=lambda level: level != first))
 
 
 def _usable(column: pd.Series, donors: list[np.ndarray], ages: list[pd.Series]) -> pd.Series | str:
@@ -89,8 +83,8 @@ def may_be_people(heading: str, sizes: pd.Series) -> bool:
     if sizes.median() >= NAMED_SIZE or len(sizes) < 3:
         return False
     coded = len(sizes) > 3 and names.str.contains(r"\d{3}").mean() > 0.5
-    numbered = sizes.max() <= _FEW_SAMPLES and names.str.fullmatch(r"\D+\d+").all()
-    return len(sizes) > MOST_NAMED_LEVELS or coded or (numbered and not describes_disease(heading))
+    numbered = sizes.max() <= _MAX_SAMPLES_PER_DONOR and names.str.fullmatch(r"\D+\d+").all()
+    return len(sizes) > MAX_NAMED_LEVELS or coded or (numbered and not describes_disease(heading))
 
 
 def _unnamed_if_personal(groups: pd.Series, ages: list[pd.Series]) -> pd.Series:
@@ -111,14 +105,14 @@ def _people_in(groups: pd.Series, donors: list[np.ndarray]) -> pd.Series:
     """Four samples of one donor are one person."""
     sizes = groups.value_counts(sort=False)
     for codes in donors:
-        own = pd.Series(codes).groupby(groups.array, observed=False).nunique()
-        sizes = sizes.clip(upper=own.to_numpy())
+        donor_counts = pd.Series(codes).groupby(groups.array, observed=False).nunique()
+        sizes = sizes.clip(upper=donor_counts.to_numpy())
     return sizes
 
 
 def _donors(samples: pd.DataFrame) -> list[np.ndarray]:
     """For each column of ids that repeat, a number for each sample."""
-    found = []
+    groupings = []
     for _, column in samples.items():
         if type_of(column) == ColumnType.ID:
             codes = pd.factorize(column)[0]
@@ -126,5 +120,5 @@ def _donors(samples: pd.DataFrame) -> list[np.ndarray]:
             sizes = np.bincount(codes, minlength=1)
             # One word that many share, such as `none` among free text, is no donor.
             if len(sizes) >= 2 * MIN_GROUP and 1 < sizes.max() <= len(codes) / 4:
-                found.append(codes)
-    return found
+                groupings.append(codes)
+    return groupings

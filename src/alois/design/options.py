@@ -36,7 +36,7 @@ def _outcome(value: Any) -> Survival:
 
 @dataclass(kw_only=True)
 class InferenceOptions(Options):
-    """What a fit and `apply` both take."""
+    """The options that choose outcomes and covariates, in a fit and in `apply`."""
 
     subject: str | None = option(
         None,
@@ -83,6 +83,7 @@ class InferenceOptions(Options):
     )
 
     def reference_of(self, column: str | None) -> str | None:
+        """The reference level that `--reference` or `--order` gives a column, if any."""
         return self.reference.get(column or "") or next(
             iter(self.order.get(column or "", ())), None
         )

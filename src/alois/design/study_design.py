@@ -20,16 +20,16 @@ from alois.design.subjects import NONE
 from alois.design.survival_outcome import Outcome, find_outcome
 from alois.stats.clusters import numbered
 
-MIN_PEOPLE = 2 * MIN_GROUP
-MOST_CONTRASTED = 8  # groups of a column that no option names
-MOST_PAIRED = 5  # more groups are only compared with the reference
-_COMPLETE = 0.8  # the share of people who must have a covariate that no option names
-_PEOPLE_A_COVARIATE = 8
+MIN_PEOPLE = 2 * MIN_GROUP  # two groups of the smallest size
+MAX_OUTCOME_LEVELS = 8  # groups of a column that no option names
+MAX_PAIRWISE_LEVELS = 5  # more groups are only compared with the reference
+_MIN_OBSERVED_SHARE = 0.8  # the share of people who must have a covariate that no option names
+_PEOPLE_PER_COVARIATE = 8  # a default covariate is added only while each term has this many people
 
 
 @dataclass(frozen=True)
 class Design:
-    """Every series and array has the rows of `samples`."""
+    """The outcomes, covariates and clusters of a study. All have the rows of `samples`."""
 
     samples: pd.DataFrame
     columns: dict[str, pd.Series] = field(default_factory=dict)  # testable; reference level first
@@ -43,6 +43,7 @@ class Design:
     controlled: Collection[str] = ()  # columns whose reference was named, or is plainly a control
 
     def clusters_of(self, rows: np.ndarray) -> np.ndarray | None:
+        """The clusters of these rows, renumbered, or None if all samples are independent."""
         return None if self.clusters is None else numbered(self.clusters[rows])
 
     def matrix(self, names: Sequence[str]) -> np.ndarray:
@@ -55,7 +56,7 @@ class Design:
         return np.column_stack(parts)
 
     def adjustment(self) -> np.ndarray:
-        """`adjusted` as the fit had it, with a missing cell at the mean."""
+        """The matrix of the `adjusted` columns, with missing values imputed by the mean."""
         table = pd.DataFrame(self.matrix(self.adjusted))
         return table.fillna(table.mean()).fillna(0).to_numpy(float)
 
@@ -63,13 +64,15 @@ class Design:
         """Pairs of a group and the group that it is compared with."""
         levels = list(self.columns[name].cat.categories)
         pairs = [(later, first) for first, later in combinations(levels, 2)]
-        return pairs if len(levels) <= MOST_PAIRED else pairs[: len(levels) - 1]
+        return pairs if len(levels) <= MAX_PAIRWISE_LEVELS else pairs[: len(levels) - 1]
 
     @property
     def leading_names(self) -> list[str]:
+        """The names of the primary outcomes, including survival outcomes."""
         return [*self.leading, *(outcome.name for outcome in self.survival)]
 
     def summary(self) -> dict[str, Any]:
+        """The design as JSON values, for a result's summary."""
         grouped = [name for name in self.leading if is_groups(self.columns[name])]
         return {
             "units": None if self.clusters is None else len(np.unique(self.clusters)),
@@ -82,6 +85,7 @@ class Design:
 
 
 def contrast_name(group: str, reference: str) -> str:
+    """The label of a contrast, such as `AD vs control`."""
     return f"{group} vs {reference}"
 
 
@@ -94,7 +98,7 @@ def make_design(
     adjusted: Sequence[str] = (),
     lead: Sequence[str] = (),
 ) -> Design:
-    """`lead` names columns to lead with, beside those of `--outcome`."""
+    """Give each column its role. `lead` names primary outcomes beside those of `--outcome`."""
     survival = [find_outcome(samples, Survival(*named)) for named in options.survival]
     covariates = list(dict.fromkeys([*adjusted, *_covariates(samples, options, lead, ledger)]))
     timed = [column for outcome in survival for column in outcome.columns]
@@ -115,7 +119,7 @@ def make_design(
         name
         for name, column in columns.items()
         if not (options.outcome or name in covariates)
-        and not (is_groups(column) and len(column.cat.categories) > MOST_CONTRASTED)
+        and not (is_groups(column) and len(column.cat.categories) > MAX_OUTCOME_LEVELS)
     ]
     outcomes = list(dict.fromkeys([*leading, *options.order, *outcomes]))
     return Design(
@@ -133,11 +137,11 @@ def make_design(
 
 
 def _testable(samples: pd.DataFrame, ledger: Ledger) -> dict[str, pd.Series]:
-    found = classify(samples)
-    for name, reason in found.unusable.items():
+    classified = classify(samples)
+    for name, reason in classified.unusable.items():
         ledger.drop("column", "samples", [name], f"not tested: {reason}")
     testable = {}
-    for name, column in found.usable.items():
+    for name, column in classified.usable.items():
         if is_groups(column) and RARE in column.cat.categories:
             column = column.cat.remove_categories(RARE)
         if column.count() < MIN_PEOPLE:
@@ -156,9 +160,9 @@ def _require_testable(
 ) -> None:
     require_column(samples, name, flag)
     if name not in columns:
-        why = classify(samples[[name]]).unusable.get(name, "has too few values, or is survival")
-        why = "was taken out by --adjust" if name in adjusted else why
-        raise InputError(f"{flag}: '{name}' cannot be an outcome, as it {why}.")
+        reason = classify(samples[[name]]).unusable.get(name, "has too few values, or is survival")
+        reason = "was taken out by --adjust" if name in adjusted else reason
+        raise InputError(f"{flag}: '{name}' cannot be an outcome, as it {reason}.")
     if flag != "--outcome" and not is_groups(columns[name]):
         raise InputError(
             f"{flag} is for groups, and '{name}' holds numbers. If they are codes, add "
@@ -201,24 +205,24 @@ def _covariates(
             raise InputError(f"--covariates: '{name}' has one value or none among those analysed.")
     if options.covariates:
         return list(options.covariates)
-    usable, found = classify(samples).usable, list[str]()
+    usable, chosen = classify(samples).usable, list[str]()
     for kind in headings.USUAL_COVARIATES:
         named = [n for n in usable if headings.names_covariate(n, kind)]
         named = [n for n in named if n not in (*options.outcome, *lead)]
         if name := max(named, key=lambda name: samples[name].count(), default=""):
-            if samples[name].notna().mean() < _COMPLETE:
+            if samples[name].notna().mean() < _MIN_OBSERVED_SHARE:
                 ledger.note(
                     f"Many lack '{name}', so it is no covariate unless --covariates says so."
                 )
-            elif len(samples) >= _PEOPLE_A_COVARIATE * (len(found) + 2):
-                found.append(name)
-    return found
+            elif len(samples) >= _PEOPLE_PER_COVARIATE * (len(chosen) + 2):
+                chosen.append(name)
+    return chosen
 
 
 def _diagnosis(columns: dict[str, pd.Series]) -> list[str]:
     """Of the columns that may hold it: one with controls, few gaps, few groups, a plain name."""
 
-    def doubts(name: str) -> tuple[bool, float, int, int]:
+    def priority(name: str) -> tuple[bool, float, int, int]:
         levels = list(columns[name].cat.categories)
         return (
             control_level(levels) is None,
@@ -231,6 +235,6 @@ def _diagnosis(columns: dict[str, pd.Series]) -> list[str]:
         name
         for name, column in columns.items()
         if is_groups(column) and headings.names_diagnosis(name)
-        if len(column.cat.categories) <= MOST_CONTRASTED
+        if len(column.cat.categories) <= MAX_OUTCOME_LEVELS
     ]
-    return sorted(named, key=doubts)[:1]
+    return sorted(named, key=priority)[:1]

@@ -15,7 +15,7 @@ from alois.core.errors import a_few
 from alois.core.ledger import Ledger
 
 NONE = "none"
-_FEWEST_FAMILIES = 10  # PLINK's files often hold the population in that column
+_MIN_FAMILIES = 10  # PLINK's files often hold the population in that column
 
 
 def find_clusters(samples: pd.DataFrame, subject: str | None, ledger: Ledger) -> np.ndarray | None:
@@ -26,7 +26,9 @@ def find_clusters(samples: pd.DataFrame, subject: str | None, ledger: Ledger) ->
         require_column(samples, subject, "--subject")
     names = [subject] if subject else [name for name in samples if _names_units(samples[name])]
     codes = {name: _codes(samples[name]) for name in names}
-    codes = {name: found for name, found in codes.items() if found.max() + 1 < len(found)}
+    codes = {
+        name: grouping for name, grouping in codes.items() if grouping.max() + 1 < len(grouping)
+    }
     if not codes:
         return None
     clusters = joined(list(codes.values()))
@@ -40,7 +42,7 @@ def find_clusters(samples: pd.DataFrame, subject: str | None, ledger: Ledger) ->
 
 
 def joined(groupings: Sequence[np.ndarray]) -> np.ndarray:
-    """Rows that share a number in any grouping share one here, counted from 0."""
+    """Merge groupings: rows that share a number in any of them share one here, counted from 0."""
     rows = np.arange(len(groupings[0]))
     shared = sparse.hstack([sparse.csr_array((np.ones(len(g)), (rows, g))) for g in groupings])
     return np.asarray(connected_components(shared @ shared.T, directed=False)[1], int)
@@ -48,14 +50,14 @@ def joined(groupings: Sequence[np.ndarray]) -> np.ndarray:
 
 def _names_units(column: pd.Series) -> bool:
     name = str(column.name)
-    is_family = names_families(name) and column.nunique() >= _FEWEST_FAMILIES
+    is_family = names_families(name) and column.nunique() >= _MIN_FAMILIES
     return type_of(column) == ColumnType.ID and (names_people(name) or is_family)
 
 
 def _codes(column: pd.Series) -> np.ndarray:
     """A sample without a value stands alone. So does PLINK's family 0."""
     levels = fold_levels(column)
-    if names_families(str(column.name)) and (levels == "0").mean() > 1 / _FEWEST_FAMILIES:
+    if names_families(str(column.name)) and (levels == "0").mean() > 1 / _MIN_FAMILIES:
         levels = levels.mask(levels == "0")
     codes = pd.factorize(levels)[0]
     return np.where(codes < 0, codes.max() + np.cumsum(codes < 0), codes)

@@ -12,12 +12,12 @@ from alois.core.errors import InputError, a_few
 from alois.design.covariates import as_groups
 from alois.design.options import Survival
 
-MIN_EVENTS = 3
+MIN_EVENTS = 3  # as for the smallest group that is tested
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """`time` and `event` cover the people who have both."""
+    """A time-to-event outcome. `time` and `event` cover the people who have both."""
 
     name: str
     columns: tuple[str, str]
@@ -26,14 +26,17 @@ class Outcome:
 
     @property
     def is_testable(self) -> bool:
+        """Whether there are enough events and people for a test."""
         return bool(self.event.sum() >= MIN_EVENTS and len(self.time) >= 2 * MIN_EVENTS)
 
     def among(self, people: pd.Index) -> "Outcome":
+        """The outcome restricted to these people, in their order."""
         kept = people[people.isin(self.time.index)]
         return replace(self, time=self.time[kept], event=self.event[kept])
 
 
 def find_outcome(samples: pd.DataFrame, named: Survival) -> Outcome:
+    """Read and check the time and event that `--survival` names."""
     columns = (named.time, named.event)
     for column in columns:
         require_column(samples, column, "--survival")

@@ -8,7 +8,7 @@ from alois.core import parsers
 from alois.core.options import Options, Source, file_option
 from alois.io.options import ReadingOptions
 
-Own = TypeVar("Own", bound=Options)
+AnalysisOptions = TypeVar("AnalysisOptions", bound=Options)
 
 
 @dataclass
@@ -36,16 +36,18 @@ class CheckedInputs(ReadingOptions):
 
     @property
     def keeps_categories(self) -> bool:
+        """Whether columns of text become features, as they do when a label is predicted."""
         return bool(self.label)
 
     @property
     def only_input(self) -> Source | None:
+        """The positional input, if it is the only input."""
         return self.data[0] if len(self.data) == 1 and not self.view else None
 
-    def for_analysis(self, analysis: type[Own], **inputs: Source) -> Own:
+    def for_analysis(self, analysis: type[AnalysisOptions], **inputs: Source) -> AnalysisOptions:
         """The analysis's own options, from the flags that were given."""
-        own = {entry.name for entry in fields(analysis)}
-        return analysis(**{k: v for k, v in self.given().items() if k in own} | inputs)
+        accepted = {entry.name for entry in fields(analysis)}
+        return analysis(**{k: v for k, v in self.given().items() if k in accepted} | inputs)
 
     if TYPE_CHECKING:
 

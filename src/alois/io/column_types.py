@@ -11,7 +11,7 @@ from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 from alois.io.missing_codes import Codes, apparent_codes, is_settled, refuse_apparent
 
-_MAY_BE_LOST = 0.2  # of a column's cells, as words among numbers
+_MAX_UNPARSED_SHARE = 0.2  # of a column's cells, as words among numbers
 
 
 def type_columns(
@@ -23,7 +23,7 @@ def type_columns(
     fitted: Mapping[str, str] | None = None,
     used: Collection[str] = (),
 ) -> pd.DataFrame:
-    """`table` is indexed by id. A column that an option names is `used`, and must be clear."""
+    """Type each column of a table indexed by id. Those that are `used` must be unambiguous."""
     declared, codes, fitted = declared or {}, codes or {}, fitted or {}
     columns = {}
     for name, cells in table.items():
@@ -31,10 +31,13 @@ def type_columns(
             column = _declared(cells, ColumnType(declared[name]))
         else:
             column = as_type(cells, ColumnType(fitted[name])) if name in fitted else None
-            if column is None or _lost(cells, column).sum() > _MAY_BE_LOST * cells.count():
+            if (
+                column is None
+                or _unparsed(cells, column).sum() > _MAX_UNPARSED_SHARE * cells.count()
+            ):
                 column = as_type(cells, infer_type(cells, used=name in used))
                 if name in used:
-                    _require_clear(cells, column)
+                    _require_unambiguous(cells, column)
         if column.dtype.kind == "f" and cells.dtype.kind not in "iuf" and cells.count():
             _note_text(cells, column, ledger)
         if column.dtype.kind == "f" and name in used:
@@ -49,9 +52,9 @@ def settle_type(cells: pd.Series, declared: Mapping[str, str]) -> ColumnType:
     """The type of one column that an analysis uses."""
     if cells.name in declared:
         return ColumnType(declared[cells.name])
-    found = infer_type(cells, used=True)
-    _require_clear(cells, as_type(cells, found))
-    return found
+    inferred = infer_type(cells, used=True)
+    _require_unambiguous(cells, as_type(cells, inferred))
+    return inferred
 
 
 def _without_apparent_codes(column: pd.Series, ledger: Ledger) -> pd.Series:
@@ -65,24 +68,24 @@ def _without_apparent_codes(column: pd.Series, ledger: Ledger) -> pd.Series:
     return column.mask(column.astype("float32").isin(np.array(codes, "float32")))
 
 
-def _lost(cells: pd.Series, column: pd.Series) -> pd.Series:
+def _unparsed(cells: pd.Series, column: pd.Series) -> pd.Series:
     return cells.notna() & column.isna()
 
 
 def _declared(cells: pd.Series, wanted: ColumnType) -> pd.Series:
     column = as_type(cells, wanted)
-    lost = _lost(cells, column)
-    if lost.sum() > _MAY_BE_LOST * cells.count() * (wanted == ColumnType.NUMBER):
+    unparsed = _unparsed(cells, column)
+    if unparsed.sum() > _MAX_UNPARSED_SHARE * cells.count() * (wanted == ColumnType.NUMBER):
         raise InputError(
             f"'{cells.name}' cannot be of the type {wanted}: it holds "
-            f"{a_few(as_text(cells[lost]).unique(), 3)}. Correct them, or leave them blank."
+            f"{a_few(as_text(cells[unparsed]).unique(), 3)}. Correct them, or leave them blank."
         )
     if wanted == ColumnType.DATE:
-        _require_clear(cells, column)
+        _require_unambiguous(cells, column)
     return column
 
 
-def _require_clear(cells: pd.Series, column: pd.Series) -> None:
+def _require_unambiguous(cells: pd.Series, column: pd.Series) -> None:
     name = cells.name
     if column.dtype.kind == "f" and may_be_codes(column):
         raise InputError(
@@ -104,5 +107,5 @@ def _note_text(cells: pd.Series, column: pd.Series, ledger: Ledger) -> None:
         ledger.note(
             f"'{cells.name}' mixes numbers and text, and was read as numbers: a range counts as "
             f"its middle, a bound as itself, and other text as missing "
-            f"({_lost(cells, column).sum():,} values)."
+            f"({_unparsed(cells, column).sum():,} values)."
         )

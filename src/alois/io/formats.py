@@ -32,6 +32,8 @@ class Holds(Enum):
 
 
 class Format(NamedTuple):
+    """A file format: how it is recognised, what it holds, and which function reads it."""
+
     name: str
     holds: Holds
     reader: str = ""
@@ -41,6 +43,7 @@ class Format(NamedTuple):
     advice: str = ""  # for one who gave it as a table
 
     def read(self, *arguments: Any) -> Any:
+        """Import the format's reader and call it."""
         return resolve_name(f"alois.io.{self.reader}")(*arguments)
 
 
@@ -107,12 +110,13 @@ FORMATS = (
 
 
 def holds(source: Source) -> Holds:
-    found = format_of(source)
-    return found.holds if found else Holds.TABLE
+    """What a source holds. One of no known format is taken for a table."""
+    format = format_of(source)
+    return format.holds if format else Holds.TABLE
 
 
 def format_of(source: Source) -> Format | None:
-    """By the name and first bytes. A plain table, a data frame and a folder have none."""
+    """The format by name and first bytes. A plain table, data frame or folder has none."""
     if not isinstance(source, str | os.PathLike):
         return FORMATS[0] if hasattr(type(source), "obs_names") else None
     path = Path(source)
@@ -128,14 +132,16 @@ def format_of(source: Source) -> Format | None:
 
 
 def format_of_text(text: bytes) -> Format | None:
+    """The format that the start of a text shows, if any."""
     start = text[:500_000]
     return next((f for f in FORMATS if f.start and re.match(f.start, start)), None)
 
 
 def format_of_columns(columns: Iterable[str]) -> Format | None:
+    """The format that a table's headings show, if any."""
     lines = "\n".join(columns)
     fitting = (f for f in FORMATS if all(re.search(f"(?m)^({c})$", lines) for c in f.columns))
-    return next((found for found in fitting if found.columns), None)
+    return next((format for format in fitting if format.columns), None)
 
 
 def _is_workbook(path: Path) -> bool:

@@ -26,17 +26,17 @@ def match_ids(
     matched = {name: name for name in sorted(left & right)}
     left, right = left - matched.keys(), right - matched.keys()
     for key, keys_of_reference, difference in _RULES:
-        ours, theirs = _grouped(left, key), _grouped(right, keys_of_reference)
-        shared = sorted(ours.keys() & theirs.keys())
+        left_ids, right_ids = _grouped(left, key), _grouped(right, keys_of_reference)
+        shared = sorted(left_ids.keys() & right_ids.keys())
         for spelling in shared:
-            if len(ours[spelling]) > 1 or len(theirs[spelling]) > 1:
+            if len(left_ids[spelling]) > 1 or len(right_ids[spelling]) > 1:
                 raise InputError(
-                    f"The ids of {label} cannot be matched one to one: {a_few(ours[spelling])} "
-                    f"could be {a_few(theirs[spelling])}. Spell them alike in all files."
+                    f"The ids of {label} cannot be matched one to one: {a_few(left_ids[spelling])} "
+                    f"could be {a_few(right_ids[spelling])}. Spell them alike in all files."
                 )
-            matched[ours[spelling][0]] = theirs[spelling][0]
-            left.remove(ours[spelling][0])
-            right.remove(theirs[spelling][0])
+            matched[left_ids[spelling][0]] = right_ids[spelling][0]
+            left.remove(left_ids[spelling][0])
+            right.remove(right_ids[spelling][0])
         if shared:
             # A label may be a path, and a path may name a participant.
             where = "a file" if _NAMES_A_FILE.search(label) else label
@@ -48,17 +48,17 @@ def match_ids(
 
 def _refuse_lost_zeros(left: Iterable[str], right: Iterable[str], label: str) -> None:
     """Unpaired, `071` and `71` would count as two people."""
-    ours, theirs = _grouped(left, _rid), _grouped(right, _rid)
-    if shared := sorted(ours.keys() & theirs.keys()):
+    left_ids, right_ids = _grouped(left, _rid), _grouped(right, _rid)
+    if shared := sorted(left_ids.keys() & right_ids.keys()):
         raise InputError(
-            f"In {label}, the id '{ours[shared[0]][0]}' is '{theirs[shared[0]][0]}' in another "
-            "input. Ids are text, so leading zeros count. A spreadsheet may have removed them: "
-            "spell them alike in all files."
+            f"In {label}, the id '{left_ids[shared[0]][0]}' is '{right_ids[shared[0]][0]}' in "
+            "another input. Ids are text, so leading zeros count. A spreadsheet may have removed "
+            "them: spell them alike in all files."
         )
 
 
 class Roster:
-    """A set of would-be ids, ready to be weighed against others. Weighing never refuses."""
+    """A set of candidate ids, whose overlap with another can be measured without refusing."""
 
     def __init__(self, ids: Iterable[str]) -> None:
         self.names = set(map(_bare, ids))
@@ -74,12 +74,13 @@ class Roster:
         return max([len(self.names & other.names), *by_rid])
 
     def likeness(self, other: "Roster") -> float:
-        """Shared ids over all ids, so that a few chance matches among many count for little."""
+        """The Jaccard index of the two sets: shared ids over all ids."""
         shared = self.shared(other)
         return shared / max(len(self.names) + len(other.names) - shared, 1)
 
 
 def refuse_duplicates(ids: Iterable[str], label: str, remedy: str = "") -> None:
+    """Raise `InputError` if an id appears more than once."""
     if repeated := sorted(name for name, count in Counter(ids).items() if count > 1):
         raise InputError(
             f"In {label}, {a_few(repeated, 5)} appear{'s' * (len(repeated) == 1)} more than once. "
@@ -88,6 +89,7 @@ def refuse_duplicates(ids: Iterable[str], label: str, remedy: str = "") -> None:
 
 
 def no_shared_ids(label: str, ids: Iterable[str], other: str, others: Iterable[str]) -> InputError:
+    """The error for two inputs that have no id in common."""
     ids, others = sorted(ids), sorted(others)
     return InputError(
         f"No ids are shared between {label} ({a_few(ids, 3)}) and {other} ({a_few(others, 3)}). "
@@ -105,14 +107,14 @@ def unify_ids(
     people: dict[str, dict[str, str]] = {}  # first spelling met, then input, to its spelling
     first_met: dict[str, str] = {}
     for label in sorted(ids, key=lambda label: (label != preferred, label)):
-        own = list(ids[label])
+        input_ids = list(ids[label])
         # An exact match with any earlier input's spelling goes before the looser rules.
-        exact = {first_met[name]: name for name in own if name in first_met}
+        exact = {first_met[name]: name for name in input_ids if name in first_met}
         taken = set(exact.values())
-        rest = [name for name in own if name not in taken]
+        rest = [name for name in input_ids if name not in taken]
         matched = match_ids(rest, people.keys() - exact.keys(), ledger, label)
         matched |= {name: person for person, name in exact.items()}
-        for name in own:
+        for name in input_ids:
             person = matched.get(name, name)
             people.setdefault(person, {})[label] = name
             first_met.setdefault(name, person)
@@ -126,12 +128,12 @@ def unify_ids(
 
 
 def canonical_order(ids: Iterable[str]) -> list[str]:
-    """An order that neither the files' order nor their spelling of the ids changes."""
+    """Sort ids in an order that neither the files' order nor their spelling changes."""
     return sorted(ids, key=lambda name: (_bare(name), name))
 
 
 def without_family(name: str) -> str:
-    """PLINK joins family and person: `0_NA19152`, or `NA19152_NA19152`."""
+    """An id without the family that PLINK joins to it in `0_NA19152` or `NA19152_NA19152`."""
     half = len(name) // 2
     if len(name) > 2 and name[:half] == name[half + 1 :] and name[half] in "_.":
         return name[:half]
@@ -154,8 +156,8 @@ def _bare(name: str) -> str:
 
 
 def _rid_of_ptid(name: str) -> str | None:
-    found = _PTID.search(_as_r_writes(name))
-    return str(int(found[1])) if found else None
+    match = _PTID.search(_as_r_writes(name))
+    return str(int(match[1])) if match else None
 
 
 def _rid(name: str) -> str | None:
@@ -169,13 +171,13 @@ def _alterations(name: str) -> int:
 
 
 Key = Callable[[str], str | None]
-_ROSTER = "by the RID that ends an ADNI PTID"
+_BY_RID = "by the RID that ends an ADNI PTID"
 _RULES: tuple[tuple[Key, Key, str], ...] = (
     (_folded, _folded, "once case and spaces were set aside"),
     (_as_r_writes, _as_r_writes, "once punctuation, R's leading X and a final .0 were set aside"),
     (_bare, _bare, "once PLINK's family id was set aside"),
-    (_rid_of_ptid, _rid, _ROSTER),
-    (_rid, _rid_of_ptid, _ROSTER),
+    (_rid_of_ptid, _rid, _BY_RID),
+    (_rid, _rid_of_ptid, _BY_RID),
 )
 
 

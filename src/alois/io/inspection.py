@@ -18,7 +18,7 @@ from alois.io.tables.text import read_start
 
 @dataclass(repr=False)
 class Inspection:
-    """`inputs` has a row for each input, and `overlap` the people that each two views share."""
+    """What `check` found. `overlap` counts the people that each two views share."""
 
     inputs: pd.DataFrame
     facts: list[str]
@@ -77,15 +77,17 @@ def describe_input(
 
 
 def input_table(rows: list[list[str]]) -> pd.DataFrame:
+    """The table `Inspection.inputs`, from rows that `describe_input` made."""
     return pd.DataFrame(rows, columns=["input", "format", "kept", "missing", "kind"])
 
 
 def presence(cohort: Cohort) -> pd.DataFrame:
-    """Who has a value in which view."""
+    """A table of people by views that says who has a value in which."""
     return pd.DataFrame({name: v.values.notna().any(axis=1) for name, v in cohort.views.items()})
 
 
 def count_levels(column: str, values: pd.Series) -> str:
+    """A sentence that counts the first levels of a column."""
     counts = values.value_counts().sort_index()
     return (
         f"By {column}: " + ", ".join(f"{name} {n:,}" for name, n in counts.head(12).items()) + "."
@@ -93,6 +95,7 @@ def count_levels(column: str, values: pd.Series) -> str:
 
 
 def first_lines(source: Source) -> list[str]:
+    """The first lines of a text file, or none for any other source."""
     if not isinstance(source, Path) or not source.is_file():
         return []
     if holds(source) in (Holds.WORKBOOK, Holds.ANNOTATED):

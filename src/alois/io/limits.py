@@ -18,6 +18,7 @@ _GROUPS = Path("/sys/fs/cgroup")
 
 
 def size_text(n_bytes: float) -> str:
+    """A number of bytes as text, in MB or GB."""
     return f"{n_bytes / 1e9:,.1f} GB" if n_bytes >= 1e9 else f"{max(n_bytes / 1e6, 1):,.0f} MB"
 
 
@@ -25,8 +26,8 @@ def free_memory() -> int:
     """What the machine has free, or less if a container or a cluster's job is held to less."""
     free = int(psutil.virtual_memory().available)
     with suppress(OSError):  # no control groups here
-        own = _GROUPS / Path("/proc/self/cgroup").read_text().rpartition("::/")[2].strip()
-        for limit in (group / "memory.max" for group in (own, *own.parents)):
+        cgroup = _GROUPS / Path("/proc/self/cgroup").read_text().rpartition("::/")[2].strip()
+        for limit in (group / "memory.max" for group in (cgroup, *cgroup.parents)):
             if limit.is_file() and (allowed := limit.read_text().strip()).isdecimal():
                 free = min(free, int(allowed) - psutil.Process().memory_info().rss)
     return max(free, 0)
@@ -42,6 +43,7 @@ def require_memory(n_bytes: int, what: str) -> None:
 
 
 def require_at_most(count: int, limit: int, things: str, label: str) -> None:
+    """Refuse an input that has more than `limit` of these things."""
     if count > limit:
         raise InputError(
             f"{label} has more than {limit:,} {things}, which is the limit. Give a part of it."

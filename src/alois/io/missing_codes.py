@@ -17,8 +17,8 @@ Codes = Mapping[str, Sequence[float]]  # by column, as in `TableOptions.missing_
 _LARGE = [77, 88, *range(95, 100), 777, 888, *range(995, 1000), 7777, 8888, *range(9995, 10_000)]
 _LARGE += [99_999, 999_999, 88.8, 99.9, 888.8, 999.9]  # type: ignore[list-item]
 _SMALL = [-1, -4, -7, -8, -9]
-_USUAL = np.array([*_LARGE, *_SMALL, -66, -666, *np.negative(_LARGE)], np.float32)
-_FEWEST_OTHERS = 8
+_COMMON_CODES = np.array([*_LARGE, *_SMALL, -66, -666, *np.negative(_LARGE)], np.float32)
+_MIN_OTHER_VALUES = 8
 
 
 def without_codes(
@@ -27,8 +27,8 @@ def without_codes(
     """The table with the named codes missing. `spared` columns lose only their own."""
     cleaned = {}
     for name in frame.columns if codes else ():
-        if own := codes.get(name, () if name in spared else codes.get(EVERY_VIEW)):
-            coded = coerce(frame[name]).isin(own)
+        if column_codes := codes.get(name, () if name in spared else codes.get(EVERY_VIEW)):
+            coded = coerce(frame[name]).isin(column_codes)
             if coded.any():
                 cleaned[name] = frame[name].mask(coded)
     _note(sorted(cleaned), ledger)
@@ -36,7 +36,7 @@ def without_codes(
 
 
 def blank_codes(values: np.ndarray, features: pd.Index, codes: Codes, ledger: Ledger) -> None:
-    """The same for a view's matrix, in place."""
+    """Set the named codes to NaN in a view's matrix, in place."""
     if not codes:
         return
     coded = np.isin(values, np.array(codes.get(EVERY_VIEW, ()), values.dtype))
@@ -53,61 +53,64 @@ def is_settled(name: str, codes: Codes) -> bool:
     return name in codes or codes.get(EVERY_VIEW) == ()
 
 
-def apparent_codes(values: np.ndarray, fewest: int = 1) -> list[float]:
+def apparent_codes(values: np.ndarray, min_count: int = 1) -> list[float]:
     """Those of the usual codes that stand apart from the rest of one column."""
     values = values[~np.isnan(values)].astype(np.float32)
-    usual = np.isin(values, _USUAL)
+    usual = np.isin(values, _COMMON_CODES)
     others = values[~usual]
-    if len(others) < _FEWEST_OTHERS or not usual.any():
+    if len(others) < _MIN_OTHER_VALUES or not usual.any():
         return []
     low, lower, upper, high = np.quantile(others, [0, 0.25, 0.75, 1])
     # A count with a long tail may reach 99 once.
-    tailed = high > upper + 3 * max(upper - lower, 1) and not (others % 1).any()
-    found = []
+    long_tailed = high > upper + 3 * max(upper - lower, 1) and not (others % 1).any()
+    apparent = []
     for code, count in zip(*np.unique(values[usual], return_counts=True), strict=True):
         if code > 0:
-            apart = code > max(2 * high, 2 * high - low) and count > tailed
-            apart &= not tailed or code > 5 * high or count > (others > high / 2).sum()
+            apart = code > max(2 * high, 2 * high - low) and count > long_tailed
+            apart &= not long_tailed or code > 5 * high or count > (others > high / 2).sum()
         elif code in _SMALL:  # a score that can be negative would have other such values
             spike = code < -1 or (high > 5 and count > max(1, (others <= 1).sum()))
             apart = low >= 0 and spike
         else:
             apart = low >= 0 or code < 3 * low - high
-        if apart and count >= fewest:
-            found.append(float(f"{code:.7g}"))
-    return found
+        if apart and count >= min_count:
+            apparent.append(float(f"{code:.7g}"))
+    return apparent
 
 
 def refuse_apparent(name: str, values: np.ndarray, codes: Codes, label: str) -> None:
-    if not is_settled(name, codes) and (found := apparent_codes(values)):
-        raise _undeclared(name, found, values, label)
+    """Refuse a column that seems to hold a missing code which no option has settled."""
+    if not is_settled(name, codes) and (apparent := apparent_codes(values)):
+        raise _undeclared(name, apparent, values, label)
 
 
 def refuse_apparent_in_view(
     values: np.ndarray, features: pd.Index, codes: Codes, label: str
 ) -> None:
-    """A person whose whole row is one code is an outlier, whom the analysis sets aside."""
+    """Refuse a view with an apparent missing code. A whole row of one is left as an outlier."""
     ends = np.fmin.reduce(values, axis=0), np.fmax.reduce(values, axis=0)
-    columns = np.flatnonzero(np.isin(ends, _USUAL).any(axis=0))
+    columns = np.flatnonzero(np.isin(ends, _COMMON_CODES).any(axis=0))
     if not len(columns):
         return
     people = ordinary_people(values)
     if values.shape[1] == 2:
-        people &= (values[:, 0] != values[:, 1]) | ~np.isin(values[:, 0], _USUAL)
-    free = ~np.isin(ends, _USUAL)
+        people &= (values[:, 0] != values[:, 1]) | ~np.isin(values[:, 0], _COMMON_CODES)
+    free = ~np.isin(ends, _COMMON_CODES)
     low, high = np.min(ends, where=free, initial=0), np.max(ends, where=free, initial=0)
     for column in columns:
-        own = values[people, column]
+        column_values = values[people, column]
         # Among thousands of features, chance alone puts an outlier on a usual code.
         beyond = ends[0][column] < min(3 * low, -1) or ends[1][column] > 3 * high
-        fewest = 1 if beyond or values.shape[1] < WIDE else max(3, len(own) // 50)
-        if not is_settled(features[column], codes) and (found := apparent_codes(own, fewest)):
-            raise _undeclared(features[column], found, own, label)
+        min_count = 1 if beyond or values.shape[1] < WIDE else max(3, len(column_values) // 50)
+        if not is_settled(features[column], codes) and (
+            apparent := apparent_codes(column_values, min_count)
+        ):
+            raise _undeclared(features[column], apparent, column_values, label)
 
 
-def _undeclared(name: str, found: list[float], values: np.ndarray, label: str) -> InputError:
-    others = values[~np.isin(values.astype(np.float32), np.array(found, np.float32))]
-    listed = ",".join(f"{code:g}" for code in found)
+def _undeclared(name: str, apparent: list[float], values: np.ndarray, label: str) -> InputError:
+    others = values[~np.isin(values.astype(np.float32), np.array(apparent, np.float32))]
+    listed = ",".join(f"{code:g}" for code in apparent)
     return InputError(
         f"In {label}, '{name}' holds {listed.replace(',', ', ')} among values of "
         f"{np.nanmin(others):g} to {np.nanmax(others):g}, as a code for missing would. Add "

@@ -30,7 +30,7 @@ _BOOKKEEPING = r"NACC(ADC|VNUM|AVST|NVST|FDYS|DAYS)|PACKET|FORMVER|VISIT(MO|DAY|
 
 
 def tidy(table: Table, label: str, ledger: Ledger) -> Table:
-    """The common variables' codes are listed. In the rest, a code is one that stands apart."""
+    """Set NACC's codes to missing: those listed for a variable, or else those that stand apart."""
     cleaned = {}
     for name, written in table.frame.drop(columns=["NACCID", "naccid"], errors="ignore").items():
         cells = coerce(written)

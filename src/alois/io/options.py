@@ -53,7 +53,7 @@ _numbers = parsers.several(parsers.number())
 
 @dataclass(kw_only=True)
 class TableOptions(Options):
-    """A table goes by its view's or baseline's name, by its role, or by its file's name."""
+    """Options for any table, which goes by its view's name, its role or its file's name."""
 
     sheet: Mapping[str, str] | str = option(
         {},
@@ -91,6 +91,8 @@ class TableOptions(Options):
 
 @dataclass(kw_only=True)
 class ReadingOptions(TableOptions):
+    """Options for reading views, including the quality control of genotypes."""
+
     orientation: Mapping[str, str] | str = option(
         {},
         f"{PEOPLE_IN_ROWS} or {FEATURES_IN_ROWS}, where the ids do not show it.",
@@ -174,6 +176,8 @@ class ReadingOptions(TableOptions):
 
 @dataclass(kw_only=True)
 class PreparationOptions(Options):
+    """Options for normalising views."""
+
     rank_normal: Sequence[str] | str = option(
         (),
         "Views whose features are made normal by their ranks, or all.",

@@ -56,6 +56,7 @@ def read_samples(
 def open_samples(
     source: Source, reader: TableReader, *, chosen: Sequence[str] = (), role: str = "samples"
 ) -> list[SampleTable]:
+    """Open each file or sheet of a sample table. `chosen` names columns of ids."""
     parts = reader.parts(source, role)
     return [_open(part, reader, chosen, part is parts[0]) for part in parts]
 
@@ -66,7 +67,7 @@ def roles_of(count: int) -> list[str]:
 
 
 def merge_samples(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
-    """Columns of one name fill each other's gaps. If they disagree, the later is named apart."""
+    """Join tables by id. Columns of one name are merged, or renamed if they disagree."""
     if len(tables) < 2:
         return next(iter(tables.values()), pd.DataFrame())
     people = pd.Index([person for table in tables.values() for person in table.index]).unique()
@@ -96,9 +97,11 @@ def _open(part: Part, reader: TableReader, chosen: Sequence[str], first: bool) -
     if table.frame.empty:
         raise InputError(f"{label} has a header but no rows.")
     frame, named = table.frame, {*chosen, *reader.options.named_columns()}
-    idle = [name for name in reader.picked_columns(part, frame) if frame[name].nunique() < 2]
-    idle += [] if first else table.hints.bookkeeping
-    frame = frame.drop(columns=[name for name in idle if name not in named])
+    uninformative = [
+        name for name in reader.picked_columns(part, frame) if frame[name].nunique() < 2
+    ]
+    uninformative += [] if first else table.hints.bookkeeping
+    frame = frame.drop(columns=[name for name in uninformative if name not in named])
     candidates = id_columns(frame, chosen) or [frame.columns[0]]
     frame = without_codes(frame, reader.codes, reader.ledger, spared=candidates)
     return SampleTable(frame, label, table.format, candidates)
@@ -121,6 +124,7 @@ def of_described(
 
 
 def index_samples(table: SampleTable, ids: Iterable[str] | None, ledger: Ledger) -> pd.DataFrame:
+    """Index a sample table by the candidate column that best matches `ids`."""
     frame = table.frame
     if not table.candidates:
         return _by_position(table, list(ids) if ids is not None else [], ledger)
@@ -133,9 +137,7 @@ def index_samples(table: SampleTable, ids: Iterable[str] | None, ledger: Ledger)
         )
     if column != table.candidates[0]:
         # In a table that lacks a header, the heading is the first person's id.
-        public = (
-            None if names_ids(column) else "The ids of a sample table were not in its first column."
-        )
+        public = None if names_ids(column) else "The ids of a sample table were found by matching."
         ledger.note(f"The ids of a sample table were found in its column '{column}'.", public)
     if nameless := int(frame[column].isna().sum()):
         ledger.note(f"Rows of a sample table that have no id were left out: {nameless:,}.")
@@ -145,21 +147,23 @@ def index_samples(table: SampleTable, ids: Iterable[str] | None, ledger: Ledger)
     index = pd.Index(frame[column], object, name="sample" if is_unnamed(column) else column)
     # Columns that were held as text in case they were the ids get their own type back.
     retyped = {n: typed(frame[n], False) for n in text_columns(frame) if n != column}
-    worded = {n: cells for n, cells in retyped.items() if cells.dtype == object}
-    retyped |= {name: one_spelling(cells.rename(name), ledger) for name, cells in worded.items()}
+    text_cells = {n: cells for n, cells in retyped.items() if cells.dtype == object}
+    retyped |= {
+        name: one_spelling(cells.rename(name), ledger) for name, cells in text_cells.items()
+    }
     return frame.drop(columns=column).assign(**retyped).set_axis(index)
 
 
 def one_spelling(cells: pd.Series, ledger: Ledger) -> pd.Series:
-    """`AD` and `ad` are one value, which takes its commonest spelling. `AA` and `Aa` are not."""
+    """Give `AD` and `ad` their commonest spelling. The genotypes `AA` and `Aa` stay apart."""
     counts = Counter(cells.dropna())
-    rising = sorted(counts, key=lambda word: (counts[word], word.swapcase()))
-    level = fold_levels(pd.Series(rising, rising, dtype=object)).to_dict()
-    usual = {level[word]: word for word in rising}
-    if len(usual) == len(counts):
+    by_frequency = sorted(counts, key=lambda word: (counts[word], word.swapcase()))
+    level = fold_levels(pd.Series(by_frequency, by_frequency, dtype=object)).to_dict()
+    commonest = {level[word]: word for word in by_frequency}
+    if len(commonest) == len(counts):
         return cells
     ledger.note(f"Values of '{cells.name}' that differ only in case or spaces were taken as one.")
-    return cells.map({word: usual[level[word]] for word in counts}).astype(object)
+    return cells.map({word: commonest[level[word]] for word in counts}).astype(object)
 
 
 def _read_cls(path: Path, label: str) -> pd.DataFrame:

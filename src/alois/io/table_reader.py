@@ -38,17 +38,21 @@ class Part(NamedTuple):
 
     @property
     def names(self) -> list[str]:
+        """The names by which an option may refer to this table."""
         path = self.source
-        own = [path.name, path.stem, path.name.split(".")[0]] if isinstance(path, Path) else []
-        return [*own, self.role]
+        file_names = (
+            [path.name, path.stem, path.name.split(".")[0]] if isinstance(path, Path) else []
+        )
+        return [*file_names, self.role]
 
     @property
     def label(self) -> str:
+        """The file and sheet, for error messages. It must not reach the page."""
         return label_of(self.source) + (f", sheet '{self.sheet}'" if self.sheet else "")
 
 
 class TableReader:
-    """As a context, it adds a workbook's other sheets to any refusal that names the workbook."""
+    """Opens tables as the options ask. As a context, it adds a workbook's sheets to errors."""
 
     def __init__(self, options: TableOptions | None, ledger: Ledger) -> None:
         self.options, self.ledger = options or TableOptions(), ledger
@@ -92,12 +96,13 @@ class TableReader:
         return parts
 
     def open(self, part: Part, text: Container[str] = (), *, by_visit: bool = False) -> Table:
-        """A table with a row a person or feature, or else `by_visit`."""
+        """Open a table with a row for each person or feature, or else `by_visit`."""
         if by_visit:
             return self.prepared(part, open_table(part.source, self.ledger, text, sheet=part.sheet))
         return self.by_person(part, open_keyed(part.source, self.ledger, text, part.sheet))
 
     def by_person(self, part: Part, table: Table) -> Table:
+        """Prepare a table and, where ADNI's visits were picked, keep one row for each person."""
         table, picks = self.prepared(part, table), self._picks_of(part, table.frame)
         if coded := [
             wanted for name, wanted in picks.items() if visit_codes.is_column(name, table.frame)
@@ -107,6 +112,7 @@ class TableReader:
         return table
 
     def prepared(self, part: Part, table: Table) -> Table:
+        """Apply `--pick`, and the rules of a format that the columns show."""
         known = format_of_columns(table.frame.columns) if table.described is None else None
         picks = self._picks_of(part, table.frame)
         table = self._picked_rows(part, table, picks)
@@ -125,14 +131,15 @@ class TableReader:
         return table
 
     def picked_columns(self, part: Part, frame: pd.DataFrame) -> list[str]:
+        """The columns of this table that `--pick` names."""
         return [name for name in self._picks_of(part, frame) if name in frame]
 
     def saw(self, columns: Collection[str]) -> None:
-        """Names that an option may use."""
+        """Record names of columns that an option may refer to."""
         self._columns |= dict.fromkeys(columns)
 
     def require_all_used(self) -> None:
-        """An option that names nothing is a mistake, and never passes in silence."""
+        """Refuse a `--sheet`, `--pick` or `--missing-codes` that named nothing in the inputs."""
         names = {name for part in self._parts for name in part.names}
         if unknown := sorted(set(self._sheets) - names - {EVERY_VIEW}):
             roles = dict.fromkeys(part.role for part in self._parts)
@@ -147,14 +154,14 @@ class TableReader:
 
     def _picks_of(self, part: Part, frame: pd.DataFrame) -> dict[str, str]:
         """By column. One that names this table overrules one for all tables."""
-        found = {}
+        picks = {}
         for key in sorted(self._picks, key=lambda key: ":" in key):
             table, _, column = key.partition(":")
             column = column if table in part.names and key not in frame else key
             if column in frame or visit_codes.is_column(column, frame):
-                found[column] = self._picks[key]
+                picks[column] = self._picks[key]
                 self._picked.add(key)
-        return found
+        return picks
 
     def _picked_rows(self, part: Part, table: Table, picks: Mapping[str, str]) -> Table:
         for column, listed in sorted(picks.items()):
@@ -163,7 +170,7 @@ class TableReader:
             cells = typed(frame[column], as_text=True) if column in frame else visit_codes.of(frame)
             match = partial(visit_codes.rows_of, frame) if coded else partial(_rows_of, cells)
             rows = {wanted: match(wanted) for wanted in _one_or_several(listed, set(cells))}
-            absent = [wanted for wanted, found in rows.items() if not found.any()]
+            absent = [wanted for wanted, mask in rows.items() if not mask.any()]
             # Several visit codes are alternatives, and a table need not have them all.
             if len(absent) >= (len(rows) if coded else 1):
                 raise InputError(

@@ -14,21 +14,21 @@ from alois.core.ledger import Ledger
 from alois.core.result import ResultData
 from alois.prepare.transform import Preparation
 
-_FEWEST_CARRIERS = 3
-_LEAST_PREVALENCE = 0.1  # the share of people who must have any read of a feature
-_LARGEST_LOG = 35
+_MIN_CARRIERS = 3  # a rarer binary feature would dominate once standardised
+_MIN_PREVALENCE = 0.1  # the share of people who must have any read of a feature
+_LARGEST_LOG = 35  # no log2 of a count or intensity is larger
 
 
 @dataclass(frozen=True)
 class CohortPreparation:
-    """By view: its preparation, and the features that it was learned on."""
+    """Each view's preparation, and the features that it was learned on."""
 
     views: dict[str, Preparation]
     features: dict[str, pd.Index]
 
     @classmethod
     def learn(cls, cohort: Cohort, rank_normal: Collection[str], ledger: Ledger) -> Self:
-        """`rank_normal` names views, or holds `all`, which spares genotypes and binary views."""
+        """Learn each view's preparation. In `rank_normal`, `all` spares discrete views."""
         if unknown := sorted(set(rank_normal) - {*cohort.views, "all"}):
             raise InputError(
                 f"--rank-normal names {a_few(unknown)}, but the views are {a_few(cohort.views)}."
@@ -68,6 +68,7 @@ class CohortPreparation:
         return pd.DataFrame(part.invert(prepared.to_numpy(), levels), *prepared.axes)
 
     def save_in(self, result: ResultData) -> None:
+        """Store the preparations in a result's model and arrays."""
         result.model["kinds"] = {name: str(one.kind) for name, one in self.views.items()}
         for index, (name, one) in enumerate(self.views.items()):
             result.arrays[f"preparation_{index}.features"] = self.features[name].to_numpy(str)
@@ -75,7 +76,7 @@ class CohortPreparation:
 
     @classmethod
     def saved_in(cls, result: ResultData) -> Self:
-        """A model that names no kinds took its views as they came."""
+        """Restore the preparations. A model that names no kinds took its views as they came."""
         views, features = {}, {}
         for index, (name, kind) in enumerate(result.model.get("kinds", {}).items()):
             views[name] = Preparation.saved_in(result, f"preparation_{index}.", kind)
@@ -117,8 +118,8 @@ def describe(preparation: Preparation) -> str:
             f"stabilised as log2(count + {preparation.offset[0]:.2g})",
         ]
     elif preparation.kind == ViewKind.INTENSITY:
-        levelled = preparation.reference is not None
-        steps = ["divided by each person's overall level"] * levelled + ["taken to log2"]
+        normalised = preparation.reference is not None
+        steps = ["divided by each person's overall level"] * normalised + ["taken to log2"]
     steps += ["made normal by ranks"] * (preparation.knots is not None)
     return " and ".join(steps)
 
@@ -129,12 +130,12 @@ def _informative(name: str, view: View, ledger: Ledger) -> View:
     if view.kind == ViewKind.BINARY:
         values = values[possible_people(values)]
         ends = (end.reduce(values, axis=0) for end in (np.fmin, np.fmax))
-        kept = np.minimum(*((values == end).sum(axis=0) for end in ends)) >= _FEWEST_CARRIERS
-        reason = f"fewer than {_FEWEST_CARRIERS} people have its rarer value"
+        kept = np.minimum(*((values == end).sum(axis=0) for end in ends)) >= _MIN_CARRIERS
+        reason = f"fewer than {_MIN_CARRIERS} people have its rarer value"
     elif view.kind == ViewKind.COUNTS:
         values = values[ordinary_people(values)]
-        kept = (values > 0).sum(axis=0) >= _LEAST_PREVALENCE * (~np.isnan(values)).sum(axis=0)
-        reason = f"under {_LEAST_PREVALENCE:.0%} of people have any read"
+        kept = (values > 0).sum(axis=0) >= _MIN_PREVALENCE * (~np.isnan(values)).sum(axis=0)
+        reason = f"under {_MIN_PREVALENCE:.0%} of people have any read"
     else:
         return view
     if kept.all() or not kept.any():
@@ -149,8 +150,8 @@ def _refuse_logs(name: str, values: np.ndarray, preparation: Preparation) -> Non
     if preparation.reference is None or preparation.offset is None:
         return
     high = preparation.reference > np.log2(10 * _LARGEST_LOG)
-    seen = values[:, high][~np.isnan(values[:, high])]
-    if seen.size >= 10 and seen.max() < _LARGEST_LOG and (seen % 1).any():
+    observed = values[:, high][~np.isnan(values[:, high])]
+    if observed.size >= 10 and observed.max() < _LARGEST_LOG and (observed % 1).any():
         raise InputError(
             f"The values of '{name}' look like logs, but the model was fitted on the kind "
             f"'{preparation.kind}'. Give them in the same units and transformation."

@@ -15,11 +15,11 @@ from alois.core.ledger import Ledger
 from alois.stats.correlation import unit_length
 
 _MIN_SHARED_PEOPLE = 12  # among fewer, two features' ranks may agree by chance
-_SCREENED = 32  # people on whom all pairs of features are compared
-_SCREEN, _SCREEN_OF_NAMESAKES = 0.97, 0.9
+_SCREENING_PEOPLE = 32  # people on whom all pairs of features are compared
+_SCREENING_RHO, _SCREENING_RHO_SAME_NAME = 0.97, 0.9
 # Rank correlations, which neither a change of unit nor one wild person moves.
-_SAME_NAME, _OTHER_NAME = 0.999, 0.9999
-_BLOCK = 4_000_000  # pairs
+_MIN_RHO_SAME_NAME, _MIN_RHO_OTHER_NAME = 0.999, 0.9999
+_BLOCK_PAIRS = 4_000_000  # pairs
 
 
 class _Ranks(NamedTuple):
@@ -37,7 +37,7 @@ class _Compared:
 
 
 def without_copies(cohort: Cohort, ledger: Ledger) -> Cohort:
-    """Such a feature stays in the narrower view alone."""
+    """The cohort with each duplicated feature kept only in the view with fewer features."""
     if len(cohort.views) < 2:
         return cohort
     views, compared = dict(cohort.views), {n: _Compared(view) for n, view in cohort.views.items()}
@@ -52,8 +52,8 @@ def without_copies(cohort: Cohort, ledger: Ledger) -> Cohort:
             ledger.drop("feature", second, names, f"also in view '{first}'")
             ledger.step("copies", second, of=first, count=len(names))
             text, public = (
-                f"The views '{first}' and '{second}' both hold {a_few(listed, 4)}. A copy would tie "
-                f"them together, so it was left out of '{second}'."
+                f"The views '{first}' and '{second}' both hold {a_few(listed, 4)}. A copy would "
+                f"tie them together, so it was left out of '{second}'."
                 for listed in (names, without_levels(names))
             )
             ledger.note(text, public)
@@ -69,37 +69,41 @@ def _copies(kept: _Compared, other: _Compared) -> np.ndarray:
     copies = np.zeros(theirs.shape[1], bool)
     if len(people) < _MIN_SHARED_PEOPLE:
         return copies
-    some = people[:: max(len(people) // _SCREENED, 1)][:_SCREENED]
+    some = people[:: max(len(people) // _SCREENING_PEOPLE, 1)][:_SCREENING_PEOPLE]
     ranks, named = (
         (kept.ranks(tuple(some)), other.ranks(tuple(some))),
         kept.names.get_indexer(other.names),
     )
     a, b = named[named >= 0], np.flatnonzero(named >= 0)
-    likeness = np.abs(np.vecdot(ranks[0].unit.T[a], ranks[1].unit.T[b]))
+    correlation = np.abs(np.vecdot(ranks[0].unit.T[a], ranks[1].unit.T[b]))
     # Gaps and ties among so few people can hide a copy, so they clear no namesake.
     untied = np.minimum(ranks[0].steps[a], ranks[1].steps[b]) == len(some)
-    doubtful = ~untied | (likeness >= _SCREEN_OF_NAMESAKES)
-    candidates = [(a[doubtful], b[doubtful], _SAME_NAME)]
-    candidates += [(a, b, _OTHER_NAME) for a, b in _alike(*ranks)]
-    for a, b, least in candidates:
-        step = 1 + _BLOCK // len(people)
+    possible = ~untied | (correlation >= _SCREENING_RHO_SAME_NAME)
+    candidates = [(a[possible], b[possible], _MIN_RHO_SAME_NAME)]
+    candidates += [(a, b, _MIN_RHO_OTHER_NAME) for a, b in _correlated_pairs(*ranks)]
+    for a, b, min_rho in candidates:
+        step = 1 + _BLOCK_PAIRS // len(people)
         for part in (slice(start, start + step) for start in range(0, len(a), step)):
             one, two = ours[np.ix_(people, a[part])], theirs[np.ix_(people, b[part])]
-            copies[b[part][_agreement(one, two) >= least]] = True
+            copies[b[part][_rank_correlation(one, two) >= min_rho]] = True
     return copies
 
 
-def _alike(one: _Ranks, other: _Ranks) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def _correlated_pairs(one: _Ranks, other: _Ranks) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Pairs of columns that rank these few people alike."""
-    (ours, our_steps), (theirs, their_steps) = one, other
+    (ours, left_distinct), (theirs, right_distinct) = one, other
     for discrete in (True, False):  # so that SNPs are not compared with every gene
-        a, b = (np.flatnonzero((steps <= 3) == discrete) for steps in (our_steps, their_steps))
+        a, b = (
+            np.flatnonzero((steps <= 3) == discrete) for steps in (left_distinct, right_distinct)
+        )
         left = ours[:, a].T
-        for part in np.array_split(b, 1 + len(a) * len(b) // _BLOCK) if len(a) * len(b) else ():
-            likeness = np.abs(left @ theirs[:, part])
-            close = likeness.max(axis=0) >= _SCREEN
+        for part in (
+            np.array_split(b, 1 + len(a) * len(b) // _BLOCK_PAIRS) if len(a) * len(b) else ()
+        ):
+            correlation = np.abs(left @ theirs[:, part])
+            close = correlation.max(axis=0) >= _SCREENING_RHO
             if close.any():
-                yield a[likeness[:, close].argmax(axis=0)], part[close]
+                yield a[correlation[:, close].argmax(axis=0)], part[close]
 
 
 def _unit_ranks(values: np.ndarray) -> _Ranks:
@@ -109,11 +113,15 @@ def _unit_ranks(values: np.ndarray) -> _Ranks:
     return _Ranks(unit_length(centred), steps)
 
 
-def _agreement(one: np.ndarray, two: np.ndarray) -> np.ndarray:
-    """The size of each pair of columns' rank correlation, or 0 where chance could give it."""
-    gaps = np.isnan(one) | np.isnan(two)
-    (one, _), (two, _) = (_unit_ranks(np.where(gaps, np.nan, side)) for side in (one, two))
+def _rank_correlation(one: np.ndarray, two: np.ndarray) -> np.ndarray:
+    """The absolute Spearman correlation of each pair of columns, or 0 if too few people vary."""
+    missing = np.isnan(one) | np.isnan(two)
+    (one, _), (two, _) = (_unit_ranks(np.where(missing, np.nan, side)) for side in (one, two))
     # Two rare mutations may well strike the same two people.
-    middle = np.median(one, axis=0)
-    telling = ((one != middle) & ~gaps).sum(axis=0) >= _MIN_SHARED_PEOPLE / 2
-    return np.abs((one * two).sum(axis=0)) * telling * ((~gaps).sum(axis=0) >= _MIN_SHARED_PEOPLE)
+    median = np.median(one, axis=0)
+    informative = ((one != median) & ~missing).sum(axis=0) >= _MIN_SHARED_PEOPLE / 2
+    return (
+        np.abs((one * two).sum(axis=0))
+        * informative
+        * ((~missing).sum(axis=0) >= _MIN_SHARED_PEOPLE)
+    )

@@ -18,6 +18,7 @@ _KINDS = {
 
 
 def saved_model(result: ResultData, version: str) -> str:
+    """Describe the use of a saved model."""
     origin = f" from alois {version}" * bool(version)
     return f"A saved model{origin} was applied to new people, without refitting."
 
@@ -25,6 +26,7 @@ def saved_model(result: ResultData, version: str) -> str:
 def genotype_checks(
     result: ResultData, views: list[str], read: int, passed: int, faults: list[str]
 ) -> str:
+    """Describe the quality control of SNPs."""
     exact = " (exact test; Wigginton et al. 2005)" * any("Hardy" in fault for fault in faults)
     return (
         f"SNPs of {list_text(views)} were dropped for {list_text(faults, conjunction='or')}"
@@ -33,6 +35,7 @@ def genotype_checks(
 
 
 def ld_pruning(result: ResultData, views: list[str], r2: float, window: int, left: int) -> str:
+    """Describe pruning for linkage disequilibrium."""
     return (
         f"Pruning for linkage disequilibrium (r² above {r2:g} within {window:,} SNPs) left "
         f"{count_text(left, 'SNP')} in {list_text(views)}."
@@ -40,28 +43,34 @@ def ld_pruning(result: ResultData, views: list[str], r2: float, window: int, lef
 
 
 def allele_alignment(result: ResultData, views: list[str]) -> str:
+    """Describe the alignment of alleles with a fit's."""
     return f"The SNPs of {list_text(views)} were made to count the alleles that the fit counted."
 
 
 def thinning(result: ResultData, views: list[str], before: int, after: int, rule: str) -> str:
+    """Describe the cut to a maximum number of features."""
     return f"{_subject(views)} thinned from {before:,} features to the {after:,} {rule}."
 
 
 def copies(result: ResultData, views: list[str], of: str, count: int) -> str:
+    """Describe the removal of features that another view has too."""
     return f"{_subject(views)} freed of {count_text(count, 'feature')} that {of} holds too."
 
 
 def rare_features(result: ResultData, views: list[str], reason: str) -> str:
+    """Describe the filter on rare features."""
     return f"A feature of {list_text(views)} was left out if {reason}."
 
 
 def preparation(result: ResultData, views: list[str], kind: str, how: str) -> str:
+    """Describe a view's normalisation."""
     if not how:
         return f"{_subject(views)} taken as {_KINDS[kind]}, with no transformation."
     return f"{_subject(views)} taken as {_KINDS[kind]}, {how}."
 
 
 def outliers(result: ResultData, views: list[str]) -> str:
+    """Describe the exclusion of outlying people."""
     return (
         f"A person's row of {list_text(views, conjunction='or')} was set aside as an outlier if "
         "most of its values were one number, or if its robust z-scores were far beyond everyone "
@@ -70,12 +79,14 @@ def outliers(result: ResultData, views: list[str]) -> str:
 
 
 def subset(result: ResultData, groups: Mapping[str, Sequence[str]]) -> str:
+    """Describe the restriction of the fit to some groups."""
     return f"Only people with {_groups(groups)} were fitted."
 
 
 def screen(
     result: ResultData, views: list[str], controls: Mapping[str, Sequence[str]], p: float
 ) -> str:
+    """Describe the screening of features against controls."""
     return (
         f"Features of {list_text(views)} were kept if they differed from people with "
         f"{_groups(controls)}, who were not fitted (Welch's test, p < {p:g})."
@@ -83,6 +94,7 @@ def screen(
 
 
 def adjustment(result: ResultData, views: list[str], covariates: list[str]) -> str:
+    """Describe the adjustment for covariates."""
     how = "with the fit's coefficients" if result.applied else "by linear regression"
     return f"{_subject(views)} adjusted for {list_text(covariates)} {how}."
 

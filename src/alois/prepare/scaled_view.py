@@ -11,7 +11,7 @@ from alois.core.parallel.kernels import kernel, step
 
 
 class Linkage(NamedTuple):
-    """A panel's `totals` and `whitener`, for kernels. Without a whitener, its arrays are empty."""
+    """A view's `totals` and `whitener` as arrays for kernels, empty if it has no whitener."""
 
     counted: np.ndarray
     starts: np.ndarray
@@ -21,7 +21,7 @@ class Linkage(NamedTuple):
 
 @dataclass(frozen=True)
 class Panel:
-    """`values` is people by features, centred, with zeros where `missing` is true.
+    """A standardised view. `values` is people by features, with zeros where `missing` is true.
 
     `clipped` is the variance that each feature lost when its outliers were cut. It counts as noise,
     so that a rare mutation cannot pass for a precise measurement. `design_columns` is the degrees
@@ -38,6 +38,7 @@ class Panel:
 
     @cached_property
     def present(self) -> np.ndarray:
+        """A mask of the people who have any value in the view."""
         return np.asarray(~self.missing.all(axis=1))
 
     @cached_property
@@ -54,6 +55,7 @@ class Panel:
 
     @cached_property
     def linkage(self) -> Linkage:
+        """The totals and whitener in the form that kernels take."""
         counted = np.ones(self.values.shape[1], np.float32)
         counted[list(self.totals)] = 0
         if self.whitener is None:
@@ -62,6 +64,7 @@ class Panel:
         return Linkage(counted, rows.indptr.astype(int), rows.indices.astype(int), rows.data)
 
     def with_gaps(self) -> np.ndarray:
+        """The values, with NaN where they are missing."""
         return np.where(self.missing, np.float32(np.nan), self.values)
 
     def independent(self, values: np.ndarray) -> np.ndarray:
@@ -77,21 +80,24 @@ class Panel:
         return noise_weights(*parts, self.linkage)
 
     def slopes(self, scores: np.ndarray) -> np.ndarray:
-        """Each feature's regression on these standardised scores, with a touch of ridge."""
-        seen = scores * self.present
-        gram = seen @ seen.T + np.eye(len(seen), dtype=np.float32)
+        """Each feature's ridge regression (penalty 1) on these standardised scores."""
+        observed = scores * self.present
+        gram = observed @ observed.T + np.eye(len(observed), dtype=np.float32)
         coverage = (~self.missing).sum(axis=0).clip(1) / max(self.present.sum(), 1)
-        return np.linalg.solve(gram, seen) @ self.values / coverage.astype(np.float32)
+        return np.linalg.solve(gram, observed) @ self.values / coverage.astype(np.float32)
 
     def of_people(self, rows: np.ndarray) -> "Panel":
+        """The view restricted to these rows."""
         return replace(self, values=self.values[rows], missing=self.missing[rows])
 
     def without(self, hidden: np.ndarray) -> "Panel":
+        """The view with the `hidden` cells treated as missing too."""
         return replace(self, values=self.values * ~hidden, missing=self.missing | hidden)
 
 
 @kernel
 def noise_weights(loadings: np.ndarray, noise: np.ndarray, linkage: Linkage) -> np.ndarray:
+    """The loadings (factors by features) times the inverse covariance of the noise."""
     rank, features = loadings.shape
     weights, scale = np.zeros((rank, features), np.float32), np.zeros(features, np.float32)
     for j in range(features):

@@ -7,16 +7,17 @@ import numpy as np
 from alois.prepare.scaled_view import Panel
 from alois.stats.correlation import unit_columns
 
-CLIP = 4.0  # standard deviations
-WILD = 15.0  # robust standard deviations
-PEOPLE_SEEN = 250
-BLOCK_CELLS = 2_000_000
-EXACT = 1e-4  # the share of variance that rounding may leave
-MOST_SEARCHED = 2000  # features
+CLIP = 4.0  # standard deviations; a normal value lies beyond this once in 16,000
+_EXTREME_SD = 15.0  # robust standard deviations
+_SAMPLED_PEOPLE = 250  # enough for a median and two quantiles
+_NORMAL_RANGE_70 = 2.073  # between the 15th and 85th percentiles of the standard normal
+_BLOCK_CELLS = 2_000_000  # handled at once, to bound memory
+_MAX_NULL_EIGENVALUE = 1e-4  # the share of variance that rounding may leave
+_MAX_SEARCHED_FEATURES = 2000  # the search takes time cubic in the features
 
 
 class ViewScaling(NamedTuple):
-    """Scaled values are (x - design @ effects) / scale, cut to [low, high]."""
+    """A view's standardisation: (x - design @ effects) / scale, clipped to `limits`."""
 
     effects: np.ndarray  # columns of the design by features
     scale: np.ndarray  # zero for a feature that the covariates use up
@@ -24,14 +25,16 @@ class ViewScaling(NamedTuple):
 
     @classmethod
     def learn(cls, values: np.ndarray, design: np.ndarray, unit_range: bool) -> "ViewScaling":
-        """To mean 0 and variance 1 with outliers cut or, as in the paper, to the range 0 to 1."""
+        """Learn to scale to mean 0 and variance 1 or, as in the paper, to the range 0 to 1."""
         parts = [_learn(values[:, block], design, unit_range) for block in _blocks(values, design)]
         return cls(*(np.concatenate(part, axis=-1) for part in zip(*parts, strict=True)))
 
     def of_features(self, keep: np.ndarray | slice) -> "ViewScaling":
+        """The scaling of some of the features."""
         return ViewScaling(*(part[..., keep] for part in self))
 
     def panel(self, values: np.ndarray, design: np.ndarray) -> Panel:
+        """Residualise, standardise and clip values (people by features)."""
         scaled, missing = np.empty(values.shape, np.float32), np.isnan(values, order="C")
         for block in _blocks(values, design):
             residuals = values[:, block] - design @ self.effects[:, block]
@@ -42,57 +45,58 @@ class ViewScaling(NamedTuple):
         return Panel(scaled, missing, clipped.astype(np.float32), design.shape[1])
 
     def invert(self, scaled: np.ndarray, design: np.ndarray) -> np.ndarray:
+        """Return scaled values to their units, with the covariates' effects added back."""
         return (scaled * self.scale + design @ self.effects).astype(np.float32)
 
 
 def robust_scale(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each column's median, and the standard deviation that its middle 70% would imply."""
-    ordered = np.sort(values[:: 1 + len(values) // PEOPLE_SEEN], axis=0)
+    ordered = np.sort(values[:: 1 + len(values) // _SAMPLED_PEOPLE], axis=0)
     last = ((~np.isnan(ordered)).sum(axis=0) - 1).clip(0)
     places = np.round(np.outer([0.15, 0.5, 0.85], last)).astype(int)
-    low, middle, high = np.take_along_axis(ordered, places, axis=0)
-    return middle, (high - low) / 2.073
+    low, median, high = np.take_along_axis(ordered, places, axis=0)
+    return median, (high - low) / _NORMAL_RANGE_70
 
 
-def _tamed(values: np.ndarray) -> np.ndarray:
-    """A rare wild cell, such as a code for missing, must set neither mean nor unit."""
-    middle, scale = robust_scale(values)
-    wild = np.abs(values - middle) > WILD * scale
-    rare = (scale > 0) & (wild.sum(axis=0) <= max(2, 0.03 * len(values)))
-    return np.where(wild & rare, middle + np.sign(values - middle) * CLIP * scale, values)
+def _winsorised(values: np.ndarray) -> np.ndarray:
+    """Winsorise rare extreme cells, such as missing codes, so that they set no mean or SD."""
+    median, scale = robust_scale(values)
+    extreme = np.abs(values - median) > _EXTREME_SD * scale
+    rare = (scale > 0) & (extreme.sum(axis=0) <= max(2, 0.03 * len(values)))
+    return np.where(extreme & rare, median + np.sign(values - median) * CLIP * scale, values)
 
 
 def _blocks(values: np.ndarray, design: np.ndarray) -> list[slice]:
-    width = max(1, BLOCK_CELLS // max(len(values), design.shape[1] ** 2))
+    width = max(1, _BLOCK_CELLS // max(len(values), design.shape[1] ** 2))
     return [slice(start, start + width) for start in range(0, values.shape[1], width)]
 
 
 def _learn(values: np.ndarray, design: np.ndarray, unit_range: bool) -> ViewScaling:
-    values = values if unit_range else _tamed(values)
+    values = values if unit_range else _winsorised(values)
     observed = ~np.isnan(values)
     counts = np.maximum(observed.sum(axis=0), 1)
     filled = np.where(observed, values, 0).astype(float)
-    level = filled.sum(axis=0) / counts
-    centred = (filled - level) * observed
+    mean = filled.sum(axis=0) / counts
+    centred = (filled - mean) * observed
     effects = _regress(centred, observed, design)
     residuals = (centred - design @ effects) * observed
-    effects[0] += level
+    effects[0] += mean
 
-    def spread(of: np.ndarray) -> np.ndarray:
+    def root_mean_square(of: np.ndarray) -> np.ndarray:
         return np.sqrt(np.einsum("ij,ij->j", of, of) / counts)
 
-    plain = spread(residuals)
+    residual_sd = root_mean_square(residuals)
     useful = (
-        (plain > 1e-4 * spread(centred))
-        & (plain > 1e-7 * np.abs(level))
+        (residual_sd > 1e-4 * root_mean_square(centred))
+        & (residual_sd > 1e-7 * np.abs(mean))
         & (counts > design.shape[1] + 1)
     )
     if unit_range:
         effects[0] += residuals.min(axis=0)
-        limits = np.tile([[0], [np.inf]], len(plain))
+        limits = np.tile([[0], [np.inf]], len(residual_sd))
         return ViewScaling(effects, np.ptp(residuals, axis=0) * useful, limits)
     # One wild value must not set the unit, so the scale is that of the values once they are cut.
-    scale = spread(np.clip(residuals, -CLIP * plain, CLIP * plain))
+    scale = root_mean_square(np.clip(residuals, -CLIP * residual_sd, CLIP * residual_sd))
     offset = np.clip(residuals, -CLIP * scale, CLIP * scale).sum(axis=0) / counts
     effects[0] += offset
     limits = np.array([[-CLIP], [CLIP]]) - offset / np.maximum(scale, 1e-300)
@@ -103,14 +107,14 @@ def _regress(centred: np.ndarray, observed: np.ndarray, design: np.ndarray) -> n
     """Least squares for each feature on the people who have it."""
     width = design.shape[1]
     present = observed.any(axis=1)
-    steady = 1e-8 * np.eye(width)  # a level may be empty among a feature's people
+    ridge = 1e-8 * np.eye(width)  # a level may be empty among a feature's people
     moments = design.T @ centred
-    effects = np.linalg.solve(design[present].T @ design[present] + steady, moments)
-    gappy = ~observed[present].all(axis=0)
-    if gappy.any():
+    effects = np.linalg.solve(design[present].T @ design[present] + ridge, moments)
+    incomplete = ~observed[present].all(axis=0)
+    if incomplete.any():
         outer = (design[:, :, None] * design[:, None]).reshape(len(design), -1)
-        grams = (observed[:, gappy].T @ outer).reshape(-1, width, width) + steady
-        effects[:, gappy] = np.linalg.solve(grams, moments.T[gappy, :, None])[..., 0].T
+        grams = (observed[:, incomplete].T @ outer).reshape(-1, width, width) + ridge
+        effects[:, incomplete] = np.linalg.solve(grams, moments.T[incomplete, :, None])[..., 0].T
     return effects
 
 
@@ -121,13 +125,13 @@ def exact_totals(panel: Panel) -> tuple[int, ...]:
     """
     ordinary = ~panel.missing.any(axis=1) & (np.abs(panel.values) < CLIP - 1).all(axis=1)
     people, features = ordinary.sum(), panel.values.shape[1]
-    if people < 2 * features or features > MOST_SEARCHED:
+    if people < 2 * features or features > _MAX_SEARCHED_FEATURES:
         return ()
     unit = unit_columns(panel.values[ordinary]).astype(float)
-    variances, vectors = np.linalg.eigh(unit.T @ unit)
+    eigenvalues, eigenvectors = np.linalg.eigh(unit.T @ unit)
     totals = []
     # Each identity gives up its largest term, which for a sum of like parts is the sum.
-    for identity in (identities := vectors[:, variances < EXACT].T):
+    for identity in (identities := eigenvectors[:, eigenvalues < _MAX_NULL_EIGENVALUE].T):
         totals.append(int(np.abs(identity).argmax()))
         identities -= np.outer(identities[:, totals[-1]], identity / identity[totals[-1]])
     return tuple(sorted(totals))

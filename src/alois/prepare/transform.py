@@ -10,15 +10,15 @@ from alois.core.data.kinds import WIDE, ViewKind, ordinary_people, possible_peop
 from alois.core.result import ResultData
 from alois.prepare import counts, ranks
 
-_FEWEST_ANCHORS = 10
-_ANCHOR_READS = 5
-_LARGEST_POWER = 120  # of two, within float32
+_MIN_REFERENCE_FEATURES = 10  # with fewer, depth comes from the total and not the median ratio
+_MIN_REFERENCE_READS = 5  # the log ratio of a smaller count is mostly noise
+_MAX_EXPONENT = 120  # of two, within float32
 _LOGGED = (ViewKind.COUNTS, ViewKind.INTENSITY)
 
 
 @dataclass(frozen=True)
 class Preparation:
-    """Counts and intensities become log2(value / 2**level + offset); other kinds stay as they are.
+    """A view's normalisation. Counts and intensities become log2(value / 2**level + offset).
 
     A person's level is their depth of reads or the brightness of their array, in doublings from
     the fit's typical person. Each array has features on its last axis, and None skips its step.
@@ -41,7 +41,7 @@ class Preparation:
         rank_normal: bool = False,
         levelled: bool | None = None,
     ) -> Self:
-        """`values` is people by features. Those whose row is mostly one odd value have no say.
+        """Learn from people by features, ignoring those whose row is mostly one odd value.
 
         Counts are always levelled. Intensities are if they are a wide profile: in a small panel
         the overall level may be the finding. `levelled` overrules that, also for logs.
@@ -58,8 +58,8 @@ class Preparation:
             offset, floor = np.broadcast_to(shifts, (2, values.shape[1]))
             learned = cls(kind, offset, floor)
         elif kind in (ViewKind.BINARY, ViewKind.GENOTYPE):
-            seen = values[possible_people(values)]
-            bounds = np.array([np.fmin.reduce(seen, axis=0), np.fmax.reduce(seen, axis=0)])
+            observed = values[possible_people(values)]
+            bounds = np.array([np.fmin.reduce(observed, axis=0), np.fmax.reduce(observed, axis=0)])
             learned = cls(kind, bounds=bounds)
         if (kind == ViewKind.INTENSITY and wide) or (kind == ViewKind.LOG and levelled):
             learned = replace(learned, reference=_means(learned._logs(values)))
@@ -69,6 +69,7 @@ class Preparation:
 
     @property
     def changes_values(self) -> bool:
+        """Whether `apply` does anything to the values."""
         return self.kind in _LOGGED or self.reference is not None or self.knots is not None
 
     def apply(self, values: np.ndarray) -> np.ndarray:
@@ -90,23 +91,23 @@ class Preparation:
         if self.offset is None:
             values = values + levels[:, None]
             return values if self.bounds is None else np.clip(values, *self.bounds)
-        powers = np.exp2(np.minimum(values + self._bias(levels), _LARGEST_POWER))
+        powers = np.exp2(np.minimum(values + self._bias(levels), _MAX_EXPONENT))
         return np.maximum(powers - self.offset, 0) * np.exp2(levels[:, None])
 
     def levels(self, values: np.ndarray) -> np.ndarray:
         """Each person's level, from the features that they have. It is 0 if they have none."""
         if self.reference is None:
             return np.zeros(len(values), np.float32)
-        anchors = ~np.isnan(self.reference)
+        in_reference = ~np.isnan(self.reference)
         if self.mean_counts is None:
             return np.nan_to_num(_medians(self._logs(values) - self.reference))
         with np.errstate(divide="ignore", invalid="ignore"):
-            ratios = np.log2(np.maximum(values[:, anchors], 0)) - self.reference[anchors]
+            ratios = np.log2(np.maximum(values[:, in_reference], 0)) - self.reference[in_reference]
             expected = ~np.isnan(values) @ np.nan_to_num(self.mean_counts)
             by_total = np.log2(np.nansum(np.maximum(values, 0), axis=1) / expected)
         # A few abundant features can rule a total, so it serves only where there is no median.
         levels = _medians(ratios)
-        enough = np.isfinite(levels) & ((~np.isnan(ratios)).sum(axis=1) >= _FEWEST_ANCHORS)
+        enough = np.isfinite(levels) & ((~np.isnan(ratios)).sum(axis=1) >= _MIN_REFERENCE_FEATURES)
         levels = np.where(enough, levels, by_total)
         return np.nan_to_num(levels, posinf=0, neginf=0).astype(np.float32)
 
@@ -119,14 +120,17 @@ class Preparation:
         return (known >= 3) & (~(values > 0).any(axis=1) | (coded.sum(axis=1) > known / 2))
 
     def of_features(self, kept: np.ndarray) -> Self:
+        """The preparation of some of the features."""
         parts = {name: array[..., kept] for name, array in self._arrays().items()}
         return replace(self, **parts)
 
     def save_in(self, result: ResultData, prefix: str) -> None:
+        """Store the arrays in a result, under names that start with `prefix`."""
         result.arrays |= {prefix + name: array for name, array in self._arrays().items()}
 
     @classmethod
     def saved_in(cls, result: ResultData, prefix: str, kind: str) -> Self:
+        """Restore a preparation from the arrays that `save_in` stored."""
         arrays = {field.name: result.arrays.get(prefix + field.name) for field in fields(cls)[1:]}
         return cls(ViewKind(kind), **arrays)
 
@@ -148,10 +152,14 @@ class Preparation:
         """Depth is the median ratio to the reference, over the features that nearly all have."""
         values = np.maximum(values, 0)
         known = np.maximum((~np.isnan(values)).sum(axis=0), 1)
-        anchors = (values >= _ANCHOR_READS).sum(axis=0) / known >= 0.9
-        anchors &= anchors.sum() >= min(WIDE, len(anchors) / 2)  # a median of few is noisy
+        in_reference = (values >= _MIN_REFERENCE_READS).sum(axis=0) / known >= 0.9
+        in_reference &= in_reference.sum() >= min(
+            WIDE, len(in_reference) / 2
+        )  # a median of few is noisy
         logs = _means(np.log2(np.maximum(values, 0.5)))
-        first = replace(self, reference=np.where(anchors, logs, np.nan), mean_counts=_means(values))
+        first = replace(
+            self, reference=np.where(in_reference, logs, np.nan), mean_counts=_means(values)
+        )
         depths = np.exp2(first.levels(values))
         scaled = values / depths[:, None]
         offset = counts.pseudocount(counts.dispersion(scaled[:, (values > 0).any(axis=0)], depths))
@@ -179,7 +187,7 @@ def _means(values: np.ndarray) -> np.ndarray:
 def _medians(rows: np.ndarray) -> np.ndarray:
     """Of each row's known values, with NaN for a row that has none."""
     known = pd.notna(rows).any(axis=1)
-    found = np.full(len(rows), np.nan, np.float32)
+    medians = np.full(len(rows), np.nan, np.float32)
     with np.errstate(invalid="ignore"):
-        found[known] = [np.median(row[~np.isnan(row)]) for row in rows[known]]
-    return found
+        medians[known] = [np.median(row[~np.isnan(row)]) for row in rows[known]]
+    return medians

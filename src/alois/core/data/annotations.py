@@ -22,7 +22,7 @@ _BETWEEN_GENES = re.compile(r"///|\||[,;]")
 
 @dataclass(frozen=True)
 class GeneSets:
-    """`membership` is sets by genes. Genes are in upper case, as they are only ever matched."""
+    """A collection of gene sets. `membership` is sets by genes, with genes in upper case."""
 
     names: pd.Index
     genes: pd.Index
@@ -30,6 +30,7 @@ class GeneSets:
 
     @classmethod
     def of(cls, sets: Mapping[str, Sequence[str]]) -> "GeneSets":
+        """Build the collection from each set's list of genes."""
         names = sorted(sets)
         listed = np.array(list(chain.from_iterable(sets[name] for name in names)), dtype=object)
         codes, spellings = pd.factorize(listed)
@@ -42,7 +43,7 @@ class GeneSets:
 
 @dataclass(frozen=True)
 class Network:
-    """`edges` holds each undirected edge once, as two positions in `proteins` (in upper case)."""
+    """An interaction network. `edges` holds each edge once, as two positions in `proteins`."""
 
     proteins: pd.Index
     edges: np.ndarray
@@ -52,7 +53,7 @@ class Network:
 
 @dataclass(frozen=True)
 class Annotations:
-    """Each part is absent unless the user gave it, except the built-in `regions`."""
+    """The annotations of a run. Each is absent unless given, except the built-in `regions`."""
 
     gene_sets: GeneSets | None = None
     genes_by_file: tuple[tuple[str, pd.Index], ...] = ()  # each file of gene sets, with its genes
@@ -88,11 +89,12 @@ def chromosome_names(values: pd.Series) -> pd.Series:
 
 
 def date_like(names: Iterable[object]) -> list[str]:
+    """The distinct names that look like a spreadsheet's dates, sorted."""
     return sorted({name for name in names if isinstance(name, str) and _DATE.fullmatch(name)})
 
 
 def flag_dates(genes: Iterable[str], where: str, ledger: Ledger) -> None:
-    """`1-Mar` was MARCH1 or MARC1, so nothing is guessed."""
+    """Note gene names that look like dates. None is restored: `1-Mar` is MARCH1 or MARC1."""
     if dates := date_like(genes):
         ledger.note(
             f"Some gene names in {where} look like a spreadsheet's dates: {a_few(dates, 4)}. "

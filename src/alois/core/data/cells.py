@@ -51,12 +51,13 @@ def parse_numbers(cells: pd.Series, *, exact: bool = False) -> pd.Series:
 
 
 def looks_like_dates(cells: pd.Series) -> bool:
+    """Whether most of the first cells are written as dates."""
     some = cells.dropna().iloc[:200]
     return bool(sum(bool(_DATE.fullmatch(str(cell))) for cell in some) > len(some) / 2)
 
 
 def are_day_numbers(cells: pd.Series) -> bool:
-    """A spreadsheet's dates of 1940 to 2060, where they lost their format."""
+    """Whether all cells could be a spreadsheet's serial dates of 1940 to 2060."""
     numbers = pd.to_numeric(cells.dropna(), errors="coerce")
     return bool(len(numbers) and numbers.between(14_600, 58_500).all())
 
@@ -77,7 +78,7 @@ def date_readings(cells: pd.Series) -> list[pd.Series]:
 
 
 def as_text(cells: pd.Series) -> pd.Series:
-    """`729`, not `729.0`. A missing cell stays NaN."""
+    """The cells as text, with `729` for `729.0`. A missing cell stays NaN."""
     values = cells.astype(object)
     words = {v: f"{v:.15g}" if isinstance(v, float) else str(v) for v in values.dropna().unique()}
     return values.map(words).astype(object)

@@ -23,12 +23,14 @@ from alois.core.data.cells import (
 )
 from alois.core.data.levels import fold_levels
 
-_MOSTLY = 0.8  # of a column's cells
+_MIN_NUMERIC_SHARE = 0.8  # of a column's cells
 _FEW_LEVELS = 8
 _ID_DTYPE = pd.StringDtype("python", pd.NA)
 
 
 class ColumnType(StrEnum):
+    """What a column of a sample table holds."""
+
     ID = "id"  # dtype `string`
     NUMBER = "number"  # float64
     CATEGORY = "category"  # categorical, with levels of text
@@ -48,6 +50,7 @@ def type_of(column: pd.Series) -> ColumnType:
 
 
 def types_of(table: pd.DataFrame) -> dict[str, str]:
+    """The name of each column's type."""
     return {str(name): str(type_of(column)) for name, column in table.items()}
 
 
@@ -84,12 +87,14 @@ def infer_type(cells: pd.Series, *, used: bool = False) -> ColumnType:
         return ColumnType.ID if many and not used else ColumnType.CATEGORY
     # Row numbers: all different, and packed more tightly than chance would leave them.
     n = len(present)
-    packed = whole and distinct == n > _FEW_LEVELS and np.ptp(numbers.dropna()) < n + n * n / 100
-    return ColumnType.ID if packed and not used else ColumnType.NUMBER
+    consecutive = (
+        whole and distinct == n > _FEW_LEVELS and np.ptp(numbers.dropna()) < n + n * n / 100
+    )
+    return ColumnType.ID if consecutive and not used else ColumnType.NUMBER
 
 
 def may_be_codes(numbers: pd.Series) -> bool:
-    """A few whole numbers at irregular steps, each shared by many: sites, or perhaps doses."""
+    """Whether numbers may label groups: a few common integers at irregular steps."""
     sizes = numbers.value_counts()
     if len(sizes) < 4 or (sizes.index % 1 != 0).any() or sizes.median() < 5:
         return False
@@ -122,9 +127,9 @@ def as_quantity(column: pd.Series) -> pd.Series | None:
 
 
 def indicators(cells: pd.Series, levels: Sequence[str]) -> np.ndarray:
-    """People by levels. A missing cell, or one of another level, gives a row of NaN."""
-    found = fold_levels(cells, levels).to_numpy(object)[:, None] == np.array(levels, object)
-    return np.where(found.any(axis=1, keepdims=True), found, np.nan)
+    """Dummy-code cells as people by levels. A missing or unknown level gives a row of NaN."""
+    matches = fold_levels(cells, levels).to_numpy(object)[:, None] == np.array(levels, object)
+    return np.where(matches.any(axis=1, keepdims=True), matches, np.nan)
 
 
 def _numbers(present: pd.Series) -> pd.Series | None:
@@ -132,7 +137,7 @@ def _numbers(present: pd.Series) -> pd.Series | None:
     numbers = parse_numbers(present)
     if present.dtype.kind in "iuf":
         return numbers
-    if numbers.count() < _MOSTLY * len(present):
+    if numbers.count() < _MIN_NUMERIC_SHARE * len(present):
         return None
     # Bands, such as `<65` and `65-74`, are a few values that many people share.
     banded = as_text(present).str.match(r"[<>≤≥]|.*\d\s*(\+|[-\u2013]\s*[\d.]+)\s*[a-z]*$")

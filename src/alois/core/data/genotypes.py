@@ -17,7 +17,7 @@ _NOT_AUTOSOMES = ("X", "Y", "XY", "MT")
 
 @dataclass(frozen=True)
 class SnpSource:
-    """`variants` is as `View.features`, in genome order.
+    """The SNPs that passed quality control. `variants` is as `View.features`, in genome order.
 
     `calls` takes positions in it, and gives SNPs by `people`: int8 or float32, with NO_CALL for
     none. Where `turned`, they count the other allele than `variants` names. Where there are
@@ -31,7 +31,7 @@ class SnpSource:
     files: tuple[Path, ...] = ()
 
     def counts(self, which: np.ndarray, people: pd.Index) -> np.ndarray:
-        """People by SNPs, as a view holds them."""
+        """Allele counts as people by SNPs, with NaN for a missing call."""
         calls, rows = self.calls(which), self.people.get_indexer(people)
         counts = np.where(self.turned[which, None], 2 - calls.astype(np.float32), calls)[:, rows]
         return np.where((calls[:, rows] == NO_CALL) | (rows < 0), np.float32("nan"), counts).T
@@ -45,10 +45,12 @@ class SnpSource:
 
     @cached_property
     def on_x(self) -> np.ndarray:
+        """The positions in `variants` of the SNPs on chromosome X."""
         return np.flatnonzero(self.variants.get("chromosome", pd.Series()) == "X")
 
 
 def are_autosomal(variants: pd.DataFrame) -> np.ndarray:
+    """A mask of the autosomal variants. Without chromosomes, all count as autosomal."""
     if "chromosome" not in variants:
         return np.ones(len(variants), bool)
     return ~variants["chromosome"].isin(_NOT_AUTOSOMES).to_numpy()

@@ -88,31 +88,32 @@ def names_ids(heading: str) -> bool:
 
 
 def names_head_size(heading: str) -> bool:
-    """FreeSurfer adds these to every table. They describe the head, and are no region."""
+    """Whether a heading is one of FreeSurfer's measures of the whole head, such as eTIV."""
     return _HEAD_SIZE.fullmatch(heading.replace(" ", "")) is not None
 
 
 def names_statistic(heading: str) -> bool:
-    """`Detection Pval`, `logFC`, `adj.P.Val`: no person, though it stands among them."""
+    """Whether a heading names a statistic, such as `Detection Pval` or `logFC`."""
     return _STATISTIC.fullmatch(heading) is not None
 
 
 def names_summary(name: str) -> bool:
-    """`Total`, `Mean`, `LOD`: no person either."""
+    """Whether a name is that of a summary, such as `Total`, `Mean` or `LOD`."""
     return _SUMMARY.fullmatch(name) is not None
 
 
 def names_unassigned_reads(name: str) -> bool:
-    """The lines with which HTSeq, STAR and featureCounts account for the other reads."""
+    """Whether a name is a count of unassigned reads in HTSeq, STAR or featureCounts."""
     return _COUNTER.fullmatch(name) is not None
 
 
 def names_dates(heading: str) -> bool:
+    """Whether a heading names a date, such as `EXAMDATE`."""
     return re.fullmatch(r"(.* )?(exam|vis|visit|scan)?date( .*)?", words_of(heading)) is not None
 
 
 def names_people(heading: str) -> bool:
-    """`patient`, `Subject ID`, `RID`: whose a sample is."""
+    """Whether a column says whose a sample is, as `patient`, `Subject ID` and `RID` do."""
     return _PERSON.fullmatch(words_of(heading)) is not None
 
 
@@ -157,26 +158,28 @@ def names_subgroup(heading: str, kind: str) -> bool:
 
 
 def is_personal(heading: str) -> bool:
-    """Any heading under which a person could be recognised."""
+    """Whether a column with this heading could identify a person."""
     return _PERSONAL.fullmatch(words_of(heading)) is not None or names_families(heading)
 
 
 def names_codes(heading: str) -> bool:
-    """`SITE`, `Affy Plate`, `scanner_id`: numbers there are labels. Not so `age at diagnosis`."""
+    """Whether numbers under this heading are labels, as under `SITE` or `Affy Plate`."""
     words = words_of(heading)
     return _CODES.fullmatch(words) is not None and not _QUANTITY.fullmatch(words)
 
 
 def names_diagnosis(heading: str) -> bool:
+    """Whether a heading names a diagnosis. `age at diagnosis` does not."""
     words = words_of(heading)
     return _DIAGNOSIS.fullmatch(words) is not None and not _QUANTITY.fullmatch(words)
 
 
 def describes_disease(heading: str) -> bool:
-    """`diagnosis`, `subtype`, `Braak stage`, `ptau181`: what a study is after. Not `tau plate`."""
+    """Whether a heading describes disease, as `Braak stage` does and `tau plate` does not."""
     words = words_of(heading)
     return bool(names_diagnosis(heading) or _DISEASE.search(words)) and not _TECHNICAL.search(words)
 
 
 def words_of(heading: str) -> str:
+    """A heading as lower-case words: `subjectID` becomes `subject id`."""
     return re.sub(r"[\W_]+", " ", re.sub("(?<=[a-z])(?=[A-Z])", " ", heading)).strip().lower()

@@ -11,8 +11,8 @@ from alois.core.errors import InputError
 
 WIDE = 100  # features; from here on, a view is a profile of one assay rather than a panel
 
-_PEOPLE_SEEN, _FEATURES_SEEN = 300, 3000  # are plenty to judge by
-_LARGEST_LOG, _HIGHEST_LOG_LEVEL = 100, 40  # no log2 value, and no mean of them, comes near these
+_SAMPLED_PEOPLE, _SAMPLED_FEATURES = 300, 3000  # are plenty to judge by
+MAX_LOG_VALUE, _MAX_LOG_MEAN = 100, 40  # no log2 value, and no mean of them, comes near these
 _LINEAR_VARIATION = 0.25  # well-expressed features vary by more than this share only if linear
 _VARIANTS = re.compile(
     r"(?i)(rs|snp|kgp|exm|ax|affx|gsa.rs)[-_.]?\d+.*|snp_a.\d+|(.*_)?chr\w{1,2}[:_]\d+.*"
@@ -27,6 +27,8 @@ _GENES = re.compile(r"(?i)ens[a-z]*[gt]\d+.*|(hsa|mmu)-.*|(gene|otu|asv)[-_.]?\d
 
 
 class ViewKind(StrEnum):
+    """The kind of values in a view, which decides how it is normalised."""
+
     CONTINUOUS = "continuous"
     LOG = "log"
     INTENSITY = "intensity"
@@ -36,57 +38,61 @@ class ViewKind(StrEnum):
 
 
 def infer_kind(values: np.ndarray, features: Sequence[str] = (), view: str = "") -> ViewKind:
-    """From people by features, and the names of the features and of the view.
+    """Infer the kind from values (people by features) and the names of features and view.
 
     People whose row is mostly one odd value have no say.
     """
-    step = 1 + values.shape[1] // _FEATURES_SEEN
-    values, names = _glimpse(values[:, ::step]), list(features[::step])
-    seen = values[~np.isnan(values)]
-    if not seen.size:
+    step = 1 + values.shape[1] // _SAMPLED_FEATURES
+    values, names = _subsample(values[:, ::step]), list(features[::step])
+    observed = values[~np.isnan(values)]
+    if not observed.size:
         return ViewKind.CONTINUOUS
-    if _are_genotypes(values, seen, names, view):
+    if _are_genotypes(values, observed, names, view):
         return ViewKind.GENOTYPE
     low, high = np.nanmin(values, axis=0), np.nanmax(values, axis=0)
     if len(values) > 4 and ((values == low) | (values == high) | np.isnan(values)).all():
         return ViewKind.BINARY
-    if _named(_ANATOMY, names) or re.fullmatch(r"(?i)(.*_)?(mri|pet|dti|roi)s?(_.*)?", view):
+    if _most_match(_ANATOMY, names) or re.fullmatch(r"(?i)(.*_)?(mri|pet|dti|roi)s?(_.*)?", view):
         return ViewKind.CONTINUOUS
-    if seen.min() >= 0 and (seen == seen.round()).all() and _are_counts(values, names, view):
+    if (
+        observed.min() >= 0
+        and (observed == observed.round()).all()
+        and _are_counts(values, names, view)
+    ):
         # A floor that many values share, or values in the millions, come from an instrument.
-        floored = seen.min() > 1 and (seen == seen.min()).mean() > 0.01
-        measured = floored or np.median(seen[seen > 0]) > 1e5
+        floored = observed.min() > 1 and (observed == observed.min()).mean() > 0.01
+        measured = floored or np.median(observed[observed > 0]) > 1e5
         return ViewKind.INTENSITY if measured else ViewKind.COUNTS
-    if _are_intensities(values, seen):
+    if _are_intensities(values, observed):
         return ViewKind.INTENSITY
-    logged = values.shape[1] >= WIDE and 8 < np.nanmean(values, axis=0).max() < _HIGHEST_LOG_LEVEL
+    logged = values.shape[1] >= WIDE and 8 < np.nanmean(values, axis=0).max() < _MAX_LOG_MEAN
     return ViewKind.LOG if logged else ViewKind.CONTINUOUS
 
 
 def infer_expression_kind(values: np.ndarray) -> ViewKind:
-    """For values that are known to be expression, and so are counts, intensities or logs."""
-    values = _glimpse(values)
-    seen = values[~np.isnan(values)]
-    if not seen.size:
+    """Infer whether values that are known to be expression are counts, intensities or logs."""
+    values = _subsample(values)
+    observed = values[~np.isnan(values)]
+    if not observed.size:
         return ViewKind.LOG
-    means, spreads = np.nanmean(values, axis=0), np.nanstd(values, axis=0)
-    negative, large = (seen < 0).mean(), seen.max() > _LARGEST_LOG
+    means, sds = np.nanmean(values, axis=0), np.nanstd(values, axis=0)
+    negative, large = (observed < 0).mean(), observed.max() > MAX_LOG_VALUE
     if negative > 0.02:
         # Log ratios and z-scores have no level. Background-subtracted intensities do.
-        centred = negative > 0.25 and means.std() < np.median(spreads)
+        centred = negative > 0.25 and means.std() < np.median(sds)
         return ViewKind.INTENSITY if large and not centred else ViewKind.LOG
-    if (seen == seen.round()).all():
-        counted = large and seen.min() >= 0 and infer_kind(values) == ViewKind.COUNTS
+    if (observed == observed.round()).all():
+        counted = large and observed.min() >= 0 and infer_kind(values) == ViewKind.COUNTS
         return ViewKind.COUNTS if counted else ViewKind.INTENSITY
     expressed = means >= np.quantile(means, 0.9)
-    varies = np.median(spreads[expressed] - _LINEAR_VARIATION * means[expressed]) > 0
-    linear = large or varies or means[expressed].min() > _HIGHEST_LOG_LEVEL
+    varies = np.median(sds[expressed] - _LINEAR_VARIATION * means[expressed]) > 0
+    linear = large or varies or means[expressed].min() > _MAX_LOG_MEAN
     return ViewKind.INTENSITY if linear else ViewKind.LOG
 
 
 def require_kind(values: np.ndarray, kind: ViewKind, view: str) -> None:
     """Refuse a kind that was named for values that cannot be of it."""
-    values = _glimpse(values)
+    values = _subsample(values)
     if not values.size:
         return
     low, high = np.nanmin(values, axis=0), np.nanmax(values, axis=0)
@@ -103,19 +109,19 @@ def require_kind(values: np.ndarray, kind: ViewKind, view: str) -> None:
 
 def ordinary_people(values: np.ndarray) -> np.ndarray:
     """A mask of those who have values, less the few whose row is mostly one value: 0, or -999."""
-    values = values[:, :: 1 + values.shape[1] // _FEATURES_SEEN]
+    values = values[:, :: 1 + values.shape[1] // _SAMPLED_FEATURES]
     counts = (~np.isnan(values)).sum(axis=1)
     present = counts > 0
     if values.shape[1] < 3 or present.sum() < 4:
         return present
-    middle = np.take_along_axis(np.sort(values, axis=1), counts[:, None] // 2, axis=1)
-    others = 1 - (values == middle).sum(axis=1) / np.maximum(counts, 1)
+    median = np.take_along_axis(np.sort(values, axis=1), counts[:, None] // 2, axis=1)
+    others = 1 - (values == median).sum(axis=1) / np.maximum(counts, 1)
     odd = present & (counts >= 3) & (others < np.median(others[present]) / 2)
     # Where most rows are flat, as with rare mutations, only its value gives such a row away.
     varied = present & (others > 0)
     if varied.any() and not np.median(others[present]):
         span = np.nanmin(values[varied]), np.nanmax(values[varied])
-        odd = present & ~varied & ((middle[:, 0] < span[0]) | (middle[:, 0] > span[1]))
+        odd = present & ~varied & ((median[:, 0] < span[0]) | (median[:, 0] > span[1]))
     return present & ~odd
 
 
@@ -127,24 +133,31 @@ def possible_people(values: np.ndarray) -> np.ndarray:
     return ordinary | ((low >= floor) & (high <= ceiling))
 
 
-def _glimpse(values: np.ndarray) -> np.ndarray:
+def _subsample(values: np.ndarray) -> np.ndarray:
     rows = np.flatnonzero(ordinary_people(values))
-    values = values[rows[:: 1 + len(rows) // _PEOPLE_SEEN]].astype(float)
+    values = values[rows[:: 1 + len(rows) // _SAMPLED_PEOPLE]].astype(float)
     return values[:, ~np.isnan(values).all(axis=0)]
 
 
-def _named(pattern: re.Pattern[str], names: Sequence[str]) -> bool:
+def _most_match(pattern: re.Pattern[str], names: Sequence[str]) -> bool:
     return sum(bool(pattern.fullmatch(str(name))) for name in names) > len(names) / 2
 
 
-def _are_genotypes(values: np.ndarray, seen: np.ndarray, names: Sequence[str], view: str) -> bool:
+def _are_genotypes(
+    values: np.ndarray, observed: np.ndarray, names: Sequence[str], view: str
+) -> bool:
     """0, 1 and 2 may be answers too. It takes SNPs' names, or Hardy-Weinberg proportions."""
-    if seen.min() < 0 or seen.max() > 2:
+    if observed.min() < 0 or observed.max() > 2:
         return False
-    called = np.isin(seen, (0, 1, 2)).mean()
-    if _named(_VARIANTS, names) or (called > 0.5 and re.search("(?i)snp|genot|dosage", view)):
+    called = np.isin(observed, (0, 1, 2)).mean()
+    if _most_match(_VARIANTS, names) or (called > 0.5 and re.search("(?i)snp|genot|dosage", view)):
         return True
-    if called <= 0.5 or seen.max() < 2 or values.shape[1] < WIDE / 2 or _named(_ITEMS, names):
+    if (
+        called <= 0.5
+        or observed.max() < 2
+        or values.shape[1] < WIDE / 2
+        or _most_match(_ITEMS, names)
+    ):
         return False
     frequency = np.nanmean(values, axis=0) / 2
     common = (frequency > 0.05) & (frequency < 0.95)
@@ -155,38 +168,40 @@ def _are_genotypes(values: np.ndarray, seen: np.ndarray, names: Sequence[str], v
     inbreeding = np.median(np.nanvar(values[:, common], axis=0) / expected - 1)
     # A questionnaire's items all rise with one total. Unlinked SNPs do not.
     total = np.nanmean((values[:, common] - 2 * frequency[common]) / np.sqrt(expected), axis=1)
-    alike = np.nanvar(total) - 1 / common.sum()
-    return bool(abs(inbreeding) < (0.25 if values.shape[1] >= 5 * WIDE else 0.08) and alike < 0.05)
+    shared_variance = np.nanvar(total) - 1 / common.sum()
+    return bool(
+        abs(inbreeding) < (0.25 if values.shape[1] >= 5 * WIDE else 0.08) and shared_variance < 0.05
+    )
 
 
 def _are_counts(values: np.ndarray, names: Sequence[str], view: str) -> bool:
     """Whole numbers may also be ratings, test scores or volumes."""
     width, means = values.shape[1], np.nanmean(values, axis=0)
-    spreads = np.nanstd(values[:, means > 0], axis=0)
+    sds = np.nanstd(values[:, means > 0], axis=0)
     means = means[means > 0]
     # Counts vary at least as Poisson's do. Ratings vary less, and stop at a low ceiling.
-    if width < 10 or np.nanmax(values) <= 10 or np.median(spreads**2 / means) < 0.8:
+    if width < 10 or np.nanmax(values) <= 10 or np.median(sds**2 / means) < 0.8:
         return False
-    if _named(_GENES, names) or re.search("(?i)count|rna|reads", view) or width >= 5 * WIDE:
+    if _most_match(_GENES, names) or re.search("(?i)count|rna|reads", view) or width >= 5 * WIDE:
         return True
     logs = pd.DataFrame(np.log1p(values))
     depth = (logs - logs.mean()).median(axis=1)
     # Depth moves every feature by one factor. So does head size, but by far less.
     if depth.std() > 0.2 and depth.var() > 0.4 * logs.var().median():
         return True
-    return width >= WIDE / 2 and bool(np.median(spreads / means) > 0.25 and _span(means) > 5)
+    return width >= WIDE / 2 and bool(np.median(sds / means) > 0.25 and _dynamic_range(means) > 5)
 
 
-def _are_intensities(values: np.ndarray, seen: np.ndarray) -> bool:
+def _are_intensities(values: np.ndarray, observed: np.ndarray) -> bool:
     """Positive values whose noise multiplies, so that their logs are the more symmetric."""
-    means, spreads = np.nanmean(values, axis=0), np.nanstd(values, axis=0)
-    usable = (means > 0) & (spreads > 0)
-    if usable.mean() < 0.5 or len(np.unique(seen)) <= 12:
+    means, sds = np.nanmean(values, axis=0), np.nanstd(values, axis=0)
+    usable = (means > 0) & (sds > 0)
+    if usable.mean() < 0.5 or len(np.unique(observed)) <= 12:
         return False
-    span, variation = _span(means[usable]), np.median(spreads[usable] / means[usable])
-    wide, large = values.shape[1] >= WIDE, seen.max() > _LARGEST_LOG
-    if (seen < 0).mean() > 0.02:  # only a subtracted background leaves intensities below zero
-        return bool(wide and large and (seen < 0).mean() < 0.25 and span > 30 and variation < 2)
+    span, variation = _dynamic_range(means[usable]), np.median(sds[usable] / means[usable])
+    wide, large = values.shape[1] >= WIDE, observed.max() > MAX_LOG_VALUE
+    if (observed < 0).mean() > 0.02:  # only a subtracted background leaves intensities below zero
+        return bool(wide and large and (observed < 0).mean() < 0.25 and span > 30 and variation < 2)
     if wide and large and span > 20 and (variation > 0.2 or values.shape[1] >= 5 * WIDE):
         return True
     positive = pd.DataFrame(np.where(values > 0, values, np.nan)[:, usable])
@@ -194,6 +209,6 @@ def _are_intensities(values: np.ndarray, seen: np.ndarray) -> bool:
     return bool(skew > 1 and log_skew < skew / (2 if span > 10 or large else 4))
 
 
-def _span(means: np.ndarray) -> float:
+def _dynamic_range(means: np.ndarray) -> float:
     low, high = np.quantile(means, [0.05, 0.95])
     return float(high / low)

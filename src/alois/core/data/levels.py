@@ -12,10 +12,10 @@ from alois.core.errors import InputError, a_few
 _DOUBLED_LETTER = re.compile(r"(?i)([a-z])/?\1")
 _ENDS_A_SENTENCE = re.compile(r"[^\W\d]{2,}\.")
 _WHOLE_NUMBER = re.compile(r"(-?\d+)\.0")
-_WELL = "healthy|normal(?! pressure)|unaffected|unimpaired|intact"
+_HEALTHY = "healthy|normal(?! pressure)|unaffected|unimpaired|intact"
 # The plainest first: `healthy control` before `disease control`, and that before `non-AD dementia`.
 _CONTROLS = [
-    rf"(?!no[nt] )(.* )?({_WELL})( .*)?|cn|cu|nci|hc|nc|nl|hv|hec|ctl|con|cog ?n(ormal)?",
+    rf"(?!no[nt] )(.* )?({_HEALTHY})( .*)?|cn|cu|nci|hc|nc|nl|hv|hec|ctl|con|cog ?n(ormal)?",
     r"(.* )?(controls?|ctrls?|ctr)( .*)?|wt|wild ?type|sham|vehicle|placebo|untreated|baseline",
     r"(no|non|not|without) .*|non(dement|carrier|converter|responder|smoker|ad).*|no|none|never",
 ]
@@ -23,7 +23,7 @@ _OF_A_PAIR = r"c|n|nd|0|false|absent|alive|stable|neg|(.* )?negative"
 
 
 def fold_level(cell: object) -> str:
-    """`MCI`, `mci ` and `MCI.` are one level, as are `1` and `1.0`."""
+    """A cell's level, such that `MCI`, `mci ` and `MCI.` are equal, as are `1` and `1.0`."""
     return _tidy(cell).casefold()
 
 
@@ -50,11 +50,12 @@ def control_level(levels: Sequence[str]) -> str | None:
 
 def find_level(name: str, levels: Sequence[str]) -> str | None:
     """The level that a user means, who may have typed it in another case."""
-    alike = (level for level in levels if fold_level(level) == fold_level(name))
-    return name if name in levels else next(alike, None)
+    matches = (level for level in levels if fold_level(level) == fold_level(name))
+    return name if name in levels else next(matches, None)
 
 
 def require_level(name: str, levels: Sequence[str], column: str, flag: str) -> str:
+    """The level that `name` means. If there is none, refuse the option `flag`."""
     if (level := find_level(name, levels)) is None:
         raise InputError(
             f"{flag}: '{column}' has no group '{name}' that is large enough. "

@@ -16,7 +16,7 @@ class Spectrum:
     is_profile: bool | None = None
 
     def fingerprint(self) -> int:
-        """Equal for copies of a spectrum, whatever their order of points or their listed zeros."""
+        """A hash that is equal for copies, whatever their order of points or listed zeros."""
         points = np.column_stack([self.mz, self.intensity])[self.intensity != 0].astype("<f4")
         digest = hashlib.sha256(points[np.lexsort(points.T)].tobytes()).digest()
         return int.from_bytes(digest[:8], "little", signed=True)
@@ -32,6 +32,7 @@ class Trace:
 
     @property
     def end(self) -> float:
+        """The log m/z of the last value."""
         return self.start + self.step * (len(self.values) - 1)
 
     def at(self, positions: np.ndarray) -> np.ndarray:

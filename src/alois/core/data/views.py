@@ -31,14 +31,17 @@ class View:
 
     @classmethod
     def of(cls, values: pd.DataFrame) -> "View":
+        """A view of these values, with its kind inferred."""
         values = values.astype("float32")
         kind = infer_kind(values.to_numpy(), list(values.columns))
         return cls(values, pd.DataFrame(index=values.columns), kind)
 
     def of_features(self, kept: np.ndarray) -> "View":
+        """The view restricted to a mask of features."""
         return View(self.values.loc[:, kept], self.features[kept], self.kind, self.snps)
 
     def of_people(self, kept: np.ndarray) -> "View":
+        """The view restricted to a mask of people, without its source of SNPs."""
         return View(self.values[kept], self.features, self.kind)
 
 
@@ -57,6 +60,7 @@ class Cohort:
 
     @property
     def people(self) -> pd.Index:
+        """The ids of the people, in canonical order."""
         return self.samples.index
 
     @property
@@ -65,10 +69,12 @@ class Cohort:
         return np.any([view.values.notna().any(axis=1) for view in self.views.values()], axis=0)
 
     def of_people(self, kept: np.ndarray) -> "Cohort":
+        """The cohort restricted to a mask of people."""
         views = {name: view.of_people(kept) for name, view in self.views.items()}
         return Cohort(views, self.samples[kept])
 
     def of_measured(self) -> "Cohort":
+        """The cohort without the people who have no value in any view."""
         kept = self.measured
         return self if kept.all() else self.of_people(kept)
 
@@ -91,7 +97,7 @@ def category_of(features: pd.DataFrame) -> np.ndarray:
 
 
 def columns_as_view(table: pd.DataFrame) -> View:
-    """Typed columns of a sample table. Its features name their `column`."""
+    """Typed columns of a sample table as a view, with categories dummy-coded."""
     parts, features = [], []
     for name, cells in table.items():
         numbers = as_quantity(cells)
@@ -102,6 +108,7 @@ def columns_as_view(table: pd.DataFrame) -> View:
 
 
 def require_column(samples: pd.DataFrame, column: str, flag: str) -> None:
+    """Refuse the option `flag` if the sample table lacks its column."""
     if column not in samples:
         raise InputError(
             f"The sample table has no column '{column}' for {flag}. {columns_hint(samples)}"
@@ -109,6 +116,7 @@ def require_column(samples: pd.DataFrame, column: str, flag: str) -> None:
 
 
 def columns_hint(samples: pd.DataFrame) -> str:
+    """A sentence that lists the sample table's columns, for an error message."""
     if samples.columns.empty:
         return "Give a sample table with --samples."
     return f"The sample table's columns are {a_few(samples.columns, 30)}."

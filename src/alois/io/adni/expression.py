@@ -10,9 +10,10 @@ from alois.io.tables.layout import Layout, find_delimiter, head_rows
 
 
 def unwrap(data: bytes, label: str) -> Unwrapped:
+    """Find the table, with subject ids as its header and the rows above it as sample data."""
     delimiter = find_delimiter(data, label)
-    found = re.search(rb'(?<=[\r\n])"?ProbeSet', data)
-    split = found.start() if found else 0
+    header_start = re.search(rb'(?<=[\r\n])"?ProbeSet', data)
+    split = header_start.start() if header_start else 0
     above = {row.cells[0]: row.cells for row in head_rows(data[:split], delimiter, label)}
     header, *below = head_rows(data[split : split + 2**21], delimiter, label)
     subjects = above.pop("SubjectID", [])

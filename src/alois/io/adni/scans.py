@@ -68,12 +68,12 @@ def regions_of(features: Iterable[str]) -> dict[str, str]:
 
 
 def failed_scans(table: pd.DataFrame) -> pd.Series:
-    """`qc_flag` is the rating in Berkeley's PET tables."""
+    """A mask of the scans that failed quality control (`qc_flag` in Berkeley's PET tables)."""
     return (_rating(table, "OVERALLQC") == "fail") | _rating(table, "qc_flag").isin(["0", "fail"])
 
 
 def failed_regions(table: pd.DataFrame) -> pd.DataFrame:
-    """A mask of the ST columns' cells, in scans that passed in part."""
+    """A mask of the ST columns' cells that failed, in scans that passed in part."""
     failed = {rating: _rating(table, rating) == "fail" for rating in _RATED if rating in table}
     only = _rating(table, "OVERALLQC") == "hippocampus only"
     masks = {}

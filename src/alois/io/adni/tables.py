@@ -33,6 +33,7 @@ _DAYS_A_YEAR = 365.25
 
 
 def tidy(table: Table, label: str, ledger: Ledger) -> Table:
+    """Apply ADNI's missing codes, assay bounds and quality ratings, and derive AGE and APOE4."""
     frame = _with_bounds(_without_codes(table.frame, ledger), label, ledger)
     failed, subject = scans.failed_scans(frame), visit_codes.subject_column(frame)
     left_out = list(frame[subject][failed].dropna())
@@ -52,17 +53,20 @@ def tidy(table: Table, label: str, ledger: Ledger) -> Table:
         bookkeeping=tuple(name for name in frame if _BOOKKEEPING.fullmatch(name)),
         left_out=(("row", left_out, "its scan failed quality control"),),
     )
-    facts = {name: cells for name, cells in _facts(frame, subject).items() if name not in frame}
-    return table._replace(frame=frame.assign(**facts), hints=hints)
+    derived = {
+        name: cells for name, cells in _derived_columns(frame, subject).items() if name not in frame
+    }
+    return table._replace(frame=frame.assign(**derived), hints=hints)
 
 
 def date_column(table: pd.DataFrame) -> str | None:
+    """The column that dates each measurement, if the table has one."""
     return next((name for name in DATES if name in table), None)
 
 
 def _without_codes(frame: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
-    """They mean missing, except in a score that can be negative."""
-    own, cleaned = not visit_codes.are_in(frame), {}
+    """Set ADNI's codes to missing, except in a score that can be negative."""
+    lacks_visit_codes, cleaned = not visit_codes.are_in(frame), {}
     lowest = frame.min(numeric_only=True)
     coded = lowest.index[lowest.isin(_CODES)].union(text_columns(frame))
     for name in coded.difference(visit_codes.IDS):
@@ -70,7 +74,8 @@ def _without_codes(frame: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
         is_code = values.isin(_CODES)
         # In a table of the user's own, -1, 0 and 1 may be copy number.
         signed = (values[~is_code] < 0).any() or (
-            own and values.between(-1, 2).sum() == values.count() == frame[name].count()
+            lacks_visit_codes
+            and values.between(-1, 2).sum() == values.count() == frame[name].count()
         )
         if is_code.any() and not signed and not re.fullmatch(_SIGNED, name):
             cleaned[name] = frame[name].mask(is_code)
@@ -80,7 +85,7 @@ def _without_codes(frame: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
             f"ADNI's codes -1, -4 and -5 were read as missing in {{}}: {count_text(count, 'cell')}."
         )
         # A table without visit codes may be transposed, and then its columns are people.
-        public = text.format(count_text(len(cleaned), "column")) if own else None
+        public = text.format(count_text(len(cleaned), "column")) if lacks_visit_codes else None
         ledger.note(text.format(a_few(sorted(cleaned))), public=public)
     return frame.assign(**cleaned)
 
@@ -104,18 +109,18 @@ def _with_bounds(frame: pd.DataFrame, label: str, ledger: Ledger) -> pd.DataFram
     return frame
 
 
-def _facts(frame: pd.DataFrame, subject: str) -> dict[str, pd.Series]:
+def _derived_columns(frame: pd.DataFrame, subject: str) -> dict[str, pd.Series]:
     """Age at entry from PTDEMOG, and the count of e4 alleles from APOERES, as in ADNIMERGE."""
-    facts = {}
+    derived = {}
     if "GENOTYPE" in frame:
         genotypes = as_text(frame["GENOTYPE"]).map(str)
-        facts["APOE4"] = genotypes.str.count("4").where(genotypes.str.fullmatch("[234]/[234]"))
+        derived["APOE4"] = genotypes.str.count("4").where(genotypes.str.fullmatch("[234]/[234]"))
     if (date := date_column(frame)) and ("PTDOB" in frame or "PTDOBYY" in frame):
-        seen = date_readings(as_text(frame[date]))[0]
+        exam_dates = date_readings(as_text(frame[date]))[0]
         blank = pd.Series(np.nan, frame.index)
         born = as_text(frame.get("PTDOB", blank)).map(str).str.extract(r"^(\d\d?)/(\d{4})$")
         year = born[1].astype(float).fillna(parse_numbers(frame.get("PTDOBYY", blank)))
         birth = year + (born[0].astype(float).fillna(6.5) - 0.5) / 12
-        age = seen.dt.year + seen.dt.dayofyear / _DAYS_A_YEAR - birth
-        facts["AGE"] = age.groupby(frame[subject]).transform("min").round(1)
-    return {name: cells.astype(float) for name, cells in facts.items() if cells.notna().any()}
+        age = exam_dates.dt.year + exam_dates.dt.dayofyear / _DAYS_A_YEAR - birth
+        derived["AGE"] = age.groupby(frame[subject]).transform("min").round(1)
+    return {name: cells.astype(float) for name, cells in derived.items() if cells.notna().any()}

@@ -13,7 +13,7 @@ from alois.io.visits.cells import days, iso_dates
 from alois.io.visits.layout import VisitLayout
 
 _MAIN = "the table of visits"
-_SAME_VISIT = 90  # days
+_MAX_VISIT_DAYS = 90  # days
 
 
 def times_of_visits(
@@ -45,21 +45,23 @@ def times_of_visits(
     visits = visits.dropna(subset=["id", "clock"]).sort_values(["main", "clock", "date"])
     first = visits.dropna(subset="date").drop_duplicates("id").set_index("id")
     elapsed = visits[["clock", "date"]] - first[["clock", "date"]].reindex(visits["id"]).to_numpy()
-    a_day = (elapsed["clock"] / elapsed["date"])[elapsed["date"] > 0].median()  # on this clock
+    units_per_day = (elapsed["clock"] / elapsed["date"])[
+        elapsed["date"] > 0
+    ].median()  # on this clock
     if layout.time == MONTHS:
-        a_day = 1 / DAYS_A_MONTH
+        units_per_day = 1 / DAYS_A_MONTH
     coded = visits.dropna(subset="code").drop_duplicates(["id", "code"], keep="last")
     rows = keyed(other, label).merge(coded, how="left", on=["id", "code"], suffixes=("_own", ""))
     entry = first.reindex(rows["id"]).set_axis(rows.index)
     anchor = rows[["clock", "date"]].where(rows["date"].notna(), entry[["clock", "date"]])
     later = rows["date_own"] - anchor["date"]
-    own = anchor["clock"] + later * (1 if layout.unit == "days" else a_day)
-    moved = later > np.where(rows["clock"].isna(), 0, _SAME_VISIT)
+    measured_time = anchor["clock"] + later * (1 if layout.unit == "days" else units_per_day)
+    moved = later > np.where(rows["clock"].isna(), 0, _MAX_VISIT_DAYS)
     for landmark in landmarks:
         limit = rows["origin"] + landmark
-        moved |= (later > 0) & ~(rows["clock"] > limit) & ~(own <= limit)
+        moved |= (later > 0) & ~(rows["clock"] > limit) & ~(measured_time <= limit)
     return (
         rows["cell"]
-        .mask(moved, iso_dates(own) if layout.unit == "days" else own)
+        .mask(moved, iso_dates(measured_time) if layout.unit == "days" else measured_time)
         .set_axis(other.index)
     )

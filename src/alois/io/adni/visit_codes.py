@@ -16,7 +16,7 @@ _OF_A_PHASE = {"v01": "sc", "v02": "scmri", "v03": "bl", "4_sc": "sc", "4_bl": "
 
 
 def subject_column(table: pd.DataFrame) -> str:
-    """PTID where every row has one, since other ADNI data go by it."""
+    """The id column: PTID where every row has one, since other ADNI data go by it, else RID."""
     whole = "PTID" in table and (
         "RID" not in table or table["PTID"].count() >= table["RID"].count()
     )
@@ -24,32 +24,37 @@ def subject_column(table: pd.DataFrame) -> str:
 
 
 def are_in(table: pd.DataFrame) -> bool:
+    """Whether a table has both ADNI's ids and its visit codes."""
     return all(any(name in table for name in names) for names in (IDS, COLUMNS))
 
 
 def is_column(name: str, table: pd.DataFrame) -> bool:
-    """Either name serves for a table that has only the other."""
+    """Whether `name` means this table's visit codes. VISCODE and VISCODE2 stand for each other."""
     return name in COLUMNS and are_in(table)
 
 
 def of(table: pd.DataFrame) -> pd.Series:
+    """Each row's visit code, in the spelling that all phases of the study share."""
     codes = pd.Series(np.nan, table.index, dtype=object)
     for name in COLUMNS:
         if name in table:
-            own = fold_levels(table[name]).astype(object)
-            codes = own.where(own.notna() & (own != "-4"), codes)
+            written_codes = fold_levels(table[name]).astype(object)
+            codes = written_codes.where(written_codes.notna() & (written_codes != "-4"), codes)
     return codes.map(lambda code: _OF_A_PHASE.get(code, code)).astype(object)
 
 
 def is_screening(table: pd.DataFrame) -> pd.Series:
+    """A mask of the rows from screening visits."""
     return of(table).isin(_SCREENING)
 
 
 def visits(table: pd.DataFrame) -> pd.Series:
+    """Each row's visit code, with screening counted as baseline."""
     return of(table).mask(is_screening(table), BASELINE)
 
 
 def rows_of(table: pd.DataFrame, code: str) -> pd.Series:
+    """A mask of the rows of one visit, under any spelling of its code."""
     written = [fold_levels(table[name]) == fold_level(code) for name in COLUMNS if name in table]
     return (visits(table) == fold_level(code)) | np.any(written, axis=0)
 

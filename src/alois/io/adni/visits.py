@@ -87,7 +87,7 @@ def tidy(table: pd.DataFrame, label: str) -> pd.DataFrame:
 
 
 def with_merged_names(table: pd.DataFrame) -> pd.DataFrame:
-    """With ADNIMERGE's columns added, so that old and new tables fill each other's gaps."""
+    """Add ADNIMERGE's columns, so that old and new tables fill each other's gaps."""
     added = {new: table[old] for old, new in _RESPELLED.items() if old in table}
     for name, parts in _SUMS.items():
         if name not in table and all(part in table for part in parts):
@@ -108,8 +108,8 @@ def modalities(columns: Collection[str], ledger: Ledger) -> dict[str, list[str]]
     if absent := [name for names in _MODALITIES.values() for name in names if name not in columns]:
         ledger.note(f"The table lacks {a_few(absent, 20)}, so the forecast does without.")
     wanted = {k: _MODALITIES.get(k, []) + _IF_JOINED.get(k, []) for k in _MODALITIES | _IF_JOINED}
-    found = {key: [name for name in names if name in columns] for key, names in wanted.items()}
-    return {key: names for key, names in found.items() if names}
+    available = {key: [name for name in names if name in columns] for key, names in wanted.items()}
+    return {key: names for key, names in available.items() if names}
 
 
 def _renamed(cells: pd.Series, names: dict[str, str]) -> pd.Series:

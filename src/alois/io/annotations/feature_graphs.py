@@ -12,7 +12,7 @@ _PLINK_ENDS = ["SNP_A", "SNP_B"]
 
 
 def read_feature_graph(source: Source, ledger: Ledger) -> pd.DataFrame:
-    """The columns `one`, `other` and `weight`. A negative weight counts by its size."""
+    """Read edges as the columns `one`, `other` and `weight`, with absolute weights."""
     label = label_of(source)
     typed = read_table(source, ledger)
     text = read_table(source, Ledger(), text=set(typed.columns))  # a feature may be named `007`

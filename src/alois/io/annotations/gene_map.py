@@ -19,7 +19,7 @@ _GENE = (
 
 
 def read_gene_map(source: Source, ledger: Ledger) -> pd.Series:
-    """Probe to one gene: the first that its cell names or, over several rows, the first by name."""
+    """Read each probe's gene: the first in its cell or, over several rows, the first by name."""
     if isinstance(source, Mapping):
         source = pd.DataFrame(source.items(), columns=["probe", "gene"])
     needs = "a column of probes and one of genes"

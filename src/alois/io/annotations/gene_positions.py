@@ -22,7 +22,7 @@ _NEEDS = "the columns chromosome, start, end and gene"
 
 
 def read_gene_positions(source: Source, ledger: Ledger) -> pd.DataFrame:
-    """The columns gene, chromosome, start and end, counted from 1 with both ends inside."""
+    """Read the columns gene, chromosome, start and end, counted from 1 with both ends inside."""
     label = label_of(source)
     table = read_annotation(source, sum(_HEADINGS, ()), _NEEDS, 4)
     chromosome, start, end, gene = _columns(table, label)

@@ -40,9 +40,9 @@ def read_gene_sets(
         by_file.append((label_of(source), fold(named).unique()))
     # A repeated set is tested once. Different sets of one name are numbered.
     sets = {
-        f"{name} ({number})" if len(found) > 1 else name: genes
-        for name, found in versions.items()
-        for number, genes in enumerate(sorted(found), 1)
+        f"{name} ({number})" if len(variants) > 1 else name: genes
+        for name, variants in versions.items()
+        for number, genes in enumerate(sorted(variants), 1)
     }
     return GeneSets.of(sets), tuple(by_file)
 

@@ -28,7 +28,7 @@ _ENDS = [
 def read_network(
     source: Source, ledger: Ledger, min_score: float, gene_map: pd.Series | None = None
 ) -> Network:
-    """`gene_map` renames the proteins that it knows, such as STRING's own ids."""
+    """Read an undirected network. `gene_map` renames proteins, such as STRING's own ids."""
     label = label_of(source)
     table = _sif(source)
     if table is None:

@@ -29,6 +29,7 @@ def built_in_regions() -> pd.DataFrame:
 
 
 def read_regions(source: Source, names: Source | None = None) -> pd.DataFrame:
+    """Read an atlas as region, x, y and z in MNI millimetres. A label image needs `names`."""
     label = label_of(source)
     is_file = isinstance(source, Path) and source.name.lower().endswith(_IMAGE_ENDINGS)
     if is_file or hasattr(source, "affine"):
@@ -41,8 +42,8 @@ def read_regions(source: Source, names: Source | None = None) -> pd.DataFrame:
         raise InputError(f"--region-names goes with a NIfTI or MGZ image, and {label} is none.")
     else:
         atlas = _coordinates(source, label)
-    places = atlas[["x", "y", "z"]]
-    if len(outside := atlas["region"][((places < _LOW) | (places > _HIGH)).any(axis=1)]):
+    coordinates = atlas[["x", "y", "z"]]
+    if len(outside := atlas["region"][((coordinates < _LOW) | (coordinates > _HIGH)).any(axis=1)]):
         raise InputError(
             f"In {label}, {a_few(outside, 3)} would lie outside the brain. Coordinates must be "
             "millimetres in MNI space, not voxel numbers or one person's own space."
@@ -68,8 +69,8 @@ def _label_centroids(source: Any, label: str) -> pd.DataFrame:
         )
     number = labels[voxels].round().astype(int)
     centres = pd.DataFrame(np.column_stack(voxels)).groupby(number).mean()
-    places = nibabel.affines.apply_affine(image.affine, centres.to_numpy())
-    return pd.DataFrame(places, centres.index, ["x", "y", "z"])
+    coordinates = nibabel.affines.apply_affine(image.affine, centres.to_numpy())
+    return pd.DataFrame(coordinates, centres.index, ["x", "y", "z"])
 
 
 def _named_labels(centroids: pd.DataFrame, source: Source) -> pd.DataFrame:
@@ -100,8 +101,10 @@ def _coordinates(source: Source, label: str) -> pd.DataFrame:
         )
     rest = table.drop(columns=axes)
     names = names_in(table[rest.columns[0] if rest.shape[1] == 1 else _name_column(rest, label)])
-    places = {axis: numbers(table, name, label) for axis, name in zip("xyz", axes, strict=True)}
-    return pd.DataFrame({"region": names, **places}).dropna()
+    coordinates = {
+        axis: numbers(table, name, label) for axis, name in zip("xyz", axes, strict=True)
+    }
+    return pd.DataFrame({"region": names, **coordinates}).dropna()
 
 
 def _name_column(table: pd.DataFrame, label: str) -> str:

@@ -17,7 +17,7 @@ from alois.io.options import USUAL_FEATURES, ReadingOptions
 from alois.io.views.feature_filters import report_width, thinned
 from alois.io.views.measurements import Measurements
 
-MOST_LISTED, MOST_PRUNED = 20_000, 100_000  # SNPs
+MAX_LISTED, MAX_PRUNED = 20_000, 100_000  # SNPs
 _SPACED = "evenly spaced along the genome"
 _ALLELES = ["counted_allele", "other_allele"]
 _COMPLEMENT = {"A": "T", "T": "A", "C": "G", "G": "C", "": ""}
@@ -26,7 +26,7 @@ _COMPLEMENT = {"A": "T", "T": "A", "C": "G", "G": "C", "": ""}
 def check_genotypes(
     genotypes: Genotypes, view: str, options: ReadingOptions, ledger: Ledger
 ) -> Measurements:
-    """The SNPs that pass, as counts of the minor allele, whichever allele the file counted."""
+    """Run quality control and LD pruning, and return minor allele counts of the SNPs kept."""
     order = genome_order(genotypes.variants)
     order = order[_usable(genotypes, view, ledger)[order]]
     variants = genotypes.variants.iloc[order]
@@ -34,28 +34,28 @@ def check_genotypes(
     called, alleles = counts.sum(axis=1), counts[:, 1] + 2 * counts[:, 2]
     checks = checks_of_calls(counts, len(genotypes.people), variants, options)
     if genotypes.quality is not None and not np.isnan(genotypes.quality).all():
-        least = options.min_imputation_r2
-        poor = genotypes.quality[order] < least
-        checks = {f"an imputation r-squared below {least:g}": ~poor} | checks
+        min_r2 = options.min_imputation_r2
+        poor = genotypes.quality[order] < min_r2
+        checks = {f"an imputation r-squared below {min_r2:g}": ~poor} | checks
     protected = variants.index.isin(options.keep_features)
     kept, losses = np.ones(len(order), bool), []
 
     def require(passes: np.ndarray, reason: str) -> None:
         lost = np.flatnonzero(kept & ~passes & ~protected)
-        ledger.drop("feature", view, variants.index[lost[:MOST_LISTED]], reason)
-        listed = f" (the first {MOST_LISTED:,} are listed)" * (len(lost) > MOST_LISTED)
+        ledger.drop("feature", view, variants.index[lost[:MAX_LISTED]], reason)
+        listed = f" (the first {MAX_LISTED:,} are listed)" * (len(lost) > MAX_LISTED)
         losses.append(f"{len(lost):,} for {reason}{listed}")
         kept[lost] = False
 
     for reason, passes in checks.items():
         require(passes, reason)
-    turned = _counts_major(genotypes, order, alleles - called, kept)
-    variants, passed = _turned_alleles(variants, turned), np.flatnonzero(kept)
+    flipped = _counts_major(genotypes, order, alleles - called, kept)
+    variants, passed = _flipped_alleles(variants, flipped), np.flatnonzero(kept)
     ledger.step("genotype_checks", view, read=len(order), passed=len(passed), faults=list(checks))
     affordable = HELD_CALLS // len(genotypes.people) if len(passed) > PANEL else PANEL
-    most = options.max_features or min(USUAL_FEATURES, affordable)
+    max_snps = options.max_features or min(USUAL_FEATURES, affordable)
     # Pruning more than twice as many as may stay would only cost time.
-    if (pruned := max(2 * most, min(MOST_PRUNED, 2 * affordable))) < len(passed):
+    if (pruned := max(2 * max_snps, min(MAX_PRUNED, 2 * affordable))) < len(passed):
         kept = thinned(kept, protected, pruned)
         losses.append(f"{len(passed) - pruned:,} by even thinning, but not from a scan")
         ledger.step("thinning", view, before=len(passed), after=pruned, rule=_SPACED)
@@ -74,20 +74,20 @@ def check_genotypes(
     ledger.note(f"In view '{view}', {summary} Values count the minor allele.")
     if kept.sum() < len(passed):
         ledger.note(f"Before pruning, {len(passed):,} SNPs of '{view}' had passed.")
-    if kept.sum() > most:
-        narrow = thinned(kept, protected, most)
+    if kept.sum() > max_snps:
+        narrow = thinned(kept, protected, max_snps)
         report_width(variants.index, kept, narrow, _SPACED, view, ledger)
         kept = narrow
-    found = _measurements(genotypes, order[kept])
-    if (found.values[:, :: 1 + kept.sum() // 1000] % 1 > 0).any():
+    measurements = _measurements(genotypes, order[kept])
+    if (measurements.values[:, :: 1 + kept.sum() // 1000] % 1 > 0).any():
         ledger.note(f"View '{view}' holds imputed dosages. They were rounded for the checks only.")
-    _swap(found, turned[kept])
+    _flip_counts(measurements, flipped[kept])
     places, read = order[passed], genotypes.calls
     people = pd.Index(genotypes.people)
-    found.snps = SnpSource(
-        variants.iloc[passed], people, lambda i: read(places[i]), turned[passed], genotypes.files
+    measurements.snps = SnpSource(
+        variants.iloc[passed], people, lambda i: read(places[i]), flipped[passed], genotypes.files
     )
-    return found
+    return measurements
 
 
 def checks_of_calls(
@@ -100,18 +100,20 @@ def checks_of_calls(
     # Too few heterozygotes are natural on a man's X, in inbred lines and among mixed ancestries.
     inbreeding = 1 - counts[:, 1] / called / (2 * frequency * (1 - frequency)).clip(1e-9)
     autosomal = are_autosomal(variants)
-    usual = np.median(inbreeding[common & autosomal]) if (common & autosomal).sum() >= 50 else 0
-    natural = (inbreeding > 0) & ((inbreeding <= 10 * usual) | ~autosomal)
+    median_inbreeding = (
+        np.median(inbreeding[common & autosomal]) if (common & autosomal).sum() >= 50 else 0
+    )
+    expected_deficit = (inbreeding > 0) & ((inbreeding <= 10 * median_inbreeding) | ~autosomal)
     # The exact test is slow in large cohorts, and its p is above exp(-3 * chi-square) / 2.
-    tested = ~natural & (3 * called * inbreeding**2 > -np.log(2 * options.hwe_p + 1e-300))
-    balanced = np.ones(len(counts), bool)
+    tested = ~expected_deficit & (3 * called * inbreeding**2 > -np.log(2 * options.hwe_p + 1e-300))
+    in_equilibrium = np.ones(len(counts), bool)
     if tested.any():
-        balanced[tested] = hardy_weinberg_p(counts[tested]) >= options.hwe_p
+        in_equilibrium[tested] = hardy_weinberg_p(counts[tested]) >= options.hwe_p
     return {
         f"a call rate below {options.min_call_rate:g}": counts.sum(axis=1) / people
         >= options.min_call_rate,
         f"a minor allele frequency below {options.min_maf:g}": common,
-        f"a Hardy-Weinberg p below {options.hwe_p:g}": balanced,
+        f"a Hardy-Weinberg p below {options.hwe_p:g}": in_equilibrium,
     }
 
 
@@ -130,20 +132,20 @@ def align_genotypes(
         )
     which = np.flatnonzero(wanted)
     fitted = known.loc[variants.index[which], _ALLELES].fillna("").to_numpy()
-    ours = variants[_ALLELES].to_numpy()[which]
-    signs = np.array([_direction(*a, *b) for a, b in zip(ours, fitted, strict=True)], int)
+    file_alleles = variants[_ALLELES].to_numpy()[which]
+    signs = np.array([_direction(*a, *b) for a, b in zip(file_alleles, fitted, strict=True)], int)
     ledger.drop("feature", view, variants.index[which[signs == 0]], "other alleles than in the fit")
     if not signs.any():
         raise InputError(f"{genotypes.label} has none of the SNPs, with their alleles, of the fit.")
-    found = _measurements(genotypes, which[signs != 0])
-    _swap(found, signs[signs != 0] < 0)
+    measurements = _measurements(genotypes, which[signs != 0])
+    _flip_counts(measurements, signs[signs != 0] < 0)
     ledger.step("allele_alignment", view)
     if (signs < 0).any():
         ledger.note(
             f"In view '{view}', {(signs < 0).sum():,} SNPs counted the other allele than in the "
             "fit, and were turned round."
         )
-    return found
+    return measurements
 
 
 def _usable(genotypes: Genotypes, view: str, ledger: Ledger) -> np.ndarray:
@@ -164,7 +166,7 @@ def _usable(genotypes: Genotypes, view: str, ledger: Ledger) -> np.ndarray:
 
 @exact_kernel
 def tally(calls: np.ndarray) -> np.ndarray:
-    """How many people have 0, 1 and 2 copies."""
+    """Count, for each SNP, the people with 0, 1 and 2 copies of the allele."""
     counts = np.empty((len(calls), 3), np.int64)
     for snp in range(len(calls)):
         none = one = two = np.int32(0)
@@ -202,36 +204,38 @@ def _counts_major(
 ) -> np.ndarray:
     """Of two equally common alleles, the minor is the one that the first homozygote lacks."""
     rows = pd.Index(genotypes.people).get_indexer(canonical_order(genotypes.people))
-    major, tied, found = excess > 0, (excess == 0) & wanted, [np.zeros(0, bool)]
+    major, tied, tied_major = excess > 0, (excess == 0) & wanted, [np.zeros(0, bool)]
     for calls in genotypes.hard_calls(order[tied]):
         first = np.isin(calls[:, rows], (0, 2)).argmax(axis=1)
-        found.append(calls[np.arange(len(calls)), rows[first]] == 2)
-    major[tied] = np.concatenate(found)
+        tied_major.append(calls[np.arange(len(calls)), rows[first]] == 2)
+    major[tied] = np.concatenate(tied_major)
     return major
 
 
-def _swap(found: Measurements, swapped: np.ndarray) -> None:
-    np.subtract(2, found.values, out=found.values, where=swapped)
-    found.features = _turned_alleles(found.features, swapped)
+def _flip_counts(measurements: Measurements, swapped: np.ndarray) -> None:
+    np.subtract(2, measurements.values, out=measurements.values, where=swapped)
+    measurements.features = _flipped_alleles(measurements.features, swapped)
 
 
-def _turned_alleles(variants: pd.DataFrame, turned: np.ndarray) -> pd.DataFrame:
+def _flipped_alleles(variants: pd.DataFrame, flipped: np.ndarray) -> pd.DataFrame:
     counted, other = (variants[name] for name in _ALLELES)
     return variants.assign(
-        counted_allele=counted.mask(turned, other.to_numpy()),
-        other_allele=other.mask(turned, counted.to_numpy()),
+        counted_allele=counted.mask(flipped, other.to_numpy()),
+        other_allele=other.mask(flipped, counted.to_numpy()),
     )
 
 
 def _direction(counted: str, other: str, fit_counted: str, fit_other: str) -> int:
     """1 if the file counts the fit's allele, -1 if the other, 0 if it has other alleles."""
-    ours, fitted = {counted, other} - {""}, {fit_counted, fit_other} - {""}
-    if len(ours | fitted) > 2 and ours <= _COMPLEMENT.keys():  # perhaps the other strand
+    file_alleles, fitted = {counted, other} - {""}, {fit_counted, fit_other} - {""}
+    if (
+        len(file_alleles | fitted) > 2 and file_alleles <= _COMPLEMENT.keys()
+    ):  # perhaps the other strand
         counted, other = _COMPLEMENT[counted], _COMPLEMENT[other]
-        ours = {counted, other} - {""}
-    if not ours or not fitted or len(ours | fitted) > 2:
+        file_alleles = {counted, other} - {""}
+    if not file_alleles or not fitted or len(file_alleles | fitted) > 2:
         return 0
-    if ours & fitted:
+    if file_alleles & fitted:
         return 1 if counted == fit_counted != "" or other == fit_other != "" else -1
     # Each side names one allele, and not the same one.
     return -1 if bool(counted) == bool(fit_counted) else 1

@@ -19,6 +19,7 @@ _QUALITY = r"(?:^|;)(?:R2|DR2|INFO)=([-+.\deE]+)"
 
 
 def read_pgen(path: Path) -> Genotypes:
+    """Read the biallelic variants of a PLINK 2 set that passed the caller's filters."""
     pgen, pvar, psam = (Path(f"{prefix_of(path)}{suffix}") for suffix in PLINK_2_PARTS)
     samples = _table(psam, {"FID", "IID"}, {"IID"})
     needed = {"CHROM", "POS", "ID", "REF", "ALT"}

@@ -22,11 +22,12 @@ _TRAW_COLUMNS = ("CHR", "SNP", "(C)M", "X.C.M", "POS", "COUNTED", "ALT")
 
 
 def prefix_of(path: Path) -> Path:
-    """A set may be named by any of its files, or as PLINK names it, without a suffix."""
+    """The path of a set without its suffix. A set may be named by any of its files."""
     return path.with_suffix("") if path.suffix in PLINK_PARTS + PLINK_2_PARTS else path
 
 
 def read_bed(path: Path) -> Genotypes:
+    """Open a PLINK binary set. Its calls stay on disk until they are asked for."""
     from bed_reader import open_bed
 
     bed, bim, fam = (Path(f"{prefix_of(path)}{suffix}") for suffix in PLINK_PARTS)
@@ -60,7 +61,7 @@ def read_bed(path: Path) -> Genotypes:
 
 
 def read_raw(path: Path) -> Genotypes:
-    """Line by line: as a table of floats, 800 people by 600,000 SNPs would take 4 GB."""
+    """Read a `.raw` file by lines: as floats, 800 people by 600,000 SNPs would take 4 GB."""
     label, lines = f"'{path}'", _lines(path)
     header = next(lines)[1].decode(errors="replace").split()[6:]
     require_at_most(len(header), MAX_VARIANTS, "variants", label)
@@ -85,7 +86,7 @@ def read_raw(path: Path) -> Genotypes:
 
 
 def from_raw_table(table: pd.DataFrame, label: str) -> Genotypes:
-    """A `.raw` table that has been saved in another way, or read into a data frame."""
+    """Read a `.raw` table that was saved in another way, or is a data frame."""
     cells = table.iloc[:, table.columns.get_loc("PHENOTYPE") + 1 :]
     calls = _calls_in(cells, label)
     families, people = (list(typed(table[n], as_text=True).fillna("NA")) for n in ("FID", "IID"))
@@ -93,7 +94,7 @@ def from_raw_table(table: pd.DataFrame, label: str) -> Genotypes:
 
 
 def from_traw_table(table: pd.DataFrame, label: str) -> Genotypes:
-    """The transposed table, with a row a variant and a column a `FAMILY_PERSON`."""
+    """Read a `.traw` table, with a row for each variant and a column for each person."""
     cells = table.drop(columns=list(_TRAW_COLUMNS), errors="ignore")
     calls, (people, other) = _calls_in(cells, label), spellings(list(cells.columns), True)
     name, counted, rest, chromosome = (
@@ -105,7 +106,7 @@ def from_traw_table(table: pd.DataFrame, label: str) -> Genotypes:
 
 
 def spellings(people: list[str], by_plink: bool) -> tuple[list[str], list[str] | None]:
-    """PLINK writes FAMILY_PERSON, or the person alone. Where that is open, other files decide."""
+    """The ids, and their other spelling if it is unclear whether they are FAMILY_PERSON."""
     bare = [without_family(name) for name in people]
     if len(set(bare)) == len(bare) and not set(bare) & set(people):
         return bare, None

@@ -10,12 +10,12 @@ import pandas as pd
 from alois.core.data.genotypes import NO_CALL
 from alois.core.errors import InputError
 
-_CALLS_A_CHUNK = 8_000_000
+_CALLS_PER_CHUNK = 8_000_000
 
 
 @dataclass
 class Genotypes:
-    """`calls` takes positions in `variants`, and gives allele counts, SNPs by people.
+    """The genotypes of a file. `calls` maps positions in `variants` to counts, SNPs by people.
 
     Counts are int8, or float32 if they are imputed dosages.
     """
@@ -31,19 +31,20 @@ class Genotypes:
     files: tuple[Path, ...] = ()  # see `SnpSource`
 
     def hard_calls(self, which: np.ndarray) -> Iterator[np.ndarray]:
+        """Yield the calls of these variants in chunks, with dosages rounded."""
         for _, calls in self.chunks(which):
             yield calls if calls.dtype == np.int8 else np.rint(calls).astype(np.int8)
 
     def chunks(self, which: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Positions and their calls, a few megabytes at a time."""
-        step = max(_CALLS_A_CHUNK // len(self.people), 1)
+        step = max(_CALLS_PER_CHUNK // len(self.people), 1)
         for start in range(0, len(which), step):
             part = which[start : start + step]
             yield part, self.calls(part)
 
 
 def as_counts(dosages: np.ndarray) -> np.ndarray | None:
-    """In the form of `Genotypes.calls`, or None if one lies outside 0 to 2."""
+    """Dosages in the form of `Genotypes.calls`, or None if one lies outside 0 to 2."""
     if ((dosages < 0) | (dosages > 2.001)).any():
         return None
     counts = np.nan_to_num(np.minimum(dosages, 2), nan=NO_CALL)
@@ -61,13 +62,17 @@ def side_by_side(parts: Sequence[Genotypes], label: str) -> Genotypes:
                 f"{first.label} and {part.label} hold different people. The files of one view of "
                 "genotypes must hold the same: merge them first, as with plink --bmerge."
             )
-    theirs = [np.argsort(part.people)[np.argsort(np.argsort(first.people))] for part in parts]
+    person_orders = [
+        np.argsort(part.people)[np.argsort(np.argsort(first.people))] for part in parts
+    ]
     readers = [part.calls for part in parts]
     starts = np.cumsum([0, *(len(part.variants) for part in parts)])
 
     def calls(which: np.ndarray) -> np.ndarray:
         files = np.searchsorted(starts, which, side="right") - 1
-        read = [readers[n](which[files == n] - starts[n])[:, theirs[n]] for n in np.unique(files)]
+        read = [
+            readers[n](which[files == n] - starts[n])[:, person_orders[n]] for n in np.unique(files)
+        ]
         return np.concatenate(read)[np.argsort(np.argsort(files, kind="stable"))]
 
     quality = [np.full(len(p.variants), np.nan) if p.quality is None else p.quality for p in parts]
@@ -91,7 +96,7 @@ def describe_variants(
     chromosomes: Sequence[str] | None = None,
     positions: Sequence[int] | np.ndarray | None = None,
 ) -> pd.DataFrame:
-    """A variant without a name is called by its place and alleles: `19:44908684:C:T`."""
+    """The table of variants. One without a name is called as in `19:44908684:C:T`."""
     spelled = {a: "" if a in ("0", ".") else a.upper() for a in {*counted, *other}}
     columns = {
         key: list(map(spelled.__getitem__, alleles))
@@ -113,7 +118,7 @@ def describe_variants(
 
 
 def genome_order(variants: pd.DataFrame) -> np.ndarray:
-    """By chromosome and position as PLINK sorts them, or as they come if the file has neither."""
+    """The order by chromosome and position as in PLINK, or the file's if it has neither."""
     if "position" not in variants.columns:
         return np.arange(len(variants))
     numbers = {name: int(code) for code, name in _PLINK_CODES.items()}

@@ -11,19 +11,19 @@ from alois.io.genotypes.checks import checks_of_calls, tally
 from alois.io.genotypes.reading import genome_order
 from alois.io.options import ReadingOptions
 
-_PLACE = r"(?i)(?:^|(?:^|[_.:-])chr)(\d\d?|X|Y|MT?)[:_](\d+)(?:$|[:_])"
+_LOCUS = r"(?i)(?:^|(?:^|[_.:-])chr)(\d\d?|X|Y|MT?)[:_](\d+)(?:$|[:_])"
 
 
 def source_of_table(
     values: np.ndarray, features: pd.DataFrame, people: pd.Index, options: ReadingOptions
 ) -> SnpSource:
-    """A table names no alleles, so its counts stay as they are. Names may give places."""
+    """The SNPs of a table that pass quality control. It names no alleles, so none is flipped."""
     present = ~np.isnan(values).all(axis=1)
     calls = np.nan_to_num(values[present].T, nan=NO_CALL)
     calls = calls.astype(np.float32 if (calls % 1).any() else np.int8, order="C")
-    places = features.index.to_series().str.extract(_PLACE)
-    if places.notna().all(axis=None):
-        chromosomes, positions = chromosome_names(places[0]), places[1].astype(np.int64)
+    loci = features.index.to_series().str.extract(_LOCUS)
+    if loci.notna().all(axis=None):
+        chromosomes, positions = chromosome_names(loci[0]), loci[1].astype(np.int64)
         features = features.assign(chromosome=chromosomes, position=positions)
         order = genome_order(features)
     else:
@@ -31,10 +31,12 @@ def source_of_table(
         order = np.argsort(padded, kind="stable")
     counts = tally(np.rint(calls).astype(np.int8))
     # Gaps that run through the whole table are no fault of any one SNP.
-    usual = np.median(counts.sum(axis=1))
+    median_called = np.median(counts.sum(axis=1))
     if not counts[:, 2].any():  # haploids, coded 0 and 1
         counts = counts[:, [0, 2, 1]]
-    passed = np.all(list(checks_of_calls(counts, usual, features, options).values()), axis=0)
+    passed = np.all(
+        list(checks_of_calls(counts, median_called, features, options).values()), axis=0
+    )
     order = order[(passed | features.index.isin(options.keep_features))[order]]
-    turned = np.zeros(len(order), bool)
-    return SnpSource(features.iloc[order], people[present], calls[order].__getitem__, turned)
+    flipped = np.zeros(len(order), bool)
+    return SnpSource(features.iloc[order], people[present], calls[order].__getitem__, flipped)

@@ -21,7 +21,7 @@ from alois.io.limits import MAX_GENOTYPE_BYTES, MAX_VARIANTS, require_at_most, r
 from alois.io.tables.text import read_chunks, read_start, read_stored_start
 
 _BYTES_IN_MEMORY = 200_000_000
-_STEPS = 10_000  # in one allele: dosages keep four decimals
+_DOSAGE_STEPS = 10_000  # in one allele: dosages keep four decimals
 _TYPED = ("GENOTYPED", "GENOTYPED_ONLY")  # Minimac3 says so under FILTER
 _STARTS = (b"##fileformat=VCF", b"BCF\x02")
 _BGZF_START = re.compile(rb"\x1f\x8b\x08\x04.{8}BC", re.DOTALL)
@@ -39,7 +39,7 @@ class _Spool:
 
     def append(self, counts: np.ndarray) -> None:
         if counts.dtype != np.int8:
-            counts = np.rint(counts.clip(-1) * _STEPS).astype(np.int16)
+            counts = np.rint(counts.clip(-1) * _DOSAGE_STEPS).astype(np.int16)
         self._people = len(counts)
         self._ends.append(self._ends[-1] + self._file.write(counts.tobytes()))
 
@@ -53,11 +53,11 @@ class _Spool:
         if len(content) == self._people:
             return np.frombuffer(content, np.int8)
         steps = np.frombuffer(content, np.int16)
-        return np.where(steps < 0, np.float32(NO_CALL), steps / np.float32(_STEPS))
+        return np.where(steps < 0, np.float32(NO_CALL), steps / np.float32(_DOSAGE_STEPS))
 
 
 def read_vcf(path: Path) -> Genotypes:
-    """Variants with one ALT allele that passed the caller's filters. Haploid calls count double."""
+    """Read biallelic variants that passed the caller's filters. Haploid calls count double."""
     label = f"'{path}'"
     try:
         from cyvcf2 import VCF
@@ -79,7 +79,7 @@ def read_vcf(path: Path) -> Genotypes:
                 )
             require_memory((expected or 0) * 500, f"Reading {label}")
             for record in reader:
-                reasons.append(_fault(record))
+                reasons.append(_exclusion_reason(record))
                 if not reasons[-1]:
                     rows.append(_counts(record, len(people)))
                     quality.append(_imputation_r2(record))
@@ -102,7 +102,7 @@ def read_vcf(path: Path) -> Genotypes:
         variants[np.array(reasons) == ""],
         rows.read,
         other,
-        [(name, why) for name, why in zip(variants.index, reasons, strict=True) if why],
+        [(name, reason) for name, reason in zip(variants.index, reasons, strict=True) if reason],
         np.array(quality, float),
     )
 
@@ -126,7 +126,7 @@ def _as_htslib_reads(path: Path) -> Iterator[Path]:
         yield copy
 
 
-def _fault(record: Any) -> str:
+def _exclusion_reason(record: Any) -> str:
     if len(record.ALT) > 1:
         return "more than two alleles"
     if set((record.FILTER or "PASS").split(";")) - {"PASS", *_TYPED}:

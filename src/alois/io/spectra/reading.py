@@ -36,6 +36,7 @@ class Roles:
 
     @property
     def columns(self) -> list[str]:
+        """The names of all columns that have a role."""
         return [self.label, *filter(None, [self.subject]), *self.batch]
 
 
@@ -46,6 +47,7 @@ def read_spectra(
     ledger: Ledger,
     options: TableOptions | None = None,
 ) -> Spectra:
+    """Read the spectra, and each one's subject, stage and batch from the sample table."""
     with TableReader(options, ledger) as reader:
         return _read(source, samples, roles, reader)
 
@@ -57,7 +59,7 @@ def _read(source: Source, samples: Source | None, roles: Roles, reader: TableRea
     cells = pd.DataFrame()
     if samples is not None:
         parts = reader.parts(samples, "samples", main=True)
-        tables = [reader.open(part, _Every(), by_visit=True).frame for part in parts]
+        tables = [reader.open(part, _AllColumns(), by_visit=True).frame for part in parts]
         cells = pd.concat(tables, ignore_index=True).astype(object)
     ids = {cell for column in cells for cell in cells[column].dropna()}
     readers = _listed(source, ids, samples, reader)
@@ -86,7 +88,7 @@ def _read(source: Source, samples: Source | None, roles: Roles, reader: TableRea
     return Spectra(spectra, table, covariates.loc[owners].reset_index(drop=True))
 
 
-class _Every:
+class _AllColumns:
     def __contains__(self, name: object) -> bool:
         return True
 
@@ -94,14 +96,16 @@ class _Every:
 def _listed(
     source: Source, ids: Collection[str], samples: Source | None, reader: TableReader
 ) -> dict[str, Reader]:
-    parts, found = reader.parts(source, "spectra"), []
-    for own in ([*group] for _, group in groupby(parts, lambda part: id(part.source))):
-        sheets = [part.sheet for part in own if part.sheet]
-        found.append(
-            list_spectra(own[0].source, ids, reader.ledger, passing_over=samples, chosen=sheets)
+    parts, listings = reader.parts(source, "spectra"), []
+    for sheets_of_file in ([*group] for _, group in groupby(parts, lambda part: id(part.source))):
+        sheets = [part.sheet for part in sheets_of_file if part.sheet]
+        listings.append(
+            list_spectra(
+                sheets_of_file[0].source, ids, reader.ledger, passing_over=samples, chosen=sheets
+            )
         )
-    refuse_duplicates([name for named in found for name in named], label_of(source))
-    return {name: read for named in found for name, read in named.items()}
+    refuse_duplicates([name for named in listings for name in named], label_of(source))
+    return {name: read for named in listings for name, read in named.items()}
 
 
 def _join(

@@ -19,7 +19,7 @@ from alois.io.tables.reading import read_table, sheet_names
 # A name's spectra: more than one where a file holds several scans, which count as replicates.
 Reader = Callable[[], list[Spectrum]]
 
-MOST_SCANS = 50  # in one sample's file
+MAX_SCANS = 50  # in one sample's file
 _PACKED = r"(\.(gz|bz2|xz|zip))?$"
 _ENDING = re.compile(r"\.(csv|tsv|tab|txt|asc|dat|xy|xlsx|xls|ods|mzx?ml)" + _PACKED, re.I)
 
@@ -32,8 +32,9 @@ def list_spectra(
     passing_over: Source = None,
     chosen: Sequence[str] = (),
 ) -> dict[str, Reader]:
-    """`ids` are cells of the sample table, which is `passing_over` if it lies in the folder.
+    """Map the name of each spectrum in a source to a function that reads it.
 
+    `ids` are cells of the sample table, which is `passing_over` if it lies in the folder.
     Of a workbook, any `chosen` sheets alone are read.
     """
     file = source.name if isinstance(source, Path) else "spectrum"
@@ -101,10 +102,10 @@ def _read_file(path: Path) -> list[Spectrum]:
     if holds(path) != Holds.SPECTRA:
         return [read_one_spectrum(path)]
     scans = list(read_xml_spectra(path).values())
-    if len(scans) > MOST_SCANS:
+    if len(scans) > MAX_SCANS:
         raise InputError(
             f"'{path}' holds {len(scans):,} MS1 scans, as a chromatography run does, and at most "
-            f"{MOST_SCANS} are taken as replicates of one sample. Export one spectrum for each."
+            f"{MAX_SCANS} are taken as replicates of one sample. Export one spectrum for each."
         )
     return scans
 

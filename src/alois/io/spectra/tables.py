@@ -26,6 +26,7 @@ _MASS_IN_HEADER = re.compile(
 
 
 def read_one_spectrum(source: Source, sheet: str | None = None) -> Spectrum:
+    """Read a table of m/z and intensity. An empty file is a spectrum without points."""
     # What the table reader notes would name the file, and with it a participant.
     try:
         table = read_table(source, Ledger(), header=None, sheet=sheet)
@@ -61,8 +62,8 @@ def read_many_spectra(source: Source, ids: Roster, ledger: Ledger) -> dict[str, 
         return _from_long(read_table(source, ledger, text=[name]), name, label) if name else {}
     table = read_table(source, Ledger(), first_is_text=True)
     first, *others = table.columns
-    down = Roster(table[first].dropna().astype(str))
-    if mass is not None or ids.shared(Roster(others)) > ids.shared(down):
+    row_ids = Roster(table[first].dropna().astype(str))
+    if mass is not None or ids.shared(Roster(others)) > ids.shared(row_ids):
         table, mass = read_table(source, ledger), mass or first
         mz, names = _masses(table, mass, label), [n for n in table if not is_unnamed(n)]
         return {name: _spectrum(mz, _values(table, name, label)) for name in names if name != mass}
@@ -83,15 +84,15 @@ def read_many_spectra(source: Source, ids: Roster, ledger: Ledger) -> dict[str, 
 
 def _masses_in(headers: list[str], label: str) -> dict[str, float]:
     """The mass of each column that is headed by one, such as `2009.1`, `X2009.1` or `2 009,1`."""
-    found = {name: m[1].strip() for name in headers if (m := _MASS_IN_HEADER.fullmatch(name))}
-    mark = numerals.decimal_mark(found.values())
-    masses = numerals.as_numbers(pa.chunked_array([list(found.values())], pa.string()), mark or ".")
-    if masses is None or (mark is None and any("," in text for text in found.values())):
+    texts = {name: m[1].strip() for name in headers if (m := _MASS_IN_HEADER.fullmatch(name))}
+    mark = numerals.decimal_mark(texts.values())
+    masses = numerals.as_numbers(pa.chunked_array([list(texts.values())], pa.string()), mark or ".")
+    if masses is None or (mark is None and any("," in text for text in texts.values())):
         raise InputError(
-            f"The masses in the header of {label} ({a_few(found, 3)}) are not all plain numbers. "
+            f"The masses in the header of {label} ({a_few(texts, 3)}) are not all plain numbers. "
             "Write each like 2009.1, without marks for thousands."
         )
-    return dict(zip(found, masses.to_pylist(), strict=True))
+    return dict(zip(texts, masses.to_pylist(), strict=True))
 
 
 def _from_long(table: pd.DataFrame, name: str, label: str) -> dict[str, Spectrum]:

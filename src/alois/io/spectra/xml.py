@@ -16,37 +16,37 @@ from alois.core.data.spectra import Spectrum
 from alois.core.errors import InputError
 from alois.io.tables.text import read_bytes
 
-MOST_POINTS = 20_000_000  # in one spectrum
+MAX_POINTS = 20_000_000  # in one spectrum
 _MS_LEVEL, _CENTROID, _PROFILE = "MS:1000511", "MS:1000127", "MS:1000128"
 _ARRAYS = {"MS:1000514": "m/z", "MS:1000515": "intensity"}
 _TYPES = {"MS:1000521": "<f4", "MS:1000523": "<f8", "MS:1000519": "<i4", "MS:1000522": "<i8"}
 _ZLIB, _UNCOMPRESSED = "MS:1000574", "MS:1000576"
-_OF_LIGHT = {"MS:1000804", "MS:1000805", "MS:1000806"}  # spectra of radiation, such as UV
+_OPTICAL_SPECTRA = {"MS:1000804", "MS:1000805", "MS:1000806"}  # spectra of radiation, such as UV
 _NUMPRESS = {"MS:1002312", "MS:1002313", "MS:1002314"}
 
 Terms = dict[str, str]  # accession to value
 
 
 def read_xml_spectra(path: Path) -> dict[str, Spectrum]:
-    """By each scan's id. Fragment (MS/MS) and UV scans are no part of a profile."""
-    found: dict[str, Spectrum] = {}
+    """Read the MS1 spectra by scan id. Fragment (MS/MS) and UV scans are skipped."""
+    spectra: dict[str, Spectrum] = {}
     content = read_bytes(path)
     try:
         for name, spectrum in _scans(content):
-            if name in found:
+            if name in spectra:
                 raise ValueError(f"two spectra have the id '{name}'")
             if len(spectrum.mz) != len(spectrum.intensity):
                 raise ValueError(f"'{name}' has unequal numbers of masses and intensities")
             if not (np.isfinite(spectrum.mz).all() and np.isfinite(spectrum.intensity).all()):
                 raise ValueError(f"'{name}' holds a value that is not a finite number")
-            found[name] = spectrum
+            spectra[name] = spectrum
     except (etree.XMLSyntaxError, zlib.error, ValueError) as cause:
         raise InputError(
             f"'{path}' cannot be read as mzML or mzXML: {cause}. Export or convert it again."
         ) from cause
-    if not found:
+    if not spectra:
         raise InputError(f"'{path}' holds no MS1 spectrum. Staging cannot use fragment scans.")
-    return found
+    return spectra
 
 
 def _scans(content: bytes) -> Iterator[tuple[str, Spectrum]]:
@@ -77,7 +77,7 @@ def _scans(content: bytes) -> Iterator[tuple[str, Spectrum]]:
 
 
 def _is_ms1(terms: Terms) -> bool:
-    return terms.get(_MS_LEVEL, "1") == "1" and not terms.keys() & _OF_LIGHT
+    return terms.get(_MS_LEVEL, "1") == "1" and not terms.keys() & _OPTICAL_SPECTRA
 
 
 def _terms(element: etree._Element, groups: dict[str, Terms]) -> Terms:
@@ -118,7 +118,7 @@ def _decode(text: str | None, kind: str, compressed: bool) -> np.ndarray:
     packed = base64.b64decode(text or "")
     if compressed and packed:
         stream = zlib.decompressobj()
-        packed = stream.decompress(packed, 16 * MOST_POINTS)
+        packed = stream.decompress(packed, 16 * MAX_POINTS)
         if not stream.eof:
-            raise ValueError(f"an array is cut short, or has over {MOST_POINTS:,} points")
+            raise ValueError(f"an array is cut short, or has over {MAX_POINTS:,} points")
     return np.frombuffer(packed, kind).astype(float)

@@ -13,8 +13,8 @@ from alois.io.results.formulas import GUARDED
 from alois.io.tables import numerals
 from alois.io.tables.layout import Layout, split_line
 
-_BYTES_A_COLUMN = 4096  # in each block: Arrow pays a fixed price for every piece of a column
-_VOTERS = 40  # columns, from each end of a row, that vote on the decimal mark
+_BYTES_PER_COLUMN = 4096  # in each block: Arrow pays a fixed price for every piece of a column
+_SAMPLED_COLUMNS = 40  # columns, from each end of a row, that vote on the decimal mark
 
 
 def parse_columns(
@@ -23,12 +23,12 @@ def parse_columns(
     """One array a column: float64 if it is wholly numbers and not `as_text`, else strings."""
     if not layout.sample and not data[layout.body :].strip():
         return [pa.chunked_array([], pa.string() if t else pa.float64()) for t in as_text]
-    voters = [n for n, text in enumerate(as_text) if not text] or list(range(len(as_text)))
-    voters = sorted({*voters[:_VOTERS], *voters[-_VOTERS:]})
-    seen = [row[n] for row in layout.sample for n in voters if n < len(row)]
+    sampled = [n for n, text in enumerate(as_text) if not text] or list(range(len(as_text)))
+    sampled = sorted({*sampled[:_SAMPLED_COLUMNS], *sampled[-_SAMPLED_COLUMNS:]})
+    seen = [row[n] for row in layout.sample for n in sampled if n < len(row)]
     mark = numerals.decimal_mark(seen)
     if mark is None and layout.delimiter == ";":
-        _refuse_grouping_points(layout, voters, label)
+        _refuse_grouping_points(layout, sampled, label)
     try:
         columns = _read(data, layout, _likely_types(layout, as_text, mark), mark, label)
     except pa.ArrowInvalid:  # a word further down, or a quoted line break between two blocks
@@ -79,7 +79,7 @@ def _read(
         ragged.append(row.text)
         return "error"
 
-    block = min(max(1 << 22, _BYTES_A_COLUMN * len(names)), 1 << 28)
+    block = min(max(1 << 22, _BYTES_PER_COLUMN * len(names)), 1 << 28)
     try:
         table = csv.read_csv(
             pa.BufferReader(pa.py_buffer(data).slice(layout.body)),

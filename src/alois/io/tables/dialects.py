@@ -32,10 +32,11 @@ class Unwrapped(NamedTuple):
 
 
 def unwrap(data: bytes, label: str, header: bool | None, delimiter: str | None) -> Unwrapped:
+    """Find the table in a text, by its format's reader or as plain delimited text."""
     if known := format_of_text(data):
         if known.holds == Holds.TABLE:
-            found: Unwrapped = known.read(data, label)
-            return found
+            unwrapped: Unwrapped = known.read(data, label)
+            return unwrapped
         if known.advice:
             raise InputError(f"{label} is not a table: it is {known.name}. {known.advice}.")
     delimiter = delimiter or find_delimiter(data, label)
@@ -46,11 +47,13 @@ def unwrap(data: bytes, label: str, header: bool | None, delimiter: str | None) 
 
 
 def with_tabs(data: bytes) -> bytes:
+    """Space-separated text as tab-separated text."""
     lines = data.decode().splitlines()
     return "".join("\t".join(split_line(line, SPACES)) + "\n" for line in lines).encode()
 
 
 def unwrap_gct(data: bytes, label: str) -> Unwrapped:
+    """Find the table of a GCT 1.2 or 1.3 file, and check its declared size."""
     if re.match(rb'"?#1\.3', data):  # this version's code for a missing value
         data = re.sub(rb"(?<=[\t,;])-666(?:\.0*)?(?=[\t,;\r\n]|\Z)", b"", data)
     delimiter = find_delimiter(data, label) if re.match(rb'"?#1\.\d"?[,;]', data) else "\t"
@@ -73,6 +76,7 @@ def unwrap_gct(data: bytes, label: str) -> Unwrapped:
 
 
 def properties_of(rows: list[list[str]], names: list[str], annotations: int) -> Described:
+    """Rows that describe the samples, as a mapping from property and sample to value."""
     described: Described = defaultdict(dict)
     for cells in rows:
         for name, value in list(zip(names, cells, strict=False))[1 + annotations :]:

@@ -16,7 +16,7 @@ from alois.io.tables.reading import label_of, read_table, typed
 def read_annotation(
     source: Source, known: Collection[str], needs: str, width: int, *, first_is_text: bool = False
 ) -> pd.DataFrame:
-    """The first row is a header if it holds a known heading, or a word above numbers."""
+    """Read a table whose first row is a header if it has a known heading or is above numbers."""
     # The remarks of the table reader are about data, and would be made twice.
     read = partial(read_table, source, Ledger(), first_is_text=first_is_text)
     try:
@@ -46,6 +46,7 @@ def find_column(table: pd.DataFrame, headings: Iterable[str]) -> str | None:
 
 
 def plain_heading(heading: object) -> str:
+    """A heading in lower case, with only its letters and digits."""
     return re.sub("[^a-z0-9]", "", str(heading).lower())
 
 

@@ -51,6 +51,7 @@ def id_columns(frame: pd.DataFrame, chosen: Iterable[str] = ()) -> list[str]:
 
 
 def text_columns(frame: pd.DataFrame) -> list[str]:
+    """The names of the columns that hold text."""
     return list(frame.columns[(frame.dtypes == "object").to_numpy()])
 
 

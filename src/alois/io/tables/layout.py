@@ -14,7 +14,7 @@ from alois.io.tables.numerals import is_number
 
 SPACES = " "
 _DELIMITERS = ("\t", ";", ",", "|", SPACES)  # of two that fit equally well, the earlier wins
-_HEAD_LINES, _HEAD_BYTES, _FEWEST_LINES = 80, 1 << 19, 8
+_HEAD_LINES, _HEAD_BYTES, _MIN_HEAD_LINES = 80, 1 << 19, 8
 _LINE_END = re.compile(rb"[\r\n](?:(?<=\r)\n)?")
 
 
@@ -23,12 +23,16 @@ class EmptyTable(InputError):
 
 
 class Row(NamedTuple):
+    """The cells of one row, and where it lies in the file."""
+
     cells: list[str]
     start: int  # offsets in the file
     end: int
 
 
 class Layout(NamedTuple):
+    """A table's delimiter and headings, and where its data start."""
+
     delimiter: str
     names: list[str]  # "" for a column without one
     body: int  # offset of the first row of data
@@ -39,6 +43,7 @@ class Layout(NamedTuple):
 def find_layout(
     data: bytes, label: str, header: bool | None = True, delimiter: str | None = None
 ) -> Layout:
+    """Find the header below any titles and comments. With `header=None`, numbers are data."""
     delimiter = delimiter or find_delimiter(data, label)
     rows = head_rows(data, delimiter, label)
     comments = [row for row in rows if _is_comment(row.cells)]
@@ -90,6 +95,7 @@ def head_rows(data: bytes, delimiter: str, label: str) -> list[Row]:
 
 
 def split_line(line: str, delimiter: str) -> list[str]:
+    """The cells of a line, without quotation marks or surrounding spaces."""
     if '"' not in line:
         cells = line.split(None if delimiter == SPACES else delimiter)
     else:
@@ -115,13 +121,15 @@ def _head_lines(data: bytes) -> Iterator[tuple[int, int]]:
         yield start, end
         counted += bool(data[start:end].strip(b" \t\r\n,;")) and data[start] != ord("#")
         start = end
-        if start > _HEAD_BYTES and (counted >= _FEWEST_LINES or data[start : start + 1].isspace()):
+        if start > _HEAD_BYTES and (
+            counted >= _MIN_HEAD_LINES or data[start : start + 1].isspace()
+        ):
             return
 
 
 def _line_end(data: bytes, start: int) -> int:
-    found = _LINE_END.search(data, start)
-    return found.end() if found else len(data)
+    match = _LINE_END.search(data, start)
+    return match.end() if match else len(data)
 
 
 def _is_comment(cells: list[str]) -> bool:

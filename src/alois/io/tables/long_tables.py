@@ -30,7 +30,7 @@ def split_rows(frame: pd.DataFrame, columns: Sequence[str], label: str) -> dict[
 
 
 def remedy_for_repeats(frame: pd.DataFrame, ids: str, can_split: bool) -> str:
-    """If a column tells a person's rows apart, say how to use it."""
+    """Advice on `--pick` or `--split`, if a column tells a person's rows apart."""
     if frame[ids].duplicated().mean() < 0.1:
         return ""
     if visit := next((name for name in ("VISCODE", "VISCODE2") if name in frame), None):

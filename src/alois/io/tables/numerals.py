@@ -19,11 +19,12 @@ _COMMA_DECIMAL = rf"^([<>]?[-+]?[0-9]+),([0-9]+{_EXPONENT})$"
 
 
 def is_number(cell: str) -> bool:
+    """Whether a cell is a number, with a decimal point or comma."""
     return _NUMBER.fullmatch(cell) is not None
 
 
 def could_be_either(cell: str) -> bool:
-    """`1,234` is a little over one in Paris, and over a thousand in London."""
+    """Whether a cell's mark could separate decimals or thousands, as in `1,234`."""
     return _EITHER_WAY.fullmatch(cell) is not None
 
 

@@ -65,6 +65,7 @@ def open_table(
     header: bool | None = True,
     sheet: str | None = None,
 ) -> Table:
+    """Read as `read_table` does, and keep what the format says besides the cells."""
     label = label_of(source)
     if isinstance(source, pd.DataFrame | pd.Series):
         return Table(_from_frame(pd.DataFrame(source), text, first_is_text, label), "data frame")
@@ -82,32 +83,36 @@ def open_table(
             ledger.note("A workbook has several sheets: the first that is in use was read.")
     else:
         data = read_utf8(path, ledger)
-    found = unwrap(data, label, header, "\t" if workbook else None)
+    unwrapped = unwrap(data, label, header, "\t" if workbook else None)
     if not data.endswith((b"\n", b"\r")):
         ledger.note("A file's last line has no line ending. Check that it was not cut off.")
     del data
-    names = _named([_GUARDED.sub(r"\1", name) for name in found.layout.names])
+    names = _named([_GUARDED.sub(r"\1", name) for name in unwrapped.layout.names])
     as_text = [
-        name in text or (first_is_text and n == 0) or n < found.annotations
+        name in text or (first_is_text and n == 0) or n < unwrapped.annotations
         for n, name in enumerate(names)
     ]
-    columns = parse_columns(found.data, found.layout, as_text, label)
-    if found.layout.titles:
+    columns = parse_columns(unwrapped.data, unwrapped.layout, as_text, label)
+    if unwrapped.layout.titles:
         ledger.note("Lines above a table's header were taken for a title, and passed over.")
-    found = found._replace(data=b"")  # the text is as large as the table: let it go first
+    unwrapped = unwrapped._replace(data=b"")  # the text is as large as the table: let it go first
     frame = _without_blanks(_assemble(*_read_once(names, columns, label, ledger)))
-    if found.rows not in (None, len(frame)):
+    if unwrapped.rows not in (None, len(frame)):
         raise InputError(
-            f"{label} declares {found.rows:,} rows but holds {len(frame):,}. "
+            f"{label} declares {unwrapped.rows:,} rows but holds {len(frame):,}. "
             "The file is cut off, or the count at its top needs correcting."
         )
-    last = str(frame.iat[-1, 0]) if len(frame) > 2 and found.rows is None else ""
+    last = str(frame.iat[-1, 0]) if len(frame) > 2 and unwrapped.rows is None else ""
     if re.fullmatch("(?i)(grand )?totals?:?", last):
         ledger.note("A table's last row, of totals, was passed over.")
         frame = frame.iloc[:-1].copy()
         frame[frame.columns[0]] = typed(frame.iloc[:, 0], as_text[0])
-    format = "workbook" if workbook and found.format.endswith("separated table") else found.format
-    return Table(frame, format, found.annotations, found.described, found.hints)
+    format = (
+        "workbook"
+        if workbook and unwrapped.format.endswith("separated table")
+        else unwrapped.format
+    )
+    return Table(frame, format, unwrapped.annotations, unwrapped.described, unwrapped.hints)
 
 
 def label_of(source: Source) -> str:
@@ -126,10 +131,12 @@ def unnamed(position: int) -> str:
 
 
 def is_unnamed(name: str) -> bool:
+    """Whether a column's heading was blank."""
     return name.startswith("Unnamed: ")
 
 
 def require_columns(table: pd.DataFrame, columns: Collection[str], label: str) -> None:
+    """Refuse a table that lacks one of these columns, and suggest a close name."""
     if absent := [column for column in columns if column not in table.columns]:
         spelled = {str(name).casefold(): name for name in table.columns[:5000]}
         close = difflib.get_close_matches(str(absent[0]).casefold(), spelled, 1, 0.75)
@@ -164,6 +171,7 @@ def coerce(cells: pd.Series) -> pd.Series:
 
 
 def not_a_number(label: str, row: str, column: str, cell: object) -> InputError:
+    """The error for a cell that should hold a finite number."""
     return InputError(
         f"In {label}, row {row}, column '{column}' holds '{str(cell)[:40]}', which is not a "
         "finite number. Correct it, or leave the cell blank if the value is missing."

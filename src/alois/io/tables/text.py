@@ -69,6 +69,7 @@ def read_stored_start(path: Path, size: int) -> bytes:
 
 
 def read_text(path: Path) -> str:
+    """The text of a file, without a note on its encoding."""
     return read_utf8(path, Ledger()).decode()
 
 

@@ -22,7 +22,7 @@ from alois.core.errors import InputError, a_few
 from alois.io.formats import Holds, holds
 from alois.io.limits import require_memory, require_size
 
-_BYTES_A_CELL = 100
+_BYTES_PER_CELL = 100
 
 
 def sheet_names(path: Any) -> list[str]:
@@ -42,10 +42,10 @@ def sheet_as_text(path: Path, sheet: str | None) -> tuple[bytes, bool]:
             )
         names = _visible(workbook) if sheet is None else [sheet]
         sheets = (workbook.get_sheet_by_name(name, load_merged_cells=True) for name in names)
-        used = next((found for found in sheets if found.height), None)
+        used = next((candidate for candidate in sheets if candidate.height), None)
         if used is None:
             return b"", False
-        require_memory(used.height * used.width * _BYTES_A_CELL, f"Reading '{path}'")
+        require_memory(used.height * used.width * _BYTES_PER_CELL, f"Reading '{path}'")
         text = StringIO()
         csv.writer(text, delimiter="\t").writerows(map(cell_text, row) for row in _rows(used))
         return text.getvalue().encode(), len(names) > 1
@@ -113,4 +113,4 @@ def _check_archive(path: Path) -> None:
                         f"'{path}' has a stray cell at {b''.join(far).decode()}, far from its "
                         "table. Delete that cell, or copy the table to a new workbook."
                     )
-                require_memory(width * height * _BYTES_A_CELL, f"Reading '{path}'")
+                require_memory(width * height * _BYTES_PER_CELL, f"Reading '{path}'")

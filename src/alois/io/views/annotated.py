@@ -19,11 +19,12 @@ from alois.io.views.measurements import Measurements, describe_features
 
 
 def read_obs(source: Source) -> pd.DataFrame:
+    """Read the sample table (`obs`) of an AnnData or MuData."""
     return _obs(_opened(source))
 
 
 def read_views(name: str, source: Source, ledger: Ledger) -> dict[str, Measurements]:
-    """An AnnData is one view. A MuData is one for each modality, or the one that `name` names."""
+    """Read an AnnData as one view, and a MuData as one a modality or the one called `name`."""
     data, label = _opened(source), label_of(source)
     parts, format = (
         (dict(data.mod), "MuData") if _is_multimodal(data) else ({name: data}, "AnnData")
@@ -122,9 +123,13 @@ def _obs(data: Any) -> pd.DataFrame:
         return obs
     # A modality's own columns count too, unless the MuData already has them.
     for name, part in sorted(data.mod.items()):
-        own = part.obs.drop(columns=[c for c in part.obs if c in data.obs.columns])
-        own = own[~own.index.duplicated()].reindex(obs.index).astype(object)
-        obs = obs.drop(columns=[f"{name}:{c}" for c in own], errors="ignore").combine_first(own)
+        modality_obs = part.obs.drop(columns=[c for c in part.obs if c in data.obs.columns])
+        modality_obs = (
+            modality_obs[~modality_obs.index.duplicated()].reindex(obs.index).astype(object)
+        )
+        obs = obs.drop(
+            columns=[f"{name}:{c}" for c in modality_obs], errors="ignore"
+        ).combine_first(modality_obs)
     return obs
 
 

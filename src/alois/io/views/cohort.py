@@ -64,7 +64,7 @@ def read_cohort(
     fitted: Fitted | None = None,
     expression: bool = False,
 ) -> Cohort:
-    """Read, check and join."""
+    """Read, check and join the views and the sample table."""
     cohort = read_inputs(views, samples, options, ledger, fitted, expression).cohort
     if fitted is None and len(cohort.people) == 1:
         raise InputError(
@@ -76,6 +76,7 @@ def read_cohort(
 
 
 def memory_of_run(cohort: Cohort) -> int:
+    """The estimated peak memory of an analysis of this cohort, in bytes."""
     return _COPIES * 4 * sum(view.values.size for view in cohort.views.values()) + OVERHEAD
 
 
@@ -87,7 +88,7 @@ def read_inputs(
     fitted: Fitted | None = None,
     expression: bool = False,
 ) -> Reading:
-    """If the views are known to be `expression`, each is counts, intensities or logs."""
+    """Read a cohort and its formats. `expression` views are counts, intensities or logs."""
     with TableReader(options, ledger) as reader:
         return _read(sources, samples, options, reader, fitted, expression)
 
@@ -109,19 +110,21 @@ def _read(
     rosters = {_role(name): part.people for name, part in parts.items()}
     spelling = unify_ids(rosters | {r: frame.index for r, frame in frames.items()}, SAMPLES, ledger)
     frames = {role: frame.rename(index=spelling[role]) for role, frame in frames.items()}
-    carried = {}
+    embedded_tables = {}
     for name, part in sorted(parts.items()):
-        if (own := _carried(part, wanted if given else None, reader)) is not None:
-            carried[name] = own.rename(index=spelling[_role(name)])
+        if (embedded := _embedded_samples(part, wanted if given else None, reader)) is not None:
+            embedded_tables[name] = embedded.rename(index=spelling[_role(name)])
         part.people = [spelling[_role(name)][person] for person in part.people]
     reader.require_all_used()
     people = _people(parts, ledger)
     if known is None:
         _require_overlap(parts)
-    listed = pd.Index([person for frame in (frames or carried).values() for person in frame.index])
+    listed = pd.Index(
+        [person for frame in (frames or embedded_tables).values() for person in frame.index]
+    )
     if given:
         _report_samples(given, list(frames.values()), parts, people, ledger)
-    elif carried:
+    elif embedded_tables:
         ledger.note(
             "No sample table was given, so the data's own description of its samples served."
         )
@@ -132,7 +135,7 @@ def _read(
     views = {}
     for name in sorted(parts):
         views[name] = _view(name, parts.pop(name), people, kinds[name], expression, filters, reader)
-    described = merge_samples(frames | carried)
+    described = merge_samples(frames | embedded_tables)
     covariates = described.reindex(index=people, columns=sorted(described.columns))
     require_columns(covariates, options.column_type, "the sample table (--column-type)")
     for name in options.id_columns() & {frame.index.name for frame in frames.values()}:
@@ -146,7 +149,7 @@ def _read(
         fitted=types,
         used=options.named_columns(),
     )
-    format = given[0].format if given else "from the data" if carried else None
+    format = given[0].format if given else "from the data" if embedded_tables else None
     return Reading(Cohort(views, covariates), formats, format, int(people.isin(listed).sum()))
 
 
@@ -183,7 +186,7 @@ def _role(view: str) -> str:
     return f"view '{view}'"
 
 
-def _carried(
+def _embedded_samples(
     part: Measurements, wanted: Collection[str] | None, reader: TableReader
 ) -> pd.DataFrame | None:
     """What a view's file says of its people. Beside a sample table, only what is `wanted`."""
@@ -199,12 +202,12 @@ def _carried(
 
 
 def _choose_spellings(parts: Mapping[str, Measurements], tables: list[SampleTable]) -> None:
-    open_ones = [part for part in parts.values() if part.other_spelling]
-    if not open_ones:
+    ambiguous = [part for part in parts.values() if part.other_spelling]
+    if not ambiguous:
         return
     others = [Roster(part.people) for part in parts.values() if not part.other_spelling]
     others += [Roster(table.frame[name].dropna()) for table in tables for name in table.candidates]
-    for part in open_ones:
+    for part in ambiguous:
         part.people = max(
             (part.people, part.other_spelling or []),
             key=lambda ids: max((Roster(ids).shared(other) for other in others), default=0),
@@ -297,8 +300,12 @@ def _view(
     if kind and filters:
         require_kind(values[:, measured], kind, name)
     if kind is None:
-        own, names = values[:, measured], list(features.index[measured])
-        kind = infer_expression_kind(own) if expression else infer_kind(own, names, name)
+        measured_values, names = values[:, measured], list(features.index[measured])
+        kind = (
+            infer_expression_kind(measured_values)
+            if expression
+            else infer_kind(measured_values, names, name)
+        )
     snps = part.snps and replace(part.snps, people=pd.Index(part.people))
     if filters and kind == ViewKind.GENOTYPE and not snps:
         snps = source_of_table(values, features, people, filters)

@@ -17,8 +17,8 @@ from alois.io.views.measurements import Measurements
 def combine(
     name: str, parts: Sequence[Measurements], known: Collection[str], ledger: Ledger
 ) -> Measurements:
-    """A value that two of them hold must be the same. `known` are an earlier fit's features."""
-    names = _one_name_each([part.features.index for part in parts], known, ledger)
+    """Merge tables into one view, refusing conflicting values. `known` are a fit's features."""
+    names = _freesurfer_renames([part.features.index for part in parts], known, ledger)
     if len(parts) == 1 and not names:
         return parts[0]
     roles = [f"file {n} of view '{name}'" for n in range(1, len(parts) + 1)]
@@ -33,11 +33,14 @@ def combine(
     for role, part in zip(roles, parts, strict=True):
         rows = people.get_indexer([spelling[role][person] for person in part.people])
         renamed = part.features.index.isin(list(names))
-        for own in (~renamed, renamed):  # apart, as one table may hold a feature under both names
+        for selected in (
+            ~renamed,
+            renamed,
+        ):  # apart, as one table may hold a feature under both names
             columns = features.index.get_indexer(
-                [names.get(n, n) for n in part.features.index[own]]
+                [names.get(n, n) for n in part.features.index[selected]]
             )
-            held, new = values[np.ix_(rows, columns)], part.values[:, own]
+            held, new = values[np.ix_(rows, columns)], part.values[:, selected]
             if (clash := np.abs(held - new) > 1e-5 * np.abs(new)).any():
                 row, column = np.argwhere(clash)[0]
                 raise InputError(
@@ -48,12 +51,12 @@ def combine(
             values[np.ix_(rows, columns)] = np.where(np.isnan(new), held, new)
 
     def gathered(field: str) -> pd.DataFrame | None:
-        found = None
+        merged = None
         for role, part in zip(roles, parts, strict=True):
             if (table := getattr(part, field)) is not None:
                 table = table.rename(index=spelling[role]).astype(object)
-                found = table if found is None else found.combine_first(table)
-        return found
+                merged = table if merged is None else merged.combine_first(table)
+        return merged
 
     kinds = {part.kind for part in parts}
     return replace(
@@ -69,7 +72,7 @@ def combine(
     )
 
 
-def _one_name_each(
+def _freesurfer_renames(
     features: Sequence[pd.Index], known: Collection[str], ledger: Ledger
 ) -> dict[str, str]:
     """Where FreeSurfer's versions meet, a renamed structure takes the fit's name, or the newer."""

@@ -9,10 +9,11 @@ from alois.core.errors import a_few
 from alois.core.ledger import Ledger
 from alois.io.options import USUAL_FEATURES, ReadingOptions
 
-_BLOCK = 2_000_000  # cells
+_BLOCK_CELLS = 2_000_000  # cells
 
 
 def flag_dates(features: pd.DataFrame, view: str, ledger: Ledger) -> None:
+    """Note features or genes whose names look like dates."""
     if dates := date_like([*features.index, *features.get("gene", ())]):
         opening = f"View '{view}' has names that look like dates"
         advice = (
@@ -39,21 +40,21 @@ def informative(
     kept = low < high
     ledger.drop("feature", view, names[np.isnan(low)], "empty")
     ledger.drop("feature", view, names[low == high], "constant")
-    if kept.sum() <= (most := options.max_features or USUAL_FEATURES):
+    if kept.sum() <= (max_features := options.max_features or USUAL_FEATURES):
         return kept
-    blocks = np.array_split(values, 1 + values.size // _BLOCK, axis=1)
+    blocks = np.array_split(values, 1 + values.size // _BLOCK_CELLS, axis=1)
     protected = names.isin(options.keep_features)
     if kind == ViewKind.GENOTYPE:
         # The variance of an allele count says only how common the allele is.
-        narrow, rule = thinned(kept, protected, most), "evenly spaced by name"
+        narrow, rule = thinned(kept, protected, max_features), "evenly spaced by name"
     else:
         people = ordinary_people(values)
-        spread = np.concatenate(
+        variance = np.concatenate(
             [pd.DataFrame(block[people]).astype(float).var() for block in blocks]
         )
-        rank = np.where(kept, np.where(protected, np.inf, spread), -1)
+        rank = np.where(kept, np.where(protected, np.inf, variance), -1)
         narrow, rule = np.zeros_like(kept), "with the greatest variance"
-        narrow[np.argsort(-rank, kind="stable")[:most]] = True
+        narrow[np.argsort(-rank, kind="stable")[:max_features]] = True
     report_width(names, kept, narrow, rule, view, ledger)
     return narrow
 
@@ -69,6 +70,7 @@ def thinned(kept: np.ndarray, protected: np.ndarray, count: int) -> np.ndarray:
 def report_width(
     names: pd.Index, kept: np.ndarray, narrow: np.ndarray, rule: str, view: str, ledger: Ledger
 ) -> None:
+    """Record that a view was cut from the `kept` features to the `narrow` ones."""
     ledger.drop("feature", view, names[kept & ~narrow], "beyond --max-features")
     ledger.step("thinning", view, before=kept.sum(), after=narrow.sum(), rule=rule)
     ledger.note(

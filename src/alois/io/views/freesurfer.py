@@ -27,6 +27,7 @@ _MEASURE = re.compile(r"(?m)^# Measure [^,]*, *([^,]+),.*, *([-+.\deE]+),[^,]*$"
 
 
 def unwrap(data: bytes, label: str) -> Unwrapped:
+    """Find the table in one person's statistics file."""
     before, _, table = data.partition(b"# ColHeaders ")
     table = with_tabs(table)
     declared = re.search(rb"# NRows (\d+)", before)
@@ -37,7 +38,7 @@ def unwrap(data: bytes, label: str) -> Unwrapped:
 
 
 def tidy(table: Table, label: str, ledger: Ledger) -> Table:
-    """Of the longitudinal stream's three runs, a scan keeps the last: `SCAN.long.TEMPLATE`."""
+    """Keep only the last of each scan's three longitudinal runs: `SCAN.long.TEMPLATE`."""
     frame, hints = table.frame, Hints(ViewKind.CONTINUOUS)
     runs = typed(frame.iloc[:, 0], as_text=True).fillna("").astype(object)
     scan, template = (runs.str.extract(r"(.+)\.long\.(.+)")[n] for n in (0, 1))
@@ -54,7 +55,7 @@ def tidy(table: Table, label: str, ledger: Ledger) -> Table:
 
 
 def gather_stats(path: Path, ledger: Ledger) -> Table:
-    """One file, or a folder of people. Features are named as by `aparcstats2table`."""
+    """Read one file, or a folder of people. Features are named as by `aparcstats2table`."""
     patterns = [f"{folder}{name}" for folder in ("", "*/", "*/stats/") for name in _FILES]
     files = sorted(f for p in patterns for f in path.glob(p)) if path.is_dir() else [path]
     if not files:

@@ -15,6 +15,7 @@ _SAMPLE_FIELDS = {"title": "title", "source_name_ch1": "source", "platform_id": 
 
 
 def unwrap(data: bytes, label: str) -> Unwrapped:
+    """Find the table of a GEO file, and what the file says of its samples."""
     format, table = _cut_table(data, label)
     layout = find_layout(table, label, delimiter="\t")
     if format == PLATFORM:

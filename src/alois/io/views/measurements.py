@@ -19,6 +19,8 @@ _GENE_HEADINGS = (
 
 @dataclass
 class Measurements:
+    """One view's values, people and features, before its ids are matched to other inputs."""
+
     label: str  # names the source in messages
     format: str
     values: np.ndarray  # float32, people by features

@@ -52,14 +52,14 @@ class _Axes:
         return _clearer(*(sum(n in known for n in ids) for ids in (self.view.headings, self.first)))
 
     def by_spelling(self) -> str | None:
-        def lean(ids: list[str]) -> int:
+        def evidence_of_people(ids: list[str]) -> int:
             some = ids[:: 1 + len(ids) // 500]
             people, features = (
                 sum(map(bool, map(p.fullmatch, some))) for p in (_PEOPLE, _FEATURES)
             )
             return (people > 0.8 * len(some)) - (features > 0.5 * len(some))
 
-        rows, header = lean(self.first), lean(self.view.headings)
+        rows, header = evidence_of_people(self.first), evidence_of_people(self.view.headings)
         return _clearer(rows > header, header > rows)
 
     def by_corner(self) -> str | None:
@@ -92,45 +92,51 @@ def orient(
     tables = [_Axes(view) for view in views]
     settled: dict[_Axes, str] = {}
 
-    def sure(but: _Axes) -> list[Roster]:
+    def known_people(but: _Axes) -> list[Roster]:
         """The rosters that are known to be of people."""
         return [*people] + [
             roster
-            for axes, way in settled.items()
+            for axes, orientation in settled.items()
             for name, roster in axes.rosters.items()
-            if axes is not but and (name is None) == (way == FEATURES_IN_ROWS)
+            if axes is not but and (name is None) == (orientation == FEATURES_IN_ROWS)
         ]
 
-    def rivals(axes: _Axes) -> list[Roster]:
+    def unsettled_ids(axes: _Axes) -> list[Roster]:
         """The files of one view may share their features as well as their people."""
         others = (t for t in tables if t.view.name != axes.view.name and t not in settled)
         return [roster for other in others for roster in other.rosters.values()]
 
     def settle(rule: Callable[[_Axes], str | None]) -> bool:
-        found = {axes: way for axes in tables if axes not in settled and (way := rule(axes))}
-        settled.update(found)
-        return bool(found)
+        decided = {
+            axes: orientation
+            for axes in tables
+            if axes not in settled and (orientation := rule(axes))
+        }
+        settled.update(decided)
+        return bool(decided)
 
     settle(_Axes.declared)
     settle(lambda axes: axes.by_features(known))
     weaker: list[Callable[[_Axes], str | None]] = [
-        lambda axes: axes.by_matches(sure(axes)),
+        lambda axes: axes.by_matches(known_people(axes)),
         _Axes.by_spelling,
         _Axes.by_corner,
-        lambda axes: axes.by_matches(rivals(axes)),
+        lambda axes: axes.by_matches(unsettled_ids(axes)),
     ]
     while any(settle(rule) for rule in weaker):
         pass
     for axes in (axes for axes in tables if axes not in settled):
-        others = sure(axes) + rivals(axes)
+        others = known_people(axes) + unsettled_ids(axes)
         # With other inputs and no match at all, the join will say that no ids are shared.
         unmatched = bool(others) and not any(axes.likeness(others).values())
         if not unmatched and axes.view.table.format != "data frame":
             raise _unclear(axes)
     settle(lambda axes: PEOPLE_IN_ROWS)
     return {
-        axes.view: axes.people_column(people or sure(axes)) if way == PEOPLE_IN_ROWS else None
-        for axes, way in settled.items()
+        axes.view: axes.people_column(people or known_people(axes))
+        if orientation == PEOPLE_IN_ROWS
+        else None
+        for axes, orientation in settled.items()
     }
 
 

@@ -10,7 +10,7 @@ from itertools import zip_longest
 import numpy as np
 import pandas as pd
 
-from alois.core.data.kinds import ViewKind
+from alois.core.data.kinds import MAX_LOG_VALUE, ViewKind
 from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 from alois.io.formats import Hints
@@ -32,16 +32,17 @@ _OLINK_CONTROL = (
 )
 _OLINK_SUMMARY = r"(?i)(plate |max )?lod|missing data freq.*|normali[sz]ation|[lu]loq|assay warning"
 _CONTROL = "a control of the assay"
-_LARGEST_LOG = 100
 
 
 def tidy_maxquant(table: Table, label: str, ledger: Ledger) -> Table:
-    """`proteinGroups.txt`: one quantity for each sample, in which zero means not measured."""
+    """Take one quantity for each sample from `proteinGroups.txt`, with zero as missing."""
     frame = table.frame.rename(columns=lambda name: re.sub("^[TNC]: ", "", name))  # from Perseus
     ids = frame[find_column(frame, ["proteinids", "majorityproteinids"])].astype(object)
     for quantity in _QUANTITIES:
-        found = (re.fullmatch(rf"{quantity}[ .](?!count|corrected)(.+)", n) for n in frame.columns)
-        if samples := {match[1]: match[0] for match in found if match}:
+        matches = (
+            re.fullmatch(rf"{quantity}[ .](?!count|corrected)(.+)", n) for n in frame.columns
+        )
+        if samples := {match[1]: match[0] for match in matches if match}:
             break
     values = pd.DataFrame({name: numbers(frame, column, label) for name, column in samples.items()})
     leading = ids.fillna("").map(str)
@@ -61,13 +62,13 @@ def tidy_maxquant(table: Table, label: str, ledger: Ledger) -> Table:
         f"Of MaxQuant's columns, those of {quantity.replace('.', ' ')} were read, with zero as "
         "not measured."
     )
-    kind = ViewKind.INTENSITY if values.max(axis=None) > _LARGEST_LOG else ViewKind.LOG
+    kind = ViewKind.INTENSITY if values.max(axis=None) > MAX_LOG_VALUE else ViewKind.LOG
     frame = pd.concat([described, values.where(values != 0)], axis=1)[kept]
     return Table(frame, "MaxQuant", described.shape[1], hints=Hints(kind, left_out=tuple(left_out)))  # type: ignore[arg-type]
 
 
 def unwrap_olink(data: bytes, label: str) -> Unwrapped:
-    """The wide export: rows that describe the assays, the samples, then limits of detection."""
+    """Find the samples in Olink's wide export, between the assays and the detection limits."""
     text = data.decode()
     delimiter = re.findall(r'(?:^|[\r\n])"?Assay"?([,;\t])', text)[0]
     rows = [cells for line in text.splitlines() if any(cells := split_line(line, delimiter))]
@@ -99,18 +100,18 @@ def unwrap_olink(data: bytes, label: str) -> Unwrapped:
 
 
 def tidy_olink(table: Table, label: str, ledger: Ledger) -> Table:
-    """The long export, with a row for each sample and assay."""
+    """Pivot Olink's long export, which has a row for each sample and assay."""
     frame = table.frame.assign(NPX=numbers(table.frame, "NPX", label))
     sample = find_column(frame, ["sampleid"])
     control = frame[sample].map(str).str.fullmatch(_OLINK_CONTROL)
     if column := find_column(frame, ["sampletype"]):
         control = frame[column].map(str).str.upper() != "SAMPLE"
-    inner = frame["Assay"].map(str).map(_is_control_assay)
+    control_assay = frame["Assay"].map(str).map(_is_control_assay)
     left_out = (
         ("row", list(frame[sample][control].unique()), _CONTROL),
-        ("feature", list(frame["Assay"][inner].unique()), _CONTROL),
+        ("feature", list(frame["Assay"][control_assay].unique()), _CONTROL),
     )
-    frame = frame[~control & ~inner]
+    frame = frame[~control & ~control_assay]
     if len(twice := frame[sample][frame.duplicated([sample, "OlinkID"])].unique()):
         raise InputError(
             f"In {label}, {a_few(twice, 3)} have two values of one assay, as bridging samples do. "
@@ -133,7 +134,7 @@ def tidy_olink(table: Table, label: str, ledger: Ledger) -> Table:
 
 
 def unwrap_somascan(data: bytes, label: str) -> Unwrapped:
-    """An ADAT file: the reagents are described above the table, and the samples to its left."""
+    """Find the table of an ADAT file, which has reagents above it and samples to its left."""
     table = data.decode().partition("^TABLE_BEGIN")[2].splitlines()[1:]
     rows = [line.split("\t") for line in table if line.strip()]
     above = next((n for n, row in enumerate(rows) if row[0]), 0)

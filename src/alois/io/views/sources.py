@@ -32,6 +32,8 @@ Known = Mapping[str, pd.DataFrame]  # an earlier fit's features, by view
 
 
 class Opened(NamedTuple):
+    """The views and sample tables of a cohort, before they are joined."""
+
     views: dict[str, Measurements]
     samples: list[SampleTable]
 
@@ -44,7 +46,7 @@ def open_inputs(
     known: Known | None,
     covariates: Collection[str],
 ) -> Opened:
-    """Those `covariates` that the sample table lacks are looked for in the views' own files."""
+    """Open every input. `covariates` that no sample table has are sought in the views' files."""
     if not sources:
         raise InputError("No data was given. Name each file with --view NAME=FILE.")
     if unknown := sorted(set(options.orientation) - {*sources, EVERY_VIEW}):
@@ -57,8 +59,8 @@ def open_inputs(
     tables: list[ViewTable] = []
     finished: list[tuple[str, dict[str, Measurements]]] = []
     for name in sorted(sources):
-        own, views = _open_view(name, sources[name], options, reader, known)
-        tables += own
+        view_parts, views = _open_view(name, sources[name], options, reader, known)
+        tables += view_parts
         finished += [(name, one) for one in views]
     _require_columns(tables, of_samples, options)
     for view in tables:
@@ -72,14 +74,17 @@ def open_inputs(
         view = tables.pop(0)
         finished.append((view.name, measure(view, columns.pop(view), reader.ledger)))
     parts = defaultdict(list)
-    for source, found in finished:
-        for name, part in found.items():
+    for source, measurements in finished:
+        for name, part in measurements.items():
             blank_codes(part.values, part.features.index, reader.codes, reader.ledger)
             reader.saw(part.features.index.intersection(list(reader.codes)))
             parts[source, name].append(part)
     names = [name for _, name in parts]
     refuse_duplicates(names, "the names of the views", "Give the sources other names.")
-    combined = {name: combine(name, own, fitted, reader.ledger) for (_, name), own in parts.items()}
+    combined = {
+        name: combine(name, view_parts, fitted, reader.ledger)
+        for (_, name), view_parts in parts.items()
+    }
     return Opened(combined, given)
 
 
@@ -122,10 +127,10 @@ def _open_view(
     label = label_of(tuple(part.source for part in parts))
     if tables or finished:
         raise InputError(f"Of {label}, only some hold genotypes. Give those a view of their own.")
-    found = side_by_side(list(genotypes.values()), label)
+    merged = side_by_side(list(genotypes.values()), label)
     if known is None:
-        return [], [{name: check_genotypes(found, name, options, ledger)}]
-    return [], [{name: align_genotypes(found, known.get(name), name, ledger)}]
+        return [], [{name: check_genotypes(merged, name, options, ledger)}]
+    return [], [{name: align_genotypes(merged, known.get(name), name, ledger)}]
 
 
 def _open_table(part: Part, options: ReadingOptions, reader: TableReader) -> Table:

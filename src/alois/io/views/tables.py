@@ -21,8 +21,8 @@ from alois.io.tables.long_tables import remedy_for_repeats, split_rows
 from alois.io.tables.reading import Table, coerce, is_unnamed, not_a_number, typed
 from alois.io.views.measurements import Measurements, describe_features
 
-_TRUTHS = {"TRUE": "1", "True": "1", "true": "1", "FALSE": "0", "False": "0", "false": "0"}
-_MOST_LEVELS = 50
+_BOOLEANS = {"TRUE": "1", "True": "1", "true": "1", "FALSE": "0", "False": "0", "false": "0"}
+_MAX_LEVELS = 50
 _COVARIATE = "a covariate, not a feature"
 _DESCRIBES = "describes the features"
 _ANNOTATION = re.compile(
@@ -49,13 +49,13 @@ class ViewTable:
         """The columns that may hold the ids of the rows."""
         if self.table.annotations:
             return [self.table.frame.columns[0]]
-        found = id_columns(self.table.frame, self.options.id_column)
-        if not (found := [name for name in found if name not in self.options.split]):
+        columns = id_columns(self.table.frame, self.options.id_column)
+        if not (columns := [name for name in columns if name not in self.options.split]):
             raise InputError(
                 f"{self.label} has no column of ids: its first, '{self.table.frame.columns[0]}', "
                 "holds measurements. Add one, or name it with --id-column."
             )
-        return found
+        return columns
 
     @property
     def headings(self) -> list[str]:
@@ -82,7 +82,7 @@ def _measure(
         ledger.note(f"Rows of view '{name}' that have no id were left out: {nameless:,}.")
         frame = frame[frame[key].notna()].reset_index(drop=True)
     covariates = _covariates(view, frame, key, transposed)
-    reasons = frame[key].map(lambda row: _why_no_row(view, str(row), transposed, covariates))
+    reasons = frame[key].map(lambda row: _row_exclusion(view, str(row), transposed, covariates))
     if (others := reasons.notna()).any():
         for row, reason in zip(frame[key][others], reasons[others], strict=True):
             ledger.drop("feature" if transposed else "row", name, [row], reason)
@@ -90,30 +90,32 @@ def _measure(
     rows = list(typed(frame[key], as_text=True))
     if len(set(rows)) < len(rows):
         refuse_duplicates(rows, view.label, _remedy(frame, key, transposed))
-    aside = _not_measurements(view, frame, key, transposed, covariates)
-    values, kept_rows, kept_columns = _numbers(frame, {key, *aside}, rows, view.label)
-    texts = frame.columns.difference([key, *aside, *kept_columns])
+    excluded = _not_measurements(view, frame, key, transposed, covariates)
+    values, kept_rows, kept_columns = _numbers(frame, {key, *excluded}, rows, view.label)
+    texts = frame.columns.difference([key, *excluded, *kept_columns])
     levels = {} if transposed else _levels(view, frame[texts].set_axis(rows)[kept_rows])
-    aside |= dict.fromkeys(texts.difference(list(levels)), "text, not numbers")
+    excluded |= dict.fromkeys(texts.difference(list(levels)), "text, not numbers")
     if levels:
         values = np.hstack([values, *levels.values()])
         kept_columns += [level for table in levels.values() for level in table]
     listed = {*ledger.listed("column", name), *ledger.listed("row", name)}  # by another file
-    for column, reason in aside.items():
+    for column, reason in excluded.items():
         if column in listed:
             continue
         # The page names what is listed as a column, so that must never be a person.
         may_be_person = transposed and reason != _DESCRIBES
         ledger.drop("row" if may_be_person else "column", name, [column], reason)
-    wordy = [row for row, kept in zip(rows, kept_rows, strict=True) if not kept]
-    ledger.drop("column" if transposed else "row", name, wordy, "text, not numbers")
+    text_rows = [row for row, kept in zip(rows, kept_rows, strict=True) if not kept]
+    ledger.drop("column" if transposed else "row", name, text_rows, "text, not numbers")
     rows = [row for row, kept in zip(rows, kept_rows, strict=True) if kept]
     if not values.size:
         raise InputError(
             f"{view.label} has no column of numbers. Its columns are {a_few(frame.columns)}."
         )
     if transposed:
-        features = describe_features(rows, frame.loc[kept_rows, [n for n in frame if n in aside]])
+        features = describe_features(
+            rows, frame.loc[kept_rows, [n for n in frame if n in excluded]]
+        )
         ledger.note(f"View '{name}' was read with features in rows and people in columns.")
         values, people = values.T, kept_columns
     else:
@@ -144,7 +146,7 @@ def _levels(view: ViewTable, texts: pd.DataFrame) -> dict[str, pd.DataFrame]:
         str(name): indicator_table(cells)
         for name, cells in texts.items()
         if any(feature.startswith(f"{name}=") for feature in fitted)
-        or (infer_type(cells) == ColumnType.CATEGORY and cells.nunique() <= _MOST_LEVELS)
+        or (infer_type(cells) == ColumnType.CATEGORY and cells.nunique() <= _MAX_LEVELS)
     }
 
 
@@ -163,15 +165,15 @@ def _covariates(view: ViewTable, frame: pd.DataFrame, key: str, transposed: bool
     return table.T if transposed else table
 
 
-def _why_no_row(
+def _row_exclusion(
     view: ViewTable, row: str, transposed: bool, covariates: pd.DataFrame
 ) -> str | None:
     if not transposed:
         return "a summary, not a person" if headings.names_summary(row) else None
-    return _why_no_feature(view, row, covariates)
+    return _feature_exclusion(view, row, covariates)
 
 
-def _why_no_feature(view: ViewTable, name: str, covariates: pd.DataFrame) -> str | None:
+def _feature_exclusion(view: ViewTable, name: str, covariates: pd.DataFrame) -> str | None:
     if name in covariates.columns:
         return _COVARIATE
     unassigned = headings.names_unassigned_reads(name) and name not in view.spared
@@ -190,28 +192,28 @@ def _not_measurements(
     view: ViewTable, frame: pd.DataFrame, key: str, transposed: bool, covariates: pd.DataFrame
 ) -> dict[str, str]:
     """Columns that are set aside by their heading, each with the reason."""
-    aside, ignored = {}, set(view.options.ignore_columns)
+    excluded, ignored = {}, set(view.options.ignore_columns)
     tested = transposed and any(map(headings.names_statistic, frame.columns))
     for position, name in enumerate(frame.columns):
         if name == key or (name in view.spared and name not in ignored and not transposed):
             continue
         if name in ignored:
-            aside[name] = "named in --ignore-columns"
+            excluded[name] = "named in --ignore-columns"
         elif is_unnamed(name):
-            aside[name] = "no heading"
+            excluded[name] = "no heading"
         elif position < view.table.annotations or (transposed and _ANNOTATION.fullmatch(name)):
-            aside[name] = _DESCRIBES
+            excluded[name] = _DESCRIBES
         elif transposed and headings.names_summary(name):
-            aside[name] = "a summary, not a person"
+            excluded[name] = "a summary, not a person"
         elif tested and (headings.names_statistic(name) or _TEST.fullmatch(name)):
-            aside[name] = "a statistic, not a person"
-        elif not transposed and (reason := _why_no_feature(view, name, covariates)):
-            aside[name] = reason
+            excluded[name] = "a statistic, not a person"
+        elif not transposed and (reason := _feature_exclusion(view, name, covariates)):
+            excluded[name] = reason
         elif headings.names_ids(name):
-            aside[name] = "an id, not a measurement"
+            excluded[name] = "an id, not a measurement"
         elif name in view.picked or name in view.table.hints.bookkeeping:
-            aside[name] = "describes the record, and is no measurement"
-    return aside
+            excluded[name] = "describes the record, and is no measurement"
+    return excluded
 
 
 def _numbers(
@@ -233,7 +235,7 @@ def _numbers(
             values[:, part] = frame.iloc[:, positions[part]].to_numpy("float64")
         for n in np.flatnonzero(~plain):
             cells = frame[columns[n]]
-            values[:, n] = coerce(cells.map(lambda cell: _TRUTHS.get(cell, cell)))
+            values[:, n] = coerce(cells.map(lambda cell: _BOOLEANS.get(cell, cell)))
             words[n] = cells.notna().to_numpy() & np.isnan(values[:, n])
     kept_rows, kept = np.ones(len(frame), bool), np.ones(len(columns), bool)
     if words:
@@ -241,11 +243,11 @@ def _numbers(
         kept[[n for n, wrong in words.items() if wrong.any() and missing[:, n].all()]] = False
         count = sum((wrong for n, wrong in words.items() if kept[n]), np.zeros(len(frame), int))
         kept_rows = ~((count > max(1, kept.sum() / 2)) & missing.all(axis=1))
-    faults = [(r, n) for n in words if kept[n] for r in np.flatnonzero(words[n] & kept_rows)[:1]]
+    bad_cells = [(r, n) for n in words if kept[n] for r in np.flatnonzero(words[n] & kept_rows)[:1]]
     if np.isinf(values).any():
-        faults.append(tuple(np.argwhere(np.isinf(values))[0]))
-    if faults:
-        row, n = min(faults)
+        bad_cells.append(tuple(np.argwhere(np.isinf(values))[0]))
+    if bad_cells:
+        row, n = min(bad_cells)
         raise not_a_number(label, f"'{rows[row]}'", columns[n], frame[columns[n]].iloc[row])
     if not (kept.all() and kept_rows.all()):
         values = values[np.ix_(kept_rows, kept)]
