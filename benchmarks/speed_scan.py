@@ -47,7 +47,7 @@ def beside_plink(folder):
         scan = Scan.of(source, PEOPLE, design, traits)
         with thread_map(threads) as each:
             blocks = each(scan.correlations, scan.blocks())
-            return [scan.p(r[np.abs(r) > scan.least_r(1e-5)]) for r in blocks]
+            return [scan.p(r[np.abs(r) > scan.critical_r(1e-5)]) for r in blocks]
 
     return speedup(
         "The scan, against PLINK 2", seconds(partial(ours, read_bed(folder / "a.bed"))), peer

@@ -12,8 +12,8 @@ from scipy import stats
 import alois
 from alois.analyses.modules.simulation.planted_views import Planting
 from alois.core.data.genotypes import NO_CALL, SnpSource
-from alois.genetics.ancestry import CLEAR, find_ancestry
-from alois.genetics.kinship import decorrelated
+from alois.genetics.ancestry import CLEAR_INFLATION, find_ancestry
+from alois.genetics.kinship import solve_mixed_model
 from alois.genetics.scan import Scan
 
 QUICK = {"restarts": 2, "permutations": 499, "orientation": "people-in-rows"}
@@ -134,7 +134,7 @@ def test_the_mixed_models_solver_agrees_with_a_direct_one():
     snps, traits, shares = rng.normal(size=(40, 90)), rng.normal(size=(40, 2)), np.array([0.2, 0.8])
     kinship = snps @ snps.T / 90
     for found, trait, h in zip(
-        decorrelated(kinship, shares, traits).T, traits.T, shares, strict=True
+        solve_mixed_model(kinship, shares, traits).T, traits.T, shares, strict=True
     ):
         direct = np.linalg.solve(h * kinship + (1 - h) * np.eye(40), trait)
         np.testing.assert_allclose(found, direct, atol=0.01)
@@ -147,7 +147,9 @@ def test_modules_of_a_few_percent_of_the_snps_are_no_ancestry(signal, share):
         .draw(0)
         .views["snp"]
     )
-    assert not find_ancestry(snps.columns, snps.to_numpy(np.float32), None, CLEAR).weights.size
+    assert not find_ancestry(
+        snps.columns, snps.to_numpy(np.float32), None, CLEAR_INFLATION
+    ).weights.size
 
 
 @pytest.mark.parametrize(("code", "seed"), [(1, 0), (2, 0), (1, 6), (1, 7)])

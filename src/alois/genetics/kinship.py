@@ -9,56 +9,66 @@ from scipy import sparse
 from alois.core.parallel.runner import Runner
 
 SECOND_DEGREE, FIRST_DEGREE, SAME_GENOME = 0.177, 0.354, 0.708  # twice the kinship, lower bounds
-FEWEST_SNPS = 200
-MOST_PRODUCTS = 4e12  # beyond this, relatives are sought on fewer SNPs
-BLOCK = 2000
-ITERATIONS, MOST_HERITABLE = 40, 0.9
+MIN_SNPS = 200  # with fewer, the standard error of relatedness is above 0.07
+MAX_PRODUCTS = 4e12  # SNPs times pairs of people; beyond this, fewer SNPs are used
+BLOCK_PEOPLE = 2000  # rows of the relationship matrix that are held at once
+NULL_PEOPLE, NULL_SDS = 500, 6  # the pairs that give the null SD, and the margin for many pairs
+SD_PER_MAD = 1.4826  # for a normal distribution
+MAX_HERITABILITY = 0.9  # keeps the covariance well conditioned, so that these iterations suffice:
+MAX_ITERATIONS = 40
 
 
 class Pairs(NamedTuple):
+    """Pairs of relatives by their rows. Relatedness is twice the kinship coefficient."""
+
     one: np.ndarray
     other: np.ndarray
     relatedness: np.ndarray
 
     def families(self, people: int) -> np.ndarray:
-        ties = sparse.coo_array((self.relatedness, (self.one, self.other)), (people, people))
-        return sparse.csgraph.connected_components(ties, directed=False)[1]
+        """Each person's family number: the connected components of the pairs."""
+        graph = sparse.coo_array((self.relatedness, (self.one, self.other)), (people, people))
+        return sparse.csgraph.connected_components(graph, directed=False)[1]
 
 
 def find_relatives(residuals: np.ndarray, runner: Runner) -> Pairs:
-    """From people by standardised SNPs, with ancestry taken out."""
+    """The related pairs, from people by standardised SNPs with ancestry regressed out."""
     people, snps = residuals.shape
-    if snps < FEWEST_SNPS:
+    if snps < MIN_SNPS:
         return Pairs(np.zeros(0, int), np.zeros(0, int), np.zeros(0))
-    some = residuals[:, :: 1 + int(snps * people**2 / MOST_PRODUCTS)]
-    unit = some / np.linalg.norm(some, axis=1, keepdims=True).clip(1e-9)
+    thinned = residuals[:, :: 1 + int(snps * people**2 / MAX_PRODUCTS)]
+    unit = thinned / np.linalg.norm(thinned, axis=1, keepdims=True).clip(1e-9)
     # With few or linked SNPs, strangers can seem alike, so the cut allows for their scatter.
-    usual = (unit[:500] @ unit[:500].T)[np.triu_indices(min(people, 500), 1)]
-    cut = max(SECOND_DEGREE, 6 * 1.4826 * np.median(np.abs(usual - np.median(usual))))
-    found = runner.map("Finding relatives", partial(_pairs, unit, cut), range(0, people, BLOCK))
-    return Pairs(*map(np.concatenate, zip(*found, strict=True)))
+    null = (unit[:NULL_PEOPLE] @ unit[:NULL_PEOPLE].T)[np.triu_indices(min(people, NULL_PEOPLE), 1)]
+    threshold = max(
+        SECOND_DEGREE, NULL_SDS * SD_PER_MAD * np.median(np.abs(null - np.median(null)))
+    )
+    blocks = runner.map(
+        "Finding relatives", partial(_pairs, unit, threshold), range(0, people, BLOCK_PEOPLE)
+    )
+    return Pairs(*map(np.concatenate, zip(*blocks, strict=True)))
 
 
-def _pairs(unit: np.ndarray, cut: float, start: int) -> Pairs:
-    block = unit[start : start + BLOCK] @ unit[start:].T
-    one, other = np.divmod(np.flatnonzero(block > cut), block.shape[1])
+def _pairs(unit: np.ndarray, threshold: float, start: int) -> Pairs:
+    block = unit[start : start + BLOCK_PEOPLE] @ unit[start:].T
+    one, other = np.divmod(np.flatnonzero(block > threshold), block.shape[1])
     one, other = one[one < other], other[one < other]
     return Pairs(one + start, other + start, block[one, other])
 
 
 def heritability(kinship: np.ndarray, traits: np.ndarray) -> np.ndarray:
-    """Haseman and Elston's regression, for traits of norm 1."""
-    ties = kinship - np.diag(np.diag(kinship))
-    alike = len(traits) * (traits * (ties @ traits)).sum(axis=0)
-    return np.clip(alike / np.vdot(ties, ties), 0, MOST_HERITABLE)
+    """The heritability of traits of norm 1, by Haseman-Elston regression."""
+    off_diagonal = kinship - np.diag(np.diag(kinship))
+    covariance = len(traits) * (traits * (off_diagonal @ traits)).sum(axis=0)
+    return np.clip(covariance / np.vdot(off_diagonal, off_diagonal), 0, MAX_HERITABILITY)
 
 
-def decorrelated(kinship: np.ndarray, shares: np.ndarray, traits: np.ndarray) -> np.ndarray:
+def solve_mixed_model(kinship: np.ndarray, h2: np.ndarray, traits: np.ndarray) -> np.ndarray:
     """Solve (h K + (1 - h) I) u = y for every trait at once, by conjugate gradients."""
     solution, residual, step = np.zeros_like(traits), traits.copy(), traits.copy()
     squares = (residual * residual).sum(axis=0)
-    for _ in range(ITERATIONS):
-        image = shares * (kinship @ step) + (1 - shares) * step
+    for _ in range(MAX_ITERATIONS):
+        image = h2 * (kinship @ step) + (1 - h2) * step
         length = squares / (step * image).sum(axis=0).clip(1e-30)
         solution += length * step
         residual -= length * image

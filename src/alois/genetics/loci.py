@@ -10,30 +10,30 @@ import pandas as pd
 from scipy import special
 from scipy.sparse.csgraph import connected_components
 
+from alois.core.data.genotypes import SnpSource
 from alois.core.parallel.runner import Runner
 from alois.genetics.ancestry import MEDIAN_CHI_SQUARE
 from alois.genetics.people import Genetics
 from alois.genetics.scan import Scan
+from alois.genetics.schema import SnpRole
 from alois.genetics.signals import Signal, find_signals
 from alois.stats.correlation_tails import normal_scores
 
-CANDIDATE_P, MOST_CANDIDATES = 1e-3, 4000
-SAMPLED_SNPS = 100_000  # for the inflation factor and the plots
-FEWEST_PEOPLE = 10  # beyond the covariates
-PIECES = 50  # of a scan, each for one thread or worker
-LEADING = 20  # SNPs listed for each module, significant or not
-SAME_LOCUS_BASES, SAME_LOCUS_R = 1_000_000, 0.3
-COLUMNS = [
-    *("module", "view", "feature", "chromosome", "position", "allele", "effect", "se", "p"),
-    *("other_allele", "frequency", "role", "locus", "probability", "p_conditional"),
-]
+# Candidates for the stepwise selection, whose genotypes are held in memory. In a small panel the
+# threshold is raised, so that chance alone gives about `MIN_CANDIDATES`.
+CANDIDATE_P, MIN_CANDIDATES, MAX_CANDIDATES = 1e-3, 50, 4000
+SAMPLED_SNPS = 100_000  # enough for the inflation factor and the plots
+MIN_RESIDUAL_DF = 10  # people beyond the covariates; fewer could show no locus
+TASKS = 50  # of a scan: enough to keep every thread or worker busy
+LISTED_SNPS = 20  # for each module, significant or not
+SAME_LOCUS_BASES, SAME_LOCUS_R = 1_000_000, 0.3  # as in clumping: 1 Mb, or r squared of about 0.1
 
 
-class Scanned(NamedTuple):
+class TraitScan(NamedTuple):
     """One trait's scan."""
 
-    variants: pd.DataFrame  # COLUMNS but the module, and `r`
-    least_p: float
+    variants: pd.DataFrame  # rows of the table `variants`, with `r`
+    min_p: float
     candidates: pd.Series  # p by position in the source
     sample: pd.Series  # the same for evenly spaced SNPs
     inflation: float  # 0 for a constant trait
@@ -41,7 +41,7 @@ class Scanned(NamedTuple):
 
 @dataclass(frozen=True)
 class Scanner:
-    """`rows` are the cohort's people who have these genotypes and a trait."""
+    """One view of genotypes, ready to scan. `rows` are the `people` who have it and a trait."""
 
     genetics: Genetics
     view: str
@@ -58,54 +58,67 @@ class Scanner:
         design: np.ndarray,
         present: np.ndarray | bool = True,
     ) -> "Scanner | None":
-        """None if too few of the people who are `present` have these genotypes."""
+        """The scanner, or None if too few of the people who are `present` are genotyped."""
         rows = people.isin(genetics.genotyped[view]) & present
-        enough = rows.sum() >= design.shape[1] + FEWEST_PEOPLE
+        enough = rows.sum() >= design.shape[1] + MIN_RESIDUAL_DF
         return cls(genetics, view, people, design, rows) if enough else None
 
     @property
+    def source(self) -> SnpSource:
+        """The view's genotypes."""
+        return self.genetics.sources[self.view]
+
+    @property
     def snps(self) -> int:
-        return len(self.genetics.sources[self.view].variants)
+        """The number of SNPs that are tested."""
+        return len(self.source.variants)
 
     def scan_of(self, traits: np.ndarray, by_ranks: bool) -> Scan:
-        """`traits` is the cohort's people by traits. By ranks, no few people make a locus."""
+        """The scan of `traits` (people by traits). By ranks, no few people make a locus."""
         traits, people = traits[self.rows], self.people[self.rows]
         traits = np.nan_to_num(normal_scores(traits)) if by_ranks else traits
-        source, markers = self.genetics.sources[self.view], self.genetics.markers_of(people)
-        return Scan.of(source, people, self.design[self.rows], traits, markers)
+        markers = self.genetics.markers_of(people)
+        return Scan.of(self.source, people, self.design[self.rows], traits, markers)
 
     def over_blocks(
         self, traits: str, scan: Scan, work: Callable[[np.ndarray], tuple], runner: Runner
     ) -> list[np.ndarray]:
-        """On a cluster, each worker reads its own blocks from the file."""
+        """Concatenate `work` over the blocks. On a cluster, each worker reads its own."""
         blocks, label = scan.blocks(), f"Scanning the {traits} against '{self.view}'"
-        step, local = -(-len(blocks) // PIECES), not runner.workers_see(scan.source.files)
-        pieces = [blocks[start : start + step] for start in range(0, len(blocks), step)]
-        return _joined(runner.map(label, partial(_over, work), pieces, local=local))
+        step, local = -(-len(blocks) // TASKS), not runner.workers_see(scan.source.files)
+        tasks = [blocks[start : start + step] for start in range(0, len(blocks), step)]
+        return _concatenated(runner.map(label, partial(_over, work), tasks, local=local))
 
-    def loci(self, scores: np.ndarray, threshold: float, runner: Runner) -> list[Scanned]:
-        """For each row of `scores`."""
-        scan, plain = self.scan_of(scores.T, True), self.scan_of(scores.T, False)
-        step, least = 1 + self.snps // SAMPLED_SNPS, scan.least_r(max(CANDIDATE_P, 50 / self.snps))
-        snps, traits, r, sample = self.over_blocks(
-            "modules", scan, partial(_leading, scan, least, step), runner
+    def loci(self, scores: np.ndarray, threshold: float, runner: Runner) -> list[TraitScan]:
+        """The scan of each row of `scores`, with its signals at this p-value threshold."""
+        scan, untransformed = self.scan_of(scores.T, True), self.scan_of(scores.T, False)
+        step, candidate_r = (
+            1 + self.snps // SAMPLED_SNPS,
+            scan.critical_r(max(CANDIDATE_P, MIN_CANDIDATES / self.snps)),
         )
-        found = []
+        snps, traits, r, sample = self.over_blocks(
+            "modules", scan, partial(_candidates, scan, candidate_r, step), runner
+        )
+        scans = []
         for trait in range(len(scores)):
-            own = np.flatnonzero(traits == trait)
-            every = pd.Series(scan.p(r[own]), snps[own])
-            own = np.sort(own[np.argsort(-np.abs(r[own]), kind="stable")[:MOST_CANDIDATES]])
-            unit = scan.unit_snps(snps[own]) if len(own) else np.zeros((0, 1))
-            signals = find_signals(unit, r[own], scan.least_r(threshold), scan.freedom)
-            table = self._table(plain, trait, snps[own], r[own], unit, signals)
+            rows = np.flatnonzero(traits == trait)
+            candidates = pd.Series(scan.p(r[rows]), snps[rows])
+            rows = np.sort(rows[np.argsort(-np.abs(r[rows]), kind="stable")[:MAX_CANDIDATES]])
+            unit = scan.unit_snps(snps[rows]) if len(rows) else np.zeros((0, 1))
+            signals = find_signals(
+                unit, r[rows], scan.critical_r(threshold), scan.degrees_of_freedom
+            )
+            table = self._table(untransformed, trait, snps[rows], r[rows], unit, signals)
             p = pd.Series(scan.p(sample[:, trait]), np.arange(0, self.snps, step))
             inflation = special.chdtri(1, p.median()) / MEDIAN_CHI_SQUARE
-            found.append(Scanned(table, every.to_numpy().min(initial=1), every, p, inflation))
-        return found
+            scans.append(
+                TraitScan(table, candidates.to_numpy().min(initial=1), candidates, p, inflation)
+            )
+        return scans
 
     def describe(self, which: np.ndarray) -> pd.DataFrame:
         """The columns that name a SNP."""
-        source = self.genetics.sources[self.view]
+        source = self.source
         wanted = ["chromosome", "position", "counted_allele", "other_allele"]
         known = source.variants.iloc[which].reindex(columns=wanted)
         named = known.rename(columns={"counted_allele": "allele"}).rename_axis("feature")
@@ -126,20 +139,19 @@ class Scanner:
     ) -> pd.DataFrame:
         rows: dict[int, tuple] = {}
         for signal, locus in zip(signals, self._locus_numbers(snps, unit, signals), strict=True):
-            role = "further signal" if locus in [row[1] for row in rows.values()] else "lead"
-            rows[signal.snps[0]] = (
-                role,
-                locus,
-                signal.probability[0],
-                scan.p(np.array(signal.r))[()],
-            )
-            for snp, chance in zip(signal.snps[1:], signal.probability[1:], strict=True):
-                rows.setdefault(snp, ("credible set", locus, chance, np.nan))
-        for snp in np.argsort(-np.abs(r), kind="stable")[:LEADING]:
-            rows.setdefault(snp, ("", np.nan, np.nan, np.nan))
+            is_known = locus in [row[1] for row in rows.values()]
+            role = SnpRole.FURTHER_SIGNAL if is_known else SnpRole.LEAD
+            p = scan.p(np.array(signal.r))[()]
+            rows[signal.snps[0]] = role.value, locus, signal.probability[0], p
+            for snp, probability in zip(signal.snps[1:], signal.probability[1:], strict=True):
+                rows.setdefault(snp, (SnpRole.CREDIBLE_SET.value, locus, probability, np.nan))
+        for snp in np.argsort(-np.abs(r), kind="stable")[:LISTED_SNPS]:
+            rows.setdefault(snp, (SnpRole.NONE.value, np.nan, np.nan, np.nan))
         chosen = np.array(list(rows), int)
-        table = pd.DataFrame(rows.values(), columns=COLUMNS[-4:]).astype({"locus": "Int64"})
-        table = table.join(self.describe(snps[chosen])).assign(r=r[chosen], snp=snps[chosen])
+        table = pd.DataFrame(
+            rows.values(), columns=["role", "locus", "probability", "p_conditional"]
+        ).astype({"locus": "Int64"})
+        table = table.join(self.describe(snps[chosen])).assign(r=r[chosen])
         estimates = scan.estimates(snps[chosen])[:3] if rows else np.zeros((3, 0, trait + 1))
         named = zip(("effect", "se", "p"), estimates, strict=True)
         return table.assign(**{name: values[:, trait] for name, values in named})
@@ -147,7 +159,7 @@ class Scanner:
     def _locus_numbers(
         self, snps: np.ndarray, unit: np.ndarray, signals: list[Signal]
     ) -> list[int]:
-        source, leads = self.genetics.sources[self.view], [signal.snps[0] for signal in signals]
+        source, leads = self.source, [signal.snps[0] for signal in signals]
         near = np.abs(unit[leads] @ unit[leads].T) >= SAME_LOCUS_R
         if "position" in source.variants:
             at = source.variants["position"].to_numpy()[snps[leads]]
@@ -157,14 +169,16 @@ class Scanner:
 
 
 def _over(work: Callable[[np.ndarray], tuple], blocks: list[np.ndarray]) -> list[np.ndarray]:
-    return _joined(map(work, blocks))
+    return _concatenated(map(work, blocks))
 
 
-def _joined(found: Iterable[Iterable[np.ndarray]]) -> list[np.ndarray]:
-    return [np.concatenate(part) for part in zip(*found, strict=True)]
+def _concatenated(results: Iterable[Iterable[np.ndarray]]) -> list[np.ndarray]:
+    return [np.concatenate(part) for part in zip(*results, strict=True)]
 
 
-def _leading(scan: Scan, least: float, step: int, block: np.ndarray) -> tuple[np.ndarray, ...]:
+def _candidates(
+    scan: Scan, candidate_r: float, step: int, block: np.ndarray
+) -> tuple[np.ndarray, ...]:
     r = scan.correlations(block)
-    snps, traits = np.nonzero(np.abs(r) >= least)
+    snps, traits = np.nonzero(np.abs(r) >= candidate_r)
     return block[snps], traits, r[snps, traits], r[block % step == 0]

@@ -13,18 +13,25 @@ from alois.core.ledger import Ledger
 from alois.core.parallel.runner import Runner
 from alois.core.plurals import count_text
 from alois.core.result import ResultData
-from alois.genetics import ancestry as axes
-from alois.genetics.ancestry import Ancestry, find_ancestry, standardised_counts
+from alois.genetics.ancestry import (
+    CLEAR_INFLATION,
+    FAINT_INFLATION,
+    Ancestry,
+    find_ancestry,
+    standardised_counts,
+)
 from alois.genetics.kinship import FIRST_DEGREE, SAME_GENOME, Pairs, find_relatives
 from alois.genetics.scan import Markers
+from alois.genetics.schema import RELATIVES
 
-LEAST_CALLED = 0.9  # of the usual person's calls
-MOST_MARKERS = 20_000
+MIN_CALL_RATE = 0.9  # of the median person's calls, since files differ in what they leave out
+CALL_SDS = 5  # and so many Poisson SDs below that median, so that a small panel fails nobody
+MAX_MARKERS = 20_000  # for ancestry and kinship, whose standard error is then below 0.01
 
 
 @dataclass(frozen=True)
 class Genetics:
-    """`view` is the widest view of genotypes, and `people` are those who have it."""
+    """The genotypes, ancestry and relatives of a cohort. `view` is its widest view of SNPs."""
 
     sources: Mapping[str, SnpSource]
     genotyped: Mapping[str, pd.Index]
@@ -35,41 +42,52 @@ class Genetics:
 
     @property
     def people(self) -> pd.Index:
+        """The people who have the widest view."""
         return self.genotyped[self.view]
 
     @property
     def families(self) -> pd.Series:
+        """Each genotyped person's family number."""
         return pd.Series(self.pairs.families(len(self.people)), self.people)
 
+    @property
+    def has_relative(self) -> pd.Series:
+        """Whether each genotyped person has a relative in the cohort."""
+        return self.families.duplicated(keep=False)
+
     def markers_of(self, people: pd.Index) -> Markers | None:
+        """The markers of these people, with zeros for anyone who is not genotyped."""
         if self.markers is None:
             return None
         rows = self.people.get_indexer(people)
         return self.markers._replace(values=self.markers.values[rows] * (rows >= 0)[:, None])
 
     def relatives_table(self) -> pd.DataFrame:
+        """The table `relatives`."""
         one, other, relatedness = self.pairs
         degrees = np.array(["second degree", "first degree", "same genome"], object)
         degree = degrees[np.searchsorted([FIRST_DEGREE, SAME_GENOME], relatedness)]
         columns = self.people[one], self.people[other], relatedness / 2, degree
-        return pd.DataFrame(
-            dict(zip(["sample", "other", "kinship", "degree"], columns, strict=True))
-        )
+        return pd.DataFrame(dict(zip(RELATIVES.column_names, columns, strict=True)))
 
     def save_in(self, result: ResultData) -> None:
+        """Save the components of ancestry, if any, for `with_saved_ancestry`."""
         if self.ancestry.weights.size:
             result.model["ancestry_view"] = self.view
             result.arrays |= {f"ancestry.{k}": part for k, part in self.ancestry._asdict().items()}
 
 
 def without_failed_calls(cohort: Cohort, views: list[str], ledger: Ledger) -> Cohort:
+    """The cohort without the genotypes of people whose call rate is far below the median."""
     kept = dict(cohort.views)
     for name in views:
         ledger.step("call_check", name)
         view = cohort.views[name]
         called = view.values.notna().sum(axis=1).to_numpy()
-        usual = np.median(called[called > 0])
-        failed = (called > 0) & (called < min(LEAST_CALLED * usual, usual - 5 * usual**0.5))
+        median = np.median(called[called > 0])
+        failed = (called > 0) & (
+            called < min(MIN_CALL_RATE * median, median - CALL_SDS * median**0.5)
+        )
         if failed.any():
             ledger.drop("person", name, cohort.people[failed], "too many missing calls")
             kept[name] = replace(
@@ -85,35 +103,36 @@ def check_people(
     ledger: Ledger,
     runner: Runner,
 ) -> Genetics:
+    """Estimate ancestry and kinship from evenly spaced autosomal SNPs of the widest view."""
     name = max(sources, key=lambda view: len(sources[view].variants))
     source, values = sources[name], cohort.views[name].values
     places = np.flatnonzero(
         source.variants.index.isin(values.columns) & are_autosomal(source.variants)
     )
-    most = min(MOST_MARKERS, HELD_CALLS // len(values))
-    places = places[np.unique(np.linspace(0, len(places) - 1, min(most, len(places))).astype(int))]
+    limit = min(MAX_MARKERS, HELD_CALLS // len(values))
+    places = places[np.unique(np.linspace(0, len(places) - 1, min(limit, len(places))).astype(int))]
     snps = source.variants.index[places]
     genotyped = {n: cohort.people[cohort.views[n].values.notna().any(axis=1)] for n in sources}
     counts, snps = values.loc[genotyped[name], snps].to_numpy(), snps.to_numpy(str)
     with runner.step("Finding ancestry"):
-        ancestry = find_ancestry(snps, counts, components, axes.CLEAR)
-        residuals = _less_ancestry(counts, ancestry)
+        ancestry = find_ancestry(snps, counts, components, CLEAR_INFLATION)
+        residuals = _ancestry_residuals(counts, ancestry)
     pairs = find_relatives(residuals, runner)
     # Families would pass for faint ancestry, and so would the modules of a chosen panel.
     unrelated = np.unique(pairs.families(len(counts)), return_index=True)[1]
     if components is None and len(source.variants) > PANEL and len(unrelated) > len(counts) / 2:
-        ancestry = find_ancestry(snps, counts[unrelated], None, axes.FAINT)
+        ancestry = find_ancestry(snps, counts[unrelated], None, FAINT_INFLATION)
     markers = Markers(residuals, source.chromosomes[places]) if len(pairs.one) else None
-    if same := int((pairs.relatedness > SAME_GENOME).sum()):
+    if duplicates := int((pairs.relatedness > SAME_GENOME).sum()):
         ledger.note(
-            f"{count_text(same, 'pair')} of people in '{name}' have the same genome: twins, or one "
-            "person twice. They count as relatives, and the table relatives names them."
+            f"{count_text(duplicates, 'pair')} of people in '{name}' have the same genome: twins, "
+            "or one person twice. They count as relatives, and the table relatives names them."
         )
     return Genetics(sources, genotyped, name, ancestry, pairs, markers)
 
 
 def ancestry_scores(ancestry: Ancestry, view: str, cohort: Cohort) -> pd.DataFrame:
-    """Covariates for everyone. Those without genotypes stand at the fit's average."""
+    """Everyone's components of ancestry. Those without genotypes get the fit's mean."""
     counts = np.full((len(cohort.people), len(ancestry.snps)), np.nan, np.float32)
     if view in cohort.views:
         counts = cohort.views[view].values.reindex(columns=ancestry.snps).to_numpy(np.float32)
@@ -131,7 +150,7 @@ def with_saved_ancestry(saved: ResultData, cohort: Cohort, ledger: Ledger) -> Co
     return Cohort(cohort.views, cohort.samples.join(ancestry_scores(ancestry, view, cohort)))
 
 
-def _less_ancestry(counts: np.ndarray, ancestry: Ancestry) -> np.ndarray:
+def _ancestry_residuals(counts: np.ndarray, ancestry: Ancestry) -> np.ndarray:
     unit = standardised_counts(counts)[0]
     if ancestry.weights.size:
         basis = linalg.orth(ancestry.scores(counts)).astype(np.float32)

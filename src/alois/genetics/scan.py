@@ -12,11 +12,13 @@ from scipy import linalg, sparse, special
 from alois.core.data.genotypes import NO_CALL, SnpSource
 from alois.core.parallel.kernels import kernel
 from alois.genetics.ancestry import MEDIAN_CHI_SQUARE
-from alois.genetics.kinship import decorrelated, heritability
+from alois.genetics.kinship import heritability, solve_mixed_model
 
-CALLS_A_BLOCK = 2_000_000
-FEWEST_ON_X = 50
-MOST_MIXED_TRAITS, MOST_MIXED_PEOPLE = 200, 6000
+BLOCK_CALLS = 2_000_000  # 8 MB in single precision, for each thread
+MIN_X_SNPS = 50  # fewer give no usable inflation factor
+MAX_MIXED_TRAITS, MAX_MIXED_PEOPLE = 200, 6000  # the mixed model costs traits times people squared
+# A chi-square of one degree of freedom that is capped at 9 has a mean of 0.995.
+CHI_SQUARE_CAP, CAPPED_MEAN = 9, 0.995
 
 
 class Markers(NamedTuple):
@@ -27,7 +29,7 @@ class Markers(NamedTuple):
 
 
 class Estimates(NamedTuple):
-    """SNPs by traits. An effect is for one more copy of the counted allele."""
+    """Estimates for SNPs by traits. An effect is for one more copy of the counted allele."""
 
     effect: np.ndarray
     se: np.ndarray
@@ -44,6 +46,8 @@ class _Columns(NamedTuple):
 
 @dataclass(frozen=True)
 class Scan:
+    """The linear regression of some traits on each SNP of a file, given covariates."""
+
     source: SnpSource
     included: np.ndarray  # 1 or 0 for each person in the file
     covariates: int
@@ -58,17 +62,23 @@ class Scan:
         traits: np.ndarray,
         markers: Markers | None = None,
     ) -> "Scan":
-        """`markers` are given where some of the people are relatives."""
+        """Prepare `traits` (people by traits). `markers` are given if there are relatives."""
         basis, rows = linalg.orth(design).astype(np.float32), source.people.get_indexer(people)
         traits = (traits - basis @ (basis.T @ traits)).astype(np.float32)
         norms = np.linalg.norm(traits, axis=0).clip(1e-20)
-        found: dict[int | None, tuple[np.ndarray, np.ndarray]] = {None: (traits / norms, norms**0)}
+        transformed: dict[int | None, tuple[np.ndarray, np.ndarray]] = {
+            None: (traits / norms, norms**0)
+        }
         if markers:
-            found = _among_relatives(traits / norms, basis, markers, np.unique(source.chromosomes))
+            transformed = _among_relatives(
+                traits / norms, basis, markers, np.unique(source.chromosomes)
+            )
         columns = {}
-        for chromosome, (own, scale) in found.items():
-            values = np.zeros((len(source.people), basis.shape[1] + own.shape[1]), np.float32)
-            values[rows] = np.hstack([basis, own])
+        for chromosome, (unit_traits, scale) in transformed.items():
+            values = np.zeros(
+                (len(source.people), basis.shape[1] + unit_traits.shape[1]), np.float32
+            )
+            values[rows] = np.hstack([basis, unit_traits])
             columns[chromosome] = _Columns(values, scale * norms)
         included = np.isin(np.arange(len(source.people)), rows).astype(np.float32)
         scan = cls(source, included, basis.shape[1], columns)
@@ -76,12 +86,13 @@ class Scan:
         return scan
 
     @property
-    def freedom(self) -> int:
+    def degrees_of_freedom(self) -> int:
+        """The residual degrees of freedom of a SNP's test."""
         return int(self.included.sum()) - self.covariates - 1
 
     def blocks(self) -> list[np.ndarray]:
-        """None straddles two chromosomes."""
-        step = max(CALLS_A_BLOCK // len(self.included), 1)
+        """The SNPs' positions in blocks, none of which straddles two chromosomes."""
+        step = max(BLOCK_CALLS // len(self.included), 1)
         ends = np.flatnonzero(np.diff(self.source.chromosomes, prepend=-1, append=-1))
         pairs = pairwise(map(int, ends))
         return [np.arange(i, min(i + step, end)) for at, end in pairs for i in range(at, end, step)]
@@ -90,29 +101,31 @@ class Scan:
         """Partial correlations, SNPs by traits, with a missing call at its SNP's mean."""
         centred, squares = self._centred(self.source.calls(block))
         product = centred @ self._columns(block[0]).values
-        left = squares - np.square(product[:, : self.covariates]).sum(axis=1)
-        usable = left > np.maximum(1e-3 * squares, 0.5)
-        factors = np.where(self.source.turned[block], -1, 1) * usable / np.sqrt(left.clip(0.5))
+        residual = squares - np.square(product[:, : self.covariates]).sum(axis=1)
+        usable = residual > np.maximum(1e-3 * squares, 0.5)
+        factors = np.where(self.source.turned[block], -1, 1) * usable / np.sqrt(residual.clip(0.5))
         return product[:, self.covariates :] * factors.astype(np.float32)[:, None]
 
     def unit_snps(self, which: np.ndarray) -> np.ndarray:
-        """SNPs by the file's people. The product of two rows is their partial correlation."""
+        """Residual SNPs by people, of norm 1: two rows' product is their partial correlation."""
         centred, basis = self._centred(self.source.calls(which))[0], self._basis
         centred -= centred @ basis @ basis.T
         signs = np.where(self.source.turned[which], -1, 1).astype(np.float32)
         return centred * (signs / np.linalg.norm(centred, axis=1).clip(1e-9))[:, None]
 
     def estimates(self, which: np.ndarray) -> Estimates:
-        """Without relatives, least squares on the people who are called at each SNP."""
+        """Each SNP's effects: without relatives, by least squares on those who are called."""
         parts = [self._estimates(block) for block in self._by_chromosome(which)]
         order = np.argsort(np.argsort(self.source.chromosomes[which], kind="stable"))
         return Estimates(*(np.concatenate(part)[order] for part in zip(*parts, strict=True)))
 
     def p(self, r: np.ndarray) -> np.ndarray:
-        return _p(np.square(r, dtype=float), self.freedom)
+        """The two-sided p-value of each partial correlation, by the t test."""
+        return _p(np.square(r, dtype=float), self.degrees_of_freedom)
 
-    def least_r(self, p: float) -> float:
-        return float(np.sqrt(1 - special.betaincinv(self.freedom / 2, 0.5, min(p, 1))))
+    def critical_r(self, p: float) -> float:
+        """The absolute partial correlation whose p-value is `p`."""
+        return float(np.sqrt(1 - special.betaincinv(self.degrees_of_freedom / 2, 0.5, min(p, 1))))
 
     @property
     def _basis(self) -> np.ndarray:
@@ -123,13 +136,13 @@ class Scan:
 
     def _allow_for_sex(self) -> None:
         """X's frequencies may differ between the sexes, so it gets a genomic control of its own."""
-        if len(on_x := self.source.on_x) < FEWEST_ON_X:
+        if len(on_x := self.source.on_x) < MIN_X_SNPS:
             return
-        r = self.correlations(on_x[:: 1 + len(on_x) * len(self.included) // (5 * CALLS_A_BLOCK)])
-        spread = np.sqrt(_inflation(self.freedom * r * r).clip(1))
+        r = self.correlations(on_x[:: 1 + len(on_x) * len(self.included) // (5 * BLOCK_CALLS)])
+        sd = np.sqrt(_inflation(self.degrees_of_freedom * r * r).clip(1))
         values, scale = self._columns(on_x[0])
-        values = values / np.append(np.ones(self.covariates), spread).astype(np.float32)
-        self.columns[self.source.chromosomes[on_x[0]]] = _Columns(values, scale * spread)
+        values = values / np.append(np.ones(self.covariates), sd).astype(np.float32)
+        self.columns[self.source.chromosomes[on_x[0]]] = _Columns(values, scale * sd)
 
     def _by_chromosome(self, which: np.ndarray) -> Iterator[np.ndarray]:
         chromosomes = self.source.chromosomes[which]
@@ -140,11 +153,8 @@ class Scan:
         return centred, _centre(np.ascontiguousarray(calls), self.included, centred)
 
     def _estimates(self, block: np.ndarray) -> Estimates:
-        calls, (values, scale), width = (
-            self.source.calls(block),
-            self._columns(block[0]),
-            self.covariates,
-        )
+        calls, width = self.source.calls(block), self.covariates
+        values, scale = self._columns(block[0])
         centred, squares = self._centred(calls)
         product, basis = centred.astype(float) @ values, self._basis.astype(float)
         # Each SNP's normal equations are the whole cohort's, less its missing people.
@@ -159,20 +169,20 @@ class Scan:
         trait = 1 - gaps @ np.square(values[:, width:]) - (sides * solved).sum(axis=1)[:, 1:]
         r = (product[:, width:] - explained[:, 1:]) / np.sqrt(snp * trait.clip(1e-12))
         r = np.where(self.source.turned[block, None], -r, r).clip(-1 + 1e-9, 1 - 1e-9)
-        freedom = (self.freedom - gaps.sum(axis=1)).clip(1)[:, None]
+        df = (self.degrees_of_freedom - gaps.sum(axis=1)).clip(1)[:, None]
         unit = scale * np.sqrt(trait.clip(0) / snp)
-        se = unit * np.sqrt((1 - r * r) / freedom)
-        return Estimates(r * unit, se, _p(r * r, freedom), freedom + width + 1)
+        se = unit * np.sqrt((1 - r * r) / df)
+        return Estimates(r * unit, se, _p(r * r, df), df + width + 1)
 
 
-def _p(squared: np.ndarray, freedom: np.ndarray | int) -> np.ndarray:
-    return special.betainc(freedom / 2, 0.5, np.clip(1 - squared, 1e-9, 1)).clip(1e-300)
+def _p(squared: np.ndarray, df: np.ndarray | int) -> np.ndarray:
+    return special.betainc(df / 2, 0.5, np.clip(1 - squared, 1e-9, 1)).clip(1e-300)
 
 
-def is_mixed(traits: int, people: int, markers: Markers) -> bool:
+def can_fit_mixed_model(traits: int, people: int, markers: Markers) -> bool:
     """Whether a mixed model can be afforded, and has a chromosome to leave out."""
     several = len(np.unique(markers.chromosomes)) > 1
-    return several and traits <= MOST_MIXED_TRAITS and people <= MOST_MIXED_PEOPLE
+    return several and traits <= MAX_MIXED_TRAITS and people <= MAX_MIXED_PEOPLE
 
 
 def _among_relatives(
@@ -186,36 +196,35 @@ def _among_relatives(
     """
     unit = markers.values - basis @ (basis.T @ markers.values)
     unit /= np.linalg.norm(unit, axis=0).clip(1e-9)
-    (people, count), freedom = unit.shape, len(unit) - basis.shape[1]
-    if not is_mixed(traits.shape[1], people, markers):
-        inflation = _inflation(freedom * np.square(unit.T @ traits)).clip(1)
+    (people, count), df = unit.shape, len(unit) - basis.shape[1]
+    if not can_fit_mixed_model(traits.shape[1], people, markers):
+        inflation = _inflation(df * np.square(unit.T @ traits)).clip(1)
         return {None: (traits / np.sqrt(inflation), np.sqrt(inflation))}
-    whole, solved, statistics = unit @ unit.T, {}, []
-    shares = heritability(whole * np.float32(freedom / count), traits)
+    gram, solved, statistics = unit @ unit.T, {}, []
+    h2 = heritability(gram * np.float32(df / count), traits)
     rng, gammas, width = np.random.default_rng(0), [], traits.shape[1]
     for chromosome in chromosomes:
-        own = unit[:, markers.chromosomes == chromosome]
-        kinship = (whole - own @ own.T) * np.float32(freedom / (count - own.shape[1]))
+        left_out = unit[:, markers.chromosomes == chromosome]
+        kinship = (gram - left_out @ left_out.T) * np.float32(df / (count - left_out.shape[1]))
         # A random blend of the chromosome's SNPs shows how much weight the model leaves a SNP.
-        blend = (
-            own
-            @ rng.choice(np.array([-1, 1], np.float32), (own.shape[1], 1))
-            / np.float32(count**0.5)
+        signs = rng.choice(np.array([-1, 1], np.float32), (left_out.shape[1], 1))
+        blend = left_out @ signs / np.float32(count**0.5)
+        solutions = solve_mixed_model(
+            kinship, np.tile(h2, 2), np.hstack([traits, blend.repeat(width, 1)])
         )
-        both = decorrelated(
-            kinship, np.tile(shares, 2), np.hstack([traits, blend.repeat(width, 1)])
-        )
-        solved[chromosome] = both[:, :width]
-        gammas.append(blend[:, 0] @ np.hstack([both[:, width:], blend]))
-        statistics.append(freedom * np.square(own.T @ solved[chromosome]))
-    spread, sums = np.sqrt(_inflation(np.vstack(statistics))), np.sum(gammas, axis=0)
-    return {c: (u / spread, spread * sums[-1] / sums[:-1]) for c, u in solved.items()}
+        solved[chromosome] = solutions[:, :width]
+        gammas.append(blend[:, 0] @ np.hstack([solutions[:, width:], blend]))
+        statistics.append(df * np.square(left_out.T @ solved[chromosome]))
+    sd, sums = np.sqrt(_inflation(np.vstack(statistics))), np.sum(gammas, axis=0)
+    return {c: (u / sd, sd * sums[-1] / sums[:-1]) for c, u in solved.items()}
 
 
 def _inflation(statistics: np.ndarray) -> np.ndarray:
     """The mean of each column, with true loci cut back."""
-    typical = np.median(statistics, axis=0) / MEDIAN_CHI_SQUARE
-    return (np.minimum(statistics, 9 * typical).mean(axis=0) / 0.995).clip(1e-9)
+    by_median = np.median(statistics, axis=0) / MEDIAN_CHI_SQUARE
+    return (np.minimum(statistics, CHI_SQUARE_CAP * by_median).mean(axis=0) / CAPPED_MEAN).clip(
+        1e-9
+    )
 
 
 @kernel

@@ -1,100 +1,151 @@
-"""The tables of `genetics`."""
+"""The tables that a view of genotypes adds."""
+
+from enum import StrEnum
+
+import pandas as pd
 
 from alois.core.schema import Column, Role, TableSchema
 
-ANCESTRY = TableSchema(
-    "ancestry",
-    "TODO",
-    (Column("sample", Role.ID, "TODO"),),
-    Column("TODO", Role.ESTIMATE, "TODO"),
+
+class Origin(StrEnum):
+    """What found a module. Each value is its word in the column `origin` of the table `modules`."""
+
+    FACTOR = "factor"
+    SCAN = "scan"
+
+
+def is_from_scan(modules: pd.DataFrame) -> pd.Series:
+    """For each row of the table `modules`, whether the scan added it. No signature is."""
+    return modules.reindex(columns=["origin"])["origin"] == Origin.SCAN
+
+
+class SnpRole(StrEnum):
+    """A SNP's part in a module's locus. Each value is its word in the column `role`."""
+
+    LEAD = "lead"
+    FURTHER_SIGNAL = "further signal"
+    CREDIBLE_SET = "credible set"
+    NONE = ""
+
+
+_MODULE = Column("module", Role.NAME, "The module whose score was scanned.")
+_VIEW = Column("view", Role.NAME, "The view of genotypes.")
+_SNP = Column("feature", Role.NAME, "The SNP.")
+_CHROMOSOME = Column("chromosome", Role.NAME, "The SNP's chromosome, if known.")
+_POSITION = Column("position", Role.COUNT, "The SNP's position in base pairs, if known.")
+_ALLELE = Column("allele", Role.NAME, "The allele that is counted.")
+_OTHER_ALLELE = Column("other_allele", Role.NAME, "The allele that is not counted.")
+_FREQUENCY = Column("frequency", Role.ESTIMATE, "The counted allele's frequency in those scanned.")
+
+VARIANTS = TableSchema(
+    "variants",
+    "For each module and view of genotypes, the SNPs of its loci and its 20 strongest SNPs.",
+    (
+        _MODULE,
+        _VIEW,
+        _SNP,
+        _CHROMOSOME,
+        _POSITION,
+        _ALLELE,
+        Column(
+            "effect",
+            Role.ESTIMATE,
+            "The change for each copy of the allele in the module's score, as computed from the "
+            "views that are not genotypes.",
+        ),
+        Column("se", Role.ESTIMATE, "The standard error of the effect."),
+        Column("p", Role.ESTIMATE, "The two-sided p-value of the effect, uncorrected."),
+        _OTHER_ALLELE,
+        _FREQUENCY,
+        Column(
+            "role",
+            Role.NAME,
+            "`lead` for the first signal of a locus, `further signal` for another independent one "
+            "there, or `credible set`. It is empty for other SNPs, and unless the module's q is "
+            "below 0.05.",
+        ),
+        Column("locus", Role.COUNT, "The number of the locus, within the module and view."),
+        Column(
+            "probability",
+            Role.ESTIMATE,
+            "The posterior probability that the SNP causes its signal, if exactly one SNP does.",
+        ),
+        Column(
+            "p_conditional",
+            Role.ESTIMATE,
+            "A signal's p-value on the rank-normal score, given the module's other signals.",
+        ),
+        Column("gene", Role.NAME, "The gene that the annotations give the SNP, if any."),
+    ),
 )
 FEATURE_VARIANTS = TableSchema(
     "feature_variants",
-    "TODO",
+    "Each single feature that has a significant SNP, with its strongest one.",
     (
-        Column("feature", Role.NAME, "TODO"),
-        Column("chromosome", Role.NAME, "TODO"),
-        Column("position", Role.ESTIMATE, "TODO"),
-        Column("allele", Role.NAME, "TODO"),
-        Column("other_allele", Role.NAME, "TODO"),
-        Column("view", Role.NAME, "TODO"),
-        Column("frequency", Role.ESTIMATE, "TODO"),
-        Column("trait_view", Role.NAME, "TODO"),
-        Column("trait_feature", Role.NAME, "TODO"),
-        Column("r", Role.ESTIMATE, "TODO"),
-        Column("p", Role.ESTIMATE, "TODO"),
+        _SNP,
+        _CHROMOSOME,
+        _POSITION,
+        _ALLELE,
+        _OTHER_ALLELE,
+        _VIEW,
+        _FREQUENCY,
+        Column("trait_view", Role.NAME, "The view of the feature on which the SNP acts."),
+        Column("trait_feature", Role.NAME, "That feature."),
+        Column(
+            "r",
+            Role.ESTIMATE,
+            "The SNP's partial correlation with the rank-normal feature, or with its residual from "
+            "the factors.",
+        ),
+        Column("p", Role.ESTIMATE, "The two-sided p-value of that correlation, uncorrected."),
     ),
 )
 INFLATION = TableSchema(
     "inflation",
-    "TODO",
+    "The genomic inflation of each module's scan.",
     (
-        Column("module", Role.NAME, "TODO"),
-        Column("view", Role.NAME, "TODO"),
-        Column("snps", Role.COUNT, "TODO"),
-        Column("inflation", Role.ESTIMATE, "TODO"),
+        _MODULE,
+        _VIEW,
+        Column("snps", Role.COUNT, "The number of SNPs tested."),
+        Column("inflation", Role.ESTIMATE, "Lambda: the median chi-square over its null value."),
+    ),
+)
+ANCESTRY = TableSchema(
+    "ancestry",
+    "Each genotyped person's components of ancestry, if any were taken out.",
+    (Column("sample", Role.ID, "The person."),),
+    Column("ancestry component N", Role.MEASUREMENT, "The person's score on it, in SD."),
+)
+RELATIVES = TableSchema(
+    "relatives",
+    "Each pair of people whose genotypes show them to be second-degree relatives or closer.",
+    (
+        Column("sample", Role.ID, "One of the pair."),
+        Column("other", Role.ID, "The other."),
+        Column("kinship", Role.MEASUREMENT, "The kinship coefficient: about 0.25 for siblings."),
+        Column("degree", Role.NAME, "`second degree`, `first degree` or `same genome`."),
     ),
 )
 MANHATTAN = TableSchema(
     "manhattan",
-    "TODO",
+    "The points of the Manhattan plots: the strongest SNPs, and an even sample of the rest.",
     (
-        Column("chromosome", Role.NAME, "TODO"),
-        Column("order", Role.COUNT, "TODO"),
-        Column("p", Role.ESTIMATE, "TODO"),
-        Column("module", Role.NAME, "TODO"),
-        Column("view", Role.NAME, "TODO"),
+        _CHROMOSOME,
+        Column("order", Role.COUNT, "The SNP's place among those tested, from 0."),
+        Column("p", Role.ESTIMATE, "Its p-value against the module's rank-normal score."),
+        _MODULE,
+        _VIEW,
     ),
 )
 QQ = TableSchema(
     "qq",
-    "TODO",
+    "The points of the quantile-quantile plots.",
     (
-        Column("expected", Role.ESTIMATE, "TODO"),
-        Column("observed", Role.ESTIMATE, "TODO"),
-        Column("module", Role.NAME, "TODO"),
-        Column("view", Role.NAME, "TODO"),
-    ),
-)
-RELATIVES = TableSchema(
-    "relatives",
-    "TODO",
-    (
-        Column("sample", Role.ID, "TODO"),
-        Column("other", Role.ID, "TODO"),
-        Column("kinship", Role.ESTIMATE, "TODO"),
-        Column("degree", Role.NAME, "TODO"),
-    ),
-)
-VARIANTS = TableSchema(
-    "variants",
-    "TODO",
-    (
-        Column("module", Role.NAME, "TODO"),
-        Column("view", Role.NAME, "TODO"),
-        Column("feature", Role.NAME, "TODO"),
-        Column("chromosome", Role.NAME, "TODO"),
-        Column("position", Role.ESTIMATE, "TODO"),
-        Column("allele", Role.NAME, "TODO"),
-        Column("effect", Role.ESTIMATE, "TODO"),
-        Column("se", Role.ESTIMATE, "TODO"),
-        Column("p", Role.ESTIMATE, "TODO"),
-        Column("other_allele", Role.NAME, "TODO"),
-        Column("frequency", Role.ESTIMATE, "TODO"),
-        Column("role", Role.NAME, "TODO"),
-        Column("locus", Role.ESTIMATE, "TODO"),
-        Column("probability", Role.ESTIMATE, "TODO"),
-        Column("p_conditional", Role.ESTIMATE, "TODO"),
-        Column("gene", Role.NAME, "TODO"),
+        Column("expected", Role.ESTIMATE, "A quantile of the p-values under the null hypothesis."),
+        Column("observed", Role.ESTIMATE, "The same quantile of the scan's p-values."),
+        _MODULE,
+        _VIEW,
     ),
 )
 
-TABLES = (
-    ANCESTRY,
-    FEATURE_VARIANTS,
-    INFLATION,
-    MANHATTAN,
-    QQ,
-    RELATIVES,
-    VARIANTS,
-)
+TABLES = (VARIANTS, FEATURE_VARIANTS, INFLATION, ANCESTRY, RELATIVES, MANHATTAN, QQ)

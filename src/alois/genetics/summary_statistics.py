@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from alois.analyses.modules.scanning import ViewScan
 from alois.core.errors import InputError
+from alois.genetics.loci import Scanner
 
-_NUMBERED = {"X": "23", "XY": "23", "Y": "24", "MT": "25"}
+_CHROMOSOME_CODES = {"X": "23", "XY": "23", "Y": "24", "MT": "25"}
 
 
 def require_free(folder: Path, has_genotypes: bool) -> None:
+    """Refuse `--summary-statistics` if there is no scan, or if its folder is in use."""
     if not has_genotypes:
         raise InputError("--summary-statistics needs a view of genotypes, and no --preset paper.")
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
@@ -22,21 +23,21 @@ def require_free(folder: Path, has_genotypes: bool) -> None:
 
 
 def write_summary_statistics(
-    folder: Path, scans: Sequence[ViewScan], scores: np.ndarray, modules: list[str]
+    folder: Path, scanners: Sequence[Scanner], scores: np.ndarray, modules: list[str]
 ) -> None:
-    """A file `MODULE.tsv.gz` for each, written block by block."""
+    """Write a file `MODULE.tsv.gz` for each row of `scores`, block by block."""
     folder.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
         paths = [folder / f"{module}.tsv.gz" for module in modules]
         files = [stack.enter_context(pa.CompressedOutputStream(str(p), "gzip")) for p in paths]
         header = True
-        for scanner in (scan.scanner for scan in scans if modules):
+        for scanner in scanners if modules else ():
             scan = scanner.scan_of(scores.T, by_ranks=False)
             for block in scan.blocks():
                 snps, estimates = scanner.describe(block), scan.estimates(block)
                 for index, file in enumerate(files):
                     columns = {
-                        "chromosome": snps["chromosome"].replace(_NUMBERED),
+                        "chromosome": snps["chromosome"].replace(_CHROMOSOME_CODES),
                         "base_pair_location": snps["position"],
                         "effect_allele": snps["allele"],
                         "other_allele": snps["other_allele"],

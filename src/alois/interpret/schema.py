@@ -171,6 +171,12 @@ MODULES = TableSchema(
         Column("members", Role.COUNT, "TODO"),
         Column("flag", Role.NAME, "TODO"),
         Column("views", Role.NAME, "TODO"),
+        Column(
+            "origin",
+            Role.NAME,
+            "`factor` for a module of the factor model, or `scan` for a locus that the scan of "
+            "single features added. Signatures have no such column.",
+        ),
         Column("escape_rate", Role.ESTIMATE, "TODO"),
         Column("disentangledness", Role.ESTIMATE, "TODO"),
         Column("p_in_sample", Role.ESTIMATE, "TODO"),

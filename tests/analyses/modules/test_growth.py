@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import alois
-from alois.analyses.modules.significance import MOST_FOLDS, HeldOutView, across_views, view_folds
+from alois.analyses.modules.significance import MAX_FOLDS, HeldOutView, across_views, view_folds
 from alois.genetics.hardy_weinberg import hardy_weinberg_p
 from alois.io.genotypes.checks import checks_of_calls
 from alois.io.options import ReadingOptions
@@ -26,7 +26,7 @@ def test_folds_are_few_and_part_the_two_views_of_a_module(views, seed):
     weight = np.zeros((len(pairs) + 1, views))
     np.put_along_axis(weight[1:], pairs, 1, axis=1)
     folds = view_folds(weight)
-    assert len(folds) <= MOST_FOLDS
+    assert len(folds) <= MAX_FOLDS
     assert sorted(view for fold in folds for view in fold) == list(range(views))
     assert not any(set(pair) <= set(fold) for pair in pairs for fold in folds)
 

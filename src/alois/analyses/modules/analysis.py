@@ -8,22 +8,26 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from alois.analyses.modules import record, tables
-from alois.analyses.modules.fitting import Found, fit_and_test, fit_some
+from alois.analyses.modules import record
+from alois.analyses.modules.fitting import FactorModules, fit_and_test, refit
 from alois.analyses.modules.flags import flag_modules
+from alois.analyses.modules.genetic_design import GeneticDesign, plan_genetics
 from alois.analyses.modules.genetic_tables import add_genetics, name_genes, with_listed_snps
-from alois.analyses.modules.imputers import fit_imputers
+from alois.analyses.modules.imputation import fit_imputers
+from alois.analyses.modules.module_list import ModuleList, list_modules
 from alois.analyses.modules.nmf.factorised import Factorised
 from alois.analyses.modules.options import ModulesOptions
-from alois.analyses.modules.own_graphs import place_graphs
-from alois.analyses.modules.paper import experiments
+from alois.analyses.modules.paper.experiments import add_experiments
 from alois.analyses.modules.paper.penalty_search import search_penalties
-from alois.analyses.modules.preparation import PreparedView, prepare_views
+from alois.analyses.modules.preparation import PreparedView, feature_names, prepare_views
 from alois.analyses.modules.priors import build_model
-from alois.analyses.modules.saved_model import SavedModel, SavedView
-from alois.analyses.modules.scanning import scan_modules, trait_scores
+from alois.analyses.modules.saved_model import FactorModel, SavedModel, SavedView
+from alois.analyses.modules.scanning import scan_genotypes
+from alois.analyses.modules.schema import PENALTY_SEARCH
 from alois.analyses.modules.scoring import score_tables
-from alois.analyses.modules.significance import in_sample
+from alois.analyses.modules.significance import in_sample_test
+from alois.analyses.modules.tables import fit_tables, module_tables
+from alois.analyses.modules.user_graphs import place_graphs
 from alois.core.data.annotations import Annotations
 from alois.core.data.genotypes import SnpSource
 from alois.core.data.views import Cohort
@@ -33,11 +37,13 @@ from alois.core.parallel.runner import Runner
 from alois.core.result import ResultData
 from alois.design.study_design import make_design
 from alois.design.subjects import find_clusters, joined
-from alois.genetics.design import GeneticDesign, plan_genetics, widened, with_idle_views
+from alois.genetics.scan_modules import ScanModel
+from alois.genetics.schema import VARIANTS
+from alois.genetics.stage import ScanResult
 from alois.genetics.summary_statistics import require_free, write_summary_statistics
 from alois.interpret.interpreter import Interpreter
+from alois.interpret.schema import MODULES
 from alois.sparse_fa.module_model import ModuleModel
-from alois.stats.matching import match_components
 from alois.stats.significance import ALPHA
 
 
@@ -50,70 +56,53 @@ def find_modules(
     ledger: Ledger,
     runner: Runner,
 ) -> ResultData:
-    # With genotypes it is made again after the scan, to know the SNPs that the scan adds.
+    """Fit the factor model, scan the genotypes, join the two in tables, and interpret those."""
+    # It refuses unsuitable annotations before the fit. Its notes wait for any SNPs the scan adds.
     interpreter = Interpreter(cohort, annotations, options, Ledger() if snps else ledger)
     design = plan_genetics(cohort, snps, options, ledger, runner)
-    cohort, idle = design.cohort, design.scanned_alone
+    cohort, views = design.cohort, _scale_views(design, options, ledger, runner)
+    fitted = [view for view in views if view.is_fitted]
+    graphs = place_graphs(edges, fitted, interpreter.genes, ledger)
+    model = build_model(fitted, graphs, options, runner)
+    model = replace(model, clusters=_clusters(design, options, ledger))
+    adjusted = sorted({c.name for view in views for c in view.covariates} & set(cohort.samples))
+    study = make_design(cohort.samples, options, ledger, clusters=model.clusters, adjusted=adjusted)
+
+    result = _fit_and_scan(model, views, design, options, ledger, runner)
+
+    scaled = Cohort({view.name: view.as_view(cohort.people) for view in views}, cohort.samples)
+    if snps:
+        variants = result.get(VARIANTS)
+        cohort, scaled = (with_listed_snps(part, design, variants) for part in (cohort, scaled))
+        interpreter = Interpreter(cohort, annotations, options, ledger)
+        name_genes(variants, {name: interpreter.genes(name) for name in snps})
+    interpreter.interpret(
+        result,
+        study,
+        runner,
+        seed=options.seed,
+        refit=partial(refit, model, feature_names(fitted), options),
+        cohort=scaled,
+        adjusted_degrees=max(view.panel.design_columns for view in views) - 1,
+    )
+    return result
+
+
+def _scale_views(
+    design: GeneticDesign, options: ModulesOptions, ledger: Ledger, runner: Runner
+) -> list[PreparedView]:
+    """The scaled views, once the options are known to suit them."""
     if options.summary_statistics:
         require_free(Path(options.summary_statistics), design.genetics is not None)
     with runner.step("Scaling"):
-        views = prepare_views(cohort, options, ledger, design.ancestry)
-    fitted = [view for view in views if view.name not in idle]
-    _check_rank(options.given_rank, views)
-    genes = {view.name: interpreter.genes(view.name) for view in views}
-    model = build_model(fitted, place_graphs(edges, fitted, genes, ledger), options, runner)
-    untuned = model = replace(model, clusters=_clusters(design, options, ledger))
-    adjusted = sorted({c.name for view in views for c in view.covariates} & set(cohort.samples))
-    roles = make_design(cohort.samples, options, ledger, clusters=model.clusters, adjusted=adjusted)
-    result = ResultData("modules", settings={"restarts": options.restarts or model.usual_restarts})
-    if isinstance(model, Factorised) and options.search != "none":
-        best, result.tables["penalty_search"] = search_penalties(model, options, runner)
-        model = replace(model, penalties=best)
-    found = fit_and_test(model, untuned, [view.design for view in fitted], options, runner)
-    record.fit(model, found, fitted, options, ledger)
-    of_fitted, found = found.fit, with_idle_views(found, views, idle) if idle else found
-    found, scans = scan_modules(found, views, design, runner)
-    record.scans(scans, ledger)
-    imputers = fit_imputers(model.panels, (options.seed, 12), runner) if options.impute else ()
-    names = [f"M{number}" for number in range(1, len(found.fit.scores) + 1)]
-    saved = SavedModel(
-        names,
-        [SavedView.of(view) for view in views],
-        found.fit.loadings,
-        found.projection,
-        model.penalties.ridge if isinstance(model, Factorised) else 0.0,
-        [widened(imputer, views, idle) for imputer in imputers],
-    )
-    saved.save_in(result)
-    _describe(result, found, saved, model, views, design, options)
-    add_genetics(result, design, scans)
-    if options.summary_statistics and scans:
-        with runner.step("Writing summary statistics"):
-            scores = trait_scores(found, views)[: len(names)]
-            write_summary_statistics(Path(options.summary_statistics), scans, scores, names)
-    if isinstance(model, Factorised) and len(of_fitted.scores):
-        features = tables.feature_names(fitted)
-        own = [names[row] for row in match_components(of_fitted.scores, found.fit.scores)[0]]
-        result.tables |= experiments.of_the_fit(model, of_fitted, features, own, options, runner)
-    record.additions(result, ledger)
-    scaled = Cohort({view.name: view.as_view(cohort.people) for view in views}, cohort.samples)
-    if snps:
-        listed = result.tables.get("variants", pd.DataFrame(columns=["view", "feature"]))
-        cohort, scaled = (with_listed_snps(part, design, listed) for part in (cohort, scaled))
-        interpreter = Interpreter(cohort, annotations, options, ledger)
-        name_genes(listed, {name: interpreter.genes(name) for name in snps})
-    taken = max(view.panel.design_columns for view in views) - 1
-    refit = partial(fit_some, untuned, tables.feature_names(fitted), options)
-    interpreter.interpret(
-        result,
-        roles,
-        runner,
-        seed=options.seed,
-        refit=refit,
-        cohort=scaled,
-        adjusted_degrees=taken,
-    )
-    return result
+        views = prepare_views(design.cohort, options, ledger, design.ancestry)
+    sizes = {"people": len(views[0].design), "features": sum(len(view.features) for view in views)}
+    for what, size in sizes.items():
+        if (rank := options.given_rank) and rank > size:
+            raise InputError(
+                f"--rank {rank} is above the number of {what} ({size}). Lower it, or use auto."
+            )
+    return [replace(view, is_fitted=view.name not in design.scanned_alone) for view in views]
 
 
 def _clusters(design: GeneticDesign, options: ModulesOptions, ledger: Ledger) -> np.ndarray | None:
@@ -123,47 +112,94 @@ def _clusters(design: GeneticDesign, options: ModulesOptions, ledger: Ledger) ->
     return joined(known) if known else None
 
 
-def _check_rank(rank: int | None, views: Sequence[PreparedView]) -> None:
-    sizes = {"people": len(views[0].design), "features": sum(len(view.features) for view in views)}
-    for what, size in sizes.items():
-        if rank and rank > size:
-            raise InputError(
-                f"--rank {rank} is above the number of {what} ({size}). Lower it, or use auto."
-            )
-
-
-def _describe(
-    result: ResultData,
-    found: Found,
-    saved: SavedModel,
-    model: ModuleModel,
+def _fit_and_scan(
+    untuned: ModuleModel,
     views: Sequence[PreparedView],
     design: GeneticDesign,
     options: ModulesOptions,
-) -> None:
-    samples = design.cohort.samples
-    fit, test, names, features = found.fit, found.test, saved.modules, tables.feature_names(views)
-    flags = flag_modules(found, views, samples, design.ancestry, [*options.outcome, *options.order])
-    modules = tables.modules_table(found, names, views, flags)
+    ledger: Ledger,
+    runner: Runner,
+) -> ResultData:
+    """The result before its interpretation: the saved model, its tables and the experiments."""
+    model, fitted = untuned, [view for view in views if view.is_fitted]
+    result = ResultData("modules", settings={"restarts": options.restarts or model.usual_restarts})
+    if isinstance(model, Factorised) and options.search != "none":
+        penalties, result[PENALTY_SEARCH] = search_penalties(model, options, runner)
+        model = replace(model, penalties=penalties)
+    factors = fit_and_test(model, untuned, [view.design for view in fitted], options, runner)
+    record.fit_steps(model, factors, fitted, options, ledger)
+    scan = scan_genotypes(factors, views, design, runner)
+    record.scan_steps(scan.views, ledger)
+    modules = list_modules(factors, scan, views)
+
+    saved = _saved_model(model, factors, scan, modules, views)
+    if options.impute:
+        saved = replace(saved, imputers=fit_imputers(model.panels, (options.seed, 12), runner))
+    saved.save_in(result)
+
+    samples, outcomes = design.cohort.samples, [*options.outcome, *options.order]
+    flags = flag_modules(modules, views, samples, design.ancestry, outcomes)
+    result.tables = (
+        module_tables(modules, views, flags)
+        | score_tables(saved, {view.name: view.panel for view in views}, samples.index)
+        | fit_tables(modules, factors, views, options)
+        | result.tables
+    )
+    result.summary = _summary(model, factors, modules, views, samples)
+    add_genetics(result, design, scan.views, modules)
+
+    if options.summary_statistics and scan.views:
+        with runner.step("Writing summary statistics"):
+            _write_statistics(Path(options.summary_statistics), saved, scan, views)
     if options.preset == "paper":
-        modules[["mean_correlation", "p_in_sample"]] = in_sample(model, fit, options.seed)
-    sweeps = np.arange(1, len(fit.objectives) + 1)
-    result.tables = {
-        "modules": modules,
-        "members": tables.members_table(features, fit, names, found.frequency),
-        "loadings": tables.loadings_table(features, fit, names),
-        **score_tables(saved, {view.name: view.panel for view in views}, samples.index),
-        "view_tests": tables.view_tests_table(test, names, views),
-        "convergence": pd.DataFrame({"sweep": sweeps, "objective": fit.objectives}),
-        **({} if found.spectrum is None or options.given_rank else {"rank": found.spectrum}),
-        **result.tables,
-    }
-    result.summary = {
+        statistics = in_sample_test(model, modules.members, options.seed)
+        result[MODULES][["mean_correlation", "p_in_sample"]] = statistics
+    if isinstance(model, Factorised) and (names := modules.factor_names):
+        add_experiments(result, model, factors.fit, feature_names(fitted), names, options, runner)
+    record.table_steps(result, ledger)
+    return result
+
+
+def _saved_model(
+    model: ModuleModel,
+    factors: FactorModules,
+    scan: ScanResult,
+    modules: ModuleList,
+    views: Sequence[PreparedView],
+) -> SavedModel:
+    ridge = model.penalties.ridge if isinstance(model, Factorised) else 0.0
+    return SavedModel(
+        modules.names,
+        modules.source_row,
+        [SavedView.of(view) for view in views],
+        FactorModel(factors.fit.loadings, factors.projection, ridge),
+        ScanModel.of(scan.modules, factors.rank, sum(model.sizes)),
+    )
+
+
+def _write_statistics(
+    folder: Path, saved: SavedModel, scan: ScanResult, views: Sequence[PreparedView]
+) -> None:
+    """Write every SNP's test against each module's score from the views that are not genotypes."""
+    traits = {view.name: view.panel for view in views if not view.is_genotype}
+    scores = saved.project(saved.equations(), traits)[: len(saved.modules)]
+    write_summary_statistics(folder, [view.scanner for view in scan.views], scores, saved.modules)
+
+
+def _summary(
+    model: ModuleModel,
+    factors: FactorModules,
+    modules: ModuleList,
+    views: Sequence[PreparedView],
+    samples: pd.DataFrame,
+) -> dict[str, object]:
+    unlisted = factors.rank - len(factors.stable)
+    return {
         "people": model.people,
-        "rank": len(names),
-        "factors": len(found.projection.prior) if found.projection else len(names),
-        "shared_structure": (test.q < ALPHA).any(),
-        "converged": fit.converged,
+        "rank": len(modules.names),
+        "factors": len(modules.names) + unlisted,
+        "shared_structure": (modules.test.q < ALPHA).any(),
+        "converged": factors.fit.converged,
         "penalties": asdict(model.penalties) if isinstance(model, Factorised) else {},
         "adjusted": {
             view.name: [c.name for c in view.covariates if c.name in samples] for view in views

@@ -1,71 +1,87 @@
 """How much of each view the modules account for."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from alois.analyses.modules.schema import RECONSTRUCTED_CELLS, RECONSTRUCTION
+from alois.interpret.schema import VARIANCE
 from alois.prepare.scaled_view import Panel
 
 SHOWN_CELLS = 1000  # of each view, for the scatter plot
-BLOCK_CELLS = 2_000_000
+BLOCK_CELLS = 2_000_000  # held at once, which bounds the memory
+
+
+class _Sums(NamedTuple):
+    """Sums over the observed cells x and their fitted values y."""
+
+    n: float
+    x: float
+    y: float
+    xx: float
+    yy: float
+    xy: float
+    absolute_error: float
+    minimum: float  # of each cell's feature; the paper's relative error is for non-negative data
+    total_squares: float  # around each feature's mean
 
 
 def quality_tables(
-    panels: dict[str, Panel],
-    loadings: Sequence[np.ndarray],
+    panels: Mapping[str, Panel],
+    loadings: Mapping[str, np.ndarray],
+    intercepts: Mapping[str, np.ndarray],
     scores: np.ndarray,
     names: Sequence[str],
-    intercepts: Sequence[np.ndarray],
 ) -> dict[str, pd.DataFrame]:
-    """`variance` by view and module, `reconstruction` by view, and a sample of cells.
+    """The tables `variance`, `reconstruction` and `reconstructed_cells`.
 
     A view is modelled as its intercept plus scores times loadings, on the scale of its panel.
     """
-    variance, whole, cells = [], [], []
-    for (view, panel), own, level in zip(panels.items(), loadings, intercepts, strict=True):
-        # The intercept rides along as a last module, whose score is 1.
-        used, weights = np.pad(scores, ((0, 1), (0, 0)), constant_values=1), np.vstack([own, level])
+    # The intercept is treated as a last module, whose score is 1.
+    scores = np.pad(scores, ((0, 1), (0, 0)), constant_values=1)
+    variance, reconstruction, cells = [], [], []
+    for view, panel in panels.items():
+        weights = np.vstack([loadings[view], intercepts[view]])
         width = max(1, BLOCK_CELLS // len(panel.values))
         blocks = [slice(start, start + width) for start in range(0, weights.shape[1], width)]
-        sums = [
-            _sums(panel.values[:, b], ~panel.missing[:, b], used, weights[:, b]) for b in blocks
+        parts = [
+            _sums(panel.values[:, b], ~panel.missing[:, b], scores, weights[:, b]) for b in blocks
         ]
-        count, x, y, xx, yy, xy, gap, floor, total, *alone, _ = np.sum(sums, axis=0)
-        total = total or np.nan  # a single person has no variance to explain
-        variance += [(name, view, share / total) for name, share in zip(names, alone, strict=True)]
-        spread = np.sqrt(max((xx - x * x / count) * (yy - y * y / count), 0))
-        correlation = (xy - x * y / count) / spread if spread else np.nan
-        whole.append(
-            (view, 1 - (xx - 2 * xy + yy) / total, correlation, gap / (x - floor or np.nan))
-        )
-        cells.append(_some_cells(panel, used, weights).assign(view=view))
+        overall, explained = np.split(np.sum(parts, axis=0), [len(_Sums._fields)])
+        s = _Sums(*overall)
+        total = s.total_squares or np.nan  # a single person has no variance to explain
+        variance += [(n, view, part / total) for n, part in zip(names, explained[:-1], strict=True)]
+        scale = np.sqrt(max((s.xx - s.x * s.x / s.n) * (s.yy - s.y * s.y / s.n), 0))
+        r = (s.xy - s.x * s.y / s.n) / scale if scale else np.nan
+        r2 = 1 - (s.xx - 2 * s.xy + s.yy) / total
+        reconstruction.append((view, r2, r, s.absolute_error / (s.x - s.minimum or np.nan)))
+        cells.append(_sampled_cells(panel, scores, weights).assign(view=view))
     return {
-        "variance": pd.DataFrame(variance, columns=["module", "view", "explained"]),
-        "reconstruction": pd.DataFrame(
-            whole, columns=["view", "explained", "pooled_correlation", "relative_error"]
-        ),
-        "reconstructed_cells": pd.concat(cells)[["view", "observed", "fitted"]],
+        VARIANCE.name: pd.DataFrame(variance, columns=["module", "view", "explained"]),
+        RECONSTRUCTION.name: RECONSTRUCTION.from_rows(reconstruction),
+        RECONSTRUCTED_CELLS.name: pd.concat(cells)[RECONSTRUCTED_CELLS.column_names],
     }
 
 
 def _sums(
     values: np.ndarray, observed: np.ndarray, scores: np.ndarray, loadings: np.ndarray
 ) -> list[float]:
-    seen = observed.astype(np.float32)
-    counts = np.maximum(seen.sum(axis=0), 1)
-    fitted = scores.T @ loadings * seen
-    centred = (values - values.sum(axis=0) / counts) * seen
-    # Each module alone, with its score centred among the people who have each feature.
-    energy = scores**2 @ seen - (scores @ seen) ** 2 / counts
-    alone = (loadings * (2 * scores @ centred - loadings * energy)).sum(axis=1, dtype=float)
-    terms = seen, values, fitted, values**2, fitted**2, values * fitted, np.abs(values - fitted)
-    # The paper's relative error divides by the mean of non-negative data, hence the floor.
-    floor = values.min(axis=0) * counts
-    return [*(term.sum(dtype=float) for term in (*terms, floor, centred**2)), *alone]
+    """The fields of `_Sums`, and then the sum of squares that each module alone explains."""
+    mask = observed.astype(np.float32)
+    counts = np.maximum(mask.sum(axis=0), 1)
+    fitted = scores.T @ loadings * mask
+    centred = (values - values.sum(axis=0) / counts) * mask
+    # Each score is centred among the people who have each feature.
+    score_squares = scores**2 @ mask - (scores @ mask) ** 2 / counts
+    explained = loadings * (2 * scores @ centred - loadings * score_squares)
+    terms = mask, values, fitted, values**2, fitted**2, values * fitted, np.abs(values - fitted)
+    sums = [term.sum(dtype=float) for term in (*terms, values.min(axis=0) * counts, centred**2)]
+    return [*sums, *explained.sum(axis=1, dtype=float)]
 
 
-def _some_cells(panel: Panel, scores: np.ndarray, loadings: np.ndarray) -> pd.DataFrame:
+def _sampled_cells(panel: Panel, scores: np.ndarray, loadings: np.ndarray) -> pd.DataFrame:
     size = panel.values.size
     drawn = np.random.default_rng(0).choice(size, min(size, SHOWN_CELLS), replace=False)
     rows, columns = np.divmod(drawn[~panel.missing.flat[drawn]], panel.values.shape[1])

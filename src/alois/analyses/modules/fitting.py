@@ -1,4 +1,8 @@
-"""Fit, choose which factors are modules, and gather the evidence for each."""
+"""Fit the factor model, choose which factors are modules, and test each across the views.
+
+`fit_and_test` and `refit` are the only places where the analysis runs a model on the fitted views.
+What follows them reads a `FactorModules`, and never changes it.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,12 +22,15 @@ from alois.core.parallel.runner import Runner
 from alois.sparse_fa.module_model import ModuleFit, ModuleModel
 from alois.sparse_fa.sampler.chain import standardised
 from alois.sparse_fa.sampler.projection import Projection
-from alois.stats.significance import ALPHA
 
 
 @dataclass(frozen=True)
-class Found:
-    """The modules, findings first. `projection` also holds the factors that are not listed."""
+class FactorModules:
+    """The factors that are listed as modules, the significant ones first, and their evidence.
+
+    `projection` scores people on these and then on the unlisted factors. It is None where scores
+    are non-negative least squares. The other fields are as in `Discovery`.
+    """
 
     fit: ModuleFit
     projection: Projection | None
@@ -33,20 +40,10 @@ class Found:
     test: CrossViewTest
     spectrum: pd.DataFrame | None
 
-    def arranged(self, order: np.ndarray) -> "Found":
-        """The same modules in another order."""
-        rows = np.append(
-            order, np.arange(len(order), len(self.projection.prior if self.projection else ()))
-        )
-        return Found(
-            self.fit.arranged(order),
-            self.projection and self.projection.arranged(rows, np.ones(len(rows))),
-            self.stability[order],
-            self.stable[order],
-            self.frequency[order],
-            CrossViewTest(*(part[order] for part in self.test)),
-            self.spectrum,
-        )
+    @property
+    def rank(self) -> int:
+        """The number of fitted factors, listed or not."""
+        return len(self.projection.prior if self.projection else self.fit.scores)
 
 
 def fit_and_test(
@@ -55,29 +52,38 @@ def fit_and_test(
     designs: list[np.ndarray],
     options: ModulesOptions,
     runner: Runner,
-) -> Found:
-    """A search of penalties saw every view, so the test uses the `untuned` model."""
+) -> FactorModules:
+    """Fit `model`, and test with `untuned`, since a search of penalties has seen every view."""
     rank, seed = options.given_rank, options.seed
-    found = model.discover(rank, options.restarts or model.usual_restarts, (seed,), runner)
-    rows = found.by_size(None if rank or options.preset == "paper" else found.listed, model.views)
-    held: Sequence[HeldOutView | None] = [None] * len(designs)
-    fit, stable = found.fit.arranged(rows), found.stable[rows]
+    discovery = model.discover(rank, options.restarts or model.usual_restarts, (seed,), runner)
+    listed = None if rank or options.preset == "paper" else discovery.listed
+    rows = discovery.by_size(listed, model.views)
+    fit = discovery.fit.arranged(rows)
+    held_out: Sequence[HeldOutView | None] = [None] * len(designs)
     if len(rows):
-        held = hold_out_views(untuned, fit, designs, rank, options.permutations, seed, runner)
-    test = across_views(held, fit, stable, model.views)
-    evidence = found.stability[rows], stable, found.frequency[rows], test, found.spectrum
-    findings_first = np.argsort(~(test.q < ALPHA), kind="stable")
-    return Found(fit, found.projection_led_by(rows), *evidence).arranged(findings_first)
+        held_out = hold_out_views(untuned, fit, designs, rank, options.permutations, seed, runner)
+    test = across_views(held_out, fit, discovery.stable[rows], model.views)
+    order = test.significant_first()
+    rows = rows[order]
+    return FactorModules(
+        fit.arranged(order),
+        discovery.projection_led_by(rows),
+        discovery.stability[rows],
+        discovery.stable[rows],
+        discovery.frequency[rows],
+        test.arranged(order),
+        discovery.spectrum,
+    )
 
 
-def fit_some(
+def refit(
     model: ModuleModel, features: pd.DataFrame, options: ModulesOptions, rows: np.ndarray
 ) -> tuple[np.ndarray, pd.DataFrame]:
-    """The scores and loadings of a quick fit that knows nothing of the other people."""
-    some = model.of_people(rows)
-    if isinstance(some, Factorised):
-        some = some.with_graphs()
+    """The scores and loadings of a quick fit to the people in `rows` alone."""
+    model = model.of_people(rows)
+    if isinstance(model, Factorised):
+        model = model.with_graphs()
     rank = options.given_rank and min(options.given_rank, len(rows))
-    scores = standardised(some.quick_scores(rank, (options.seed, 13)))
-    loadings = np.hstack([panel.slopes(scores) for panel in some.panels])
+    scores = standardised(model.quick_scores(rank, (options.seed, 13)))
+    loadings = np.hstack([panel.slopes(scores) for panel in model.panels])
     return scores, pd.DataFrame(loadings.T, pd.MultiIndex.from_frame(features))

@@ -6,81 +6,92 @@ import numpy as np
 import pandas as pd
 from scipy import spatial
 
-from alois.analyses.modules.fitting import Found
+from alois.analyses.modules.module_list import ModuleList
 from alois.analyses.modules.preparation import PreparedView
 from alois.core.data.headings import describes_disease
 from alois.core.data.views import view_slices
 from alois.design.covariates import classify, is_groups
+from alois.interpret.flags import Flag, Flagged
 from alois.stats.correlation import unit_columns
 from alois.stats.significance import ALPHA
 
-MOSTLY = 0.8  # of a module's squared loadings
-COVARIATE_SHARE = 0.6  # of a score's variance
-COVARIATE_STEP = 0.2  # what each of several covariates must add to that
-FEW_PEOPLE = 3
-NEIGHBOURS, MOST_NEIGHBOURED = 15, 5000  # people
-LINKED = 0.3  # correlation with the leading SNP
-LONGEST_BLOCK = 200  # SNPs
+DOMINANT_SHARE = 0.8  # of a sum of squares: a view, block or few people with more are the module
+COVARIATE_R2 = 0.6  # adjusted; covariates that explain more leave little else in the score
+COVARIATE_R2_GAIN = 0.2  # what each of several covariates must add, so that few are named
+FEW_PEOPLE = 3  # as many as a swap or one family could account for
+ANCESTRY_NEIGHBOURS = 15  # enough to average out the noise of their scores
+MAX_ANCESTRY_PEOPLE = 5000  # bounds the time of the search for neighbours
+MIN_ANCESTRY_R, MIN_ANCESTRY_Z = 0.2, 5  # an effect of some size, and far beyond chance
+LD_BLOCK_R = 0.3  # with the SNP of the largest loading: r squared of about 0.1, as in clumping
+MAX_BLOCK_SNPS = 200  # more SNPs in linkage are population structure, and no block
 
 
 def flag_modules(
-    found: Found,
+    modules: ModuleList,
     views: Sequence[PreparedView],
     samples: pd.DataFrame,
     ancestry: pd.DataFrame,
     outcomes: Collection[str],
-) -> list[str]:
-    """To follow an outcome, or the disease, is a finding. To follow any other column is a doubt."""
-    fit, significant = found.fit, found.test.q < ALPHA
-    columns = view_slices([len(view.features) for view in views])
-    sought = [name for name in samples if name in outcomes or describes_disease(name)]
-    covariates = _covariate_columns(samples.drop(columns=sought))
-    has_locus = found.test.tied[:, [view.is_genotype for view in views]].any(axis=1)
-    flags, of_ancestry = [], _follow_ancestry(fit.scores, ancestry) & significant & ~has_locus
-    for module, loadings in enumerate(fit.loadings):
-        if not (members := fit.members[module]).any():
-            flags.append("no members" if found.stable[module] else "no signal")
-            continue
-        doubts = ["unstable"] * (not found.stable[module])
-        doubts += ["few people"] * _is_a_few_people(fit.scores[module])
-        energy = np.square(loadings * members, dtype=float)
-        by_view = np.array([energy[part].sum() for part in columns])
+) -> list[list[Flagged]]:
+    """Each module's flags. To follow an outcome or the disease raises none, unlike a covariate."""
+    significant = modules.test.q < ALPHA
+    slices = view_slices([len(view.features) for view in views])
+    of_interest = [name for name in samples if name in outcomes or describes_disease(name)]
+    covariates = _covariate_columns(samples.drop(columns=of_interest))
+    has_locus = modules.test.tied[:, [view.is_genotype for view in views]].any(axis=1)
+    is_ancestry = _follows_ancestry(modules.scores, ancestry) & significant & ~has_locus
+
+    def flags_of(module: int) -> list[Flagged]:
+        score, members = modules.scores[module], modules.members[module]
+        if not members.any():
+            return [Flagged(Flag.NO_MEMBERS if modules.stable[module] else Flag.NO_SIGNAL)]
+        flags = [] if modules.stable[module] else [Flagged(Flag.UNSTABLE)]
+        if _rests_on_few_people(score):
+            flags.append(Flagged(Flag.FEW_PEOPLE))
+        flags += [Flagged(Flag.COVARIATE, name) for name in _forward_selection(score, covariates)]
+        if is_ancestry[module]:
+            flags.append(Flagged(Flag.COVARIATE, "ancestry"))
+        squares = np.square(modules.loadings[module] * members, dtype=float)
+        by_view = np.array([squares[columns].sum() for columns in slices])
         main = int(by_view.argmax())
-        explaining = _explaining(fit.scores[module], covariates)
-        explaining += ["ancestry"] * bool(of_ancestry[module])
-        doubts += [f"covariate: {name}" for name in explaining]
-        if by_view[main] > MOSTLY * by_view.sum():
-            if views[main].is_genotype and _is_one_block(views[main], energy[columns[main]]):
-                doubts.append("one LD block")
+        if by_view[main] > DOMINANT_SHARE * by_view.sum():
+            if views[main].is_genotype and _is_one_block(views[main], squares[slices[main]]):
+                flags.append(Flagged(Flag.ONE_LD_BLOCK))
             if len(views) > 1 and not significant[module]:
-                doubts.append(f"one view: {views[main].name}")
-        flags.append("; ".join(doubts))
-    return flags
+                flags.append(Flagged(Flag.ONE_VIEW, views[main].name))
+        return flags
+
+    return [flags_of(module) for module in range(len(significant))]
 
 
-def _is_a_few_people(score: np.ndarray) -> bool:
+def _rests_on_few_people(score: np.ndarray) -> bool:
+    if len(score) < 10 * FEW_PEOPLE:
+        return False
     squares = np.sort(np.square(score - np.median(score)))
-    return len(score) >= 10 * FEW_PEOPLE and bool(
-        squares[-FEW_PEOPLE:].sum() > MOSTLY * squares.sum()
-    )
+    return bool(squares[-FEW_PEOPLE:].sum() > DOMINANT_SHARE * squares.sum())
 
 
-def _follow_ancestry(scores: np.ndarray, ancestry: pd.DataFrame) -> np.ndarray:
-    """Populations differ in ways that are not linear in the components, but neighbours show it."""
+def _follows_ancestry(scores: np.ndarray, ancestry: pd.DataFrame) -> np.ndarray:
+    """Whether each score correlates with its mean among a person's nearest neighbours in ancestry.
+
+    That shows differences between populations that are not linear in the components.
+    """
     if ancestry.empty or not len(scores):
         return np.zeros(len(scores), bool)
-    genotyped = np.flatnonzero(ancestry.any(axis=1))[:MOST_NEIGHBOURED]
-    places, own = ancestry.to_numpy()[genotyped], scores[:, genotyped]
-    nearest = spatial.KDTree(places).query(places, min(NEIGHBOURS + 1, len(places)))[1][:, 1:]
-    r = np.vecdot(unit_columns(own.T).T, unit_columns(own[:, nearest].mean(axis=2).T).T)
-    return r > max(0.2, 5 / len(places) ** 0.5)
+    genotyped = np.flatnonzero(ancestry.any(axis=1))[:MAX_ANCESTRY_PEOPLE]
+    points, scores = ancestry.to_numpy()[genotyped], scores[:, genotyped]
+    neighbours = spatial.KDTree(points).query(points, min(ANCESTRY_NEIGHBOURS + 1, len(points)))[1]
+    neighbour_means = scores[:, neighbours[:, 1:]].mean(axis=2)
+    r = np.vecdot(unit_columns(scores.T).T, unit_columns(neighbour_means.T).T)
+    return r > max(MIN_ANCESTRY_R, MIN_ANCESTRY_Z / len(points) ** 0.5)
 
 
-def _is_one_block(view: PreparedView, energy: np.ndarray) -> bool:
-    members = np.flatnonzero(energy)
+def _is_one_block(view: PreparedView, squared_loadings: np.ndarray) -> bool:
+    members = np.flatnonzero(squared_loadings)
     unit = unit_columns(view.panel.values[:, members])
-    linked = np.abs(unit.T @ unit[:, energy[members].argmax()]) >= LINKED
-    return linked.sum() <= LONGEST_BLOCK and energy[members[linked]].sum() > MOSTLY * energy.sum()
+    linked = np.abs(unit.T @ unit[:, squared_loadings[members].argmax()]) >= LD_BLOCK_R
+    in_block = squared_loadings[members[linked]].sum()
+    return linked.sum() <= MAX_BLOCK_SNPS and in_block > DOMINANT_SHARE * squared_loadings.sum()
 
 
 def _covariate_columns(samples: pd.DataFrame) -> dict[str, np.ndarray]:
@@ -93,23 +104,22 @@ def _covariate_columns(samples: pd.DataFrame) -> dict[str, np.ndarray]:
     return columns
 
 
-def _explaining(score: np.ndarray, covariates: dict[str, np.ndarray]) -> list[str]:
+def _forward_selection(score: np.ndarray, covariates: dict[str, np.ndarray]) -> list[str]:
     """The few covariates that account for a score, if any do. Age and site often come mixed."""
     centred = score - score.mean(dtype=float)
 
-    def explained(names: list[str]) -> float:
+    def adjusted_r2(names: list[str]) -> float:
         design = np.hstack([covariates[name] for name in names])
-        freedom = len(score) - design.shape[1] - 1
-        if freedom < max(5, len(score) / 2) or not centred.any():
+        degrees_of_freedom = len(score) - design.shape[1] - 1
+        if degrees_of_freedom < max(5, len(score) / 2) or not centred.any():
             return 0.0
-        left = centred - design @ np.linalg.lstsq(design, centred)[0]
-        return float(1 - left @ left / freedom / centred.var(ddof=1))
+        residuals = centred - design @ np.linalg.lstsq(design, centred)[0]
+        return float(1 - residuals @ residuals / degrees_of_freedom / centred.var(ddof=1))
 
-    chosen: list[str] = []
-    share = 0.0
-    while rest := {name: explained([*chosen, name]) for name in covariates if name not in chosen}:
-        best = max(rest, key=rest.__getitem__)
-        if rest[best] < share + COVARIATE_STEP:
+    chosen, r2 = list[str](), 0.0
+    while trials := {n: adjusted_r2([*chosen, n]) for n in covariates if n not in chosen}:
+        best = max(trials, key=trials.__getitem__)
+        if trials[best] < r2 + COVARIATE_R2_GAIN:
             break
-        chosen, share = [*chosen, best], rest[best]
-    return chosen if share >= COVARIATE_SHARE else []
+        chosen, r2 = [*chosen, best], trials[best]
+    return chosen if r2 >= COVARIATE_R2 else []

@@ -1,160 +1,87 @@
-"""The scan's tables, and its SNPs in the tables of members and loadings."""
+"""The scan's SNPs, joined to the modules' tables and to the cohort."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 
-from alois.analyses.modules.scanning import ViewScan
-from alois.core.data.genotypes import SnpSource
+from alois.analyses.modules.genetic_design import GeneticDesign
+from alois.analyses.modules.module_list import ModuleList
 from alois.core.data.views import Cohort
 from alois.core.result import ResultData
-from alois.genetics.design import GeneticDesign
-from alois.genetics.loci import COLUMNS, Scanned
+from alois.genetics.schema import SnpRole
+from alois.genetics.stage import ViewScan
+from alois.genetics.tables import add_people_tables, add_scan_tables
+from alois.interpret.schema import LOADINGS, MEMBERS, MODULES
 from alois.stats.significance import ALPHA
 
-PLOTTED_MODULES, BACKGROUND, QUANTILES = 6, 2000, 150
 _KEYS = ["view", "feature"]
 
 
-def add_genetics(result: ResultData, design: GeneticDesign, scans: Sequence[ViewScan]) -> None:
-    if (genetics := design.genetics) is None:
+def add_genetics(
+    result: ResultData, design: GeneticDesign, scans: Sequence[ViewScan], modules: ModuleList
+) -> None:
+    """Add the tables of the genetics stage, and make the SNPs of each module's loci its members."""
+    if design.genetics is None:
         return
-    genetics.save_in(result)
-    tables, sizes = result.tables, genetics.families.value_counts()
-    tables["relatives"] = genetics.relatives_table()
-    if design.ancestry.shape[1]:
-        genotyped = design.ancestry[design.ancestry.index.isin(genetics.people)]
-        tables["ancestry"] = genotyped.rename_axis("sample").reset_index()
-    result.summary["genetics"] = {
-        "ancestry_components": design.ancestry.shape[1],
-        "markers": len(genetics.ancestry.snps),
-        "related_people": sizes[sizes > 1].sum(),
-        "scanned_alone": design.scanned_alone,
-        "scans": [
-            {
-                "view": scan.scanner.view,
-                "snps": scan.scanner.snps,
-                "threshold": scan.threshold,
-                "feature_views": scan.feature_views,
-            }
-            for scan in scans
-        ],
-    }
-    if not scans:
-        return
-    tables["feature_variants"] = pd.concat([scan.feature_variants for scan in scans])
-    names = list(tables["modules"]["module"])
-    each = [(m, scan, one) for scan in scans for m, one in zip(names, scan.modules, strict=True)]
-    parts = [one.variants.assign(module=module) for module, _, one in each if len(one.variants)]
-    if not parts:
-        tables["variants"] = pd.DataFrame(columns=COLUMNS)
-        return
-    variants = pd.concat(parts)
-    findings = tables["modules"]["module"][tables["modules"]["q"] < ALPHA]
-    variants.loc[~variants["module"].isin(findings), "role"] = ""
-    # In a panel, the joint fit has already weighed each SNP against its neighbours.
-    listed = variants["view"].isin(design.scanned_alone) | (variants["role"] != "credible set")
-    _add_members(tables, variants[(variants["role"] != "") & listed])
-    tables["variants"] = variants[COLUMNS]
-    tables["inflation"] = pd.DataFrame(
-        [
-            (module, s.scanner.view, s.scanner.snps, one.inflation)
-            for module, s, one in each
-            if one.inflation
-        ],
-        columns=["module", "view", "snps", "inflation"],
-    )
-    plotted = sorted(
-        [entry for entry in each if entry[2].inflation], key=lambda entry: entry[2].least_p
-    )
-    plotted = [e for e in plotted if e[2].least_p < e[1].threshold][:PLOTTED_MODULES] or plotted[:1]
-    for name, points in [("manhattan", _manhattan), ("qq", _quantiles)] * bool(plotted):
-        tables[name] = pd.concat(
-            points(one, scan.scanner.genetics.sources[scan.scanner.view]).assign(
-                module=module, view=scan.scanner.view
-            )
-            for module, scan, one in plotted
-        )
+    design.genetics.save_in(result)
+    add_people_tables(result, design.genetics, design.ancestry)
+    result.summary["genetics"]["scanned_alone"] = design.scanned_alone
+    scans = [s._replace(modules=[s.modules[row] for row in modules.source_row]) for s in scans]
+    significant = list(compress(modules.names, modules.test.q < ALPHA))
+    snps = add_scan_tables(result, scans, modules.names, significant)
+    if len(snps):
+        # In a panel, the joint fit has already weighed each SNP against its neighbours.
+        is_member = snps["view"].isin(design.scanned_alone) | (snps["role"] != SnpRole.CREDIBLE_SET)
+        _add_members(result, snps[is_member])
+        _add_loadings(result, snps["view"][is_member])
 
 
 def with_listed_snps(cohort: Cohort, design: GeneticDesign, variants: pd.DataFrame) -> Cohort:
     """The cohort, with the counts of the listed SNPs that pruning kept out of its views."""
     views = dict(cohort.views)
     for name, source in design.genetics.sources.items() if design.genetics else ():
-        view = views[name]
-        absent = pd.Index(variants["feature"][variants["view"] == name]).difference(
-            view.values.columns
-        )
-        if len(which := np.flatnonzero(source.variants.index.isin(absent))):
-            added = source.variants.iloc[which]
-            counts = pd.DataFrame(source.counts(which, cohort.people), cohort.people, added.index)
+        view, listed = views[name], pd.Index(variants["feature"][variants["view"] == name])
+        absent = source.variants.index.isin(listed.difference(view.values.columns))
+        if len(snps := np.flatnonzero(absent)):
+            added = source.variants.iloc[snps]
+            counts = pd.DataFrame(source.counts(snps, cohort.people), cohort.people, added.index)
             features = pd.concat([view.features, added[view.features.columns]])
             views[name] = replace(view, values=view.values.join(counts), features=features)
     return Cohort(views, cohort.samples)
 
 
 def name_genes(variants: pd.DataFrame, genes: Mapping[str, pd.Series]) -> None:
-    """A SNP that no annotation places is its own gene, and gets none here."""
-    near = [genes[view].get(snp, snp) for view, snp in variants[_KEYS].to_numpy()]
-    variants["gene"] = [g * (g != snp) for g, snp in zip(near, variants["feature"], strict=True)]
+    """Add the column `gene`. It is empty for a SNP that no annotation places."""
+    pairs = [(snp, genes[view].get(snp, snp)) for view, snp in variants[_KEYS].to_numpy()]
+    variants["gene"] = ["" if gene == snp else gene for snp, gene in pairs]
 
 
-def _add_members(tables: dict[str, pd.DataFrame], snps: pd.DataFrame) -> None:
+def _add_members(result: ResultData, snps: pd.DataFrame) -> None:
+    """List the SNPs as members. A SNP's loading is its correlation with the module's score."""
     added = snps[["module", *_KEYS, "probability"]].assign(
         direction=np.where(snps["r"] < 0, "down", "up"), loading=snps["r"].astype(np.float32)
     )
-    parts = [part for part in (tables["members"], added) if len(part)] or [tables["members"]]
-    members = (
-        pd.concat(parts)
-        .drop_duplicates(["module", *_KEYS])
-        .reindex(columns=tables["members"].columns)
-    )
-    modules, views = tables["modules"]["module"], tables["loadings"]["view"].unique()
-    ranks = (
-        pd.Index(modules).get_indexer(members["module"]),
-        pd.Index(views).get_indexer(members["view"]),
-    )
-    tables["members"] = members = members.iloc[
-        np.lexsort((-members["loading"].abs(), *ranks[::-1]))
-    ]
-    tables["modules"]["members"] = (
-        members["module"].value_counts().reindex(modules, fill_value=0).to_numpy()
-    )
-    loadings = tables["loadings"].set_index(_KEYS)
-    sizes = members[members["view"].isin(snps["view"])].pivot(
-        index=_KEYS, columns="module", values="loading"
-    )
-    loadings = loadings.reindex(loadings.index.union(sizes.index, sort=False), fill_value=0)
-    loadings.update(sizes.astype(np.float32))
-    order = np.argsort(
-        pd.Index(views).get_indexer(loadings.index.get_level_values(0)), kind="stable"
-    )
-    tables["loadings"] = loadings.iloc[order].reset_index()
+    parts = [part for part in (result[MEMBERS], added) if len(part)] or [result[MEMBERS]]
+    members = pd.concat(parts).drop_duplicates(["module", *_KEYS])
+    members = members.reindex(columns=result[MEMBERS].columns)
+    modules = pd.Index(result[MODULES]["module"])
+    view_order = pd.Index(result[LOADINGS]["view"].unique()).get_indexer(members["view"])
+    keys = -members["loading"].abs(), view_order, modules.get_indexer(members["module"])
+    result[MEMBERS] = members.iloc[np.lexsort(keys)]
+    counts = members["module"].value_counts().reindex(modules, fill_value=0)
+    result[MODULES]["members"] = counts.to_numpy()
 
 
-def _manhattan(scanned: Scanned, source: SnpSource) -> pd.DataFrame:
-    """The leading SNPs, and an even sample of the rest."""
-    parts = (
-        scanned.candidates.nsmallest(BACKGROUND),
-        scanned.sample.iloc[:: 1 + len(scanned.sample) // BACKGROUND],
-    )
-    p = pd.concat(parts).groupby(level=0).min()
-    places = source.variants.iloc[p.index].reindex(columns=["chromosome", "position"])
-    columns = {
-        "chromosome": places["chromosome"].to_numpy(object),
-        "order": p.index,
-        "p": p.to_numpy(),
-    }
-    return pd.DataFrame(columns)
-
-
-def _quantiles(scanned: Scanned, source: SnpSource) -> pd.DataFrame:
-    """Exact in the tail, and from the sample elsewhere."""
-    snps, tail = len(source.variants), np.sort(scanned.candidates)
-    ranks = np.unique(np.geomspace(1, snps, QUANTILES).astype(int))
-    expected = (ranks - 0.5) / snps
-    observed = np.quantile(scanned.sample, expected)
-    observed[ranks <= len(tail)] = tail[ranks[ranks <= len(tail)] - 1]
-    return pd.DataFrame({"expected": expected, "observed": observed})
+def _add_loadings(result: ResultData, snp_views: pd.Series) -> None:
+    """Copy the loadings of these views' members to `loadings`, with new rows for pruned SNPs."""
+    members, loadings = result[MEMBERS], result[LOADINGS].set_index(_KEYS)
+    snps = members[members["view"].isin(snp_views)]
+    added = snps.pivot(index=_KEYS, columns="module", values="loading")
+    loadings = loadings.reindex(loadings.index.union(added.index, sort=False), fill_value=0)
+    loadings.update(added.astype(np.float32))
+    views = pd.Index(result[LOADINGS]["view"].unique())
+    view_order = views.get_indexer(loadings.index.get_level_values(0))
+    result[LOADINGS] = loadings.iloc[np.argsort(view_order, kind="stable")].reset_index()

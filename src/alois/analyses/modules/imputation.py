@@ -1,57 +1,90 @@
 """Missing cells and missing views, filled in the units in which they were read."""
 
+from collections.abc import Sequence
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
 from alois.analyses.modules.saved_model import SavedModel, SavedView
-from alois.analyses.modules.scoring import scaled_panels, view_design
-from alois.core.data.views import Cohort, view_slices
+from alois.analyses.modules.schema import IMPUTED_VIEW
+from alois.analyses.modules.scoring import scaled_panels
+from alois.core.data.views import Cohort
 from alois.core.errors import InputError
 from alois.core.ledger import Ledger
+from alois.core.parallel.runner import Runner
+from alois.design.covariate_design import design_matrix
 from alois.prepare.cohort import CohortPreparation
+from alois.prepare.scaled_view import Panel
+from alois.sparse_fa.module_model import Seed
+from alois.sparse_fa.sampler.chain import Chain
+from alois.sparse_fa.sampler.directions import balanced
+from alois.sparse_fa.sampler.projection import Projection
+from alois.sparse_fa.sampler.rotation import sparsest_rotation
+from alois.stats.subspace import leading_directions
+
+CHAINS = 6  # from different starts: the mean of their predictions beats that of any one
+MAX_FACTORS = 60  # bounds the time; prediction gains from every factor, stable or not
+WARM_UP_SWEEPS, AVERAGED_SWEEPS = 50, 30  # few, since the chains are averaged too
+
+
+def fit_imputers(panels: Sequence[Panel], seed: Seed, runner: Runner) -> list[Projection]:
+    """Sparse factor models of high rank, whose mean prediction is the imputation."""
+    people, features = len(panels[0].values), sum(panel.values.shape[1] for panel in panels)
+    rank = max(1, min(MAX_FACTORS, people // 2, features // 2))
+    basis = leading_directions(balanced(panels), rank, rough=True)[0].T
+    seeds = [(*seed, index) for index in range(CHAINS)]
+    return runner.map("Fitting the imputation", partial(_fit_imputer, panels, basis), seeds)
 
 
 def imputed_tables(
     saved: SavedModel, preparation: CohortPreparation, read: Cohort, prepared: Cohort
 ) -> dict[str, pd.DataFrame]:
-    """`imputed_VIEW` for each of the model's views, and for the people of `prepared`."""
-    if not saved.projection:
+    """The table `imputed_VIEW` for each of the model's views, and for the people of `prepared`."""
+    if not saved.factors.projection:
         raise InputError("A fit with --preset paper cannot impute. Fit without the preset.")
-    models, sizes = saved.imputers or [saved.projection], [len(v.features) for v in saved.views]
-    given = saved.by_position(scaled_panels(saved, prepared, Ledger()))
-    scores = [model.scores(given, sizes).T.astype(np.float32) for model in models]
+    panels = scaled_panels(saved, prepared, Ledger())
+    models = saved.imputers or [saved.equations()]
+    scores = [saved.project(model, panels).T.astype(np.float32) for model in models]
+    loadings = [saved.by_view(model.loadings) for model in models]
+    intercepts = [saved.by_view(model.intercept) for model in models]
     tables = {}
-    for view, columns in zip(saved.views, view_slices(sizes), strict=True):
-        pairs = zip(scores, models, strict=True)
-        scaled = sum(
-            z @ model.loadings[:, columns] + model.intercept[columns] for z, model in pairs
-        )
-        values = view.scaling.invert(np.divide(scaled, len(models)), _design(view, prepared))
-        whole = pd.DataFrame(values, prepared.people, view.features)
-        if view.name in prepared.views:
+    for view in saved.views:
+        name = view.name
+        total = sum(z @ loadings[m][name] + intercepts[m][name] for m, z in enumerate(scores))
+        values = view.scaling.invert(np.divide(total, len(models)), _design(view, prepared))
+        predicted = pd.DataFrame(values, prepared.people, view.features)
+        if name in prepared.views:
             # A row that was set aside as outlying is replaced too.
-            usable = prepared.views[view.name].values.notna().any(axis=1)
-            measured = read.views[view.name]
+            usable = prepared.views[name].values.notna().any(axis=1)
+            measured = read.views[name]
             measured = measured.of_people(measured.values.index.isin(usable.index[usable]))
-            whole = _filled(measured.values, preparation.invert(view.name, whole, measured))
+            imputed = _filled(measured.values, preparation.invert(name, predicted, measured))
         else:
-            whole = preparation.invert(view.name, whole)
-        tables[f"imputed_{view.name}"] = whole.rename_axis("sample").reset_index()
+            imputed = preparation.invert(name, predicted)
+        tables[f"{IMPUTED_VIEW.prefix}{name}"] = imputed.rename_axis("sample").reset_index()
     return tables
 
 
+def _fit_imputer(panels: Sequence[Panel], basis: np.ndarray, seed: Seed) -> Projection:
+    rng = np.random.default_rng(seed)
+    chain = Chain(panels, sparsest_rotation(basis, panels, rng), rng)
+    chain.warm_up(WARM_UP_SWEEPS)
+    return Projection.of(chain.average(AVERAGED_SWEEPS), panels)
+
+
 def _design(view: SavedView, cohort: Cohort) -> np.ndarray:
-    """An absent view's covariates may be absent too. They then stand at the fit's average."""
+    """The view's covariates. If they are absent, like the view, they are set to the fit's mean."""
     if all(covariate.name in cohort.samples for covariate in view.covariates):
-        return view_design(view, cohort, Ledger())
+        return design_matrix(view.covariates, cohort.samples, Ledger())
     return np.eye(1, len(view.scaling.effects)).repeat(len(cohort.people), axis=0)
 
 
-def _filled(measured: pd.DataFrame, expected: pd.DataFrame) -> pd.DataFrame:
-    """The measured cells stay. The gaps of a feature outside the model take its median."""
-    names = measured.columns.union(expected.columns, sort=False)
-    whole = measured.reindex(index=expected.index, columns=names)
-    guesses = expected.reindex(columns=names).to_numpy(np.float32, copy=True)
-    outside = ~names.isin(expected.columns)
-    guesses[:, outside] = whole.loc[:, outside].median()
-    return pd.DataFrame(np.where(whole.isna(), guesses, whole), *whole.axes, dtype=np.float32)
+def _filled(measured: pd.DataFrame, predicted: pd.DataFrame) -> pd.DataFrame:
+    """The measured cells, with predictions in the gaps, or medians for a feature not modelled."""
+    names = measured.columns.union(predicted.columns, sort=False)
+    measured = measured.reindex(index=predicted.index, columns=names)
+    fill = predicted.reindex(columns=names).to_numpy(np.float32, copy=True)
+    unmodelled = ~names.isin(predicted.columns)
+    fill[:, unmodelled] = measured.loc[:, unmodelled].median()
+    return pd.DataFrame(np.where(measured.isna(), fill, measured), *measured.axes, dtype=np.float32)

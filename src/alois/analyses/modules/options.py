@@ -150,28 +150,31 @@ class ModulesOptions(RunOptions, InterpretationOptions, ReadingOptions, Preparat
     def __post_init__(self) -> None:
         super().__post_init__()
         given = [name for name in KEPT_PENALTIES["osjnmf-c"] if getattr(self, name) is not None]
-        of_nmf = [f"--{name}" for name in given]
-        of_nmf += ["--preset paper"] * (self.preset == "paper")
-        of_nmf += ["--search"] * (self.search != "none")
-        of_nmf += [f"--experiments {name}" for name in self.experiments if name != "noise"]
-        self.method = self.method or ("osjnmf-c" if of_nmf else DEFAULT_METHOD)
+        nmf_flags = [f"--{name}" for name in given]
+        nmf_flags += ["--preset paper"] * (self.preset == "paper")
+        nmf_flags += ["--search"] * (self.search != "none")
+        nmf_flags += [f"--experiments {name}" for name in self.experiments if name != "noise"]
+        self.method = self.method or ("osjnmf-c" if nmf_flags else DEFAULT_METHOD)
         if self.method != DEFAULT_METHOD:
             kept = KEPT_PENALTIES[self.method]
-            of_nmf = [f"--{name}" for name in given if getattr(self, name) and name not in kept]
-        if of_nmf:
+            nmf_flags = [f"--{name}" for name in given if getattr(self, name) and name not in kept]
+        if nmf_flags:
             raise InputError(
-                f"--method {self.method} has no {of_nmf[0]}. Use osjnmf-c, or leave it out."
+                f"--method {self.method} has no {nmf_flags[0]}. Use osjnmf-c, or leave it out."
             )
         if self.impute and self.preset == "paper":
             raise InputError("--preset paper cannot impute. Leave out one of the two.")
 
     @property
     def given_rank(self) -> int | None:
+        """The rank that was asked for, or None for `auto`."""
         return self.rank if isinstance(self.rank, int) else None
 
 
 @dataclass(kw_only=True)
 class ModulesApplyOptions(ApplyOptions, InferenceOptions, ReadingOptions):
+    """Score new people on saved modules."""
+
     USAGE = "Give each new view as --view NAME=FILE, under the name that it had in the fit."
 
     view: Mapping[str, Source] = file_option(

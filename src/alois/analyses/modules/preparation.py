@@ -16,11 +16,13 @@ from alois.prepare.scaled_view import Panel
 from alois.prepare.scaling import ViewScaling, exact_totals
 from alois.sparse_fa.sampler.linkage import linkage_whitener
 
-FEWEST_PEOPLE = 6
+MIN_FITTED_PEOPLE = 6  # the fewest with which a view can be tested against another
 
 
 @dataclass(frozen=True)
 class PreparedView:
+    """One view with its covariates regressed out and its features scaled."""
+
     name: str
     features: pd.DataFrame
     covariates: list[Covariate]
@@ -28,14 +30,16 @@ class PreparedView:
     scaling: ViewScaling
     panel: Panel
     is_genotype: bool
+    is_fitted: bool = True  # False for genotypes that are scanned alone
 
     def unlinked_panel(self) -> Panel:
-        """The panel, knowing which of its features repeat each other's noise."""
+        """The panel, with its linkage if it holds SNPs, and otherwise with its exact totals."""
         if self.is_genotype:
             return replace(self.panel, whitener=linkage_whitener(self.panel.values))
         return replace(self.panel, totals=exact_totals(self.panel))
 
     def as_view(self, people: pd.Index) -> View:
+        """The scaled values as a view, with NaN where they are missing."""
         values = pd.DataFrame(self.panel.with_gaps(), people, self.features.index, copy=False)
         return View(values, self.features)
 
@@ -43,14 +47,14 @@ class PreparedView:
 def prepare_views(
     cohort: Cohort, options: ModulesOptions, ledger: Ledger, ancestry: pd.DataFrame
 ) -> list[PreparedView]:
-    """The columns of `ancestry` are taken out of every view, beside those of `--adjust`."""
-    if len(cohort.people) < FEWEST_PEOPLE:
+    """Regress `ancestry` and the covariates of `--adjust` out of each view, and scale it."""
+    if len(cohort.people) < MIN_FITTED_PEOPLE:
         raise InputError(
-            f"Modules need {FEWEST_PEOPLE} people, and there are {len(cohort.people)}."
+            f"Modules need {MIN_FITTED_PEOPLE} people, and there are {len(cohort.people)}."
         )
     columns = {n: c | set(ancestry) for n, c in _adjusted_columns(cohort, options).items()}
-    for view, own in columns.items():
-        if named := sorted(own - set(ancestry)):
+    for view, adjusted in columns.items():
+        if named := sorted(adjusted - set(ancestry)):
             ledger.step("adjustment", view, covariates=named)
     ledger.step("unit_range" if options.preset == "paper" else "standardising")
     cohort = Cohort(cohort.views, cohort.samples.join(ancestry))
@@ -68,8 +72,16 @@ def prepare_views(
     ]
 
 
+def feature_names(views: Sequence[PreparedView]) -> pd.DataFrame:
+    """The columns `view` and `feature`, for the features of these views in turn."""
+    return pd.concat(
+        [pd.DataFrame({"view": view.name, "feature": view.features.index}) for view in views],
+        ignore_index=True,
+    )
+
+
 def joint_design(views: Sequence[PreparedView]) -> np.ndarray:
-    """The covariates of any view."""
+    """The design matrix of the covariates of any view."""
     return np.unique(np.hstack([view.design for view in views]), axis=1)
 
 
@@ -90,9 +102,9 @@ def _prepare(
     view = cohort.views[name]
     values, design = view.values.to_numpy(), design_matrix(covariates, cohort.samples, ledger)
     people = int((~np.isnan(values).all(axis=1)).sum())
-    if people < FEWEST_PEOPLE:
+    if people < MIN_FITTED_PEOPLE:
         raise InputError(
-            f"Only {people} fitted people have '{name}'; a view needs {FEWEST_PEOPLE}."
+            f"Only {people} fitted people have '{name}'; a view needs {MIN_FITTED_PEOPLE}."
         )
     if design.shape[1] > people / 2:
         raise InputError(

@@ -5,32 +5,35 @@ from dataclasses import asdict
 
 import numpy as np
 
-from alois.analyses.modules.fitting import Found
+from alois.analyses.modules.fitting import FactorModules
 from alois.analyses.modules.nmf.factorised import Factorised
 from alois.analyses.modules.options import ModulesOptions
 from alois.analyses.modules.preparation import PreparedView
-from alois.analyses.modules.scanning import ViewScan
-from alois.analyses.modules.significance import MOST_FOLDS
+from alois.analyses.modules.schema import ABLATION, RESTART_STUDY
+from alois.analyses.modules.significance import MAX_FOLDS
 from alois.core.ledger import Ledger
 from alois.core.result import ResultData
-from alois.genetics.scan import is_mixed
+from alois.genetics.scan import can_fit_mixed_model
+from alois.genetics.stage import ViewScan
+from alois.interpret.schema import MODULES
 from alois.sparse_fa.module_model import ModuleModel
 
 
-def fit(
+def fit_steps(
     model: ModuleModel,
-    found: Found,
+    factors: FactorModules,
     views: Sequence[PreparedView],
     options: ModulesOptions,
     ledger: Ledger,
 ) -> None:
+    """Record how the factor model was fitted and tested."""
     paper, starts = options.preset == "paper", (options.restarts or model.usual_restarts) + 1
     for view, panel in zip(views, model.panels, strict=True):
         if view.is_genotype and not paper:
             ledger.step("linkage", view.name)
         if len(panel.totals):
             ledger.step("totals", view.name)
-    if found.spectrum is not None and not options.given_rank:
+    if factors.spectrum is not None and not options.given_rank:
         ledger.step("parallel_analysis")
     ledger.step("random_starts" if paper else "consensus", starts=starts)
     graphs = set(model.own_graphs)
@@ -42,7 +45,7 @@ def fit(
         ledger.step(
             "joint_nmf",
             method=options.method,
-            rank=len(found.projection.prior if found.projection else found.fit.scores),
+            rank=factors.rank,
             penalties=asdict(penalties),
             searched=options.search != "none",
         )
@@ -56,20 +59,21 @@ def fit(
         ledger.step("z_members")
     else:
         ledger.step("likely_members", by_regression=isinstance(model, Factorised))
-    if np.isfinite(found.test.p).any():
-        folds = MOST_FOLDS if len(model.panels) > MOST_FOLDS else None
+    if np.isfinite(factors.test.p).any():
+        folds = MAX_FOLDS if len(model.panels) > MAX_FOLDS else None
         ledger.step("cross_view_test", rounds=options.permutations, folds=folds)
-    if paper and len(found.fit.scores) and len(views) > 1:
+    if paper and len(factors.fit.scores) and len(views) > 1:
         ledger.step("in_sample_test")
 
 
-def scans(made: Sequence[ViewScan], ledger: Ledger) -> None:
-    for scan in made:
+def scan_steps(scans: Sequence[ViewScan], ledger: Ledger) -> None:
+    """Record each scan that ran, and how it allowed for relatives."""
+    for scan in scans:
         scanner = scan.scanner
         if any(module.inflation for module in scan.modules):
             relatives = "none"
             if markers := scanner.genetics.markers:
-                mixed = is_mixed(len(scan.modules), scanner.rows.sum(), markers)
+                mixed = can_fit_mixed_model(len(scan.modules), scanner.rows.sum(), markers)
                 relatives = "mixed" if mixed else "measured"
             facts = {"snps": scanner.snps, "threshold": scan.threshold, "relatives": relatives}
             ledger.step("scan", scanner.view, **facts)
@@ -77,9 +81,10 @@ def scans(made: Sequence[ViewScan], ledger: Ledger) -> None:
             ledger.step("feature_scan", view, against=scanner.view)
 
 
-def additions(result: ResultData, ledger: Ledger) -> None:
-    if len(result.tables["modules"]):
+def table_steps(result: ResultData, ledger: Ledger) -> None:
+    """Record the flags and the experiments, if the result has their tables."""
+    if len(result[MODULES]):
         ledger.step("flags")
-    for experiment in ("restart_study", "ablation"):
-        if experiment in result.tables:
-            ledger.step(experiment)
+    for experiment in RESTART_STUDY, ABLATION:
+        if experiment in result:
+            ledger.step(experiment.name)

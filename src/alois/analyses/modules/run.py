@@ -1,4 +1,4 @@
-"""`alois.modules`."""
+"""`alois modules` and its `apply`, from the files to the result."""
 
 from joblib import effective_n_jobs
 
@@ -8,6 +8,7 @@ from alois.analyses.modules.options import ModulesApplyOptions, ModulesOptions
 from alois.analyses.modules.paper.experiments import noise_study
 from alois.analyses.modules.paper.study_design import fitted_cohort
 from alois.analyses.modules.saved_model import SavedModel
+from alois.analyses.modules.schema import NOISE_STUDY
 from alois.analyses.modules.scoring import apply_modules, refuse_other_units
 from alois.analyses.modules.simulation.planted_views import paper_simulation
 from alois.analyses.modules.step_times import step_times
@@ -20,15 +21,18 @@ from alois.genetics.people import with_saved_ancestry
 from alois.interpret.annotations import read_annotations
 from alois.interpret.inference.claims import add_claims
 from alois.interpret.inference.second_cohort import replicate, second_design
+from alois.interpret.schema import SCORES
 from alois.io.annotations.feature_graphs import read_feature_graph
 from alois.io.limits import free_memory
 from alois.io.views.cohort import Fitted, memory_of_run, read_cohort
 from alois.prepare.cohort import CohortPreparation
 from alois.prepare.copies import without_copies
 from alois.prepare.outliers import OutlierRules
+from alois.prepare.schema import OUTLIERS
 
 
 def analyse(options: ModulesOptions, ledger: Ledger, runner: Runner) -> ResultData:
+    """Read and prepare the views, find their modules, and impute if that was asked for."""
     if not options.view:
         raise InputError("Give at least one --view NAME=FILE.")
     with runner.step("Reading"):
@@ -53,7 +57,7 @@ def analyse(options: ModulesOptions, ledger: Ledger, runner: Runner) -> ResultDa
     result = find_modules(cohort, snps, annotations, edges, options, ledger, runner)
     preparation.save_in(result)
     rules.save_in(result)
-    result.tables["outliers"] = outliers
+    result[OUTLIERS] = outliers
     if options.impute:
         ledger.step("imputation")
         adjusted = with_saved_ancestry(result, cohort, ledger)
@@ -61,15 +65,14 @@ def analyse(options: ModulesOptions, ledger: Ledger, runner: Runner) -> ResultDa
     result.model["types"] = types_of(cohort.samples)
     if "noise" in options.experiments:
         ledger.step("noise_study")
-        result.tables["noise_study"] = noise_study(
-            paper_simulation(options.seed), options.seed, runner
-        )
+        result[NOISE_STUDY] = noise_study(paper_simulation(options.seed), options.seed, runner)
     return result
 
 
 def apply_saved(
     saved: ResultData, options: ModulesApplyOptions, ledger: Ledger, runner: Runner
 ) -> ResultData:
+    """Score a second cohort on saved modules, and test whether they replicate there."""
     model, preparation = SavedModel.saved_in(saved), CohortPreparation.saved_in(saved)
     known, impute = model.known_features, options.impute or model.imputers
     if not (model.modules or model.imputers):
@@ -84,11 +87,11 @@ def apply_saved(
     refuse_other_units(model, cohort)
     cohort, outliers = rules.set_aside(cohort, ledger)
     result = apply_modules(model, cohort, ledger)
-    result.tables["outliers"] = outliers
+    result[OUTLIERS] = outliers
     if impute:
         ledger.step("imputation")
         result.tables |= imputed_tables(model, preparation, read, cohort)
-    samples = read.samples.loc[result.tables["scores"]["sample"]]
+    samples = read.samples.loc[result[SCORES]["sample"]]
     adjusted = {
         c.name for view in model.views if view.name in cohort.views for c in view.covariates
     }

@@ -8,118 +8,167 @@ from alois.genetics import schema as genetics
 from alois.interpret import schema as interpret
 from alois.prepare import schema as prepare
 
-ABLATION = TableSchema(
-    "ablation",
-    "TODO",
-    (
-        Column("module", Role.NAME, "TODO"),
-        Column("view", Role.NAME, "TODO"),
-        Column("feature", Role.NAME, "TODO"),
-        Column("change", Role.NAME, "TODO"),
-    ),
+_MODULE = Column("module", Role.NAME, "The module.")
+_VIEW = Column("view", Role.NAME, "The view.")
+_OBJECTIVE = Column("objective", Role.ESTIMATE, "The penalised squared error at the last sweep.")
+_HELD_OUT_ERROR = Column(
+    "held_out_error",
+    Role.ESTIMATE,
+    "The squared error on a hidden tenth of the cells, over that of the features' means.",
 )
-CONVERGENCE = TableSchema(
-    "convergence",
-    "TODO",
-    (
-        Column("sweep", Role.COUNT, "TODO"),
-        Column("objective", Role.ESTIMATE, "TODO", complete=True),
-    ),
+_RELATIVE_ERROR = Column(
+    "relative_error",
+    Role.ESTIMATE,
+    "The paper's training error: the sum over views of mean |X - WH| / mean |X|.",
 )
-COVERAGE = TableSchema(
-    "coverage",
-    "TODO",
+
+VIEW_TESTS = TableSchema(
+    "view_tests",
+    "The test across views, for each module and each view that was held out of the fit.",
     (
-        Column("view", Role.NAME, "TODO"),
-        Column("in_model", Role.COUNT, "TODO"),
-        Column("found", Role.COUNT, "TODO"),
-        Column("share", Role.ESTIMATE, "TODO"),
-    ),
-)
-IMPUTED_VIEW = TableSchema(
-    "imputed_VIEW",
-    "TODO",
-    (Column("sample", Role.ID, "TODO"),),
-    Column("FEATURE", Role.MEASUREMENT, "TODO"),
-    prefix="imputed_",
-)
-NOISE_STUDY = TableSchema(
-    "noise_study",
-    "TODO",
-    (
-        Column("noise", Role.ESTIMATE, "TODO"),
-        Column("method", Role.NAME, "TODO"),
-        Column("recovery", Role.ESTIMATE, "TODO"),
-        Column("held_out_error", Role.ESTIMATE, "TODO"),
-        Column("relative_error", Role.ESTIMATE, "TODO"),
-        Column("objective", Role.ESTIMATE, "TODO"),
+        _MODULE,
+        Column("held_out_view", Role.NAME, "The view that was held out."),
+        Column(
+            "match",
+            Role.ESTIMATE,
+            "The absolute correlation of the module's score with its match in the fit to the rest.",
+        ),
+        Column(
+            "p",
+            Role.ESTIMATE,
+            "The p-value of the matched score against the view, or empty if the match is below "
+            "0.5. For genotypes, it is the best SNP's Bonferroni p-value if that is smaller.",
+        ),
     ),
 )
 RANK = TableSchema(
     "rank",
-    "TODO",
+    "The parallel analysis that guided the number of factors. It is not made with `--rank N`.",
     (
-        Column("rank", Role.COUNT, "TODO"),
-        Column("energy", Role.ESTIMATE, "TODO"),
-        Column("chance", Role.ESTIMATE, "TODO"),
-    ),
-)
-RECONSTRUCTED_CELLS = TableSchema(
-    "reconstructed_cells",
-    "TODO",
-    (
-        Column("view", Role.NAME, "TODO"),
-        Column("observed", Role.ESTIMATE, "TODO"),
-        Column("fitted", Role.ESTIMATE, "TODO"),
+        Column("rank", Role.COUNT, "The number of the principal component."),
+        Column("energy", Role.ESTIMATE, "Its eigenvalue, in units of the mean eigenvalue."),
+        Column("chance", Role.ESTIMATE, "The eigenvalue that noise alone would give it."),
     ),
 )
 RECONSTRUCTION = TableSchema(
     "reconstruction",
-    "TODO",
+    "How well the modules together reproduce each scaled view.",
     (
-        Column("view", Role.NAME, "TODO"),
-        Column("explained", Role.ESTIMATE, "TODO"),
-        Column("pooled_correlation", Role.ESTIMATE, "TODO"),
-        Column("relative_error", Role.ESTIMATE, "TODO"),
+        _VIEW,
+        Column("explained", Role.ESTIMATE, "The share of variance around the features' means."),
+        Column("pooled_correlation", Role.ESTIMATE, "Pearson's r of observed and fitted cells."),
+        Column(
+            "relative_error",
+            Role.ESTIMATE,
+            "The mean absolute error, over the mean height of a cell above its feature's minimum.",
+        ),
+    ),
+)
+RECONSTRUCTED_CELLS = TableSchema(
+    "reconstructed_cells",
+    "Up to 1,000 random cells of each view, sorted by value, without their person or feature.",
+    (
+        _VIEW,
+        Column("observed", Role.MEASUREMENT, "The cell's scaled value."),
+        Column("fitted", Role.MEASUREMENT, "The modules' value for it."),
+    ),
+)
+CONVERGENCE = TableSchema(
+    "convergence",
+    "The trace of the reported fit.",
+    (
+        Column("sweep", Role.COUNT, "The iteration, from 1."),
+        Column(
+            "objective",
+            Role.ESTIMATE,
+            "The sampler's description length of the data, or the NMF's penalised squared error.",
+            complete=True,
+        ),
+    ),
+)
+COVERAGE = TableSchema(
+    "coverage",
+    "How much of each of the model's views a second cohort has. It is made by `apply`.",
+    (
+        _VIEW,
+        Column("in_model", Role.COUNT, "The number of the model's features."),
+        Column("found", Role.COUNT, "How many of those the new file has."),
+        Column("share", Role.ESTIMATE, "The same as a share, from 0 to 1."),
+    ),
+)
+IMPUTED_VIEW = TableSchema(
+    "imputed_VIEW",
+    "One view with its missing cells and people filled in. It is made with `--impute`.",
+    (Column("sample", Role.ID, "The person."),),
+    Column("FEATURE", Role.MEASUREMENT, "The measured or imputed value, in the file's units."),
+    prefix="imputed_",
+)
+PENALTY_SEARCH = TableSchema(
+    "penalty_search",
+    "Each set of penalties that `--search` tried.",
+    (
+        Column("link", Role.ESTIMATE, "The weight of the links between views (lambda)."),
+        Column("graphnet", Role.ESTIMATE, "The weight of the graphs within views (beta)."),
+        Column("orthogonality", Role.ESTIMATE, "The weight of orthogonality (alpha)."),
+        Column("ridge", Role.ESTIMATE, "The weight on the size of the scores (gamma 1)."),
+        Column("sparsity", Role.ESTIMATE, "The weight on the sum of the loadings (gamma 2)."),
+        Column(
+            "training_error",
+            Role.ESTIMATE,
+            "The squared error on the fitted cells, over that of the features' means.",
+        ),
+        _HELD_OUT_ERROR,
+        Column("chosen", Role.ESTIMATE, "Whether this set has the lowest held-out error."),
     ),
 )
 RESTART_STUDY = TableSchema(
     "restart_study",
-    "TODO",
+    "The factorisation from each of 100 random starts, with `--experiments restarts`.",
     (
-        Column("restart", Role.COUNT, "TODO"),
-        Column("objective", Role.ESTIMATE, "TODO"),
-        Column("relative_error", Role.ESTIMATE, "TODO"),
-        Column("sweeps", Role.COUNT, "TODO"),
+        Column("restart", Role.COUNT, "The number of the start."),
+        _OBJECTIVE,
+        _RELATIVE_ERROR,
+        Column("sweeps", Role.COUNT, "The number of iterations that it took."),
     ),
 )
-VIEW_TESTS = TableSchema(
-    "view_tests",
-    "TODO",
+NOISE_STUDY = TableSchema(
+    "noise_study",
+    "Each method on simulated cohorts of rising noise, with `--experiments noise`.",
     (
-        Column("module", Role.NAME, "TODO"),
-        Column("held_out_view", Role.NAME, "TODO"),
-        Column("match", Role.ESTIMATE, "TODO"),
-        Column("p", Role.ESTIMATE, "TODO"),
+        Column("noise", Role.ESTIMATE, "The simulation's level of noise."),
+        Column("method", Role.NAME, "One of the paper's four methods, or `default`."),
+        Column("recovery", Role.ESTIMATE, "How well the planted members were found, up to 1."),
+        _HELD_OUT_ERROR,
+        _RELATIVE_ERROR,
+        _OBJECTIVE,
     ),
 )
-PENALTY_SEARCH = TableSchema("penalty_search", "TODO", (), Column("TODO", Role.ESTIMATE, "TODO"))
+ABLATION = TableSchema(
+    "ablation",
+    "Each member that changes without orthogonality, with `--experiments ablation`.",
+    (
+        _MODULE,
+        _VIEW,
+        Column("feature", Role.NAME, "The feature."),
+        Column("change", Role.NAME, "Whether the module `lost` or `gained` it."),
+    ),
+)
 
 SCHEMA = ResultSchema(
     (
-        PENALTY_SEARCH,
-        ABLATION,
+        *interpret.TABLES,
+        VIEW_TESTS,
+        *genetics.TABLES,
+        RANK,
+        RECONSTRUCTION,
+        RECONSTRUCTED_CELLS,
         CONVERGENCE,
         COVERAGE,
         IMPUTED_VIEW,
-        NOISE_STUDY,
-        RANK,
-        RECONSTRUCTED_CELLS,
-        RECONSTRUCTION,
+        PENALTY_SEARCH,
         RESTART_STUDY,
-        VIEW_TESTS,
-        *interpret.TABLES,
-        *genetics.TABLES,
+        NOISE_STUDY,
+        ABLATION,
         *prepare.TABLES,
         *COHORT_TABLES,
         DROPPED,

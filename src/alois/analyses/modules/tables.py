@@ -1,69 +1,77 @@
-"""The tables that describe a fit."""
+"""The tables that describe the modules and their fit."""
 
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from alois.analyses.modules.fitting import Found
-from alois.analyses.modules.preparation import PreparedView
-from alois.analyses.modules.significance import CrossViewTest
-from alois.sparse_fa.module_model import ModuleFit
+from alois.analyses.modules.fitting import FactorModules
+from alois.analyses.modules.module_list import ModuleList
+from alois.analyses.modules.options import ModulesOptions
+from alois.analyses.modules.preparation import PreparedView, feature_names
+from alois.analyses.modules.schema import CONVERGENCE, RANK, VIEW_TESTS
+from alois.interpret.flags import Flagged, write_flags
+from alois.interpret.schema import LOADINGS, MEMBERS, MODULES
 
 
-def feature_names(views: Sequence[PreparedView]) -> pd.DataFrame:
-    return pd.concat(
-        [pd.DataFrame({"view": view.name, "feature": view.features.index}) for view in views],
-        ignore_index=True,
-    )
-
-
-def modules_table(
-    found: Found, names: list[str], views: Sequence[PreparedView], flags: list[str]
-) -> pd.DataFrame:
-    labels = np.array([view.name for view in views], object)
+def module_tables(
+    modules: ModuleList, views: Sequence[PreparedView], flags: list[list[Flagged]]
+) -> dict[str, pd.DataFrame]:
+    """The tables `modules`, `members` and `loadings`."""
+    features, view_names = feature_names(views), np.array([view.name for view in views], object)
     columns = {
-        "module": np.array(names, object),
-        "p": found.test.p,
-        "q": found.test.q,
-        "stability": found.stability,
-        "members": found.fit.members.sum(axis=1),
-        "flag": np.array(flags, object),
-        "views": np.array([", ".join(labels[tied]) for tied in found.test.tied], object),
+        "module": np.array(modules.names, object),
+        "p": modules.test.p,
+        "q": modules.test.q,
+        "stability": modules.stability,
+        "members": modules.members.sum(axis=1),
+        "flag": np.array([write_flags(raised) for raised in flags], object),
+        "views": np.array([", ".join(view_names[tied]) for tied in modules.test.tied], object),
+        "origin": modules.origin,
     }
-    return pd.DataFrame(columns)
+    loadings = pd.DataFrame(modules.loadings.T, columns=modules.names)
+    return {
+        MODULES.name: pd.DataFrame(columns),
+        MEMBERS.name: _members_table(modules, features),
+        LOADINGS.name: pd.concat([features, loadings], axis=1),
+    }
 
 
-def loadings_table(features: pd.DataFrame, fit: ModuleFit, names: list[str]) -> pd.DataFrame:
-    return pd.concat([features, pd.DataFrame(fit.loadings.T, columns=names)], axis=1)
+def fit_tables(
+    modules: ModuleList,
+    factors: FactorModules,
+    views: Sequence[PreparedView],
+    options: ModulesOptions,
+) -> dict[str, pd.DataFrame]:
+    """The tables `view_tests` and `convergence`, and `rank` if the data chose it."""
+    test, objectives = modules.test, factors.fit.objectives
+    pairs = pd.MultiIndex.from_product(
+        [modules.names, [view.name for view in views]], names=["module", "held_out_view"]
+    )
+    view_tests = pd.DataFrame({"match": test.view_match.ravel(), "p": test.view_p.ravel()}, pairs)
+    sweeps = np.arange(1, len(objectives) + 1)
+    tables = {
+        VIEW_TESTS.name: view_tests.reset_index(),
+        CONVERGENCE.name: pd.DataFrame({"sweep": sweeps, "objective": objectives}),
+    }
+    if factors.spectrum is not None and not options.given_rank:
+        tables[RANK.name] = factors.spectrum
+    return tables
 
 
-def members_table(
-    features: pd.DataFrame, fit: ModuleFit, names: list[str], frequency: np.ndarray
-) -> pd.DataFrame:
-    """By module and view, the largest loading first."""
-    modules, columns = np.nonzero(fit.members)
+def _members_table(modules: ModuleList, features: pd.DataFrame) -> pd.DataFrame:
+    """The members by module and view, the largest loading first."""
+    rows, columns = np.nonzero(modules.members)
     view_order = pd.factorize(features["view"])[0][columns]
-    order = np.lexsort((-np.abs(fit.loadings[modules, columns]), view_order, modules))
-    cells = modules[order], columns[order]
+    order = np.lexsort((-np.abs(modules.loadings[rows, columns]), view_order, rows))
+    rows, columns = cells = rows[order], columns[order]
     return pd.DataFrame(
         {
-            "module": np.array(names, object)[cells[0]],
-            **{name: features[name].to_numpy()[cells[1]] for name in ("view", "feature")},
-            "direction": np.where(fit.loadings[cells] < 0, "down", "up"),
-            "loading": fit.loadings[cells],
-            "probability": fit.probability[cells],
-            "frequency": frequency[cells],
+            "module": np.array(modules.names, object)[rows],
+            **{name: features[name].to_numpy()[columns] for name in ("view", "feature")},
+            "direction": np.where(modules.loadings[cells] < 0, "down", "up"),
+            "loading": modules.loadings[cells],
+            "probability": modules.probability[cells],
+            "frequency": modules.frequency[cells],
         }
     )
-
-
-def view_tests_table(
-    test: CrossViewTest, names: list[str], views: Sequence[PreparedView]
-) -> pd.DataFrame:
-    index = pd.MultiIndex.from_product(
-        [names, [view.name for view in views]], names=["module", "held_out_view"]
-    )
-    return pd.DataFrame(
-        {"match": test.view_match.ravel(), "p": test.view_p.ravel()}, index
-    ).reset_index()

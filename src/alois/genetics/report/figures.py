@@ -12,6 +12,7 @@ from alois.report.style import GREY, MUTED, UP, shorten
 
 
 def ancestry(table: pd.DataFrame, layout: Layout) -> Sheet:
+    """Scatter plots of the leading components of ancestry, or a histogram of a single one."""
     scores = table.iloc[:, 1:]
     sheet, cells = grid(layout, max(1, min(3, scores.shape[1] // 2)), 3, 2.8, least=2.6)
     if scores.shape[1] == 1:

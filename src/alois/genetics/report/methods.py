@@ -1,8 +1,8 @@
 """The steps that only genotypes go through."""
 
 from alois.core.plurals import count_text
-from alois.core.result import ResultData
 from alois.report.methods import Topics
+from alois.report.privacy import PublicResult
 from alois.report.wording import list_text
 
 _RELATIVES = {
@@ -13,11 +13,13 @@ _RELATIVES = {
 }
 
 
-def call_check(result: ResultData, views: list[str]) -> str:
+def call_check(result: PublicResult, views: list[str]) -> str:
+    """The check of each person's call rate."""
     return f"Anyone with far fewer calls than usual in {list_text(views)} had them set aside."
 
 
-def ancestry(result: ResultData, components: int, markers: int) -> str:
+def ancestry(result: PublicResult, components: int, markers: int) -> str:
+    """The adjustment for ancestry."""
     if not components:
         return "No component of ancestry was taken out."
     return (
@@ -27,16 +29,21 @@ def ancestry(result: ResultData, components: int, markers: int) -> str:
     )
 
 
-def kinship(result: ResultData, related: int) -> str:
+def kinship(result: PublicResult, related: int) -> str:
+    """The search for relatives."""
     who = count_text(related, "person") if related else "no one"
     return f"Kinship was estimated from the same genotypes: {who} had a relative in the cohort."
 
 
-def scanned_alone(result: ResultData, views: list[str]) -> str:
+def scanned_alone(result: PublicResult, views: list[str]) -> str:
+    """The views that were left out of the factor model."""
     return f"The modules were fitted without {list_text(views)}."
 
 
-def scan(result: ResultData, views: list[str], snps: int, threshold: float, relatives: str) -> str:
+def scan(
+    result: PublicResult, views: list[str], snps: int, threshold: float, relatives: str
+) -> str:
+    """The scan of the modules' scores."""
     return (
         f"Each of the {snps:,} SNPs of {list_text(views)} that passed its checks was tested "
         f"against each module's score from the other views, {_RELATIVES[relatives]}. Signals were "
@@ -46,7 +53,8 @@ def scan(result: ResultData, views: list[str], snps: int, threshold: float, rela
     )
 
 
-def feature_scan(result: ResultData, views: list[str], against: str) -> str:
+def feature_scan(result: PublicResult, views: list[str], against: str) -> str:
+    """The scan of single features."""
     return (
         f"Each feature of {list_text(views)} was scanned against {against}, with a Bonferroni "
         "correction over all pairs; a locus found so became a module of its own."

@@ -5,22 +5,30 @@ from functools import partial
 import pandas as pd
 
 from alois.core.plurals import count_text
-from alois.core.result import ResultData
-from alois.genetics.report import figures as genetic_plots
+from alois.genetics.report import figures
+from alois.genetics.schema import (
+    ANCESTRY,
+    FEATURE_VARIANTS,
+    INFLATION,
+    MANHATTAN,
+    QQ,
+    VARIANTS,
+    SnpRole,
+)
 from alois.report.blocks import Block, Plot, Section, Table
+from alois.report.privacy import PublicResult
 from alois.report.style import shorten
 from alois.report.wording import list_text, stated
 
-_LEADS = ("lead", "further signal")
 
-
-def findings(result: ResultData) -> list[str]:
+def findings(result: PublicResult) -> list[str]:
+    """The summary's sentences on loci, ancestry and relatives."""
     if not (facts := result.summary.get("genetics")):
         return []
     lines, leads = [], _leads(result)
     if facts["scans"]:
         snps = count_text(sum(scan["snps"] for scan in facts["scans"]), "SNP")
-        first = leads[leads["role"] == "lead"].sort_values("p", kind="stable")
+        first = leads[leads["role"] == SnpRole.LEAD].sort_values("p", kind="stable")
         named = [
             f"{shorten(row.feature)}{f' near {row.gene}' if row.gene else ''} with {row.module} "
             f"({stated('p', row.p)})"
@@ -39,47 +47,47 @@ def findings(result: ResultData) -> list[str]:
     return lines
 
 
-def section(result: ResultData) -> Section:
-    tables, blocks = result.tables, list[Block]()
-    if "ancestry" in tables:
+def section(result: PublicResult) -> Section:
+    """The section on genotypes: ancestry, signals, and the plots of the scans."""
+    blocks = list[Block]()
+    if ANCESTRY in result:
         caption = "Each genotyped person on the leading components of ancestry."
-        blocks.append(
-            Plot("ancestry", caption, partial(genetic_plots.ancestry, tables["ancestry"]))
-        )
+        blocks.append(Plot("ancestry", caption, partial(figures.ancestry, result[ANCESTRY])))
     if len(leads := _leads(result)):
         caption = (
             "Independent signals. The effect is on the module's score, for one copy of the allele."
         )
         blocks.append(
-            Table(leads.loc[:, (leads.notna() & (leads != "")).any()], caption, "variants")
+            Table(leads.loc[:, (leads.notna() & (leads != "")).any()], caption, VARIANTS.name)
         )
-    if "manhattan" in tables:
+    if MANHATTAN in result:
         thresholds = {s["view"]: s["threshold"] for s in result.summary["genetics"]["scans"]}
-        inflation = tables["inflation"].set_index(["module", "view"])["inflation"]
-        quantiles = tables["qq"].groupby(["module", "view"])
-        groups = tables["manhattan"].groupby(["module", "view"], sort=False)
+        inflation = result[INFLATION].set_index(["module", "view"])["inflation"]
+        quantiles = result[QQ].groupby(["module", "view"])
+        groups = result[MANHATTAN].groupby(["module", "view"], sort=False)
         for number, (key, points) in enumerate(groups, 1):
             caption = (
                 f"{key[0]} against the SNPs of {key[1]}: the leading ones, and a sample. "
                 f"The line is the threshold. The inflation factor is {inflation[key]:.2f}."
             )
             draw = partial(
-                genetic_plots.scan,
+                figures.scan,
                 points,
                 quantiles.get_group(key),
                 thresholds[key[1]],
                 inflation[key],
             )
             blocks.append(Plot(f"manhattan_qq_{number}", caption, draw))
-    if len(single := tables.get("feature_variants", ())):
+    if len(result.get(FEATURE_VARIANTS)):
         columns = ["trait_view", "trait_feature", "feature", "chromosome", "position", "r", "p"]
         caption = "Single features with a significant SNP."
-        blocks.append(Table(pd.DataFrame(single)[columns], caption, "feature_variants"))
+        blocks.append(Table(result[FEATURE_VARIANTS][columns], caption, FEATURE_VARIANTS.name))
     return Section("Genetics", blocks)
 
 
-def _leads(result: ResultData) -> pd.DataFrame:
+def _leads(result: PublicResult) -> pd.DataFrame:
     columns = ["module", "role", "feature", "gene", "chromosome", "position", "allele"]
     columns += ["frequency", "effect", "se", "p"]
-    variants = result.tables.get("variants", pd.DataFrame(columns=columns))
-    return variants[variants["role"].isin(_LEADS)].reindex(columns=columns, fill_value="")
+    variants = result.get(VARIANTS)
+    is_lead = variants["role"].isin([SnpRole.LEAD, SnpRole.FURTHER_SIGNAL])
+    return variants[is_lead].reindex(columns=columns, fill_value="")

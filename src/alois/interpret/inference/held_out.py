@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from alois.design.study_design import Design
+from alois.genetics.schema import is_from_scan
 from alois.interpret.inference.models import answer, questions
 from alois.interpret.inference.replication import (
     MIN_REPLICATION_PEOPLE,
@@ -55,8 +56,8 @@ def held_out_table(
     sums = pd.DataFrame({m: new.composite(rows) for m, rows in lists.items()}, scores.index[held])
     table = verdicts(structures, _links(refound, sums, design), len(again))
     table.insert(5, "match", np.abs(r))
-    # A module without a stability came from a scan of the genotypes, which is not made again.
-    sought = tables["modules"]["stability"].notna().to_numpy()
+    # The scan of the genotypes is not made again, so its modules cannot be found again.
+    sought = ~is_from_scan(tables["modules"]).to_numpy()
     return table.assign(verdict=table["verdict"].mask(sought & ~found, NOT_FOUND))
 
 

@@ -7,6 +7,7 @@ from alois.core.parallel.runner import Runner
 from alois.core.result import ResultData
 from alois.design.covariates import is_groups
 from alois.design.study_design import Design
+from alois.genetics.schema import is_from_scan
 from alois.interpret.associations import association_table
 from alois.stats.clusters import first_rows
 from alois.stats.subtypes import SMALLEST, nearest, partition
@@ -88,7 +89,8 @@ def _weights(result: ResultData) -> pd.Series:
 
     The mean over views is geometric, so that what one view alone holds does not rule.
     """
-    modules = result.tables["modules"].set_index("module").dropna(subset="stability")
+    modules = result.tables["modules"].set_index("module")
+    modules = modules[~is_from_scan(modules)]
     if "flag" in modules:
         modules = modules[~modules["flag"].str.contains(_DOUBTFUL)]
     if "method" in modules and len(modules):  # two methods describe the same variation twice

@@ -13,14 +13,16 @@ from alois.analyses.modules.nmf.solver import Factors, objective
 from alois.analyses.modules.options import ModulesOptions
 from alois.analyses.modules.paper.penalty_search import HeldOutTrial, relative_error
 from alois.analyses.modules.priors import PAPER_PENALTIES, of_method
+from alois.analyses.modules.schema import ABLATION, RESTART_STUDY
 from alois.analyses.modules.simulation.planted import PlantedViews
 from alois.core.parallel.runner import Runner
+from alois.core.result import ResultData
 from alois.prepare.scaled_view import Panel
 from alois.prepare.scaling import ViewScaling
 from alois.sparse_fa.module_model import ModuleFit, compare_fits
 from alois.sparse_fa.sampled_modules import SampledModules
 
-RESTARTS = 100
+RESTARTS = 100  # as in Kong et al. (2023)
 NOISE_METHODS = {
     "JNMF": of_method(PAPER_PENALTIES, "jnmf"),
     "JSNMNMF": of_method(PAPER_PENALTIES, "jsnmnmf"),
@@ -29,39 +31,37 @@ NOISE_METHODS = {
 }
 
 
-def of_the_fit(
+def add_experiments(
+    result: ResultData,
     model: Factorised,
     fit: ModuleFit,
     features: pd.DataFrame,
     names: list[str],
     options: ModulesOptions,
     runner: Runner,
-) -> dict[str, pd.DataFrame]:
-    """The tables of the experiments on the user's own data that the options ask for."""
-    found = {}
+) -> None:
+    """Add the tables of the experiments on the user's own data that the options ask for."""
     if "restarts" in options.experiments:
         matrix = model.matrix(model.problem(len(names), (options.seed, 10)).multipliers)
         work = partial(_restart, model, matrix, len(names), options.seed)
         rows = runner.map("Restart study", work, range(1, RESTARTS + 1))
-        columns = ["restart", "objective", "relative_error", "sweeps"]
-        found["restart_study"] = pd.DataFrame(rows, columns=columns)
+        result[RESTART_STUDY] = RESTART_STUDY.from_rows(rows)
     if "ablation" in options.experiments:
         without = replace(model, penalties=replace(model.penalties, orthogonality=0))
         restarts = options.restarts or model.usual_restarts
         ablated = without.discover(options.given_rank, restarts, (options.seed,), runner)
         partner = compare_fits(fit, ablated.fit)[1]
         modules, changed = np.nonzero(fit.members != partner)
-        found["ablation"] = features.iloc[changed].assign(
+        result[ABLATION] = features.iloc[changed].assign(
             change=np.where(partner[modules, changed], "gained", "lost")
         )
-        found["ablation"].insert(0, "module", np.array(names, object)[modules])
-    return found
+        result[ABLATION].insert(0, "module", np.array(names, object)[modules])
 
 
 def noise_study(cohorts: Sequence[PlantedViews], seed: int, runner: Runner) -> pd.DataFrame:
     """The paper's four methods, and the default, on simulated cohorts of rising noise."""
-    found = runner.map("Noise study", partial(_compare_methods, seed), cohorts)
-    return pd.DataFrame([row for rows in found for row in rows])
+    by_cohort = runner.map("Noise study", partial(_compare_methods, seed), cohorts)
+    return pd.DataFrame([row for rows in by_cohort for row in rows])
 
 
 def _restart(

@@ -13,22 +13,23 @@ from alois.analyses.modules.options import ModulesOptions
 from alois.core.parallel.runner import Runner
 from alois.sparse_fa.module_model import Seed
 
-HELD_OUT = 0.1
-PAPER_GRID = (0.0001, 0.0005, 0.001, 0.005, 0.01)
-FACTORS = (0.1, 0.5, 1, 5, 10)  # the same span, around the default
+HELD_OUT_SHARE = 0.1  # of the cells: few enough to leave the fit much as it is
+PAPER_GRID = (0.0001, 0.0005, 0.001, 0.005, 0.01)  # Kong et al. (2023)
+MULTIPLIERS = (0.1, 0.5, 1, 5, 10)  # the same span, around the default
 
 
 class HeldOutTrial:
     """One set of hidden cells and one start, on which penalties are compared."""
 
     def __init__(self, model: Factorised, rank: int, seed: Seed) -> None:
-        # The data's own graphs have seen the hidden cells, so they are drawn again.
-        self.model = model.hiding(HELD_OUT, seed).with_graphs()
+        # The data's graphs have seen the hidden cells, so they are drawn again.
+        self.model = model.hiding(HELD_OUT_SHARE, seed).with_graphs()
         self.start, multipliers = self.model.problem(rank, seed)
         self.matrix, self.truth = self.model.matrix(multipliers), model.matrix(multipliers)
         self.seen = ~np.isnan(self.matrix)
 
     def errors(self, penalties: Penalties) -> dict[str, float]:
+        """The squared errors on the fitted and hidden cells, over those of the features' means."""
         model = replace(self.model, penalties=penalties)
         factors = model.factorise(self.matrix, self.start).factors
         squares = np.square(self.truth - factors.scores.T @ factors.loadings)
@@ -45,13 +46,15 @@ def search_penalties(
     model: Factorised, options: ModulesOptions, runner: Runner
 ) -> tuple[Penalties, pd.DataFrame]:
     """The best penalties, and every one that was tried. A penalty that is zero stays zero."""
-    now = {name: value for name, value in asdict(model.penalties).items() if value}
+    current = {name: value for name, value in asdict(model.penalties).items() if value}
     if options.search == "grid":
         paper = options.preset == "paper"
-        axes = [PAPER_GRID if paper else [value * f for f in FACTORS] for value in now.values()]
-        tried = [Penalties(**dict(zip(now, point, strict=True))) for point in product(*axes)]
+        axes = [
+            PAPER_GRID if paper else [value * f for f in MULTIPLIERS] for value in current.values()
+        ]
+        tried = [Penalties(**dict(zip(current, point, strict=True))) for point in product(*axes)]
     else:
-        changes = [{name: value * f} for name, value in now.items() for f in (0.1, 10)]
+        changes = [{name: value * f} for name, value in current.items() for f in (0.1, 10)]
         tried = [replace(model.penalties, **change) for change in [{}, *changes]]
     seed = options.seed, 9
     trial = HeldOutTrial(model, options.given_rank or model.usual_rank(seed), seed)
@@ -63,5 +66,5 @@ def search_penalties(
 
 def relative_error(matrix: np.ndarray, factors: Factors, views: list[slice]) -> float:
     """The paper's figure: over views, the sum of mean |X - WH| / mean |X|."""
-    gaps, sizes = np.abs(matrix - factors.scores.T @ factors.loadings), np.abs(matrix)
-    return sum(float(np.nanmean(gaps[:, view]) / np.nanmean(sizes[:, view])) for view in views)
+    errors, sizes = np.abs(matrix - factors.scores.T @ factors.loadings), np.abs(matrix)
+    return sum(float(np.nanmean(errors[:, view]) / np.nanmean(sizes[:, view])) for view in views)

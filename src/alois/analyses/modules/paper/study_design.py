@@ -13,10 +13,11 @@ from alois.core.ledger import Ledger
 from alois.design.subjects import find_clusters
 from alois.stats.clusters import cluster_means
 
-FEWEST_CONTROLS = 3
+MIN_SCREENED_PEOPLE = 3  # on each side of the screen; fewer give Welch's test no usable variance
 
 
 def fitted_cohort(cohort: Cohort, options: ModulesOptions, ledger: Ledger) -> Cohort:
+    """The people whom `--subset` keeps, with the features that pass `--screen`."""
     if not (options.subset or options.screen):
         return cohort
     fitted = _in_groups(cohort.samples, options.subset, "--subset")
@@ -81,9 +82,9 @@ def _screened(
     It is therefore the same under any permutation of them, and biases no later test among them.
     """
     _require_views(cohort, options.screen_views, "--screen-views")
-    if min(controls.sum(), fitted.sum()) < FEWEST_CONTROLS:
+    if min(controls.sum(), fitted.sum()) < MIN_SCREENED_PEOPLE:
         raise InputError(
-            f"--screen needs at least {FEWEST_CONTROLS} people on each side, and has "
+            f"--screen needs at least {MIN_SCREENED_PEOPLE} people on each side, and has "
             f"{controls.sum()} controls and {fitted.sum()} others."
         )
     clusters, screened = find_clusters(cohort.samples, options.subject, Ledger()), {}

@@ -15,6 +15,7 @@ _CHOSEN, _OTHER = PALETTE[0], GREY
 
 
 def evidence(modules: pd.DataFrame, layout: Layout) -> Sheet:
+    """Each module's q-value across views, above its stability."""
     passed = (modules["q"] < ALPHA).to_numpy()
     colors, strength = np.where(passed, _CHOSEN, _OTHER), -np.log10(modules["q"].clip(1e-300))
     keys = [Key(f"q < {ALPHA}", _CHOSEN)] * bool(passed.any())
@@ -32,7 +33,8 @@ def evidence(modules: pd.DataFrame, layout: Layout) -> Sheet:
 
 
 def rank(curve: pd.DataFrame, layout: Layout) -> Sheet:
-    if "held_out_error" in curve:
+    """The eigenvalues of the parallel analysis, against those of noise."""
+    if "held_out_error" in curve:  # format 1 chose the rank by cross-validation
         values, label, keys = curve["held_out_error"], "Modules", []
         y = Axis(values, "Held-out error (means alone = 1)")
     else:
@@ -48,6 +50,7 @@ def rank(curve: pd.DataFrame, layout: Layout) -> Sheet:
 
 
 def convergence(trace: pd.DataFrame, layout: Layout) -> Sheet:
+    """The objective at each sweep."""
     x, y = trace["sweep"], trace["objective"]
     panel = chart(layout, 4.5, 2.5, Axis(x, "Sweep", whole=True), Axis(y, "Objective"))
     panel.line(x, y, _CHOSEN, 1)
@@ -56,6 +59,7 @@ def convergence(trace: pd.DataFrame, layout: Layout) -> Sheet:
 
 
 def reconstruction(cells: pd.DataFrame, totals: pd.DataFrame, layout: Layout) -> Sheet:
+    """Fitted against observed cells, for each view."""
     sheet, places = grid(layout, len(totals), 2.7)
     for place, row in zip(places, totals.itertuples(), strict=True):
         shown = cells.loc[cells["view"] == row.view, ["observed", "fitted"]].to_numpy()
@@ -69,6 +73,7 @@ def reconstruction(cells: pd.DataFrame, totals: pd.DataFrame, layout: Layout) ->
 
 
 def penalty_search(search: pd.DataFrame, layout: Layout) -> Sheet:
+    """Held-out against training error, for each set of penalties."""
     x, y = search["training_error"], search["held_out_error"]
     marked = {
         Key("Lowest training error", PALETTE[1], "ring"): (x.idxmin(), 12),
@@ -82,6 +87,7 @@ def penalty_search(search: pd.DataFrame, layout: Layout) -> Sheet:
 
 
 def restart_study(study: pd.DataFrame, layout: Layout) -> Sheet:
+    """The objective and the relative error from each random start."""
     sheet, cells = grid(layout, 2, 4, 2.4, [Key("Lowest objective", _CHOSEN)], least=3)
     best, x = study["objective"].idxmin(), study["restart"]
     for cell, column in zip(cells, ("objective", "relative_error"), strict=True):
@@ -93,6 +99,7 @@ def restart_study(study: pd.DataFrame, layout: Layout) -> Sheet:
 
 
 def noise_study(study: pd.DataFrame, layout: Layout) -> Sheet:
+    """Each method's recovery, errors and objective as the noise rises."""
     labels = {
         "recovery": "Recovery of planted members",
         "held_out_error": "Held-out error",
@@ -112,6 +119,7 @@ def noise_study(study: pd.DataFrame, layout: Layout) -> Sheet:
 
 
 def ablation(changes: pd.DataFrame, modules: pd.DataFrame, layout: Layout) -> Sheet:
+    """The members that each module keeps, loses and gains without orthogonality."""
     names = modules["module"]
     lost, gained = (
         changes["module"][changes["change"] == kind]

@@ -1,7 +1,8 @@
 """The steps of a fit of modules, and of scoring new people on one."""
 
-from alois.core.result import ResultData
+from alois.analyses.modules.schema import RESTART_STUDY
 from alois.report.methods import Topics
+from alois.report.privacy import PublicResult
 from alois.report.wording import list_text, number_text
 
 _METHOD_NAMES = {"osjnmf-c": "OSJNMF-C", "jsnmnmf": "JSNMNMF", "jnmf": "joint NMF"}
@@ -20,15 +21,18 @@ _GRAPHS = {
 _SLAB = "a spike-and-slab prior (George and McCulloch 1993) learned for each module and view"
 
 
-def standardising(result: ResultData) -> str:
+def standardising(result: PublicResult) -> str:
+    """The default scaling of features."""
     return "Features were standardised and cut at 4 SD."
 
 
-def unit_range(result: ResultData) -> str:
+def unit_range(result: PublicResult) -> str:
+    """The paper's scaling of features."""
     return "Features were scaled to the range 0 to 1."
 
 
-def scoring(result: ResultData, given: list[str]) -> str:
+def scoring(result: PublicResult, given: list[str]) -> str:
+    """The scoring of new people."""
     return (
         f"Features of {list_text(given)} were matched to the model by name, and scaled as in the "
         "fit. Each person's scores were estimated from the values that person has, with the "
@@ -36,22 +40,26 @@ def scoring(result: ResultData, given: list[str]) -> str:
     )
 
 
-def linkage(result: ResultData, views: list[str]) -> str:
+def linkage(result: PublicResult, views: list[str]) -> str:
+    """The treatment of linkage disequilibrium."""
     return f"Linkage in {list_text(views)} was treated as correlated noise."
 
 
-def totals(result: ResultData, views: list[str]) -> str:
+def totals(result: PublicResult, views: list[str]) -> str:
+    """The treatment of features that are sums of others."""
     return f"Features of {list_text(views)} that are exact sums of others had no say in the scores."
 
 
-def parallel_analysis(result: ResultData) -> str:
+def parallel_analysis(result: PublicResult) -> str:
+    """The choice of the number of factors."""
     return (
         "The number of factors came from parallel analysis (Horn 1965) of the views and of their "
         "residuals, with one more for each tight group of features."
     )
 
 
-def consensus(result: ResultData, starts: int) -> str:
+def consensus(result: PublicResult, starts: int) -> str:
+    """The consensus of the starts, and stability."""
     return (
         f"From each of {starts} rotations of the leading directions, each on a random 90% of the "
         "people, a short fit was made, and the reported fit went on from their consensus. A "
@@ -60,27 +68,31 @@ def consensus(result: ResultData, starts: int) -> str:
     )
 
 
-def random_starts(result: ResultData, starts: int) -> str:
+def random_starts(result: PublicResult, starts: int) -> str:
+    """The paper's random starts, and stability."""
     return (
         f"Of {starts} random starts, the one with the lowest objective was kept. A module's "
         "stability is the mean correlation of its loadings with its partners' in the others."
     )
 
 
-def sparse_factor_analysis(result: ResultData) -> str:
+def sparse_factor_analysis(result: PublicResult) -> str:
+    """The default model."""
     return (
         "The model was sparse factor analysis with correlated scores, fitted by Gibbs sampling "
         f"under {_SLAB}."
     )
 
 
-def balancing(result: ResultData) -> str:
+def balancing(result: PublicResult) -> str:
+    """The preparation of signed data for the NMF."""
     return "Views were balanced and centred, and features that fall with their module turned over."
 
 
 def joint_nmf(
-    result: ResultData, method: str, rank: int, penalties: dict[str, float], searched: bool
+    result: PublicResult, method: str, rank: int, penalties: dict[str, float], searched: bool
 ) -> str:
+    """The joint NMF and its penalties."""
     used = {name: value for name, value in penalties.items() if value}
     terms = list_text(f"{_TERMS[name]} {number_text(value, 2)}" for name, value in used.items())
     chosen = ", chosen by error on held-out cells" * searched
@@ -92,26 +104,31 @@ def joint_nmf(
     )
 
 
-def graphs(result: ResultData, views: list[str], source: str) -> str:
+def graphs(result: PublicResult, views: list[str], source: str) -> str:
+    """The source of the graphs."""
     return f"The graphs for {list_text(views, 8)} {_GRAPHS[source]}."
 
 
-def likely_members(result: ResultData, by_regression: bool) -> str:
+def likely_members(result: PublicResult, by_regression: bool) -> str:
+    """The choice of members by posterior probability."""
     loadings = f"Signed loadings came from a regression on the scores, under {_SLAB}. "
     return loadings * by_regression + "Members have a posterior probability of 0.8 or more."
 
 
-def z_members(result: ResultData) -> str:
+def z_members(result: PublicResult) -> str:
+    """The paper's choice of members."""
     return "Members have a z-score over 1.5 among a module's loadings in their view."
 
 
-def imputation(result: ResultData) -> str:
+def imputation(result: PublicResult) -> str:
+    """The imputation of missing values."""
     return (
         "Missing values were imputed as the mean prediction of sparse factor models of high rank."
     )
 
 
-def cross_view_test(result: ResultData, rounds: int, folds: int | None) -> str:
+def cross_view_test(result: PublicResult, rounds: int, folds: int | None) -> str:
+    """The test on held-out views."""
     held = f"each of {folds} folds of views" if folds else "each view"
     return (
         f"To test association across views, {held} was held out in turn and the model was fitted "
@@ -124,40 +141,36 @@ def cross_view_test(result: ResultData, rounds: int, folds: int | None) -> str:
     )
 
 
-def in_sample_test(result: ResultData) -> str:
+def in_sample_test(result: PublicResult) -> str:
+    """The paper's test, and its fault."""
     return (
         "The column p_in_sample is the original test, on the people who chose the members; it is "
         "not a valid p-value."
     )
 
 
-def flags(result: ResultData) -> str:
+def flags(result: PublicResult) -> str:
+    """The rules for flags."""
     return (
         "A module was flagged if it was unstable, rested on three people or on one view, or if "
         "covariates that do not describe the disease explained 60% of its score."
     )
 
 
-def restart_study(result: ResultData) -> str:
-    runs = len(result.tables["restart_study"])
+def restart_study(result: PublicResult) -> str:
+    """The experiment on random starts."""
+    runs = len(result[RESTART_STUDY])
     return f"The factorisation was repeated from {runs} random starts."
 
 
-def ablation(result: ResultData) -> str:
+def ablation(result: PublicResult) -> str:
+    """The experiment without orthogonality."""
     return "The fit was repeated without orthogonality, and the members were compared."
 
 
-def noise_study(result: ResultData) -> str:
+def noise_study(result: PublicResult) -> str:
+    """The experiment on simulated noise."""
     return "The paper's four methods were compared on simulated cohorts of rising noise."
-
-
-def earlier_fit(result: ResultData, text: str) -> str:
-    """A step that only a former release took. The migration of its format words it."""
-    return text
-
-
-def earlier_test(result: ResultData, text: str) -> str:
-    return text
 
 
 TOPICS: Topics = {
@@ -175,8 +188,7 @@ TOPICS: Topics = {
         likely_members,
         z_members,
         imputation,
-        earlier_fit,
     ],
-    "test": [cross_view_test, in_sample_test, flags, earlier_test],
+    "test": [cross_view_test, in_sample_test, flags],
     "experiments": [restart_study, ablation, noise_study],
 }

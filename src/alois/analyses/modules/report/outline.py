@@ -4,11 +4,11 @@ from dataclasses import replace
 
 from alois.analyses.modules.report import sections, text
 from alois.analyses.modules.report.methods import TOPICS
-from alois.core.result import ResultData
 from alois.genetics.report import sections as genetics
 from alois.genetics.report.methods import TOPICS as GENETICS
 from alois.interpret.report.outline import factor_outline
 from alois.report.blocks import Outline, Term
+from alois.report.privacy import PublicResult
 
 _TERMS = (
     Term("Module", ("module",), "Features that rise and fall together across people."),
@@ -20,7 +20,8 @@ _TERMS = (
 )
 
 
-def outline(result: ResultData) -> Outline:
+def outline(result: PublicResult) -> Outline:
+    """The page of a fit, or of its application to a second cohort."""
     shared = factor_outline(result, TOPICS, GENETICS)
     shared = replace(shared, terms=[*_TERMS, *shared.terms])
     if result.applied:

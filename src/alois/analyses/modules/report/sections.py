@@ -6,38 +6,50 @@ import pandas as pd
 
 from alois.analyses.modules.options import DEFAULT_METHOD
 from alois.analyses.modules.report import figures, text
+from alois.analyses.modules.schema import (
+    ABLATION,
+    CONVERGENCE,
+    COVERAGE,
+    NOISE_STUDY,
+    PENALTY_SEARCH,
+    RANK,
+    RECONSTRUCTED_CELLS,
+    RECONSTRUCTION,
+    RESTART_STUDY,
+)
 from alois.core.plurals import count_text
-from alois.core.result import ResultData
+from alois.interpret.schema import MEMBERS, MODULES
 from alois.report.blocks import Block, Plot, Section, Table
+from alois.report.privacy import PublicResult
 from alois.report.wording import number_text
 
 
-def overview(result: ResultData) -> Section:
-    tables, blocks = result.tables, list[Block]()
-    if len(tables["modules"]) and tables["modules"]["p"].notna().any():
+def overview(result: PublicResult) -> Section:
+    """The section on each module's evidence, and on the rank."""
+    blocks = list[Block]()
+    if len(result[MODULES]) and result[MODULES]["p"].notna().any():
         caption = (
             "Each module's stability, against its association across views. A module at q = 1 was "
             "not found again once a view was held out, or says nothing of that view."
         )
-        blocks.append(Plot("evidence", caption, partial(figures.evidence, tables["modules"])))
-    if "rank" in tables:
-        blocks.append(Plot("rank", text.rank_reason(result), partial(figures.rank, tables["rank"])))
+        blocks.append(Plot("evidence", caption, partial(figures.evidence, result[MODULES])))
+    if RANK in result:
+        blocks.append(Plot("rank", text.rank_reason(result), partial(figures.rank, result[RANK])))
     return Section("Evidence for the modules", blocks)
 
 
-def coverage(result: ResultData) -> Section:
-    table = Table(
-        result.tables["coverage"], "The model's features that this cohort has.", "coverage"
-    )
+def coverage(result: PublicResult) -> Section:
+    """The section on how much of the model a second cohort has, and how well it fits."""
+    table = Table(result[COVERAGE], "The model's features that this cohort has.", COVERAGE.name)
     return Section("Coverage", [table, *_reconstruction(result)])
 
 
-def fit(result: ResultData) -> Section:
-    tables = result.tables
-    if tables["modules"].empty:
+def fit(result: PublicResult) -> Section:
+    """The section on convergence, reconstruction and the search of penalties."""
+    if result[MODULES].empty:
         return Section("The fit", [])
     ending = "converged after" if result.summary["converged"] else "stopped at its limit of"
-    sweeps = count_text(len(tables["convergence"]), "sweep")
+    sweeps = count_text(len(result[CONVERGENCE]), "sweep")
     caption = f"The factorisation {ending} {sweeps}."
     if result.settings["method"] == DEFAULT_METHOD:
         settled = "settled" if result.summary["converged"] else "had not settled"
@@ -46,29 +58,30 @@ def fit(result: ResultData) -> Section:
             "of the data, should end as a level band."
         )
     blocks: list[Block] = [
-        Plot("convergence", caption, partial(figures.convergence, tables["convergence"]))
+        Plot("convergence", caption, partial(figures.convergence, result[CONVERGENCE]))
     ]
     blocks += _reconstruction(result)
-    if "penalty_search" in tables:
-        search = tables["penalty_search"]
+    if PENALTY_SEARCH in result:
+        search = result[PENALTY_SEARCH]
         caption = "Error under each set of penalties, relative to that of the features' means."
         blocks.append(Plot("penalty_search", caption, partial(figures.penalty_search, search)))
         best = search.sort_values("held_out_error", kind="stable")
         blocks.append(
-            Table(best, "The penalties with the lowest held-out error.", "penalty_search", 15)
+            Table(best, "The penalties with the lowest held-out error.", PENALTY_SEARCH.name, 15)
         )
     return Section("The fit", blocks)
 
 
-def experiments(result: ResultData) -> Section:
-    tables, blocks = result.tables, list[Block]()
-    if "restart_study" in tables:
-        study = tables["restart_study"]
+def experiments(result: PublicResult) -> Section:
+    """The section on those of the paper's experiments that were run."""
+    blocks = list[Block]()
+    if RESTART_STUDY in result:
+        study = result[RESTART_STUDY]
         low, high = (number_text(x, 4) for x in study["relative_error"].agg(["min", "max"]))
         caption = f"Over {len(study)} random starts, relative error runs from {low} to {high}."
         blocks.append(Plot("restart_study", caption, partial(figures.restart_study, study)))
-    if "noise_study" in tables:
-        study = tables["noise_study"]
+    if NOISE_STUDY in result:
+        study = result[NOISE_STUDY]
         caption = (
             "Simulated cohorts of the paper's size, not your data. Objectives are of different "
             "problems, so a lower one is no sign of a better method."
@@ -77,23 +90,22 @@ def experiments(result: ResultData) -> Section:
             _noise_verdict(study),
             Plot("noise_study", caption, partial(figures.noise_study, study)),
         ]
-    if "ablation" in tables:
-        changes = tables["ablation"]
+    if ABLATION in result:
+        changes = result[ABLATION]
         lost, gained = ((changes["change"] == kind).sum() for kind in ("lost", "gained"))
         caption = (
-            f"Without orthogonality, from the same start, {lost:,} of {len(tables['members']):,} "
+            f"Without orthogonality, from the same start, {lost:,} of {len(result[MEMBERS]):,} "
             f"members are lost and {gained:,} are gained."
         )
         blocks.append(
-            Plot("ablation", caption, partial(figures.ablation, changes, tables["modules"]))
+            Plot("ablation", caption, partial(figures.ablation, changes, result[MODULES]))
         )
-        blocks += [Table(changes, "The members that change.", "ablation")] * bool(len(changes))
+        blocks += [Table(changes, "The members that change.", ABLATION.name)] * bool(len(changes))
     return Section("The paper's experiments", blocks)
 
 
-def _reconstruction(result: ResultData) -> list[Block]:
-    tables = result.tables
-    draw = partial(figures.reconstruction, tables["reconstructed_cells"], tables["reconstruction"])
+def _reconstruction(result: PublicResult) -> list[Block]:
+    draw = partial(figures.reconstruction, result[RECONSTRUCTED_CELLS], result[RECONSTRUCTION])
     caption = (
         "Fit by view, on the scaled values. Explained is the share of variance around each "
         "feature's mean. The pooled correlation and relative error are the paper's figures; on its "
@@ -101,7 +113,7 @@ def _reconstruction(result: ResultData) -> list[Block]:
     )
     return [
         Plot("reconstruction", "A random sample of cells, against the model's values.", draw),
-        Table(tables["reconstruction"], caption, "reconstruction"),
+        Table(result[RECONSTRUCTION], caption, RECONSTRUCTION.name),
     ]
 
 

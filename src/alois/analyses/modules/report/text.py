@@ -2,15 +2,21 @@
 
 import pandas as pd
 
+from alois.analyses.modules.schema import COVERAGE, RANK
 from alois.core.plurals import count_text
-from alois.core.result import ResultData
+from alois.genetics.schema import is_from_scan
+from alois.interpret.flags import Flag, read_flags
 from alois.interpret.inference.replication import REPLICATED, UNTESTED
+from alois.interpret.schema import MODULES, REPLICATION
+from alois.prepare.schema import OUTLIERS
+from alois.report.privacy import PublicResult
 from alois.report.wording import list_text
 from alois.stats.significance import ALPHA
 
 
-def findings(result: ResultData) -> list[str]:
-    modules, views = result.tables["modules"], list(result.summary["adjusted"])
+def findings(result: PublicResult) -> list[str]:
+    """The opening sentences of a fit: its significant modules, its rank and its flags."""
+    modules, views = result[MODULES], list(result.summary["adjusted"])
     people = count_text(result.summary["people"], "person")
     where = f"{list_text(views, 6)} in {people}"
     shared = modules[modules["q"] < ALPHA]
@@ -34,20 +40,24 @@ def findings(result: ResultData) -> list[str]:
             f"{_by_views(shared)}."
         )
     lines = [opening]
-    if "rank" in result.tables:
+    if RANK in result:
         lines.append(rank_reason(result))
     # To lie in one view is no fault: such a module is only not called shared.
-    doubted = modules[~modules["flag"].str.fullmatch("(one view: [^;]*)?")]
-    if flagged := [f"{row.module} ({row.flag})" for row in doubted.itertuples()]:
+    flagged = [
+        f"{row.module} ({row.flag})"
+        for row in modules.itertuples()
+        if any(raised.flag != Flag.ONE_VIEW for raised in read_flags(row.flag))
+    ]
+    if flagged:
         lines.append(f"Read with care: {list_text(flagged, 6)}.")
     if len(modules) and not result.summary["converged"] and "factors" in result.summary:
         lines.append("The fit had not settled at its limit of sweeps; see its trace below.")
     return lines + outliers(result)
 
 
-def outliers(result: ResultData) -> list[str]:
-    table = result.tables.get("outliers")
-    if table is None or table.empty:
+def outliers(result: PublicResult) -> list[str]:
+    """The sentence on outlying people, if there were any."""
+    if (table := result.get(OUTLIERS)).empty:
         return []
     counts = list_text(f"{n:,} in {view}" for view, n in table.groupby("view").size().items())
     return [
@@ -65,23 +75,26 @@ def _by_views(shared: pd.DataFrame) -> str:
     )
 
 
-def rank_reason(result: ResultData) -> str:
-    curve, rank = result.tables["rank"], result.summary["rank"]
-    if "held_out_error" in curve:
+def rank_reason(result: PublicResult) -> str:
+    """The sentence on how the number of modules came about."""
+    curve, rank = result[RANK], result.summary["rank"]
+    if "held_out_error" in curve:  # format 1 chose the rank by cross-validation
         return f"The rank is {rank}: that many modules improved the prediction of held-out cells."
-    of_loci = int(result.tables["modules"]["stability"].isna().sum())
-    fitted = count_text(result.summary["factors"] - of_loci, "fitted factor")
+    from_scan = int(is_from_scan(result[MODULES]).sum())
+    fitted = count_text(result.summary["factors"] - from_scan, "fitted factor")
+    added = f"; the scan added {from_scan}" if from_scan else ""
     return (
-        f"The rank is {rank}: of {fitted}, {rank - of_loci or 'none'} had members and returned in "
-        "fits from other starts" + f"; the scan added {of_loci}" * bool(of_loci) + "."
+        f"The rank is {rank}: of {fitted}, {rank - from_scan or 'none'} had members and "
+        f"returned in fits from other starts{added}."
     )
 
 
-def applied(result: ResultData) -> str:
-    coverage = result.tables["coverage"]
+def applied(result: PublicResult) -> str:
+    """The opening sentences of an application to a second cohort."""
+    coverage = result[COVERAGE]
     shares = [f"{row.share:.0%} of {row.view}" for row in coverage.itertuples() if row.found]
     absent = list_text(coverage["view"][coverage["found"] == 0])
-    verdicts = result.tables.get("replication", pd.DataFrame({"verdict": []}))["verdict"]
+    verdicts = result.get(REPLICATION)["verdict"]
     tested = verdicts[verdicts != UNTESTED]
     return (
         f"Scored {count_text(result.summary['people'], 'person')} on "

@@ -1,6 +1,6 @@
 """The user's graphs, laid on the features that entered the fit."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -15,10 +15,10 @@ from alois.sparse_fa.graphs import Graph, Graphs
 def place_graphs(
     edges: Mapping[str, pd.DataFrame],
     views: Sequence[PreparedView],
-    genes: Mapping[str, pd.Series],
+    genes_of: Callable[[str], pd.Series],
     ledger: Ledger,
 ) -> Graphs:
-    """`edges` holds tables of (one, other, weight), under `VIEW` or `VIEW:VIEW`.
+    """The graphs from `edges`: tables of (one, other, weight), under `VIEW` or `VIEW:VIEW`.
 
     An end of an edge names a feature or its gene, in either order.
     """
@@ -34,7 +34,7 @@ def place_graphs(
         u, v = sorted(position[name] for name in names)
         if (u, v) in graphs:
             raise InputError(f"--graph gives two graphs for '{key}'. Give one.")
-        rows, columns = (_nodes(views[i], genes[views[i].name]) for i in (u, v))
+        rows, columns = (_nodes(views[i], genes_of(views[i].name)) for i in (u, v))
         weights = _weights(table, rows, columns, u == v)
         if not weights.nnz:
             raise InputError(

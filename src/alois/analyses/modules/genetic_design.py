@@ -1,0 +1,118 @@
+"""What genotypes settle before the fit: who is in it, their ancestry, and which views enter it."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from alois.analyses.modules.options import ModulesOptions
+from alois.analyses.modules.preparation import joint_design, prepare_views
+from alois.core.data.genotypes import SnpSource
+from alois.core.data.kinds import ViewKind
+from alois.core.data.views import Cohort, View
+from alois.core.ledger import Ledger
+from alois.core.parallel.runner import Runner
+from alois.genetics.loci import Scanner
+from alois.genetics.panels import is_panel, is_polygenic
+from alois.genetics.people import (
+    MAX_MARKERS,
+    Genetics,
+    ancestry_scores,
+    check_people,
+    without_failed_calls,
+)
+from alois.sparse_fa.sampled_modules import SampledModules
+
+MAX_RELATED_SHARE = 0.1  # of the people; with more, a joint fit would find families
+MAX_FAMILY_SHARE = 0.25  # of the people; a larger family is a pedigree, and leaves too few units
+
+
+class GeneticDesign(NamedTuple):
+    """The cohort to fit. The views that are `scanned_alone` stay out of the factor model."""
+
+    cohort: Cohort
+    genetics: Genetics | None
+    ancestry: pd.DataFrame
+    scanned_alone: list[str]
+
+    @property
+    def families(self) -> np.ndarray | None:
+        """Each person's family number, or None if there are no relatives or one large pedigree."""
+        if self.genetics is None or not len(self.genetics.pairs.one):
+            return None
+        known = self.genetics.families.reindex(self.cohort.people, fill_value=-1).to_numpy()
+        numbers = pd.factorize(np.where(known < 0, -1 - np.arange(len(known)), known))[0]
+        return numbers if np.bincount(numbers).max() <= MAX_FAMILY_SHARE * len(numbers) else None
+
+
+def plan_genetics(
+    cohort: Cohort,
+    sources: Mapping[str, SnpSource],
+    options: ModulesOptions,
+    ledger: Ledger,
+    runner: Runner,
+) -> GeneticDesign:
+    """Check the genotyped people, and choose the views of genotypes that are scanned alone."""
+    sources = {name: source for name, source in sources.items() if len(source.variants)}
+    if not sources or options.preset == "paper":
+        return GeneticDesign(cohort, None, cohort.samples[[]], [])
+    cohort = without_failed_calls(cohort, list(sources), ledger)
+    components = options.ancestry if isinstance(options.ancestry, int) else None
+    genetics = check_people(cohort, sources, components, ledger, runner)
+    ancestry = ancestry_scores(genetics.ancestry, genetics.view, cohort)
+    ledger.step("ancestry", components=ancestry.shape[1], markers=len(genetics.ancestry.snps))
+    ledger.step("kinship", related=genetics.has_relative.sum())
+    traits = {name: view for name, view in cohort.views.items() if view.kind != ViewKind.GENOTYPE}
+    if not traits:
+        return GeneticDesign(cohort, genetics, ancestry, [])
+    measured = Cohort(traits, cohort.samples).of_measured()
+    panels = _polygenic_panels(measured, genetics, ancestry, options, runner)
+    in_graphs = {name for key in options.graph for name in [key, *key.split(":")]}
+    alone = [name for name in sources if name not in {*panels, *in_graphs}]
+    views = dict(cohort.views)
+    for name in alone:
+        ledger.step("scanned_alone", name)
+        views[name] = _thinned(views[name], name, genetics, options)
+    kept = Cohort({n: view for n, view in views.items() if n not in alone}, cohort.samples).measured
+    ledger.drop("person", "views", cohort.people[~kept], "has genotypes only")
+    cohort = Cohort(views, cohort.samples)
+    cohort = cohort if kept.all() else cohort.of_people(kept)
+    return GeneticDesign(cohort, genetics, ancestry[kept], alone)
+
+
+def _polygenic_panels(
+    traits: Cohort,
+    genetics: Genetics,
+    ancestry: pd.DataFrame,
+    options: ModulesOptions,
+    runner: Runner,
+) -> list[str]:
+    """The panels in which many SNPs follow some score of a quick fit to the other views."""
+    if genetics.has_relative.mean() > MAX_RELATED_SHARE:
+        return []
+    panels = [
+        n for n, source in genetics.sources.items() if is_panel(source, genetics.genotyped[n])
+    ]
+    if not panels:
+        return []
+    with runner.step("Looking for modules of many SNPs"):
+        adjust = [name for name in options.adjust if name.partition(":")[0] not in genetics.sources]
+        options = replace(options, adjust=adjust)
+        views = prepare_views(traits, options, Ledger(), ancestry.loc[traits.people])
+        model = SampledModules([view.panel for view in views], {})
+        scores = model.quick_scores(None, (options.seed, 13))
+        rng = np.random.default_rng((options.seed, 14))
+        scanners = (Scanner.of(genetics, n, traits.people, joint_design(views)) for n in panels)
+        return [s.view for s in scanners if s and len(scores) and is_polygenic(s, scores, rng)]
+
+
+def _thinned(view: View, name: str, genetics: Genetics, options: ModulesOptions) -> View:
+    """At most about `MAX_MARKERS` of the view's SNPs. The scan reads them all from the file."""
+    snps = view.values.columns
+    if len(snps) <= MAX_MARKERS:
+        return view
+    if name == genetics.view:
+        return view.of_features(snps.isin([*genetics.ancestry.snps, *options.keep_features]))
+    return view.of_features(np.arange(len(snps)) < MAX_MARKERS)
