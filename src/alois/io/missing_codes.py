@@ -18,7 +18,7 @@ _LARGE = [77, 88, *range(95, 100), 777, 888, *range(995, 1000), 7777, 8888, *ran
 _LARGE += [99_999, 999_999, 88.8, 99.9, 888.8, 999.9]  # type: ignore[list-item]
 _SMALL = [-1, -4, -7, -8, -9]
 _COMMON_CODES = np.array([*_LARGE, *_SMALL, -66, -666, *np.negative(_LARGE)], np.float32)
-_MIN_OTHER_VALUES = 8
+_MIN_OTHER_VALUES = 8  # fewer do not show the range from which a code stands apart
 
 
 def without_codes(

@@ -8,7 +8,7 @@ from alois.core import parsers
 from alois.core.options import Options, option
 
 PEOPLE_IN_ROWS, FEATURES_IN_ROWS = "people-in-rows", "features-in-rows"
-USUAL_FEATURES = 50_000
+USUAL_FEATURES = 50_000  # the default of --max-features; about the probes of one array
 EVERY_VIEW = "*"
 COLUMN_TYPES = ("id", "number", "category", "date", "event")
 VIEW_KINDS = ("continuous", "log", "intensity", "counts", "binary", "genotype")

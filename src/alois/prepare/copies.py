@@ -16,7 +16,7 @@ from alois.stats.correlation import unit_length
 
 _MIN_SHARED_PEOPLE = 12  # among fewer, two features' ranks may agree by chance
 _SCREENING_PEOPLE = 32  # people on whom all pairs of features are compared
-_SCREENING_RHO, _SCREENING_RHO_SAME_NAME = 0.97, 0.9
+_SCREENING_RHO, _SCREENING_RHO_SAME_NAME = 0.97, 0.9  # loose, as every hit is checked
 # Rank correlations, which neither a change of unit nor one wild person moves.
 _MIN_RHO_SAME_NAME, _MIN_RHO_OTHER_NAME = 0.999, 0.9999
 _BLOCK_PAIRS = 4_000_000  # pairs

@@ -24,7 +24,7 @@ from alois.core.data.cells import (
 from alois.core.data.levels import fold_levels
 
 _MIN_NUMERIC_SHARE = 0.8  # of a column's cells
-_FEW_LEVELS = 8
+_FEW_LEVELS = 8  # so few distinct values are groups or bands, not ids
 _ID_DTYPE = pd.StringDtype("python", pd.NA)
 
 

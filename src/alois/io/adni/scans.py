@@ -40,7 +40,7 @@ _REGIONS = _OTHERS | {
     for number, name in names.items()
 }
 _CODE = re.compile(r"(?i)ST(\d+)(SV|CV|SA|TA|TS|HS)(_.*)?")
-_HEAD_SIZE, _HIPPOCAMPUS = 10, 29
+_HEAD_SIZE, _HIPPOCAMPUS = 10, 29  # the numbers in their ST codes
 
 
 def _both(*left: int) -> set[int]:

@@ -15,7 +15,7 @@ from alois.io.tables.reading import coerce, numbers
 from alois.io.visits.cells import days
 
 MONTHS = "months since baseline"
-LANDMARK = 12.0
+LANDMARK = 12.0  # months after baseline, as are the horizons
 HORIZONS = (6.0, 12.0, 18.0, 24.0)
 UNITS = {"cognition": 3, "csf": 6, "mri": 4, "demographics": 5}
 STATIC = "demographics"

@@ -16,7 +16,7 @@ from alois.io.tables.layout import SPACES, split_line
 from alois.io.tables.reading import label_of, numbers
 from alois.io.tables.text import read_start, read_text
 
-_HUMAN = 9606
+_HUMAN = 9606  # NCBI's taxonomy id
 _STEMS = ("symbol", "preferredname", "officialsymbolinteractor", "gene", "node", "protein")
 _ENDS = [
     *((stem + a, stem + b) for stem in _STEMS for a, b in ("12", "ab")),

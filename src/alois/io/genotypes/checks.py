@@ -18,6 +18,7 @@ from alois.io.views.feature_filters import report_width, thinned
 from alois.io.views.measurements import Measurements
 
 MAX_LISTED, MAX_PRUNED = 20_000, 100_000  # SNPs
+_MIN_SNPS_FOR_F = 50  # fewer give no usable median of the inbreeding coefficient F
 _SPACED = "evenly spaced along the genome"
 _ALLELES = ["counted_allele", "other_allele"]
 _COMPLEMENT = {"A": "T", "T": "A", "C": "G", "G": "C", "": ""}
@@ -100,9 +101,8 @@ def checks_of_calls(
     # Too few heterozygotes are natural on a man's X, in inbred lines and among mixed ancestries.
     inbreeding = 1 - counts[:, 1] / called / (2 * frequency * (1 - frequency)).clip(1e-9)
     autosomal = are_autosomal(variants)
-    median_inbreeding = (
-        np.median(inbreeding[common & autosomal]) if (common & autosomal).sum() >= 50 else 0
-    )
+    typical = common & autosomal
+    median_inbreeding = np.median(inbreeding[typical]) if typical.sum() >= _MIN_SNPS_FOR_F else 0
     expected_deficit = (inbreeding > 0) & ((inbreeding <= 10 * median_inbreeding) | ~autosomal)
     # The exact test is slow in large cohorts, and its p is above exp(-3 * chi-square) / 2.
     tested = ~expected_deficit & (3 * called * inbreeding**2 > -np.log(2 * options.hwe_p + 1e-300))
@@ -228,9 +228,7 @@ def _flipped_alleles(variants: pd.DataFrame, flipped: np.ndarray) -> pd.DataFram
 def _direction(counted: str, other: str, fit_counted: str, fit_other: str) -> int:
     """1 if the file counts the fit's allele, -1 if the other, 0 if it has other alleles."""
     file_alleles, fitted = {counted, other} - {""}, {fit_counted, fit_other} - {""}
-    if (
-        len(file_alleles | fitted) > 2 and file_alleles <= _COMPLEMENT.keys()
-    ):  # perhaps the other strand
+    if len(file_alleles | fitted) > 2 and file_alleles <= _COMPLEMENT.keys():  # the other strand?
         counted, other = _COMPLEMENT[counted], _COMPLEMENT[other]
         file_alleles = {counted, other} - {""}
     if not file_alleles or not fitted or len(file_alleles | fitted) > 2:

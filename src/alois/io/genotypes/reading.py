@@ -10,7 +10,7 @@ import pandas as pd
 from alois.core.data.genotypes import NO_CALL
 from alois.core.errors import InputError
 
-_CALLS_PER_CHUNK = 8_000_000
+_CALLS_PER_CHUNK = 8_000_000  # 8 MB of hard calls
 
 
 @dataclass

@@ -20,7 +20,7 @@ from alois.io.ids import refuse_duplicates
 from alois.io.limits import MAX_GENOTYPE_BYTES, MAX_VARIANTS, require_at_most, require_memory
 from alois.io.tables.text import read_chunks, read_start, read_stored_start
 
-_BYTES_IN_MEMORY = 200_000_000
+_BYTES_IN_MEMORY = 200_000_000  # further calls go to a temporary file
 _DOSAGE_STEPS = 10_000  # in one allele: dosages keep four decimals
 _TYPED = ("GENOTYPED", "GENOTYPED_ONLY")  # Minimac3 says so under FILTER
 _STARTS = (b"##fileformat=VCF", b"BCF\x02")

@@ -14,7 +14,7 @@ from alois.io.tables.numerals import is_number
 
 SPACES = " "
 _DELIMITERS = ("\t", ";", ",", "|", SPACES)  # of two that fit equally well, the earlier wins
-_HEAD_LINES, _HEAD_BYTES, _MIN_HEAD_LINES = 80, 1 << 19, 8
+_HEAD_LINES, _HEAD_BYTES, _MIN_HEAD_LINES = 80, 1 << 19, 8  # enough to show the layout
 _LINE_END = re.compile(rb"[\r\n](?:(?<=\r)\n)?")
 
 

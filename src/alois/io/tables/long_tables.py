@@ -8,7 +8,7 @@ from alois.core.data.headings import names_ids
 from alois.core.errors import InputError, a_few
 from alois.io.tables.reading import typed
 
-MAX_PARTS = 100
+MAX_PARTS = 100  # a column with more values holds no regions or visits
 
 
 def split_rows(frame: pd.DataFrame, columns: Sequence[str], label: str) -> dict[str, pd.DataFrame]:

@@ -20,7 +20,7 @@ from alois.io.limits import MAX_TABLE_BYTES, require_memory, require_size
 
 # Among all that it knows, the library takes a few accents in a table of numbers for any script.
 _ENCODINGS = ["utf_16", "cp1252", "cp1250"]
-_CHUNK = 1 << 24
+_CHUNK = 1 << 24  # bytes unpacked between two checks of the size
 _UNPACKERS: dict[bytes, Callable[[Any], Any]] = {
     b"\x1f\x8b": gzip.open,
     **{b"BZh%d1AY" % level: bz2.open for level in range(1, 10)},

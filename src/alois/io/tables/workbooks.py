@@ -22,7 +22,7 @@ from alois.core.errors import InputError, a_few
 from alois.io.formats import Holds, holds
 from alois.io.limits import require_memory, require_size
 
-_BYTES_PER_CELL = 100
+_BYTES_PER_CELL = 100  # a rough allowance for a cell as a Python object
 
 
 def sheet_names(path: Any) -> list[str]:

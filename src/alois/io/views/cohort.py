@@ -110,21 +110,19 @@ def _read(
     rosters = {_role(name): part.people for name, part in parts.items()}
     spelling = unify_ids(rosters | {r: frame.index for r, frame in frames.items()}, SAMPLES, ledger)
     frames = {role: frame.rename(index=spelling[role]) for role, frame in frames.items()}
-    embedded_tables = {}
+    embedded = {}
     for name, part in sorted(parts.items()):
-        if (embedded := _embedded_samples(part, wanted if given else None, reader)) is not None:
-            embedded_tables[name] = embedded.rename(index=spelling[_role(name)])
+        if (table := _embedded_samples(part, wanted if given else None, reader)) is not None:
+            embedded[name] = table.rename(index=spelling[_role(name)])
         part.people = [spelling[_role(name)][person] for person in part.people]
     reader.require_all_used()
     people = _people(parts, ledger)
     if known is None:
         _require_overlap(parts)
-    listed = pd.Index(
-        [person for frame in (frames or embedded_tables).values() for person in frame.index]
-    )
+    listed = pd.Index([person for frame in (frames or embedded).values() for person in frame.index])
     if given:
         _report_samples(given, list(frames.values()), parts, people, ledger)
-    elif embedded_tables:
+    elif embedded:
         ledger.note(
             "No sample table was given, so the data's own description of its samples served."
         )
@@ -135,7 +133,7 @@ def _read(
     views = {}
     for name in sorted(parts):
         views[name] = _view(name, parts.pop(name), people, kinds[name], expression, filters, reader)
-    described = merge_samples(frames | embedded_tables)
+    described = merge_samples(frames | embedded)
     covariates = described.reindex(index=people, columns=sorted(described.columns))
     require_columns(covariates, options.column_type, "the sample table (--column-type)")
     for name in options.id_columns() & {frame.index.name for frame in frames.values()}:
@@ -149,7 +147,7 @@ def _read(
         fitted=types,
         used=options.named_columns(),
     )
-    format = given[0].format if given else "from the data" if embedded_tables else None
+    format = given[0].format if given else "from the data" if embedded else None
     return Reading(Cohort(views, covariates), formats, format, int(people.isin(listed).sum()))
 
 

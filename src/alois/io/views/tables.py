@@ -22,7 +22,7 @@ from alois.io.tables.reading import Table, coerce, is_unnamed, not_a_number, typ
 from alois.io.views.measurements import Measurements, describe_features
 
 _BOOLEANS = {"TRUE": "1", "True": "1", "true": "1", "FALSE": "0", "False": "0", "false": "0"}
-_MAX_LEVELS = 50
+_MAX_LEVELS = 50  # a column with more is free text, and is not dummy-coded
 _COVARIATE = "a covariate, not a feature"
 _DESCRIBES = "describes the features"
 _ANNOTATION = re.compile(
