@@ -111,7 +111,7 @@ def _in_torch():
     for number, (design, examples, shown) in enumerate(_folds()):
         random, start = np.random.default_rng(number), time.process_time()
         sequences, cut = design.encode(examples.histories), examples.periods(design.edges)
-        batches = torch_gru.batches(design, sequences, cut, examples.own, random)
+        batches = torch_gru.batches(design, sequences, cut, examples.primary, random)
         masks = design.masks(sequences, fused=True, straight=True)
         for rows in shown:
             weights = design.start(masks, cut.take(rows), random)

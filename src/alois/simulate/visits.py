@@ -20,6 +20,8 @@ _SCORES = {
 
 
 class AdniTables(NamedTuple):
+    """Simulated tables in ADNI's layout, with each person's true log hazard."""
+
     adnimerge: pd.DataFrame
     uwnpsychsum: pd.DataFrame
     log_hazard: pd.Series  # by PTID
@@ -112,7 +114,7 @@ def _people(
             "onset": np.where(stage == 2, 0, 0.6 + random.exponential(5 * np.exp(-log_hazard))),
             "lost": random.exponential(12, count),
             "reverts": (stage == 1) & (rate < -0.5) & (random.random(count) < 0.25),
-            "tapped": random.random(count) < 0.65,
+            "has_csf": random.random(count) < 0.65,
             "entry": pd.Timestamp("2006-01-01") + random.integers(3000, size=count) * _DAY,
         }
     )
@@ -136,26 +138,30 @@ def _visits(cohort: pd.DataFrame, random: np.random.Generator) -> pd.DataFrame:
 
 
 def _measurements(visits: pd.DataFrame, random: np.random.Generator) -> dict[str, pd.Series]:
-    def noise(spread: float) -> np.ndarray:
-        return random.normal(0, spread, len(visits))
+    def noise(deviation: float) -> np.ndarray:
+        return random.normal(0, deviation, len(visits))
 
-    def own(spread: float) -> np.ndarray:
-        return random.normal(0, spread, visits["PTID"].nunique())[pd.factorize(visits["PTID"])[0]]
+    def person_effect(deviation: float) -> np.ndarray:
+        return random.normal(0, deviation, visits["PTID"].nunique())[
+            pd.factorize(visits["PTID"])[0]
+        ]
 
     decline = 0.6 * (visits["rate"] + 0.5) * visits["Years_bl"].clip(upper=3)
     severity = 1.5 * (visits["stage"] - 1) + decline - visits["reserve"]
     columns = {}
-    for name, (centre, change, spread, low, high) in _SCORES.items():
-        score = (centre + change * severity + own(spread) + noise(spread)).clip(low, high)
-        columns[name] = score.round(3 if spread < 0.5 else 0).mask(noise(1) > 2)
-    tapped, amyloid = visits["tapped"] & visits["month"].isin([0, 12, 24]), visits["amyloid"]
+    for name, (centre, change, deviation, low, high) in _SCORES.items():
+        score = (centre + change * severity + person_effect(deviation) + noise(deviation)).clip(
+            low, high
+        )
+        columns[name] = score.round(3 if deviation < 0.5 else 0).mask(noise(1) > 2)
+    has_csf, amyloid = visits["has_csf"] & visits["month"].isin([0, 12, 24]), visits["amyloid"]
     abeta = (950 * np.exp(-0.45 * amyloid + noise(0.1))).round(1)
-    columns["ABETA"] = abeta.astype(str).mask(abeta > 1700, ">1700").where(tapped)
-    tau = 270 * np.exp(0.25 * amyloid + own(0.25))
-    columns["TAU"] = (tau * np.exp(noise(0.06))).round(1).where(tapped)
-    columns["PTAU"] = (tau / 10 * np.exp(noise(0.08))).round(2).where(tapped)
+    columns["ABETA"] = abeta.astype(str).mask(abeta > 1700, ">1700").where(has_csf)
+    tau = 270 * np.exp(0.25 * amyloid + person_effect(0.25))
+    columns["TAU"] = (tau * np.exp(noise(0.06))).round(1).where(has_csf)
+    columns["PTAU"] = (tau / 10 * np.exp(noise(0.08))).round(2).where(has_csf)
     scanned, atrophy = noise(1) < 0.7, visits["stage"] - 1 + 0.3 * visits["rate"] + 0.3 * decline
     for name, centre, change in (("Hippocampus", 6800, 700), ("Entorhinal", 3500, 400)):
-        volume = centre - change * (atrophy + own(1) + noise(0.2))
+        volume = centre - change * (atrophy + person_effect(1) + noise(0.2))
         columns[name] = volume.clip(lower=1000).round().where(scanned)
     return columns

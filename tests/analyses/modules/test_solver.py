@@ -50,7 +50,7 @@ def test_each_penalty_has_the_gradient_of_finite_differences(name, kind):
     penalty = Penalty(weights, {key: Graph(kind(g)) for key, g in graphs.items()}, VIEWS)
     penalty.graph.refresh(H)
     penalty.move_to(H, np.array([part @ part.T for part in split(H)]))
-    step = penalty.step(W.T, H, caution=1)
+    step = penalty.step(W.T, H, damping_scale=1)
     curved = np.hstack([gram @ part for gram, part in zip(step.gram, split(H), strict=True)])
 
     def alone(h):

@@ -82,7 +82,7 @@ def test_the_calibration_line_is_a_weighted_logistic_regression():
 
 def test_calls_and_net_benefit_of_a_case_worked_on_paper():
     truth, risk = np.array([1, 1, 1, 0, 0, 0, 0, 0]), np.array([9, 6, 1, 7, 3, 1, 1, 1]) / 10
-    found = clinical.call_measures(truth, risk >= 0.2, np.ones(8))
+    found = clinical.classification_measures(truth, risk >= 0.2, np.ones(8))
     expected = {"sensitivity": 2 / 3, "specificity": 3 / 5, "ppv": 1 / 2, "npv": 3 / 4}
     assert found == pytest.approx(expected | {"accuracy": 5 / 8})
     benefit = clinical.net_benefit(truth, risk, np.ones(8), np.array([0.2, 0.5]))

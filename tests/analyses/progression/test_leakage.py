@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 import alois
 from alois.analyses.progression.cohort import LandmarkCohort, landmark_cohorts
-from alois.analyses.progression.folds import Folding, train_without
+from alois.analyses.progression.folds import ValidationPlan, train_without
 from alois.analyses.progression.landmarks import histories, pretraining_examples
 from alois.analyses.progression.training import ForecastSettings
 from alois.core.nested_arrays import as_arrays
@@ -50,28 +50,28 @@ def test_with_several_landmarks_no_later_visit_reaches_an_earlier_forecast(traje
 
 
 def test_the_data_of_test_people_change_no_fitted_model(adni):
-    def folding_of(table):
+    def plan_of(table):
         study, _ = read(table, landmark=[6, 12])
         settings = ForecastSettings(study.landmarks, np.array(study.horizons), study.units, True)
         cohorts = landmark_cohorts(study.follow_up, study.landmarks, settings.horizons)
-        return Folding(cohorts, settings, study.layout.levels, repeats=1, seed=0)
+        return ValidationPlan(cohorts, settings, study.layout.levels, repeats=1, seed=0)
 
-    folding = folding_of(adni.adnimerge)
-    fold, visits = folding.splits(5)[0], folding.cohorts[0].follow_up.visits
+    plan = plan_of(adni.adnimerge)
+    fold, visits = plan.splits(5)[0], plan.cohorts[0].follow_up.visits
     table = adni.adnimerge.copy()
-    tested = table["PTID"].isin(visits.people[folding.everyone[fold.test]])
+    tested = table["PTID"].isin(visits.people[plan.everyone[fold.test]])
     table.loc[tested, ["MMSE", "TAU", "AGE", "PTGENDER"]] = [61, np.nan, 20, "Another"]
     table.loc[tested & (table["Years_bl"] > 1), "DX"] = "Dementia"
     more = [table[tested].assign(Years_bl=lambda t, k=k: t["Years_bl"] / k) for k in (3, 7)]
-    changed = folding_of(pd.concat([table, *(m.assign(DX=None, DX_bl=None) for m in more)]))
-    assert changed.everyone.tolist() == folding.everyone.tolist()
+    changed = plan_of(pd.concat([table, *(m.assign(DX=None, DX_bl=None) for m in more)]))
+    assert changed.everyone.tolist() == plan.everyone.tolist()
 
-    first, second = (train_without(each, fold) for each in (folding, changed))
+    first, second = (train_without(each, fold) for each in (plan, changed))
     assert pretraining_examples(first.training, 12) is not None
     # Scalers, networks, blending shares and thresholds; then the models that are not kept.
     np.testing.assert_equal(as_arrays(first.forecaster), as_arrays(second.forecaster))
-    rows = folding.rows(fold)
-    probe = first.histories(visits, folding.people[rows], folding.landmarks[rows])
+    rows = plan.rows(fold)
+    probe = first.histories(visits, plan.people[rows], plan.landmarks[rows])
     np.testing.assert_equal(first.ablations(probe), second.ablations(probe))
     np.testing.assert_equal(first.without("csf", probe), second.without("csf", probe))
 

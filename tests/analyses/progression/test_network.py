@@ -52,8 +52,8 @@ def test_the_joined_cell_is_one_literal_gru_for_each_modality(seed):
     w, u, b = (part.reshape(3, 5, -1) for part in weights[:3])
     for number, (units, inputs) in enumerate([np.s_[:3, :8], np.s_[3:, 8:]]):
         given, real = steps(design.scale.apply(histories), design.modality == number)
-        own = w[:, units, inputs], u[:, units, units], b[:, units, 0]
-        expected = [literal_gru(*own, row[kept]) for row, kept in zip(given, real, strict=True)]
+        primary = w[:, units, inputs], u[:, units, units], b[:, units, 0]
+        expected = [literal_gru(*primary, row[kept]) for row, kept in zip(given, real, strict=True)]
         np.testing.assert_allclose(states[units].T, expected, atol=1e-12)
 
 
@@ -99,7 +99,7 @@ def test_the_regression_ends_where_the_gradient_is_zero_even_if_outcomes_are_sep
     x = spread * random.normal(size=(80, 3))
     outcomes = np.column_stack([random.uniform(0.1, 3, 80), x[:, 0] > spread * seed / 300])
     cut = periods(outcomes, np.array([1.0, 2, 3, 4]))
-    ours = fit_linear(x, cut, own=np.ones(80, bool), l2=1)
+    ours = fit_linear(x, cut, primary=np.ones(80, bool), l2=1)
     gradient = (cut.exposure * expit(ours.logits(x)) - cut.events).sum(1) @ x + ours.slopes
     np.testing.assert_allclose(gradient / max(1, spread), 0, atol=0.05)
 

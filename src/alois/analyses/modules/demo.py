@@ -64,7 +64,7 @@ def _with_locus(planted: PlantedViews, rng: np.random.Generator) -> pd.DataFrame
 
 
 def write_demo(folder: Path, seed: int) -> dict[str, Any]:
-    """Files whose names start with `new_` hold a second cohort, for `alois apply`."""
+    """Write the demo's inputs. Files named `new_...` hold a second cohort, for `alois apply`."""
     cohort, rng = demo_cohort(seed), np.random.default_rng((seed, 2))
     samples = _samples(cohort.activity[0], rng)
     tables = cohort.views | {"samples": samples}
@@ -103,7 +103,9 @@ def _write_gene_sets(
     path: Path, members: list[list[str]], genes: list[str], rng: np.random.Generator
 ) -> None:
     sets = [
-        {*rng.choice(own, size), *rng.choice(genes, 25)} for own in members for size in (25, 16, 10)
+        {*rng.choice(module_genes, size), *rng.choice(genes, 25)}
+        for module_genes in members
+        for size in (25, 16, 10)
     ]
     sets += [set(rng.choice(genes, rng.integers(15, 80))) for _ in range(60)]
     lines = (
@@ -117,7 +119,7 @@ def _network(members: list[list[str]], genes: list[str], seed: int) -> pd.DataFr
     """Hubs throughout, and denser ties among each module's genes."""
     edges = [
         (names[a], names[b])
-        for index, names in enumerate([genes, *(own[:25] for own in members)])
+        for index, names in enumerate([genes, *(module_genes[:25] for module_genes in members)])
         for a, b in nx.barabasi_albert_graph(len(names), 2, seed + index).edges
     ]
     return pd.DataFrame(edges, columns=["gene1", "gene2"])

@@ -21,11 +21,12 @@ from alois.io.tables.reading import label_of, require_columns
 from alois.io.views.cohort import OVERHEAD
 from alois.io.visits.joins import open_visits
 
-_JAX_BYTES = 600 * 10**6
+_JAX_BYTES = 600 * 10**6  # an allowance for JAX and its compiled programs
 _NEEDED = {True: "the measurements with --join", False: "the outcome, --landmark and --horizons"}
 
 
 def inspect_visits(options: CheckedInputs, ledger: Ledger) -> Inspection | None:
+    """Describe a table of visits and who is at risk in it, or return None for other inputs."""
     source = options.only_input
     if source is None or not (options.time or options.landmark or _is_adni(source, options)):
         return None
@@ -56,10 +57,10 @@ def inspect_visits(options: CheckedInputs, ledger: Ledger) -> Inspection | None:
     missing, modality = np.isnan(visits.values), np.array(visits.modality)
     rows = []
     for name in study.layout.modalities:
-        own, unit = missing[:, modality == name], "visit"
+        blank, unit = missing[:, modality == name], "visit"
         if name in study.layout.static:  # held once for each person
-            own, unit = np.logical_and.reduceat(own, visits.starts), "person"
-        rows.append(describe_input(name, format, own, unit))
+            blank, unit = np.logical_and.reduceat(blank, visits.starts), "person"
+        rows.append(describe_input(name, format, blank, unit))
     facts = [f"{len(visits.people):,}, with {len(visits.time):,} visits."]
     for landmark in study.landmarks:
         at_risk = study.follow_up.at_risk(landmark)

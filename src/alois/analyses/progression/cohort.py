@@ -11,10 +11,12 @@ from alois.analyses.progression.accuracy.censoring import status
 from alois.analyses.progression.landmarks import histories
 from alois.analyses.progression.models.histories import last_values
 from alois.analyses.progression.onsets import Onsets, possible_onsets
+from alois.analyses.progression.schema import ALL_MODALITIES, AVAILABILITY, FLOW, leading_columns
 from alois.core.data.visits import Cause, FollowUp, State, level_name
 from alois.core.ledger import Ledger
 
-FEWEST = 5  # converters, and people who do not convert, for a figure to be estimated
+MIN_CASES = 5  # converters, and people who do not convert, for a figure to be estimated
+_LATE_VISIT_SHARE = 0.35  # of the cohort; visits at random times would give about 0.2
 _USUAL_GROUPS = ("converter", "stable", "reverter", "censored")
 _RARER_GROUPS = ("competing", "undetermined")
 NO_VISIT = "had no visit by the landmark"
@@ -25,7 +27,7 @@ NOT_AT_RISK = "not in a state at risk at the landmark"
 
 @dataclass(frozen=True)
 class LandmarkCohort:
-    """Membership rests on times and outcomes alone, never on what was measured."""
+    """The people at risk at one landmark. Membership never depends on what was measured."""
 
     follow_up: FollowUp
     landmark: float
@@ -35,47 +37,51 @@ class LandmarkCohort:
 
     @cached_property
     def people(self) -> np.ndarray:
+        """The members' indices in `follow_up`."""
         return self.follow_up.at_risk(self.landmark)
 
     @cached_property
     def outcomes(self) -> np.ndarray:
+        """Each member's end of follow-up, its cause, and the time last seen well."""
         return self.follow_up.outcomes(self.people, self.landmark)
 
     @cached_property
     def onsets(self) -> Onsets:
-        """What the measures are computed on."""
+        """The outcomes as weighted exact times, on which accuracy is measured."""
         return possible_onsets(self.outcomes, self.horizons)
 
     @cached_property
     def statuses(self) -> np.ndarray:
         """(people, horizons): 1 if the event was found by then, 0 if it is ruled out, else NaN."""
-        end, cause, well = self.outcomes[:, :, None].swapaxes(0, 1)
-        spared = (well >= self.horizons) | (cause == Cause.COMPETING)
-        found = (cause == Cause.EVENT) & (end <= self.horizons)
-        return np.where(found, 1, np.where(spared, 0, np.nan))
+        end, cause, last_well = self.outcomes[:, :, None].swapaxes(0, 1)
+        event_free = (last_well >= self.horizons) | (cause == Cause.COMPETING)
+        had_event = (cause == Cause.EVENT) & (end <= self.horizons)
+        return np.where(had_event, 1, np.where(event_free, 0, np.nan))
 
     @property
     def ids(self) -> np.ndarray:
+        """The members' ids."""
         return self.follow_up.visits.people[self.people].to_numpy()
 
     @cached_property
     def estimable(self) -> np.ndarray:
+        """For each horizon, whether there are enough cases and controls to measure accuracy."""
         return np.array([h <= self.reach and is_estimable(self.onsets, h) for h in self.horizons])
 
     @property
     def followed(self) -> np.ndarray:
         """The horizons that follow-up reaches. No risk is given beyond them."""
-        enough = (self.outcomes[:, :1] >= self.horizons).sum(0) >= FEWEST
+        enough = (self.outcomes[:, :1] >= self.horizons).sum(0) >= MIN_CASES
         return enough & (self.horizons <= self.reach)
 
     @property
     def strata(self) -> np.ndarray:
-        """Converters by their horizon, then those who stay free of the event, then the censored."""
+        """Each member's stratum for the folds: converters by horizon, event-free, or censored."""
         return (self.statuses != 1).sum(1) + np.isnan(self.statuses[:, self.main])
 
     @property
     def groups(self) -> np.ndarray:
-        """The undetermined were seen well before the horizon, and with the event after it."""
+        """Each member's outcome at the main horizon, as the table `people` words it."""
         known, horizon = self.statuses[:, self.main], self.horizons[self.main]
         end, cause, _ = self.outcomes.T
         states = self.follow_up.visits.state_at(self.landmark + horizon)[self.people]
@@ -91,20 +97,24 @@ class LandmarkCohort:
     def latest(self) -> pd.DataFrame:
         """What is known of each member at the landmark."""
         visits = self.follow_up.visits
-        cut = histories(visits, self.people, self.landmark, window=1)
-        return pd.DataFrame(last_values(cut[..., 1:]), columns=list(visits.columns))
+        history = histories(visits, self.people, self.landmark, window=1)
+        return pd.DataFrame(last_values(history[..., 1:]), columns=list(visits.columns))
 
 
 def landmark_cohorts(
     follow_up: FollowUp, landmarks: Sequence[float], horizons: np.ndarray
 ) -> list[LandmarkCohort]:
-    """Their main horizon is the longest of those that can be estimated at the most landmarks."""
+    """The cohort of each landmark.
+
+    Their main horizon is the longest of those that can be estimated at the most landmarks.
+    """
     cohorts = [LandmarkCohort(follow_up, landmark, horizons) for landmark in landmarks]
     votes = np.sum([cohort.estimable for cohort in cohorts], axis=0)
     return [replace(c, main=int(np.flatnonzero(votes == votes.max())[-1])) for c in cohorts]
 
 
 def everyone_in(cohorts: Sequence[LandmarkCohort]) -> np.ndarray:
+    """The indices of the people who are in any of the cohorts."""
     return np.unique(np.concatenate([cohort.people for cohort in cohorts]))
 
 
@@ -115,8 +125,9 @@ def cases_and_controls(onsets: Onsets, horizon: float) -> tuple[int, int]:
 
 
 def is_estimable(onsets: Onsets, horizon: float) -> bool:
+    """Whether there are enough cases, controls and people followed to the horizon."""
     followed = round(onsets.weight @ (onsets.outcomes[:, 0] >= horizon))
-    return min(followed, *cases_and_controls(onsets, horizon)) >= FEWEST
+    return min(followed, *cases_and_controls(onsets, horizon)) >= MIN_CASES
 
 
 def exclusions(follow_up: FollowUp, landmark: float) -> np.ndarray:
@@ -140,14 +151,16 @@ def record_exclusions(people: pd.Index, reasons: Sequence[np.ndarray], ledger: L
 
 
 def flow_top(reasons: np.ndarray) -> pd.DataFrame:
+    """The rows of the table `flow` down to the cohort, from each person's reason for exclusion."""
     rows = [("all", "in the table", len(reasons))]
     for reason in sorted(set(reasons.tolist()) - {""}):
         rows.append(("excluded", reason, int((reasons == reason).sum())))
     rows.append(("cohort", "at risk at the landmark", int((reasons == "").sum())))
-    return pd.DataFrame(rows, columns=["stage", "group", "people"])
+    return leading_columns(FLOW, rows, "landmark")
 
 
 def flow(cohort: LandmarkCohort) -> pd.DataFrame:
+    """The table `flow` of one landmark."""
     top, groups = flow_top(exclusions(cohort.follow_up, cohort.landmark)), cohort.groups
     shown = [*_USUAL_GROUPS, *(group for group in _RARER_GROUPS if group in groups)]
     ends = [("outcome", group, int((groups == group).sum())) for group in shown]
@@ -157,13 +170,15 @@ def flow(cohort: LandmarkCohort) -> pd.DataFrame:
 def availability(cohort: LandmarkCohort) -> pd.DataFrame:
     """Members who have each modality by the landmark, by what is known of them at each horizon."""
     known, modality = cohort.latest().notna().to_numpy(), np.array(cohort.follow_up.visits.modality)
-    having = {str(name): known[:, modality == name].any(1) for name in dict.fromkeys(modality)}
+    has_modality = {
+        str(name): known[:, modality == name].any(1) for name in dict.fromkeys(modality)
+    }
     rows = [
         (name, horizon, (seen == 1).sum(), (seen == 0).sum(), np.isnan(seen).sum())
-        for name, has in {"(everyone)": np.ones(len(known), bool), **having}.items()
+        for name, has in {ALL_MODALITIES: np.ones(len(known), bool), **has_modality}.items()
         for horizon, seen in zip(cohort.horizons, cohort.statuses[has].T, strict=True)
     ]
-    return pd.DataFrame(rows, columns=["modality", "horizon", "converted", "free", "censored"])
+    return leading_columns(AVAILABILITY, rows, "landmark")
 
 
 def characteristics(cohort: LandmarkCohort, levels: dict[str, list[str]]) -> pd.DataFrame:
@@ -178,11 +193,11 @@ def characteristics(cohort: LandmarkCohort, levels: dict[str, list[str]]) -> pd.
 
 
 def note_late_visits(cohort: LandmarkCohort, unit: str, ledger: Ledger) -> None:
-    """Visits seldom keep to the day, so a landmark on a planned visit shuts many of them out."""
+    """Warn if many visits fall just after the landmark, as when it lies on a planned visit."""
     visits, landmark = cohort.follow_up.visits, cohort.landmark
-    until = landmark + visits.usual_gap / 5
+    until = landmark + visits.median_gap / 5
     late = (visits.count_by(until) > visits.count_by(landmark))[cohort.people].mean()
-    if late > 0.35:
+    if late > _LATE_VISIT_SHARE:
         ledger.note(
             f"{late:.0%} of the cohort had a visit just after the landmark of {landmark:g} {unit}, "
             f"which no model saw there. A landmark of {until:.4g} would take those visits in."

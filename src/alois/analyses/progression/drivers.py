@@ -6,31 +6,36 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from alois.analyses.progression.accuracy.resampling import Sample, averaged, bootstrap, draw_people
+from alois.analyses.progression.accuracy.resampling import (
+    Resamples,
+    averaged,
+    bootstrap,
+    draw_people,
+)
 from alois.analyses.progression.cohort import LandmarkCohort
 from alois.analyses.progression.forecaster import Forecaster
 from alois.analyses.progression.inputs import Inputs
-from alois.analyses.progression.models.histories import made_typical
+from alois.analyses.progression.models.histories import with_typical_values
 from alois.stats.validation import metrics
 from alois.stats.validation.intervals import interval
 
-_REASONS = 3
-_MOST_CANDIDATES = 40
+_REASONS_PER_PERSON = 3
+_MAX_CANDIDATES = 40  # bounds the time that `apply` takes with hundreds of inputs
 
 
 def typical_risks(
-    forecaster: Forecaster, new: np.ndarray, column_sets: Iterable[np.ndarray], place: int
+    forecaster: Forecaster, new: np.ndarray, column_sets: Iterable[np.ndarray], horizon_index: int
 ) -> np.ndarray:
     """(sets, people): the risk at one horizon, had each set of columns been typical."""
-    changed = (made_typical(new, c, forecaster.scale, forecaster.trend) for c in column_sets)
-    return np.array([forecaster.risks(each)["default"][0, :, place] for each in changed])
+    changed = (with_typical_values(new, c, forecaster.scale, forecaster.trend) for c in column_sets)
+    return np.array([forecaster.risks(each)["default"][0, :, horizon_index] for each in changed])
 
 
 def candidates(forecaster: Forecaster, inputs: Inputs) -> Inputs:
-    """Each costs a forecast of its own, so among very many, those that weigh most are tried."""
+    """The inputs to try as reasons: each needs a forecast, so those with the largest slopes."""
     slopes = forecaster.history_logistic.linear.slopes[0]
     sizes = (slopes[: len(slopes) // 3 * 3].reshape(3, -1) ** 2).sum(0)
-    chosen = sorted(inputs, key=lambda name: -sizes[inputs[name]].sum())[:_MOST_CANDIDATES]
+    chosen = sorted(inputs, key=lambda name: -sizes[inputs[name]].sum())[:_MAX_CANDIDATES]
     return {name: places for name, places in inputs.items() if name in chosen}
 
 
@@ -39,7 +44,7 @@ def reasons(
 ) -> pd.DataFrame:
     """The inputs that move each risk most. `effect` is the risk minus that if they were typical."""
     effects = risk[:, None] - np.transpose(list(typical.values()))
-    leading = np.argsort(-np.abs(effects), axis=1, kind="stable")[:, :_REASONS]
+    leading = np.argsort(-np.abs(effects), axis=1, kind="stable")[:, :_REASONS_PER_PERSON]
     row, rank = np.indices(leading.shape).reshape(2, -1)
     columns = {
         "subject": ids[row],
@@ -53,31 +58,34 @@ def reasons(
 
 def losses(
     cohorts: Sequence[LandmarkCohort],
-    place: int,
-    whole: Sequence[np.ndarray],
+    horizon_index: int,
+    full_model: Sequence[np.ndarray],
     reduced: Sequence[np.ndarray],
     seed: int,
 ) -> pd.DataFrame:
     """How much worse each reduced forecast is at one horizon, averaged over the landmarks.
 
-    For each cohort, `whole` is (repeats, people) and `reduced` is (forecasts, repeats, people).
+    In each cohort, `full_model` is (repeats, people) and `reduced` is (forecasts, repeats, people).
     """
-    drawn, horizon = draw_people(cohorts, len(whole[0]), seed), cohorts[0].horizons[place]
+    drawn, horizon = (
+        draw_people(cohorts, len(full_model[0]), seed),
+        cohorts[0].horizons[horizon_index],
+    )
     draws = [
         bootstrap(cohort.onsets, horizon, counts, partial(_losses, risk, others))
-        for cohort, counts, risk, others in zip(cohorts, drawn, whole, reduced, strict=True)
-        if cohort.estimable[place]
+        for cohort, counts, risk, others in zip(cohorts, drawn, full_model, reduced, strict=True)
+        if cohort.estimable[horizon_index]
     ]
-    rows = [(*key, *interval(found)) for key, found in (averaged(draws) if draws else {}).items()]
+    rows = [(*key, *interval(values)) for key, values in (averaged(draws) if draws else {}).items()]
     table = pd.DataFrame(rows, columns=["number", "metric", "value", "low", "high"])
     return table.assign(horizon=horizon)
 
 
 def _losses(
-    whole: np.ndarray, reduced: np.ndarray, sample: Sample
+    full_model: np.ndarray, reduced: np.ndarray, sample: Resamples
 ) -> Iterator[tuple[tuple[int, str], np.ndarray]]:
     for metric, measure, sign in (("auc", metrics.auc, 1), ("brier", metrics.brier, -1)):
-        best = measure(sample.truth, sample.of(whole), sample.weight)
+        full_score = measure(sample.truth, sample.of(full_model), sample.weight)
         for number, risks in enumerate(reduced):
-            worse = measure(sample.truth, sample.of(risks), sample.weight)
-            yield (number, metric), sign * (best - worse)
+            reduced_score = measure(sample.truth, sample.of(risks), sample.weight)
+            yield (number, metric), sign * (full_score - reduced_score)

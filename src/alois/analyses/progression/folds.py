@@ -11,23 +11,26 @@ from alois.analyses.progression.cohort import LandmarkCohort, everyone_in
 from alois.analyses.progression.drivers import typical_risks
 from alois.analyses.progression.forecaster import Forecaster
 from alois.analyses.progression.inputs import Levels, input_columns
-from alois.analyses.progression.training import ForecastSettings, Trained, train
+from alois.analyses.progression.training import ForecastSettings, TrainedModels, train
 from alois.stats.validation.folds import Fold, person_folds
 
 
-class Piece(NamedTuple):
-    """What one fold found. Arrays have the fold's rows first."""
+class FoldResult(NamedTuple):
+    """The fitted model and test predictions of one fold. Arrays have the fold's rows first."""
 
     forecaster: Forecaster
     columns: tuple[str, ...]
     landmarks: int  # of training
     risks: dict[str, np.ndarray]
-    further: dict[str, np.ndarray]  # thresholds, competing, typical and without, where made
+    extras: dict[str, np.ndarray]  # thresholds, competing, typical and without, where made
 
 
 @dataclass(frozen=True)
-class Folding:
-    """A row is one person at one landmark, and the cohorts' rows follow one another."""
+class ValidationPlan:
+    """The design of the cross-validation.
+
+    A row is one person at one landmark, and the cohorts' rows follow one another.
+    """
 
     cohorts: Sequence[LandmarkCohort]
     settings: ForecastSettings
@@ -37,14 +40,17 @@ class Folding:
 
     @cached_property
     def everyone(self) -> np.ndarray:
+        """The indices of the people who are in any cohort."""
         return everyone_in(self.cohorts)
 
     @cached_property
     def people(self) -> np.ndarray:
+        """Each row's person."""
         return np.concatenate([cohort.people for cohort in self.cohorts])
 
     @cached_property
     def landmarks(self) -> np.ndarray:
+        """Each row's landmark."""
         return np.concatenate([np.full(len(c.people), c.landmark) for c in self.cohorts])
 
     @cached_property
@@ -52,15 +58,18 @@ class Folding:
         """Kind, name and modality of each input, and then of each modality."""
         visits = self.cohorts[0].follow_up.visits
         inputs = input_columns(visits.columns, self.levels)
-        found = [("input", name, visits.modality[places[0]]) for name, places in inputs.items()]
-        return found + [("modality", name, name) for name in self.modalities]
+        input_rows = [
+            ("input", name, visits.modality[places[0]]) for name, places in inputs.items()
+        ]
+        return input_rows + [("modality", name, name) for name in self.modalities]
 
     @property
     def modalities(self) -> list[str]:
+        """The modalities' names."""
         return list(dict.fromkeys(self.cohorts[0].follow_up.visits.modality))
 
     def splits(self, folds: int) -> list[Fold]:
-        """Stratified by the outcome at each landmark, the last first, since it has the fewest."""
+        """The folds, stratified by the outcome at each landmark, from the last to the first."""
         strata = np.full((len(self.everyone), len(self.cohorts)), -1)
         for column, cohort in enumerate(reversed(self.cohorts)):
             strata[np.searchsorted(self.everyone, cohort.people), column] = cohort.strata
@@ -68,47 +77,54 @@ class Folding:
         return person_folds(joint, folds=folds, repeats=self.repeats, seed=self.seed)
 
     def rows(self, fold: Fold) -> np.ndarray:
+        """The rows of a fold's test people."""
         return np.flatnonzero(np.isin(self.people, self.everyone[fold.test]))
 
     def by_cohort(self, values: np.ndarray, axis: int = 1) -> list[np.ndarray]:
+        """An array split along its axis of rows, into one part for each landmark."""
         return np.split(values, np.cumsum([len(c.people) for c in self.cohorts])[:-1], axis)
 
 
-def train_without(folding: Folding, fold: Fold) -> Trained:
-    """The test people are removed, with all of their visits, before anything is learned."""
-    follow_up = folding.cohorts[0].follow_up
-    others = np.setdiff1d(np.arange(len(follow_up.end)), folding.everyone[fold.test])
-    seed = np.random.SeedSequence([folding.seed, fold.repeat, fold.number]).generate_state(1)[0]
-    return train(follow_up.take(others), folding.settings, int(seed))
+def train_without(plan: ValidationPlan, fold: Fold) -> TrainedModels:
+    """Train the models after removing a fold's test people, with all of their visits."""
+    follow_up = plan.cohorts[0].follow_up
+    others = np.setdiff1d(np.arange(len(follow_up.end)), plan.everyone[fold.test])
+    seed = np.random.SeedSequence([plan.seed, fold.repeat, fold.number]).generate_state(1)[0]
+    return train(follow_up.take(others), plan.settings, int(seed))
 
 
-def run_fold(folding: Folding, fold: Fold) -> Piece:
-    trained, rows = train_without(folding, fold), folding.rows(fold)
+def run_fold(plan: ValidationPlan, fold: Fold) -> FoldResult:
+    """Train without a fold's test people, and predict their risks."""
+    trained, rows = train_without(plan, fold), plan.rows(fold)
     forecaster, columns = trained.forecaster, trained.training.visits.columns
-    piece = Piece(forecaster, columns, len(np.unique(trained.examples.histories[:, -1, 0])), {}, {})
+    fold_result = FoldResult(
+        forecaster, columns, len(np.unique(trained.examples.histories[:, -1, 0])), {}, {}
+    )
     if not len(rows):
-        return piece
-    visits, landmarks = folding.cohorts[0].follow_up.visits, folding.landmarks[rows]
-    new = trained.histories(visits, folding.people[rows], landmarks)
+        return fold_result
+    visits, landmarks = plan.cohorts[0].follow_up.visits, plan.landmarks[rows]
+    new = trained.histories(visits, plan.people[rows], landmarks)
     risks = forecaster.risks(new)
-    piece.risks.update({model: risk[0] for model, risk in risks.items()})
-    piece.further["thresholds"] = forecaster.thresholds[forecaster.last_visit.nearest(landmarks)]
-    piece.further["competing"] = risks["default"][1:].sum(0)
-    if folding.settings.ablations:
-        piece.risks.update(trained.ablations(new))
+    fold_result.risks.update({model: risk[0] for model, risk in risks.items()})
+    fold_result.extras["thresholds"] = forecaster.thresholds[
+        forecaster.last_visit.nearest(landmarks)
+    ]
+    fold_result.extras["competing"] = risks["default"][1:].sum(0)
+    if plan.settings.ablations:
+        fold_result.risks.update(trained.ablations(new))
     if fold.repeat == 0:
-        piece.further["typical"] = _typical(folding, trained, new)
-    if fold.repeat == 0 and folding.settings.ablations and len(folding.modalities) > 1:
-        without = [trained.without(modality, new) for modality in folding.modalities]
-        piece.further["without"] = np.stack(without, axis=1)
-    return piece
+        fold_result.extras["typical"] = _typical(plan, trained, new)
+    if fold.repeat == 0 and plan.settings.ablations and len(plan.modalities) > 1:
+        without = [trained.without(modality, new) for modality in plan.modalities]
+        fold_result.extras["without"] = np.stack(without, axis=1)
+    return fold_result
 
 
-def _typical(folding: Folding, trained: Trained, new: np.ndarray) -> np.ndarray:
+def _typical(plan: ValidationPlan, trained: TrainedModels, new: np.ndarray) -> np.ndarray:
     visits = trained.training.visits
-    inputs, modality = input_columns(visits.columns, folding.levels), np.array(visits.modality)
+    inputs, modality = input_columns(visits.columns, plan.levels), np.array(visits.modality)
     column_sets = [
         inputs.get(name, np.arange(0)) if kind == "input" else np.flatnonzero(modality == name)
-        for kind, name, _ in folding.drivers
+        for kind, name, _ in plan.drivers
     ]
-    return typical_risks(trained.forecaster, new, column_sets, folding.cohorts[0].main).T
+    return typical_risks(trained.forecaster, new, column_sets, plan.cohorts[0].main).T

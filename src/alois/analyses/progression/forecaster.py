@@ -13,7 +13,7 @@ from alois.analyses.progression.models.simple_forecasts import (
     HistoryLogistic,
     LastVisit,
     summarised,
-    with_own_rates,
+    with_individual_rates,
 )
 from alois.analyses.progression.onsets import possible_onsets
 from alois.stats.survival import aalen_johansen
@@ -21,10 +21,12 @@ from alois.stats.validation.blending import blend, blend_shares
 
 BLENDED = ("last_visit", "history_logistic", "gru")
 # Counted as people. The two that learn from every landmark vary less, so they start ahead.
-_PRIOR = np.array([1.0, 3.0, 3.0])
+_BLEND_PRIOR = np.array([1.0, 3.0, 3.0])
 
 
 class Forecaster(NamedTuple):
+    """A weighted average of two logistic regressions and the GRU. Its fields are saved by name."""
+
     last_visit: LastVisit
     history_logistic: HistoryLogistic
     gru: Networks
@@ -38,10 +40,14 @@ class Forecaster(NamedTuple):
 
     @property
     def scale(self) -> Scale:
+        """The transformation of the inputs to normal scores."""
         return self.history_logistic.scale
 
     def risks(self, new: np.ndarray) -> dict[str, np.ndarray]:
-        """Each is (causes, people, horizons). No trend in time is carried beyond the span."""
+        """The risks (causes, people, horizons) by `default` and by each of its three models.
+
+        A forecast outside the span of the training landmarks is moved to its nearer end.
+        """
         new, landmarks = new.copy(), new[:, -1:, 0]
         new[..., 0] += landmarks.clip(*self.span) - landmarks
         parts = {name: getattr(self, name).risk(new) for name in BLENDED}
@@ -54,18 +60,18 @@ def fit_forecaster(
     """The model, and the examples with each one's own rate of onset."""
     scale, times = Scale.fit(examples.histories), examples.histories[:, -1, 0]
     features = summarised(scale, examples.histories)
-    examples = with_own_rates(scale, features, examples, horizons)
+    examples = with_individual_rates(scale, features, examples, horizons)
     gru = fit_network(network, examples)
     onsets = [possible_onsets(examples.outcomes[rows], horizons) for rows in _cohorts(examples)]
     forecaster = Forecaster(
         LastVisit.fit(examples, horizons),
         HistoryLogistic.fit(scale, features, examples, horizons),
         gru.networks_,
-        _shares(scale, features, examples, gru, horizons),
+        _blend_weights(scale, features, examples, gru, horizons),
         np.array([aalen_johansen(o.outcomes, o.weight, horizons).incidence for o in onsets]),
         examples.histories.shape[1] - 1,
         np.array([times.min(), times.max()]),
-        typical_trend(scale, examples.histories[examples.own]),
+        typical_trend(scale, examples.histories[examples.primary]),
     )
     return forecaster, examples
 
@@ -82,26 +88,27 @@ def refitted(forecaster: Forecaster, examples: Examples, network: MultimodalGRU)
 
 
 def fit_network(network: MultimodalGRU, examples: Examples) -> MultimodalGRU:
-    histories, outcomes, person, own, rate = examples
-    return network.fit(histories, outcomes, person, auxiliary=~own, onset_rate=rate)
+    """Fit the network to the examples."""
+    histories, outcomes, person, primary, rate = examples
+    return network.fit(histories, outcomes, person, auxiliary=~primary, onset_rate=rate)
 
 
 def _cohorts(examples: Examples) -> list[np.ndarray]:
     """The rows of each landmark at which forecasts are wanted."""
     times = examples.histories[:, -1, 0]
-    return [np.flatnonzero(times == time) for time in np.unique(times[examples.own])]
+    return [np.flatnonzero(times == time) for time in np.unique(times[examples.primary])]
 
 
-def _shares(
+def _blend_weights(
     scale: Scale, features: np.ndarray, examples: Examples, gru: MultimodalGRU, horizons: np.ndarray
 ) -> np.ndarray:
     """The blend, from inner folds. They are those of the GRU's members, which need no refit."""
     held_out = np.array([gru.held_out_risk_] * len(BLENDED))
-    for part in np.unique(gru.part_[examples.own]):
-        shown, rows = gru.part_ != part, examples.own & (gru.part_ == part)
-        inner = examples.take(shown)
+    for part in np.unique(gru.part_[examples.primary]):
+        training, rows = gru.part_ != part, examples.primary & (gru.part_ == part)
+        inner = examples.take(training)
         held_out[0, rows] = LastVisit.fit(inner, horizons).risk(examples.histories[rows])[0]
-        linear = HistoryLogistic.fit(scale, features[shown], inner, horizons)
+        linear = HistoryLogistic.fit(scale, features[training], inner, horizons)
         held_out[1, rows] = linear.risk_of(features[rows])[0]
     cohorts, scored = _cohorts(examples), []
     for rows in cohorts:
@@ -115,4 +122,4 @@ def _shares(
             for place, horizon in enumerate(horizons)
         ]
     truth, risks, weights = map(np.concatenate, zip(*scored, strict=True))
-    return blend_shares(truth, risks.T, weights / len(scored), prior=_PRIOR)
+    return blend_shares(truth, risks.T, weights / len(scored), prior=_BLEND_PRIOR)

@@ -1,4 +1,4 @@
-"""The inputs as the user named them: which say nothing, and which give the outcome away."""
+"""Checks of the inputs: which are uninformative, and which leak the outcome."""
 
 from collections.abc import Collection, Mapping, Sequence
 
@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from alois.analyses.progression.cohort import (
-    FEWEST,
+    MIN_CASES,
     LandmarkCohort,
     cases_and_controls,
     exclusions,
@@ -18,22 +18,22 @@ from alois.core.ledger import Ledger
 Levels = Mapping[str, Sequence[str]]  # of each column of text
 Inputs = dict[str, np.ndarray]  # an input's name, and the places of its columns
 
-_FEW_VALUES = 6
-# Mistakes that a give-away may make, as a share of the rarer outcome. A cut through a continuous
-# input is chosen among many, and a strong honest marker can come closer.
-_MISTAKES_OF_LEVELS, _MISTAKES_OF_A_CUT = 0.25, 0.05
-_FEWEST_FOR_A_GIVE_AWAY = 8
+_MAX_CATEGORICAL_VALUES = 6  # a numeric input with no more values is treated as categorical
+# Errors that a leaking input may make, as a share of the rarer outcome. A threshold on a continuous
+# input is chosen among many, so a strong but genuine marker can come closer.
+_CATEGORICAL_ERROR_SHARE, _THRESHOLD_ERROR_SHARE = 0.25, 0.05
+_MIN_PEOPLE_FOR_LEAK = 8  # people with the rarer outcome; fewer can be separated by chance
 
 
 def input_columns(columns: Sequence[str], levels: Levels) -> Inputs:
-    """The levels of a column of text are one input."""
+    """The indices of each input's columns. The indicators of a categorical input stay together."""
     parent = {level_name(name, word): name for name, words in levels.items() for word in words}
     names = np.array([parent.get(column, column) for column in columns], dtype=object)
     return {name: np.flatnonzero(names == name) for name in dict.fromkeys(names)}
 
 
 def record_inputs(visits: Visits, until: float, levels: Levels, ledger: Ledger) -> None:
-    """Enter those that anyone has a value of by this time."""
+    """Record, for the methods text, the inputs that anyone has a value of by this time."""
     measured = ~np.isnan(visits.values[visits.time <= until]).all(axis=0)
     modalities: dict[str, list[str]] = {}
     for name, places in input_columns(visits.columns, levels).items():
@@ -42,7 +42,9 @@ def record_inputs(visits: Visits, until: float, levels: Levels, ledger: Ledger) 
     ledger.step("inputs", modalities=modalities)
 
 
-def without_idle_inputs(visits: Visits, landmark: float, levels: Levels, ledger: Ledger) -> Visits:
+def without_uninformative_inputs(
+    visits: Visits, landmark: float, levels: Levels, ledger: Ledger
+) -> Visits:
     """Drop and list the inputs from which no forecast up to this landmark could learn."""
     early, kept = visits.values[visits.time <= landmark], []
     if not len(early):
@@ -66,7 +68,7 @@ def refuse_unusable(cohort: LandmarkCohort, folds: int) -> None:
     follow_up, landmark = cohort.follow_up, cohort.landmark
     converters, _ = cases_and_controls(cohort.onsets, cohort.horizons[-1])
     others = len(cohort.people) - converters
-    if min(converters, others) < FEWEST or len(cohort.people) < 2 * folds:
+    if min(converters, others) < MIN_CASES or len(cohort.people) < 2 * folds:
         reasons = (
             pd.Series(exclusions(follow_up, landmark)).value_counts().drop("", errors="ignore")
         )
@@ -74,7 +76,7 @@ def refuse_unusable(cohort: LandmarkCohort, folds: int) -> None:
         raise InputError(
             f"Of {len(cohort.people):,} people at risk at the landmark ({landmark:g}), "
             f"{converters:,} have the event within {cohort.horizons[-1]:g} and {others:,} do not. "
-            f"A forecast needs at least {FEWEST} of each, and two people a fold. Left out: "
+            f"A forecast needs at least {MIN_CASES} of each, and two people a fold. Left out: "
             f"{left_out}. Visit times run from {follow_up.visits.time.min():g} to "
             f"{follow_up.visits.time.max():g}. Check --landmark, --horizons and --origin, which "
             "are in the unit of the time column."
@@ -86,7 +88,7 @@ def refuse_unusable(cohort: LandmarkCohort, folds: int) -> None:
         )
 
 
-def refuse_give_aways(cohort: LandmarkCohort, levels: Levels, trusted: Collection[str]) -> None:
+def refuse_outcome_leaks(cohort: LandmarkCohort, levels: Levels, trusted: Collection[str]) -> None:
     """Refuse an input that is the outcome at a horizon, or a fixed label that nearly tells it.
 
     OASIS's `Group` is one: it says who converted by the end of the study, with a few exceptions.
@@ -109,23 +111,21 @@ def refuse_give_aways(cohort: LandmarkCohort, levels: Levels, trusted: Collectio
         fixed = changes[:, places].any(1).mean() < 0.05
         if name in trusted or not (fixed or distinct == 2):
             continue
-        as_levels = name in levels or distinct <= _FEW_VALUES
-        share = fixed * (_MISTAKES_OF_LEVELS if as_levels else _MISTAKES_OF_A_CUT)
+        as_levels = name in levels or distinct <= _MAX_CATEGORICAL_VALUES
+        share = fixed * (_CATEGORICAL_ERROR_SHARE if as_levels else _THRESHOLD_ERROR_SHARE)
         for outcome, truth in (by_horizon | ever if fixed else by_horizon).items():
-            mistakes, rarer = _mistakes(values, truth, as_levels)
-            enough = rarer >= (
-                FEWEST if distinct == 2 and not mistakes else _FEWEST_FOR_A_GIVE_AWAY
-            )
-            if enough and mistakes <= share * rarer:
+            errors, rarer = _misclassified(values, truth, as_levels)
+            enough = rarer >= (MIN_CASES if distinct == 2 and not errors else _MIN_PEOPLE_FOR_LEAK)
+            if enough and errors <= share * rarer:
                 raise InputError(
                     f"The input '{name}' is a copy of {outcome}"
-                    + (f", for all but {mistakes:,} of those at risk" if mistakes else "")
+                    + (f", for all but {errors:,} of those at risk" if errors else "")
                     + ". Leave it out: a forecast may use only what is known by the landmark. If "
                     f"it truly was known by then, give --known {name}."
                 )
 
 
-def _mistakes(values: np.ndarray, truth: np.ndarray, as_levels: bool) -> tuple[int, int]:
+def _misclassified(values: np.ndarray, truth: np.ndarray, as_levels: bool) -> tuple[int, int]:
     """The fewest people whom a rule on the values misplaces, and those with the rarer outcome."""
     kept = ~np.isnan(truth) & (as_levels | ~np.isnan(values))  # being blank is a level too
     distinct, place = np.unique(values[kept], return_inverse=True)

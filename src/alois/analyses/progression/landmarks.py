@@ -7,9 +7,9 @@ import numpy as np
 from alois.analyses.progression.models.examples import Examples
 from alois.core.data.visits import FollowUp, State, Visits, tidy_time
 
-_ADDED_LANDMARKS = 9
+_AUXILIARY_LANDMARKS = 9  # at most; each is another copy of the cohort to train on
 _MIN_EXAMPLES = 10  # people for an added landmark or a pretraining class; fewer add only noise
-_BLOCK_CELLS = 1 << 20
+_BLOCK_CELLS = 1 << 20  # values in one block of histories, which bounds memory
 
 
 def histories(
@@ -23,16 +23,16 @@ def histories(
     counts, starts = _counts(visits, people, landmark), visits.starts[people]
     numbers = counts[:, None] + np.arange(-(window or counts.max(initial=1)), 0)
     rows = starts[:, None] + np.maximum(numbers, 0)
-    cut = np.concatenate([visits.time[rows][..., None], visits.values[rows]], axis=-1)
+    history = np.concatenate([visits.time[rows][..., None], visits.values[rows]], axis=-1)
     if window:
         known = np.where(np.isnan(visits.values), -1, np.arange(len(visits.time))[:, None])
         latest = np.maximum.accumulate(known)[rows[:, 0]]
         carried = np.take_along_axis(visits.values, latest, axis=0)
-        cut[:, 0, 1:] = np.where(latest >= starts[:, None], carried, np.nan)
-    cut[numbers < 0] = np.nan
-    closing = np.full((len(people), 1, cut.shape[2]), np.nan)
+        history[:, 0, 1:] = np.where(latest >= starts[:, None], carried, np.nan)
+    history[numbers < 0] = np.nan
+    closing = np.full((len(people), 1, history.shape[2]), np.nan)
     closing[:, 0, 0] = landmark
-    return np.concatenate([cut, closing], axis=1)
+    return np.concatenate([history, closing], axis=1)
 
 
 def history_blocks(
@@ -52,20 +52,23 @@ def history_blocks(
             yield block, histories(visits.take(chosen), place, landmarks[block], window)
 
 
-def most_landmarks(landmarks: Sequence[float]) -> int:
-    return len(landmarks) + _ADDED_LANDMARKS
+def max_landmarks(landmarks: Sequence[float]) -> int:
+    """The largest number of landmarks in training, with the auxiliary ones."""
+    return len(landmarks) + _AUXILIARY_LANDMARKS
 
 
 def training_examples(training: FollowUp, landmarks: Sequence[float], horizon: float) -> Examples:
     """An example for each person at risk at each landmark, and at earlier and later ones."""
     window, parts = window_of(training, landmarks), []
-    for time in _with_others(training, landmarks, horizon):
+    for time in _with_auxiliary_landmarks(training, landmarks, horizon):
         people = training.at_risk(time)
         if time in landmarks or len(people) >= _MIN_EXAMPLES:
-            cut = histories(training.visits, people, time, window)
-            own = np.full(len(people), time in landmarks)
-            parts.append(Examples.of(cut, training.outcomes(people, time), people, own, horizon))
-        if len(parts) == most_landmarks(landmarks):
+            history = histories(training.visits, people, time, window)
+            primary = np.full(len(people), time in landmarks)
+            parts.append(
+                Examples.of(history, training.outcomes(people, time), people, primary, horizon)
+            )
+        if len(parts) == max_landmarks(landmarks):
             break
     return Examples(*map(np.concatenate, zip(*parts, strict=True)))
 
@@ -85,7 +88,7 @@ def pretraining_examples(
 
 
 def window_of(training: FollowUp, landmarks: Sequence[float]) -> int:
-    """As many visits as people have by a landmark. A few long histories set no one's cost."""
+    """The number of visits that a model reads: the 98th percentile of the count by a landmark."""
     counts = [training.visits.count_by(time)[training.at_risk(time)] for time in landmarks]
     return max(int(np.quantile(each, 0.98, method="lower")) for each in counts)
 
@@ -96,14 +99,16 @@ def _counts(visits: Visits, people: np.ndarray, landmark: float | np.ndarray) ->
     return rows - visits.starts[people]
 
 
-def _with_others(training: FollowUp, landmarks: Sequence[float], horizon: float) -> list[float]:
+def _with_auxiliary_landmarks(
+    training: FollowUp, landmarks: Sequence[float], horizon: float
+) -> list[float]:
     """Nearest first, and whole visit gaps apart, so that all meet the schedule alike."""
-    gap, times = training.visits.usual_gap, list(landmarks)
+    gap, times = training.visits.median_gap, list(landmarks)
     if not gap:
         return times
     reach = min(horizon, np.nanmax(training.end) - landmarks[0])
     step = gap * max(1, round(reach / 4 / gap))
-    offsets = np.outer(np.arange(1, _ADDED_LANDMARKS + 1), [step, -step]).ravel()
+    offsets = np.outer(np.arange(1, _AUXILIARY_LANDMARKS + 1), [step, -step]).ravel()
     for time in tidy_time(np.add.outer(offsets, landmarks)).ravel().tolist():
         if np.abs(np.subtract(times, time)).min() > step / 2:
             times.append(time)

@@ -2,20 +2,29 @@
 
 import numpy as np
 
+from alois.analyses.progression.schema import BLEND
 from alois.core.data.visits import UNNAMED_UNIT, WIDEST_GAP_RATIO
+from alois.core.ledger import DROPPED
 from alois.core.result import ResultData
+from alois.design.cohort_table import COHORT_TABLES
 from alois.io.visits.layout import VisitLayout
 from alois.io.visits.units import unit_of
 
-_WITHOUT_LANDMARK = ("blend", "cohort", "dropped")
+_WITHOUT_LANDMARK = [table.name for table in (BLEND, *COHORT_TABLES, DROPPED)]
 
 
 def migrate(result: ResultData, version: int) -> None:
     """Bring a result of this format version up to date, in place."""
     if version < 2:
         _from_format_1(result)
-    if version < 3:  # these notes name diagnoses that one person may have
-        result.public_notes = [n for n in result.public_notes if not n.startswith("The states '")]
+    if version < 3:
+        result.public_notes = [note for note in result.public_notes if not _names_levels(note)]
+
+
+def _names_levels(note: str) -> bool:
+    """Whether a note of format 1 or 2 quotes values that one person may have."""
+    of_indicator = note.startswith("The static column '") and "=" in note
+    return of_indicator or note.startswith("The states '") or "all count as censoring" in note
 
 
 def _from_format_1(result: ResultData) -> None:

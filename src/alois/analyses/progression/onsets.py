@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-_PIECES = 4  # of an interval, besides those that horizons cut
+_SUBINTERVALS = 4  # equal parts of an interval, besides those that horizons cut
 
 
 class Onsets(NamedTuple):
-    """Rows of (time, cause). A person's weights sum to the chance of being well at time 0."""
+    """Weighted rows of (time, cause). A person's weights sum to P(event-free at time 0)."""
 
     outcomes: np.ndarray
     person: np.ndarray
@@ -24,42 +24,42 @@ class Onsets(NamedTuple):
 
 
 def possible_onsets(outcomes: np.ndarray, horizons: np.ndarray) -> Onsets:
-    """An onset is spread over its interval at the cohort's own rate.
+    """The outcomes, with each onset distributed over its interval at the cohort's hazard.
 
-    Someone who died or left without being seen again may have had one too, at that same rate.
+    Someone who died or left without being seen again may have had an onset too, at that hazard.
     """
-    return _spread(outcomes, horizons, onset_rate(outcomes, horizons[-1]))
+    return _distribute_onsets(outcomes, horizons, onset_rate(outcomes, horizons[-1]))
 
 
 def onset_rate(outcomes: np.ndarray, until: float) -> float:
-    """The constant hazard up to a time that reproduces itself when onsets are spread by it."""
+    """The constant hazard up to a time, by expectation-maximisation over the unknown onsets."""
     rate = 0.1 / until
     if (outcomes[:, 2] < outcomes[:, 0]).any():
         # What may have happened unseen says nothing of the rate.
         seen = outcomes.copy()
         seen[:, 0] = np.where(seen[:, 1] == 1, seen[:, 0], seen[:, 2])
         for _ in range(6):
-            rows = _spread(seen, np.array([until]), rate)
+            rows = _distribute_onsets(seen, np.array([until]), rate)
             time, cause = rows.outcomes.T
             events = rows.weight @ ((cause == 1) & (time <= until))
             rate = (events + 0.1) / (rows.weight @ np.minimum(time, until) + until)
     return rate
 
 
-def _spread(outcomes: np.ndarray, horizons: np.ndarray, rate: float) -> Onsets:
-    end, cause, well = outcomes.T
-    unseen = np.flatnonzero(well < end)
-    first, last = well[unseen, None], end[unseen, None]
+def _distribute_onsets(outcomes: np.ndarray, horizons: np.ndarray, rate: float) -> Onsets:
+    end, cause, last_well = outcomes.T
+    interval_censored = np.flatnonzero(last_well < end)
+    first, last = last_well[interval_censored, None], end[interval_censored, None]
     fixed = np.clip(np.append(0, horizons), first, last)
-    even = np.clip(first + (last - first) * np.linspace(0, 1, _PIECES + 1), first, last)
+    even = np.clip(first + (last - first) * np.linspace(0, 1, _SUBINTERVALS + 1), first, last)
     cuts = np.sort(np.column_stack([fixed, even]))
-    begun = -np.expm1(-rate * (cuts - first))
-    begun /= np.where(cause[unseen, None] == 1, begun[:, -1:], 1)
+    onset_cdf = -np.expm1(-rate * (cuts - first))
+    onset_cdf /= np.where(cause[interval_censored, None] == 1, onset_cdf[:, -1:], 1)
     rest = np.ones(len(end))
-    rest[unseen] = 1 - begun[:, -1]
+    rest[interval_censored] = 1 - onset_cdf[:, -1]
     middles = (cuts[:, 1:] + cuts[:, :-1]) / 2
-    person = np.append(np.arange(len(end)), unseen.repeat(middles.shape[1]))
-    time, weight = np.append(end, middles), np.append(rest, np.diff(begun))
+    person = np.append(np.arange(len(end)), interval_censored.repeat(middles.shape[1]))
+    time, weight = np.append(end, middles), np.append(rest, np.diff(onset_cdf))
     rows = np.column_stack([time, np.append(cause, np.ones(middles.size))])
     kept = (weight > 1e-9) & (time > 0)
     return Onsets(rows[kept], person[kept], weight[kept])

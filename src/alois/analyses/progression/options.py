@@ -10,22 +10,22 @@ from alois.core.errors import InputError
 from alois.core.options import REQUIRED, RunOptions, Source, file_option, option
 from alois.io.options import TableOptions
 
-MOST_HORIZONS = 24
-MOST_LANDMARKS = 12
+MAX_HORIZONS = 24
+MAX_LANDMARKS = 12
 TIME_UNITS = ("days", "weeks", "months", "years")
 
 
 def _horizons(value: Any) -> tuple[float, ...]:
     horizons = tuple(sorted(set(parsers.several(parsers.number())(value))))
-    if len(horizons) > MOST_HORIZONS or any(horizon <= 0 for horizon in horizons):
-        raise ValueError(f"1 to {MOST_HORIZONS} times, each over 0")
+    if len(horizons) > MAX_HORIZONS or any(horizon <= 0 for horizon in horizons):
+        raise ValueError(f"1 to {MAX_HORIZONS} times, each over 0")
     return horizons
 
 
 def _landmarks(value: Any) -> float | tuple[float, ...]:
     landmarks = tuple(sorted(set(parsers.several(parsers.number())(value))))
-    if not 0 < len(landmarks) <= MOST_LANDMARKS:
-        raise ValueError(f"1 to {MOST_LANDMARKS} times")
+    if not 0 < len(landmarks) <= MAX_LANDMARKS:
+        raise ValueError(f"1 to {MAX_LANDMARKS} times")
     return landmarks if len(landmarks) > 1 else landmarks[0]
 
 
@@ -72,6 +72,7 @@ class ProgressionOptions(RunOptions, TableOptions):
         "States milder than those at risk, for reverters and pre-training. CN, if there is one.",
         _states,
         metavar="A,B",
+        names_levels=True,
     )
     event: str | None = option(
         None, "Column that says who had the event: 0 or 1, or the value.", metavar="COL[=VALUE]"
@@ -152,6 +153,7 @@ class ProgressionOptions(RunOptions, TableOptions):
 
     @property
     def landmarks(self) -> tuple[float, ...]:
+        """The landmarks as a tuple, which is empty if none was given."""
         return () if self.landmark is None else parsers.several(float)(self.landmark)
 
     def __post_init__(self) -> None:
@@ -170,6 +172,8 @@ class ProgressionOptions(RunOptions, TableOptions):
 
 @dataclass
 class ProgressionApplyOptions(ApplyOptions, TableOptions):
+    """Forecast new people's risks with a saved model."""
+
     USAGE = "Give a table of visits, as in alois apply DIR VISITS, and any --join and --baseline."
 
     data: Source = file_option(REQUIRED, "The new people's visits.", positional=True)

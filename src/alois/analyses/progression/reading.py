@@ -27,7 +27,7 @@ from alois.io.visits.layout import VisitLayout, missing_flags
 from alois.io.visits.states import with_outcomes
 from alois.io.visits.subgroups import with_subgroups
 
-_FEW_LEVELS = 8  # beyond them, words among numbers are mistakes
+_MAX_MIXED_LEVELS = 8  # beyond them, words among numbers are mistakes
 
 
 class Study(NamedTuple):
@@ -41,6 +41,7 @@ class Study(NamedTuple):
 
 
 def read_visits(options: ProgressionOptions, ledger: Ledger) -> Study:
+    """Read the tables of a fit, and settle what their columns mean."""
     with TableReader(options, ledger) as reader:
         return _read(options, reader)
 
@@ -52,7 +53,7 @@ def _read(options: ProgressionOptions, reader: TableReader) -> Study:
     table, label, ledger = opened.frame, first.label, reader.ledger
     if adni := adni_visits.is_adni(table.columns):
         table = adni_visits.tidy(table, label)
-    layout, landmarks, horizons = _chosen(options, table, adni, label)
+    layout, landmarks, horizons = _layout_from_options(options, table, adni, label)
     table, label = _joined(table, others, options.join, layout, landmarks, label, reader)
     table, layout = _with_inputs(table, layout, options, reader)
     reader.require_all_used()
@@ -77,7 +78,7 @@ def read_new_visits(
     landmarks: Sequence[float],
     ledger: Ledger,
 ) -> FollowUp:
-    """Columns are found by name. An input that is absent counts as never measured."""
+    """Read new people's visits by the fit's layout. An absent input counts as never measured."""
     with TableReader(options, ledger) as reader:
         return _read_new(options, layout, landmarks, reader)
 
@@ -119,7 +120,7 @@ def _read_new(
     return assemble(table, layout, label, ledger, fitting=False)
 
 
-def _chosen(
+def _layout_from_options(
     options: ProgressionOptions, table: pd.DataFrame, adni: bool, label: str
 ) -> tuple[VisitLayout, tuple[float, ...], tuple[float, ...]]:
     """The options, with ADNI's defaults where they are silent."""
@@ -175,13 +176,13 @@ def _joined(
     reader: TableReader,
 ) -> tuple[pd.DataFrame, str]:
     require_columns(table, [layout.subject, layout.time], label)
-    nameless = table[layout.subject].isna()
-    if nameless.all():
+    without_id = table[layout.subject].isna()
+    if without_id.all():
         raise InputError(f"There are no visits in {label}.")
-    if nameless.any():
+    if without_id.any():
         raise InputError(
-            f"In {label}, row {nameless.argmax() + 1:,} has no '{layout.subject}'. Give every row "
-            "its person's id, or remove the row."
+            f"In {label}, row {without_id.argmax() + 1:,} has no '{layout.subject}'. Give every "
+            "row its person's id, or remove the row."
         )
     parts = [*parts, *(part for source in joins for part in reader.parts(source, "join"))]
     for part in parts:
@@ -192,21 +193,23 @@ def _joined(
 def _levels(
     table: pd.DataFrame, inputs: list[str], subject: str, label: str, reader: TableReader
 ) -> dict[str, list[str]]:
-    """Of each input that is a category. The rest must be numbers."""
+    """The levels of each categorical input. The other inputs must be numbers."""
     require_columns(table, reader.types, f"{label} (--column-type)")
     levels = {}
     for name in inputs:
         cells = table[name].set_axis(table[subject])
         # A person's rows may repeat a value, which would make it look like a group's code.
-        own = ~pd.MultiIndex.from_arrays([cells.index, cells]).duplicated()
-        found = settle_type(cells[own], reader.types)
-        if found in (ColumnType.ID, ColumnType.DATE):
+        distinct = ~pd.MultiIndex.from_arrays([cells.index, cells]).duplicated()
+        column_type = settle_type(cells[distinct], reader.types)
+        if column_type in (ColumnType.ID, ColumnType.DATE):
             raise InputError(
-                f"In {label}, '{name}' is of the type {found}, so it cannot be an input. Leave it "
-                f"out, or add --column-type {name}=number or {name}=category."
+                f"In {label}, '{name}' is of the type {column_type}, so it cannot be an input. "
+                f"Leave it out, or add --column-type {name}=number or {name}=category."
             )
         mistyped = name not in reader.types and cells.dtype.kind != "f" and not is_text(cells)
-        if found != ColumnType.NUMBER and not (mistyped and cells.nunique() > _FEW_LEVELS):
+        if column_type != ColumnType.NUMBER and not (
+            mistyped and cells.nunique() > _MAX_MIXED_LEVELS
+        ):
             levels[name] = levels_of(table[name], label)
     _refuse_codes(table, [name for name in inputs if name not in levels], label, reader)
     return levels

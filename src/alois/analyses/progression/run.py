@@ -8,8 +8,8 @@ from joblib import effective_n_jobs
 from alois.analyses.progression import clock, inputs
 from alois.analyses.progression.accuracy.tables import with_unit
 from alois.analyses.progression.cohort import characteristics, landmark_cohorts, note_late_visits
-from alois.analyses.progression.folds import Folding
-from alois.analyses.progression.landmarks import most_landmarks, window_of
+from alois.analyses.progression.folds import ValidationPlan
+from alois.analyses.progression.landmarks import max_landmarks, window_of
 from alois.analyses.progression.models.jax_process import expect_fits
 from alois.analyses.progression.options import ProgressionApplyOptions, ProgressionOptions
 from alois.analyses.progression.reading import read_new_visits, read_visits
@@ -25,18 +25,21 @@ from alois.io.limits import require_memory
 from alois.io.visits.layout import VisitLayout
 from alois.io.visits.units import unit_of
 
-_BYTES_A_CELL = 150  # a measurement, with its scaled, encoded and batched copies
-_DESCRIBED = ("modalities", "target", "at_risk", "controls", "censored")
+_BYTES_PER_VALUE = 150  # a measurement, with its scaled, encoded and batched copies
+_LAYOUT_IN_SUMMARY = ("modalities", "target", "at_risk", "controls", "censored")
 
 
 def analyse(options: ProgressionOptions, ledger: Ledger, runner: Runner) -> ResultData:
+    """Read the visits, cross-validate every model, and fit the one that is saved."""
     expect_fits(effective_n_jobs(runner.jobs or 1))
     with runner.step("Reading"):
         follow_up, layout, landmarks, horizons, units = read_visits(options, ledger)
     unit = unit_of(layout, options.time_unit)
     if unit == UNNAMED_UNIT:
         ledger.note(f"Times are in the unit of '{layout.time}'. Give --time-unit to name it.")
-    visits = inputs.without_idle_inputs(follow_up.visits, landmarks[-1], layout.levels, ledger)
+    visits = inputs.without_uninformative_inputs(
+        follow_up.visits, landmarks[-1], layout.levels, ledger
+    )
     follow_up = replace(follow_up, visits=visits)
     layout = layout.with_only(inputs.input_columns(visits.columns, layout.levels))
     settings = ForecastSettings(landmarks, np.array(horizons), units, not options.no_ablations)
@@ -44,20 +47,20 @@ def analyse(options: ProgressionOptions, ledger: Ledger, runner: Runner) -> Resu
     for cohort in cohorts:
         inputs.refuse_unusable(cohort, options.folds)
         note_late_visits(cohort, unit, ledger)
-    # By a late landmark, too few may be left to tell a give-away from luck.
+    # By a late landmark, too few may be left to tell a leak of the outcome from chance.
     entry = replace(cohorts[0], landmark=min(landmarks[0], np.median(visits.time[visits.starts])))
     for cohort in [*cohorts, entry]:
-        inputs.refuse_give_aways(cohort, layout.levels, options.known)
-    rows = len(visits.people) * most_landmarks(landmarks) * window_of(follow_up, landmarks)
-    require_memory(_BYTES_A_CELL * rows * len(visits.columns), "These histories of visits")
-    folding = Folding(cohorts, settings, layout.levels, options.repeats, options.seed)
+        inputs.refuse_outcome_leaks(cohort, layout.levels, options.known)
+    rows = len(visits.people) * max_landmarks(landmarks) * window_of(follow_up, landmarks)
+    require_memory(_BYTES_PER_VALUE * rows * len(visits.columns), "These histories of visits")
+    plan = ValidationPlan(cohorts, settings, layout.levels, options.repeats, options.seed)
     ledger.step("landmarks")
     inputs.record_inputs(visits, landmarks[-1], layout.levels, ledger)
-    result = cross_validate(folding, options.folds, ledger, runner)
+    result = cross_validate(plan, options.folds, ledger, runner)
     result.tables = with_unit(result.tables, unit)
     add_cohort_tables(result, characteristics(cohorts[0], layout.levels), "(group)")
     result.model["layout"] = asdict(layout)
-    result.summary |= {key: getattr(layout, key) for key in _DESCRIBED} | {
+    result.summary |= {key: getattr(layout, key) for key in _LAYOUT_IN_SUMMARY} | {
         "unit": unit,
         "competing": layout.competing_name if follow_up.competing.any() else "",
     }
@@ -71,6 +74,7 @@ def analyse(options: ProgressionOptions, ledger: Ledger, runner: Runner) -> Resu
 def apply_saved(
     saved: ResultData, options: ProgressionApplyOptions, ledger: Ledger, runner: Runner
 ) -> ResultData:
+    """Forecast new people's risks, and score them where their outcomes are known."""
     layout, unit = VisitLayout(**saved.model["layout"]), saved.summary["unit"]
     landmarks = saved.model["landmarks"]
     with runner.step("Reading"):
@@ -78,7 +82,7 @@ def apply_saved(
     if options.time_unit != "same":
         # Dates and ADNIMERGE tell their own unit, which no option may contradict.
         given = unit_of(layout, options.time_unit) if layout.unit else options.time_unit
-        new = clock.on_the_clock(new, given, unit, saved.model["gaps"], ledger)
+        new = clock.in_fitted_unit(new, given, unit, saved.model["gaps"], ledger)
     ledger.step("latest_visits" if options.latest else "landmarks")
     until = np.inf if options.latest else landmarks[-1]
     inputs.record_inputs(new.visits.select(saved.model["columns"]), until, layout.levels, ledger)

@@ -20,6 +20,7 @@ from alois.analyses.progression.cohort import LandmarkCohort
 from alois.analyses.progression.forecaster import Forecaster
 from alois.analyses.progression.inputs import input_columns
 from alois.analyses.progression.landmarks import history_blocks
+from alois.analyses.progression.schema import FLOW, PEOPLE, PREDICTIONS, REASONS, RISK_OVER_TIME
 from alois.core.data.visits import FollowUp, State, Visits
 from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
@@ -32,7 +33,7 @@ _MAY_BE_AT_RISK = [State.AT_RISK, State.UNKNOWN]
 
 
 class SavedModel(NamedTuple):
-    """Its methods take rows: a person, and the time from which to forecast."""
+    """A saved model with new people's visits. A row is a person and the time of a forecast."""
 
     forecaster: Forecaster
     facts: dict[str, Any]
@@ -40,29 +41,33 @@ class SavedModel(NamedTuple):
 
     @property
     def horizons(self) -> np.ndarray:
+        """The horizons of the fit."""
         return np.array(self.facts["horizons"])
 
     @property
     def main(self) -> int:
+        """The index of the main horizon."""
         return int(self.facts["horizons"].index(self.facts["main_horizon"]))
 
     def of_nearest_landmark(self, name: str, times: np.ndarray) -> np.ndarray:
+        """For each time, the nearest landmark's entry in one list of `model.json`."""
         return np.array(self.facts[name])[self.forecaster.last_visit.nearest(times)]
 
     def risks(self, people: np.ndarray, times: np.ndarray) -> np.ndarray:
-        """(causes, rows, horizons)."""
+        """The cumulative incidences, as (causes, rows, horizons)."""
         causes = len(self.forecaster.history_logistic.linear.base)
         risks = np.empty((causes, len(people), len(self.horizons)))
-        for rows, cut in history_blocks(self.visits, people, times, self.forecaster.window):
-            risks[:, rows] = self.forecaster.risks(cut)["default"]
+        for rows, history in history_blocks(self.visits, people, times, self.forecaster.window):
+            risks[:, rows] = self.forecaster.risks(history)["default"]
         return risks
 
     def risk_groups(self, risks: np.ndarray, times: np.ndarray) -> np.ndarray:
+        """Each row's risk group, by the tertiles of the fit."""
         cuts = self.of_nearest_landmark("risk_cuts", times)
         return RISK_GROUPS[(risks[0, :, self.main, None] > cuts).sum(1)]
 
     def predictions(self, people: np.ndarray, times: np.ndarray, risks: np.ndarray) -> pd.DataFrame:
-        """Beyond the fit's follow-up, the risk is left empty."""
+        """The table `predictions`. Beyond the fit's follow-up, the risk is left empty."""
         risks = np.where(self.of_nearest_landmark("followed", times), risks, np.nan)
         ids = self.visits.people[people].to_numpy()
         table = prediction_table(ids, {"default": risks[0]}, self.horizons)
@@ -71,21 +76,22 @@ class SavedModel(NamedTuple):
         return table.assign(landmark=times.repeat(len(self.horizons)))
 
     def tables(self, people: np.ndarray, times: np.ndarray, risks: np.ndarray) -> Tables:
+        """The tables `predictions`, `people` and `reasons`."""
         ids = self.visits.people[people].to_numpy()
         inputs = input_columns(self.visits.columns, self.facts["layout"]["levels"])
         inputs = drivers.candidates(self.forecaster, inputs)
         typical = np.empty((len(inputs), len(people)))
-        for rows, cut in history_blocks(self.visits, people, times, self.forecaster.window):
+        for rows, history in history_blocks(self.visits, people, times, self.forecaster.window):
             typical[:, rows] = drivers.typical_risks(
-                self.forecaster, cut, inputs.values(), self.main
+                self.forecaster, history, inputs.values(), self.main
             )
         by_input = dict(zip(inputs, typical, strict=True))
         reasons = drivers.reasons(ids, times, risks[0, :, self.main], by_input)
         groups = self.risk_groups(risks, times)
         return {
-            "predictions": self.predictions(people, times, risks),
-            "people": pd.DataFrame({"subject": ids, "risk_group": groups, "landmark": times}),
-            "reasons": reasons.assign(horizon=self.horizons[self.main]),
+            PREDICTIONS.name: self.predictions(people, times, risks),
+            PEOPLE.name: pd.DataFrame({"subject": ids, "risk_group": groups, "landmark": times}),
+            REASONS.name: reasons.assign(horizon=self.horizons[self.main]),
         }
 
 
@@ -94,8 +100,8 @@ def from_landmarks(
 ) -> ResultData:
     """Risks for everyone who may be at risk, and their accuracy where outcomes are known."""
     if saved.model["onset_when_found"]:  # a model is scored on the outcome that it learned
-        new = replace(new, well=new.end)
-    model, landmarks = _opened(saved, new), np.array(saved.model["landmarks"])
+        new = replace(new, last_well=new.end)
+    model, landmarks = _load_model(saved, new), np.array(saved.model["landmarks"])
     excluded = [_exclusions(new, model.visits, landmark) for landmark in landmarks]
     place, people = np.nonzero(np.array(excluded) == "")
     if not len(people):
@@ -112,7 +118,7 @@ def from_landmarks(
     _check_ranges(model, people, landmarks[-1], ledger)
     times = landmarks[place]
     risks = model.risks(people, times)
-    flows = [{"flow": landmark_cohort.flow_top(reasons)} for reasons in excluded]
+    flows = [{FLOW.name: landmark_cohort.flow_top(reasons)} for reasons in excluded]
     tables = model.tables(people, times, risks) | by_landmark(zip(landmarks, flows, strict=True))
     forecasts, groups = [], []
     for number in np.unique(place):
@@ -133,7 +139,7 @@ def from_landmarks(
         ledger.step("measures")
         tables |= accuracy_tables(forecasts, groups, seed, runner)
         ids = np.concatenate([each.cohort.ids for each in forecasts])
-        trained_on = saved.tables["people"]["subject"] if "people" in saved.tables else ()
+        trained_on = saved.get(PEOPLE)["subject"]
         if shared := len(set(trained_on) & set(ids)):
             ledger.note(
                 f"{shared:,} of these ids were in the cohort that trained the model. If they are "
@@ -148,7 +154,7 @@ def from_latest_visits(saved: ResultData, new: FollowUp, ledger: Ledger) -> Resu
 
     They are not scored: which visit is the latest depends on the outcome.
     """
-    model = _opened(saved, new)
+    model = _load_model(saved, new)
     visits, excluded = model.visits, _exclusions(new, model.visits, np.inf)
     states = pd.Series(visits.state).where(visits.state != State.UNKNOWN)
     states = states.groupby(visits.person).ffill().fillna(int(State.UNKNOWN))
@@ -168,11 +174,11 @@ def from_latest_visits(saved: ResultData, new: FollowUp, ledger: Ledger) -> Resu
     risks = model.risks(people, times)
     course = model.predictions(people, times, risks).drop(columns="model")
     tables = model.tables(people[latest], times[latest], risks[:, latest]) | {
-        "flow": landmark_cohort.flow_top(excluded),
-        "risk_over_time": course.assign(event=new.event[people].repeat(len(model.horizons)) * 1),
+        FLOW.name: landmark_cohort.flow_top(excluded),
+        RISK_OVER_TIME.name: course.assign(event=new.event[people].repeat(len(model.horizons)) * 1),
     }
     ledger.step("reasons")
-    tables["flow"]["group"] = tables["flow"]["group"].map(_without_landmark)
+    tables[FLOW.name]["group"] = tables[FLOW.name]["group"].map(_without_landmark)
     return ResultData("progression", tables, saved.summary | {"latest": True})
 
 
@@ -180,7 +186,7 @@ def _without_landmark(reason: str) -> str:
     return reason.removesuffix(" by the landmark").replace("the landmark", "the latest visit")
 
 
-def _opened(saved: ResultData, new: FollowUp) -> SavedModel:
+def _load_model(saved: ResultData, new: FollowUp) -> SavedModel:
     forecaster = from_arrays(Forecaster, saved.arrays, ARRAY_PREFIX)
     return SavedModel(forecaster, saved.model, new.visits.select(saved.model["columns"]))
 
@@ -226,12 +232,18 @@ def _check_ranges(model: SavedModel, people: np.ndarray, until: float, ledger: L
 
     outside = people_with((values < knots[:, 0]) | (values > knots[:, -1])) * scale.scores.any(1)
     measured = people_with(np.isfinite(values))
-    for name, strange, count, span in zip(visits.columns, outside, measured, knots, strict=True):
+    for name, out_of_range, count, span in zip(
+        visits.columns, outside, measured, knots, strict=True
+    ):
         where = f"'{name}' lies outside the range of the fit"
-        if count >= landmark_cohort.FEWEST and strange > 0.9 * count:
+        if count >= landmark_cohort.MIN_CASES and out_of_range > 0.9 * count:
             raise InputError(
-                f"{where} ({span[0]:g} to {span[-1]:g}) in {strange:,} of {count:,} people. "
+                f"{where} ({span[0]:g} to {span[-1]:g}) in {out_of_range:,} of {count:,} people. "
                 "Convert it to the unit of the fit, or remove the column."
             )
-        if strange > 0.1 * count:  # the ends are two people's values, so a note leaves them out
-            ledger.note(f"{where} in {strange:,} of {count:,} people; the nearest end was used.")
+        if (
+            out_of_range > 0.1 * count
+        ):  # the ends are two people's values, so a note leaves them out
+            ledger.note(
+                f"{where} in {out_of_range:,} of {count:,} people; the nearest end was used."
+            )

@@ -21,13 +21,17 @@ from alois.core.data.visits import FollowUp, Visits
 
 @dataclass(frozen=True)
 class ForecastSettings:
+    """What to forecast, the size of each GRU, and whether to fit the comparison models."""
+
     landmarks: tuple[float, ...]
     horizons: np.ndarray
     units: Mapping[str, int]
     ablations: bool
 
 
-class Trained(NamedTuple):
+class TrainedModels(NamedTuple):
+    """The fitted forecaster with its training data, from which comparison models are fitted."""
+
     forecaster: Forecaster
     training: FollowUp  # without the columns that are constant in it
     examples: Examples
@@ -42,18 +46,18 @@ class Trained(NamedTuple):
     def ablations(self, new: np.ndarray) -> dict[str, np.ndarray]:
         """The risks (people, horizons) of the models that are fitted only for comparison."""
         examples, horizons = self.examples, self.settings.horizons
-        own = examples.take(examples.own)
+        primary = examples.take(examples.primary)
         two_step = self._network(fusion="two_step").fit(
-            own.histories,
-            own.outcomes,
+            primary.histories,
+            primary.outcomes,
             pretraining=pretraining_examples(self.training, self.settings.landmarks[0]),
-            onset_rate=own.rate,
+            onset_rate=primary.rate,
         )
         first = examples._replace(histories=first_only(examples.histories))
-        counted = own._replace(histories=count_only(own.histories))
+        counted = primary._replace(histories=count_only(primary.histories))
         risks = {
             "gru_two_step": two_step.predict_risk(new),
-            "boosting": boosted(self.forecaster.scale, own, horizons)(new)[0],
+            "boosting": boosted(self.forecaster.scale, primary, horizons)(new)[0],
             "first_visit": fit_network(self._network(n_members=1), first).predict_risk(
                 first_only(new)
             ),
@@ -80,16 +84,17 @@ class Trained(NamedTuple):
         return _network(self.training, self.settings, self.seed, **more)
 
 
-def train(training: FollowUp, settings: ForecastSettings, seed: int) -> Trained:
+def train(training: FollowUp, settings: ForecastSettings, seed: int) -> TrainedModels:
+    """Fit the forecaster to the training people."""
     training = replace(training, visits=_without_constants(training.visits))
     examples = training_examples(training, settings.landmarks, settings.horizons[-1])
     network = _network(training, settings, seed)
     forecaster, examples = fit_forecaster(examples, network, settings.horizons)
-    return Trained(forecaster, training, examples, settings, seed)
+    return TrainedModels(forecaster, training, examples, settings, seed)
 
 
 def _without_constants(visits: Visits) -> Visits:
-    """Among them are the levels that only test people have, which must shape no model."""
+    """Without constant columns, such as the indicators of levels that only test people have."""
     varies = np.fmin.reduce(visits.values) < np.fmax.reduce(visits.values)
     kept = [name for name, keep in zip(visits.columns, varies, strict=True) if keep]
     return visits.select(kept or list(visits.columns))

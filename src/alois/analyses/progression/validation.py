@@ -17,11 +17,21 @@ from alois.analyses.progression.accuracy.tables import (
     prediction_table,
     stacked_rows,
 )
-from alois.analyses.progression.clock import usual_gaps
-from alois.analyses.progression.folds import Folding, Piece, run_fold
+from alois.analyses.progression.clock import plausible_gaps
+from alois.analyses.progression.folds import FoldResult, ValidationPlan, run_fold
 from alois.analyses.progression.forecaster import BLENDED
 from alois.analyses.progression.landmarks import pretraining_examples
 from alois.analyses.progression.saved import ARRAY_PREFIX
+from alois.analyses.progression.schema import (
+    ADDED_VALUE,
+    AVAILABILITY,
+    BLEND,
+    FLOW,
+    IMPORTANCE,
+    PEOPLE,
+    PREDICTIONS,
+    REASONS,
+)
 from alois.core.data.visits import Cause
 from alois.core.ledger import Ledger
 from alois.core.nested_arrays import as_arrays
@@ -30,43 +40,44 @@ from alois.core.result import ResultData
 from alois.stats.validation.folds import Fold
 
 
-def cross_validate(folding: Folding, folds: int, ledger: Ledger, runner: Runner) -> ResultData:
-    cohorts, splits = folding.cohorts, folding.splits(folds)
+def cross_validate(plan: ValidationPlan, folds: int, ledger: Ledger, runner: Runner) -> ResultData:
+    """Score every model out of fold, and fit the final model to everyone."""
+    cohorts, splits = plan.cohorts, plan.splits(folds)
     follow_up, main = cohorts[0].follow_up, cohorts[0].main
     excluded = [landmark_cohort.exclusions(follow_up, cohort.landmark) for cohort in cohorts]
     landmark_cohort.record_exclusions(follow_up.visits.people, excluded, ledger)
-    everyone = Fold(folding.repeats, 0, np.arange(len(folding.everyone)), np.arange(0))
-    work = partial(run_fold, folding)
-    *pieces, final = runner.map("Training and testing", work, [*splits, everyone])
-    risks = _gathered(folding, splits, [piece.risks for piece in pieces])
-    further = _gathered(folding, splits, [piece.further for piece in pieces])
-    forecasts = _forecasts(folding, risks, further)
+    everyone = Fold(plan.repeats, 0, np.arange(len(plan.everyone)), np.arange(0))
+    work = partial(run_fold, plan)
+    *fold_results, final = runner.map("Training and testing", work, [*splits, everyone])
+    risks = _gathered(plan, splits, [fold_result.risks for fold_result in fold_results])
+    extras = _gathered(plan, splits, [fold_result.extras for fold_result in fold_results])
+    forecasts = _forecasts(plan, risks, extras)
     means = [each.risks["default"][..., main].mean(0) for each in forecasts]
     cuts = [np.quantile(risk, [1 / 3, 2 / 3]) for risk in means]
     groups = [RISK_GROUPS[np.searchsorted(*pair)] for pair in zip(cuts, means, strict=True)]
-    numbers = [{"fold": np.full(len(folding.rows(fold)), fold.number + 1)} for fold in splits]
-    fold_numbers = folding.by_cohort(_gathered(folding, splits, numbers)["fold"])
-    tables = accuracy_tables(forecasts, groups, folding.seed, runner) | by_landmark(
+    numbers = [{"fold": np.full(len(plan.rows(fold)), fold.number + 1)} for fold in splits]
+    fold_numbers = plan.by_cohort(_gathered(plan, splits, numbers)["fold"])
+    tables = accuracy_tables(forecasts, groups, plan.seed, runner) | by_landmark(
         (each.cohort.landmark, _cohort_tables(each, *more))
         for each, *more in zip(forecasts, groups, fold_numbers, strict=True)
     )
     with runner.step("Drivers"):
-        tables |= _driver_tables(folding, risks["default"], further)
-    tables["blend"] = _blend_table(pieces, final)
+        tables |= _driver_tables(plan, risks["default"], extras)
+    tables[BLEND.name] = _blend_table(fold_results, final)
     pretraining = pretraining_examples(follow_up, cohorts[0].landmark)
     ledger.step("forecaster")
-    if folding.settings.ablations:
+    if plan.settings.ablations:
         ledger.step("ablations", by_modality=any(name.startswith("only_") for name in risks))
         if pretraining is not None:
             ledger.step("pretraining", people=len(pretraining[1]))
     for step in ("cross_validation", "measures", "importance", "reasons"):
         ledger.step(step)
-    if "added_value" in tables:
+    if ADDED_VALUE.name in tables:
         ledger.step("added_value")
     forecast = {
-        "landmarks": folding.settings.landmarks,
-        "horizons": folding.settings.horizons,
-        "main_horizon": folding.settings.horizons[main],
+        "landmarks": plan.settings.landmarks,
+        "horizons": plan.settings.horizons,
+        "main_horizon": plan.settings.horizons[main],
         "followed": np.array([cohort.followed for cohort in cohorts]),
     }
     summary = forecast | {
@@ -81,36 +92,34 @@ def cross_validate(folding: Folding, folds: int, ledger: Ledger, runner: Runner)
         "columns": final.columns,
         "risk_cuts": np.array(cuts),
         "onset_when_found": False,
-        "gaps": usual_gaps(follow_up.visits),
+        "gaps": plausible_gaps(follow_up.visits),
     }
     arrays = as_arrays(final.forecaster, ARRAY_PREFIX)
     return ResultData("progression", tables, summary, model, arrays)
 
 
 def _gathered(
-    folding: Folding, splits: Sequence[Fold], found: Sequence[dict[str, np.ndarray]]
+    plan: ValidationPlan, splits: Sequence[Fold], by_fold: Sequence[dict[str, np.ndarray]]
 ) -> dict[str, np.ndarray]:
     """Each array as (repeats, rows, ...), for the repeats in which every fold made it.
 
     A modality that is constant in some fold's training people has no model of its own there.
     """
-    order = np.argsort(
-        np.reshape(np.concatenate([*map(folding.rows, splits)]), (folding.repeats, -1))
-    )
-    folds, gathered = len(splits) // folding.repeats, {}
-    for name in found[0]:
-        parts = [each[name] for each in found if name in each]
-        if len(parts) == len(found) or name in ("typical", "without"):
+    order = np.argsort(np.reshape(np.concatenate([*map(plan.rows, splits)]), (plan.repeats, -1)))
+    folds, gathered = len(splits) // plan.repeats, {}
+    for name in by_fold[0]:
+        parts = [each[name] for each in by_fold if name in each]
+        if len(parts) == len(by_fold) or name in ("typical", "without"):
             repeats = [np.concatenate(parts[k : k + folds]) for k in range(0, len(parts), folds)]
             gathered[name] = np.array([rows[order[k]] for k, rows in enumerate(repeats)])
     return gathered
 
 
 def _forecasts(
-    folding: Folding, risks: dict[str, np.ndarray], further: dict[str, np.ndarray]
+    plan: ValidationPlan, risks: dict[str, np.ndarray], extras: dict[str, np.ndarray]
 ) -> list[Forecasts]:
-    split = {name: folding.by_cohort(values) for name, values in risks.items()}
-    thresholds, competing = (folding.by_cohort(further[n]) for n in ("thresholds", "competing"))
+    split = {name: plan.by_cohort(values) for name, values in risks.items()}
+    thresholds, competing = (plan.by_cohort(extras[n]) for n in ("thresholds", "competing"))
     return [
         Forecasts(
             cohort,
@@ -118,7 +127,7 @@ def _forecasts(
             thresholds[number],
             competing[number] if cohort.follow_up.competing.any() else None,
         )
-        for number, cohort in enumerate(folding.cohorts)
+        for number, cohort in enumerate(plan.cohorts)
     ]
 
 
@@ -133,7 +142,7 @@ def _cohort_tables(forecasts: Forecasts, risk_group: np.ndarray, folds: np.ndarr
     predictions["outcome"] = np.tile(cohort.statuses.ravel(), len(means))
     if forecasts.competing is not None:  # it fills the first rows, which are those of `default`
         predictions["competing_risk"] = pd.Series(mean(forecasts.competing).ravel())
-    end, cause, well = cohort.outcomes.T
+    end, cause, last_well = cohort.outcomes.T
     people = {
         "subject": cohort.ids,
         "group": cohort.groups,
@@ -142,47 +151,47 @@ def _cohort_tables(forecasts: Forecasts, risk_group: np.ndarray, folds: np.ndarr
         "risk_group": risk_group,
         **{f"fold_{repeat}": row for repeat, row in enumerate(folds, 1)},
         "competing": (cause == Cause.COMPETING).astype(int),
-        "last_well": well,
+        "last_well": last_well,
     }
     return {
-        "predictions": predictions,
-        "people": pd.DataFrame(people),
-        "flow": landmark_cohort.flow(cohort),
-        "availability": landmark_cohort.availability(cohort),
+        PREDICTIONS.name: predictions,
+        PEOPLE.name: pd.DataFrame(people),
+        FLOW.name: landmark_cohort.flow(cohort),
+        AVAILABILITY.name: landmark_cohort.availability(cohort),
     }
 
 
-def _driver_tables(folding: Folding, risks: np.ndarray, further: dict[str, np.ndarray]) -> Tables:
+def _driver_tables(
+    plan: ValidationPlan, risks: np.ndarray, extras: dict[str, np.ndarray]
+) -> Tables:
     """`risks` are those of `default`: (repeats, rows, horizons)."""
-    main, horizons = folding.cohorts[0].main, folding.settings.horizons
+    main, horizons = plan.cohorts[0].main, plan.settings.horizons
 
     def losses(place: int, reduced: np.ndarray, names: pd.DataFrame) -> pd.DataFrame:
-        whole = folding.by_cohort(risks[: len(reduced), :, place])
-        parts = folding.by_cohort(reduced.transpose(2, 0, 1), axis=2)
-        found = drivers.losses(folding.cohorts, place, whole, parts, folding.seed)
-        return names.merge(found, left_index=True, right_on="number").drop(columns="number")
+        full_model = plan.by_cohort(risks[: len(reduced), :, place])
+        parts = plan.by_cohort(reduced.transpose(2, 0, 1), axis=2)
+        table = drivers.losses(plan.cohorts, place, full_model, parts, plan.seed)
+        return names.merge(table, left_index=True, right_on="number").drop(columns="number")
 
-    names = pd.DataFrame(folding.drivers, columns=["kind", "name", "modality"])
-    importance = losses(main, further["typical"], names)
-    inputs = dict(
-        zip(names.query("kind == 'input'")["name"], further["typical"][0].T, strict=False)
-    )
-    ids = folding.cohorts[0].follow_up.visits.people[folding.people].to_numpy()
-    reasons = drivers.reasons(ids, folding.landmarks, risks[0, :, main], inputs)
+    names = pd.DataFrame(plan.drivers, columns=["kind", "name", "modality"])
+    importance = losses(main, extras["typical"], names)
+    inputs = dict(zip(names.query("kind == 'input'")["name"], extras["typical"][0].T, strict=False))
+    ids = plan.cohorts[0].follow_up.visits.people[plan.people].to_numpy()
+    reasons = drivers.reasons(ids, plan.landmarks, risks[0, :, main], inputs)
     by_loss = {"by": ["kind", "metric", "value"], "ascending": [True, True, False]}
     tables = {
-        "importance": importance.sort_values(**by_loss, ignore_index=True),
-        "reasons": reasons.assign(horizon=horizons[main]),
+        IMPORTANCE.name: importance.sort_values(**by_loss, ignore_index=True),
+        REASONS.name: reasons.assign(horizon=horizons[main]),
     }
-    if "without" in further:
-        names = pd.DataFrame({"modality": folding.modalities})
-        parts = [losses(k, further["without"][..., k], names) for k in range(len(horizons))]
-        tables["added_value"] = stacked_rows(parts)
+    if "without" in extras:
+        names = pd.DataFrame({"modality": plan.modalities})
+        parts = [losses(k, extras["without"][..., k], names) for k in range(len(horizons))]
+        tables[ADDED_VALUE.name] = stacked_rows(parts)
     return tables
 
 
-def _blend_table(pieces: list[Piece], final: Piece) -> pd.DataFrame:
-    shares = np.array([piece.forecaster.shares for piece in pieces])
+def _blend_table(fold_results: list[FoldResult], final: FoldResult) -> pd.DataFrame:
+    shares = np.array([fold_result.forecaster.shares for fold_result in fold_results])
     return pd.DataFrame(
         {
             "model": BLENDED,

@@ -55,7 +55,7 @@ class Visits:
         return np.searchsorted(self.person, np.arange(len(self.people)))
 
     @property
-    def usual_gap(self) -> float:
+    def median_gap(self) -> float:
         """The median over people of the median time between their visits; 0 if no one has two."""
         again = np.diff(self.person) == 0
         gaps = pd.Series(np.diff(self.time)[again]).groupby(self.person[1:][again]).median()
@@ -91,6 +91,7 @@ class Visits:
         )
 
     def select(self, names: list[str]) -> "Visits":
+        """The visits with only these columns, in this order."""
         places = [self.columns.index(name) for name in names]
         modality = tuple(self.modality[place] for place in places)
         return replace(self, values=self.values[:, places], columns=tuple(names), modality=modality)
@@ -101,7 +102,7 @@ class FollowUp:
     """Visits with each person's outcome: `end` is the time of the event, or else of last contact.
 
     `end` is NaN for someone whose outcome is unknown. `competing` marks an end that rules the event
-    out, such as death. `well` is when a person was last known to be free of the event: onset lies
+    out, such as death. `last_well` is when a person was last known to be event-free: onset lies
     between it and `end`, and the two are equal where times are exact. `traits` has a row a person,
     with the columns by which accuracy is broken down.
     """
@@ -110,12 +111,13 @@ class FollowUp:
     end: np.ndarray
     event: np.ndarray
     competing: np.ndarray
-    well: np.ndarray
+    last_well: np.ndarray
     traits: pd.DataFrame
 
     @property
     def has_intervals(self) -> bool:
-        return bool((self.well < self.end).any())
+        """Whether anyone's outcome is interval-censored."""
+        return bool((self.last_well < self.end).any())
 
     def at_risk(self, landmark: float) -> np.ndarray:
         """Those who are seen by the landmark, in a state at risk, and followed beyond it."""
@@ -124,18 +126,22 @@ class FollowUp:
 
     def outcomes(self, people: np.ndarray, landmark: float) -> np.ndarray:
         """Three columns: the end, its `Cause`, and when last seen well, both from the landmark."""
-        end, well = (tidy_time(times[people] - landmark) for times in (self.end, self.well))
+        end, last_well = (
+            tidy_time(times[people] - landmark) for times in (self.end, self.last_well)
+        )
         cause = Cause.EVENT * self.event[people] + Cause.COMPETING * self.competing[people]
-        return np.column_stack([end, cause, well])
+        return np.column_stack([end, cause, last_well])
 
     def take(self, people: np.ndarray) -> "FollowUp":
-        fates = (part[people] for part in (self.end, self.event, self.competing, self.well))
-        end, event, competing, well = fates
+        """The follow-up of these people, given as ascending indices."""
+        parts = (self.end, self.event, self.competing, self.last_well)
+        end, event, competing, last_well = (part[people] for part in parts)
         traits = self.traits.iloc[people]
-        return FollowUp(self.visits.take(people), end, event, competing, well, traits)
+        return FollowUp(self.visits.take(people), end, event, competing, last_well, traits)
 
 
 def level_name(column: str, level: str) -> str:
+    """The name of a level's indicator. The page must not show it, since it holds the level."""
     return f"{column}={level}"
 
 

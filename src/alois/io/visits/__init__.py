@@ -1,1 +1,1 @@
-"""Clinic visits."""
+"""Reading tables of clinic visits: their layout, times, measurements and outcomes."""

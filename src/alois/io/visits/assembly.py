@@ -19,6 +19,7 @@ _PRECEDENCE = np.array([State.UNKNOWN, State.OTHER, State.CONTROL, State.AT_RISK
 def assemble(
     table: pd.DataFrame, layout: VisitLayout, label: str, ledger: Ledger, *, fitting: bool
 ) -> FollowUp:
+    """The visits and outcomes in a table. When `fitting`, a copy of the outcome is refused."""
     subject, clock = table[layout.subject], clock_of(table, layout.time, layout, label)
     origin = origin_of(table, clock, layout, label)
     time = tidy_time(clock - origin)
@@ -27,7 +28,7 @@ def assemble(
     ledger.drop("visit", "visits", subject[time.isna()], "has no time")
     dated = [name for name in layout.outcome_times if name in table]
     clocks = {name: tidy_time(clock_of(table, name, layout, label) - origin) for name in dated}
-    fate = outcomes.fates(table, clocks | {layout.time: time}, layout, label, ledger)
+    outcome = outcomes.person_outcomes(table, clocks | {layout.time: time}, layout, label, ledger)
     inputs = {
         column: fold_levels(table[column], layout.levels[column]).rename(column)
         if column in layout.levels
@@ -35,9 +36,9 @@ def assemble(
         for _, column in layout.inputs
     }
     if fitting:
-        labels = [fate["event"], fate["competing"], fate["state"] == State.TARGET]
+        labels = [outcome["event"], outcome["competing"], outcome["state"] == State.TARGET]
         labels += [fold_levels(table[name]) for name in (layout.diagnosis, layout.event) if name]
-        times = [fate["end"], fate["end"] + origin, fate["end"] - time]
+        times = [outcome["end"], outcome["end"] + origin, outcome["end"] - time]
         outcomes.refuse_copies(inputs, labels, times, subject)
     coded = [
         cells.indicators(inputs[column], layout.levels[column], label, ledger)
@@ -49,8 +50,9 @@ def assemble(
     people = pd.Index(canonical_order(subject[time.notna()].unique()), dtype=object)
     person = pd.Series(people.get_indexer(subject)).where(time.notna())
     values = _merged(pd.concat(coded, axis=1), person, time, ledger)
-    values = _once(values, np.isin(modality, layout.static), ledger)
-    rank = pd.Series(np.argsort(_PRECEDENCE)[fate["state"]]).groupby([person, time]).max()
+    sources = [name for (_, name), part in zip(layout.inputs, coded, strict=True) for _ in part]
+    values = _first_static_values(values, sources, np.isin(modality, layout.static), ledger)
+    rank = pd.Series(np.argsort(_PRECEDENCE)[outcome["state"]]).groupby([person, time]).max()
     visits = Visits(
         people,
         values.index.get_level_values(0).to_numpy(int),
@@ -60,24 +62,26 @@ def assemble(
         tuple(values.columns),
         modality,
     )
-    ends = fate.groupby(person).first()
+    ends = outcome.groupby(person).first()
     return FollowUp(
         visits,
         ends["end"].to_numpy(float),
         ends["event"].to_numpy(bool),
         ends["competing"].to_numpy(bool),
-        ends["well"].to_numpy(float),
+        ends["last_well"].to_numpy(float),
         subgroups.traits(table, person, time, layout),
     )
 
 
 def clock_of(table: pd.DataFrame, column: str, layout: VisitLayout, label: str) -> pd.Series:
+    """A column of times as numbers. Dates become days."""
     if layout.unit == "days":
         return cells.days(table, column, label, month_first=layout.adni).rename(column)
     return numbers(table, column, label)
 
 
 def origin_of(table: pd.DataFrame, clock: pd.Series, layout: VisitLayout, label: str) -> pd.Series:
+    """Each row's time zero, which is its person's."""
     subject = table[layout.subject]
     if layout.origin == layout.time:
         return clock.groupby(subject).transform("min")
@@ -97,10 +101,13 @@ def _merged(
     return (lowest + highest) / 2
 
 
-def _once(values: pd.DataFrame, static: np.ndarray, ledger: Ledger) -> pd.DataFrame:
+def _first_static_values(
+    values: pd.DataFrame, sources: list[str], static: np.ndarray, ledger: Ledger
+) -> pd.DataFrame:
     """A static column keeps only a person's first value, so a later one never reaches back."""
-    facts = values.loc[:, static]
-    for name in facts.columns[(facts.groupby(level=0).nunique() > 1).any()]:
+    changes = (values.loc[:, static].groupby(level=0).nunique() > 1).any().to_numpy()
+    # The note names the input, since an indicator's name holds a level.
+    for name in np.array(sources, dtype=object)[static][changes]:
         ledger.note(f"The static column '{name}' changes over time: each first value is used.")
     later = values.notna().groupby(level=0).cumsum() > 1
     return values.mask(later & static)

@@ -11,11 +11,11 @@ from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 from alois.io.tables.reading import coerce, numbers
 
-MOST_LEVELS = 30
+MAX_INPUT_LEVELS = 30  # each becomes an indicator; more suggest ids or free text
 
 
 def is_text(cells: pd.Series) -> bool:
-    """Mostly words. In any other column, a word is a mistake."""
+    """Whether most cells are words. In any other column, a word is a mistake."""
     return bool(parse_numbers(cells, exact=True).count() < cells.count() / 2)
 
 
@@ -32,11 +32,12 @@ def measurements(table: pd.DataFrame, column: str, label: str, ledger: Ledger) -
 
 
 def levels_of(cells: pd.Series, label: str) -> list[str]:
+    """A categorical column's levels, sorted."""
     levels = sorted(fold_levels(cells).dropna().unique())
-    if len(levels) > MOST_LEVELS:
+    if len(levels) > MAX_INPUT_LEVELS:
         raise InputError(
             f"In {label}, column '{cells.name}' holds {len(levels):,} different words, such as "
-            f"{a_few(levels, 3)}. The limit is {MOST_LEVELS}. Group them, or leave it out."
+            f"{a_few(levels, 3)}. The limit is {MAX_INPUT_LEVELS}. Group them, or leave it out."
         )
     return levels
 
@@ -44,15 +45,13 @@ def levels_of(cells: pd.Series, label: str) -> list[str]:
 def indicators(cells: pd.Series, levels: list[str], label: str, ledger: Ledger) -> pd.DataFrame:
     """One column a level. A level that the fit did not meet counts as missing."""
     words = fold_levels(cells, levels)
-    if len(strange := words[words.notna() & ~words.isin(levels)]):
-        if len(strange) > words.count() / 4:
+    if len(unseen := words[words.notna() & ~words.isin(levels)]):
+        if len(unseen) > words.count() / 4:
             raise InputError(
-                f"In {label}, column '{cells.name}' holds {a_few(sorted(set(strange)))}, but the "
+                f"In {label}, column '{cells.name}' holds {a_few(sorted(set(unseen)))}, but the "
                 f"model was fitted on {a_few(levels)}. Spell the values as in the fit."
             )
-        ledger.note(
-            f"In '{cells.name}', {len(strange):,} values new to the model count as missing."
-        )
+        ledger.note(f"In '{cells.name}', {len(unseen):,} values new to the model count as missing.")
     names = [level_name(str(cells.name), level) for level in levels]
     return pd.DataFrame(columns.indicators(cells, levels), cells.index, names)
 
@@ -61,10 +60,10 @@ def days(table: pd.DataFrame, column: str, label: str, *, month_first: bool = Fa
     """Dates as days since 1970. One format must fit them all, and give only one reading."""
     cells = as_text(table[column])
     dates, *others = date_readings(cells)
-    if len(odd := cells[cells.notna() & dates.isna()]):
+    if len(unreadable := cells[cells.notna() & dates.isna()]):
         raise InputError(
-            f"In {label}, column '{column}' holds '{odd.iloc[0][:40]}', which is not a date like "
-            "the others. Write dates as 2011-03-28, or leave the cell blank."
+            f"In {label}, column '{column}' holds '{unreadable.iloc[0][:40]}', which is not a date "
+            "like the others. Write dates as 2011-03-28, or leave the cell blank."
         )
     if others and not month_first and (differs := dates.notna() & (dates != others[-1])).any():
         raise InputError(
@@ -75,6 +74,7 @@ def days(table: pd.DataFrame, column: str, label: str, *, month_first: bool = Fa
 
 
 def iso_dates(days: pd.Series) -> pd.Series:
+    """Days since 1970 as ISO 8601 text."""
     seconds = (days * 86_400).round()
     return pd.to_datetime(seconds, unit="s").dt.strftime("%Y-%m-%dT%H:%M:%S").astype(object)
 

@@ -20,12 +20,12 @@ from alois.io.samples import read_samples
 from alois.io.table_reader import Part, TableReader
 from alois.io.tables.reading import Table, is_unnamed, label_of, require_columns
 from alois.io.visits.assembly import clock_of
-from alois.io.visits.cells import MOST_LEVELS, is_text, iso_dates
+from alois.io.visits.cells import MAX_INPUT_LEVELS, is_text, iso_dates
 from alois.io.visits.layout import VisitLayout
 
 
 def open_visits(part: Part, subject: str, clocks: Collection[str], reader: TableReader) -> Table:
-    """Codes that are named for every column spare the ids and the `clocks`."""
+    """Open a table and blank its missing-value codes, except in the ids and the `clocks`."""
     ids = {subject, *visit_codes.IDS}
     table = reader.open(part, ids, by_visit=True)
     frame = without_codes(table.frame, reader.codes, reader.ledger, {*ids, *clocks})
@@ -50,7 +50,9 @@ def join(
     keys = {key, subject, time, *visit_codes.IDS, *table.hints.bookkeeping}
     new = [name for name in other.columns if name not in main.columns and name != key]
     shared = [name for name in other.columns if name in main.columns and name not in keys]
-    other = other.assign(**{subject: _partners(other[key], main[subject], label, "join", ledger)})
+    other = other.assign(
+        **{subject: _matched_ids(other[key], main[subject], label, "join", ledger)}
+    )
     other = other.dropna(subset=subject)
     if layout.unit == "days":  # two files may spell their dates differently
         main = _with_iso_dates(main, layout, "the table of visits")
@@ -95,11 +97,15 @@ def _gaps_only(
     """`other` without the values that `main` has for the same person and time."""
     if not shared:
         return other
-    held = main.groupby(by)[shared].first().reset_index()
-    held = other[by].astype(object).merge(held.astype(dict.fromkeys(by, object)), how="left", on=by)
-    held = held.set_axis(other.index)[shared]
-    filled = (held.isna() & other[shared].notna()).sum()
-    unused = pd.Series({name: _differing(held[name], other[name]) for name in shared})
+    existing = main.groupby(by)[shared].first().reset_index()
+    existing = (
+        other[by]
+        .astype(object)
+        .merge(existing.astype(dict.fromkeys(by, object)), how="left", on=by)
+    )
+    existing = existing.set_axis(other.index)[shared]
+    filled = (existing.isna() & other[shared].notna()).sum()
+    unused = pd.Series({name: _differing(existing[name], other[name]) for name in shared})
     for counts, text in (
         (filled, "filled gaps"),
         (unused, "were not used, as they differ from those"),
@@ -107,7 +113,7 @@ def _gaps_only(
         if len(counts := counts[counts > 0]):
             listed = ", ".join(f"{name} {count:,}" for name, count in counts.head(12).items())
             ledger.note(f"Values of a joined table {text} in the table of visits: {listed}.")
-    return other.assign(**other[shared].where(held.isna()))
+    return other.assign(**other[shared].where(existing.isna()))
 
 
 def _differing(one: pd.Series, two: pd.Series) -> int:
@@ -122,7 +128,7 @@ def add_baselines(
     columns, ledger = {}, reader.ledger
     for name, source in sources.items():
         table = read_samples(source, reader, ids=main[subject].unique(), role=name)
-        ids = _partners(table.index.to_series(), main[subject], label_of(source), name, ledger)
+        ids = _matched_ids(table.index.to_series(), main[subject], label_of(source), name, ledger)
         unusable = [column for column in table if _is_identifier(table[column], subject)]
         ledger.drop("column", name, unusable, "looks like an identifier")
         table = table.drop(columns=unusable).set_axis(ids)[ids.notna().to_numpy()]
@@ -132,7 +138,7 @@ def add_baselines(
     return main, columns
 
 
-def _partners(
+def _matched_ids(
     ids: pd.Series, reference: pd.Series, label: str, role: str, ledger: Ledger
 ) -> pd.Series:
     ours, theirs = ids.dropna().unique(), reference.unique()
@@ -146,4 +152,4 @@ def _partners(
 def _is_identifier(cells: pd.Series, subject: str) -> bool:
     named = cells.name == subject or is_unnamed(str(cells.name))
     typed = infer_type(cells, used=True) in (ColumnType.ID, ColumnType.DATE)
-    return named or typed or (is_text(cells) and cells.nunique() > MOST_LEVELS)
+    return named or typed or (is_text(cells) and cells.nunique() > MAX_INPUT_LEVELS)

@@ -6,12 +6,14 @@ from dataclasses import dataclass, field, replace
 
 from alois.core.errors import InputError, a_few
 
-MOST_MODALITIES = 16
-MOST_COLUMNS = 500
+MAX_MODALITIES = 16
+MAX_COLUMNS = 500
 
 
 @dataclass(frozen=True)
 class VisitLayout:
+    """The roles of a table's columns and states. Its fields are keys of `model.json`."""
+
     subject: str
     time: str
     origin: str | None = None
@@ -42,18 +44,22 @@ class VisitLayout:
 
     @property
     def outcome_columns(self) -> list[str]:
+        """The columns that hold the outcome or its times."""
         return [n for n in (self.diagnosis, self.event, self.competing, *self.outcome_times) if n]
 
     @property
     def outcome_times(self) -> list[str]:
+        """The columns of the outcome's times, apart from the time of the visit."""
         named = (self.event_time, self.competing_time, self.last_well)
         return [name for name in dict.fromkeys(named) if name and name != self.time]
 
     @property
     def competing_name(self) -> str:
+        """The competing event, as `COL` or `COL=VALUE`."""
         return "=".join(part for part in (self.competing, self.competing_value) if part)
 
     def with_only(self, inputs: Collection[str]) -> "VisitLayout":
+        """The layout with only these inputs."""
         kept = {m: [c for c in columns if c in inputs] for m, columns in self.modalities.items()}
         return replace(
             self,
@@ -63,9 +69,11 @@ class VisitLayout:
 
     @property
     def clocks(self) -> list[str]:
+        """Every column that holds times."""
         return [name for name in (self.time, self.origin, *self.outcome_times) if name]
 
     def check_inputs(self) -> None:
+        """Refuse inputs that are absent, repeated, too many, or the id or outcome itself."""
         columns = [column for _, column in self.inputs]
         if not columns or not all(self.modalities.values()):
             raise InputError(
@@ -81,15 +89,16 @@ class VisitLayout:
             )
         if self.subject in columns:
             raise InputError(f"'{self.subject}' holds the ids, so it cannot be an input too.")
-        if len(self.modalities) > MOST_MODALITIES or len(columns) > MOST_COLUMNS:
+        if len(self.modalities) > MAX_MODALITIES or len(columns) > MAX_COLUMNS:
             raise InputError(
-                f"The limits are {MOST_MODALITIES} modalities and {MOST_COLUMNS} input columns, "
+                f"The limits are {MAX_MODALITIES} modalities and {MAX_COLUMNS} input columns, "
                 f"and there are {len(self.modalities)} and {len(columns):,}. Reduce wide data to "
                 "scores with `alois modules`, and give those as --baseline."
             )
 
 
 def missing_flags(flags: list[str], label: str, columns: list[str]) -> InputError:
+    """The error for a table that cannot be read without these options."""
     return InputError(
         f"Give {', '.join(flags)}. Only ADNI's tables, on their own clock, need none "
         f"of these. The columns of {label} are {a_few(columns, 30)}."

@@ -12,13 +12,13 @@ from alois.io.visits.cells import by_person
 from alois.io.visits.layout import VisitLayout
 from alois.io.visits.states import event_values, marked_rows
 
-_FEWEST_ON_VISITS = 5
-_FEWEST_FOR_A_COPY = 20  # people; among fewer, two columns may agree by chance
+_MIN_EVENTS_ON_VISITS = 5  # events; fewer may all fall on visits by chance
+_MIN_PEOPLE_FOR_COPY = 20  # people; among fewer, two columns may agree by chance
 
 Clocks = dict[str, pd.Series]
 
 
-def fates(
+def person_outcomes(
     table: pd.DataFrame, clocks: Clocks, layout: VisitLayout, label: str, ledger: Ledger
 ) -> pd.DataFrame:
     """Each row's state, with its person's end, event, competing event and last time seen well.
@@ -27,20 +27,22 @@ def fates(
     outcome's columns.
     """
     if layout.diagnosis in table:
-        fate = _from_diagnoses(table, clocks[layout.time], layout)
+        outcome = _from_diagnoses(table, clocks[layout.time], layout)
     elif layout.event in table and layout.event_time in clocks:
-        fate = _from_events(table, clocks, layout, label, ledger)
+        outcome = _from_events(table, clocks, layout, label, ledger)
     else:
-        unknown = {"state": int(State.UNKNOWN), "end": np.nan, "well": np.nan}
+        unknown = {"state": int(State.UNKNOWN), "end": np.nan, "last_well": np.nan}
         return pd.DataFrame(unknown | {"event": False, "competing": False}, table.index)
-    fate["competing"] = False
+    outcome["competing"] = False
     if layout.competing:
         needed = [layout.competing, layout.competing_time or layout.time]
         require_columns(table, needed, f"{label}, which holds outcomes,")
-        fate = _with_competing(fate, table, clocks, layout, label, ledger)
+        outcome = _with_competing(outcome, table, clocks, layout, label, ledger)
     if layout.event:
-        fate["well"] = _last_well(fate, table[layout.subject], clocks, layout, label, ledger)
-    return fate
+        outcome["last_well"] = _last_well(
+            outcome, table[layout.subject], clocks, layout, label, ledger
+        )
+    return outcome
 
 
 def _from_diagnoses(table: pd.DataFrame, time: pd.Series, layout: VisitLayout) -> pd.DataFrame:
@@ -50,13 +52,18 @@ def _from_diagnoses(table: pd.DataFrame, time: pd.Series, layout: VisitLayout) -
     roles[State.CONTROL] = layout.controls
     rules = [words.isna(), *(words.isin(states) for states in roles.values())]
     state = np.select(rules, [State.UNKNOWN, *roles], State.OTHER)
-    found = time.where(state == State.TARGET).groupby(subject).transform("min")
-    examined = (state != State.UNKNOWN) & ~(time >= found)
+    first_diagnosed = time.where(state == State.TARGET).groupby(subject).transform("min")
+    examined = (state != State.UNKNOWN) & ~(time >= first_diagnosed)
     if layout.competing == layout.diagnosis:
         examined &= ~words.isin(event_values(layout.competing_value))
-    well = time.where(examined).groupby(subject).transform("max").fillna(found)
+    last_well = time.where(examined).groupby(subject).transform("max").fillna(first_diagnosed)
     return pd.DataFrame(
-        {"state": state, "end": found.fillna(well), "well": well, "event": found.notna()}
+        {
+            "state": state,
+            "end": first_diagnosed.fillna(last_well),
+            "last_well": last_well,
+            "event": first_diagnosed.notna(),
+        }
     )
 
 
@@ -69,7 +76,7 @@ def _from_events(
         marked_rows(cells, layout.event_value, "--event", label).groupby(subject).transform("any")
     )
     known = cells.notna().groupby(subject).transform("any")
-    end = _own_time(clocks, str(layout.event_time), subject, layout, label)
+    end = _person_time(clocks, str(layout.event_time), subject, layout, label)
     if (open_ended := known & ~event & end.isna()).any() and not layout.competing_time:
         count = subject[open_ended].nunique()
         ledger.note(f"{count:,} people have no event and no end time: it is their last visit.")
@@ -78,7 +85,7 @@ def _from_events(
 
 
 def _with_competing(
-    fate: pd.DataFrame,
+    outcome: pd.DataFrame,
     table: pd.DataFrame,
     clocks: Clocks,
     layout: VisitLayout,
@@ -88,25 +95,32 @@ def _with_competing(
     """Whichever event comes first holds. With one time for both, it is that of the event itself."""
     subject, time, cells = table[layout.subject], clocks[layout.time], table[layout.competing]
     marked = marked_rows(cells, layout.competing_value, "--competing", label)
-    struck = marked.groupby(subject).transform("any")
+    had_competing = marked.groupby(subject).transform("any")
     if layout.competing_time not in (None, layout.time):
-        when = _own_time(clocks, str(layout.competing_time), subject, layout, label)
-        if undated := subject[struck & ~fate["event"] & when.isna()].nunique():
+        when = _person_time(clocks, str(layout.competing_time), subject, layout, label)
+        if undated := subject[had_competing & ~outcome["event"] & when.isna()].nunique():
             ledger.note(f"{undated:,} competing events have no time: the last contact is used.")
-        when = when.where(struck, np.fmax(when, fate["end"])).fillna(fate["end"])
+        when = when.where(had_competing, np.fmax(when, outcome["end"])).fillna(outcome["end"])
     elif layout.event:
-        when = fate["end"]
+        when = outcome["end"]
     else:
-        when = _at_a_row(marked, fate["end"], subject, time, ledger).fillna(fate["end"])
-    competing = struck & fate["end"].notna() & (~fate["event"] | (when < fate["end"]))
-    event = fate["event"] & ~competing
-    end = fate["end"].where(event | fate["end"].isna(), when)
-    return fate.assign(
-        end=end, event=event, competing=competing, well=np.minimum(fate.get("well", end), end)
+        when = _time_of_marked_row(marked, outcome["end"], subject, time, ledger).fillna(
+            outcome["end"]
+        )
+    competing = (
+        had_competing & outcome["end"].notna() & (~outcome["event"] | (when < outcome["end"]))
+    )
+    event = outcome["event"] & ~competing
+    end = outcome["end"].where(event | outcome["end"].isna(), when)
+    return outcome.assign(
+        end=end,
+        event=event,
+        competing=competing,
+        last_well=np.minimum(outcome.get("last_well", end), end),
     )
 
 
-def _at_a_row(
+def _time_of_marked_row(
     marked: pd.Series, last_seen: pd.Series, subject: pd.Series, time: pd.Series, ledger: Ledger
 ) -> pd.Series:
     """The time of a competing event that has no column of times: that of the row that marks it.
@@ -126,7 +140,7 @@ def _at_a_row(
 
 
 def _last_well(
-    fate: pd.DataFrame,
+    outcome: pd.DataFrame,
     subject: pd.Series,
     clocks: Clocks,
     layout: VisitLayout,
@@ -134,20 +148,20 @@ def _last_well(
     ledger: Ledger,
 ) -> pd.Series:
     """Event times are exact, unless a column says otherwise or they all fall on visits."""
-    time, end, event = clocks[layout.time], fate["end"], fate["event"]
+    time, end, event = clocks[layout.time], outcome["end"], outcome["event"]
     if layout.last_well == layout.event_time:
         return end
     if layout.last_well in clocks and layout.last_well != layout.time:
-        well = _own_time(clocks, str(layout.last_well), subject, layout, label)
-        if late := subject[event & (well > end)].nunique():
+        last_well = _person_time(clocks, str(layout.last_well), subject, layout, label)
+        if late := subject[event & (last_well > end)].nunique():
             raise InputError(
                 f"In {label}, '{layout.last_well}' lies after the event for {late:,} people. It "
                 "must be the last time at which they were seen free of it."
             )
-        return np.minimum(well.fillna(end), end)
+        return np.minimum(last_well.fillna(end), end)
     on_a_visit = (time == end)[event].groupby(subject).any()
     if layout.last_well is None:
-        if len(on_a_visit) < _FEWEST_ON_VISITS or on_a_visit.mean() < 0.95:
+        if len(on_a_visit) < _MIN_EVENTS_ON_VISITS or on_a_visit.mean() < 0.95:
             return end
         ledger.note(
             f"The times in '{layout.event_time}' fall on visits, so each onset was taken to lie "
@@ -158,18 +172,18 @@ def _last_well(
     return time.where(free).groupby(subject).transform("max").fillna(end)
 
 
-def _own_time(
+def _person_time(
     clocks: Clocks, column: str, subject: pd.Series, layout: VisitLayout, label: str
 ) -> pd.Series:
     """A time that each person has once."""
-    own = by_person(clocks[column].rename(column), subject, label)
+    person_time = by_person(clocks[column].rename(column), subject, label)
     first = clocks[layout.time].groupby(subject).transform("min")
-    if (own < first)[own.notna()].groupby(subject).first().mean() > 0.75:
+    if (person_time < first)[person_time.notna()].groupby(subject).first().mean() > 0.75:
         raise InputError(
             f"In {label}, '{column}' lies before the first visit for most people. It must be on "
             f"the same clock as '{layout.time}'."
         )
-    return own
+    return person_time
 
 
 def refuse_copies(
@@ -196,7 +210,7 @@ def refuse_copies(
 
 def _recodes(ours: np.ndarray, theirs: np.ndarray, people: np.ndarray) -> bool:
     both = (ours >= 0) & (theirs >= 0)
-    if len(pd.unique(people[both])) < _FEWEST_FOR_A_COPY:
+    if len(pd.unique(people[both])) < _MIN_PEOPLE_FOR_COPY:
         return False
     ours, theirs = ours[both], theirs[both]
     counts = {len(pd.unique(codes)) for codes in (ours, theirs, ours * (theirs.max() + 1) + theirs)}
@@ -207,7 +221,7 @@ def _ranks_alike(cells: pd.Series, time: pd.Series, people: np.ndarray) -> bool:
     both = (cells.notna() & time.notna()).to_numpy()
     ours, theirs = cells[both], time[both]
     if (
-        len(pd.unique(people[both])) < _FEWEST_FOR_A_COPY
+        len(pd.unique(people[both])) < _MIN_PEOPLE_FOR_COPY
         or min(ours.nunique(), theirs.nunique()) < 3
     ):
         return False

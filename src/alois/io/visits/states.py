@@ -52,7 +52,10 @@ def _with_deaths(layout: VisitLayout, cells: pd.Series, ledger: Ledger) -> Visit
         return layout
     if layout.event and layout.event_value is None:  # the event itself is still to be named
         return layout
-    ledger.note(f"In '{cells.name}', {a_few(dead)} was taken as a competing event.")
+    ledger.note(
+        f"In '{cells.name}', {a_few(dead)} was taken as a competing event.",
+        public=f"In '{cells.name}', death was taken as a competing event.",
+    )
     return replace(layout, competing=str(cells.name), competing_value=",".join(dead))
 
 
@@ -77,7 +80,7 @@ def _censored(layout: VisitLayout, table: pd.DataFrame, ledger: Ledger) -> dict[
 
 def _with_states(layout: VisitLayout, cells: pd.Series, label: str, ledger: Ledger) -> VisitLayout:
     """The layout with each state's role, from the options or else from the usual names."""
-    found = set(levels_of(cells, label))
+    levels = set(levels_of(cells, label))
     ruled_out = (
         event_values(layout.competing_value) if layout.competing == layout.diagnosis else set()
     )
@@ -85,31 +88,32 @@ def _with_states(layout: VisitLayout, cells: pd.Series, label: str, ledger: Ledg
         [fold_level(s) for s in given] for given in (layout.target, layout.at_risk, layout.controls)
     ]
     every = [state for states in named for state in states] + sorted(ruled_out)
-    holds = f"In {label}, column '{cells.name}' holds {a_few(sorted(found), 30)}"
-    if absent := set(every) - found:
+    holds = f"In {label}, column '{cells.name}' holds {a_few(sorted(levels), 30)}"
+    if absent := set(every) - levels:
         raise InputError(f"{holds}, but not {a_few(sorted(absent))}.")
     if len(set(every)) < len(every):
         raise InputError(
             "A state may be named in only one of --target, --at-risk, --controls and --competing."
         )
-    free = found - set(every)
-    target = set(named[0]) or free & (_YES if found - ruled_out <= _YES | _NO else _DEMENTIA)
+    unassigned = levels - set(every)
+    target = set(named[0]) or unassigned & (_YES if levels - ruled_out <= _YES | _NO else _DEMENTIA)
     if not target:
         raise InputError(f"{holds}. Name the state to forecast with --target.")
-    at_risk = set(named[1]) or free & _IMPAIRED or free - target
+    at_risk = set(named[1]) or unassigned & _IMPAIRED or unassigned - target
     if not at_risk:
         raise InputError(f"{holds}, so no one is at risk of {a_few(sorted(target))}.")
-    free -= target | at_risk
-    controls = set(named[2]) or free & _NORMAL or _milder(free, at_risk, target)
-    if other := free - controls:
-        fate = "are neither at risk, the target nor controls: they count as free of the event."
-        ledger.note(f"The states {a_few(sorted(other))} {fate}", public=f"Some states {fate}")
+    unassigned -= target | at_risk
+    controls = set(named[2]) or unassigned & _NORMAL or _milder(unassigned, at_risk, target)
+    if other := unassigned - controls:
+        meaning = "are neither at risk, the target nor controls: they count as free of the event."
+        ledger.note(f"The states {a_few(sorted(other))} {meaning}", public=f"Some states {meaning}")
     return replace(
         layout, target=sorted(target), at_risk=sorted(at_risk), controls=sorted(controls)
     )
 
 
 def marked_rows(cells: pd.Series, value: str | None, flag: str, label: str) -> pd.Series:
+    """Which rows hold one of the values that mark an event."""
     words = fold_levels(cells)
     if value is None and not words.dropna().isin(_YES | _NO).all():
         raise InputError(
@@ -120,6 +124,7 @@ def marked_rows(cells: pd.Series, value: str | None, flag: str, label: str) -> p
 
 
 def event_values(given: str | None) -> set[str]:
+    """The values that mark an event: those given between commas, or else the words for yes."""
     return _YES if given is None else set(map(fold_level, given.split(",")))
 
 

@@ -10,11 +10,11 @@ from alois.io.tables.reading import coerce, require_columns
 from alois.io.visits.cells import is_text
 from alois.io.visits.layout import VisitLayout
 
-_MOST_CODES = 6
+_MAX_CODES = 6  # a numeric column with no more values is taken as categorical
 
 
 def with_subgroups(layout: VisitLayout, table: pd.DataFrame, label: str) -> VisitLayout:
-    """Unless columns are named, the first each for sex, age and site."""
+    """The layout with its subgroup columns: by default, the first each for sex, age and site."""
     require_columns(table, layout.subgroups, label)
     usual = [
         min((name for name in table.columns if names_subgroup(name, kind)), default="")
@@ -30,7 +30,7 @@ def traits(
     columns = {}
     for name in (name for name in layout.subgroups if name in table):
         cells = table[name]
-        coded = is_text(cells) or cells.nunique() <= _MOST_CODES or names_subgroup(name, "site")
+        coded = is_text(cells) or cells.nunique() <= _MAX_CODES or names_subgroup(name, "site")
         columns[name] = fold_levels(cells) if coded else coerce(cells)
     by_time = pd.DataFrame(columns, table.index).loc[time.sort_values(kind="stable").index]
     return by_time.groupby(person).first().reset_index(drop=True)

@@ -27,6 +27,7 @@ class JointNMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
     """Non-negative scores W, shared by all views, and loadings H, with X close to W H.
 
     With the default arguments this is plain NMF on X as given. NaN cells are left out of the loss.
+    `alois.analyses.modules.nmf.solver` gives the objective and the updates.
 
     Parameters
     ----------
@@ -106,17 +107,21 @@ class JointNMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Fit the factorisation."""
         self.fit_transform(X)
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+        """Fit the factorisation, and return the scores W."""
         self._validate_params()
-        given = self._read(X, reset=True)
-        sizes = [given.shape[1]] if self.views is None else [int(size) for size in self.views]
-        if sum(sizes) != given.shape[1] or min(sizes) < 1:
-            raise InputError(f"views={sizes} must share out the {given.shape[1]} columns of X.")
+        data_matrix = self._validated(X, reset=True)
+        sizes = [data_matrix.shape[1]] if self.views is None else [int(size) for size in self.views]
+        if sum(sizes) != data_matrix.shape[1] or min(sizes) < 1:
+            raise InputError(
+                f"views={sizes} must share out the {data_matrix.shape[1]} columns of X."
+            )
         penalties = Penalties(*(float(getattr(self, name)) for name in _PENALTIES))
-        matrix, unit = _in_float32(given, may_rescale=not penalties)
+        matrix, unit = _in_float32(data_matrix, may_rescale=not penalties)
         graphs = self._graphs(matrix, sizes) if self.link or self.graphnet else {}
         seeds = check_random_state(self.random_state).randint(2**31, size=self.n_init)
 
@@ -134,24 +139,27 @@ class JointNMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
             if self.n_init == 1:
                 best = restart(0, each)
             else:
-                found = each(restart, range(self.n_init))
+                solutions = each(restart, range(self.n_init))
                 best = min(
-                    found, key=lambda s: objective(matrix, sizes, s.factors, penalties, graphs)
+                    solutions, key=lambda s: objective(matrix, sizes, s.factors, penalties, graphs)
                 )
-        scores, loadings = best.factors if penalties else _even_scale(best.factors)
-        self.components_ = loadings.astype(given.dtype)
+        scores, loadings = best.factors if penalties else _balanced(best.factors)
+        self.components_ = loadings.astype(data_matrix.dtype)
         self.objective_curve_ = best.objectives * unit**2
         self.reconstruction_err_ = unit * best.error**0.5
         self.n_iter_, self.converged_ = len(best.objectives), best.converged
-        return np.ascontiguousarray(scores.T, given.dtype) * unit
+        return np.ascontiguousarray(scores.T, data_matrix.dtype) * unit
 
     def transform(self, X: Any) -> np.ndarray:
         """Each row's best non-negative scores for the fitted loadings."""
         check_is_fitted(self)
-        given = self._read(X, reset=False)
-        return nonnegative_scores(given, self.components_, self.ridge).astype(given.dtype)
+        data_matrix = self._validated(X, reset=False)
+        return nonnegative_scores(data_matrix, self.components_, self.ridge).astype(
+            data_matrix.dtype
+        )
 
     def inverse_transform(self, X: Any) -> np.ndarray:
+        """The reconstruction W H, from scores W."""
         check_is_fitted(self)
         return check_array(X) @ self.components_
 
@@ -165,12 +173,14 @@ class JointNMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
-    def _read(self, X: Any, reset: bool) -> np.ndarray:
+    def _validated(self, X: Any, reset: bool) -> np.ndarray:
         kinds = [np.float64, np.float32]
-        given = validate_data(self, X, reset=reset, dtype=kinds, ensure_all_finite="allow-nan")
-        if np.fmin.reduce(given, axis=None) < 0:
+        data_matrix = validate_data(
+            self, X, reset=reset, dtype=kinds, ensure_all_finite="allow-nan"
+        )
+        if np.fmin.reduce(data_matrix, axis=None) < 0:
             raise InputError("Negative values in data passed to JointNMF. Shift X above zero.")
-        return given
+        return data_matrix
 
     def _graphs(self, matrix: np.ndarray, sizes: list[int]) -> Graphs:
         if isinstance(self.graphs, str):
@@ -183,21 +193,21 @@ class JointNMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
         return graphs
 
 
-def _in_float32(given: np.ndarray, may_rescale: bool) -> tuple[np.ndarray, float]:
+def _in_float32(data_matrix: np.ndarray, may_rescale: bool) -> tuple[np.ndarray, float]:
     """Sums of squares must fit float32, so data of an extreme scale are brought near one."""
-    largest = float(np.fmax.reduce(given, axis=None))
+    largest = float(np.fmax.reduce(data_matrix, axis=None))
     if np.isnan(largest):
         raise InputError("X holds no value: every cell is missing.")
     if largest == 0 or 1e-6 < largest < 1e8:
-        return given.astype(np.float32, copy=False), 1.0
+        return data_matrix.astype(np.float32, copy=False), 1.0
     if not may_rescale:
         raise InputError(
             f"X reaches {largest:.3g}. Penalties depend on scale: bring X nearer to 1."
         )
-    return (given / largest).astype(np.float32), largest
+    return (data_matrix / largest).astype(np.float32), largest
 
 
-def _even_scale(factors: Factors) -> Factors:
+def _balanced(factors: Factors) -> Factors:
     """Without penalties the scale of a component is free. Give both of its sides one norm."""
     left, right = (np.linalg.norm(part, axis=1, keepdims=True) for part in factors)
     ratio = np.sqrt(np.divide(right, left, out=np.ones_like(left), where=left * right > 0))

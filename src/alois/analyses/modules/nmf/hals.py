@@ -18,27 +18,30 @@ _kernel = partial(kernel, inline="always")
 def descend(
     rows: np.ndarray, gram: np.ndarray, target: np.ndarray, ridge: np.ndarray, sweeps: int
 ) -> None:
-    """Lower h'(gram + ridge I)h - 2 h'target over h >= 0, for each column h of `rows`, in place."""
+    """Lower h'(gram + ridge I)h - 2 h'target over h >= 0 by coordinate descent, in place.
+
+    Each column h of `rows` is a problem of its own.
+    """
     rank, width = rows.shape
-    slope = np.empty(width, np.float32)
+    residual = np.empty(width, np.float32)
     for _ in range(sweeps):
         for r in range(rank):
             for j in range(width):
-                slope[j] = target[r, j] - ridge[j] * rows[r, j]
+                residual[j] = target[r, j] - ridge[j] * rows[r, j]
             g = gram[r]
-            whole = rank - rank % 4
-            for s in range(0, whole, 4):  # four at a time: the loop is bound by its stores
+            unrolled = rank - rank % 4
+            for s in range(0, unrolled, 4):  # four at a time: the loop is bound by its stores
                 g0, g1, g2, g3 = g[s], g[s + 1], g[s + 2], g[s + 3]
                 h0, h1, h2, h3 = rows[s], rows[s + 1], rows[s + 2], rows[s + 3]
                 for j in range(width):
-                    slope[j] -= g0 * h0[j] + g1 * h1[j] + g2 * h2[j] + g3 * h3[j]
-            for s in range(whole, rank):
+                    residual[j] -= g0 * h0[j] + g1 * h1[j] + g2 * h2[j] + g3 * h3[j]
+            for s in range(unrolled, rank):
                 g0, h0 = g[s], rows[s]
                 for j in range(width):
-                    slope[j] -= g0 * h0[j]
+                    residual[j] -= g0 * h0[j]
             curvature, row = g[r] + np.float32(1e-30), rows[r]
             for j in range(width):
-                row[j] = max(row[j] + slope[j] / (curvature + ridge[j]), np.float32(0))
+                row[j] = max(row[j] + residual[j] / (curvature + ridge[j]), np.float32(0))
 
 
 @_kernel

@@ -1,4 +1,20 @@
-"""The OSJNMF-C solver: extrapolated hierarchical least squares, with every penalty."""
+"""The OSJNMF-C solver: hierarchical alternating least squares (HALS) with extrapolation.
+
+Over W >= 0 and H_v >= 0, it minimises the objective of Kong et al. (2023),
+
+    sum_v |X_v - W H_v|^2 + gamma_1 |W|^2 + gamma_2 sum_v |H_v|_1
+    + alpha sum_v |H_v H_v' - I|^2 + beta sum_v tr(H_v L_v H_v') - lambda sum_u<v tr(H_u A_uv H_v')
+
+where A_uv links the features of two views, and L_v is the Laplacian of the graph within one.
+
+A sweep updates H and then W, one component k at a time. With G = W'W and B = W'X,
+
+    H_k <- max(0, H_k + (B_k - G_k H) / G_kk)
+
+and likewise for W, with G = H H' + gamma_1 I and B = H X'. The penalties on H add a local quadratic
+model to G and B (`Penalty.step`). Each factor F is then extrapolated to max(0, F + m (F -
+F_previous)), with the momentum m of Ang and Gillis (2019).
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -19,11 +35,15 @@ PATIENCE = 4  # sweeps over which progress is judged: one extrapolated step can 
 
 
 class Factors(NamedTuple):
+    """The two factors, W' and H."""
+
     scores: np.ndarray  # components by people
     loadings: np.ndarray  # components by features
 
 
 class Solution(NamedTuple):
+    """The fitted factors, and how the objective converged."""
+
     factors: Factors
     objectives: np.ndarray  # one for each sweep
     error: float  # the squared error after the last
@@ -49,21 +69,23 @@ def solve(
     state = _State(data, start, penalty, each, centred)
     lazy = state.penalty is not None and state.penalty.graph.is_lazy
     momentum, objectives, error, last = _Momentum(), [], np.inf, np.inf
-    settled = converged = False
+    stalled = converged = False
     refreshed = 0
     for sweep in range(max_iter):
-        if lazy and (settled or sweep - refreshed >= REFRESH_EVERY):
+        if lazy and (stalled or sweep - refreshed >= REFRESH_EVERY):
             last += state.refresh_graphs()
             refreshed = sweep
         error, objective = state.sweep(momentum.value)
         objectives.append(objective)
         if objective > last:
-            state.retreat(plain_step=momentum.value == 0 and objective - last > 1e-5 * error)
+            state.restart_momentum(
+                plain_step=momentum.value == 0 and objective - last > 1e-5 * error
+            )
         momentum.update(improved=objective <= last)
         last = objective
         recent = objectives[-PATIENCE - 1 :]
-        settled = sweep >= PATIENCE and max(recent) - min(recent) < tol * PATIENCE * error
-        if converged := settled and (not lazy or refreshed == sweep):
+        stalled = sweep >= PATIENCE and max(recent) - min(recent) < tol * PATIENCE * error
+        if converged := stalled and (not lazy or refreshed == sweep):
             break
     return Solution(Factors(state.scores, state.loadings), np.array(objectives), error, converged)
 
@@ -76,7 +98,7 @@ def objective(
     views = view_slices(sizes)
     penalty = Penalty(penalties, graphs, views)
     penalty.graph.refresh(loadings)
-    penalty.move_to(loadings, _squares(loadings, views))
+    penalty.move_to(loadings, _view_grams(loadings, views))
     rows = range(0, len(matrix), 64)
     residuals = (matrix[i : i + 64] - scores[:, i : i + 64].T @ loadings for i in rows)
     return sum(float(np.nansum(part**2, dtype=float)) for part in residuals) + penalty.value(scores)
@@ -104,61 +126,65 @@ class _State:
     ) -> None:
         self.data, self.penalty, self.each, self.centred = data, penalty, each, centred
         self.scores, self.loadings = (np.array(part, np.float32, order="C") for part in start)
-        self.scores_ahead, self.plain_loadings = self.scores.copy(), self.loadings.copy()
-        self.caution, self.passes = 1.0, PENALISED_PASSES if penalty else PLAIN_PASSES
+        self.extrapolated_scores, self.plain_loadings = self.scores.copy(), self.loadings.copy()
+        self.damping_scale, self.passes = 1.0, PENALISED_PASSES if penalty else PLAIN_PASSES
         rank, features = self.loadings.shape
-        nothing = np.zeros((0, 0), np.float32)
+        empty = np.zeros((0, 0), np.float32)
         self._no_penalty = Step(
-            np.zeros((len(data.views), rank, rank)), np.zeros(features, np.float32), nothing
+            np.zeros((len(data.views), rank, rank)), np.zeros(features, np.float32), empty
         )
         if penalty:
-            penalty.move_to(self.loadings, _squares(self.loadings, data.views))
+            penalty.move_to(self.loadings, _view_grams(self.loadings, data.views))
             for _ in range(3):
                 self._rescale(penalty)
 
     def sweep(self, momentum: float) -> tuple[float, float]:
         """Update H, then W. Return the squared error and the objective."""
-        squares_of_data = self.data.fill_gaps(self.scores_ahead, self.loadings)
-        cross, squares = self._update_loadings(momentum)
-        square, ridge = squares.sum(axis=0), np.zeros(cross.shape[1], np.float32)
-        gram = square
+        squares_of_data = self.data.fill_gaps(self.extrapolated_scores, self.loadings)
+        cross, view_grams = self._update_loadings(momentum)
+        loading_gram, ridge = view_grams.sum(axis=0), np.zeros(cross.shape[1], np.float32)
+        gram = loading_gram
         if self.penalty:
-            self.penalty.move_to(self.loadings, squares)
-            held = np.diag(square) if self.penalty.weights.fixes_norms else np.ones(len(square))
-            gram = square + np.diag(self.penalty.weights.ridge * held)
-        scores = self.scores_ahead
+            self.penalty.move_to(self.loadings, view_grams)
+            ridge_scale = (
+                np.diag(loading_gram)
+                if self.penalty.weights.fixes_norms
+                else np.ones(len(loading_gram))
+            )
+            gram = loading_gram + np.diag(self.penalty.weights.ridge * ridge_scale)
+        scores = self.extrapolated_scores
         if self.centred:
             scores = (np.linalg.pinv(gram, 1e-7, hermitian=True) @ cross).astype(np.float32)
         else:
             descend(scores, gram.astype(np.float32), cross, ridge, self.passes[1])
-        ahead = scores + np.float32(momentum) * (scores - self.scores)
-        self.scores_ahead = ahead if self.centred else np.maximum(ahead, 0)
+        extrapolated = scores + np.float32(momentum) * (scores - self.scores)
+        self.extrapolated_scores = extrapolated if self.centred else np.maximum(extrapolated, 0)
         self.scores, exact = scores, scores.astype(float)
-        error = max(squares_of_data + float(np.vdot(exact, square @ exact - 2 * cross)), 0.0)
+        error = max(squares_of_data + float(np.vdot(exact, loading_gram @ exact - 2 * cross)), 0.0)
         if not self.penalty:
             return error, error
         self._rescale(self.penalty)
         return error, error + self.penalty.value(self.scores)
 
-    def retreat(self, plain_step: bool) -> None:
+    def restart_momentum(self, plain_step: bool) -> None:
         """Drop the extrapolation of W. If even a plain step overshot, take shorter ones."""
-        self.scores_ahead = self.scores.copy()
+        self.extrapolated_scores = self.scores.copy()
         if plain_step:
-            self.caution *= 2
+            self.damping_scale *= 2
 
     def refresh_graphs(self) -> float:
         """Bring the dense graphs' product up to date, and return how the objective moves."""
         assert self.penalty
         before = self.penalty.value(self.scores)
         self.penalty.graph.refresh(self.loadings, self.each)
-        self.penalty.move_to(self.loadings, _squares(self.loadings, self.data.views))
+        self.penalty.move_to(self.loadings, _view_grams(self.loadings, self.data.views))
         return self.penalty.value(self.scores) - before
 
     def _update_loadings(self, momentum: float) -> tuple[np.ndarray, np.ndarray]:
-        scores, basis = self.scores_ahead, self.data.basis
+        scores, basis = self.extrapolated_scores, self.data.basis
         step = self._no_penalty
         if self.penalty:
-            step = self.penalty.step(scores, self.loadings, self.caution)
+            step = self.penalty.step(scores, self.loadings, self.damping_scale)
         grams = (scores @ scores.T + step.gram).astype(np.float32)
         coordinates = scores if basis is None else scores @ basis
 
@@ -176,11 +202,11 @@ class _State:
                 self.passes[0],
             )
 
-        cross, squares = np.zeros_like(coordinates), np.zeros(grams.shape)
+        cross, view_grams = np.zeros_like(coordinates), np.zeros(grams.shape)
         for chunk, parts in zip(self.data.chunks, self.each(update, self.data.chunks), strict=True):
             cross += parts[0]
-            squares[chunk.view] += parts[1]
-        return (cross if basis is None else cross @ basis.T), squares
+            view_grams[chunk.view] += parts[1]
+        return (cross if basis is None else cross @ basis.T), view_grams
 
     def _rescale(self, penalty: Penalty) -> None:
         factors = penalty.best_scale(self.scores)
@@ -188,8 +214,8 @@ class _State:
         self.loadings *= factors[:, None]
         self.plain_loadings *= factors[:, None]
         self.scores /= factors[:, None]
-        self.scores_ahead /= factors[:, None]
+        self.extrapolated_scores /= factors[:, None]
 
 
-def _squares(loadings: np.ndarray, views: Sequence[slice]) -> np.ndarray:
+def _view_grams(loadings: np.ndarray, views: Sequence[slice]) -> np.ndarray:
     return np.array([loadings[:, view] @ loadings[:, view].T for view in views], float)

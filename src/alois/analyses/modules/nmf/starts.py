@@ -1,4 +1,4 @@
-"""Where the joint NMF starts from."""
+"""Initial values for the joint NMF."""
 
 from collections.abc import Sequence
 
@@ -10,7 +10,7 @@ from alois.analyses.modules.nmf.tiles import Tiles
 from alois.core.parallel.threads import Map
 from alois.stats.subspace import coordinates, leading_directions
 
-SKETCH_SWEEPS = 20
+SKETCH_SWEEPS = 20  # a start need not converge
 
 
 def random_start(matrix: np.ndarray, rank: int, rng: np.random.Generator) -> Factors:

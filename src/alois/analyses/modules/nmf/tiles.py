@@ -10,7 +10,7 @@ from alois.analyses.modules.nmf.hals import TILE
 from alois.core.data.views import view_slices
 
 # Chunks do not depend on the number of threads, so neither do the sums.
-TILES_A_CHUNK, TALL = 4, 1000  # a tile of more rows is work enough
+TILES_PER_CHUNK, TALL_ROWS = 4, 1000  # a tile of more rows is work enough
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Tiles:
     ) -> None:
         self.views = view_slices(sizes)
         self.basis = basis
-        width = TILE * (TILES_A_CHUNK if len(matrix) < TALL else 1)
+        width = TILE * (TILES_PER_CHUNK if len(matrix) < TALL_ROWS else 1)
         self.chunks = [
             Chunk(view, bounds)
             for view, columns in enumerate(self.views)
@@ -40,14 +40,14 @@ class Tiles:
         ]
         self.values = np.empty(matrix.size, np.float32)
         self._height = len(matrix)
-        self._gaps: list[tuple[slice, np.ndarray, np.ndarray]] = []
+        self._missing_cells: list[tuple[slice, np.ndarray, np.ndarray]] = []
         self._observed_squares = 0.0
         for columns, tile in self._tiles():
             tile[:] = matrix[:, columns]
             squares = float(np.vdot(tile, tile))
             if np.isnan(squares):
                 missing = np.isnan(tile)
-                self._gaps.append((columns, tile, missing))
+                self._missing_cells.append((columns, tile, missing))
                 tile[missing] = 0
                 squares = float(np.vdot(tile, tile))
             self._observed_squares += squares
@@ -59,7 +59,7 @@ class Tiles:
         have the same stationary points.
         """
         squares = self._observed_squares
-        for columns, tile, missing in self._gaps:
+        for columns, tile, missing in self._missing_cells:
             filling = scores.T @ loadings[:, columns]
             filling *= missing
             tile *= ~missing

@@ -9,12 +9,12 @@ from scipy import special
 
 from alois.analyses.modules.simulation.planted import PlantedViews
 
-NOISE_LEVELS = (0.5, 1.0, 1.5, 2.0, 2.5, 3.0)
+NOISE_LEVELS = (0.5, 1.0, 1.5, 2.0, 2.5, 3.0)  # of the paper's simulation
 
 
 @dataclass(frozen=True)
 class Planting:
-    """A view whose name starts with `snp` holds allele counts, in linkage with their neighbours."""
+    """The design of a simulation. A view named `snp...` holds allele counts in linkage."""
 
     people: int = 273
     sizes: Mapping[str, int] = field(
@@ -35,6 +35,7 @@ class Planting:
     unrelated: bool = False  # each view gets activities of its own
 
     def draw(self, seed: int) -> PlantedViews:
+        """Simulate one cohort."""
         rng = np.random.default_rng(seed)
         people = pd.Index([f"P{number:05d}" for number in range(self.people)], name="sample")
         activity = self._activity(rng)
@@ -56,11 +57,11 @@ class Planting:
         )
 
     def _activity(self, rng: np.random.Generator) -> np.ndarray:
-        own, common = (
+        specific, common = (
             rng.standard_normal((self.people, self.modules)),
             rng.standard_normal((self.people, 1)),
         )
-        activity = np.sqrt(1 - self.correlation) * own + np.sqrt(self.correlation) * common
+        activity = np.sqrt(1 - self.correlation) * specific + np.sqrt(self.correlation) * common
         if self.skewed:
             activity = np.exp(0.5 * activity)
         return (activity - activity.mean(axis=0)) / activity.std(axis=0)
@@ -79,10 +80,10 @@ class Planting:
 
     def _measurements(self, effect: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         size = effect.shape[1]
-        freedom = self.tail_freedom
+        degrees_of_freedom = self.tail_freedom
         noise = (
-            rng.standard_t(freedom, effect.shape) * np.sqrt(1 - 2 / freedom)
-            if freedom
+            rng.standard_t(degrees_of_freedom, effect.shape) * np.sqrt(1 - 2 / degrees_of_freedom)
+            if degrees_of_freedom
             else rng.standard_normal(effect.shape)
         )
         private = rng.standard_normal((self.people, self.private_factors)) @ rng.laplace(
@@ -99,8 +100,8 @@ class Planting:
         for snp in np.flatnonzero(rng.random(size) < 0.85):
             liability[snp] = 0.8 * liability[snp - 1] + 0.6 * liability[snp]
         liability = self.noise * liability + effect.T[:, None] / np.sqrt(2)
-        cut = special.ndtri(1 - rng.uniform(0.1, 0.5, size)) * liability.std(axis=(1, 2))
-        return (liability > cut[:, None, None]).sum(axis=1).T.astype(float)
+        threshold = special.ndtri(1 - rng.uniform(0.1, 0.5, size)) * liability.std(axis=(1, 2))
+        return (liability > threshold[:, None, None]).sum(axis=1).T.astype(float)
 
 
 def paper_simulation(seed: int) -> list[PlantedViews]:

@@ -8,32 +8,43 @@ import pandas as pd
 from alois.analyses.progression.accuracy.censoring import censoring_weights, status
 from alois.analyses.progression.accuracy.clinical import net_benefit
 from alois.analyses.progression.accuracy.scoring import MAIN_MODELS, Forecasts
-from alois.analyses.progression.cohort import FEWEST, LandmarkCohort, cases_and_controls
+from alois.analyses.progression.cohort import MIN_CASES, LandmarkCohort, cases_and_controls
 from alois.analyses.progression.onsets import possible_onsets
+from alois.analyses.progression.schema import (
+    CALIBRATION,
+    DECISION,
+    INCIDENCE,
+    ROC,
+    SURVIVAL,
+    leading_columns,
+)
 from alois.stats.survival import Incidence, aalen_johansen
 from alois.stats.validation.curves import mean_roc
 
 RISK_GROUPS = np.array(["low", "middle", "high"])
 _THRESHOLDS = np.arange(1, 50) / 50
-_COLUMNS = {
-    "roc": ["false_positive_rate", "true_positive_rate"],
-    "calibration": ["people", "predicted", "observed", "low", "high"],
-    "decision": ["threshold", "net_benefit"],
-}
+_GRID_POINTS = 61  # 60 steps, so that 3, 4, 5 or 6 even ticks lie on the grid
 
 
 def curves(forecasts: Forecasts, risk_group: np.ndarray) -> dict[str, pd.DataFrame]:
+    """The tables `roc`, `calibration`, `decision`, `survival` and `incidence` of one landmark."""
     cohort = forecasts.cohort
-    rows: dict[str, list[tuple[object, ...]]] = {name: [] for name in _COLUMNS}
-    for place in np.flatnonzero(cohort.estimable).tolist():
-        for name, model, points in _points(forecasts, place):
-            rows[name] += [(model, cohort.horizons[place], *point) for point in points]
-    tables = {n: pd.DataFrame(rows[n], columns=["model", "horizon", *_COLUMNS[n]]) for n in rows}
-    return tables | {"survival": _survival(cohort, risk_group), "incidence": _incidence(forecasts)}
+    schemas = ROC, CALIBRATION, DECISION
+    rows: dict[str, list[tuple[object, ...]]] = {table.name: [] for table in schemas}
+    for horizon_index in np.flatnonzero(cohort.estimable).tolist():
+        for name, model, points in _points(forecasts, horizon_index):
+            rows[name] += [(model, cohort.horizons[horizon_index], *point) for point in points]
+    tables = {table.name: leading_columns(table, rows[table.name], "landmark") for table in schemas}
+    return tables | {
+        SURVIVAL.name: _survival(cohort, risk_group),
+        INCIDENCE.name: _incidence(forecasts),
+    }
 
 
-def _points(forecasts: Forecasts, place: int) -> Iterator[tuple[str, str, list[tuple[float, ...]]]]:
-    cohort, horizon = forecasts.cohort, forecasts.cohort.horizons[place]
+def _points(
+    forecasts: Forecasts, horizon_index: int
+) -> Iterator[tuple[str, str, list[tuple[float, ...]]]]:
+    cohort, horizon = forecasts.cohort, forecasts.cohort.horizons[horizon_index]
     outcomes, person, share = cohort.onsets
     truth, weight = status(outcomes, horizon), censoring_weights(outcomes, horizon, share)
 
@@ -42,16 +53,16 @@ def _points(forecasts: Forecasts, place: int) -> Iterator[tuple[str, str, list[t
         return list(zip(_THRESHOLDS, means, strict=True))
 
     for model in (model for model in MAIN_MODELS if model in forecasts.risks):
-        risks = forecasts.risks[model][..., place]
+        risks = forecasts.risks[model][..., horizon_index]
         roc = mean_roc((truth, risk[person], weight) for risk in risks)
-        yield "roc", model, list(roc.itertuples(index=False))
-        yield "calibration", model, list(_calibration(cohort, risks.mean(0), horizon))
-        yield "decision", model, benefit(risks)
-    yield "decision", "everyone", benefit(np.ones((1, len(cohort.people))))
+        yield ROC.name, model, list(roc.itertuples(index=False))
+        yield CALIBRATION.name, model, list(_calibration(cohort, risks.mean(0), horizon))
+        yield DECISION.name, model, benefit(risks)
+    yield DECISION.name, "everyone", benefit(np.ones((1, len(cohort.people))))
 
 
 def _observed(cohort: LandmarkCohort, members: np.ndarray, times: np.ndarray) -> Incidence:
-    """In a group, with onsets placed by its own rate."""
+    """A group's cumulative incidence, with onsets distributed at the group's hazard."""
     onsets = possible_onsets(cohort.outcomes[members], cohort.horizons)
     return aalen_johansen(onsets.outcomes, onsets.weight, times)
 
@@ -59,7 +70,7 @@ def _observed(cohort: LandmarkCohort, members: np.ndarray, times: np.ndarray) ->
 def _calibration(
     cohort: LandmarkCohort, risk: np.ndarray, horizon: float
 ) -> Iterator[tuple[float, ...]]:
-    groups = np.clip(cases_and_controls(cohort.onsets, horizon)[0] // (2 * FEWEST), 3, 10)
+    groups = np.clip(cases_and_controls(cohort.onsets, horizon)[0] // (2 * MIN_CASES), 3, 10)
     for people in np.array_split(np.argsort(risk, kind="stable"), groups):
         observed = _observed(cohort, people, np.array([horizon]))
         yield len(people), risk[people].mean(), *np.ravel(observed[:3])
@@ -68,7 +79,7 @@ def _calibration(
 def _survival(cohort: LandmarkCohort, risk_group: np.ndarray) -> pd.DataFrame:
     """Each risk group's curve, on a grid so that it shows no one's own time."""
     ends = cohort.outcomes[:, 0]
-    grid, parts = np.linspace(0, min(cohort.horizons[-1], ends.max()), 61), []
+    grid, parts = np.linspace(0, min(cohort.horizons[-1], ends.max()), _GRID_POINTS), []
     for group in RISK_GROUPS[np.isin(RISK_GROUPS, risk_group)]:
         curve = _observed(cohort, risk_group == group, grid)
         rows = {

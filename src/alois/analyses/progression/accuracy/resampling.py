@@ -14,13 +14,13 @@ from alois.analyses.progression.cohort import LandmarkCohort, everyone_in
 from alois.analyses.progression.onsets import Onsets
 from alois.stats.validation.intervals import resamples
 
-ROUNDS = 2000
-_CELLS_AT_ONCE = 200_000
+BOOTSTRAP_SAMPLES = 2000
+_CELLS_AT_ONCE = 200_000  # weights in one block of resamples, which bounds memory
 
 Draws = dict[tuple[str, ...], np.ndarray]  # each is (repeats, 1 + resamples)
 
 
-class Sample(NamedTuple):
+class Resamples(NamedTuple):
     """Some resamples of a cohort, scored at one horizon. Weights are (resamples, rows).
 
     A row is a person as a case or as a control: one whose onset may lie on either side of the
@@ -31,7 +31,7 @@ class Sample(NamedTuple):
     truth: np.ndarray
     counts: np.ndarray
     weight: np.ndarray  # the counts, weighted for censoring
-    own_weight: np.ndarray  # that of the cohort itself
+    cohort_weight: np.ndarray  # that of the cohort itself
     repeat: int
     concordance: Callable[[np.ndarray], np.ndarray]  # of each person's risk
 
@@ -43,7 +43,7 @@ class Sample(NamedTuple):
 def draw_people(cohorts: Sequence[LandmarkCohort], repeats: int, seed: int) -> list[np.ndarray]:
     """For each cohort, how often its members are drawn: (repeats, 1 + resamples, people)."""
     everyone = everyone_in(cohorts)
-    counts = resamples(len(everyone), repeats=repeats, rounds=ROUNDS, seed=seed)
+    counts = resamples(len(everyone), repeats=repeats, rounds=BOOTSTRAP_SAMPLES, seed=seed)
     return [counts.take(np.searchsorted(everyone, c.people), axis=-1) for c in cohorts]
 
 
@@ -51,14 +51,14 @@ def bootstrap(
     onsets: Onsets,
     horizon: float,
     drawn: np.ndarray,
-    measure: Callable[[Sample], Iterable[tuple[Any, np.ndarray]]],
+    measure: Callable[[Resamples], Iterable[tuple[Any, np.ndarray]]],
 ) -> Draws:
-    """`measure` yields names, each with its value in every resample of a `Sample`."""
-    is_case, found = status(onsets.outcomes, horizon) == 1, defaultdict(list)
+    """The bootstrap distribution of each named statistic that `measure` yields."""
+    is_case, by_name = status(onsets.outcomes, horizon) == 1, defaultdict(list)
     rows, place = np.unique(2 * onsets.person + is_case, return_inverse=True)
     person, truth = rows // 2, rows % 2.0
     shares = np.bincount(place, onsets.weight)
-    own = np.bincount(place, censoring_weights(onsets.outcomes, horizon, onsets.weight))
+    cohort_weight = np.bincount(place, censoring_weights(onsets.outcomes, horizon, onsets.weight))
     merging = csr_array((np.ones(len(place)), (place, np.arange(len(place)))))
     blocks = min(drawn.shape[1], drawn.shape[1] * len(place) // _CELLS_AT_ONCE + 1)
     for repeat, rounds in enumerate(drawn):
@@ -67,9 +67,11 @@ def bootstrap(
             weight = censoring_weights(onsets.outcomes, horizon, counts)
             merged = block.take(person, axis=1) * shares, (merging @ weight.T).T.copy()
             ordered = partial(_concordance, onsets, horizon, counts, weight)
-            for name, values in measure(Sample(person, truth, *merged, own, repeat, ordered)):
-                found[name].append(values)
-    return {name: np.concatenate(parts).reshape(len(drawn), -1) for name, parts in found.items()}
+            for name, values in measure(
+                Resamples(person, truth, *merged, cohort_weight, repeat, ordered)
+            ):
+                by_name[name].append(values)
+    return {name: np.concatenate(parts).reshape(len(drawn), -1) for name, parts in by_name.items()}
 
 
 def _concordance(

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from alois.analyses.progression.accuracy.resampling import Sample, bootstrap
+from alois.analyses.progression.accuracy.resampling import Resamples, bootstrap
 from alois.analyses.progression.accuracy.scoring import (
     Forecasts,
     calibration_measures,
@@ -14,16 +14,16 @@ from alois.analyses.progression.accuracy.scoring import (
 )
 from alois.analyses.progression.cohort import cases_and_controls, is_estimable
 from alois.analyses.progression.onsets import Onsets, possible_onsets
+from alois.analyses.progression.schema import POOLED_LEVELS, SUBGROUPS, leading_columns
 from alois.design.covariates import MIN_NAMED_GROUP
 from alois.stats.validation.intervals import interval
 
 _METRICS = ("auc", "brier", "observed_to_expected", "calibration_intercept", "calibration_slope")
-_COLUMNS = ["column", "group", "people", "events", "metric", "value", "low", "high"]
-_MOST_GROUPS = 30
+_MAX_GROUPS = 30  # of one column; each needs a bootstrap
 
 
 def subgroups(forecasts: Forecasts, drawn: np.ndarray, traits: pd.DataFrame) -> pd.DataFrame:
-    """At the main horizon, with censoring weights from each group's own follow-up.
+    """The table `subgroups`, with censoring weights from each group's own follow-up.
 
     Numbers are cut at the thirds of `traits`, so that every landmark has the same groups.
     """
@@ -37,8 +37,8 @@ def subgroups(forecasts: Forecasts, drawn: np.ndarray, traits: pd.DataFrame) -> 
             onsets = possible_onsets(cohort.outcomes[members], cohort.horizons)
             draws = _draws(onsets, horizon, risks[:, members], drawn.compress(members, axis=-1))
             sizes = members.sum(), cases_and_controls(onsets, horizon)[0]
-            rows += [(column, group, *sizes, name, *interval(found)) for name, found in draws]
-    return pd.DataFrame(rows, columns=_COLUMNS).assign(horizon=horizon)
+            rows += [(column, group, *sizes, name, *interval(samples)) for name, samples in draws]
+    return leading_columns(SUBGROUPS, rows, "horizon").assign(horizon=horizon)
 
 
 def _draws(
@@ -49,7 +49,7 @@ def _draws(
     return bootstrap(onsets, horizon, drawn, partial(_measures, risks)).items()
 
 
-def _measures(risks: np.ndarray, sample: Sample) -> Iterable[tuple[str, np.ndarray]]:
+def _measures(risks: np.ndarray, sample: Resamples) -> Iterable[tuple[str, np.ndarray]]:
     risk = sample.of(risks)
     return (risk_measures(sample, risk) | calibration_measures(sample, risk)).items()
 
@@ -66,8 +66,8 @@ def _groups(values: pd.Series, reference: pd.Series) -> Iterator[tuple[str, np.n
             f"over {high:g}": values > high,
         }
     else:
-        sizes = values.value_counts().sort_index().nlargest(_MOST_GROUPS)
+        sizes = values.value_counts().sort_index().nlargest(_MAX_GROUPS)
         named = sorted(sizes.index[sizes >= MIN_NAMED_GROUP])
         groups = {str(level): values == level for level in named}
-        groups["(other)"] = values.notna() & ~values.isin(named)
+        groups[POOLED_LEVELS] = values.notna() & ~values.isin(named)
     yield from ((name, members.to_numpy()) for name, members in groups.items() if members.any())

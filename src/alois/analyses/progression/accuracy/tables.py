@@ -9,6 +9,7 @@ from alois.analyses.progression.accuracy.curves import curves
 from alois.analyses.progression.accuracy.resampling import draw_people
 from alois.analyses.progression.accuracy.scoring import Forecasts, score
 from alois.analyses.progression.accuracy.subgroups import subgroups
+from alois.analyses.progression.schema import SUBGROUPS
 from alois.core.parallel.runner import Runner
 
 Tables = dict[str, pd.DataFrame]
@@ -31,6 +32,7 @@ def prediction_table(
 def accuracy_tables(
     forecasts: Sequence[Forecasts], risk_groups: Sequence[np.ndarray], seed: int, runner: Runner
 ) -> Tables:
+    """Every table that compares forecasts with outcomes, from one set of bootstrap samples."""
     drawn = draw_people([each.cohort for each in forecasts], len(forecasts[0].thresholds), seed)
     tables = score(forecasts, drawn, runner)
     traits = forecasts[0].cohort.follow_up.traits.iloc[forecasts[0].cohort.people]
@@ -38,7 +40,7 @@ def accuracy_tables(
         return tables | by_landmark(
             (
                 each.cohort.landmark,
-                curves(each, groups) | {"subgroups": subgroups(each, counts, traits)},
+                curves(each, groups) | {SUBGROUPS.name: subgroups(each, counts, traits)},
             )
             for each, groups, counts in zip(forecasts, risk_groups, drawn, strict=True)
         )
@@ -46,22 +48,22 @@ def accuracy_tables(
 
 def by_landmark(parts: Iterable[tuple[float, Tables]]) -> Tables:
     """Each landmark's tables, one under the other."""
-    found: dict[str, list[pd.DataFrame]] = {}
+    by_name: dict[str, list[pd.DataFrame]] = {}
     for landmark, tables in parts:
         for name, table in tables.items():
-            found.setdefault(name, []).append(table.assign(landmark=landmark))
-    return {name: stacked_rows(tables) for name, tables in found.items()}
+            by_name.setdefault(name, []).append(table.assign(landmark=landmark))
+    return {name: stacked_rows(tables) for name, tables in by_name.items()}
 
 
 def stacked_rows(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """An empty table has no types, and must not blur those of the others."""
+    """The tables one under the other. Empty ones are skipped, since they would lose the dtypes."""
     return pd.concat([table for table in tables if len(table)] or tables[:1], ignore_index=True)
 
 
 def with_unit(tables: Tables, unit: str) -> Tables:
-    """Every table that holds a time names its unit."""
+    """The tables, with a column `unit` in each that holds a time."""
     times = {"time", "horizon", "landmark"}
     return {
-        name: table.assign(unit=unit) if times & set(table) and name != "cohort" else table
+        name: table.assign(unit=unit) if times & set(table) else table
         for name, table in tables.items()
     }

@@ -9,18 +9,18 @@ from alois.analyses.progression.models.hazard import Periods, onset_periods, per
 from alois.analyses.progression.models.histories import Scale
 from alois.core.data.visits import Cause
 
-_FEWEST_PERIODS = 4
+_MIN_PERIODS = 4  # so that the likelihood tells early events from late ones
 
 Arrays = TypeVar("Arrays", bound=tuple)
 
 
 class Examples(NamedTuple):
-    """One person may give an example at each of several landmarks."""
+    """The training rows of a landmark model. One person may give a row at each landmark."""
 
     histories: np.ndarray
     outcomes: np.ndarray  # as `FollowUp.outcomes` gives them
     person: np.ndarray
-    own: np.ndarray  # true at the landmarks where forecasts will be used
+    primary: np.ndarray  # true at the user's landmarks, false at the auxiliary ones
     rate: np.ndarray  # the hazard of the event, which places an onset between two visits
 
     @classmethod
@@ -29,35 +29,36 @@ class Examples(NamedTuple):
         histories: np.ndarray,
         outcomes: np.ndarray,
         person: np.ndarray,
-        own: np.ndarray,
+        primary: np.ndarray,
         horizon: float,
     ) -> "Examples":
-        """With a first rate for everyone, so low that an onset is spread almost evenly."""
-        return cls(histories, outcomes, person, own, np.full(len(own), 0.1 / horizon))
+        """Examples with an initial hazard so low that an onset is distributed almost evenly."""
+        return cls(histories, outcomes, person, primary, np.full(len(primary), 0.1 / horizon))
 
     @property
     def causes(self) -> list[Cause]:
-        """Each gets a hazard of its own."""
+        """The causes that need a hazard model: the event, and any competing event."""
         return [Cause.EVENT, Cause.COMPETING][: 1 + (self.outcomes[:, 1] == Cause.COMPETING).any()]
 
     def take(self, rows: np.ndarray) -> "Examples":
+        """The examples in these rows."""
         return Examples(*(part[rows] for part in self))
 
     def periods(self, edges: np.ndarray, cause: Cause = Cause.EVENT) -> Periods:
-        """Weighted so that an event seen from several landmarks counts once against a penalty."""
+        """The person-periods of a cause, weighted so that an event counts once over landmarks."""
         if cause == Cause.EVENT:
-            cut = onset_periods(self.outcomes, edges, self.rate)
+            person_periods = onset_periods(self.outcomes, edges, self.rate)
         else:
             end, ended_by, _ = self.outcomes.T
-            cut = periods(np.column_stack([end, ended_by == cause]), edges)
-        cases = self.person[cut.events.any(1)]
+            person_periods = periods(np.column_stack([end, ended_by == cause]), edges)
+        cases = self.person[person_periods.events.any(1)]
         weight = len(np.unique(cases)) / len(cases) if len(cases) else 1.0
-        return Periods(cut.exposure * weight, cut.events * weight)
+        return Periods(person_periods.exposure * weight, person_periods.events * weight)
 
 
 def fine_edges(horizons: np.ndarray) -> np.ndarray:
-    """Ends of periods: the horizons, with more between a few, since early events say more."""
-    parts = -(-_FEWEST_PERIODS // len(horizons))
+    """The ends of the periods: the horizons, subdivided if they are few."""
+    parts = -(-_MIN_PERIODS // len(horizons))
     starts = np.concatenate([[0], horizons[:-1]])
     return np.linspace(starts, horizons, parts + 1)[1:].T.ravel()
 

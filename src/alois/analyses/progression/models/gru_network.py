@@ -28,25 +28,31 @@ class Weights(NamedTuple):
 
 
 class Sequences(NamedTuple):
+    """The network's inputs for a batch of people."""
+
     inputs: Array  # (visits, inputs, people)
     present: Array  # (visits, units, people): whether the unit's modality was measured
     latest: Array  # (latest, people)
 
 
-class Memory(NamedTuple):
-    """What is left of the visits. Last states alone cannot tell which modality changed first."""
+class HiddenState(NamedTuple):
+    """The hidden states after the last visit, and products that record their order of change."""
 
     states: Array  # (units, people)
     products: Array  # (products, people), summed over visits
 
 
 def cell(weights: Weights, state: Array, inputs: Array, xp: Any = np) -> Array:
-    """One step of a GRU, with the reset gate applied after the recurrent weights."""
+    """One step of a GRU (Cho et al. 2014), with the reset gate after the recurrent weights.
+
+    r = sigmoid(W_r x + U_r h + b_r),  z = sigmoid(W_z x + U_z h + b_z)
+    h' = z h + (1 - z) tanh(W_n x + b_n + r U_n h)
+    """
     units = len(state)
-    drive, recalled = weights.inputs @ inputs + weights.bias, weights.recurrent @ state
-    gates = 0.5 + 0.5 * xp.tanh(0.5 * (drive[: 2 * units] + recalled[: 2 * units]))
+    from_input, from_state = weights.inputs @ inputs + weights.bias, weights.recurrent @ state
+    gates = 0.5 + 0.5 * xp.tanh(0.5 * (from_input[: 2 * units] + from_state[: 2 * units]))
     reset, update = gates[:units], gates[units:]
-    candidate = xp.tanh(drive[2 * units :] + reset * recalled[2 * units :])
+    candidate = xp.tanh(from_input[2 * units :] + reset * from_state[2 * units :])
     return candidate + update * (state - candidate)
 
 
@@ -59,26 +65,28 @@ def loop(step: Callable[..., Any], state: Any, visits: tuple[Array, ...]) -> tup
 
 def read(
     weights: Weights, sequences: Sequences, xp: Any = np, scan: Callable[..., Any] = loop
-) -> Memory:
-    """A modality that was never measured keeps its state of zero."""
+) -> HiddenState:
+    """Run the GRUs over the visits. A modality that was never measured keeps a state of zero."""
 
-    def step(memory: Memory, visit: tuple[Array, Array]) -> tuple[Memory, None]:
+    def step(memory: HiddenState, visit: tuple[Array, Array]) -> tuple[HiddenState, None]:
         inputs, present = visit
         states = xp.where(present, cell(weights, memory.states, inputs, xp), memory.states)
         left, right = (half @ states for half in xp.split(weights.pairs, 2))
-        return Memory(states, memory.products + left * right * present.any(0)), None
+        return HiddenState(states, memory.products + left * right * present.any(0)), None
 
     units, people = sequences.present.shape[1:]
     sizes = units, len(weights.pairs) // 2
-    start = Memory(*(xp.zeros((size, people), sequences.inputs.dtype) for size in sizes))
+    start = HiddenState(*(xp.zeros((size, people), sequences.inputs.dtype) for size in sizes))
     return scan(step, start, (sequences.inputs, sequences.present))[0]
 
 
-def logits(weights: Weights, memory: Memory, latest: Array, own: Array = 1, xp: Any = np) -> Array:
+def logits(
+    weights: Weights, memory: HiddenState, latest: Array, primary: Array = 1, xp: Any = np
+) -> Array:
     """Log odds of the hazard: (heads, periods, people)."""
     states = memory.states
     features = xp.concatenate([states, xp.tanh(weights.fusion @ states), latest])
     # Splitting the weights, not their product, keeps the compiled gradient vectorised.
     halves = zip(xp.split(weights.head, 2), xp.split(weights.base, 2), strict=True)
     shared, extra = ((head @ features)[:, None] + base for head, base in halves)
-    return shared + own * extra + memory.products.sum(0)
+    return shared + primary * extra + memory.products.sum(0)

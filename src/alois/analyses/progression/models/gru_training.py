@@ -17,8 +17,8 @@ from alois.analyses.progression.models.gru_network import Array, Sequences, Weig
 from alois.analyses.progression.models.hazard import Periods
 
 BATCH = 128
-_FEWEST_BATCHES = 128
-_NARROW = 1024  # numbers in a row
+_MIN_BATCHES = 128  # padding to this many lets most cohorts share one compiled program
+_MAX_PADDED_WIDTH = 1024  # values in a row, beyond which that padding would take too much memory
 
 
 class Batches(NamedTuple):
@@ -27,17 +27,21 @@ class Batches(NamedTuple):
     sequences: Sequences
     exposure: Array
     events: Array
-    own: Array
+    primary: Array
 
 
 class Trainer:
     """Holds one set of rows on the device, to train any number of networks on them."""
 
     def __init__(
-        self, sequences: Sequences, cut: Periods, own: np.ndarray, random: np.random.Generator
+        self,
+        sequences: Sequences,
+        person_periods: Periods,
+        primary: np.ndarray,
+        random: np.random.Generator,
     ) -> None:
-        self._order = random.permutation(len(own))
-        self._count = -(-len(own) // BATCH)
+        self._order = random.permutation(len(primary))
+        self._count = -(-len(primary) // BATCH)
         visits, inputs, _ = sequences.inputs.shape
         self._inputs, self._latest = _round_up(inputs, 8), _round_up(len(sequences.latest), 8)
         visits = _round_up(visits, 1 << max(0, visits.bit_length() - 3))
@@ -46,7 +50,9 @@ class Trainer:
             _pad(sequences.present, visits),
             _pad(sequences.latest, self._latest),
         )
-        rows = Batches(padded, cut.exposure.T, cut.events.T, own.astype(float))
+        rows = Batches(
+            padded, person_periods.exposure.T, person_periods.events.T, primary.astype(float)
+        )
         self._batches = jax.tree.map(self._batched, rows)
         if jax_process.usable(jax.devices):
             self._batches = jax.device_put(self._batches)
@@ -67,10 +73,10 @@ class Trainer:
         """
         scaled = self._batched(row_weights * self._count)
         padded = [self._widened(part) for part in (start, masks, penalties)]
-        found = _trained(*padded, self._batches, scaled, self._count, steps, learning_rate)
-        if not all(np.isfinite(part).all() for part in found):
+        trained = _trained(*padded, self._batches, scaled, self._count, steps, learning_rate)
+        if not all(np.isfinite(part).all() for part in trained):
             raise FloatingPointError("The training of a GRU diverged.")
-        return Weights(*(new[:, : old.shape[1]] for new, old in zip(found, start, strict=True)))
+        return Weights(*(new[:, : old.shape[1]] for new, old in zip(trained, start, strict=True)))
 
     def _widened(self, weights: Weights) -> Weights:
         wide = weights._replace(
@@ -80,11 +86,13 @@ class Trainer:
         return Weights(*(part.astype(np.float32) for part in wide))
 
     def _batched(self, rows: np.ndarray) -> np.ndarray:
-        room = 1 << (self._count - 1).bit_length()
-        if rows[..., 0].size <= _NARROW:  # spare room is cheap, and saves compiling for each size
-            room = max(room, _FEWEST_BATCHES)
+        capacity = 1 << (self._count - 1).bit_length()
+        if (
+            rows[..., 0].size <= _MAX_PADDED_WIDTH
+        ):  # spare room is cheap, and saves compiling for each size
+            capacity = max(capacity, _MIN_BATCHES)
         kind = bool if rows.dtype == bool else np.float32
-        batches = np.zeros((room, *rows.shape[:-1], BATCH), kind)
+        batches = np.zeros((capacity, *rows.shape[:-1], BATCH), kind)
         for number in range(self._count):
             chosen = self._order[number :: self._count]
             batches[number, ..., : len(chosen)] = rows[..., chosen]
@@ -92,10 +100,11 @@ class Trainer:
 
 
 def loss(weights: Weights, batch: Batches, row_weights: Array) -> Array:
+    """The weighted negative log likelihood of the discrete-time hazards in one batch."""
     memory = read(weights, batch.sequences, jnp, jax.lax.scan)
-    odds = logits(weights, memory, batch.sequences.latest, batch.own, jnp)
-    surprise = batch.exposure * jax.nn.softplus(odds) - batch.events * odds
-    return jnp.sum(row_weights[:, None] * surprise)
+    log_odds = logits(weights, memory, batch.sequences.latest, batch.primary, jnp)
+    log_loss = batch.exposure * jax.nn.softplus(log_odds) - batch.events * log_odds
+    return jnp.sum(row_weights[:, None] * log_loss)
 
 
 def _trained(*arguments: Any) -> Weights:
@@ -120,13 +129,15 @@ def _train(
     def step(number: Array, carried: tuple[Weights, Any]) -> tuple[Weights, Any]:
         weights, moments = carried
         batch = jax.tree.map(lambda part: part[number % count], (batches, row_weights))
-        slope = jax.tree.map(
+        gradients = jax.tree.map(
             lambda gradient, mask, penalty, weight: mask * (gradient + penalty * weight),
             *(jax.grad(loss)(weights, *batch), masks, penalties, weights),
         )
-        moves, moments = adam.update(slope, moments)
+        updates, moments = adam.update(gradients, moments)
         rate = learning_rate * (1 - number / steps)
-        return jax.tree.map(lambda weight, move: weight - rate * move, weights, moves), moments
+        return jax.tree.map(
+            lambda weight, update: weight - rate * update, weights, updates
+        ), moments
 
     return jax.lax.fori_loop(0, steps, step, (start, adam.init(start)))[0]
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 
-OWN_PENALTY = 2.0  # draws the hazards of the real landmark towards those of all landmarks
+_PRIMARY_PENALTY = 2.0  # shrinks the primary landmarks' intercepts towards the shared ones
 _DRIFT_PENALTY = 0.01  # keeps the intercept of a period without events finite
 _TOLERANCE = 1e-4  # twice the log likelihood that is still to gain
 
@@ -18,21 +18,23 @@ class Periods(NamedTuple):
     events: np.ndarray
 
     def take(self, rows: np.ndarray) -> "Periods":
+        """The periods of these rows."""
         return Periods(self.exposure[rows], self.events[rows])
 
     def base_logits(self) -> np.ndarray:
-        """The hazard of each period when nothing is known of a person."""
+        """The log odds of each period's marginal hazard."""
         hazard = (self.events.sum(0) + 0.1) / (self.exposure.sum(0) + 1)
         return np.log(hazard / (1 - hazard))
 
 
 class Linear(NamedTuple):
-    """Both arrays may have leading axes, such as one for the causes."""
+    """A logistic hazard model. Both arrays may have leading axes, such as one for the causes."""
 
     slopes: np.ndarray
     base: np.ndarray
 
     def logits(self, features: np.ndarray) -> np.ndarray:
+        """The log odds of the hazard, as (..., rows, periods)."""
         return (self.slopes @ features.T)[..., None] + self.base[..., None, :]
 
 
@@ -51,14 +53,17 @@ def onset_periods(outcomes: np.ndarray, edges: np.ndarray, rate: np.ndarray) -> 
     An onset is shared among the periods that it may lie in, as each row's hazard `rate` implies.
     Its share before time 0 is left out. Everyone else counts only until last seen well.
     """
-    end, cause, well = outcomes.T
-    cut = periods(np.column_stack([np.where(cause == 1, end, well), cause]), edges)
-    rows = (cause == 1) & (well < end)
-    end, well, rate = end[rows, None], well[rows, None], rate[rows, None]
-    elapsed = np.clip(np.append(0, edges), well, end) - well
-    begun = np.expm1(-rate * elapsed) / np.expm1(-rate * (end - well))
-    cut.exposure[rows], cut.events[rows] = 1 - begun[:, :-1], np.diff(begun)
-    return cut
+    end, cause, last_well = outcomes.T
+    person_periods = periods(np.column_stack([np.where(cause == 1, end, last_well), cause]), edges)
+    rows = (cause == 1) & (last_well < end)
+    end, last_well, rate = end[rows, None], last_well[rows, None], rate[rows, None]
+    elapsed = np.clip(np.append(0, edges), last_well, end) - last_well
+    onset_cdf = np.expm1(-rate * elapsed) / np.expm1(-rate * (end - last_well))
+    person_periods.exposure[rows], person_periods.events[rows] = (
+        1 - onset_cdf[:, :-1],
+        np.diff(onset_cdf),
+    )
+    return person_periods
 
 
 def softplus(logits: np.ndarray) -> np.ndarray:
@@ -79,19 +84,19 @@ def incidence(logits: np.ndarray) -> np.ndarray:
 
 def fit_linear(
     features: np.ndarray,
-    cut: Periods,
+    person_periods: Periods,
     *,
-    own: np.ndarray | None = None,
+    primary: np.ndarray | None = None,
     l2: float | np.ndarray = 0.0,
     l1: float = 0.0,
 ) -> Linear:
     """Minimise log loss + l2 |slopes|^2 / 2 + l1 |slopes|, with an intercept for each period.
 
-    Rows marked `own` get intercepts of their own, and those are the ones returned.
+    Rows marked `primary` get intercepts of their own, and those are the ones returned.
     """
-    width, count = features.shape[1], cut.events.shape[1]
-    marked = np.zeros(len(features)) if own is None else own.astype(float)
-    start = cut.base_logits()
+    width, count = features.shape[1], person_periods.events.shape[1]
+    marked = np.zeros(len(features)) if primary is None else primary.astype(float)
+    start = person_periods.base_logits()
     # With l1, slopes are a rising part less a falling part, which makes the penalty smooth.
     signs = np.array([1.0, -1.0] if l1 else [1.0])
 
@@ -103,15 +108,15 @@ def fit_linear(
         drift, shift, slopes = unpack(point)
         logits = (features @ slopes)[:, None] + start + drift + marked[:, None] * shift
         hazards = softplus(logits)
-        excess = cut.exposure * np.exp(logits - hazards) - cut.events
-        value = np.vdot(cut.exposure, hazards) - np.vdot(cut.events, logits)
-        value += (l2 * slopes @ slopes + OWN_PENALTY * shift @ shift) / 2
+        residuals = person_periods.exposure * np.exp(logits - hazards) - person_periods.events
+        value = np.vdot(person_periods.exposure, hazards) - np.vdot(person_periods.events, logits)
+        value += (l2 * slopes @ slopes + _PRIMARY_PENALTY * shift @ shift) / 2
         value += _DRIFT_PENALTY * drift @ drift / 2
-        pull = excess.sum(1) @ features + l2 * slopes
+        slope_gradient = residuals.sum(1) @ features + l2 * slopes
         gradient = [
-            excess.sum(0) + _DRIFT_PENALTY * drift,
-            marked @ excess + OWN_PENALTY * shift,
-            (np.outer(signs, pull) + l1).ravel(),
+            residuals.sum(0) + _DRIFT_PENALTY * drift,
+            marked @ residuals + _PRIMARY_PENALTY * shift,
+            (np.outer(signs, slope_gradient) + l1).ravel(),
         ]
         return value + l1 * point[2 * count :].sum(), np.concatenate(gradient)
 
@@ -120,33 +125,35 @@ def fit_linear(
         bounds = [(None, None)] * 2 * count + [(0, None)] * 2 * width
         point = minimize(loss, origin, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-7).x
     else:
-        point = _minimise(loss, _curvature(features, cut, marked, l2))
+        point = _bfgs(loss, _initial_hessian(features, person_periods, marked, l2))
     drift, shift, slopes = unpack(point)
     return Linear(slopes, start + drift + shift)
 
 
-def _curvature(
-    features: np.ndarray, cut: Periods, marked: np.ndarray, l2: float | np.ndarray
+def _initial_hessian(
+    features: np.ndarray, person_periods: Periods, marked: np.ndarray, l2: float | np.ndarray
 ) -> np.ndarray:
     """The Hessian of `fit_linear`'s loss where its search starts."""
-    base = cut.base_logits()
-    shared = cut.exposure * np.exp(base - 2 * softplus(base))
-    own = shared * marked[:, None]
-    both, each = np.diag(own.sum(0)), np.diag(shared.sum(0))
-    mixed = np.vstack([shared.T @ features, own.T @ features])
+    base = person_periods.base_logits()
+    shared = person_periods.exposure * np.exp(base - 2 * softplus(base))
+    primary = shared * marked[:, None]
+    both, each = np.diag(primary.sum(0)), np.diag(shared.sum(0))
+    mixed = np.vstack([shared.T @ features, primary.T @ features])
     scaled = features * np.sqrt(shared.sum(1))[:, None]
     hessian = np.block(
         [[np.block([[each, both], [both, both]]), mixed], [mixed.T, scaled.T @ scaled]]
     )
     slopes = np.broadcast_to(l2, features.shape[1]) + 1e-6
-    return hessian + np.diag(np.append(np.repeat([_DRIFT_PENALTY, OWN_PENALTY], len(base)), slopes))
+    return hessian + np.diag(
+        np.append(np.repeat([_DRIFT_PENALTY, _PRIMARY_PENALTY], len(base)), slopes)
+    )
 
 
-def _minimise(
-    loss: Callable[[np.ndarray], tuple[float, np.ndarray]], curvature: np.ndarray
+def _bfgs(
+    loss: Callable[[np.ndarray], tuple[float, np.ndarray]], initial_hessian: np.ndarray
 ) -> np.ndarray:
     """BFGS from 0. Starting with the true curvature, it needs a quarter of the steps."""
-    inverse, point = np.linalg.inv(curvature), np.zeros(len(curvature))
+    inverse, point = np.linalg.inv(initial_hessian), np.zeros(len(initial_hessian))
     value, gradient = loss(point)
     for _ in range(500):
         move = -inverse @ gradient
@@ -156,7 +163,12 @@ def _minimise(
             move /= 2
         change = trial[1] - gradient
         point, (value, gradient) = point + move, trial
-        bent, along = inverse @ change, move @ change
-        term = np.outer(move, (0.5 + 0.5 * change @ bent / along) * move - bent) / along
+        scaled_change, step_curvature = inverse @ change, move @ change
+        term = (
+            np.outer(
+                move, (0.5 + 0.5 * change @ scaled_change / step_curvature) * move - scaled_change
+            )
+            / step_curvature
+        )
         inverse += term + term.T
     raise FloatingPointError("A logistic regression did not converge.")

@@ -13,7 +13,7 @@ from scipy.special import ndtr, ndtri
 
 # Few enough that the map is smooth, and does not roughen a person's small changes.
 _QUANTILES = np.concatenate([[0], ndtr(np.linspace(-2.4, 2.4, 9)), [1]])
-_BOUND = 4.0
+_MAX_SCORE = 4.0  # standard deviations at which scaled inputs are clipped
 
 
 class Histories(NamedTuple):
@@ -35,6 +35,7 @@ class Scale(NamedTuple):
 
     @classmethod
     def fit(cls, histories: np.ndarray) -> "Scale":
+        """Learn each column's quantiles and usual change from the training histories."""
         columns = histories[..., 1:].reshape(-1, histories.shape[-1] - 1).T
         knots, scores = zip(*(_normal_scores(c[~np.isnan(c)]) for c in columns), strict=True)
         landmark = _landmarks(histories)
@@ -49,6 +50,7 @@ class Scale(NamedTuple):
         return scale._replace(stride=np.sqrt((squares + 0.1) / (count + 0.1)).clip(0.02, 1))
 
     def apply(self, histories: np.ndarray) -> Histories:
+        """The histories as normal scores, with times relative to the landmark."""
         values = np.empty(histories[..., 1:].shape)
         for column, (knots, scores) in enumerate(zip(self.knots, self.scores, strict=True)):
             values[..., column] = np.interp(histories[..., 1 + column], knots, scores)
@@ -69,7 +71,7 @@ def typical_trend(scale: Scale, histories: np.ndarray) -> np.ndarray:
     return np.array([scores.sum(0) / count - slope * centre, slope])
 
 
-def made_typical(
+def with_typical_values(
     histories: np.ndarray, columns: np.ndarray, scale: Scale, trend: np.ndarray
 ) -> np.ndarray:
     """The histories, had these columns followed the trend at the visits that measured them."""
@@ -82,7 +84,7 @@ def made_typical(
 
 
 def carry_forward(values: np.ndarray) -> np.ndarray:
-    """Along the visits (axis 1). They are few, so a loop is quicker than indexing."""
+    """The values with the last observation carried forward along the visits (axis 1)."""
     known = values.swapaxes(0, 1).copy()
     for before, now in pairwise(known):
         np.copyto(now, before, where=np.isnan(now))
@@ -116,7 +118,7 @@ def summaries(histories: Histories) -> tuple[np.ndarray, np.ndarray, np.ndarray]
     slope = (time * values).sum(1) / ((time**2).sum(1) + 0.25)
     last = np.nan_to_num(last_values(histories.values))
     changes = np.array([values.sum(1) / count - last, slope]) / histories.stride
-    return last, *changes.clip(-_BOUND, _BOUND)
+    return last, *changes.clip(-_MAX_SCORE, _MAX_SCORE)
 
 
 def context(histories: Histories) -> np.ndarray:
@@ -124,7 +126,7 @@ def context(histories: Histories) -> np.ndarray:
     measured = ~np.isnan(histories.values).all(-1)
     since = np.where(measured, histories.age, np.inf).min(1)
     since = np.log1p(np.where(np.isfinite(since), since, 0))
-    return np.column_stack([np.clip(histories.landmark / 2, -_BOUND, _BOUND), since])
+    return np.column_stack([np.clip(histories.landmark / 2, -_MAX_SCORE, _MAX_SCORE), since])
 
 
 def steps(histories: Histories, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -139,7 +141,7 @@ def steps(histories: Histories, columns: np.ndarray) -> tuple[np.ndarray, np.nda
     change = np.diff(known, axis=1, prepend=np.nan) / histories.stride[columns]
     gap = -np.diff(carry_forward(np.where(real, age, np.nan)), axis=1, prepend=np.nan)
     times = np.log1p(np.stack([gap, age], axis=-1))
-    parts = [known, change.clip(-_BOUND, _BOUND), np.isnan(values), times]
+    parts = [known, change.clip(-_MAX_SCORE, _MAX_SCORE), np.isnan(values), times]
     return np.nan_to_num(np.concatenate(parts, axis=-1)) * real[..., None], real
 
 
@@ -156,4 +158,4 @@ def _normal_scores(known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     ranks = np.searchsorted(ranked, knots) + np.searchsorted(ranked, knots, side="right")
     scores = ndtri(ranks / (2 * len(ranked)))
     mapped = np.interp(known, knots, scores)
-    return knots, np.clip((scores - mapped.mean()) / mapped.std(), -_BOUND, _BOUND)
+    return knots, np.clip((scores - mapped.mean()) / mapped.std(), -_MAX_SCORE, _MAX_SCORE)

@@ -55,6 +55,7 @@ def usable(start: Callable[[], object]) -> bool:
 
 
 def in_new_process(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Call a function in a child process, which is kept for later calls."""
     idle = _idle.setdefault(os.getpid(), [])
     try:
         worker: Any = idle.pop()
@@ -64,12 +65,13 @@ def in_new_process(function: Callable[..., Any], *arguments: Any) -> Any:
         worker = subprocess.Popen([sys.executable, "-c", _SERVE], env=environment, **pipes)
     pickle.dump((function, arguments), worker.stdin, pickle.HIGHEST_PROTOCOL)
     worker.stdin.flush()
-    found = pickle.load(worker.stdout)
+    answer = pickle.load(worker.stdout)
     idle.append(worker)
-    return found
+    return answer
 
 
 def serve() -> None:
+    """Answer the pickled calls of `in_new_process`, until the parent closes the pipe."""
     answers, sys.stdout = sys.stdout.buffer, sys.stderr
     while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         function, arguments = pickle.load(sys.stdin.buffer)

@@ -15,7 +15,7 @@ from alois.analyses.progression.models.examples import Examples, fine_edges, sta
 from alois.analyses.progression.models.gru_design import Design, Networks
 from alois.analyses.progression.models.hazard import onset_periods
 from alois.analyses.progression.models.histories import Scale
-from alois.analyses.progression.models.simple_forecasts import summarised, with_own_rates
+from alois.analyses.progression.models.simple_forecasts import summarised, with_individual_rates
 from alois.core.errors import InputError
 
 FUSIONS = ("end_to_end", "two_step", "none")
@@ -122,45 +122,45 @@ class MultimodalGRU(ClassifierMixin, BaseEstimator):
         check_consistent_length(histories, outcomes, groups, auxiliary, onset_rate)
         rows = len(histories)
         person = np.arange(rows) if groups is None else np.unique(groups, return_inverse=True)[1]
-        own = np.ones(rows, bool) if auxiliary is None else ~np.asarray(auxiliary, dtype=bool)
+        primary = np.ones(rows, bool) if auxiliary is None else ~np.asarray(auxiliary, dtype=bool)
         design = self._design(histories, horizons)
-        examples = Examples.of(histories, outcomes, person, own, horizons[-1])
+        examples = Examples.of(histories, outcomes, person, primary, horizons[-1])
         if onset_rate is not None:
             examples = examples._replace(rate=np.asarray(onset_rate, dtype=float))
         elif (outcomes[:, 2] < outcomes[:, 0]).any():
             features = summarised(design.scale, histories)
-            examples = with_own_rates(design.scale, features, examples, horizons)
+            examples = with_individual_rates(design.scale, features, examples, horizons)
         schedule = gru_fitting.Schedule(self.alpha, self.learning_rate, self.max_iter)
         random = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
-        part = _deal(examples, 1 if self.fusion == "two_step" else self.n_members, random)
+        part = _inner_folds(examples, 1 if self.fusion == "two_step" else self.n_members, random)
         if self.fusion == "two_step":
             extra = pretraining and (self._histories(pretraining[0]), np.asarray(pretraining[1]))
             members = [gru_fitting.fit_two_steps(design, examples, extra, schedule, random)]
         else:
-            shown = (part != np.arange(part.max() + 1)[:, None]) | (part.max() == 0)
+            training_rows = (part != np.arange(part.max() + 1)[:, None]) | (part.max() == 0)
             fused = self.fusion == "end_to_end"
             members = gru_fitting.fit_members(
-                design, examples, shown, schedule, random, fused=fused
+                design, examples, training_rows, schedule, random, fused=fused
             )
         self.networks_ = Networks(design, stacked(members), np.searchsorted(design.edges, horizons))
         self.n_iter_ = schedule.steps_for(rows)
         if len(members) > 1:
             self.part_, self.held_out_risk_ = part, np.full((rows, len(horizons)), np.nan)
-            for number in np.unique(part[own]):
-                unseen = own & (part == number)
+            for number in np.unique(part[primary]):
+                unseen = primary & (part == number)
                 member = self.networks_._replace(members=stacked([members[number]]))
-                risks = self._joined(member.member_risks(histories[unseen]))
+                risks = self._combine_heads(member.member_risks(histories[unseen]))
                 self.held_out_risk_[unseen] = risks[0, 0]
         return self
 
     def predict_risk(self, X: ArrayLike) -> np.ndarray:
-        """The chance of the event by each horizon: (people, horizons). It never falls."""
+        """The probability of the event by each horizon: (people, horizons). It never falls."""
         return self.predict_incidence(X)[0]
 
     def predict_incidence(self, X: ArrayLike) -> np.ndarray:
         """The risk of the event and then, if `y` had one, of the competing event."""
         check_is_fitted(self)
-        return self._joined(self.networks_.member_risks(self._histories(X))).mean(0)
+        return self._combine_heads(self.networks_.member_risks(self._histories(X))).mean(0)
 
     def predict_risk_by_modality(self, X: ArrayLike) -> dict[str, np.ndarray]:
         """Each modality's own forecast, with `fusion="none"`."""
@@ -171,25 +171,35 @@ class MultimodalGRU(ClassifierMixin, BaseEstimator):
         return dict(zip(self.modality_names_, risks, strict=True))
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
-        """The chances of the two classes: no event and the event, by the last horizon."""
+        """The probabilities of no event and of the event, by the last horizon."""
         risk = self.predict_risk(X)[:, -1]
         return np.column_stack([1 - risk, risk])
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        likelier = self.predict_proba(X).argmax(1)
-        return self.classes_[likelier]
+        """The more probable class."""
+        most_probable = self.predict_proba(X).argmax(1)
+        return self.classes_[most_probable]
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: Any = None) -> float:
         """Accuracy for labels. With horizons, the mean log likelihood, which allows censoring."""
         if self.horizons is None:
             return float(super().score(X, y, sample_weight))
         outcomes, horizons = self._outcomes(y)
-        gained = np.diff(self.predict_incidence(X), prepend=0)
-        free = 1 - gained.sum(0).cumsum(1).clip(0, 1 - 1e-12)
-        spared = np.diff(np.log(free), prepend=0) * gained[0] / np.maximum(gained.sum(0), 1e-300)
-        cut = onset_periods(outcomes, horizons, np.maximum(-spared.sum(1) / horizons[-1], 1e-12))
-        struck = np.log(np.maximum(-np.expm1(spared), 1e-12))
-        likelihood = (cut.events * struck + (cut.exposure - cut.events) * spared).sum(1)
+        increments = np.diff(self.predict_incidence(X), prepend=0)
+        survival = 1 - increments.sum(0).cumsum(1).clip(0, 1 - 1e-12)
+        log_survival = (
+            np.diff(np.log(survival), prepend=0)
+            * increments[0]
+            / np.maximum(increments.sum(0), 1e-300)
+        )
+        person_periods = onset_periods(
+            outcomes, horizons, np.maximum(-log_survival.sum(1) / horizons[-1], 1e-12)
+        )
+        log_hazard = np.log(np.maximum(-np.expm1(log_survival), 1e-12))
+        likelihood = (
+            person_periods.events * log_hazard
+            + (person_periods.exposure - person_periods.events) * log_survival
+        ).sum(1)
         return float(np.average(likelihood, weights=sample_weight))
 
     def __sklearn_tags__(self) -> Tags:
@@ -198,7 +208,7 @@ class MultimodalGRU(ClassifierMixin, BaseEstimator):
         tags.classifier_tags.multi_class = False
         return tags
 
-    def _joined(self, member_risks: np.ndarray) -> np.ndarray:
+    def _combine_heads(self, member_risks: np.ndarray) -> np.ndarray:
         return member_risks.mean(2) if self.fusion == "none" else member_risks[:, :, 0]
 
     def _histories(self, X: Any, *, reset: bool = False) -> np.ndarray:
@@ -223,8 +233,8 @@ class MultimodalGRU(ClassifierMixin, BaseEstimator):
             check_classification_targets(y)
             self.classes_, event = np.unique(y, return_inverse=True)
             if len(self.classes_) != 2:
-                found = "1 class" if len(self.classes_) == 1 else "more than two classes"
-                raise InputError(f"Only binary classification is supported, but y has {found}.")
+                described = "1 class" if len(self.classes_) == 1 else "more than two classes"
+                raise InputError(f"Only binary classification is supported, but y has {described}.")
             return np.column_stack([np.ones(len(y)), event, np.ones(len(y))]), np.ones(1)
         horizons, y = np.atleast_1d(self.horizons).astype(float), np.asarray(y, dtype=float)
         if not (len(horizons) and (np.diff(horizons, prepend=0) > 0).all()):
@@ -260,8 +270,8 @@ class MultimodalGRU(ClassifierMixin, BaseEstimator):
         return Design(Scale.fit(histories), modality, np.array(units), edges)
 
 
-def _deal(examples: Examples, parts: int, random: np.random.Generator) -> np.ndarray:
-    """Each row's part. A person's rows stay together, and cases are shared out evenly."""
-    is_case = np.bincount(examples.person, (examples.outcomes[:, 1] == 1) * examples.own) > 0
-    seats = np.argsort(np.argsort(is_case + random.random(len(is_case))))
-    return seats[examples.person] % parts
+def _inner_folds(examples: Examples, parts: int, random: np.random.Generator) -> np.ndarray:
+    """Each row's inner fold. A person's rows stay together, and folds are stratified by outcome."""
+    is_case = np.bincount(examples.person, (examples.outcomes[:, 1] == 1) * examples.primary) > 0
+    ranks = np.argsort(np.argsort(is_case + random.random(len(is_case))))
+    return ranks[examples.person] % parts

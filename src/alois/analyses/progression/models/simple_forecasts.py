@@ -32,7 +32,8 @@ class LastVisit(NamedTuple):
 
     @classmethod
     def fit(cls, examples: Examples, horizons: np.ndarray) -> "LastVisit":
-        examples, causes = examples.take(examples.own), examples.causes
+        """Fit a ridge logistic hazard model for each primary landmark and cause."""
+        examples, causes = examples.take(examples.primary), examples.causes
         times, fitted = examples.histories[:, -1, 0], []
         for landmark in np.unique(times):
             here = examples.take(times == landmark)
@@ -46,9 +47,11 @@ class LastVisit(NamedTuple):
         return cls(np.unique(times), np.array(means), np.array(spreads), stacked(linears))
 
     def nearest(self, times: np.ndarray) -> np.ndarray:
+        """The index of the landmark nearest to each time."""
         return np.abs(times[:, None] - self.landmarks).argmin(1)
 
     def risk(self, histories: np.ndarray) -> np.ndarray:
+        """The cumulative incidences, from each history's latest values."""
         place = self.nearest(histories[:, -1, 0])
         latest = last_values(histories[..., 1:])
         features = np.nan_to_num((latest - self.mean[place]) / self.spread[place])
@@ -64,16 +67,18 @@ class HistoryLogistic(NamedTuple):
     reported: np.ndarray  # the periods that end at a horizon
 
     def risk(self, histories: np.ndarray) -> np.ndarray:
+        """The cumulative incidences, from histories."""
         return self.risk_of(summarised(self.scale, histories))
 
     def risk_of(self, features: np.ndarray) -> np.ndarray:
+        """The cumulative incidences, from `summarised` histories."""
         return incidence(self.linear.logits(features))[..., self.reported]
 
     @classmethod
     def fit(
         cls, scale: Scale, features: np.ndarray, examples: Examples, horizons: np.ndarray
     ) -> "HistoryLogistic":
-        """`features` are the `summarised` histories of the examples."""
+        """Fit a hazard model for each cause. `features` are the `summarised` histories."""
         edges = fine_edges(horizons)
         linear = stacked(
             _on_summaries(scale, features, examples, edges, c) for c in examples.causes
@@ -81,12 +86,15 @@ class HistoryLogistic(NamedTuple):
         return cls(scale, linear, np.searchsorted(edges, horizons))
 
 
-def with_own_rates(
+def with_individual_rates(
     scale: Scale, features: np.ndarray, examples: Examples, horizons: np.ndarray
 ) -> Examples:
-    """Expectation-maximisation: between two visits, onset comes earlier in those at high risk."""
-    end, cause, well = examples.outcomes.T
-    for _ in range(2 * ((cause == Cause.EVENT) & (well < end)).any()):
+    """The examples with each row's hazard, by two rounds of expectation-maximisation.
+
+    Between two visits, onset comes earlier in those at high risk.
+    """
+    end, cause, last_well = examples.outcomes.T
+    for _ in range(2 * ((cause == Cause.EVENT) & (last_well < end)).any()):
         linear = _on_summaries(scale, features, examples, fine_edges(horizons), Cause.EVENT)
         rate = softplus(linear.logits(features)).sum(1) / horizons[-1]
         examples = examples._replace(rate=rate)
@@ -94,6 +102,7 @@ def with_own_rates(
 
 
 def summarised(scale: Scale, histories: np.ndarray) -> np.ndarray:
+    """The regression's features: last values, means, slopes and the forecast's timing."""
     scaled = scale.apply(histories)
     return np.column_stack([*summaries(scaled), context(scaled)])
 
@@ -105,16 +114,16 @@ def boosted(
     from sklearn.ensemble import HistGradientBoostingClassifier
     from threadpoolctl import threadpool_limits
 
-    examples = examples.take(examples.own)
+    examples = examples.take(examples.primary)
 
     def by_period(histories: np.ndarray) -> np.ndarray:
         # Rounded features are their own bins, which spares a slow search for weighted quantiles.
         features = np.round(4 * summarised(scale, histories)).repeat(len(horizons), axis=0)
         return np.column_stack([features, np.tile(horizons, len(histories))])
 
-    def grown(features: np.ndarray, cause: Cause) -> Any:
-        cut = examples.periods(horizons, cause)
-        weight = np.append(cut.exposure - cut.events, cut.events)
+    def fit_trees(features: np.ndarray, cause: Cause) -> Any:
+        person_periods = examples.periods(horizons, cause)
+        weight = np.append(person_periods.exposure - person_periods.events, person_periods.events)
         rows = np.flatnonzero(weight > 1e-9)
         trees = HistGradientBoostingClassifier(
             max_iter=50, max_depth=2, l2_regularization=5, early_stopping=False, random_state=0
@@ -128,7 +137,7 @@ def boosted(
 
     causes = [c for c in examples.causes if examples.periods(horizons, c).events.any() or c == 1]
     with threadpool_limits(1, "openmp"):  # OpenMP's limit holds for one thread only
-        forests = [grown(by_period(examples.histories), cause) for cause in causes]
+        forests = [fit_trees(by_period(examples.histories), cause) for cause in causes]
     return risk
 
 
@@ -137,4 +146,4 @@ def _on_summaries(
 ) -> Linear:
     ridge = slope_penalties(scale)
     l2 = np.concatenate([ridge, 2 * ridge, 2 * ridge, np.ones(2)])
-    return fit_linear(features, examples.periods(edges, cause), own=examples.own, l2=l2)
+    return fit_linear(features, examples.periods(edges, cause), primary=examples.primary, l2=l2)

@@ -4,6 +4,7 @@ from functools import partial
 
 import pandas as pd
 
+from alois.analyses.progression.accuracy.scoring import MAIN_MODELS
 from alois.analyses.progression.report import figures
 from alois.analyses.progression.report.cards import ACCURACY
 from alois.analyses.progression.report.selection import (
@@ -15,16 +16,27 @@ from alois.analyses.progression.report.selection import (
     panelled,
     time_text,
 )
-from alois.core.result import ResultData
+from alois.analyses.progression.schema import (
+    BLEND,
+    CALIBRATION,
+    DECISION,
+    DIFFERENCES,
+    INCIDENCE,
+    MEAN_DIFFERENCES,
+    MEAN_METRICS,
+    METRICS,
+    ROC,
+    SUBGROUPS,
+)
 from alois.report.blocks import Block, Plot, Section, Table
+from alois.report.privacy import PublicResult
 from alois.report.style import shorten
 from alois.supervised.report.blocks import interval_text, metrics_plot, metrics_table, roc_plot
 
-_MAIN_MODELS = ["default", "last_visit", "gru"]
-_OF_RISKS = ["auc", "concordance", "brier"]
-_OF_CALIBRATION = ["observed_to_expected", "calibration_intercept", "calibration_slope"]
-_OF_CALLS = ["sensitivity", "specificity", "ppv", "npv", "accuracy"]
-_MODELS = {
+_RISK_METRICS = ["auc", "concordance", "brier"]
+_CALIBRATION_METRICS = ["observed_to_expected", "calibration_intercept", "calibration_slope"]
+_THRESHOLD_METRICS = ["sensitivity", "specificity", "ppv", "npv", "accuracy"]
+_MODEL_DESCRIPTIONS = {
     "default": "The saved model: a blend of the next three, weighted inside the training folds",
     "last_visit": "Logistic regression on each input's latest value: the yardstick",
     "history_logistic": "Logistic regression on last values, means and slopes, at all landmarks",
@@ -36,41 +48,45 @@ _MODELS = {
 }
 
 
-def measures(result: ResultData) -> Section:
-    tables, blocks = result.tables, list[Block]()
+def measures(result: PublicResult) -> Section:
+    """The section on discrimination and calibration."""
+    blocks: list[Block] = []
     times = ("landmark", "horizon") if has_several_landmarks(result) else ("horizon",)
-    main = in_words(result, tables["metrics"].query("model in @_MAIN_MODELS"))
+    main = in_words(result, result[METRICS].query(f"model in {MAIN_MODELS}"))
     default = main.query("model == 'default'")
-    if "mean_metrics" in tables:
-        means = in_words(result, tables["mean_metrics"].query("model in @_MAIN_MODELS"))
+    if MEAN_METRICS in result:
+        means = in_words(result, result[MEAN_METRICS].query(f"model in {MAIN_MODELS}"))
         caption = "Means over the landmarks at which a horizon is estimable, with 95% intervals."
         by = ("horizon", "model")
-        blocks.append(metrics_table(_only(means, _OF_RISKS), caption, by=by, source="mean_metrics"))
+        blocks.append(
+            metrics_table(_only(means, _RISK_METRICS), caption, by=by, source=MEAN_METRICS.name)
+        )
     blocks += [
         metrics_table(
-            _only(main, _OF_RISKS),
+            _only(main, _RISK_METRICS),
             "Measures with 95% intervals, weighted for censoring. A lower Brier score is better.",
             by=(*times, "model"),
         ),
         metrics_table(
-            _only(default, _OF_CALIBRATION),
+            _only(default, _CALIBRATION_METRICS),
             "Calibration of the default model. At best the intercept is 0 and the others are 1. A "
             "slope under 1 means that the risks are too extreme.",
             by=times,
         ),
         metrics_table(
-            _only(default, _OF_CALLS),
+            _only(default, _THRESHOLD_METRICS),
             "The default model's calls, positive at or over the training people's incidence.",
             by=times,
         ),
     ]
-    if len(tables.get("incidence", ())):
+    if len(result.get(INCIDENCE)):
         blocks.append(_incidence(result))
-    return Section(ACCURACY, blocks + _curves(result) if len(tables["roc"]) else blocks)
+    return Section(ACCURACY, blocks + _curves(result) if len(result[ROC]) else blocks)
 
 
-def subgroups(result: ResultData) -> Section:
-    table = in_words(result, result.tables["subgroups"]).rename(columns={"column": "by"})
+def subgroups(result: PublicResult) -> Section:
+    """The section on accuracy within subgroups."""
+    table = in_words(result, result[SUBGROUPS]).rename(columns={"column": "by"})
     if table.empty:
         return Section("Subgroups", [])
     horizon, several = table["horizon"].iloc[0], has_several_landmarks(result)
@@ -93,7 +109,7 @@ def subgroups(result: ResultData) -> Section:
                 _only(known, ["auc", "observed_to_expected", "calibration_slope"]),
                 "Each group's measures. Numbers are cut into thirds.",
                 by=("landmark",) * several + ("by", "group", "people", "events"),
-                source="subgroups",
+                source=SUBGROUPS.name,
             ),
         ]
     if len(small := aucs[aucs["value"].isna()]):
@@ -103,15 +119,18 @@ def subgroups(result: ResultData) -> Section:
     return Section("Subgroups", blocks)
 
 
-def comparisons(result: ResultData) -> Section:
-    aucs = by_horizon(result, overall(result, "metrics").query("metric == 'auc'"))
-    paired = _only(overall(result, "differences"), ["auc", "brier"]).dropna(subset="value")
+def comparisons(result: PublicResult) -> Section:
+    """The section that compares the GRU with the other models."""
+    aucs = by_horizon(result, overall(result, METRICS).query("metric == 'auc'"))
+    paired = _only(overall(result, DIFFERENCES), ["auc", "brier"]).dropna(subset="value")
     models = list(dict.fromkeys(aucs["model"]))
-    meanings = [_MODELS.get(m, f"The GRU, shown only {m.removeprefix('only_')}") for m in models]
-    shares = result.tables["blend"].set_index("model")["share"].map("{:.0%}".format)
+    meanings = [
+        _MODEL_DESCRIPTIONS.get(m, f"The GRU, shown only {m.removeprefix('only_')}") for m in models
+    ]
+    shares = result[BLEND].set_index("model")["share"].map("{:.0%}".format)
     glossary = pd.DataFrame({"model": models, "what it is": meanings})
     glossary["share of default"] = glossary["model"].map(shares)
-    blocks: list[Block] = [Table(glossary, "The models, all on the same folds.", "blend")]
+    blocks: list[Block] = [Table(glossary, "The models, all on the same folds.", BLEND.name)]
     if "gru_two_step" in models:
         count = result.summary["pretrained_on"]
         blocks.append(
@@ -144,7 +163,7 @@ def comparisons(result: ResultData) -> Section:
                 "Each model minus its reference, at the horizon of "
                 f"{time_text(result, result.summary['main_horizon'])}{mean}.",
                 by=("model", "reference"),
-                source="mean_differences" if mean else "differences",
+                source=MEAN_DIFFERENCES.name if mean else DIFFERENCES.name,
                 signed=True,
                 digits=3,
             ),
@@ -156,34 +175,36 @@ def _only(table: pd.DataFrame, metrics: list[str]) -> pd.DataFrame:
     return table[table["metric"].isin(metrics)]
 
 
-def _incidence(result: ResultData) -> Table:
-    rows = in_words(result, result.tables["incidence"]).rename(columns={"observed": "value"})
+def _incidence(result: PublicResult) -> Table:
+    rows = in_words(result, result[INCIDENCE]).rename(columns={"observed": "value"})
     shown = rows[["landmark", "horizon"]].assign(
         observed=[interval_text(row, digits=3) for _, row in rows.iterrows()],
         predicted=rows["predicted"].map("{:.3f}".format),
     )
     for side in ("observed", "predicted") if result.summary["competing"] else ():
         shown[f"competing event, {side}"] = rows[f"competing_{side}"].map("{:.3f}".format)
-    return Table(shown, "The cohort's incidence, and the default model's mean risk.", "incidence")
+    return Table(
+        shown, "The cohort's incidence, and the default model's mean risk.", INCIDENCE.name
+    )
 
 
-def _curves(result: ResultData) -> list[Block]:
+def _curves(result: PublicResult) -> list[Block]:
     estimator = "Aalen-Johansen" if result.summary["competing"] else "Kaplan-Meier"
-    roc, horizon = panelled(result, "roc")
+    roc, horizon = panelled(result, ROC)
     plots: list[Block] = [
         roc_plot(roc, f"ROC curves, weighted for censoring.{horizon}", panel="title"),
         Plot(
             "calibration",
             f"People in groups of rising predicted risk, against the group's {estimator} risk. "
             f"Bars are 95% intervals for the default model.{horizon}",
-            partial(figures.calibration_curves, panelled(result, "calibration")[0]),
+            partial(figures.calibration_curves, panelled(result, CALIBRATION)[0]),
         ),
     ]
-    if "decision" in result.tables:
+    if DECISION in result:
         caption = (
             "Decision curves: the net benefit of acting on each risk at or over a threshold. A "
             "model is of use where it lies over both acting on everyone and on no one, which is 0."
         )
-        draw = partial(figures.decision_curves, panelled(result, "decision")[0])
+        draw = partial(figures.decision_curves, panelled(result, DECISION)[0])
         plots.append(Plot("decision", caption + horizon, draw))
     return plots

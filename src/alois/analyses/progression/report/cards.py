@@ -2,32 +2,32 @@
 
 from alois.analyses.progression.report.findings import headline_rows
 from alois.analyses.progression.report.selection import at_first_landmark, landmarks_text, time_text
-from alois.core.result import ResultData
+from alois.analyses.progression.schema import DIFFERENCES, IMPORTANCE, INCIDENCE, METRICS
 from alois.report.blocks import Badge, Card, Member, Members
+from alois.report.privacy import PublicResult
 from alois.report.style import shorten
 from alois.report.wording import list_text
 from alois.supervised.report.blocks import interval_text
 
 ACCURACY, DRIVERS = "Accuracy", "What drives the forecast"
-_IN_A_MODALITY = 4
+_INPUTS_SHOWN_PER_MODALITY = 4
 
 
-def cards(result: ResultData) -> list[Card]:
-    parts = {"metrics": _accuracy, "importance": _drivers}
-    return [
-        card for table, part in parts.items() if table in result.tables for card in part(result)
-    ]
+def cards(result: PublicResult) -> list[Card]:
+    """The cards on accuracy and on the most important inputs."""
+    parts = (METRICS, _accuracy), (IMPORTANCE, _drivers)
+    return [card for table, part in parts if table in result for card in part(result)]
 
 
-def _accuracy(result: ResultData) -> list[Card]:
-    rows = headline_rows(result, "metrics").query("model == 'default'")
+def _accuracy(result: PublicResult) -> list[Card]:
+    rows = headline_rows(result, METRICS).query("model == 'default'")
     if rows.empty:
         return []
     row = rows.iloc[0]
     doubt = Badge("Not shown to beat chance", "doubt")
     badges = [Badge("Beats chance", "good") if row["low"] > 0.5 else doubt]
-    if "differences" in result.tables:
-        gaps = headline_rows(result, "differences")
+    if DIFFERENCES in result:
+        gaps = headline_rows(result, DIFFERENCES)
         for gap in gaps.query("model == 'default' and reference == 'last_visit'").itertuples():
             if gap.low > 0:
                 badges.append(Badge("Beats a model of the last visit", "good"))
@@ -37,16 +37,16 @@ def _accuracy(result: ResultData) -> list[Card]:
     who = "new" if result.applied else "held-out"
     within = f"The event within {time_text(result, row['horizon'])} of {landmarks_text(result)}"
     facts = [("Forecast", f"{within}, in {who} people.")]
-    if "incidence" in result.tables:
-        rates = result.tables["incidence"]
+    if INCIDENCE in result:
+        rates = result[INCIDENCE]
         for rate in at_first_landmark(rates[rates["horizon"] == row["horizon"]]).itertuples():
             text = f"{rate.predicted:.1%} predicted, {rate.observed:.1%} observed"
             facts.append(("Calibration", f"{text}, from {time_text(result, rate.landmark)}."))
     return [Card("Accuracy", f"AUC {interval_text(row)}", ACCURACY, badges, facts)]
 
 
-def _drivers(result: ResultData) -> list[Card]:
-    inputs = result.tables["importance"].query("kind == 'input' and metric == 'auc'")
+def _drivers(result: PublicResult) -> list[Card]:
+    inputs = result[IMPORTANCE].query("kind == 'input' and metric == 'auc'")
     if inputs["value"].isna().all():
         return []
     clear = inputs[inputs["low"] > 0]
@@ -56,7 +56,7 @@ def _drivers(result: ResultData) -> list[Card]:
             str(modality),
             [
                 Member(shorten(row.name, 36), detail=f"{row.value:z.3f}{'*' * (row.low > 0)}")
-                for row in rows.head(_IN_A_MODALITY).itertuples()
+                for row in rows.head(_INPUTS_SHOWN_PER_MODALITY).itertuples()
             ],
             len(rows),
         )

@@ -11,15 +11,17 @@ from alois.report.drawing.labels import widest, wrap
 from alois.report.drawing.layout import Layout
 from alois.report.drawing.marks import Box
 from alois.report.drawing.sheet import Key, Sheet
+from alois.report.privacy import MIN_SUMMARISED
 from alois.report.style import FAINT, INK, MUTED, PALETTE, SMALL, WHITE
 from alois.supervised.report.figures import model_keys, square_grid
 
-MOST_LINES = 60
+MAX_LINES = 60  # more people's lines could not be told apart
 _RISK_COLORS = {"high": PALETTE[1], "middle": PALETTE[3], "low": PALETTE[0]}
-_LINE = 0.14
+_LINE_HEIGHT = 0.14  # inches
 
 
 def flow_chart(flow: pd.DataFrame, layout: Layout) -> Sheet:
+    """Draw the flow of people from the table to their outcomes."""
     stages = {stage: list(rows.itertuples()) for stage, rows in flow.groupby("stage")}
     sheet = Sheet(min(layout.width, 7))
     x = 0.22 * sheet.width if sheet.width < 6 else 0.4 * sheet.width
@@ -49,6 +51,7 @@ def flow_chart(flow: pd.DataFrame, layout: Layout) -> Sheet:
 def availability_bars(
     availability: pd.DataFrame, time: Callable[[float], str], layout: Layout
 ) -> Sheet:
+    """Draw the number of people with each modality and a known outcome, at each horizon."""
     names, horizons = availability["modality"].unique(), np.unique(availability["horizon"])
     keys = [Key(name, layout.colors.views[name]) for name in names]
     known = availability["converted"] + availability["free"]
@@ -64,6 +67,7 @@ def availability_bars(
 
 
 def calibration_curves(calibration: pd.DataFrame, layout: Layout) -> Sheet:
+    """Draw observed against predicted risk, in a panel for each title."""
     groups = list(calibration.groupby("title", sort=False))
     top = min(1, np.ceil(10 * calibration[["predicted", "high"]].max().max() + 0.01) / 10)
     sheet, cells = square_grid(len(groups), layout, model_keys(calibration["model"], layout))
@@ -79,6 +83,7 @@ def calibration_curves(calibration: pd.DataFrame, layout: Layout) -> Sheet:
 
 
 def decision_curves(decision: pd.DataFrame, layout: Layout) -> Sheet:
+    """Draw net benefit against the threshold, in a panel for each title."""
     groups = list(decision.groupby("title", sort=False))
     top = max(decision["net_benefit"].max(), 0.01)
     keys = model_keys(decision["model"][decision["model"] != "everyone"], layout)
@@ -95,20 +100,23 @@ def decision_curves(decision: pd.DataFrame, layout: Layout) -> Sheet:
 
 
 def incidence_curves(survival: pd.DataFrame, unit: str, layout: Layout) -> Sheet:
-    """A panel for each landmark, with the numbers at risk under it."""
+    """Draw each risk group's cumulative incidence and numbers at risk, at each landmark."""
     landmarks = list(survival.groupby("landmark", sort=False))
     present = [group for group in _RISK_COLORS if (survival["risk_group"] == group).any()]
     keys = [Key(f"{group} predicted risk", _RISK_COLORS[group], "line") for group in present]
     sheet, cells = grid(layout, len(landmarks), 5.6, 3.6, keys, least=2.8)
     y = Axis((0, min(1, 1 - survival["low"].min())), "Cumulative incidence", floor=True)
     for cell, (landmark, curves) in zip(cells, landmarks, strict=True):
-        ticks, table = _round_ticks(curves["time"].max()), cell.bottom - 0.24 - _LINE * len(present)
+        ticks, table = (
+            _round_ticks(curves["time"].max()),
+            cell.bottom - 0.24 - _LINE_HEIGHT * len(present),
+        )
         x = Axis(ticks, f"{unit} since the landmark", {t: f"{t:.4g}" for t in ticks}, margin=0.08)
         panel = Panel(sheet, cell._replace(bottom=table), x, y, f"Landmark {landmark}", left=0.6)
         sheet.text(cell.left + 0.1, table + 0.04, "Number at risk", size=SMALL, color=MUTED)
         for place, group in enumerate(present, 1):
             rows, color = curves[curves["risk_group"] == group], _RISK_COLORS[group]
-            time, at = rows["time"].to_numpy(), table + 0.04 + _LINE * place
+            time, at = rows["time"].to_numpy(), table + 0.04 + _LINE_HEIGHT * place
             band = (1 - rows[end].to_numpy().repeat(2)[:-1] for end in ("high", "low"))
             panel.band(time.repeat(2)[1:], next(band), next(band), color)
             panel.steps(time, 1 - rows["event_free"], color)
@@ -120,6 +128,7 @@ def incidence_curves(survival: pd.DataFrame, unit: str, layout: Layout) -> Sheet
 
 
 def importance_bars(importance: pd.DataFrame, layout: Layout) -> Sheet:
+    """Draw the AUC lost without each input and each modality."""
     kinds, across = list(importance.groupby("kind")), layout.across(2, 3.4)
     x = Axis([0, *importance[["low", "value", "high"]].to_numpy().ravel()], "AUC lost")
     sheet, most = Sheet(layout.wide(8)), max(len(rows) for _, rows in kinds)
@@ -139,26 +148,34 @@ def importance_bars(importance: pd.DataFrame, layout: Layout) -> Sheet:
 
 
 def risk_histogram(risks: pd.Series, label: str, layout: Layout) -> Sheet:
+    """Draw the distribution of people's risks."""
     sheet, (cell,) = grid(layout, 1, 5, 2.6)
     histogram(sheet, cell, risks, Axis((0, 1), label), "People")
     return sheet
 
 
 def risk_courses(courses: pd.DataFrame, unit: str, label: str, layout: Layout) -> Sheet:
+    """Draw the risk at each visit for a sample of people, with the medians of everyone."""
     people = courses["subject"].unique()
-    shown = courses[courses["subject"].isin(people[:: -(-len(people) // MOST_LINES)])]
-    colors, faint = (PALETTE[0], PALETTE[1]), min(1, 0.2 + 3 / shown["subject"].nunique())
+    shown = courses[courses["subject"].isin(people[:: -(-len(people) // MAX_LINES)])]
+    colors, opacity = (PALETTE[0], PALETTE[1]), min(1, 0.2 + 3 / shown["subject"].nunique())
     keys = [Key("no event seen", colors[0], "line"), Key("had the event later", colors[1], "line")]
     x = Axis(courses["landmark"], f"Time of the visit ({unit.lower()})")
     y = Axis((0, courses["risk"].max()), label, floor=True)
     panel = chart(layout, 6.5, 3.3, x, y, keys if courses["event"].any() else ())
     times, risks, events = (shown[column].to_numpy() for column in ("landmark", "risk", "event"))
-    for own in shown.groupby(["event", "subject"]).indices.values():
-        panel.line(times[own], risks[own], colors[int(events[own[0]])], 0.7, alpha=faint)
-    panel.dots(times, risks, [colors[int(event)] for event in events], 2, alpha=faint)
+    for person_rows in shown.groupby(["event", "subject"]).indices.values():
+        panel.line(
+            times[person_rows],
+            risks[person_rows],
+            colors[int(events[person_rows[0]])],
+            0.7,
+            alpha=opacity,
+        )
+    panel.dots(times, risks, [colors[int(event)] for event in events], 2, alpha=opacity)
     for event, rows in courses.groupby("event"):
         spans = rows.groupby(pd.cut(rows["landmark"], 10), observed=True)
-        medians = spans[["landmark", "risk"]].median()[spans["subject"].nunique() >= 5]
+        medians = spans[["landmark", "risk"]].median()[spans["subject"].nunique() >= MIN_SUMMARISED]
         panel.line(medians["landmark"], medians["risk"], colors[int(event)], 2.5)
     return panel.sheet
 
@@ -173,11 +190,14 @@ def _box(
     sheet: Sheet, x: float, top: float, lines: list[str], fill: str = FAINT, widest_box: float = 99
 ) -> float:
     """Centred on `x`. Returns where it ends."""
-    half, bottom = min(widest(lines, SMALL) + 0.2, widest_box) / 2, top + _LINE * len(lines) + 0.14
+    half, bottom = (
+        min(widest(lines, SMALL) + 0.2, widest_box) / 2,
+        top + _LINE_HEIGHT * len(lines) + 0.14,
+    )
     corners = x + half * np.array([-1, 1, 1, -1, -1]), [top, top, bottom, bottom, top]
     sheet.curve(*corners, MUTED, 0.6, rounded=True, inside=fill)
     for number, line in enumerate(lines):
-        y = top + 0.07 + _LINE * (number + 0.5)
+        y = top + 0.07 + _LINE_HEIGHT * (number + 0.5)
         if fill == WHITE:
             sheet.text(x - half + 0.1, y, line, size=SMALL)
         else:

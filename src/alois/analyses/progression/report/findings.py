@@ -11,8 +11,18 @@ from alois.analyses.progression.report.selection import (
     time_text,
     times_text,
 )
+from alois.analyses.progression.schema import (
+    ADDED_VALUE,
+    DIFFERENCES,
+    FLOW,
+    IMPORTANCE,
+    INCIDENCE,
+    METRICS,
+    PEOPLE,
+)
 from alois.core.plurals import count_text
-from alois.core.result import ResultData
+from alois.core.schema import TableSchema
+from alois.report.privacy import PublicResult
 from alois.report.style import shorten
 from alois.report.wording import list_text
 from alois.supervised.report.blocks import interval_text
@@ -21,30 +31,31 @@ RESEARCH_ONLY = "These forecasts are for research. They are not for diagnosis or
 _SUSPECT_AUC = 0.99
 
 
-def findings(result: ResultData) -> list[str]:
-    tables, found = result.tables, [_who(result)]
-    if "metrics" in tables:
-        found += _accuracy(result)
-    if "differences" in tables:
-        found += _verdicts(result)
-    if "incidence" in tables:
-        found += _calibration(result)
-    if "importance" in tables:
-        found += _drivers(tables["importance"])
-    if "added_value" in tables:
-        found += _added_value(at_main_horizon(result, tables["added_value"]))
-    return [*found, *_assumptions(result), *_beyond_follow_up(result), RESEARCH_ONLY]
+def findings(result: PublicResult) -> list[str]:
+    """The sentences that open the report."""
+    sentences = [_cohort_size(result)]
+    if METRICS in result:
+        sentences += _accuracy(result)
+    if DIFFERENCES in result:
+        sentences += _verdicts(result)
+    if INCIDENCE in result:
+        sentences += _calibration(result)
+    if IMPORTANCE in result:
+        sentences += _drivers(result[IMPORTANCE])
+    if ADDED_VALUE in result:
+        sentences += _added_value(at_main_horizon(result, result[ADDED_VALUE]))
+    return [*sentences, *_assumptions(result), *_beyond_follow_up(result), RESEARCH_ONLY]
 
 
-def _who(result: ResultData) -> str:
+def _cohort_size(result: PublicResult) -> str:
     summary = result.summary
     if result.applied:
-        count = count_text(result.tables["people"]["subject"].nunique(), "person")
+        count = count_text(result[PEOPLE]["subject"].nunique(), "person")
         if summary["latest"]:
             return f"Risks were forecast for {count}, each from their latest visit."
         until = landmarks_text(result)
         return f"Risks were forecast for {count}, from their visits up to {until}."
-    people = at_first_landmark(result.tables["flow"]).set_index("group")["people"]
+    people = at_first_landmark(result[FLOW]).set_index("group")["people"]
     competing = (
         f", {people['competing']:,} had the competing event," if "competing" in people else ","
     )
@@ -57,74 +68,76 @@ def _who(result: ResultData) -> str:
     )
 
 
-def headline_rows(result: ResultData, name: str, metric: str = "auc") -> pd.DataFrame:
-    """Those of the main horizon or, if it is not estimable, of the longest that is."""
-    table = overall(result, name)
-    known = table[table["metric"] == metric].dropna(subset="value")
+def headline_rows(result: PublicResult, schema: TableSchema) -> pd.DataFrame:
+    """The AUC's rows at the main horizon or, if that is not estimable, at the longest that is."""
+    table = overall(result, schema)
+    known = table[table["metric"] == "auc"].dropna(subset="value")
     main = at_main_horizon(result, known)
     return main if len(main) else known[known["horizon"] == known["horizon"].max()]
 
 
-def _accuracy(result: ResultData) -> list[str]:
-    found = []
-    for _, row in headline_rows(result, "metrics").query("model == 'default'").iterrows():
+def _accuracy(result: PublicResult) -> list[str]:
+    sentences = []
+    for _, row in headline_rows(result, METRICS).query("model == 'default'").iterrows():
         kind = "an" if result.applied else "a cross-validated"
         mean = (
             f", averaged over {row['landmarks']} landmarks" if row.get("landmarks", 1) > 1 else ""
         )
-        chance = "" if row["low"] > 0.5 else " That is not shown to be better than chance."
-        found.append(
+        caveat = "" if row["low"] > 0.5 else " That is not shown to be better than chance."
+        sentences.append(
             f"At {times_text(result, 'horizon', [row['horizon']])}, the default model has {kind} "
-            f"AUC of {interval_text(row)}{mean}.{chance}"
+            f"AUC of {interval_text(row)}{mean}.{caveat}"
         )
         if row["value"] >= _SUSPECT_AUC:
-            found.append("So high an AUC is rare. Check that no input was made from the outcome.")
-    aucs = result.tables["metrics"].query("metric == 'auc' and model == 'default'")
+            sentences.append(
+                "So high an AUC is rare. Check that no input was made from the outcome."
+            )
+    aucs = result[METRICS].query("metric == 'auc' and model == 'default'")
     if len(unknown := aucs[aucs["value"].isna()]):
         where = [
             times_text(result, "horizon", rows["horizon"])
             + f" from {time_text(result, landmark)}" * has_several_landmarks(result)
             for landmark, rows in unknown.groupby("landmark")
         ]
-        found.append(
+        sentences.append(
             f"Accuracy is not estimable at {'; '.join(where)}: fewer than 5 people had the event "
             "by then, or fewer than 5 were followed that far without it."
         )
-    return found
+    return sentences
 
 
-def _verdicts(result: ResultData) -> list[str]:
+def _verdicts(result: PublicResult) -> list[str]:
     """A model beats another only where the paired interval of the AUC lies clear of 0."""
-    main = headline_rows(result, "differences").set_index(["model", "reference"])
+    main = headline_rows(result, DIFFERENCES).set_index(["model", "reference"])
     if main.empty:
         return []
-    found = []
+    sentences = []
     for model, name in (("gru", "The GRU"), ("default", "The default model")):
         row = main.loc[model, "last_visit"]
         verb = "does not beat"
         if row["low"] > 0 or row["high"] < 0:
             verb = "beats" if row["low"] > 0 else "is worse than"
         doubt = ", which chance could explain" if row["low"] <= 0 < row["value"] else ""
-        found.append(
+        sentences.append(
             f"{name} {verb} logistic regression on the last visit: the difference in AUC is "
             f"{interval_text(row, signed=True, digits=3)}{doubt}."
         )
-    rival = main.loc["history_logistic", "gru"]
-    if rival["high"] < 0:
-        found.append(
+    gap = main.loc["history_logistic", "gru"]
+    if gap["high"] < 0:
+        sentences.append(
             "The GRU beats logistic regression on summaries of the same histories, by "
-            f"{-rival['value']:.3f} ({-rival['high']:.3f} to {-rival['low']:.3f})."
+            f"{-gap['value']:.3f} ({-gap['high']:.3f} to {-gap['low']:.3f})."
         )
     elif main.loc["gru", "last_visit"]["low"] > 0:
-        found.append(
+        sentences.append(
             "The GRU does not beat logistic regression on summaries of the same histories, so the "
             "gain may come from the history and the added landmarks, not from the network."
         )
-    return found
+    return sentences
 
 
-def _calibration(result: ResultData) -> list[str]:
-    rows = at_first_landmark(at_main_horizon(result, result.tables["incidence"]))
+def _calibration(result: PublicResult) -> list[str]:
+    rows = at_first_landmark(at_main_horizon(result, result[INCIDENCE]))
     return [
         f"Within {time_text(result, row.horizon)} of the landmark at "
         f"{time_text(result, row.landmark)}, the mean predicted risk is {row.predicted:.1%}, and "
@@ -144,40 +157,40 @@ def _drivers(importance: pd.DataFrame) -> list[str]:
 
 def _added_value(added: pd.DataFrame) -> list[str]:
     aucs = added.query("metric == 'auc'").sort_values("value", ascending=False)
-    found = [
+    sentences = [
         f"The modality {row['modality']} adds to the others: "
         f"{interval_text(row, signed=True, digits=3)} in AUC."
         for _, row in aucs.query("low > 0").iterrows()
     ]
     if len(rest := aucs.query("low <= 0")["modality"]):
         subject = "modalities {} are" if len(rest) > 1 else "modality {} is"
-        found.append(f"The {subject.format(list_text(rest))} not shown to add to the others.")
-    return found
+        sentences.append(f"The {subject.format(list_text(rest))} not shown to add to the others.")
+    return sentences
 
 
-def _assumptions(result: ResultData) -> list[str]:
+def _assumptions(result: PublicResult) -> list[str]:
     summary = result.summary
     if summary["competing"]:
-        found = [
+        sentences = [
             "The risk is the cumulative incidence: the chance of the event before the competing "
             f"one ({summary['competing']})."
         ]
     else:
-        found = [
+        sentences = [
             "No competing event was modelled, so the risk assumes that no one dies first, and that "
             "those who leave are like those who stay. Where many die of other causes, it "
             "overstates the share who get the event: give --competing."
         ]
     if censored := summary["censored"]:
         values = [f"{shorten(word)} ({count_text(n, 'person')})" for word, n in censored.items()]
-        found.append(
+        sentences.append(
             f"The event column's values {list_text(values, 6)} all count as censoring. If one "
             "of them rules the event out, name it with --competing."
         )
-    return found
+    return sentences
 
 
-def _beyond_follow_up(result: ResultData) -> list[str]:
+def _beyond_follow_up(result: PublicResult) -> list[str]:
     summary, where = result.summary, []
     for landmark, followed in zip(summary["landmarks"], summary["followed"], strict=True):
         if beyond := [h for h, ok in zip(summary["horizons"], followed, strict=True) if not ok]:

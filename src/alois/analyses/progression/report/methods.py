@@ -1,32 +1,37 @@
-"""The steps of a forecast of progression."""
+"""The methods text of `progression`. Each function is named for the step that it describes."""
 
 from alois.analyses.progression.report.selection import has_several_landmarks, landmarks_text
+from alois.analyses.progression.schema import DECISION, METRICS, SUBGROUPS
 from alois.core.plurals import count_text
-from alois.core.result import ResultData
 from alois.report.methods import Topics
+from alois.report.privacy import PublicResult
 from alois.report.wording import list_text
 
 
-def landmarks(result: ResultData) -> str:
+def landmarks(result: PublicResult) -> str:
+    """Describe forecasts from fixed landmarks."""
     return (
         f"Forecasts were made from {landmarks_text(result)}, for people who had been seen by then "
         f"and were still free of the event, with their visits up to that time.{_event(result)}"
     )
 
 
-def latest_visits(result: ResultData) -> str:
+def latest_visits(result: PublicResult) -> str:
+    """Describe forecasts from each visit."""
     return (
         "Forecasts were made at each visit at which a person was still at risk, from their visits "
         f"up to that one.{_event(result)}"
     )
 
 
-def inputs(result: ResultData, modalities: dict[str, list[str]]) -> str:
+def inputs(result: PublicResult, modalities: dict[str, list[str]]) -> str:
+    """List the inputs of each modality."""
     named = list_text(f"{name} ({list_text(names, 8)})" for name, names in modalities.items())
     return f"The inputs{' that these people had' * result.applied} were {named}."
 
 
-def forecaster(result: ResultData) -> str:
+def forecaster(result: PublicResult) -> str:
+    """Describe the default model and its training."""
     summary, onset = result.summary, ""
     if summary["onset_between_visits"]:
         onset = (
@@ -45,14 +50,16 @@ def forecaster(result: ResultData) -> str:
     )
 
 
-def saved_forecaster(result: ResultData) -> str:
+def saved_forecaster(result: PublicResult) -> str:
+    """Describe the model that was applied."""
     return (
         "The saved model blends gated recurrent units (Cho et al. 2014), one a modality (Lee et "
         f"al. 2019), with two logistic regressions.{_competing(result)}"
     )
 
 
-def ablations(result: ResultData, by_modality: bool) -> str:
+def ablations(result: PublicResult, by_modality: bool) -> str:
+    """List the comparison models."""
     return (
         "For comparison, the same folds also trained the published two-step model, boosted trees, "
         f"a GRU on first values only, {'a GRU on each modality alone, ' * by_modality}and a model "
@@ -60,14 +67,16 @@ def ablations(result: ResultData, by_modality: bool) -> str:
     )
 
 
-def pretraining(result: ResultData, people: int) -> str:
+def pretraining(result: PublicResult, people: int) -> str:
+    """Describe the two-step model's pre-training."""
     return (
         "The two-step model had pre-training on the controls and cases outside the test fold, of "
         f"whom the cohort has {people:,}."
     )
 
 
-def cross_validation(result: ResultData) -> str:
+def cross_validation(result: PublicResult) -> str:
+    """Describe the folds."""
     return (
         f"Risks were predicted in {result.settings['repeats']} x {result.settings['folds']}-fold "
         "cross-validation by person, stratified by outcome"
@@ -76,9 +85,9 @@ def cross_validation(result: ResultData) -> str:
     )
 
 
-def measures(result: ResultData) -> str:
-    tables, summary = result.tables, result.summary
-    groups = tables["subgroups"]["column"].unique() if len(tables.get("subgroups", ())) else ()
+def measures(result: PublicResult) -> str:
+    """Describe the measures of accuracy and their intervals."""
+    summary, groups = result.summary, result.get(SUBGROUPS)["column"].unique()
     sentences = [
         "Measures were weighted by the inverse Kaplan-Meier chance of staying in follow-up (Graf "
         "et al. 1999). Their 95% intervals come from 2,000 bootstrap samples of people, the same "
@@ -90,42 +99,45 @@ def measures(result: ResultData) -> str:
         * bool(summary["competing"]),
         "The calibration intercept and slope are weighted logistic regressions of the outcome on "
         "the log odds of the risk, the intercept with the slope held at 1."
-        * ("calibration_slope" in set(tables["metrics"].dropna(subset="value")["metric"])),
+        * ("calibration_slope" in set(result[METRICS].dropna(subset="value")["metric"])),
         "Decision curves show net benefit (Vickers and Elkin 2006)."
-        * bool(len(tables.get("decision", ()))),
+        * bool(len(result.get(DECISION))),
         f"Accuracy was broken down by {list_text(groups)}." * bool(len(groups)),
     ]
     return " ".join(filter(None, sentences))
 
 
-def importance(result: ResultData) -> str:
+def importance(result: PublicResult) -> str:
+    """Define an input's importance."""
     return (
         "An input's importance is the AUC lost among the held-out people of the first repeat when "
         "its values are replaced by the training people's typical course."
     )
 
 
-def reasons(result: ResultData) -> str:
+def reasons(result: PublicResult) -> str:
+    """Define the table `reasons`."""
     return (
         "A person's reasons are the inputs whose replacement by the typical course moves their "
         "risk most."
     )
 
 
-def added_value(result: ResultData) -> str:
+def added_value(result: PublicResult) -> str:
+    """Define a modality's added value."""
     return (
         "A modality's added value is the paired loss when the three blended models are fitted anew "
         "without it, in the same blend and on the folds of the first repeat."
     )
 
 
-def _event(result: ResultData) -> str:
+def _event(result: PublicResult) -> str:
     target, at_risk = (" or ".join(result.summary[key]) for key in ("target", "at_risk"))
     text = f" The event was {target}, and those at risk had a latest diagnosis of {at_risk}."
     return text * bool(target)
 
 
-def _competing(result: ResultData) -> str:
+def _competing(result: PublicResult) -> str:
     name = result.summary["competing"]
     return (
         f" The event and the competing event ({name}) each had a hazard of their own, and the risk "

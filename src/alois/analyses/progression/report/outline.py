@@ -3,29 +3,38 @@
 from collections.abc import Iterator
 from functools import partial
 
-import pandas as pd
-
 from alois.analyses.progression.report import accuracy, people
 from alois.analyses.progression.report import methods as steps
 from alois.analyses.progression.report.cards import cards
 from alois.analyses.progression.report.findings import findings
-from alois.core.result import ResultData
+from alois.analyses.progression.schema import (
+    ALL_MODALITIES,
+    AVAILABILITY,
+    DIFFERENCES,
+    IMPORTANCE,
+    METRICS,
+    PEOPLE,
+    RISK_OVER_TIME,
+    SUBGROUPS,
+    SURVIVAL,
+)
 from alois.prepare import methods as preparation
-from alois.report.blocks import Outline, Search, SearchEntry, Section, Term
+from alois.report.blocks import Outline, Search, SearchEntry, Term
 from alois.report.drawing.colors import Colors, view_colors
 from alois.report.methods import describe
+from alois.report.privacy import PublicResult
 from alois.report.style import MUTED
 from alois.supervised.report.colors import model_colors
 from alois.supervised.report.glossary import TERMS
 
 # Each section, and the table that a result must have for it.
 _SECTIONS = (
-    (people.risk_over_time, "risk_over_time"),
-    (accuracy.measures, "metrics"),
-    (people.risk_groups, "survival"),
-    (accuracy.subgroups, "subgroups"),
-    (people.drivers, "reasons"),
-    (accuracy.comparisons, "differences"),
+    (people.risk_over_time, RISK_OVER_TIME),
+    (accuracy.measures, METRICS),
+    (people.risk_groups, SURVIVAL),
+    (accuracy.subgroups, SUBGROUPS),
+    (people.drivers, PEOPLE),
+    (accuracy.comparisons, DIFFERENCES),
 )
 
 
@@ -46,33 +55,24 @@ _TERMS = (
 )
 
 
-def outline(result: ResultData) -> Outline:
+def outline(result: PublicResult) -> Outline:
+    """The content of the report."""
     sections = [people.cohort(result)]
     if result.applied:
         sections.append(people.risks(result))
-    sections += [section(result) for section, table in _SECTIONS if table in result.tables]
+    sections += [section(result) for section, table in _SECTIONS if table in result]
     title = "Progression: risks of new people" if result.applied else "Progression"
     methods = describe(result, preparation.TOPICS, steps.TOPICS)
-    return _outline(result, title, findings(result), sections, methods)
-
-
-def _outline(
-    result: ResultData, title: str, findings: list[str], sections: list[Section], methods: list[str]
-) -> Outline:
-    modalities = {
-        name
-        for table in ("availability", "importance")
-        for name in result.tables.get(table, {}).get("modality", ())
-    }
-    views = view_colors(modalities - {"(everyone)"}) | {"(everyone)": MUTED}
+    modalities = {*result.get(AVAILABILITY)["modality"], *result.get(IMPORTANCE)["modality"]}
+    views = view_colors(modalities - {ALL_MODALITIES}) | {ALL_MODALITIES: MUTED}
     colors = Colors(views, models=model_colors("gru", "last_visit"))
     search = Search("an input", partial(_search_entries, result))
     return Outline(
-        title, findings, sections, methods, cards(result), colors, [*TERMS, *_TERMS], search
+        title, findings(result), sections, methods, cards(result), colors, [*TERMS, *_TERMS], search
     )
 
 
-def _search_entries(result: ResultData) -> Iterator[SearchEntry]:
-    for row in result.tables.get("importance", pd.DataFrame()).itertuples():
+def _search_entries(result: PublicResult) -> Iterator[SearchEntry]:
+    for row in result.get(IMPORTANCE).itertuples():
         if row.metric == "auc":
             yield SearchEntry(row.name, row.kind, f"AUC {row.value:z.3f} is lost without it")

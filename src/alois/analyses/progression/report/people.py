@@ -14,12 +14,21 @@ from alois.analyses.progression.report.selection import (
     in_words,
     time_text,
 )
-from alois.core.result import ResultData
+from alois.analyses.progression.schema import (
+    ADDED_VALUE,
+    AVAILABILITY,
+    FLOW,
+    IMPORTANCE,
+    PREDICTIONS,
+    REASONS,
+    RISK_OVER_TIME,
+    SURVIVAL,
+)
 from alois.report.blocks import Block, Plot, Section, Table
-from alois.report.privacy import MIN_SUMMARISED, too_few
+from alois.report.privacy import PublicResult, too_few
 from alois.supervised.report.blocks import metrics_plot, metrics_table
 
-_MOST_INPUTS = 20
+_MAX_INPUTS = 20
 _GROUPS = {
     "reverter": "Reverters returned to a milder state, and are free of the event while followed.",
     "censored": "The censored left before the horizon.",
@@ -27,8 +36,9 @@ _GROUPS = {
 }
 
 
-def cohort(result: ResultData) -> Section:
-    flow, time = result.tables["flow"], partial(time_text, result)
+def cohort(result: PublicResult) -> Section:
+    """The section on who was forecast, and who was excluded."""
+    flow, time = result[FLOW], partial(time_text, result)
     several = "landmark" in flow and has_several_landmarks(result)
     first = at_first_landmark(flow) if several else flow
     start = f"At the landmark of {time(result.summary['landmarks'][0])}. " * several
@@ -49,10 +59,10 @@ def cohort(result: ResultData) -> Section:
         counts = counts.loc[
             [s for s in ("all", "excluded", "cohort", "outcome") if s in counts.index]
         ]
-        blocks.append(Table(counts.reset_index(), "People at each landmark.", "flow"))
+        blocks.append(Table(counts.reset_index(), "People at each landmark.", FLOW.name))
     if result.applied:
         return Section("Who was forecast", blocks)
-    available = at_first_landmark(result.tables["availability"])
+    available = at_first_landmark(result[AVAILABILITY])
     caption = (
         f"{start}People who have each modality by the landmark and a known outcome at each "
         "horizon. The dark part had the event."
@@ -63,11 +73,12 @@ def cohort(result: ResultData) -> Section:
     return Section("The landmark cohort" + "s" * several, blocks)
 
 
-def risks(result: ResultData) -> Section:
-    known = in_words(result, result.tables["predictions"].dropna(subset="risk"))
+def risks(result: PublicResult) -> Section:
+    """The section on the distribution of new people's risks."""
+    known = in_words(result, result[PREDICTIONS].dropna(subset="risk"))
     if known.empty:
         return Section("Risks", [])
-    if few := too_few(known["subject"].nunique(), "predictions"):
+    if few := too_few(known["subject"].nunique(), PREDICTIONS.name):
         return Section("Risks", [few])
     start, keys = "the latest visit", ["horizon"]
     if not result.summary["latest"]:
@@ -83,45 +94,48 @@ def risks(result: ResultData) -> Section:
         [
             "Each risk assumes that the person is at risk, and free of the event, when it is made.",
             Plot("risks", "The default model's risks.", draw),
-            Table(spread.reset_index(), "Risks by horizon.", "predictions"),
+            Table(spread.reset_index(), "Risks by horizon.", PREDICTIONS.name),
         ],
     )
 
 
-def risk_over_time(result: ResultData) -> Section:
-    rows = at_main_horizon(result, result.tables["risk_over_time"]).dropna(subset="risk")
+def risk_over_time(result: PublicResult) -> Section:
+    """The section on how each person's risk changes from visit to visit."""
+    rows = at_main_horizon(result, result[RISK_OVER_TIME]).dropna(subset="risk")
     if rows.empty:
         return Section("Risk over time", [])
     label = f"Risk within the next {time_text(result, result.summary['main_horizon'])}"
     caption = (
-        f"Each thin line is one person's forecast at each visit, for up to {figures.MOST_LINES} "
+        f"Each thin line is one person's forecast at each visit, for up to {figures.MAX_LINES} "
         "people. Thick lines are medians of all. The table risk_over_time has everyone's course."
     )
     draw = partial(figures.risk_courses, rows, axis_unit(result), label)
     return Section("Risk over time", [Plot("risk_over_time", caption, draw)])
 
 
-def risk_groups(result: ResultData) -> Section:
+def risk_groups(result: PublicResult) -> Section:
+    """The section on the cumulative incidence in each risk group."""
     groups = "the fit's cut points" if result.applied else "thirds of the out-of-fold default risk"
-    curves = in_words(result, result.tables["survival"])
+    curves = in_words(result, result[SURVIVAL])
     estimator = "Aalen-Johansen" if result.summary["competing"] else "one minus Kaplan-Meier"
     caption = f"Cumulative incidence ({estimator}) with 95% bands, in groups made by {groups}."
     draw = partial(figures.incidence_curves, curves, axis_unit(result))
     return Section("Risk groups", [Plot("survival", caption, draw)])
 
 
-def drivers(result: ResultData) -> Section:
-    tables, blocks = result.tables, list[Block]()
+def drivers(result: PublicResult) -> Section:
+    """The section on the inputs and modalities that the forecast depends on."""
+    blocks: list[Block] = []
     horizon = time_text(result, result.summary["main_horizon"])
-    if len(tables.get("importance", ())):
-        aucs = tables["importance"].query("metric == 'auc'").groupby("kind").head(_MOST_INPUTS)
+    if len(result.get(IMPORTANCE)):
+        aucs = result[IMPORTANCE].query("metric == 'auc'").groupby("kind").head(_MAX_INPUTS)
         caption = (
             f"AUC lost among held-out people, at the horizon of {horizon}, when an input or a "
             "whole modality follows the typical course instead of the person's own. It shows what "
             "the model uses, not what causes the event, and correlated inputs share their credit."
         )
         blocks.append(Plot("importance", caption, partial(figures.importance_bars, aucs)))
-    if len(added := tables.get("added_value", pd.DataFrame())):
+    if len(added := result.get(ADDED_VALUE)):
         rows = in_words(result, added).assign(model=added["modality"])
         blocks += [
             metrics_plot(
@@ -137,13 +151,13 @@ def drivers(result: ResultData) -> Section:
                 rows,
                 "The loss without each modality. For both measures, over 0 means that it helps.",
                 by=("horizon", "modality"),
-                source="added_value",
+                source=ADDED_VALUE.name,
                 signed=True,
                 digits=3,
             ),
         ]
-    leading = tables["reasons"].query("rank == 1")
-    if leading["subject"].nunique() >= MIN_SUMMARISED:
+    if REASONS in result:
+        leading = result[REASONS].query("rank == 1")
         sides = {"raises the risk": leading["effect"] > 0, "lowers it": leading["effect"] < 0}
         counts = pd.DataFrame(sides).groupby(leading["input"]).sum()
         counts = counts.loc[leading["input"].value_counts().index]
@@ -151,5 +165,5 @@ def drivers(result: ResultData) -> Section:
             f"Forecasts in which each input is the leading reason, at the horizon of {horizon}. "
             "The table reasons has each person's first three."
         )
-        blocks.append(Table(counts.reset_index(), caption, "reasons", _MOST_INPUTS))
+        blocks.append(Table(counts.reset_index(), caption, REASONS.name, _MAX_INPUTS))
     return Section(DRIVERS, blocks)
