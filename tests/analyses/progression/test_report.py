@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -7,7 +8,7 @@ import alois
 from benchmarks.progression_cohorts import mortal
 from tests.analyses.progression.conftest import LAYOUT, QUICK, read
 from tests.reports import methods_of as methods
-from tests.reports import outline_of
+from tests.reports import outline_of, public
 
 
 def test_what_tripod_asks_for_is_there_with_units(competing):
@@ -101,3 +102,17 @@ def test_a_rare_diagnosis_is_named_in_the_notes_but_not_on_the_page(trajectories
     ledger = read(visits, diagnosis="dx", **options)[1]
     assert "prion" in str(ledger.notes)
     assert "prion" not in str(ledger.public_notes)
+
+
+def test_a_static_column_that_changes_is_noted_without_its_levels(trajectories):
+    doctor = np.where(trajectories["years"] > 1, "Smith", "Jones")
+    ledger = read(trajectories.assign(doctor=doctor), **LAYOUT | {"static": "doctor"})[1]
+    assert "The static column 'doctor' changes" in str(ledger.public_notes)
+    assert "smith" not in str(ledger.public_notes).lower()
+
+
+def test_subgroups_that_may_be_families_are_numbered_on_the_page(fitted):
+    names = [f"fam{number}" for number in range(1000, 1012)]
+    rows = fitted["subgroups"].head(12).assign(column="family", group=names, people=11)
+    result = replace(fitted, tables=fitted.tables | {"subgroups": rows})
+    assert public(result)["subgroups"]["group"].tolist() == [f"group {n}" for n in range(1, 13)]

@@ -24,6 +24,10 @@ def _censoring_values(result: ResultData) -> Iterator[LevelSizes]:
     yield LevelSizes("censoring", pd.Series(result.summary.get("censored", {}), dtype=int))
 
 
+def _people_with_reasons(result: ResultData) -> int:
+    return int(result[REASONS]["subject"].nunique())
+
+
 def _subgroup_sizes(result: ResultData) -> Iterator[LevelSizes]:
     named = result[SUBGROUPS][result[SUBGROUPS]["group"] != POOLED_LEVELS]
     for heading, rows in named.groupby("column"):
@@ -162,7 +166,7 @@ REASONS = TableSchema(
         _HORIZON,
         _UNIT,
     ),
-    people=lambda result: result[REASONS]["subject"].nunique(),
+    people=_people_with_reasons,
 )
 IMPORTANCE = TableSchema(
     "importance",

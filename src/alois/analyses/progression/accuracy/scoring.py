@@ -89,9 +89,10 @@ def _tables(draws: Draws, *, mean: bool = False, **keys: float) -> dict[str, pd.
         if (model, metric) in draws
     ]
     schemas = (MEAN_METRICS, MEAN_DIFFERENCES) if mean else (METRICS, DIFFERENCES)
+    contents: list[Sequence[tuple[object, ...]]] = [measured, paired]
     return {
         table.name: leading_columns(table, rows, "horizon").assign(**keys)
-        for table, rows in zip(schemas, (measured, paired), strict=True)
+        for table, rows in zip(schemas, contents, strict=True)
         if rows
     }
 
