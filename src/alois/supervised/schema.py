@@ -1,4 +1,4 @@
-"""The tables of `supervised`."""
+"""The tables that `predict` and `staging` share."""
 
 from collections.abc import Iterator
 
@@ -7,152 +7,162 @@ from alois.core.schema import Column, LevelSizes, Role, TableSchema
 
 
 def people_scored(result: ResultData) -> int:
-    """The number of people on whom accuracy was measured."""
-    summary = result.summary
-    return int(
-        summary.get("scored", sum(summary.get("stage_sizes", ())) or summary.get("people", 0))
-    )
+    """The number of people on whom accuracy was measured, each counted once."""
+    if "stage_sizes" in result.summary:
+        return int(sum(result.summary["stage_sizes"]))
+    # This is `apply` of `predict`. Its summary counts visits, which may all be one person's.
+    rows = result[PREDICTIONS]
+    labels = rows["stage" if result.model["stages"] else "observed"]
+    return int(rows["subject"][labels.notna() & (labels != "")].nunique())
 
 
 def _batch_sizes(result: ResultData) -> Iterator[LevelSizes]:
+    """Only `predict` has the column `people`. `staging` gives the sizes in its table `batches`."""
     if "people" in (table := result[BATCH_METRICS]):
         yield LevelSizes("batch", table.groupby("batch")["people"].max(), Role.BATCH)
 
 
-BATCH_METRICS = TableSchema(
-    "batch_metrics",
-    "TODO",
-    (
-        Column("batch", Role.BATCH, "TODO"),
-        Column("model", Role.NAME, "TODO"),
-        Column("metric", Role.NAME, "TODO"),
-        Column("value", Role.ESTIMATE, "TODO"),
-        Column("low", Role.ESTIMATE, "TODO"),
-        Column("high", Role.ESTIMATE, "TODO"),
-        Column("trained_on", Role.NAME, "TODO"),
-        Column("people", Role.COUNT, "TODO"),
-    ),
-    level_sizes=_batch_sizes,
+MODEL = Column("model", Role.NAME, "The model. `default` is the one that is saved.")
+METRIC = Column("metric", Role.NAME, "The measure of accuracy, such as `auc` or `r2`.")
+LIMITS = (
+    Column("low", Role.ESTIMATE, "The lower 95% limit, from a bootstrap of people."),
+    Column("high", Role.ESTIMATE, "The upper 95% limit."),
 )
-BLEND = TableSchema(
-    "blend",
-    "TODO",
-    (
-        Column("model", Role.NAME, "TODO"),
-        Column("share", Role.ESTIMATE, "TODO"),
-    ),
+METRIC_COLUMNS = (
+    METRIC,
+    Column("value", Role.ESTIMATE, "The metric, as a mean over the repeats of cross-validation."),
+    *LIMITS,
 )
-
-CONFUSION = TableSchema(
-    "confusion",
-    "TODO",
-    (
-        Column("model", Role.NAME, "TODO"),
-        Column("stage", Role.NAME, "TODO"),
-        Column("predicted", Role.NAME, "TODO"),
-        Column("people", Role.ESTIMATE, "TODO"),
-        Column("share", Role.ESTIMATE, "TODO"),
+_TRUE_CLASS = Column("stage", Role.NAME, "The true class.")
+_AMONG = Column("among", Role.NAME, "The people among whom labels were permuted, within each fold.")
+_PREDICTION = (
+    Column("subject", Role.ID, "The person."),
+    MODEL,
+    Column("stage", Role.NAME, "The true class, or empty if it is not known."),
+    Column("observed", Role.MEASUREMENT, "The true value of a numeric label, in its own units."),
+    Column("predicted", Role.MEASUREMENT, "The predicted class or number."),
+    Column(
+        "lean",
+        Role.MEASUREMENT,
+        "For ordered stages, the expected stage on a scale from -1 (the first) to 1 (the last).",
     ),
-    people=people_scored,
+    Column("sample", Role.ID, "The sample, where samples are scored one by one."),
 )
-LEAN = TableSchema(
-    "lean",
-    "TODO",
-    (
-        Column("model", Role.NAME, "TODO"),
-        Column("stage", Role.NAME, "TODO"),
-        Column("people", Role.COUNT, "TODO"),
-        Column("median_lean", Role.ESTIMATE, "TODO"),
-        Column("towards_first", Role.COUNT, "TODO"),
-        Column("towards_last", Role.COUNT, "TODO"),
-    ),
-)
+_PROBABILITY = Column("p_CLASS", Role.MEASUREMENT, "The predicted probability of each class.")
 
 METRICS = TableSchema(
     "metrics",
-    "TODO",
-    (
-        Column("model", Role.NAME, "TODO"),
-        Column("metric", Role.NAME, "TODO"),
-        Column("value", Role.ESTIMATE, "TODO"),
-        Column("low", Role.ESTIMATE, "TODO"),
-        Column("high", Role.ESTIMATE, "TODO"),
-    ),
+    "One row for each model and metric, measured on people whom the model was not trained on.",
+    (MODEL, *METRIC_COLUMNS),
     people=people_scored,
 )
 PREDICTIONS = TableSchema(
     "predictions",
-    "TODO",
+    "One row for each person and model. In a fit, it is the mean of the held-out predictions.",
     (
-        Column("subject", Role.ID, "TODO"),
-        Column("model", Role.NAME, "TODO"),
-        Column("stage", Role.NAME, "TODO"),
-        Column("predicted", Role.NAME, "TODO"),
-        Column("declined", Role.ESTIMATE, "TODO"),
-        Column("reason", Role.NAME, "TODO"),
-        Column("lean", Role.ESTIMATE, "TODO"),
-        Column("observed", Role.ESTIMATE, "TODO"),
+        *_PREDICTION,
+        Column("declined", Role.MEASUREMENT, "In `apply`, whether no prediction could be made."),
+        Column("reason", Role.NAME, "Why no prediction could be made."),
     ),
-    Column("TODO", Role.ESTIMATE, "TODO"),
+    _PROBABILITY,
 )
-REPEAT_PREDICTIONS = TableSchema(
-    "repeat_predictions",
-    "TODO",
+CONFUSION = TableSchema(
+    "confusion",
+    "The confusion matrix, with one row for each model, true class and predicted class.",
     (
-        Column("subject", Role.ID, "TODO"),
-        Column("model", Role.NAME, "TODO"),
-        Column("stage", Role.NAME, "TODO"),
-        Column("predicted", Role.NAME, "TODO"),
-        Column("repeat", Role.COUNT, "TODO"),
-        Column("lean", Role.ESTIMATE, "TODO"),
-        Column("observed", Role.ESTIMATE, "TODO"),
+        MODEL,
+        _TRUE_CLASS,
+        Column("predicted", Role.NAME, "The predicted class."),
+        Column("people", Role.COUNT, "People (or samples) in the cell, as a mean over repeats."),
+        Column("share", Role.ESTIMATE, "Their proportion of the true class."),
     ),
-    Column("TODO", Role.ESTIMATE, "TODO"),
+    people=people_scored,
 )
-
 ROC = TableSchema(
     "roc",
-    "TODO",
+    "One row for each point of a model's ROC curve, averaged over repeats.",
     (
-        Column("model", Role.NAME, "TODO"),
-        Column("stage", Role.NAME, "TODO"),
-        Column("false_positive_rate", Role.ESTIMATE, "TODO"),
-        Column("true_positive_rate", Role.ESTIMATE, "TODO"),
+        MODEL,
+        Column("stage", Role.NAME, "The class that is compared with all others."),
+        Column("false_positive_rate", Role.ESTIMATE, "One minus the specificity."),
+        Column("true_positive_rate", Role.ESTIMATE, "The sensitivity."),
     ),
     people=people_scored,
 )
 SHUFFLE_TEST = TableSchema(
     "shuffle_test",
-    "TODO",
+    "One row for each permutation test of the labels, in which the models are refitted each time.",
     (
-        Column("among", Role.NAME, "TODO"),
-        Column("auc", Role.ESTIMATE, "TODO"),
-        Column("shuffled_auc", Role.ESTIMATE, "TODO"),
-        Column("rounds", Role.COUNT, "TODO"),
-        Column("p", Role.ESTIMATE, "TODO"),
-        Column("correlation", Role.ESTIMATE, "TODO"),
-        Column("shuffled_correlation", Role.ESTIMATE, "TODO"),
+        _AMONG,
+        Column("auc", Role.ESTIMATE, "For classes, the held-out AUC with the true labels."),
+        Column("shuffled_auc", Role.ESTIMATE, "The mean AUC with permuted labels."),
+        Column("correlation", Role.ESTIMATE, "For a number, the held-out Spearman correlation."),
+        Column("shuffled_correlation", Role.ESTIMATE, "Its mean with permuted labels."),
+        Column("rounds", Role.COUNT, "The number of permutations."),
+        Column("p", Role.ESTIMATE, "The one-sided permutation p-value."),
     ),
+)
+BATCH_METRICS = TableSchema(
+    "batch_metrics",
+    "With `--batch`, one row for each batch, model and metric.",
+    (
+        Column("batch", Role.BATCH, "The batch whose people were scored."),
+        MODEL,
+        *METRIC_COLUMNS,
+        Column(
+            "trained_on",
+            Role.NAME,
+            "The training data: the `others`, `all` batches, or this `batch` alone.",
+        ),
+        Column("people", Role.COUNT, "People in the batch."),
+    ),
+    level_sizes=_batch_sizes,
+)
+LEAN = TableSchema(
+    "lean",
+    "For ordered stages, one row for each model and true stage, summarising `lean`.",
+    (
+        MODEL,
+        _TRUE_CLASS,
+        Column("people", Role.COUNT, "People (or samples) of that stage."),
+        Column("median_lean", Role.ESTIMATE, "Their median `lean`, from -1 to 1."),
+        Column("towards_first", Role.COUNT, "Those whose `lean` is below 0."),
+        Column("towards_last", Role.COUNT, "Those whose `lean` is above 0."),
+    ),
+)
+BLEND = TableSchema(
+    "blend",
+    "One row for each learner in the saved default model.",
+    (
+        Column("model", Role.NAME, "The learner."),
+        Column("share", Role.ESTIMATE, "Its weight in the blend. The weights sum to 1."),
+    ),
+)
+REPEAT_PREDICTIONS = TableSchema(
+    "repeat_predictions",
+    "One row for each person, model and repeat of cross-validation in which they were held out.",
+    (*_PREDICTION, Column("repeat", Role.COUNT, "The repeat, counted from 1.")),
+    _PROBABILITY,
 )
 SHUFFLES = TableSchema(
     "shuffles",
-    "TODO",
+    "The null distributions of `shuffle_test`, with one row for each permutation.",
     (
-        Column("among", Role.NAME, "TODO"),
-        Column("auc", Role.ESTIMATE, "TODO"),
-        Column("correlation", Role.ESTIMATE, "TODO"),
+        _AMONG,
+        Column("auc", Role.ESTIMATE, "For classes, the held-out AUC."),
+        Column("correlation", Role.ESTIMATE, "For a number, the held-out Spearman correlation."),
     ),
 )
 
 TABLES = (
-    BATCH_METRICS,
-    BLEND,
-    CONFUSION,
-    LEAN,
     METRICS,
     PREDICTIONS,
-    REPEAT_PREDICTIONS,
+    CONFUSION,
     ROC,
     SHUFFLE_TEST,
+    BATCH_METRICS,
+    LEAN,
+    BLEND,
+    REPEAT_PREDICTIONS,
     SHUFFLES,
 )

@@ -10,6 +10,8 @@ import pandas as pd
 from alois.stats.validation import metrics
 from alois.stats.validation.curves import mean_roc
 from alois.stats.validation.intervals import interval, resamples
+from alois.supervised.names import ORDERED_ERRORS, TWO_CLASS_ERRORS, probability_column
+from alois.supervised.schema import CONFUSION, LEAN, METRICS, PREDICTIONS, REPEAT_PREDICTIONS, ROC
 
 FUZZY_MODELS = ("default", "ee_knn", "manhattan")
 
@@ -64,14 +66,14 @@ class Predictions:
 
 def score_tables(found: Predictions, seed: int) -> dict[str, pd.DataFrame]:
     tables = {
-        "metrics": metrics_table(found, seed),
-        "predictions": predictions_table(found),
-        "repeat_predictions": _repeats_table(found),
+        METRICS.name: metrics_table(found, seed),
+        PREDICTIONS.name: predictions_table(found),
+        REPEAT_PREDICTIONS.name: _repeats_table(found),
     }
     if found.stages:
-        tables |= {"confusion": confusion_table(found), "roc": roc_table(found)}
+        tables |= {CONFUSION.name: confusion_table(found), ROC.name: roc_table(found)}
     if found.ordered:
-        tables["lean"] = _lean_table(tables["predictions"], found.stages)
+        tables[LEAN.name] = _lean_table(tables[PREDICTIONS.name], found.stages)
     return tables
 
 
@@ -99,7 +101,7 @@ def metrics_table(found: Predictions, seed: int, rounds: int = 2000) -> pd.DataF
         for model in found.by_model
         for name, draws in found.draws(model, weights).items()
     ]
-    return pd.DataFrame(rows, columns=["model", "metric", "value", "low", "high"])
+    return METRICS.from_rows(rows)
 
 
 def confusion_table(found: Predictions) -> pd.DataFrame:
@@ -140,8 +142,7 @@ def _lean_table(predictions: pd.DataFrame, stages: tuple[str, ...]) -> pd.DataFr
             rows.append(
                 (model, stage, len(lean), lean.median(), (lean < 0).sum(), (lean > 0).sum())
             )
-    columns = ["model", "stage", "people", "median_lean", "towards_first", "towards_last"]
-    return pd.DataFrame(rows, columns=columns)
+    return LEAN.from_rows(rows)
 
 
 def _rows(found: Predictions, model: str, values: np.ndarray) -> pd.DataFrame:
@@ -149,7 +150,7 @@ def _rows(found: Predictions, model: str, values: np.ndarray) -> pd.DataFrame:
     if found.stages:
         names = np.array([*found.stages, ""], object)
         table = table.assign(stage=names[found.truth], predicted=names[found.called(values)])
-        table = table.join(pd.DataFrame(values, columns=[f"p_{name}" for name in found.stages]))
+        table = table.join(pd.DataFrame(values, columns=[*map(probability_column, found.stages)]))
     else:
         table = table.assign(observed=found.truth, predicted=values[:, 0])
     if found.ordered:
@@ -181,12 +182,10 @@ def _measures(
     if not found.ordered:
         return
     # Each error is a share of the people in whom it can be made.
-    views = {
-        "two_class": ((called > 0, truth == 0), (called == 0, truth > 0)),
-        "ordered": ((called > truth, truth < last), (called < truth, truth > 0)),
+    errors_by_names = {
+        TWO_CLASS_ERRORS: ((called > 0, truth == 0), (called == 0, truth > 0)),
+        ORDERED_ERRORS: ((called > truth, truth < last), (called < truth, truth > 0)),
     }
-    for view, kinds in views.items():
+    for names, kinds in errors_by_names.items():
         too_late, too_early = (metrics.weighted_mean(made, weight * can) for made, can in kinds)
-        yield f"{view}_type_1_error", too_late
-        yield f"{view}_type_2_error", too_early
-        yield f"{view}_power", 1 - too_early
+        yield from zip(names, (too_late, too_early, 1 - too_early), strict=True)

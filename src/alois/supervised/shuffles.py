@@ -15,6 +15,7 @@ from alois.stats.permutations import Exchange
 from alois.stats.ranks import centred_ranks
 from alois.stats.significance import permutation_p
 from alois.supervised.labels import as_outputs
+from alois.supervised.schema import SHUFFLE_TEST, SHUFFLES
 
 _BLOCK_CELLS = 4_000_000
 _BATCH_ROUNDS = 1999
@@ -114,7 +115,10 @@ def shuffle_tables(found: Mapping[str, np.ndarray], measure: str) -> dict[str, p
     ]
     rounds = [pd.DataFrame({"among": among, measure: each[1:]}) for among, each in found.items()]
     columns = ["among", measure, f"shuffled_{measure}", "rounds", "p"]
-    return {"shuffle_test": pd.DataFrame(tests, columns=columns), "shuffles": pd.concat(rounds)}
+    return {
+        SHUFFLE_TEST.name: pd.DataFrame(tests, columns=columns),
+        SHUFFLES.name: pd.concat(rounds),
+    }
 
 
 def batch_association(

@@ -9,6 +9,7 @@ from alois.analyses.predict import tables
 from alois.analyses.predict.inputs import Encoded, Inputs, softened
 from alois.analyses.predict.options import PredictApplyOptions
 from alois.analyses.predict.predictor import Predictor
+from alois.analyses.predict.schema import CALIBRATION
 from alois.analyses.predict.study import COLUMNS, Study, read_truth, subjects_of, with_columns
 from alois.core.data.views import Cohort
 from alois.core.errors import InputError, a_few
@@ -17,6 +18,7 @@ from alois.core.result import ResultData
 from alois.prepare.outliers import OutlierRules
 from alois.prepare.scaling import CLIP
 from alois.supervised import scores
+from alois.supervised.schema import CONFUSION, METRICS, PREDICTIONS, ROC
 
 _LEAST_SHARE = 0.8  # of a view's features, for the default model to use the view
 _FINGERPRINTED, _FEWEST_VALUES = 200, 5
@@ -43,21 +45,19 @@ def predict_new_people(
     result = ResultData(
         "predict", model={k: saved.model[k] for k in ("label", "stages", "ordered")}
     )
-    result.tables["predictions"] = _with_declined(found)
+    result[PREDICTIONS] = _with_declined(found)
     model = next(iter(by_row))
     judged = ~np.isnan(found.by_model[model][0, :, 0])
     truth = found.truth[judged & found.known]
     if len(truth):
         ledger.step("external_test")
-        result.tables["metrics"] = scores.metrics_table(found, options.seed)
+        result[METRICS] = scores.metrics_table(found, options.seed)
         if found.stages:
-            result.tables["confusion"] = scores.confusion_table(found)
+            result[CONFUSION] = scores.confusion_table(found)
         if model == "default":
-            result.tables |= tables.calibration(found)
+            result[CALIBRATION] = tables.calibration(found)
     if found.stages and len(set(truth)) == len(found.stages):
-        result.tables["roc"] = scores.roc_table(
-            replace(found, by_model={model: found.by_model[model]})
-        )
+        result[ROC] = scores.roc_table(replace(found, by_model={model: found.by_model[model]}))
     result.summary = {
         "model": model,
         "cases": int(judged.sum()),

@@ -8,12 +8,13 @@ import pandas as pd
 from alois.analyses.predict import tables
 from alois.analyses.predict.applying import fingerprints
 from alois.analyses.predict.inputs import Inputs, Recipe
+from alois.analyses.predict.model_names import PANEL_OF_SIZE
 from alois.analyses.predict.options import PredictOptions
 from alois.analyses.predict.panel import panel_sizes
 from alois.analyses.predict.predictor import Predictor, Tuning, alone_and_without, can_learn
+from alois.analyses.predict.schema import CALIBRATION, COMPARISONS, FOLDS, KEPT, PANEL, PANEL_CURVE
 from alois.analyses.predict.study import YARDSTICK, Study
 from alois.analyses.predict.validation import (
-    SIZE,
     Shuffling,
     Validation,
     gathered,
@@ -29,6 +30,8 @@ from alois.stats.validation.folds import Fold, person_folds
 from alois.supervised import scores
 from alois.supervised.default_model import PARTS, PARTS_OF_A_NUMBER
 from alois.supervised.labels import mean_by
+from alois.supervised.names import AMONG_BATCH, AMONG_EVERYONE, AMONG_SAME_VIEWS
+from alois.supervised.schema import BATCH_METRICS, BLEND
 from alois.supervised.shuffles import batch_association, best_over_folds, shuffle_tables
 
 _BATCH_BOOTSTRAP_ROUNDS = 600
@@ -57,14 +60,15 @@ def predict_label(
         by_row = gathered(results, [fold.repeat for fold in folds])
         require_finite("The predictions", by_row["default"])
         every = study.predictions(by_row, predictor.scale.mean)
-        named = {name: one for name, one in every.by_model.items() if not name.startswith(SIZE)}
+        named = {name: one for name, one in every.by_model.items() if not PANEL_OF_SIZE.has(name)}
         found = replace(every, by_model=named)
         result.tables |= scores.score_tables(found, options.seed)
-        result.tables |= tables.comparisons(found, options.seed) | tables.calibration(found)
-        result.tables["panel_curve"] = tables.panel_curve(every, options.seed)
+        result[COMPARISONS] = tables.comparisons(found, options.seed)
+        result[CALIBRATION] = tables.calibration(found)
+        result[PANEL_CURVE] = tables.panel_curve(every, options.seed)
         panels = [one.panel for one in results]
-        result.tables["panel"] = tables.panel(predictor, features, panels, study.stages)
-        result.tables["folds"] = tables.folds(study, folds)
+        result[PANEL] = tables.panel(predictor, features, panels, study.stages)
+        result[FOLDS] = tables.folds(study, folds)
         shuffled = {
             name: best_over_folds([one.shuffled[name] for one in results[:n_folds]])
             for name in shuffling.blocks
@@ -111,7 +115,7 @@ def _fit_everyone(
     }
     shares = predictor.models[predictor.views].default.shares
     parts = PARTS if study.stages else PARTS_OF_A_NUMBER
-    result.tables["blend"] = pd.DataFrame({"model": parts, "share": shares / shares.sum()})
+    result[BLEND] = pd.DataFrame({"model": parts, "share": shares / shares.sum()})
     if options.modules:
         ledger.step("module_scores", count=options.modules)
     ledger.step("default_model", parts=parts)
@@ -120,7 +124,7 @@ def _fit_everyone(
     ledger.step("panel")
     if YARDSTICK in inputs.views:
         ledger.step("yardstick")
-    result.tables["kept"] = tables.kept(inputs, known)
+    result[KEPT] = tables.kept(inputs, known)
     return tuning, predictor, inputs.feature_table, known.present[views]
 
 
@@ -143,8 +147,8 @@ def _blocks(
     for one in (one for one in folds if one.repeat == 0):
         fold[one.test] = one.number
     own = fold[study.labels.person[study.first_rows]][:, None]
-    among = {"batch": "people of one batch", "coverage": "people with the same views"}
-    keys = {"everyone": own} | {among[n]: np.hstack([own, g > 0]) for n, g in groups.items()}
+    among = {"batch": AMONG_BATCH, "coverage": AMONG_SAME_VIEWS}
+    keys = {AMONG_EVERYONE: own} | {among[n]: np.hstack([own, g > 0]) for n, g in groups.items()}
     return {name: np.unique(key, axis=0, return_inverse=True)[1] for name, key in keys.items()}
 
 
@@ -173,7 +177,7 @@ def _hold_out_batches(
         table = scores.metrics_table(predictions, validation.tuning.seed, _BATCH_BOOTSTRAP_ROUNDS)
         found[name] = table.assign(trained_on="others", people=len(set(study.subjects[one.rows])))
     if found:
-        result.tables["batch_metrics"] = pd.concat(found, names=["batch"]).reset_index("batch")
+        result[BATCH_METRICS] = pd.concat(found, names=["batch"]).reset_index("batch")
         ledger.step("batches_held_out", count=len(found))
     result.summary["batches"] = len(names)
 

@@ -1,91 +1,84 @@
 """The tables of `predict`."""
 
-from alois.core.ledger import DROPPED
+from alois.core import ledger
 from alois.core.result import WITHHELD
 from alois.core.schema import Column, ResultSchema, Role, TableSchema
 from alois.design.cohort_table import COHORT_TABLES
 from alois.supervised import schema as supervised
 
-CALIBRATION = TableSchema(
-    "calibration",
-    "TODO",
-    (
-        Column("stage", Role.NAME, "TODO"),
-        Column("predicted", Role.ESTIMATE, "TODO"),
-        Column("observed", Role.ESTIMATE, "TODO"),
-        Column("cases", Role.ESTIMATE, "TODO"),
-    ),
-    people=supervised.people_scored,
-)
-COMPARISONS = TableSchema(
-    "comparisons",
-    "TODO",
-    (
-        Column("model", Role.NAME, "TODO"),
-        Column("against", Role.NAME, "TODO"),
-        Column("metric", Role.NAME, "TODO"),
-        Column("value", Role.ESTIMATE, "TODO"),
-        Column("low", Role.ESTIMATE, "TODO"),
-        Column("high", Role.ESTIMATE, "TODO"),
-    ),
-)
-FOLDS = TableSchema(
-    "folds",
-    "TODO",
-    (
-        Column("subject", Role.ID, "TODO"),
-        Column("repeat", Role.COUNT, "TODO"),
-        Column("fold", Role.COUNT, "TODO"),
-    ),
-)
-KEPT = TableSchema(
-    "kept",
-    "TODO",
-    (
-        Column("view", Role.NAME, "TODO"),
-        Column("kind", Role.NAME, "TODO"),
-        Column("samples", Role.COUNT, "TODO"),
-        Column("features", Role.COUNT, "TODO"),
-        Column("levels_of_text", Role.COUNT, "TODO"),
-        Column("preparation", Role.NAME, "TODO"),
-    ),
-)
 PANEL = TableSchema(
     "panel",
-    "TODO",
+    "One row for each feature of the saved marker panel, by falling absolute weight.",
     (
-        Column("view", Role.NAME, "TODO"),
-        Column("feature", Role.NAME, "TODO"),
-        Column("weight", Role.ESTIMATE, "TODO"),
-        Column("frequency", Role.ESTIMATE, "TODO"),
-        Column("stage", Role.NAME, "TODO"),
+        Column("view", Role.NAME, "The feature's view."),
+        Column("feature", Role.NAME, "The feature."),
+        Column(
+            "weight",
+            Role.ESTIMATE,
+            "The coefficient for one standard deviation near the mean: in log odds of the class in "
+            "`stage`, or in the units of a numeric label.",
+        ),
+        Column("frequency", Role.ESTIMATE, "The proportion of folds that selected the feature."),
+        Column("stage", Role.NAME, "The class that `weight` is for."),
     ),
-    Column("TODO", Role.ESTIMATE, "TODO"),
+    Column("weight_CLASS", Role.ESTIMATE, "With three classes or more, the coefficient for each."),
 )
 PANEL_CURVE = TableSchema(
     "panel_curve",
-    "TODO",
+    "One row for each panel size and metric, with the features selected anew in each fold.",
+    (Column("size", Role.COUNT, "The number of features."), *supervised.METRIC_COLUMNS),
+)
+COMPARISONS = TableSchema(
+    "comparisons",
+    "One row for each pair of models and metric, on the people whom both predicted.",
     (
-        Column("size", Role.COUNT, "TODO"),
-        Column("metric", Role.NAME, "TODO"),
-        Column("value", Role.ESTIMATE, "TODO"),
-        Column("low", Role.ESTIMATE, "TODO"),
-        Column("high", Role.ESTIMATE, "TODO"),
+        supervised.MODEL,
+        Column("against", Role.NAME, "The model that it is compared with."),
+        supervised.METRIC,
+        Column("value", Role.ESTIMATE, "The paired difference, `model` minus `against`."),
+        *supervised.LIMITS,
     ),
+)
+CALIBRATION = TableSchema(
+    "calibration",
+    "The default model's calibration curve, with one row for each quantile bin of its predictions.",
+    (
+        Column("stage", Role.NAME, "The class whose probability is binned, or empty for a number."),
+        Column("predicted", Role.ESTIMATE, "The mean prediction in the bin."),
+        Column("observed", Role.ESTIMATE, "The proportion in the class, or the mean true value."),
+        Column("cases", Role.COUNT, "People (or samples) in the bin, as a mean over repeats."),
+    ),
+    people=supervised.people_scored,
+)
+FOLDS = TableSchema(
+    "folds",
+    "One row for each person and repeat, so that another tool can be run on the same folds.",
+    (
+        Column("subject", Role.ID, "The person."),
+        Column("repeat", Role.COUNT, "The repeat of cross-validation, counted from 1."),
+        Column("fold", Role.COUNT, "The fold in which the person was held out, counted from 1."),
+    ),
+)
+KEPT = ledger.KEPT.with_columns(
+    Column("kind", Role.NAME, "The kind of measurement, or `columns` of the sample table."),
+    Column("samples", Role.COUNT, "Labelled samples that have the view."),
+    Column("features", Role.COUNT, "Features that entered the model."),
+    Column("levels_of_text", Role.COUNT, "Those that are indicators of a categorical column."),
+    Column("preparation", Role.NAME, "The normalisation that was applied."),
 )
 
 SCHEMA = ResultSchema(
     (
-        CALIBRATION,
-        COMPARISONS,
-        FOLDS,
-        KEPT,
+        *supervised.TABLES[:2],  # the metrics and the predictions
         PANEL,
         PANEL_CURVE,
-        *supervised.TABLES,
+        COMPARISONS,
+        CALIBRATION,
+        *supervised.TABLES[2:],
+        FOLDS,
         *COHORT_TABLES,
-        DROPPED,
+        KEPT,
+        ledger.DROPPED,
         WITHHELD,
-    ),
-    level_facts=(),
+    )
 )

@@ -7,55 +7,55 @@ import numpy as np
 import pandas as pd
 
 from alois.analyses.predict.inputs import Encoded, Inputs
+from alois.analyses.predict.model_names import COMBINED, ONLY_VIEW, PANEL_OF_SIZE, WITHOUT_VIEW
 from alois.analyses.predict.predictor import Predictor
+from alois.analyses.predict.schema import CALIBRATION, COMPARISONS, KEPT
 from alois.analyses.predict.study import YARDSTICK, Study
-from alois.analyses.predict.validation import ALONE, COMBINED, SIZE, WITHOUT
 from alois.prepare.cohort import describe
 from alois.stats.validation.folds import Fold
 from alois.stats.validation.intervals import interval
+from alois.supervised.names import OVERALL_METRICS
 from alois.supervised.scores import Predictions, metrics_table
 
-_COMPARED = ("auc", "balanced_accuracy", "r2", "mae")
+# Bootstrap resamples. The panel curve has many models and is only drawn, so it takes fewer.
 _ROUNDS, _CURVE_ROUNDS = 2000, 400
-_MOST_BINS, _CASES_A_BIN = 10, 20
+_MAX_BINS, _CASES_PER_BIN = 10, 20  # deciles, unless they would be too small to give a rate
 
 
-def comparisons(found: Predictions, seed: int) -> dict[str, pd.DataFrame]:
+def comparisons(found: Predictions, seed: int) -> pd.DataFrame:
     """Differences between models, paired: on the people whom both judged, in the same resamples."""
     pairs = [("panel", "default"), ("default", YARDSTICK), ("panel", YARDSTICK)]
     pairs += [(COMBINED, YARDSTICK), ("default", "batch_only")]
-    pairs += [("default", name) for name in found.by_model if name.startswith(WITHOUT)]
+    pairs += [("default", name) for name in found.by_model if WITHOUT_VIEW.has(name)]
     weights, rows = found.resamples(_ROUNDS, seed), []
     for pair in (pair for pair in pairs if {*pair} <= found.by_model.keys()):
         unjudged = np.isnan(found.by_model[pair[0]] + found.by_model[pair[1]])
-        view = pair[1].removeprefix(WITHOUT)
-        if view != pair[1]:  # a view can add only for those who have it
-            unjudged |= np.isnan(found.by_model.get(ALONE + view, 0))
+        if WITHOUT_VIEW.has(pair[1]):  # a view can add only for those who have it
+            unjudged |= np.isnan(found.by_model.get(ONLY_VIEW.name(WITHOUT_VIEW.key(pair[1])), 0))
         both = {name: np.where(unjudged, np.nan, found.by_model[name]) for name in pair}
         ours, theirs = (replace(found, by_model=both).draws(name, weights) for name in pair)
-        rows += [(*pair, m, *interval(ours[m] - theirs[m])) for m in _COMPARED if m in ours]
-    columns = ["model", "against", "metric", "value", "low", "high"]
-    return {"comparisons": pd.DataFrame(rows, columns=columns)}
+        rows += [(*pair, m, *interval(ours[m] - theirs[m])) for m in OVERALL_METRICS if m in ours]
+    return COMPARISONS.from_rows(rows)
 
 
-def calibration(found: Predictions) -> dict[str, pd.DataFrame]:
+def calibration(found: Predictions) -> pd.DataFrame:
     """The default's mean prediction and the mean truth, in groups of rising prediction."""
     truth, values = map(np.concatenate, list(zip(*found.repeats("default"), strict=True))[1:])
     repeats, rows = len(found.by_model["default"]), []
-    bins = np.clip(len(truth) // repeats // _CASES_A_BIN, 2, _MOST_BINS)
+    bins = np.clip(len(truth) // repeats // _CASES_PER_BIN, 2, _MAX_BINS)
     for output, name in list(enumerate(found.stages or [""]))[len(found.stages) == 2 :]:
         observed = truth == output if found.stages else truth
         for own in np.array_split(np.argsort(values[:, output], kind="stable"), bins):
             if len(own):
                 means = values[own, output].mean(), observed[own].mean()
                 rows.append((name, *means, len(own) / repeats))
-    return {"calibration": pd.DataFrame(rows, columns=["stage", "predicted", "observed", "cases"])}
+    return CALIBRATION.from_rows(rows)
 
 
 def panel_curve(found: Predictions, seed: int) -> pd.DataFrame:
-    sized = {name: one for name, one in found.by_model.items() if name.startswith(SIZE)}
+    sized = {name: one for name, one in found.by_model.items() if PANEL_OF_SIZE.has(name)}
     table = metrics_table(replace(found, by_model=sized, ordered=False), seed, _CURVE_ROUNDS)
-    table.insert(0, "size", table.pop("model").str.removeprefix(SIZE).astype(int))
+    table.insert(0, "size", table.pop("model").map(PANEL_OF_SIZE.key).astype(int))
     return table
 
 
@@ -99,5 +99,4 @@ def kept(inputs: Inputs, known: Encoded) -> pd.DataFrame:
         kind, steps = (str(prepared.kind), describe(prepared)) if prepared else ("columns", "")
         levels = int((view.category != "").sum())
         rows.append((name, kind, known.present[name].sum(), len(view.features), levels, steps))
-    columns = ["view", "kind", "samples", "features", "levels_of_text", "preparation"]
-    return pd.DataFrame(rows, columns=columns)
+    return KEPT.from_rows(rows)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from alois.analyses.predict.inputs import Encoded, Inputs, Recipe
+from alois.analyses.predict.model_names import COMBINED, ONLY_VIEW, PANEL_OF_SIZE, WITHOUT_VIEW
 from alois.analyses.predict.predictor import (
     Predictor,
     Scale,
@@ -26,8 +27,6 @@ from alois.supervised.default_model import train_default
 from alois.supervised.labels import Labels, mean_by
 from alois.supervised.shuffles import ShuffledFold, shuffled_labels
 
-ALONE, WITHOUT, SIZE = "only:", "without:", "size:"  # open the names of models
-COMBINED = "views_and_yardstick"
 _ROUNDS_AT_ONCE = 1000
 
 
@@ -106,7 +105,9 @@ def _on_fold(validation: Validation, fold: Fold) -> FoldResult:
         known = scale.standardised(sides.labels)
         guessed = from_batch_alone(known, study.batch[~test], study.batch[test])
         found["batch_only"] = scale.restored(guessed)
-    found |= {f"{SIZE}{n}": scale.restored(panel.predict(matrix)) for n, panel in panels.items()}
+    found |= {
+        PANEL_OF_SIZE.name(n): scale.restored(panel.predict(matrix)) for n, panel in panels.items()
+    }
     shuffled = {} if fold.repeat else _shuffled(validation, sides, test, views, tuning)
     chosen = sides.inputs.feature_table.iloc[predictor.panel.columns]
     return FoldResult(test, found, chosen, shuffled)
@@ -138,8 +139,10 @@ def _compared(views: Views, has_yardstick: bool) -> dict[str, Views]:
     if has_yardstick:
         compared = {YARDSTICK: (YARDSTICK,), COMBINED: (*views, YARDSTICK)}
     if len(views) > 1:
-        compared |= {ALONE + name: (name,) for name in views}
-        compared |= {WITHOUT + name: tuple(v for v in views if v != name) for name in views}
+        compared |= {ONLY_VIEW.name(name): (name,) for name in views}
+        compared |= {
+            WITHOUT_VIEW.name(name): tuple(v for v in views if v != name) for name in views
+        }
     return compared
 
 

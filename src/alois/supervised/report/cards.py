@@ -2,18 +2,19 @@
 
 import pandas as pd
 
-from alois.core.result import ResultData
 from alois.report.blocks import Badge, Card
+from alois.report.privacy import PublicResult
 from alois.report.wording import stated
 from alois.stats.significance import ALPHA
+from alois.supervised.names import AMONG_BATCH, AMONG_EVERYONE, AMONG_SAME_VIEWS, CHANCE_LEVEL
 from alois.supervised.report.blocks import interval_text, metric_label
+from alois.supervised.schema import METRICS, SHUFFLE_TEST
 
-_CHANCE = {"auc": 0.5, "r2": 0.0}
-_BEYOND = {"people of one batch": "batch", "people with the same views": "which views there are"}
+_BEYOND = {AMONG_BATCH: "batch", AMONG_SAME_VIEWS: "which views there are"}
 
 
-def accuracy(result: ResultData, section: str, model: str = "default") -> Card:
-    metrics = result.tables["metrics"]
+def accuracy(result: PublicResult, section: str, model: str = "default") -> Card:
+    metrics = result[METRICS]
     rows = metrics[metrics["model"] == model].set_index("metric")
     main, *others = ("auc", "balanced_accuracy") if result.model["stages"] else ("r2", "mae")
     facts = [(metric_label(name), interval_text(rows.loc[name])) for name in others]
@@ -23,14 +24,14 @@ def accuracy(result: ResultData, section: str, model: str = "default") -> Card:
     return Card("Accuracy", name, section, _badges(result, rows.loc[main], main), facts)
 
 
-def _badges(result: ResultData, row: pd.Series, metric: str) -> list[Badge]:
-    clear = row["low"] > _CHANCE[metric]
+def _badges(result: PublicResult, row: pd.Series, metric: str) -> list[Badge]:
+    clear = row["low"] > CHANCE_LEVEL[metric]
     if result.applied:
         doubt = Badge("Not shown to beat chance", "doubt")
         return [Badge("Beats chance", "good") if clear else doubt]
-    p = result.tables["shuffle_test"].set_index("among")["p"]
-    if p["everyone"] > ALPHA:
-        return [Badge(f"Not shown to beat chance, {stated('p', p['everyone'])}", "doubt")]
+    p = result[SHUFFLE_TEST].set_index("among")["p"]
+    if p[AMONG_EVERYONE] > ALPHA:
+        return [Badge(f"Not shown to beat chance, {stated('p', p[AMONG_EVERYONE])}", "doubt")]
     badges = [
         Badge(f"Holds beyond {name}, {stated('p', p[among])}", "good")
         if p[among] <= ALPHA
@@ -41,7 +42,7 @@ def _badges(result: ResultData, row: pd.Series, metric: str) -> list[Badge]:
     if not clear:
         badges.append(Badge("Its interval includes chance", "doubt"))
     if all(badge.tone == "good" for badge in badges):
-        badges.insert(0, Badge(f"Beats chance, {stated('p', p['everyone'])}", "good"))
+        badges.insert(0, Badge(f"Beats chance, {stated('p', p[AMONG_EVERYONE])}", "good"))
     if result.summary.get("batch_p", 1) <= ALPHA:
         badges.append(Badge("Batch alone predicts it", "doubt"))
     return badges

@@ -8,10 +8,11 @@ import pandas as pd
 from alois.report.blocks import Block, Plot, Table
 from alois.supervised.report import figures
 from alois.supervised.report.blocks import metric_label
+from alois.supervised.schema import SHUFFLE_TEST, SHUFFLES
 
 
 def shuffle_blocks(tables: Mapping[str, pd.DataFrame], quick: bool) -> list[Block]:
-    tests = tables["shuffle_test"]
+    tests = tables[SHUFFLE_TEST.name]
     measure = "auc" if "auc" in tests else "correlation"
     caption = (
         f"{metric_label(measure)} on held-out people, with the true labels (line) and with "
@@ -19,8 +20,8 @@ def shuffle_blocks(tables: Mapping[str, pd.DataFrame], quick: bool) -> list[Bloc
         + " As the better of two linear models counts, chance lies a little high."
         * quick
     )
-    draw = partial(figures.shuffles, tables["shuffles"], tests, measure, metric_label(measure))
+    draw = partial(figures.shuffles, tables[SHUFFLES.name], tests, measure, metric_label(measure))
     return [
         Plot("shuffles", caption, draw),
-        Table(tests, "The shuffled-label test.", "shuffle_test"),
+        Table(tests, "The shuffled-label test.", SHUFFLE_TEST.name),
     ]

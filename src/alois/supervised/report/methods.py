@@ -1,8 +1,8 @@
 """The steps that `predict` and `staging` share, as they share an engine."""
 
 from alois.core.plurals import count_text
-from alois.core.result import ResultData
 from alois.report.methods import Topics
+from alois.report.privacy import PublicResult
 from alois.report.wording import list_text
 
 _PARTS = {
@@ -16,7 +16,7 @@ _PARTS = {
 }
 
 
-def default_model(result: ResultData, parts: list[str]) -> str:
+def default_model(result: PublicResult, parts: list[str]) -> str:
     blended = list_text(_PARTS[part].format(trees=result.settings["trees"]) for part in parts)
     called = (
         " Probabilities were then brought to the classes' shares of the cohort, and a person was "
@@ -30,7 +30,7 @@ def default_model(result: ResultData, parts: list[str]) -> str:
     ) + called * (classes and result.analysis == "predict")
 
 
-def cross_validation(result: ResultData, folds: int, repeats: int) -> str:
+def cross_validation(result: PublicResult, folds: int, repeats: int) -> str:
     share, summary = result.settings.get("test_share"), result.summary
     split = f"holding out {share:.0%} of people" if share else f"{folds} folds of people"
     pooled = "scored one by one" if result.model.get("by_visit") else "averaged"
@@ -45,7 +45,7 @@ def cross_validation(result: ResultData, folds: int, repeats: int) -> str:
     return " ".join(filter(None, sentences))
 
 
-def shuffle_test(result: ResultData, among: list[str]) -> str:
+def shuffle_test(result: PublicResult, among: list[str]) -> str:
     quick = result.settings["shuffle_test"] == "linear"
     refitted = "two linear models, of which the better counts, were" if quick else "the blend was"
     again = f" The test was repeated with shuffles only among {' and among '.join(among[1:])}."
@@ -56,12 +56,12 @@ def shuffle_test(result: ResultData, among: list[str]) -> str:
     ) + again * (len(among) > 1)
 
 
-def batch_test(result: ResultData) -> str:
+def batch_test(result: PublicResult) -> str:
     columns = list_text(result.settings["batch"])
     return f"Whether the batch ({columns}) alone goes with the label was tested by shuffling."
 
 
-def external_test(result: ResultData) -> str:
+def external_test(result: PublicResult) -> str:
     return (
         "Accuracy was measured on those with a known label whom the model was not trained on, with "
         "95% intervals from a bootstrap of people."

@@ -1,30 +1,39 @@
 """A `predict` result at a glance."""
 
-from alois.analyses.predict.report.findings import headline, main_metric, metric_row
+from alois.analyses.predict.report.findings import (
+    STABLE_FREQUENCY,
+    headline,
+    main_metric,
+    metric_row,
+)
+from alois.analyses.predict.schema import PANEL
 from alois.core.plurals import count_text
-from alois.core.result import ResultData
 from alois.report.blocks import Badge, Card, Member, Members
+from alois.report.privacy import PublicResult
 from alois.report.style import shorten
 from alois.supervised.report.blocks import interval_text, metric_label
 from alois.supervised.report.cards import accuracy
+from alois.supervised.schema import METRICS
 
-ACCURACY, PANEL = "How well it is predicted", "The marker panel"
+ACCURACY_SECTION, PANEL_SECTION = "How well it is predicted", "The marker panel"
 _IN_A_VIEW = 5
 
 
-def cards(result: ResultData) -> list[Card]:
+def cards(result: PublicResult) -> list[Card]:
     if not result.applied:
-        return [accuracy(result, ACCURACY), _panel(result)]
-    scored = "metrics" in result.tables
-    return [accuracy(result, ACCURACY, result.summary["model"])] if scored else []
+        return [accuracy(result, ACCURACY_SECTION), _panel(result)]
+    scored = METRICS in result
+    return [accuracy(result, ACCURACY_SECTION, result.summary["model"])] if scored else []
 
 
-def _panel(result: ResultData) -> Card:
-    table, stages = result.tables["panel"], result.model["stages"]
+def _panel(result: PublicResult) -> Card:
+    table, stages = result[PANEL], result.model["stages"]
     name = count_text(len(table), "feature")
     facts = [(metric_label(main_metric(result)), interval_text(metric_row(result, "panel")))]
     if not headline(result)[1]:
-        return Card("Panel", name, PANEL, [Badge("Not shown to be markers", "doubt")], facts)
+        return Card(
+            "Panel", name, PANEL_SECTION, [Badge("Not shown to be markers", "doubt")], facts
+        )
     members = [
         Members(
             str(view),
@@ -43,6 +52,8 @@ def _panel(result: ResultData) -> Card:
     target = f"a higher {result.model['label']}"
     if stages:
         target = "the class beside it" if len(stages) > 2 else stages[-1]
-    steady = Badge(f"{(table['frequency'] >= 0.8).sum()} chosen in 80% of folds or more")
+    steady = Badge(
+        f"{(table['frequency'] >= STABLE_FREQUENCY).sum()} chosen in 80% of folds or more"
+    )
     key = f"↑ more of it points to {target}, ↓ less does, given the others"
-    return Card("Panel", name, PANEL, [steady], facts, members, key)
+    return Card("Panel", name, PANEL_SECTION, [steady], facts, members, key)

@@ -10,6 +10,7 @@ from alois.report.drawing.charts import Panel, chart, grid, histogram, unit_pane
 from alois.report.drawing.layout import Layout
 from alois.report.drawing.sheet import Key, Sheet
 from alois.report.style import DOWN, GREY, INK, MUTED, UP, shorten
+from alois.supervised.names import probability_column
 from alois.supervised.report.figures import square_grid
 
 _TOLD_BY_COLOR = 9  # classes
@@ -89,9 +90,12 @@ def new_people(
     if not stages:
         values, name = predictions["predicted"], f"Predicted {shorten(label)}"
     elif len(stages) == 2:
-        values, name = predictions[f"p_{stages[1]}"], f"Probability of {shorten(stages[1])}"
+        values, name = (
+            predictions[probability_column(stages[1])],
+            f"Probability of {shorten(stages[1])}",
+        )
     else:
-        values = predictions[[f"p_{stage}" for stage in stages]].max(axis=1)
+        values = predictions[[probability_column(stage) for stage in stages]].max(axis=1)
         name = "Probability of the likeliest class"
     sheet, (cell,) = grid(layout, 1, 5.5, 2.4)
     histogram(sheet, cell, values, Axis((0, 1) if stages else values, name), "People")

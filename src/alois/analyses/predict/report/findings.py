@@ -3,32 +3,42 @@
 import numpy as np
 import pandas as pd
 
+from alois.analyses.predict.model_names import COMBINED, WITHOUT_VIEW
+from alois.analyses.predict.schema import COMPARISONS, PANEL
 from alois.core.plurals import count_text
-from alois.core.result import ResultData
 from alois.design.covariates import MIN_NAMED_GROUP
-from alois.report.privacy import too_few
+from alois.report.privacy import PublicResult, too_few
 from alois.report.wording import list_text, stated
 from alois.stats.significance import ALPHA
+from alois.supervised.names import AMONG_BATCH, AMONG_EVERYONE, AMONG_SAME_VIEWS, CHANCE_LEVEL
 from alois.supervised.report.blocks import interval_text, metric_label
+from alois.supervised.schema import BATCH_METRICS, METRICS, PREDICTIONS, SHUFFLE_TEST
 
-_CLOSE = 0.02
+STABLE_FREQUENCY = 0.8  # of folds that selected a feature; the sentences say "80%"
+_NEGLIGIBLE_LOSS = 0.02  # of AUC or R-squared: twice what the choice of panel size allows
 # By group: the shuffled-label test within it, and what it is called.
 _CONFOUNDERS = {
-    "batch": ("people of one batch", "the batch"),
-    "coverage": ("people with the same views", "which views a person has"),
+    "batch": (AMONG_BATCH, "the batch"),
+    "coverage": (AMONG_SAME_VIEWS, "which views a person has"),
 }
 
 
-def main_metric(result: ResultData) -> str:
+def main_metric(result: PublicResult) -> str:
     return "auc" if result.model["stages"] else "r2"
 
 
-def named_batches(result: ResultData) -> pd.DataFrame:
-    rows = result.tables.get("batch_metrics", pd.DataFrame({"people": []}))
+def named_batches(result: PublicResult) -> pd.DataFrame:
+    rows = result.get(BATCH_METRICS)
     return rows[rows["people"] >= MIN_NAMED_GROUP]
 
 
-def fitted_findings(result: ResultData) -> list[str]:
+def predicted_people(result: PublicResult) -> pd.DataFrame:
+    """The predictions of the model that `apply` quotes, without those that were declined."""
+    rows = result[PREDICTIONS]
+    return rows[(rows["model"] == result.summary["model"]) & ~rows["declined"]]
+
+
+def fitted_findings(result: PublicResult) -> list[str]:
     summary, stages = result.summary, result.model["stages"]
     sizes = (f"{name}: {n:,}" for name, n in zip(stages, summary["stage_sizes"], strict=False))
     cohort = count_text(summary["people"], "person") + f" ({list_text(sizes, 6)})" * bool(stages)
@@ -44,12 +54,12 @@ def fitted_findings(result: ResultData) -> list[str]:
     return [sentence for sentence in findings if sentence]
 
 
-def applied_findings(result: ResultData) -> list[str]:
-    summary, stages, rows = result.summary, result.model["stages"], result.tables["predictions"]
+def applied_findings(result: PublicResult) -> list[str]:
+    summary, stages = result.summary, result.model["stages"]
     noun, model = "sample" if summary["by_visit"] else "person", summary["model"]
-    called = rows["predicted"][rows["model"] == model]
+    called = predicted_people(result)["predicted"]
     counts = list_text((f"{(called == name).sum():,} as {name}" for name in stages), 6)
-    few = too_few(summary["cases"], "predictions")
+    few = too_few(predicted_people(result)["subject"].nunique(), PREDICTIONS.name)
     findings = [
         f"Predicted {result.model['label']} for {count_text(summary['cases'], noun)}"
         + f": {counts}" * bool(stages and not few)
@@ -64,7 +74,7 @@ def applied_findings(result: ResultData) -> list[str]:
         )
     if summary["declined"]:
         findings.append(f"Declined {count_text(summary['declined'], noun)} with no usable view.")
-    if "metrics" in result.tables:
+    if METRICS in result:
         findings.append(
             f"On {count_text(summary['scored'], noun)} with a known label and new to it, the "
             f"{model} model has {_performance(result, model)}."
@@ -72,11 +82,11 @@ def applied_findings(result: ResultData) -> list[str]:
     return findings
 
 
-def headline(result: ResultData) -> tuple[str, bool]:
+def headline(result: PublicResult) -> tuple[str, bool]:
     """It claims success only if every test passes; and whether there is any signal."""
-    label, p = result.model["label"], result.tables["shuffle_test"].set_index("among")["p"]
-    tested = f"shuffled-label test, {stated('p', p['everyone'])}"
-    if p["everyone"] > ALPHA:
+    label, p = result.model["label"], result[SHUFFLE_TEST].set_index("among")["p"]
+    tested = f"shuffled-label test, {stated('p', p[AMONG_EVERYONE])}"
+    if p[AMONG_EVERYONE] > ALPHA:
         return f"There is no evidence that the views predict {label} ({tested}).", False
     warnings, holds = [], True
     for key, (among, name) in _CONFOUNDERS.items():
@@ -94,7 +104,7 @@ def headline(result: ResultData) -> tuple[str, bool]:
             )
     if warnings:
         return f"Caution: {'; '.join(warnings)}.", holds
-    if not metric_row(result, "default")["low"] > (0.5 if result.model["stages"] else 0):
+    if not metric_row(result, "default")["low"] > CHANCE_LEVEL[main_metric(result)]:
         return (
             f"The evidence is weak: the views are related to {label} ({tested}), but the default "
             "model's interval includes chance.",
@@ -103,12 +113,12 @@ def headline(result: ResultData) -> tuple[str, bool]:
     return f"The views predict {label} better than chance ({tested}).", True
 
 
-def metric_row(result: ResultData, model: str, metric: str = "") -> pd.Series:
-    rows = result.tables["metrics"].set_index(["model", "metric"])
+def metric_row(result: PublicResult, model: str, metric: str = "") -> pd.Series:
+    rows = result[METRICS].set_index(["model", "metric"])
     return rows.loc[(model, metric or main_metric(result))]
 
 
-def _performance(result: ResultData, model: str) -> str:
+def _performance(result: PublicResult, model: str) -> str:
     names = {"auc": "AUC", "balanced_accuracy": "balanced accuracy"}
     names = names if result.model["stages"] else {"r2": "R²", "mae": "mean absolute error"}
     return list_text(
@@ -116,19 +126,19 @@ def _performance(result: ResultData, model: str) -> str:
     )
 
 
-def _differences(result: ResultData) -> pd.DataFrame:
-    rows = result.tables["comparisons"]
+def _differences(result: PublicResult) -> pd.DataFrame:
+    rows = result[COMPARISONS]
     return rows[rows["metric"] == main_metric(result)].set_index(["model", "against"])
 
 
-def _panel(result: ResultData, holds: bool) -> str:
-    table, name = result.tables["panel"], metric_label(main_metric(result))
+def _panel(result: PublicResult, holds: bool) -> str:
+    table, name = result[PANEL], metric_label(main_metric(result))
     size, found = count_text(len(table), "feature"), interval_text(metric_row(result, "panel"))
     if not holds:
         return f"The panel of {size} has {name} {found}. Do not report its features as markers."
     gap = _differences(result).loc[("panel", "default")]
-    verdict = "does about as well" if gap["value"] >= -_CLOSE else "does less well"
-    steady = table["feature"][table["frequency"] >= 0.8]
+    verdict = "does about as well" if gap["value"] >= -_NEGLIGIBLE_LOSS else "does less well"
+    steady = table["feature"][table["frequency"] >= STABLE_FREQUENCY]
     chosen = f"{list_text(steady, 5)}" if len(steady) else "no feature"
     return (
         f"A panel of {size} {verdict}: {name} {found}, a difference of "
@@ -136,13 +146,12 @@ def _panel(result: ResultData, holds: bool) -> str:
     )
 
 
-def _views(result: ResultData) -> str:
-    rows = _differences(result).reset_index()
-    rows = rows[rows["against"].str.startswith("without:")]
+def _views(result: PublicResult) -> str:
+    rows = WITHOUT_VIEW.rows(_differences(result).reset_index(), "against")
     if rows.empty:
         return ""
     adding = [
-        f"{row['against'].removeprefix('without:')} adds {interval_text(row, signed=True)}"
+        f"{row['against']} adds {interval_text(row, signed=True)}"
         for _, row in rows[rows["low"] > 0].iterrows()
     ]
     if not adding:
@@ -150,11 +159,11 @@ def _views(result: ResultData) -> str:
     return f"To the {metric_label(main_metric(result))} of the other views, {list_text(adding)}."
 
 
-def _yardstick(result: ResultData) -> str:
+def _yardstick(result: PublicResult) -> str:
     gaps = _differences(result)
     if ("default", "yardstick") not in gaps.index:
         return ""
-    gap, added = gaps.loc[("default", "yardstick")], gaps.loc[("views_and_yardstick", "yardstick")]
+    gap, added = gaps.loc[("default", "yardstick")], gaps.loc[(COMBINED, "yardstick")]
     verdicts = {"do better": gap["low"] > 0, "do worse": gap["high"] < 0}
     verdict = next((words for words, so in verdicts.items() if so), "do not clearly differ")
     alone = interval_text(metric_row(result, "yardstick"))
@@ -166,7 +175,7 @@ def _yardstick(result: ResultData) -> str:
     )
 
 
-def _batches(result: ResultData) -> str:
+def _batches(result: PublicResult) -> str:
     if "batch_p" not in result.summary:
         return ""
     p, rows, sentences = result.summary["batch_p"], named_batches(result), []

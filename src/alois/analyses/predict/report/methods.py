@@ -1,35 +1,35 @@
 """The steps that only `predict` takes."""
 
 from alois.core.plurals import count_text
-from alois.core.result import ResultData
 from alois.report.methods import Topics
+from alois.report.privacy import PublicResult
 from alois.report.wording import list_text
 
 
-def indicators(result: ResultData, views: list[str]) -> str:
+def indicators(result: PublicResult, views: list[str]) -> str:
     return f"Columns of text in {list_text(views)} became one indicator a level."
 
 
-def softening(result: ResultData) -> str:
+def softening(result: PublicResult) -> str:
     return (
         f"Features were standardised{' as in the fit' * result.applied} and their tails drawn in, "
         "as 2.5 tanh(z / 2.5). Any missing cell stood at the mean."
     )
 
 
-def module_scores(result: ResultData, count: int) -> str:
+def module_scores(result: PublicResult, count: int) -> str:
     modules = count_text(count, "module")
     return f"The scores of {modules} of sparse factor analysis were further inputs."
 
 
-def view_models(result: ResultData) -> str:
+def view_models(result: PublicResult) -> str:
     return (
         "It was also fitted to each view alone and to all but each, and those models judged anyone "
         "who lacked a view."
     )
 
 
-def panel(result: ResultData) -> str:
+def panel(result: PublicResult) -> str:
     refitted = " Its weights were refitted by ridge logistic regression."
     return (
         "The panel's features were those that best reproduced the spike-and-slab scores, by "
@@ -39,19 +39,19 @@ def panel(result: ResultData) -> str:
     ) + refitted * (len(result.model["stages"]) > 2)
 
 
-def yardstick(result: ResultData) -> str:
+def yardstick(result: PublicResult) -> str:
     return f"The yardstick was the default model on {list_text(result.settings['yardstick'])}."
 
 
-def coverage_test(result: ResultData) -> str:
+def coverage_test(result: PublicResult) -> str:
     return "Whether the set of views that a person has goes with the label was tested by shuffling."
 
 
-def batches_held_out(result: ResultData, count: int) -> str:
+def batches_held_out(result: PublicResult, count: int) -> str:
     return f"Of the batches, {count} were held out in turn from the whole procedure."
 
 
-def prediction(result: ResultData, given: list[str], models: list[str]) -> str:
+def prediction(result: PublicResult, given: list[str], models: list[str]) -> str:
     names = {"default": "the default model", "panel": "the panel"}
     classes = (
         " Probabilities assume the classes' shares of the fitted cohort, and a person is called by "

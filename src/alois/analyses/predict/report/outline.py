@@ -5,31 +5,33 @@ from functools import partial
 
 import pandas as pd
 
+from alois.analyses.predict.model_names import ONLY_VIEW, WITHOUT_VIEW
 from alois.analyses.predict.report import figures
 from alois.analyses.predict.report import methods as predict
-from alois.analyses.predict.report.cards import ACCURACY, PANEL, cards
+from alois.analyses.predict.report.cards import ACCURACY_SECTION, PANEL_SECTION, cards
 from alois.analyses.predict.report.findings import (
     applied_findings,
     fitted_findings,
     main_metric,
     named_batches,
+    predicted_people,
 )
-from alois.core.result import ResultData
+from alois.analyses.predict.schema import CALIBRATION, COMPARISONS, PANEL, PANEL_CURVE
 from alois.prepare import methods as preparation
 from alois.report.blocks import Block, Outline, Plot, Search, SearchEntry, Section, Table, Term
 from alois.report.drawing.colors import Colors, view_colors
 from alois.report.methods import describe
-from alois.report.privacy import MIN_SUMMARISED
+from alois.report.privacy import MIN_SUMMARISED, PublicResult
+from alois.supervised.names import ORDERED_ERRORS, OVERALL_METRICS, TWO_CLASS_ERRORS
 from alois.supervised.report import classes
 from alois.supervised.report import methods as prediction
 from alois.supervised.report.blocks import metric_label, metrics_plot, metrics_table, roc_plot
 from alois.supervised.report.colors import model_colors, stage_colors
 from alois.supervised.report.figures import confusion
 from alois.supervised.report.glossary import TERMS
+from alois.supervised.schema import BATCH_METRICS, BLEND, CONFUSION, METRICS, PREDICTIONS, ROC
 
-_OVERALL = ("auc", "balanced_accuracy", "r2", "mae")
 _CURVES = ("default", "panel", "yardstick")
-_OF_VIEWS = ("only:", "without:")
 _MOST_CURVES = 8  # classes
 
 
@@ -40,7 +42,7 @@ _TERMS = (
 )
 
 
-def outline(result: ResultData) -> Outline:
+def outline(result: PublicResult) -> Outline:
     title = f"Predicting {result.model['label']}"
     methods = describe(result, preparation.TOPICS, prediction.TOPICS, predict.TOPICS)
     if result.applied:
@@ -51,79 +53,80 @@ def outline(result: ResultData) -> Outline:
     return _outline(result, title, fitted_findings(result), found, methods)
 
 
-def _performance(result: ResultData) -> Section | None:
-    tables, stages = result.tables, result.model["stages"]
-    if "metrics" not in tables:
+def _performance(result: PublicResult) -> Section | None:
+    stages = result.model["stages"]
+    if METRICS not in result:
         return None
-    metrics = tables["metrics"][~tables["metrics"]["model"].str.startswith(_OF_VIEWS)]
-    errors = metrics["metric"].str.startswith(("two_class_", "ordered_"))
+    metrics = result[METRICS]
+    metrics = metrics[
+        ~(metrics["model"].map(ONLY_VIEW.has) | metrics["model"].map(WITHOUT_VIEW.has))
+    ]
+    errors = metrics["metric"].isin([*TWO_CLASS_ERRORS, *ORDERED_ERRORS])
     models = [model for model in _CURVES if (metrics["model"] == model).any()]
     blocks: list[Block] = [metrics_table(metrics[~errors], "With 95% intervals.")]
     if not result.applied:
-        shares = ", ".join(f"{row.model} {row.share:.0%}" for row in tables["blend"].itertuples())
-        overall = metrics[metrics["metric"].isin(_OVERALL)]
+        shares = ", ".join(f"{row.model} {row.share:.0%}" for row in result[BLEND].itertuples())
+        overall = metrics[metrics["metric"].isin(OVERALL_METRICS)]
         blocks[:0] = [
             f"Quote the default model ({shares}) or the panel, which are the two that are saved. "
             "Picking the best row of this table afterwards would flatter it.",
             metrics_plot(overall, "Every model on held-out people, with 95% intervals."),
         ]
     if len(stages) > 2 and result.model["ordered"]:
-        rows = metrics[metrics["metric"].str.startswith("ordered_") & metrics["model"].isin(models)]
+        rows = metrics[metrics["metric"].isin(ORDERED_ERRORS) & metrics["model"].isin(models)]
         caption = "A type 1 error stages someone too late, and a type 2 error too early."
         blocks.append(metrics_table(rows, caption))
     if stages:
         caption = "By true and called class, shaded by share of the row."
         shown = models if len(stages) <= _MOST_CURVES else models[:1]
-        draw = partial(confusion, tables["confusion"], stages, shown)
+        draw = partial(confusion, result[CONFUSION], stages, shown)
         blocks.append(Plot("confusion", caption, draw))
     else:
-        rows = tables["predictions"][tables["predictions"]["model"].isin(models)]
+        rows = result[PREDICTIONS][result[PREDICTIONS]["model"].isin(models)]
         draw = partial(figures.against_truth, rows, result.model["label"])
         blocks.append(Plot("predicted", "Each prediction against the truth.", draw))
-    if "roc" in tables and len(stages) <= _MOST_CURVES:
-        curves = tables["roc"][tables["roc"]["model"].isin(models)]
+    if ROC in result and len(stages) <= _MOST_CURVES:
+        curves = result[ROC][result[ROC]["model"].isin(models)]
         blocks.append(roc_plot(curves, "ROC curves of a class against the rest.", panel="stage"))
-    if "calibration" in tables and 0 < len(stages) <= _MOST_CURVES:
+    if CALIBRATION in result and 0 < len(stages) <= _MOST_CURVES:
         caption = "Calibration of the default model. On the diagonal, a probability is a true rate."
-        draw = partial(figures.calibration, tables["calibration"])
+        draw = partial(figures.calibration, result[CALIBRATION])
         blocks.append(Plot("calibration", caption, draw))
-    return Section(ACCURACY, blocks)
+    return Section(ACCURACY_SECTION, blocks)
 
 
-def _panel(result: ResultData) -> Section:
-    tables, metric, stages = result.tables, main_metric(result), result.model["stages"]
-    curve = tables["panel_curve"][tables["panel_curve"]["metric"] == metric]
-    whole = tables["metrics"].set_index(["model", "metric"])["value"]["default", metric]
+def _panel(result: PublicResult) -> Section:
+    metric, stages = main_metric(result), result.model["stages"]
+    curve = result[PANEL_CURVE][result[PANEL_CURVE]["metric"] == metric]
+    whole = result[METRICS].set_index(["model", "metric"])["value"]["default", metric]
     unit = "log odds of the class that is named" if stages else result.model["label"]
-    shown = tables["panel"].filter(["view", "feature", "weight", "frequency", "stage"])
+    shown = result[PANEL].filter(["view", "feature", "weight", "frequency", "stage"])
     return Section(
-        PANEL,
+        PANEL_SECTION,
         [
             Plot(
                 "panel",
                 f"Weights are in {unit}, for one standard deviation of the prepared feature. "
                 "Frequency is the share of folds whose own panel held the feature: where it is "
                 "low, another feature would have served as well.",
-                partial(figures.panel, tables["panel"], stages),
+                partial(figures.panel, result[PANEL], stages),
             ),
             Plot(
                 "panel_curve",
                 "Held-out accuracy against size, with the features chosen anew in each fold.",
                 partial(figures.panel_curve, curve, whole, len(shown), metric_label(metric)),
             ),
-            Table(shown, "The panel that is saved, chosen on everyone.", "panel"),
+            Table(shown, "The panel that is saved, chosen on everyone.", PANEL.name),
         ],
     )
 
 
-def _views(result: ResultData) -> Section | None:
-    metrics, compared = result.tables["metrics"], result.tables["comparisons"]
-    alone = metrics[metrics["model"].str.startswith("only:") & metrics["metric"].isin(_OVERALL)]
-    added = compared[compared["against"].str.startswith("without:")]
+def _views(result: PublicResult) -> Section | None:
+    metrics = result[METRICS]
+    alone = ONLY_VIEW.rows(metrics[metrics["metric"].isin(OVERALL_METRICS)], "model")
     if alone.empty:
         return None
-    alone = alone.assign(model=alone["model"].str.removeprefix("only:"))
-    added = added.assign(view=added["against"].str.removeprefix("without:"))
+    added = WITHOUT_VIEW.rows(result[COMPARISONS], "against").rename(columns={"against": "view"})
     caption = "What each view adds to all the others: a paired difference, among those who have it."
     return Section(
         "What each view adds",
@@ -134,8 +137,8 @@ def _views(result: ResultData) -> Section | None:
     )
 
 
-def _yardstick(result: ResultData) -> Section | None:
-    rows = result.tables["comparisons"].query("against == 'yardstick'")
+def _yardstick(result: PublicResult) -> Section | None:
+    rows = result[COMPARISONS].query("against == 'yardstick'")
     if rows.empty:
         return None
     caption = f"Each model minus one of {', '.join(result.settings['yardstick'])} alone, paired."
@@ -143,15 +146,15 @@ def _yardstick(result: ResultData) -> Section | None:
 
 
 def _differences(rows: pd.DataFrame, caption: str, by: tuple[str, ...]) -> Table:
-    return metrics_table(rows, caption, by=by, source="comparisons", signed=True, digits=3)
+    return metrics_table(rows, caption, by=by, source=COMPARISONS.name, signed=True, digits=3)
 
 
-def _chance(result: ResultData) -> Section:
+def _chance(result: PublicResult) -> Section:
     quick = result.settings["shuffle_test"] == "linear"
     return Section("Could it be chance?", classes.shuffle_blocks(result.tables, quick))
 
 
-def _batches(result: ResultData) -> Section | None:
+def _batches(result: PublicResult) -> Section | None:
     if "batch_p" not in result.summary:
         return None
     measure = "Cramér's V" if result.model["stages"] else "The correlation ratio"
@@ -161,24 +164,27 @@ def _batches(result: ResultData) -> Section | None:
     ]
     if len(rows := named_batches(result)):
         caption = "Each batch of ten or more people, under models trained on the other batches."
-        rows, by = rows[rows["metric"].isin(_OVERALL)], ("batch", "people", "model")
-        blocks.append(metrics_table(rows, caption, by=by, source="batch_metrics"))
+        rows, by = rows[rows["metric"].isin(OVERALL_METRICS)], ("batch", "people", "model")
+        blocks.append(metrics_table(rows, caption, by=by, source=BATCH_METRICS.name))
     return Section("Batches", blocks)
 
 
-def _new_people(result: ResultData) -> Section | None:
-    rows = result.tables["predictions"]
-    rows = rows[(rows["model"] == result.summary["model"]) & ~rows["declined"]]
-    if len(rows) < MIN_SUMMARISED:
+def _new_people(result: PublicResult) -> Section | None:
+    rows = predicted_people(result)
+    if rows["subject"].nunique() < MIN_SUMMARISED:
         return None
     draw = partial(figures.new_people, rows, result.model["stages"], result.model["label"])
     return Section("New people", [Plot("predictions", "The spread of the predictions.", draw)])
 
 
 def _outline(
-    result: ResultData, title: str, findings: list[str], sections: list[Section], methods: list[str]
+    result: PublicResult,
+    title: str,
+    findings: list[str],
+    sections: list[Section],
+    methods: list[str],
 ) -> Outline:
-    views = [*(result.settings.get("view") or ()), *result.tables.get("panel", {}).get("view", ())]
+    views = [*(result.settings.get("view") or ()), *result.get(PANEL)["view"]]
     colors = Colors(
         view_colors(views),
         stage_colors(result.model["stages"]),
@@ -190,8 +196,8 @@ def _outline(
     )
 
 
-def _search_entries(result: ResultData) -> Iterator[SearchEntry]:
-    for row in result.tables.get("panel", pd.DataFrame()).itertuples():
+def _search_entries(result: PublicResult) -> Iterator[SearchEntry]:
+    for row in result.get(PANEL).itertuples():
         target = f" for {row.stage}" if "stage" in row._fields else ""
         yield SearchEntry(
             row.feature, f"in the panel, from {row.view}", f"weight {row.weight:+.2f}{target}"
