@@ -8,7 +8,7 @@ from scipy import sparse
 
 
 def numbered(clusters: np.ndarray | None) -> np.ndarray | None:
-    """The same grouping, counted from 0 without gaps. None if every row stands alone."""
+    """The clusters renumbered from 0 without gaps, or None if every row is its own cluster."""
     if clusters is None:
         return None
     distinct, codes = np.unique(clusters, return_inverse=True)
@@ -16,6 +16,7 @@ def numbered(clusters: np.ndarray | None) -> np.ndarray | None:
 
 
 def cluster_sums(values: np.ndarray, clusters: np.ndarray) -> np.ndarray:
+    """The sum of each cluster's rows."""
     codes = np.unique(clusters, return_inverse=True)[1]
     rows = np.arange(len(codes))
     return (
@@ -25,7 +26,7 @@ def cluster_sums(values: np.ndarray, clusters: np.ndarray) -> np.ndarray:
 
 
 def cluster_means(values: np.ndarray, clusters: np.ndarray | None) -> np.ndarray:
-    """Of the values that are there, with NaN for a cluster that has none."""
+    """The mean of each cluster's observed values, or NaN if it has none."""
     if clusters is None:
         return values
     known = ~np.isnan(values)
@@ -36,10 +37,12 @@ def cluster_means(values: np.ndarray, clusters: np.ndarray | None) -> np.ndarray
 
 
 def first_rows(clusters: np.ndarray) -> np.ndarray:
+    """The index of each cluster's first row."""
     return np.unique(clusters, return_index=True)[1]
 
 
 def is_constant_within(values: np.ndarray, clusters: np.ndarray) -> bool:
+    """Whether all rows of a cluster have the same value, in every cluster."""
     _, first, codes = np.unique(clusters, return_index=True, return_inverse=True)
     return bool((values == values[first][codes]).all())
 
@@ -47,8 +50,8 @@ def is_constant_within(values: np.ndarray, clusters: np.ndarray) -> bool:
 def cluster_contrasts(values: np.ndarray, clusters: np.ndarray) -> np.ndarray:
     """For each cluster of several rows, the mean of its first half less that of the rest."""
     _, codes, sizes = np.unique(clusters, return_inverse=True, return_counts=True)
-    place = np.argsort(np.argsort(codes, kind="stable")) - (np.cumsum(sizes) - sizes)[codes]
-    early = place < sizes[codes] // 2
+    position = np.argsort(np.argsort(codes, kind="stable")) - (np.cumsum(sizes) - sizes)[codes]
+    early = position < sizes[codes] // 2
     late = ~early & (sizes[codes] > 1)
     return cluster_means(values[early], codes[early]) - cluster_means(values[late], codes[late])
 
@@ -60,5 +63,5 @@ def draw_rows(
     if clusters is None:
         return np.sort(rng.permutation(rows)[:count])
     codes = np.unique(clusters, return_inverse=True)[1]
-    turn = rng.permutation(codes.max() + 1)[codes]
-    return np.flatnonzero(turn <= np.sort(turn)[min(count, rows) - 1])
+    draw_order = rng.permutation(codes.max() + 1)[codes]
+    return np.flatnonzero(draw_order <= np.sort(draw_order)[min(count, rows) - 1])

@@ -1,4 +1,4 @@
-"""The effect sizes of rank tests, and their 95% intervals.
+"""The effect sizes of rank tests, and their 95% confidence intervals.
 
 Each interval takes its width from the test's `critical` effect, the least that would be
 significant. So it leaves out zero just when p is under 0.05, whatever the covariates and clusters.
@@ -17,50 +17,58 @@ ODDS, SLOPE = "odds ratio", "slope"
 Interval = tuple[np.ndarray, np.ndarray]
 
 
-def auc_interval(auc: np.ndarray, critical: np.ndarray, people: int) -> Interval:
-    """Newcombe's score interval, which keeps its width when two groups do not overlap."""
-    half = people / 2 - 1
+def auc_interval(auc: np.ndarray, critical: np.ndarray, n: int) -> Interval:
+    """Newcombe's score interval for an AUC, which has width even if the groups do not overlap.
+
+    Its variance at t is proportional to t (1 - t) [1 + (n/2 - 1) ((1 - t)/(2 - t) + t/(1 + t))].
+    """
+    half = n / 2 - 1
 
     def variance(t: np.ndarray | float) -> np.ndarray | float:
         return t * (1 - t) * (1 + half * ((1 - t) / (2 - t) + t / (1 + t)))
 
-    def spread(t: np.ndarray) -> np.ndarray:
+    def half_width(t: np.ndarray) -> np.ndarray:
         return np.asarray((critical - 0.5) * np.sqrt(variance(t) / variance(0.5)))
 
-    return _rising_root(lambda t: t + spread(t) - auc), _rising_root(lambda t: t - spread(t) - auc)
+    return _bisect(lambda t: t + half_width(t) - auc), _bisect(lambda t: t - half_width(t) - auc)
 
 
 def spearman_interval(rho: np.ndarray, critical: np.ndarray) -> Interval:
-    """On Fisher's scale, where the variance grows with the effect as in Bonett and Wright."""
-    centre, reach = (np.arctanh(np.clip(r, -1 + 1e-12, 1 - 1e-12)) for r in (rho, critical))
+    """An interval for Spearman's rho, on Fisher's z scale.
+
+    The variance is proportional to 1 + rho^2 / 2, as in Bonett and Wright.
+    """
+    centre, half_width = (np.arctanh(np.clip(r, -1 + 1e-12, 1 - 1e-12)) for r in (rho, critical))
 
     def bound(side: int) -> np.ndarray:
-        def beyond(t: np.ndarray) -> np.ndarray:
+        def excess(t: np.ndarray) -> np.ndarray:
             r = 2 * t - 1
-            return np.asarray(np.arctanh(r) - centre - side * reach * np.sqrt(1 + r**2 / 2))
+            return np.asarray(np.arctanh(r) - centre - side * half_width * np.sqrt(1 + r**2 / 2))
 
-        return 2 * _rising_root(beyond) - 1
+        return 2 * _bisect(excess) - 1
 
     return np.minimum(bound(-1), rho), np.maximum(bound(1), rho)
 
 
-def share_interval(share: np.ndarray, critical: np.ndarray, n: int, groups: int) -> Interval:
-    """For a share of variance between groups, by inverting the noncentral F distribution."""
+def share_interval(eta_squared: np.ndarray, critical: np.ndarray, n: int, groups: int) -> Interval:
+    """An interval for eta squared, by inverting the noncentral F distribution."""
     between, within = groups - 1, n - groups
-    f, least = (s / between / (np.maximum(1 - s, 1e-6) / within) for s in (share, critical))
-    worth = fdtri(between, within, 1 - ALPHA) / least  # of a row, against an independent one
+    f, critical_f = (
+        s / between / (np.maximum(1 - s, 1e-6) / within) for s in (eta_squared, critical)
+    )
+    efficiency = fdtri(between, within, 1 - ALPHA) / critical_f  # 1 / design effect
 
-    def below(t: np.ndarray) -> np.ndarray:
-        return np.asarray(ncfdtr(between, within, worth * n * t / (1 - t), worth * f))
+    def cdf(t: np.ndarray) -> np.ndarray:
+        return np.asarray(ncfdtr(between, within, efficiency * n * t / (1 - t), efficiency * f))
 
-    # No share lies below zero, so there the whole 5% goes to one tail, as in the test.
-    low = _rising_root(lambda t: 1 - ALPHA / 2 * (1 + np.exp(-n * t)) - below(t))
-    high = _rising_root(lambda t: ALPHA / 2 - below(t))
+    # Eta squared cannot be below zero, so there the whole 5% goes to one tail, as in the test.
+    low = _bisect(lambda t: 1 - ALPHA / 2 * (1 + np.exp(-n * t)) - cdf(t))
+    high = _bisect(lambda t: ALPHA / 2 - cdf(t))
     # The estimate is biased upwards, and near zero the interval would not reach it.
-    return np.minimum(low, share), np.maximum(high, share)
+    return np.minimum(low, eta_squared), np.maximum(high, eta_squared)
 
 
-def _rising_root(function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+def _bisect(function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
     """Where each of several functions passes zero between 0 and 1, by bisection."""
     point = np.asarray(0.5)
     for step in range(2, 32):

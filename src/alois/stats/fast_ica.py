@@ -1,4 +1,4 @@
-"""Symmetric FastICA with the tanh non-linearity, on data that are already white."""
+"""Symmetric FastICA (Hyvärinen 1999) with the tanh non-linearity, on whitened data."""
 
 from typing import NamedTuple
 
@@ -8,6 +8,8 @@ _BLOCK_VALUES = 32_768  # a block of sources stays in the cache between its thre
 
 
 class Unmixing(NamedTuple):
+    """The unmixing matrix of one run, and how the run ended."""
+
     rotation: np.ndarray  # orthogonal, float64: the sources are `rotation @ white`
     iterations: int
     converged: bool
@@ -38,9 +40,9 @@ def fast_ica(
         contrast = np.square(np.vecdot(step, rotation)).sum() * white.shape[1]
         if contrast > best + 1:
             best, best_at = contrast, iteration
-        moved = nearest_orthogonal(step)
-        change = 1 - np.abs(np.einsum("ij,ij->i", moved, rotation)).min()
-        rotation = moved
+        updated = nearest_orthogonal(step)
+        change = 1 - np.abs(np.einsum("ij,ij->i", updated, rotation)).min()
+        rotation = updated
         if change < tol:
             return Unmixing(rotation, iteration, True)
         if patience and iteration - best_at >= patience:
@@ -49,7 +51,7 @@ def fast_ica(
 
 
 def nearest_orthogonal(matrix: np.ndarray) -> np.ndarray:
-    """(M M')^(-1/2) M. The SVD gives it even where M is singular."""
+    """The symmetric orthogonalisation (M M')^(-1/2) M, by SVD so that M may be singular."""
     left, _, right = np.linalg.svd(np.asarray(matrix, dtype=float))
     return left @ right
 
@@ -58,12 +60,12 @@ def _newton_step(white: np.ndarray, rotation: np.ndarray) -> np.ndarray:
     """E[g(Wx) x'] - diag(E[g'(Wx)]) W, with g = tanh and so g' = 1 - g^2."""
     rank, count = white.shape
     weights = rotation.astype(white.dtype)
-    pull, squares = np.zeros((rank, rank)), np.zeros(rank)
+    cross_moments, squares = np.zeros((rank, rank)), np.zeros(rank)
     width = max(512, _BLOCK_VALUES // rank)
     for first in range(0, count, width):
         block = white[:, first : first + width]
-        bent = weights @ block
-        np.tanh(bent, out=bent)
-        pull += bent @ block.T
-        squares += np.vecdot(bent, bent)
-    return pull / count - (1 - squares / count)[:, None] * rotation
+        activations = weights @ block
+        np.tanh(activations, out=activations)
+        cross_moments += activations @ block.T
+        squares += np.vecdot(activations, activations)
+    return cross_moments / count - (1 - squares / count)[:, None] * rotation

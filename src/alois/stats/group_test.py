@@ -15,15 +15,17 @@ from alois.stats.permutations import Exchange, split_rounds
 from alois.stats.ranks import centred_ranks
 from alois.stats.significance import permutation_p
 
-_ROUNDS_A_PIECE = 1000  # each piece is one task, with a random stream of its own
+_ROUNDS_PER_TASK = 1000  # each piece is one task, with a random stream of its own
 _TIE_TOLERANCE = 1e-5  # statistics in single precision that differ by less are tied
 
 
 class GroupTest(NamedTuple):
-    effect: np.ndarray  # the share of each score's rank variance that lies between the groups
+    """The effect sizes and permutation p-values of `compare_groups`, one for each score."""
+
+    effect: np.ndarray  # eta squared of the ranks, H / (n - 1)
     auc: np.ndarray  # groups x scores: each group against the rest
-    p: np.ndarray  # allows for having looked at every score
-    p_alone: np.ndarray  # as if this score had been named beforehand
+    p: np.ndarray  # adjusted for the family-wise error rate
+    p_alone: np.ndarray  # unadjusted
     best_by_chance: np.ndarray  # the largest effect of each shuffle
     exact: bool
     sizes: np.ndarray  # of the groups, in the units that were compared
@@ -38,11 +40,11 @@ def compare_groups(
     runner: Runner,
     clusters: np.ndarray | None = None,
 ) -> GroupTest:
-    """Permute `groups` (codes from 0) against scores (people x k) that were made without them.
+    """The Kruskal-Wallis permutation test of `groups` (codes from 0) on each column of `scores`.
 
-    The statistic is that of Kruskal and Wallis, which for two groups is the two-sided AUC. `p`
-    comes from Westfall and Young's step-down maximum, so it bounds the chance of any false claim.
-    Rows of one cluster count as their mean or, if groups differ within clusters, move together.
+    The scores must have been made without the groups. `p` is adjusted by the step-down maxT method
+    (Westfall and Young 1993). Rows of one cluster count as their mean or, if groups differ within
+    clusters, are permuted together.
     """
     if clusters is not None and is_constant_within(groups, clusters):
         scores, groups = cluster_means(scores, clusters), groups[first_rows(clusters)]
@@ -52,17 +54,19 @@ def compare_groups(
     effect = _between_groups(unit, groups[None])[0]
     exact = clusters is None and arrangements(groups) - 1 <= rounds
     if exact:
-        every = np.array(list(_arrange(np.bincount(groups).tolist(), len(groups))))
-        null = _between_groups(unit, every[(every != groups).any(axis=1)])
+        labellings = np.array(list(_all_labellings(np.bincount(groups).tolist(), len(groups))))
+        null = _between_groups(unit, labellings[(labellings != groups).any(axis=1)])
     else:
         exchange = Exchange(len(groups), clusters=clusters)
         work = partial(_permuted_statistics, unit, groups, exchange, seed)
-        pieces = split_rounds(rounds, _ROUNDS_A_PIECE)
+        pieces = split_rounds(rounds, _ROUNDS_PER_TASK)
         null = np.concatenate(runner.map("Shuffling the groups", work, pieces))
     weakest_first = np.argsort(effect, kind="stable")
-    stepped = permutation_p(effect[weakest_first], np.maximum.accumulate(null[:, weakest_first], 1))
+    step_down_p = permutation_p(
+        effect[weakest_first], np.maximum.accumulate(null[:, weakest_first], 1)
+    )
     p = np.empty_like(effect)
-    p[weakest_first] = np.maximum.accumulate(stepped[::-1])[::-1]
+    p[weakest_first] = np.maximum.accumulate(step_down_p[::-1])[::-1]
     sizes = np.bincount(groups)
     auc = 0.5 + np.eye(len(sizes))[groups].T @ ranks / (sizes * (len(groups) - sizes))[:, None]
     return GroupTest(effect, auc, p, permutation_p(effect, null), null.max(axis=1), exact, sizes)
@@ -83,14 +87,14 @@ def stratified_p(
     Only counts are kept, so that thousands of columns can have many rounds. `rounds` is rounded
     up to whole pieces, and `label` names the work in the progress display.
     """
-    rounds = math.ceil(rounds / _ROUNDS_A_PIECE) * _ROUNDS_A_PIECE
+    rounds = math.ceil(rounds / _ROUNDS_PER_TASK) * _ROUNDS_PER_TASK
     exchange = Exchange(len(groups), blocks)
     work = partial(_count_as_extreme, ranks.astype(np.float32), groups, exchange, seed)
-    return np.sum(runner.map(label, work, split_rounds(rounds, _ROUNDS_A_PIECE)), axis=0) / rounds
+    return np.sum(runner.map(label, work, split_rounds(rounds, _ROUNDS_PER_TASK)), axis=0) / rounds
 
 
 def arrangements(groups: np.ndarray) -> int:
-    """The number of distinct ways to deal out these labels."""
+    """The number of distinct permutations of the labels, n! / (n_1! ... n_k!)."""
     sizes = np.bincount(groups).tolist()
     return math.factorial(len(groups)) // math.prod(map(math.factorial, sizes))
 
@@ -126,16 +130,16 @@ def _count_as_extreme(
     return (null >= observed * (1 - _TIE_TOLERANCE)).sum(axis=0)
 
 
-def _arrange(sizes: list[int], people: int) -> Iterator[np.ndarray]:
+def _all_labellings(sizes: list[int], n: int) -> Iterator[np.ndarray]:
     """Every labelling with these group sizes."""
     if len(sizes) == 1:
-        yield np.zeros(people, np.int16)
+        yield np.zeros(n, np.int16)
         return
-    rests = list(_arrange(sizes[:-1], people - sizes[-1]))
-    for places in combinations(range(people), sizes[-1]):
-        free = np.ones(people, bool)
-        free[list(places)] = False
+    rests = list(_all_labellings(sizes[:-1], n - sizes[-1]))
+    for positions in combinations(range(n), sizes[-1]):
+        free = np.ones(n, bool)
+        free[list(positions)] = False
         for rest in rests:
-            labels = np.full(people, len(sizes) - 1, np.int16)
+            labels = np.full(n, len(sizes) - 1, np.int16)
             labels[free] = rest
             yield labels

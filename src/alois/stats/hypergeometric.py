@@ -5,11 +5,11 @@ from scipy.special import gammaln
 
 
 def upper_tail(overlap: np.ndarray, set_size: np.ndarray, drawn: int, total: int) -> np.ndarray:
-    """The chance of at least `overlap` from a set, when `drawn` of `total` are drawn.
+    """P(X >= overlap) for X ~ Hypergeometric(total, set_size, drawn), for each set.
 
-    Sets of one size share a distribution, so each distribution is summed once.
+    This is Fisher's one-sided exact test. Sets of one size share a distribution, summed once.
     """
-    sizes, which = np.unique(set_size, return_inverse=True)
+    sizes, size_index = np.unique(set_size, return_inverse=True)
     mean = sizes[-1] * drawn / total
     # Past this count the terms are too small to change any tail that is asked for.
     last = int(min(drawn, sizes[-1], max(overlap.max(), mean) + 10 * np.sqrt(mean) + 40))
@@ -20,11 +20,11 @@ def upper_tail(overlap: np.ndarray, set_size: np.ndarray, drawn: int, total: int
         ways = log_factorial[n] - log_factorial[k] - log_factorial[np.abs(n - k)]
         return np.where(possible, ways, -np.inf)
 
-    inside, counts = sizes[:, None], np.arange(last + 1)
-    chances = np.exp(
-        log_choose(inside, counts)
-        + log_choose(total - inside, drawn - counts)
+    successes, counts = sizes[:, None], np.arange(last + 1)
+    pmf = np.exp(
+        log_choose(successes, counts)
+        + log_choose(total - successes, drawn - counts)
         - log_choose(total, drawn)
     )
-    tails = np.cumsum(chances[:, ::-1], axis=1)[:, ::-1]
-    return np.where(overlap == 0, 1.0, np.minimum(tails[which, overlap], 1.0))
+    tails = np.cumsum(pmf[:, ::-1], axis=1)[:, ::-1]
+    return np.where(overlap == 0, 1.0, np.minimum(tails[size_index, overlap], 1.0))

@@ -1,4 +1,4 @@
-"""The one permutation engine: who may stand in for whom, and a statistic's null distribution."""
+"""Restricted permutations of rows, and the null distribution of a statistic under them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,10 +9,11 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Exchange:
-    """Rows swap only within their block. A cluster, such as one person's visits, moves as a whole.
+    """The permutations under which rows are exchangeable.
 
-    `blocks` and `clusters` hold a whole number for each row. A cluster swaps only with those of
-    its size whose rows lie in the same blocks, and its own rows are shuffled too.
+    Rows swap only within their block. A cluster, such as one person's visits, moves as a whole.
+    `blocks` and `clusters` hold a whole number for each row. A cluster swaps only with those of its
+    size whose rows lie in the same blocks, and its own rows are shuffled too.
     """
 
     rows: int
@@ -20,9 +21,9 @@ class Exchange:
     clusters: np.ndarray | None = None
 
     def orders(self, rounds: int, rng: np.random.Generator) -> np.ndarray:
-        """Rounds by rows: `values[order]` is one shuffle of `values`."""
+        """Permutations, as rounds by rows: `values[order]` is one permutation of `values`."""
         if self.clusters is not None:
-            return self._of_clusters(rounds, rng)
+            return self._cluster_orders(rounds, rng)
         if self.blocks is None:
             return rng.permuted(np.broadcast_to(np.arange(self.rows), (rounds, self.rows)), axis=1)
         orders = np.empty((rounds, self.rows), np.intp)
@@ -37,7 +38,10 @@ class Exchange:
         rng: np.random.Generator,
         batch: int = 1000,
     ) -> np.ndarray:
-        """`statistic` takes up to `batch` orders, and returns a value or a row for each."""
+        """The statistic under each of `rounds` permutations.
+
+        `statistic` takes up to `batch` orders, and returns a value or a row for each.
+        """
         sizes = [min(batch, rounds - done) for done in range(0, rounds, batch)]
         return np.concatenate([statistic(self.orders(size, rng)) for size in sizes])
 
@@ -46,24 +50,24 @@ class Exchange:
         return values[self.orders(len(rounds), np.random.default_rng([seed, rounds.start]))]
 
     @cached_property
-    def _alike(self) -> dict[tuple[int, ...], np.ndarray]:
+    def _exchangeable_clusters(self) -> dict[tuple[int, ...], np.ndarray]:
         """By the blocks that they lie in, the clusters that may swap: clusters by their rows."""
         assert self.clusters is not None
         blocks = np.zeros(self.rows, int) if self.blocks is None else self.blocks
         ordered = np.lexsort((blocks, self.clusters))
-        alike: dict[tuple[int, ...], list[np.ndarray]] = {}
+        by_pattern: dict[tuple[int, ...], list[np.ndarray]] = {}
         for rows in np.split(ordered, np.flatnonzero(np.diff(self.clusters[ordered])) + 1):
-            alike.setdefault(tuple(blocks[rows]), []).append(rows)
-        return {pattern: np.array(members) for pattern, members in alike.items()}
+            by_pattern.setdefault(tuple(blocks[rows]), []).append(rows)
+        return {pattern: np.array(members) for pattern, members in by_pattern.items()}
 
-    def _of_clusters(self, rounds: int, rng: np.random.Generator) -> np.ndarray:
+    def _cluster_orders(self, rounds: int, rng: np.random.Generator) -> np.ndarray:
         orders = np.empty((rounds, self.rows), np.intp)
-        for pattern, places in self._alike.items():
-            moved = places[Exchange(len(places)).orders(rounds, rng)]
+        for pattern, positions in self._exchangeable_clusters.items():
+            moved = positions[Exchange(len(positions)).orders(rounds, rng)]
             if len(pattern) > 1:
                 within = np.argsort(np.array(pattern) + rng.random(moved.shape), axis=2)
                 moved = np.take_along_axis(moved, within, axis=2)
-            orders[:, places] = moved
+            orders[:, positions] = moved
         return orders
 
 

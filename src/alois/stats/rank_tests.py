@@ -15,14 +15,17 @@ from alois.stats.ranks import mid_ranks
 from alois.stats.regression.estimates import residuals
 from alois.stats.significance import ALPHA, permutation_p
 
-ENOUGH = 100  # a score stops once this many rounds reach it: its p-value is then known to 10%
-FIRST_BATCH = 500
-USUAL_ROUNDS = 10_000
-OUT_OF_REACH = 1e-6  # a p-value that the usual rounds would hardly ever meet
-_BATCH_VALUES = 2_000_000
+# Sequential stopping (Besag and Clifford 1991): p then has a standard error of 10%.
+STOPPING_EXCEEDANCES = 100
+FIRST_BATCH = 500  # permutations that every score gets, so that its critical value is estimated
+UNTIED_ROUNDS = 10_000  # at most, for a score without ties or clusters
+UNRESOLVED_P = 1e-6  # a p-value far below the resolution of that many permutations
+_BATCH_VALUES = 2_000_000  # held in memory at once
 
 
 class RankTest(NamedTuple):
+    """For each score: the partial R-squared of its ranks, the p-value and the critical value."""
+
     share: np.ndarray
     p: np.ndarray
     critical: np.ndarray  # the share beyond which p is under ALPHA; intervals are built on it
@@ -36,7 +39,9 @@ def rank_test(
     rng: np.random.Generator,
     clusters: np.ndarray | None = None,
 ) -> RankTest:
-    """For each column of `scores`. `design` and the covariates' `basis` are orthonormal together.
+    """Test each column of `scores` against `design`, adjusting for the covariates' `basis`.
+
+    `design` and `basis` must be jointly orthonormal.
 
     The ranks' residuals are permuted and fitted afresh (Freedman and Lane 1983). The chi-squared
     approximation fails when many tied scores meet a rare group. It is used only below the
@@ -45,58 +50,61 @@ def rank_test(
     """
     ranks = mid_ranks(scores)
     # Ties take from the variance of ranks.
-    plain = (ranks.var(axis=0) >= 0.99 * (len(ranks) ** 2 - 1) / 12) & (clusters is None)
+    untied = (ranks.var(axis=0) >= 0.99 * (len(ranks) ** 2 - 1) / 12) & (clusters is None)
     ranks = residuals(ranks, basis)
     length = np.linalg.norm(ranks, axis=0)
     ranks /= np.where(length > 1e-6, length, np.inf)
-    share, width = np.square(design.T @ ranks).sum(axis=0), design.shape[1]
-    independent = width / (len(ranks) - 1 - basis.shape[1])
-    far = width * share / independent > chdtri(width, OUT_OF_REACH)
-    limits = np.minimum(rounds, np.select([~plain, far], [rounds, FIRST_BATCH], USUAL_ROUNDS))
-    nulls = _permute(ranks, design, basis, share, Exchange(len(ranks), None, clusters), limits, rng)
-    p, critical, typical = np.empty((3, len(share)))
+    r_squared, df = np.square(design.T @ ranks).sum(axis=0), design.shape[1]
+    expected = df / (len(ranks) - 1 - basis.shape[1])
+    extreme = df * r_squared / expected > chdtri(df, UNRESOLVED_P)
+    limits = np.minimum(rounds, np.select([~untied, extreme], [rounds, FIRST_BATCH], UNTIED_ROUNDS))
+    exchange = Exchange(len(ranks), None, clusters)
+    nulls = _permute(ranks, design, basis, r_squared, exchange, limits, rng)
+    p, critical, null_mean = np.empty((3, len(r_squared)))
     for score, null in enumerate(nulls):
-        p[score], typical[score] = permutation_p(share[score] - 1e-12, null), null.mean()
+        p[score], null_mean[score] = permutation_p(r_squared[score] - 1e-12, null), null.mean()
         critical[score] = np.sort(null)[1 - int(np.ceil(ALPHA * (1 + len(null))))] + 2e-12
-    typical = np.maximum(typical * (clusters is not None), independent)
-    approximate = chdtrc(width, width * share / typical)
-    beyond = np.minimum(p, np.maximum(approximate, _chance_of_one_arrangement(design)))
-    unreached = p <= [1 / (1 + len(null)) for null in nulls]
-    return RankTest(share, np.where(unreached, beyond, p), critical)
+    null_mean = np.maximum(null_mean * (clusters is not None), expected)
+    approximate = chdtrc(df, df * r_squared / null_mean)
+    tail_p = np.minimum(p, np.maximum(approximate, _smallest_attainable_p(design)))
+    never_exceeded = p <= [1 / (1 + len(null)) for null in nulls]
+    return RankTest(r_squared, np.where(never_exceeded, tail_p, p), critical)
 
 
 def _permute(
     ranks: np.ndarray,
     design: np.ndarray,
     basis: np.ndarray,
-    share: np.ndarray,
+    r_squared: np.ndarray,
     exchange: Exchange,
     limits: np.ndarray,
     rng: np.random.Generator,
 ) -> list[np.ndarray]:
-    whole, split = np.hstack([design, basis]), design.shape[1]
-    nulls: list[list[np.ndarray]] = [[] for _ in share]
-    reached, done = np.zeros(len(share), int), 0
-    while len(
-        open_ := np.flatnonzero((done < limits) & ((reached < ENOUGH) | (done < FIRST_BATCH)))
-    ):
-        width = min(whole.shape[1], len(open_))
-        most = _BATCH_VALUES // (len(ranks) * width) + 1
-        orders = exchange.orders(min(limits[open_].max() - done, max(done, FIRST_BATCH), most), rng)
+    full_design, split = np.hstack([design, basis]), design.shape[1]
+    nulls: list[list[np.ndarray]] = [[] for _ in r_squared]
+    exceedances, done = np.zeros(len(r_squared), int), 0
+    while True:
+        undecided = (exceedances < STOPPING_EXCEEDANCES) | (done < FIRST_BATCH)
+        if not len(active := np.flatnonzero((done < limits) & undecided)):
+            break
+        width = min(full_design.shape[1], len(active))
+        batch_limit = _BATCH_VALUES // (len(ranks) * width) + 1
+        batch = min(limits[active].max() - done, max(done, FIRST_BATCH), batch_limit)
+        orders = exchange.orders(batch, rng)
         # Shuffling either side gives the same null, so the narrower one is shuffled.
-        if whole.shape[1] == width:
-            parts = np.square(whole.T[:, orders] @ ranks[:, open_])
+        if full_design.shape[1] == width:
+            parts = np.square(full_design.T[:, orders] @ ranks[:, active])
         else:
-            parts = np.square(ranks.T[open_][:, orders] @ whole).T
+            parts = np.square(ranks.T[active][:, orders] @ full_design).T
         null = parts[:split].sum(axis=0) / np.maximum(1 - parts[split:].sum(axis=0), 1e-12)
-        reached[open_] += (null >= share[open_] - 1e-12).sum(axis=0)
-        for score, drawn in zip(open_, null.T, strict=True):
+        exceedances[active] += (null >= r_squared[active] - 1e-12).sum(axis=0)
+        for score, drawn in zip(active, null.T, strict=True):
             nulls[score].append(drawn)
         done += len(orders)
     return [np.concatenate(drawn) for drawn in nulls]
 
 
-def _chance_of_one_arrangement(design: np.ndarray) -> float:
+def _smallest_attainable_p(design: np.ndarray) -> float:
     """No permutation p-value can be smaller."""
     ties = np.unique(design.round(9) + 0.0, axis=0, return_counts=True)[1]
     return float(np.exp(gammaln(ties + 1).sum() - gammaln(len(design) + 1)))

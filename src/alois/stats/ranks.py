@@ -7,7 +7,7 @@ import pandas as pd
 
 
 def mid_ranks(values: np.ndarray, axis: int = 0) -> np.ndarray:
-    """From 1. Ties share their mean rank, and NaN stays NaN."""
+    """Ranks counted from 1, in which ties share their mean rank and NaN stays NaN."""
     along = np.moveaxis(values, axis, 0)
     ranks = pd.DataFrame(along.reshape(len(along), math.prod(along.shape[1:]))).rank()
     return np.moveaxis(ranks.to_numpy(copy=True).reshape(along.shape), 0, axis)

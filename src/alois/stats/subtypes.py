@@ -1,4 +1,4 @@
-"""Do people fall into groups, and how many? K-means, judged by resampling and against one mode."""
+"""K-means, with k chosen by bootstrap stability (Hennig 2007) and a test of unimodality."""
 
 from typing import NamedTuple
 
@@ -8,13 +8,13 @@ from scipy.optimize import isotonic_regression, linear_sum_assignment
 from alois.stats.correlation_tails import normal_scores
 from alois.stats.significance import ALPHA, permutation_p
 
-MOST_SUBTYPES = 6
+MAX_SUBTYPES = 6  # the largest k that is tried
 STABLE_JACCARD = 0.75  # Hennig's bound on a cluster's mean Jaccard index
-SMALLEST = 5  # people, and per cent of them
-RESAMPLES, NULL_COHORTS = 30, 99
-_AS_STABLE = 0.02
-_PEAKED = 0.5  # of the null's mode: at 0 it may be flat, and at 1 no flatter than the normal's
-_STARTS, _STEPS = 4, 12
+SMALLEST = 5  # the least size of a cluster, both in people and in per cent
+RESAMPLES, NULL_COHORTS = 30, 99  # bootstrap samples; and null data sets, so that p can reach 0.01
+_STABILITY_TOLERANCE = 0.02  # Jaccard indices that differ by less count as equal
+_PEAKEDNESS = 0.5  # of the null's mode: at 0 it may be flat, and at 1 no flatter than the normal's
+_STARTS, _STEPS = 4, 12  # k-means++ starts, and Lloyd iterations from each
 
 
 class Partitions(NamedTuple):
@@ -29,24 +29,30 @@ class Partitions(NamedTuple):
 
 
 def partition(points: np.ndarray, rng: np.random.Generator) -> Partitions:
-    """`points` is people by scores. A skewed or flat cloud splits stably too, hence the test."""
+    """Cluster `points` (people by scores) for each k, and choose a k if any is supported.
+
+    A skewed or flat cloud also splits stably, so stability alone is not enough.
+    """
     people, points = len(points), points.astype(np.float32)
-    counts = np.arange(2, min(MOST_SUBTYPES, people // (2 * SMALLEST)) + 1)
+    counts = np.arange(2, min(MAX_SUBTYPES, people // (2 * SMALLEST)) + 1)
     centres = [_k_means(points[None], int(k), rng, 8 * _STARTS)[0][0] for k in counts]
-    stability = np.array([_stability(points, found, rng) for found in centres])
+    stability = np.array([_stability(points, fitted, rng) for fitted in centres])
     smallest = np.array([np.bincount(nearest(points, c), minlength=len(c)).min() for c in centres])
-    sound = (stability >= STABLE_JACCARD) & (smallest >= SMALLEST * max(1, people / 100))
-    p = _against_one_mode(points, counts, rng) if sound.any() else np.full(len(counts), np.nan)
+    admissible = (stability >= STABLE_JACCARD) & (smallest >= SMALLEST * max(1, people / 100))
+    p = _unimodality_p(points, counts, rng) if admissible.any() else np.full(len(counts), np.nan)
     chosen = None
-    if (passed := sound & (p < ALPHA)).any():
+    if (passed := admissible & (p < ALPHA)).any():
         # A merger of two true groups can be as stable as they are, so of equals the finest wins.
         chosen = int(
-            np.flatnonzero(passed & (stability >= stability[passed].max() - _AS_STABLE))[-1]
+            np.flatnonzero(passed & (stability >= stability[passed].max() - _STABILITY_TOLERANCE))[
+                -1
+            ]
         )
     return Partitions(counts, centres, stability, smallest, p, chosen)
 
 
 def nearest(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """The index of each point's nearest centre."""
     return np.asarray(_distances(points, centres).argmin(axis=-2))
 
 
@@ -63,64 +69,65 @@ def _k_means(
     Hundreds of small cohorts go at once: fitting each with scikit-learn would take seconds.
     """
     points = cohorts.repeat(starts, axis=0)
-    every, lengths = np.arange(len(points)), np.vecdot(points, points)
-    centres, far = points[:, :0], np.ones_like(lengths)
+    runs, lengths = np.arange(len(points)), np.vecdot(points, points)
+    centres, squared_distances = points[:, :0], np.ones_like(lengths)
     for _ in range(k):  # k-means++
         drawn = (
-            far.cumsum(axis=1) >= rng.random((len(far), 1)) * far.sum(1, keepdims=True)
+            squared_distances.cumsum(axis=1)
+            >= rng.random((len(squared_distances), 1)) * squared_distances.sum(1, keepdims=True)
         ).argmax(1)
-        centres = np.concatenate([centres, points[every, drawn, None]], axis=1)
-        far = (_distances(points, centres).min(axis=1) + lengths).clip(0)
+        centres = np.concatenate([centres, points[runs, drawn, None]], axis=1)
+        squared_distances = (_distances(points, centres).min(axis=1) + lengths).clip(0)
     for _ in range(_STEPS):
         distances = _distances(points, centres)
-        inside = (distances == distances.min(axis=1, keepdims=True)).astype(np.float32)
-        sizes = inside.sum(axis=2, keepdims=True)
-        centres = np.where(sizes > 0, inside @ points / sizes.clip(1), centres)
-    left = (_distances(points, centres).min(axis=1) + lengths).mean(axis=1).reshape(-1, starts)
-    best = left.argmin(axis=1) + starts * np.arange(len(cohorts))
-    return centres[best], left.min(axis=1) / cohorts.var(axis=1).sum(axis=1)
+        membership = (distances == distances.min(axis=1, keepdims=True)).astype(np.float32)
+        sizes = membership.sum(axis=2, keepdims=True)
+        centres = np.where(sizes > 0, membership @ points / sizes.clip(1), centres)
+    inertia = (_distances(points, centres).min(axis=1) + lengths).mean(axis=1).reshape(-1, starts)
+    best = inertia.argmin(axis=1) + starts * np.arange(len(cohorts))
+    return centres[best], inertia.min(axis=1) / cohorts.var(axis=1).sum(axis=1)
 
 
 def _stability(points: np.ndarray, centres: np.ndarray, rng: np.random.Generator) -> float:
     k, drawn = len(centres), rng.integers(len(points), size=(RESAMPLES, len(points)))
-    own, again = (
+    original, resampled = (
         np.eye(k)[nearest(points, c)] for c in (centres, _k_means(points[drawn], k, rng)[0])
     )
-    shared = own.T @ again
-    jaccard = shared / (own.sum(axis=0)[:, None] + again.sum(axis=1)[:, None] - shared).clip(1)
+    intersection = original.T @ resampled
+    jaccard = intersection / (
+        original.sum(axis=0)[:, None] + resampled.sum(axis=1)[:, None] - intersection
+    ).clip(1)
     paired = [table[linear_sum_assignment(table, maximize=True)] for table in jaccard]
     return float(np.mean(paired, axis=0).min())
 
 
-def _against_one_mode(
-    points: np.ndarray, counts: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
-    """Are the groups tighter than in cohorts with the same ranks' correlation, and one mode?"""
+def _unimodality_p(points: np.ndarray, counts: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Whether the clusters are tighter than under a Gaussian copula with unimodal margins."""
     normal = normal_scores(points)
     root = np.linalg.qr(normal - normal.mean(axis=0), mode="r")
     # A sample's correlations overstate the true ones, so each null cohort is given them exactly.
     noise = rng.standard_normal((NULL_COHORTS, len(points), len(root)))
     latent = np.linalg.qr(noise - noise.mean(axis=1, keepdims=True))[0] @ root
-    places, even = np.linspace(0, 1, len(points)), np.sort(rng.random(latent.shape), axis=1)
-    shares = np.take_along_axis(even, latent.argsort(axis=1).argsort(axis=1), axis=1)
-    columns = [np.interp(shares[..., j], places, _one_mode(x)) for j, x in enumerate(points.T)]
+    grid, uniform = np.linspace(0, 1, len(points)), np.sort(rng.random(latent.shape), axis=1)
+    quantiles = np.take_along_axis(uniform, latent.argsort(axis=1).argsort(axis=1), axis=1)
+    columns = [np.interp(quantiles[..., j], grid, _unimodal_fit(x)) for j, x in enumerate(points.T)]
     cohorts = np.stack(columns, axis=2)
     cohorts *= points.std(axis=0) / cohorts.std(axis=1, keepdims=True).clip(1e-12)
     cohorts = np.concatenate([points[None], cohorts]).astype(np.float32)
-    tight = -np.log(np.column_stack([_k_means(cohorts, k, rng)[1] for k in counts]).clip(1e-9))
-    tight = (tight - tight.mean(axis=0)) / tight.std(axis=0).clip(1e-9)
-    return permutation_p(tight[0], tight[1:].max(axis=1, keepdims=True))
+    tightness = -np.log(np.column_stack([_k_means(cohorts, k, rng)[1] for k in counts]).clip(1e-9))
+    tightness = (tightness - tightness.mean(axis=0)) / tightness.std(axis=0).clip(1e-9)
+    return permutation_p(tightness[0], tightness[1:].max(axis=1, keepdims=True))
 
 
-def _one_mode(values: np.ndarray) -> np.ndarray:
+def _unimodal_fit(values: np.ndarray) -> np.ndarray:
     """The nearest sorted values whose gaps shrink towards one mode. Skew and tails are kept."""
     ordered = np.sort(values).astype(float)
-    usual = np.diff(normal_scores(np.arange(len(ordered)))) ** _PEAKED
-    gaps, fits = np.diff(ordered) / usual, []
+    normal_gaps = np.diff(normal_scores(np.arange(len(ordered)))) ** _PEAKEDNESS
+    gaps, fits = np.diff(ordered) / normal_gaps, []
     for mode in np.linspace(1, len(gaps) - 1, 20).astype(int):
         sides = (
-            isotonic_regression(gaps[part], weights=usual[part], increasing=rises).x
+            isotonic_regression(gaps[part], weights=normal_gaps[part], increasing=rises).x
             for part, rises in ((slice(mode), False), (slice(mode, None), True))
         )
-        fits.append(ordered[0] + np.append(0, np.cumsum(usual * np.concatenate([*sides]))))
+        fits.append(ordered[0] + np.append(0, np.cumsum(normal_gaps * np.concatenate([*sides]))))
     return min(fits, key=lambda fit: float(np.square(fit - ordered).sum()))

@@ -1,4 +1,4 @@
-"""What is achieved with no measurement at all."""
+"""The baseline model that sees the batch and no measurement."""
 
 import numpy as np
 
@@ -6,8 +6,10 @@ from alois.supervised.labels import Labels
 
 
 def from_batch_alone(labels: Labels, batch: np.ndarray, new_batch: np.ndarray) -> np.ndarray:
-    """Each batch's shares of the classes, which all start with half a person, or its mean of a
-    centred number."""
+    """Predict each new row by its batch's class proportions, or its batch's mean of a number.
+
+    Each class has a pseudocount of one half. A number must be centred, and is shrunk towards zero.
+    """
     batches, number = np.unique(np.append(batch, new_batch), return_inverse=True)
     seen, wanted = np.split(number, [len(batch)])
     start = 0.5 if labels.n_classes else 0.0

@@ -18,11 +18,13 @@ from alois.supervised.labels import Labels
 from alois.supervised.paths import InnerFolds, ridge_path, sparse_path
 
 PARTS = ("logistic", "sparse_logistic", "sparse_bayes", "discriminant", "forest")
-PARTS_OF_A_NUMBER = ("linear", "sparse_linear", "sparse_bayes", "forest")
+REGRESSION_PARTS = ("linear", "sparse_linear", "sparse_bayes", "forest")
 
 
 @dataclass(frozen=True)
 class DefaultModel:
+    """The fitted learners and their weights. The fields' names are those of saved arrays."""
+
     coefficients: np.ndarray  # outputs x regressions x features
     intercepts: np.ndarray
     forest: Forest
@@ -31,15 +33,16 @@ class DefaultModel:
     pooled: bool  # whether the shares are powers of the probabilities, and not weights of a mean
 
     def predict(self, scaled: np.ndarray) -> dict[str, np.ndarray]:
-        """Rows by outputs, for the blend and for each of its parts."""
+        """The predictions (rows by outputs) of the blend and of each learner, by name."""
         scores = self.coefficients @ scaled.T + self.intercepts[..., None]
         votes = _sharpen(self.forest.predict(scaled), self.sharpness)
         parts = np.array([*response(scores, 0).transpose(1, 2, 0), votes])
-        names: tuple[str, ...] = PARTS if len(scores) > 1 else PARTS_OF_A_NUMBER
+        names: tuple[str, ...] = PARTS if len(scores) > 1 else REGRESSION_PARTS
         names = (*names[: len(parts) - 1], names[-1])  # a model of format 1 has two regressions
         return {"default": self.blended(parts), **dict(zip(names, parts, strict=True))}
 
     def blended(self, parts: np.ndarray) -> np.ndarray:
+        """Combine the learners' predictions, which lie along the first axis."""
         return (pool if self.pooled else blend)(self.shares, parts)
 
 
@@ -55,7 +58,7 @@ class Training(NamedTuple):
 def train_default(
     scaled: np.ndarray, labels: Labels, *, trees: int, seed: int, emphasis: np.ndarray | None = None
 ) -> Training:
-    """Penalties, calibration and shares are all chosen on held-out people among these rows.
+    """Fit the learners, choosing penalties, calibration and weights by inner cross-validation.
 
     `emphasis` is each feature's prior weight in all but the elastic net.
     """
@@ -67,14 +70,16 @@ def train_default(
     linear = [ridge_path(axes, folds), sparse_path(scaled, folds), bayes]
     if labels.n_classes:
         linear.append(shrunken_discriminant(axes, folds, scaled.shape[1]))
-    forest, unseen = grow_forest(scaled, labels, emphasis, n_trees=trees, seed=seed)
-    sharpness = _calibrate(labels, unseen) if labels.n_classes else 1.0
-    held_out = np.array([*(one.held_out for one in linear), _sharpen(unseen, sharpness)])
-    find_shares = pool_weights if labels.n_classes else least_squares_shares
-    shares = find_shares(labels.truth, held_out, labels.weight)
+    forest, out_of_bag = grow_forest(scaled, labels, emphasis, n_trees=trees, seed=seed)
+    sharpness = _calibrate(labels, out_of_bag) if labels.n_classes else 1.0
+    held_out = np.array(
+        [*(learner.held_out for learner in linear), _sharpen(out_of_bag, sharpness)]
+    )
+    fit_weights = pool_weights if labels.n_classes else least_squares_shares
+    shares = fit_weights(labels.truth, held_out, labels.weight)
     model = DefaultModel(
-        np.stack([one.coefficients for one in linear], axis=1),
-        np.stack([one.intercepts for one in linear], axis=1),
+        np.stack([learner.coefficients for learner in linear], axis=1),
+        np.stack([learner.intercepts for learner in linear], axis=1),
         forest,
         sharpness,
         shares,

@@ -9,8 +9,9 @@ from alois.supervised.labels import Labels
 from alois.supervised.paths import InnerFolds, Regression, mean_loss
 from alois.supervised.sparse_bayes import posterior_mean
 
-_CANDIDATES, _FEWEST_CANDIDATES = 2000, 200  # features, for all outputs together and for each
-_FIRST_SLOPE = 3.0  # from a standardised indicator to log odds, before calibration
+# Features kept by marginal screening: over all outputs, and at least for each.
+_SCREENED, _MIN_SCREENED = 2000, 200
+_INITIAL_SLOPE = 3.0  # from a standardised indicator to log odds, before calibration
 _SHRINKAGES = (0.3, 1.0, 3.0, 10.0)  # times a feature's variance, and more where they are many
 
 
@@ -29,49 +30,52 @@ def shrunken_discriminant(axes: PrincipalAxes, folds: InnerFolds, width: int) ->
         means = members @ rows / members.sum(axis=1, keepdims=True).clip(1e-12)
         residuals = (rows - means[labels.truth]) * np.sqrt(weight / weight.sum())[:, None]
         within, centre, fits = residuals.T @ residuals, means.mean(axis=0), []
-        for own, shrinkage in zip(scores, _SHRINKAGES, strict=True):
+        for held_out, shrinkage in zip(scores, _SHRINKAGES, strict=True):
             ridge = shrinkage * unit * np.eye(len(within))
             weights = solve(within + ridge, (means - centre).T, assume_a="pos").T
             intercepts = -(weights * (means + centre)).sum(axis=1) / 2
-            own[~inside] = rows[~inside] @ weights.T + intercepts
+            held_out[~inside] = rows[~inside] @ weights.T + intercepts
             fits.append((weights, intercepts))
-    tried = []
-    for (weights, intercepts), own in zip(fits, scores, strict=True):  # the fit on everyone
-        spread = max((own - own.mean(axis=1, keepdims=True)).std(), 1e-12)
-        tried.append(_calibrated(weights / spread, intercepts / spread, own / spread, labels))
-    best = min(tried, key=lambda one: mean_loss(labels, one.held_out))
+    candidates = []
+    for (weights, intercepts), held_out in zip(fits, scores, strict=True):  # the fit on everyone
+        scale = max((held_out - held_out.mean(axis=1, keepdims=True)).std(), 1e-12)
+        candidates.append(
+            _calibrated(weights / scale, intercepts / scale, held_out / scale, labels)
+        )
+    best = min(candidates, key=lambda fit: mean_loss(labels, fit.held_out))
     return best._replace(coefficients=axes.on_features(best.coefficients))
 
 
 def sparse_bayes(
     features: np.ndarray, folds: InnerFolds, emphasis: np.ndarray, seed: int
 ) -> tuple[Regression, np.ndarray]:
-    """The calibrated regression; and each fit's coefficients, as fits x outputs x features.
+    """Fit the spike-and-slab regression in each inner fold and on everyone.
 
+    It returns the calibrated regression, and each fit's coefficients, as fits x outputs x features.
     Least squares on indicators is discriminant analysis, which needs fewer people than logistic
     regression where the features are near normal.
     """
     labels, width = folds.labels, features.shape[1]
     target, first = labels.matrix, int(labels.n_classes == 2)
-    count = max(_CANDIDATES // (target.shape[1] - first), _FEWEST_CANDIDATES)
+    count = max(_SCREENED // (target.shape[1] - first), _MIN_SCREENED)
     coefficients = np.zeros((len(folds.weights), target.shape[1], width), np.float32)
     intercepts, held_out = np.zeros(coefficients.shape[:2]), np.zeros(target.shape)
     for fit, inside in enumerate(folds.weights > 0):
         weight = (labels.person_weight * inside).astype(np.float32)
         share = weight / weight.sum()
         centre, centred = share @ features, target - share @ target
-        spread = np.sqrt(share @ centred**2).clip(1e-6)
-        strengths = np.abs((centred.T * share) @ features) if width > count else None
+        scale = np.sqrt(share @ centred**2).clip(1e-6)
+        covariances = np.abs((centred.T * share) @ features) if width > count else None
         for output in range(first, target.shape[1]):
-            own = np.arange(width)
-            if strengths is not None:
-                own = np.sort(np.argpartition(-strengths[output], count)[:count])
-            columns = np.ascontiguousarray((features[:, own][inside] - centre[own]).T)
-            standard = centred[inside, output] / spread[output]
-            coefficients[fit, output, own] = posterior_mean(
-                columns, standard, weight[inside], emphasis[own], width, seed
+            screened = np.arange(width)
+            if covariances is not None:
+                screened = np.sort(np.argpartition(-covariances[output], count)[:count])
+            columns = np.ascontiguousarray((features[:, screened][inside] - centre[screened]).T)
+            standard = centred[inside, output] / scale[output]
+            coefficients[fit, output, screened] = posterior_mean(
+                columns, standard, weight[inside], emphasis[screened], width, seed
             )
-        coefficients[fit] *= _FIRST_SLOPE if labels.n_classes else spread[0]
+        coefficients[fit] *= _INITIAL_SLOPE if labels.n_classes else scale[0]
         intercepts[fit] = -coefficients[fit] @ centre
         held_out[~inside] = features[~inside] @ coefficients[fit].T + intercepts[fit]
     return _calibrated(coefficients[-1], intercepts[-1], held_out, labels), coefficients

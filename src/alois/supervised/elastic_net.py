@@ -14,10 +14,10 @@ from scipy.special import softmax
 from alois.core.parallel.kernels import kernel
 
 _TOLERANCE = 1e-6  # of the fall in loss that one more step could bring
-_MOST_NEWTON_STEPS, _MOST_SWEEPS = 40, 8
-_LEAST_CURVATURE = 0.01  # keeps Newton's step short where a probability is near 0 or 1
-_NEARLY = 0.85  # a feature whose gradient is this near its penalty is likely to enter
-_BLOCK = 4096  # features
+_MAX_NEWTON_STEPS, _MAX_SWEEPS = 40, 8  # few sweeps, as the next Newton step changes the weights
+_MIN_CURVATURE = 0.01  # keeps Newton's step short where a probability is near 0 or 1
+_SCREENING_FRACTION = 0.85  # a feature whose gradient is this near its penalty may enter
+_BLOCK_FEATURES = 4096  # held in memory at once
 
 
 def response(scores: np.ndarray, axis: int = -1) -> np.ndarray:
@@ -41,7 +41,10 @@ class ElasticNets:
 
     @classmethod
     def start(cls, features: np.ndarray, target: np.ndarray, weights: np.ndarray) -> Self:
-        """`features` and `target` have a row a sample. Fortran order saves a copy of the first."""
+        """The fits with intercepts only.
+
+        `features` and `target` have a row a sample. Fortran order saves a copy of the first.
+        """
         shape = len(weights), target.shape[1]
         nets = cls(
             np.ascontiguousarray(features.T, np.float32),
@@ -64,24 +67,26 @@ class ElasticNets:
         """Minimise the mean loss + l1 |W|_1 + l2 |W|^2 / 2. Takes and returns the `gradient`."""
         active = self.coefficients != 0
         while True:
-            active |= gradient > _NEARLY * l1
+            active |= gradient > _SCREENING_FRACTION * l1
             self.solve_on(active, l1, l2)
             gradient = self.gradient()
             if not ((gradient > l1) & ~active).any():
                 return gradient
 
     def solve_on(self, active: np.ndarray | np.bool_, l1: float, l2: float) -> None:
-        """The same, moving only the coefficients that `active` marks."""
-        for fit, own in enumerate(np.broadcast_to(active, self.coefficients.shape)):
+        """Minimise the loss of `solve` over only the coefficients that `active` marks."""
+        for fit, mask in enumerate(np.broadcast_to(active, self.coefficients.shape)):
             state = self.coefficients[fit], self.intercepts[fit], self.scores[fit]
             penalties = float(l1), float(l2)
-            _descend(self.columns, self.target, self.shares[fit], own.copy(), *penalties, *state)
+            _descend(self.columns, self.target, self.shares[fit], mask.copy(), *penalties, *state)
 
 
 @dataclass(frozen=True)
 class PrincipalAxes:
-    """Rows on their principal axes, where a ridge has the same solution in at most as many
-    coordinates as there are rows. `variance` is each coefficient's relative prior variance."""
+    """The rows' principal component scores, on which a ridge has the same solution.
+
+    `variance` is each coefficient's relative prior variance.
+    """
 
     rows: np.ndarray
     largest: float  # the variance along the first axis
@@ -91,12 +96,16 @@ class PrincipalAxes:
 
     @classmethod
     def of(cls, features: np.ndarray, variance: np.ndarray) -> Self:
+        """Decompose the smaller of the two Gram matrices of the weighted features."""
         n, width = features.shape
         root = np.sqrt(variance, dtype=np.float32)
         if width > n:
             gram = np.zeros((n, n))
-            for start in range(0, width, _BLOCK):
-                block = features[:, start : start + _BLOCK] * root[start : start + _BLOCK]
+            for start in range(0, width, _BLOCK_FEATURES):
+                block = (
+                    features[:, start : start + _BLOCK_FEATURES]
+                    * root[start : start + _BLOCK_FEATURES]
+                )
                 gram += block @ block.T
         else:
             scaled = features * root
@@ -112,10 +121,10 @@ class PrincipalAxes:
 
     def on_features(self, coefficients: np.ndarray) -> np.ndarray:
         """Coefficients of the axes, as those of the features."""
-        turned = (coefficients @ self._basis.T).astype(np.float32)
+        rotated = (coefficients @ self._basis.T).astype(np.float32)
         if self._features.shape[1] > len(self._features):
-            return turned @ self._features * self._variance
-        return turned * np.sqrt(self._variance)
+            return rotated @ self._features * self._variance
+        return rotated * np.sqrt(self._variance)
 
 
 @kernel
@@ -138,18 +147,18 @@ def _descend(
         for i in range(n):
             odds[k, i] = np.exp(np.float64(scores[k, i]))
             total[i] += odds[k, i]
-    for _ in range(_MOST_NEWTON_STEPS):
+    for _ in range(_MAX_NEWTON_STEPS):
         gain = 0.0
         for k in range(1 if outputs == 2 else 0, outputs):
             for i in range(n):
                 mean = odds[k, i] / total[i] if outputs > 1 else scores[k, i]
-                curvature = max(mean * (1 - mean), _LEAST_CURVATURE) if outputs > 1 else 1.0
+                curvature = max(mean * (1 - mean), _MIN_CURVATURE) if outputs > 1 else 1.0
                 weight[i], error[i] = share[i] * curvature, share[i] * (target[k, i] - mean)
-            shift, own = _sweeps(
+            shift, output_gain = _sweeps(
                 columns, active[k], weight, error, l1, l2, coefficients[k], scores[k]
             )
             intercepts[k] += shift
-            gain = max(gain, own)
+            gain = max(gain, output_gain)
             for i in range(n if outputs > 1 else 0):
                 new = np.exp(np.float64(scores[k, i]))
                 total[i] = max(total[i] - odds[k, i], 0.0) + new
@@ -172,24 +181,26 @@ def _sweeps(
     """Weighted least squares. Returns the move of the intercept, and the largest gain of a step."""
     n, shift, largest = len(weight), 0.0, 0.0
     chosen = np.nonzero(active)[0]
-    for _ in range(_MOST_SWEEPS):
-        pull, curvature = np.float32(0), np.float32(0)
+    for _ in range(_MAX_SWEEPS):
+        gradient, curvature = np.float32(0), np.float32(0)
         for i in range(n):
-            pull += error[i]
+            gradient += error[i]
             curvature += weight[i]
-        step = pull / curvature
+        step = gradient / curvature
         for i in range(n):
             error[i] -= step * weight[i]
             scores[i] += step
-        shift, gain = shift + float(step), np.float64(pull * step)
+        shift, gain = shift + float(step), np.float64(gradient * step)
         for j in chosen:
             column, old = columns[j], coefficients[j]
-            pull, curvature = np.float32(0), np.float32(0)
+            gradient, curvature = np.float32(0), np.float32(0)
             for i in range(n):
-                pull += column[i] * error[i]
+                gradient += column[i] * error[i]
                 curvature += column[i] * column[i] * weight[i]
-            free = pull + curvature * old
-            new = np.float32(np.sign(free) * max(abs(free) - l1, 0.0) / (curvature + l2 + 1e-12))
+            unpenalised = gradient + curvature * old
+            new = np.float32(
+                np.sign(unpenalised) * max(abs(unpenalised) - l1, 0.0) / (curvature + l2 + 1e-12)
+            )
             if new != old:
                 coefficients[j], step = new, new - old
                 gain = max(gain, (curvature + l2) * step * step)

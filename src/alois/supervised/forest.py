@@ -1,4 +1,4 @@
-"""A random forest that resamples people, not rows, and is held as plain arrays."""
+"""A random forest (Breiman 2001) that resamples people, not rows, and is held as plain arrays."""
 
 from dataclasses import dataclass
 
@@ -7,8 +7,8 @@ import numpy as np
 from alois.supervised.labels import Labels
 from alois.supervised.trees import binned, grow_tree
 
-_ROWS_AT_ONCE = 256
-_SMALLEST_SPLIT_OF_A_NUMBER = 5
+_ROWS_AT_ONCE = 256  # bounds the memory of a prediction
+_MIN_REGRESSION_SPLIT = 5  # rows in a node that may be split: the usual default for regression
 
 
 @dataclass(frozen=True)
@@ -51,29 +51,29 @@ def grow_forest(
     Every tree draws as many people from each class, so that a large class has no head start, and
     one row at each draw. A feature is tried in proportion to its `emphasis`.
     """
-    random, (bins, low, width) = np.random.default_rng(seed), binned(features)
+    rng, (bins, low, width) = np.random.default_rng(seed), binned(features)
     group, sizes = labels.group.astype(np.int64), labels.class_sizes
     draws = min(sizes.sum() // len(sizes), 2 * sizes.min())
     drawn = []
     for members in (np.flatnonzero(group == label) for label in range(len(sizes))):
-        chance = labels.of_rows(members).person_weight
-        drawn.append(random.choice(members, (n_trees, draws), p=chance / chance.sum()))
+        probability = labels.of_rows(members).person_weight
+        drawn.append(rng.choice(members, (n_trees, draws), p=probability / probability.sum()))
     samples = np.hstack(drawn)
-    unseen = np.ones((labels.n_people, n_trees), bool)
-    unseen[labels.person[samples], np.arange(n_trees)[:, None]] = False
+    out_of_bag = np.ones((labels.n_people, n_trees), bool)
+    out_of_bag[labels.person[samples], np.arange(n_trees)[:, None]] = False
 
     pool = np.repeat(np.arange(len(bins)), np.rint(emphasis / emphasis.min()).astype(int))
-    tries, smallest = int(np.ceil(np.sqrt(len(bins)))), 2
+    mtry, min_split = int(np.ceil(np.sqrt(len(bins)))), 2
     value = np.ones(len(group)) if labels.n_classes else labels.truth.astype(float)
     if not labels.n_classes:
-        tries, smallest = min(3 * tries, -(-len(bins) // 3)), _SMALLEST_SPLIT_OF_A_NUMBER
+        mtry, min_split = min(3 * mtry, -(-len(bins) // 3)), _MIN_REGRESSION_SPLIT
     trees = [
-        grow_tree(bins, rows, group, value, len(sizes), pool, tries, smallest, own)
-        for rows, own in zip(samples, random.integers(2**31, size=n_trees), strict=True)
+        grow_tree(bins, rows, group, value, len(sizes), pool, mtry, min_split, tree_seed)
+        for rows, tree_seed in zip(samples, rng.integers(2**31, size=n_trees), strict=True)
     ]
     feature, cut, children, means = map(np.concatenate, zip(*trees, strict=True))
     nodes = [len(tree[0]) for tree in trees]
     roots = np.cumsum([0, *nodes[:-1]])
     children = (children + np.repeat(roots, nodes)[:, None]).astype(np.int32)
     forest = Forest(roots, feature, low[feature] + cut * width[feature], children, means)
-    return forest, forest.predict(features, unseen[labels.person])
+    return forest, forest.predict(features, out_of_bag[labels.person])

@@ -7,24 +7,29 @@ import numpy as np
 from scipy.sparse import csr_array
 
 MIN_CLASS_SIZE = 4  # people: half may be held out, and the rest are split again
-MOST_CLASSES = 50
-_STRATA = 10  # of a number
+MOST_CLASSES = 50  # a label with more levels is probably an id or a number
+_QUANTILE_STRATA = 10  # folds are stratified by deciles of a number
 
 
 @dataclass(frozen=True)
 class Labels:
-    """`truth` holds class numbers or, with no classes, numbers. People count from 0."""
+    """The label and the person of each row.
+
+    `truth` holds class numbers or, with no classes, numbers. People count from 0.
+    """
 
     truth: np.ndarray
     person: np.ndarray
     n_classes: int
 
     def of_rows(self, rows: np.ndarray) -> "Labels":
+        """The labels of these rows, with their people renumbered from 0."""
         person = np.unique(self.person[rows], return_inverse=True)[1]
         return Labels(self.truth[rows], person, self.n_classes)
 
     @property
     def n_people(self) -> int:
+        """The number of people."""
         return int(self.person.max(initial=-1)) + 1
 
     @property
@@ -39,32 +44,33 @@ class Labels:
 
     @property
     def person_weight(self) -> np.ndarray:
+        """Row weights that sum to 1 for each person."""
         return 1 / np.bincount(self.person)[self.person]
 
     @cached_property
     def weight(self) -> np.ndarray:
-        """Every class weighs the same, and so does every person. The sum is that of people."""
+        """Row weights that balance the classes and the people, and sum to the number of people."""
         sizes = np.bincount(self.group, self.person_weight)
         return self.person_weight * self.n_people / (np.count_nonzero(sizes) * sizes[self.group])
 
     @property
     def class_sizes(self) -> np.ndarray:
-        """The people who have a row in each class."""
+        """The number of people who have a row in each class."""
         pairs = np.unique(np.column_stack([self.group, self.person]), axis=0)
         return np.bincount(pairs[:, 0], minlength=max(self.n_classes, 1))
 
     @property
     def strata(self) -> np.ndarray:
-        """By person: the rarest of their classes, or their tenth of the number."""
+        """Each person's stratum: the rarest of their classes, or their decile of the number."""
         if not self.n_classes:
             ranks = mean_by(self.person, self.truth).argsort(kind="stable").argsort()
-            return (ranks * _STRATA // len(ranks)).astype(int)
+            return (ranks * _QUANTILE_STRATA // len(ranks)).astype(int)
         order = np.lexsort((self.truth, self.class_sizes[self.truth], self.person))
         return self.truth[order[np.unique(self.person[order], return_index=True)[1]]]
 
 
 def as_outputs(truth: np.ndarray, n_classes: int) -> np.ndarray:
-    """`truth` with a last axis of outputs."""
+    """The labels with a last axis of outputs: one indicator for each class, or the number."""
     outputs = truth[..., None] == np.arange(n_classes) if n_classes else truth[..., None]
     return outputs.astype(np.float32)
 

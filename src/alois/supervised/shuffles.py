@@ -17,8 +17,8 @@ from alois.stats.significance import permutation_p
 from alois.supervised.labels import as_outputs
 from alois.supervised.schema import SHUFFLE_TEST, SHUFFLES
 
-_BLOCK_CELLS = 4_000_000
-_BATCH_ROUNDS = 1999
+_BLOCK_CELLS = 4_000_000  # held in memory at once
+_BATCH_ROUNDS = 1999  # permutations, so that the least p-value is 0.0005
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ def shuffled_labels(
     seed: int,
     clusters: np.ndarray | None = None,
 ) -> np.ndarray:
-    """Rounds x people; round 0 is the truth. The same rounds and seed agree on any worker."""
+    """Permuted labels, as rounds by people. Round 0 is the truth, and every worker agrees."""
     compact = truth if truth.dtype.kind == "f" else truth.astype(np.int8)
     shuffled = Exchange(len(truth), blocks, clusters).shuffled(compact, rounds, seed)
     if rounds.start == 0:
@@ -98,22 +98,31 @@ def rank_agreement(truths: np.ndarray, scores: np.ndarray, n_classes: int) -> np
     """
     ranks = centred_ranks(scores, axis=1)
     if not n_classes:
-        own = centred_ranks(truths, axis=1)
-        spread = np.sqrt((own**2).sum(axis=1) * (ranks[..., 0] ** 2).sum(axis=1))
-        return (own * ranks[..., 0]).sum(axis=1) / spread.clip(1e-12)
+        true_ranks = centred_ranks(truths, axis=1)
+        norms = np.sqrt((true_ranks**2).sum(axis=1) * (ranks[..., 0] ** 2).sum(axis=1))
+        return (true_ranks * ranks[..., 0]).sum(axis=1) / norms.clip(1e-12)
     inside = as_outputs(truths, n_classes)[..., -scores.shape[-1] :]
     size = inside.sum(axis=1)
     pairs = (size * (truths.shape[1] - size)).clip(1)
     return 0.5 + ((ranks * inside).sum(axis=1) / pairs).mean(axis=1)
 
 
-def shuffle_tables(found: Mapping[str, np.ndarray], measure: str) -> dict[str, pd.DataFrame]:
-    """From the held-out measure of each round, by who may swap labels."""
+def shuffle_tables(by_test: Mapping[str, np.ndarray], measure: str) -> dict[str, pd.DataFrame]:
+    """The tables `shuffle_test` and `shuffles`, from each test's statistic in every round."""
     tests = [
-        (among, each[0], each[1:].mean(), len(each) - 1, float(permutation_p(each[0], each[1:])))
-        for among, each in found.items()
+        (
+            among,
+            statistics[0],
+            statistics[1:].mean(),
+            len(statistics) - 1,
+            float(permutation_p(statistics[0], statistics[1:])),
+        )
+        for among, statistics in by_test.items()
     ]
-    rounds = [pd.DataFrame({"among": among, measure: each[1:]}) for among, each in found.items()]
+    rounds = [
+        pd.DataFrame({"among": among, measure: statistics[1:]})
+        for among, statistics in by_test.items()
+    ]
     columns = ["among", measure, f"shuffled_{measure}", "rounds", "p"]
     return {
         SHUFFLE_TEST.name: pd.DataFrame(tests, columns=columns),
@@ -131,10 +140,10 @@ def batch_association(
     truths = shuffled_labels(truth, np.zeros(len(truth), int), range(_BATCH_ROUNDS + 1), seed)
     sizes, explained = membership.sum(axis=0), np.zeros(len(truths))
     for label in np.unique(truth) if n_classes else [None]:
-        own = truths == label if n_classes else truths
-        centred = own - own[0].mean()
-        spread = own[0].sum() if n_classes else (centred[0] ** 2).sum()
-        explained += ((centred @ membership) ** 2 / sizes).sum(axis=1) / spread * len(truth)
+        response = truths == label if n_classes else truths
+        centred = response - response[0].mean()
+        total = response[0].sum() if n_classes else (centred[0] ** 2).sum()
+        explained += ((centred @ membership) ** 2 / sizes).sum(axis=1) / total * len(truth)
     largest = len(truth) * max(min(len(sizes), n_classes) - 1, 1)
     # Where everyone was measured in every batch, the statistic is rounding error.
     explained = explained.round(9)

@@ -20,14 +20,16 @@ from alois.prepare.scaling import CLIP
 from alois.supervised import scores
 from alois.supervised.schema import CONFUSION, METRICS, PREDICTIONS, ROC
 
-_LEAST_SHARE = 0.8  # of a view's features, for the default model to use the view
-_FINGERPRINTED, _FEWEST_VALUES = 200, 5
+_MIN_FEATURE_SHARE = 0.8  # of a view's features, for the default model to use the view
+# Enough to tell people apart; a row of a few codes could be anyone's.
+_HASHED_FEATURES, _MIN_DISTINCT_VALUES = 200, 5
 _NO_VIEW = "no usable view: missing, or far from everyone in the fit"
 
 
 def predict_new_people(
     saved: ResultData, cohort: Cohort, options: PredictApplyOptions, ledger: Ledger
 ) -> ResultData:
+    """Predict everyone in the cohort, and score those who are new and have a label."""
     inputs, predictor = Inputs.saved_in(saved), Predictor.saved_in(saved)
     if unknown := [name for name in cohort.views if name not in predictor.views]:
         raise InputError(
@@ -40,28 +42,32 @@ def predict_new_people(
     by_row, used = _predictions(inputs, predictor, cohort, ledger)
     ledger.step("prediction", given=used, models=list(by_row))
     study = _study(saved, cohort, inputs, ledger)
-    found = study.predictions({n: one[None] for n, one in by_row.items()}, predictor.scale.mean)
+    predictions = study.predictions(
+        {n: values[None] for n, values in by_row.items()}, predictor.scale.mean
+    )
 
     result = ResultData(
         "predict", model={k: saved.model[k] for k in ("label", "stages", "ordered")}
     )
-    result[PREDICTIONS] = _with_declined(found)
+    result[PREDICTIONS] = _with_declined(predictions)
     model = next(iter(by_row))
-    judged = ~np.isnan(found.by_model[model][0, :, 0])
-    truth = found.truth[judged & found.known]
+    predicted = ~np.isnan(predictions.by_model[model][0, :, 0])
+    truth = predictions.truth[predicted & predictions.known]
     if len(truth):
         ledger.step("external_test")
-        result[METRICS] = scores.metrics_table(found, options.seed)
-        if found.stages:
-            result[CONFUSION] = scores.confusion_table(found)
+        result[METRICS] = scores.metrics_table(predictions, options.seed)
+        if predictions.stages:
+            result[CONFUSION] = scores.confusion_table(predictions)
         if model == "default":
-            result[CALIBRATION] = tables.calibration(found)
-    if found.stages and len(set(truth)) == len(found.stages):
-        result[ROC] = scores.roc_table(replace(found, by_model={model: found.by_model[model]}))
+            result[CALIBRATION] = tables.calibration(predictions)
+    if predictions.stages and len(set(truth)) == len(predictions.stages):
+        result[ROC] = scores.roc_table(
+            replace(predictions, by_model={model: predictions.by_model[model]})
+        )
     result.summary = {
         "model": model,
-        "cases": int(judged.sum()),
-        "declined": int((~judged).sum()),
+        "cases": int(predicted.sum()),
+        "declined": int((~predicted).sum()),
         "scored": len(truth),
         "by_visit": study.by_visit,
         "views": used,
@@ -72,15 +78,17 @@ def predict_new_people(
 
 def fingerprints(cohort: Cohort, inputs: Inputs) -> np.ndarray:
     """Views x samples: a hash of each row, or 0 where it has too few values to be one person's."""
-    found = []
+    hashes = []
     for name in (name for name in inputs.views if name in cohort.views):
         table = cohort.views[name].values.reindex(
-            columns=inputs.views[name].features[:_FINGERPRINTED]
+            columns=inputs.views[name].features[:_HASHED_FEATURES]
         )
-        telling = (np.diff(np.sort(table.to_numpy(), axis=1)) > 0).sum(axis=1) >= _FEWEST_VALUES - 1
+        distinctive = (np.diff(np.sort(table.to_numpy(), axis=1)) > 0).sum(
+            axis=1
+        ) >= _MIN_DISTINCT_VALUES - 1
         hashed = pd.util.hash_pandas_object(table.astype("float32").fillna(np.inf), index=False)
-        found.append(np.where(telling, hashed.to_numpy().view(np.int64), 0))
-    return np.array(found)
+        hashes.append(np.where(distinctive, hashed.to_numpy().view(np.int64), 0))
+    return np.array(hashes)
 
 
 def _predictions(
@@ -89,31 +97,35 @@ def _predictions(
     """By the default model, the panel or both, as the features allow; and the views in use."""
     held = _features_held(inputs, cohort)
     shares = held.groupby("view")["held"].mean()
-    whole = [name for name in predictor.views if shares[name] >= _LEAST_SHARE]
+    usable = [name for name in predictor.views if shares[name] >= _MIN_FEATURE_SHARE]
     markers = held.iloc[predictor.panel.columns]
     # A profile is levelled on all its features, so a few of them alone are on another scale.
-    levelled = [name for name, one in inputs.preparation.views.items() if one.reference is not None]
-    has_panel = markers["held"].all() and {*markers["view"]} & {*levelled} <= {*whole}
+    levelled = [
+        name for name, view in inputs.preparation.views.items() if view.reference is not None
+    ]
+    has_panel = markers["held"].all() and {*markers["view"]} & {*levelled} <= {*usable}
     for name in (name for name in cohort.views if shares[name] < 1):
         lacking = held["feature"][(held["view"] == name) & ~held["held"]]
         ledger.drop("feature", name, lacking, "in the model, but not in the new data")
         text = (
             f"'{name}' has {shares[name]:.0%} of the model's features, and lacks {a_few(lacking)}"
         )
-        if not (whole or has_panel):
+        if not (usable or has_panel):
             raise InputError(f"{text}. Give them under the names that they had in the fit.")
-        fate = "They count as average" if name in whole else "The default model did not use it"
-        ledger.note(f"{text}. {fate}.")
-    used = [n for n in predictor.views if n in whole or (has_panel and n in {*markers["view"]})]
+        consequence = (
+            "They count as average" if name in usable else "The default model did not use it"
+        )
+        ledger.note(f"{text}. {consequence}.")
+    used = [n for n in predictor.views if n in usable or (has_panel and n in {*markers["view"]})]
     new = inputs.encode(Cohort({name: cohort.views[name] for name in used}, cohort.samples), ledger)
     _refuse_other_units(new, used)
-    found = {"default": predictor.predict(new, whole)["default"]} if whole else {}
+    by_model = {"default": predictor.predict(new, usable)["default"]} if usable else {}
     if has_panel:
-        found["panel"] = predictor.scale.restored(predictor.panel.predict(new.matrix))
-        found["panel"][~new.present[markers["view"].unique()].all(axis=1).to_numpy()] = np.nan
+        by_model["panel"] = predictor.scale.restored(predictor.panel.predict(new.matrix))
+        by_model["panel"][~new.present[markers["view"].unique()].all(axis=1).to_numpy()] = np.nan
     else:
         ledger.note("The panel was not applied, as the new data lack some of what it needs.")
-    return found, whole or used
+    return by_model, usable or used
 
 
 def _features_held(inputs: Inputs, cohort: Cohort) -> pd.DataFrame:
@@ -146,8 +158,10 @@ def _study(saved: ResultData, cohort: Cohort, inputs: Inputs, ledger: Ledger) ->
     label, stages = saved.model["label"], tuple(saved.model["stages"])
     cells = cohort.samples.get(label, pd.Series(np.nan, cohort.people))
     truth, unknown = read_truth(cells, stages), -1 if stages else np.nan
-    if stages and (strange := int(((truth < 0) & cells.notna()).sum())):
-        ledger.note(f"Samples whose '{label}' is no class of the model were not scored: {strange}.")
+    if stages and (unrecognised := int(((truth < 0) & cells.notna()).sum())):
+        ledger.note(
+            f"Samples whose '{label}' is no class of the model were not scored: {unrecognised}."
+        )
     subjects = subjects_of(cohort.samples, saved.settings["subject"])
     by_visit = saved.model["by_visit"] or pd.Series(truth).groupby(subjects).nunique().max() > 1
     seen = set(subjects[np.isin(fingerprints(cohort, inputs), saved.arrays["fingerprints"]).any(0)])
@@ -170,13 +184,13 @@ def _study(saved: ResultData, cohort: Cohort, inputs: Inputs, ledger: Ledger) ->
     )
 
 
-def _with_declined(found: scores.Predictions) -> pd.DataFrame:
+def _with_declined(predictions: scores.Predictions) -> pd.DataFrame:
     """Someone who could not be judged keeps a row, with the reason and no prediction."""
-    model, values = next(iter(found.by_model.items()))
-    table = scores.predictions_table(found).assign(declined=False, reason="")
+    model, values = next(iter(predictions.by_model.items()))
+    table = scores.predictions_table(predictions).assign(declined=False, reason="")
     declined = np.isnan(values[0, :, 0])
     if not declined.any():
         return table
-    rows = pd.DataFrame({"subject": found.subjects, "model": model})
-    rows = rows if found.samples is None else rows.assign(sample=found.samples)
+    rows = pd.DataFrame({"subject": predictions.subjects, "model": model})
+    rows = rows if predictions.samples is None else rows.assign(sample=predictions.samples)
     return pd.concat([table, rows[declined].assign(declined=True, reason=_NO_VIEW)])

@@ -10,6 +10,8 @@ MARKERS = ("protein_001", "protein_002", "protein_003", "protein_004")
 
 
 class Clinic(NamedTuple):
+    """A simulated cohort's views and sample table."""
+
     views: dict[str, pd.DataFrame]
     samples: pd.DataFrame
 
@@ -17,8 +19,9 @@ class Clinic(NamedTuple):
 def simulate_clinic(
     people: int = 160, *, proteins: int = 120, effect: float = 1.0, seed: int = 0
 ) -> Clinic:
-    """`csf` holds intensities with gaps; `mri` holds thicknesses, and lacks a tenth of the people.
+    """Simulate a cohort in which a latent burden of disease drives the labels and markers.
 
+    `csf` holds intensities with gaps; `mri` holds thicknesses, and lacks a tenth of the people.
     With no `effect`, the views say nothing of the diagnosis or the MMSE.
     """
     rng = np.random.default_rng(seed)
@@ -48,7 +51,10 @@ def simulate_clinic(
 
 
 def write_demo(folder: Path, seed: int) -> dict[str, Any]:
-    """`new_csf.csv` and `new_samples.csv` are a second cohort, which has no MRI."""
+    """Write the demo's inputs, and return the options that analyse them.
+
+    `new_csf.csv` and `new_samples.csv` are a second cohort, which has no MRI.
+    """
     views, samples = simulate_clinic(200, seed=seed)
     new = samples.index[160:]
     for name, table in (views | {"samples": samples}).items():

@@ -7,18 +7,18 @@ import pandas as pd
 
 from alois.analyses.predict import tables
 from alois.analyses.predict.applying import fingerprints
-from alois.analyses.predict.inputs import Inputs, Recipe
+from alois.analyses.predict.inputs import InputOptions, Inputs
 from alois.analyses.predict.model_names import PANEL_OF_SIZE
 from alois.analyses.predict.options import PredictOptions
 from alois.analyses.predict.panel import panel_sizes
-from alois.analyses.predict.predictor import Predictor, Tuning, alone_and_without, can_learn
+from alois.analyses.predict.predictor import Hyperparameters, Predictor, can_learn, view_subsets
 from alois.analyses.predict.schema import CALIBRATION, COMPARISONS, FOLDS, KEPT, PANEL, PANEL_CURVE
 from alois.analyses.predict.study import YARDSTICK, Study
 from alois.analyses.predict.validation import (
     Shuffling,
     Validation,
-    gathered,
     outside_batch,
+    stack_repeats,
 )
 from alois.core.data.columns import types_of
 from alois.core.errors import require_finite
@@ -28,44 +28,53 @@ from alois.core.result import ResultData
 from alois.design.cohort_table import add_cohort_tables
 from alois.stats.validation.folds import Fold, person_folds
 from alois.supervised import scores
-from alois.supervised.default_model import PARTS, PARTS_OF_A_NUMBER
+from alois.supervised.default_model import PARTS, REGRESSION_PARTS
 from alois.supervised.labels import mean_by
 from alois.supervised.names import AMONG_BATCH, AMONG_EVERYONE, AMONG_SAME_VIEWS
 from alois.supervised.schema import BATCH_METRICS, BLEND
 from alois.supervised.shuffles import batch_association, best_over_folds, shuffle_tables
 
-_BATCH_BOOTSTRAP_ROUNDS = 600
+_BATCH_BOOTSTRAP_ROUNDS = 600  # fewer than for the main metrics, as there may be 200 batches
 
 
 def predict_label(
     study: Study, options: PredictOptions, ledger: Ledger, runner: Runner
 ) -> ResultData:
+    """Fit the saved model on everyone, then cross-validate and test the whole procedure."""
     labels = study.labels
     n_folds = min(options.folds, int(labels.class_sizes.min()) // (1 if study.stages else 3))
     if n_folds < options.folds:
         ledger.note(f"Used {n_folds} folds, as there are too few people for {options.folds}.")
     folds = person_folds(labels.strata, folds=n_folds, repeats=options.repeats, seed=options.seed)
-    recipe = Recipe(options.adjust, options.rank_normal, options.keep_outliers)
+    input_options = InputOptions(options.adjust, options.rank_normal, options.keep_outliers)
     result = ResultData("predict")
     with runner.step("Fitting on everyone"):
-        tuning, predictor, features, present = _fit_everyone(result, study, recipe, options, ledger)
+        hyperparameters, predictor, features, present = _fit_everyone(
+            result, study, input_options, options, ledger
+        )
 
-    groups = _groups(study, present)
-    shuffling = Shuffling(_blocks(study, groups, folds), options.permutations, options.shuffle_test)
-    validation = Validation(study, recipe, tuning, shuffling)
+    groups = _confounders(study, present)
+    shuffling = Shuffling(
+        _permutation_blocks(study, groups, folds), options.permutations, options.shuffle_test
+    )
+    validation = Validation(study, input_options, hyperparameters, shuffling)
     results = validation.on_folds(folds, runner)
     ledger.step("cross_validation", folds=n_folds, repeats=options.repeats)
     ledger.step("shuffle_test", among=list(shuffling.blocks))
     with runner.step("Scoring"):
-        by_row = gathered(results, [fold.repeat for fold in folds])
+        by_row = stack_repeats(results, [fold.repeat for fold in folds])
         require_finite("The predictions", by_row["default"])
-        every = study.predictions(by_row, predictor.scale.mean)
-        named = {name: one for name, one in every.by_model.items() if not PANEL_OF_SIZE.has(name)}
-        found = replace(every, by_model=named)
-        result.tables |= scores.score_tables(found, options.seed)
-        result[COMPARISONS] = tables.comparisons(found, options.seed)
-        result[CALIBRATION] = tables.calibration(found)
-        result[PANEL_CURVE] = tables.panel_curve(every, options.seed)
+        with_panel_sizes = study.predictions(by_row, predictor.scale.mean)
+        named = {
+            name: one
+            for name, one in with_panel_sizes.by_model.items()
+            if not PANEL_OF_SIZE.has(name)
+        }
+        predictions = replace(with_panel_sizes, by_model=named)
+        result.tables |= scores.score_tables(predictions, options.seed)
+        result[COMPARISONS] = tables.comparisons(predictions, options.seed)
+        result[CALIBRATION] = tables.calibration(predictions)
+        result[PANEL_CURVE] = tables.panel_curve(with_panel_sizes, options.seed)
         panels = [one.panel for one in results]
         result[PANEL] = tables.panel(predictor, features, panels, study.stages)
         result[FOLDS] = tables.folds(study, folds)
@@ -94,14 +103,20 @@ def predict_label(
 
 
 def _fit_everyone(
-    result: ResultData, study: Study, recipe: Recipe, options: PredictOptions, ledger: Ledger
-) -> tuple[Tuning, Predictor, pd.DataFrame, pd.DataFrame]:
+    result: ResultData,
+    study: Study,
+    input_options: InputOptions,
+    options: PredictOptions,
+    ledger: Ledger,
+) -> tuple[Hyperparameters, Predictor, pd.DataFrame, pd.DataFrame]:
     """Saves the model. Also returns its features, and who has which view."""
-    inputs, known = Inputs.learn(study.cohort, study.labels, recipe, ledger)
+    inputs, known = Inputs.learn(study.cohort, study.labels, input_options, ledger)
     views = [name for name in inputs.views if name != YARDSTICK]
     sizes = panel_sizes(len(known.columns_of(views)), options.max_panel)
-    tuning = Tuning(options.trees, options.modules, options.max_panel, sizes, options.seed)
-    predictor = Predictor.fit(known, study.labels, tuning, alone_and_without(views))[0]
+    hyperparameters = Hyperparameters(
+        options.trees, options.modules, options.max_panel, sizes, options.seed
+    )
+    predictor = Predictor.fit(known, study.labels, hyperparameters, view_subsets(views))[0]
     inputs.save_in(result)
     predictor.save_in(result)
     result.arrays["fingerprints"] = np.setdiff1d(fingerprints(study.cohort, inputs), [0])
@@ -114,7 +129,7 @@ def _fit_everyone(
         "types": types_of(study.cohort.samples[used]),
     }
     shares = predictor.models[predictor.views].default.shares
-    parts = PARTS if study.stages else PARTS_OF_A_NUMBER
+    parts = PARTS if study.stages else REGRESSION_PARTS
     result[BLEND] = pd.DataFrame({"model": parts, "share": shares / shares.sum()})
     if options.modules:
         ledger.step("module_scores", count=options.modules)
@@ -125,10 +140,10 @@ def _fit_everyone(
     if YARDSTICK in inputs.views:
         ledger.step("yardstick")
     result[KEPT] = tables.kept(inputs, known)
-    return tuning, predictor, inputs.feature_table, known.present[views]
+    return hyperparameters, predictor, inputs.feature_table, known.present[views]
 
 
-def _groups(study: Study, present: pd.DataFrame) -> dict[str, np.ndarray]:
+def _confounders(study: Study, present: pd.DataFrame) -> dict[str, np.ndarray]:
     """What might give the label away without any biology, as cases x indicators."""
     pattern = np.unique(present.to_numpy(), axis=0, return_inverse=True)[1]
     groups = {"batch": study.batch, "coverage": pattern}
@@ -139,16 +154,18 @@ def _groups(study: Study, present: pd.DataFrame) -> dict[str, np.ndarray]:
     }
 
 
-def _blocks(
+def _permutation_blocks(
     study: Study, groups: dict[str, np.ndarray], folds: list[Fold]
 ) -> dict[str, np.ndarray]:
     """For each shuffled-label test, the cases that may swap labels: always within one fold."""
     fold = np.empty(study.labels.n_people, int)
     for one in (one for one in folds if one.repeat == 0):
         fold[one.test] = one.number
-    own = fold[study.labels.person[study.first_rows]][:, None]
+    case_fold = fold[study.labels.person[study.first_rows]][:, None]
     among = {"batch": AMONG_BATCH, "coverage": AMONG_SAME_VIEWS}
-    keys = {AMONG_EVERYONE: own} | {among[n]: np.hstack([own, g > 0]) for n, g in groups.items()}
+    keys = {AMONG_EVERYONE: case_fold} | {
+        among[n]: np.hstack([case_fold, g > 0]) for n, g in groups.items()
+    }
     return {name: np.unique(key, axis=0, return_inverse=True)[1] for name, key in keys.items()}
 
 
@@ -165,20 +182,24 @@ def _hold_out_batches(
     result: ResultData, validation: Validation, mean: np.ndarray, ledger: Ledger, runner: Runner
 ) -> None:
     study, names = validation.study, sorted(set(validation.study.batch))
-    able = [n for n in names if can_learn(study.labels.of_rows(outside_batch(study, n)))]
-    if len(able) < len(names):
+    testable = [n for n in names if can_learn(study.labels.of_rows(outside_batch(study, n)))]
+    if len(testable) < len(names):
         ledger.note(
-            f"{len(names) - len(able)} of {len(names)} batches could not be held out: the others "
+            f"{len(names) - len(testable)} of {len(names)} batches could not be held out: the others "
             "have too few people, or too few of some class."
         )
-    found = {}
-    for name, one in zip(able, validation.on_batches(able, runner), strict=True):
-        predictions = study.predictions(gathered([one], [0]), mean)
-        table = scores.metrics_table(predictions, validation.tuning.seed, _BATCH_BOOTSTRAP_ROUNDS)
-        found[name] = table.assign(trained_on="others", people=len(set(study.subjects[one.rows])))
-    if found:
-        result[BATCH_METRICS] = pd.concat(found, names=["batch"]).reset_index("batch")
-        ledger.step("batches_held_out", count=len(found))
+    by_batch = {}
+    for name, one in zip(testable, validation.on_batches(testable, runner), strict=True):
+        predictions = study.predictions(stack_repeats([one], [0]), mean)
+        table = scores.metrics_table(
+            predictions, validation.hyperparameters.seed, _BATCH_BOOTSTRAP_ROUNDS
+        )
+        by_batch[name] = table.assign(
+            trained_on="others", people=len(set(study.subjects[one.rows]))
+        )
+    if by_batch:
+        result[BATCH_METRICS] = pd.concat(by_batch, names=["batch"]).reset_index("batch")
+        ledger.step("batches_held_out", count=len(by_batch))
     result.summary["batches"] = len(names)
 
 

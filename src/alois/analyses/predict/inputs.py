@@ -19,10 +19,10 @@ from alois.prepare.outliers import OutlierRules
 from alois.prepare.scaling import ViewScaling
 from alois.supervised.labels import MIN_CLASS_SIZE, Labels
 
-SOFT_LIMIT = 2.5  # standard deviations
+SOFT_LIMIT = 2.5  # standard deviations; a softened value never exceeds it
 
 
-class Recipe(NamedTuple):
+class InputOptions(NamedTuple):
     """The options that shape the inputs."""
 
     adjust: Sequence[str]
@@ -31,6 +31,8 @@ class Recipe(NamedTuple):
 
 
 class ViewInputs(NamedTuple):
+    """One view's features and their scaling. The fields' names are those of saved arrays."""
+
     features: np.ndarray
     category: np.ndarray  # of which a feature is one level, or ""
     scaling: ViewScaling
@@ -44,22 +46,27 @@ class Encoded(NamedTuple):
     present: pd.DataFrame  # samples by views
 
     def has_any(self, views: Collection[str]) -> np.ndarray:
+        """A mask of the samples that have at least one of these views."""
         return self.present[list(views)].any(axis=1).to_numpy()
 
     def columns_of(self, views: Collection[str]) -> np.ndarray:
+        """The indices of these views' columns."""
         return np.concatenate([self.columns[name] for name in views])
 
     def part(self, views: Collection[str], rows: np.ndarray | None = None) -> np.ndarray:
+        """The matrix of these views and rows, which is not copied if that can be avoided."""
         columns = self.columns_of(views)
         if np.array_equal(columns, np.arange(len(columns))):
-            found = self.matrix[:, : len(columns)]
+            matrix = self.matrix[:, : len(columns)]
         else:
-            found = self.matrix[:, columns]
-        return found if rows is None or rows.all() else found[rows]
+            matrix = self.matrix[:, columns]
+        return matrix if rows is None or rows.all() else matrix[rows]
 
 
 @dataclass(frozen=True)
 class Inputs:
+    """The learned preprocessing: normalisation, outlier rules, adjustment and scaling."""
+
     preparation: CohortPreparation
     rules: OutlierRules
     covariates: dict[str, list[Covariate]]  # by view
@@ -67,24 +74,28 @@ class Inputs:
 
     @classmethod
     def learn(
-        cls, cohort: Cohort, labels: Labels, recipe: Recipe, ledger: Ledger
+        cls, cohort: Cohort, labels: Labels, input_options: InputOptions, ledger: Ledger
     ) -> tuple[Self, Encoded]:
-        """With the cohort's own matrix. A view that hardly anyone has is left out."""
+        """Learn the preprocessing, and encode this cohort. A view that few have is left out."""
         views = {n: v for n, v in cohort.views.items() if _has_values(v).sum() >= MIN_CLASS_SIZE}
         for name in cohort.views.keys() - views.keys():
             ledger.note(
                 f"View '{name}' was left out: under {MIN_CLASS_SIZE} labelled people have it."
             )
         measured = _measurements(Cohort(views, cohort.samples))
-        ranked = [n for n in recipe.rank_normal if n in measured.views or n not in cohort.views]
+        ranked = [
+            n for n in input_options.rank_normal if n in measured.views or n not in cohort.views
+        ]
         preparation = CohortPreparation.learn(measured, ranked, ledger)
         prepared = preparation.apply(measured, ledger) if measured.views else measured
-        rules = OutlierRules({}) if recipe.keep_outliers else _rules(prepared, cohort, labels)
+        rules = (
+            OutlierRules({}) if input_options.keep_outliers else _rules(prepared, cohort, labels)
+        )
         prepared = rules.set_aside(prepared, ledger)[0]
         learned, tables = cls(preparation, rules, {}, {}), {}
         for name, view in views.items():
             table = _rejoined(view, prepared.views.get(name))
-            covariates = _covariates(name, cohort, recipe.adjust, ledger)
+            covariates = _covariates(name, cohort, input_options.adjust, ledger)
             design = design_matrix(covariates, cohort.samples, ledger)
             scaling = ViewScaling.learn(table.to_numpy(), design, unit_range=False)
             kept = scaling.scale > 0
@@ -99,6 +110,7 @@ class Inputs:
         return learned, learned._scaled(tables, cohort.samples, ledger)
 
     def encode(self, cohort: Cohort, ledger: Ledger) -> Encoded:
+        """Apply the learned preprocessing to a cohort."""
         views = {name: view for name, view in cohort.views.items() if name in self.views}
         prepared = _measurements(Cohort(views, cohort.samples))
         held = {name: view for name, view in prepared.views.items() if _has_values(view).any()}
@@ -125,6 +137,7 @@ class Inputs:
         }
 
     def save_in(self, result: ResultData) -> None:
+        """Write the preprocessing into the result's model and arrays."""
         self.preparation.save_in(result)
         self.rules.save_in(result)
         result.model["inputs"] = [
@@ -136,40 +149,44 @@ class Inputs:
 
     @classmethod
     def saved_in(cls, result: ResultData) -> Self:
-        found = cls(CohortPreparation.saved_in(result), OutlierRules.saved_in(result), {}, {})
+        """Read the preprocessing from a result."""
+        inputs = cls(CohortPreparation.saved_in(result), OutlierRules.saved_in(result), {}, {})
         for index, entry in enumerate(result.model["inputs"]):
-            found.covariates[entry["view"]] = [
+            inputs.covariates[entry["view"]] = [
                 Covariate.saved_in(result, one) for one in entry["covariates"]
             ]
-            found.views[entry["view"]] = from_arrays(ViewInputs, result.arrays, f"inputs_{index}.")
-        return found
+            inputs.views[entry["view"]] = from_arrays(ViewInputs, result.arrays, f"inputs_{index}.")
+        return inputs
 
     def _scaled(
         self, tables: dict[str, pd.DataFrame], samples: pd.DataFrame, ledger: Ledger
     ) -> Encoded:
         edges = np.cumsum([0, *(len(view.features) for view in self.views.values())])
-        found = Encoded(
+        encoded = Encoded(
             np.zeros((len(samples), edges[-1]), np.float32, order="F"),
             dict(zip(self.views, map(range, edges[:-1], edges[1:]), strict=True)),
             pd.DataFrame(False, range(len(samples)), list(self.views)),
         )
         for name, table in tables.items():
-            view, columns = self.views[name], found.columns[name]
+            view, columns = self.views[name], encoded.columns[name]
             if (view.category != "").any():
                 ledger.step("indicators", name)
             if adjusted := [covariate.name for covariate in self.covariates[name]]:
                 ledger.step("adjustment", name, covariates=adjusted)
             design = design_matrix(self.covariates[name], samples, ledger)
             panel = view.scaling.panel(_aligned(table, view), design)
-            found.matrix[:, columns.start : columns.stop] = softened(panel.values)
-            found.present[name] = ~panel.missing.all(axis=1)
+            encoded.matrix[:, columns.start : columns.stop] = softened(panel.values)
+            encoded.present[name] = ~panel.missing.all(axis=1)
         ledger.step("softening")
-        return found
+        return encoded
 
 
 def softened(scores: np.ndarray) -> np.ndarray:
-    """Standard scores, drawn in smoothly: assays have heavy tails, and a few people in them would
-    otherwise decide which features are chosen."""
+    """Standard scores, softly winsorised as 2.5 tanh(z / 2.5).
+
+    Assays have heavy tails, and a few extreme people would otherwise decide which features are
+    chosen.
+    """
     return SOFT_LIMIT * np.tanh(scores / SOFT_LIMIT)
 
 
@@ -225,6 +242,8 @@ def _covariates(
 ) -> list[Covariate]:
     """With a site held out, a covariate may have one value left, and nothing to adjust for."""
     entries = [adjustment(entry, cohort) for entry in adjust]
-    chosen = {column for own, column in entries if own in ("", view) and view != YARDSTICK}
+    chosen = {
+        column for target_view, column in entries if target_view in ("", view) and view != YARDSTICK
+    }
     columns = (cohort.samples[name] for name in sorted(chosen))
     return [Covariate.learn(cells, ledger) for cells in columns if cells.nunique() > 1]

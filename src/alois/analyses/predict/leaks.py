@@ -12,14 +12,15 @@ from alois.stats.ranks import mid_ranks
 from alois.supervised.labels import Labels
 
 # Shares of a feature's variance that the label explains. No assay is this exact.
-_COPY = 0.995
-_COPY_OF_CODES = 0.9  # codes of classes, a few of which were mistyped or have changed since
-_FEWEST_ROWS = 12
-_LUCK = 1e-3  # the chance that any feature of noise is taken for a copy
-_BLOCK = 2048  # features
+_COPY_R_SQUARED = 0.995
+_CODED_COPY_R_SQUARED = 0.9  # for class codes, a few of which were mistyped or have changed
+_MIN_ROWS = 12  # with fewer, the ranks of noise may match those of a number
+_FALSE_ALARM_RATE = 1e-3  # the probability that any feature of noise is taken for a copy
+_BLOCK_FEATURES = 2048  # held in memory at once
 
 
 def refuse_copies_of_the_label(study: Study, options: PredictOptions, ledger: Ledger) -> None:
+    """Raise `InputError` for label leakage, and note any perfect separation."""
     # A SNP may well decide a trait.
     views = {f"view '{n}'": v for n, v in study.cohort.views.items() if v.kind != ViewKind.GENOTYPE}
     if adjusted := sorted({adjustment(entry, study.cohort)[1] for entry in options.adjust}):
@@ -27,8 +28,11 @@ def refuse_copies_of_the_label(study: Study, options: PredictOptions, ledger: Le
     labels = study.labels
     for source, view in views.items():
         names, values = view.values.columns, view.values.to_numpy()
-        parts = [values[:, start : start + _BLOCK] for start in range(0, len(names), _BLOCK)]
-        copies, splits = np.hstack([_judge(part, labels, len(names)) for part in parts])
+        parts = [
+            values[:, start : start + _BLOCK_FEATURES]
+            for start in range(0, len(names), _BLOCK_FEATURES)
+        ]
+        copies, splits = np.hstack([_find_leaks(part, labels, len(names)) for part in parts])
         copies &= ~names.isin(options.keep_features)
         if copies.any():
             raise InputError(
@@ -43,24 +47,24 @@ def refuse_copies_of_the_label(study: Study, options: PredictOptions, ledger: Le
             )
 
 
-def _judge(values: np.ndarray, labels: Labels, tried: int) -> np.ndarray:
+def _find_leaks(values: np.ndarray, labels: Labels, n_features: int) -> np.ndarray:
     """Two masks of features: the copies, and those that a threshold turns into the label."""
-    seen = ~np.isnan(values)
-    counts = seen.sum(axis=0)
+    observed = ~np.isnan(values)
+    counts = observed.sum(axis=0)
     if not labels.n_classes:
         # Ranks among those who have the feature, so that a log of the label shows too.
-        own = mid_ranks(np.where(seen, labels.truth[:, None], np.nan))
-        a, b = _centred(own), _centred(mid_ranks(values))
+        label_ranks = mid_ranks(np.where(observed, labels.truth[:, None], np.nan))
+        a, b = _centred(label_ranks), _centred(mid_ranks(values))
         explained = (a * b).sum(0) ** 2 / ((a * a).sum(0) * (b * b).sum(0)).clip(1e-30)
-        return np.array([(explained >= _COPY) & (counts >= _FEWEST_ROWS), counts < 0])
-    centred, sizes = _centred(values), labels.matrix.T @ seen
+        return np.array([(explained >= _COPY_R_SQUARED) & (counts >= _MIN_ROWS), counts < 0])
+    centred, sizes = _centred(values), labels.matrix.T @ observed
     between = ((labels.matrix.T @ centred) ** 2 / sizes.clip(1)).sum(axis=0)
     explained = between / (centred**2).sum(axis=0).clip(1e-30)
     distinct = 1 + (np.diff(np.sort(values, axis=0), axis=0) > 0).sum(axis=0)
     # In a small study, one of thousands of features splits the classes by luck alone.
-    surprise = -(sizes * np.log(sizes.clip(1) / counts.clip(1))).sum(axis=0)
-    telling = surprise > np.log(tried / _LUCK)
-    least = np.where(distinct <= labels.n_classes, _COPY_OF_CODES, _COPY)
+    label_entropy = -(sizes * np.log(sizes.clip(1) / counts.clip(1))).sum(axis=0)
+    beyond_chance = label_entropy > np.log(n_features / _FALSE_ALARM_RATE)
+    threshold = np.where(distinct <= labels.n_classes, _CODED_COPY_R_SQUARED, _COPY_R_SQUARED)
     splits = np.zeros(values.shape[1], bool)
     if labels.n_classes == 2:
         (low, high), (other_low, other_high) = (
@@ -68,7 +72,7 @@ def _judge(values: np.ndarray, labels: Labels, tried: int) -> np.ndarray:
             for part in (values[labels.truth == 0], values[labels.truth == 1])
         )
         splits = (high < other_low) | (other_high < low)
-    return np.array([explained >= least, splits]) & telling
+    return np.array([explained >= threshold, splits]) & beyond_chance
 
 
 def _centred(values: np.ndarray) -> np.ndarray:

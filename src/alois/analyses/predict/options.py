@@ -66,11 +66,14 @@ class PredictOptions(RunOptions, ReadingOptions, PreparationOptions):
 
     @property
     def keeps_categories(self) -> bool:
+        """Whether a view's text columns are kept, as indicators."""
         return True
 
 
 @dataclass(kw_only=True)
 class PredictApplyOptions(ApplyOptions, ReadingOptions):
+    """Options of `alois apply` for a result of `predict`."""
+
     USAGE = "Give each new view as --view NAME=FILE, under the name that it had in the fit."
 
     view: Mapping[str, Source] = _views("A view, under the name that it had in the fit.")
@@ -79,4 +82,5 @@ class PredictApplyOptions(ApplyOptions, ReadingOptions):
 
     @property
     def keeps_categories(self) -> bool:
+        """Whether a view's text columns are kept, as indicators."""
         return True

@@ -13,10 +13,10 @@ from alois.supervised.labels import Labels
 from alois.supervised.paths import InnerFolds
 from alois.supervised.sparse_bayes import forward_selection
 
-SIZES = (1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 30, 50)
-MOST_LOST = 0.01  # of AUC or R-squared
-_SHARE_OF_ERROR = 0.1  # near a perfect score, less than that may be lost
-_ALWAYS_SPARED = 0.002
+SIZES = (1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 30, 50)  # about evenly spaced on a log scale
+_MAX_LOSS = 0.01  # the AUC or R-squared that a panel may lose against the full model
+_RELATIVE_LOSS = 0.1  # near a perfect score, it may lose only this fraction of 1 - score
+_MIN_LOSS = 0.002  # a loss that is always allowed
 _PRIOR_PEOPLE = 20.0  # the ridge of a refit, shared among the classes
 
 
@@ -28,15 +28,17 @@ class MarkerPanel(NamedTuple):
     intercepts: np.ndarray
 
     def predict(self, matrix: np.ndarray) -> np.ndarray:
+        """The class probabilities or the standardised number of each row."""
         return response(matrix[:, self.columns] @ self.coefficients.T + self.intercepts)
 
 
-def panel_sizes(n_features: int, most: int) -> list[int]:
-    return sorted({min(size, n_features) for size in (*SIZES, most)})
+def panel_sizes(n_features: int, max_size: int) -> list[int]:
+    """The panel sizes to try, which include `max_size` and do not exceed the features."""
+    return sorted({min(size, n_features) for size in (*SIZES, max_size)})
 
 
 def fit_panels(
-    matrix: np.ndarray, training: Training, sizes: list[int], most: int
+    matrix: np.ndarray, training: Training, sizes: list[int], max_size: int
 ) -> tuple[dict[int, MarkerPanel], int]:
     """A panel of each size, and the size that held-out training people choose.
 
@@ -47,24 +49,28 @@ def fit_panels(
         _Projection.of(matrix, weights > 0, effects, max(sizes))
         for weights, effects in zip(folds.weights, training.effects, strict=True)
     ]
-    whole, panels, skills = _skill(training.held_out, labels), {}, {}
+    full_score, panels, scores = _auc_or_r_squared(training.held_out, labels), {}, {}
     for size in sizes:
-        tried = [fit.panel(size) for fit in fits]
-        tried = _refitted(matrix, folds, tried) if labels.n_classes > 2 else tried
+        fold_panels = [fit.panel(size) for fit in fits]
+        fold_panels = _refitted(matrix, folds, fold_panels) if labels.n_classes > 2 else fold_panels
         held_out = np.empty(labels.matrix.shape)
-        for number, one in enumerate(tried[:-1]):
-            held_out[folds.fold == number] = one.predict(matrix)[folds.fold == number]
-        (slope, offsets), last = Calibration.learn(held_out, labels), tried[-1]
+        for number, panel in enumerate(fold_panels[:-1]):
+            held_out[folds.fold == number] = panel.predict(matrix)[folds.fold == number]
+        (slope, offsets), last = Calibration.learn(held_out, labels), fold_panels[-1]
         panels[size] = MarkerPanel(
             last.columns, slope * last.coefficients, slope * last.intercepts + offsets
         )
-        if size <= most:
+        if size <= max_size:
             # A small panel is often lucky on a few people, so its share of the signal counts too.
             share = fits[-1].explained(size)
-            implied = ndtr(ndtri(whole) * np.sqrt(share)) if labels.n_classes else whole * share
-            skills[size] = min(_skill(held_out, labels), implied)
-    spared = np.clip(_SHARE_OF_ERROR * (1 - whole), _ALWAYS_SPARED, MOST_LOST)
-    return panels, next((size for size in skills if skills[size] >= whole - spared), max(skills))
+            implied = (
+                ndtr(ndtri(full_score) * np.sqrt(share)) if labels.n_classes else full_score * share
+            )
+            scores[size] = min(_auc_or_r_squared(held_out, labels), implied)
+    allowed_loss = np.clip(_RELATIVE_LOSS * (1 - full_score), _MIN_LOSS, _MAX_LOSS)
+    return panels, next(
+        (size for size in scores if scores[size] >= full_score - allowed_loss), max(scores)
+    )
 
 
 class _Projection(NamedTuple):
@@ -113,7 +119,7 @@ def _refitted(
     ]
 
 
-def _skill(held_out: np.ndarray, labels: Labels) -> float:
+def _auc_or_r_squared(held_out: np.ndarray, labels: Labels) -> float:
     if labels.n_classes:
         return float(metrics.auc(labels.truth, held_out, labels.weight))
     return float(metrics.r_squared(labels.truth, held_out[:, 0], labels.weight))

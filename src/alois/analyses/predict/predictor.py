@@ -19,12 +19,14 @@ from alois.supervised.labels import Labels
 from alois.supervised.paths import mean_loss
 
 Views = tuple[str, ...]
-_NEARLY_CALIBRATED = 10.0  # a firm prior, as the blend was fitted to the same people
+_CALIBRATION_PRIOR = 10.0  # a firm prior, as the blend was fitted to the same people
 # People in a training fold, and in each of its classes: enough to split once more for tuning.
 _MIN_TRAINING_PEOPLE, _MIN_TRAINING_CLASS = 4, 2
 
 
-class Tuning(NamedTuple):
+class Hyperparameters(NamedTuple):
+    """The settings of one fit."""
+
     trees: int
     modules: int
     max_panel: int
@@ -41,16 +43,19 @@ class Scale(NamedTuple):
 
     @classmethod
     def learn(cls, labels: Labels) -> Self:
+        """Learn the class prevalences, or a number's mean, standard deviation and range."""
         outputs = labels.matrix.astype(float) if labels.n_classes else labels.truth[:, None]
         mean = np.average(outputs, axis=0, weights=labels.person_weight)
         return cls(mean, float(outputs.std()) or 1.0, np.array([outputs.min(), outputs.max()]))
 
     def standardised(self, labels: Labels) -> Labels:
+        """The labels with a number as z-scores. Classes are unchanged."""
         if labels.n_classes:
             return labels
         return replace(labels, truth=(labels.truth - self.mean) / self.spread)
 
     def restored(self, predictions: np.ndarray) -> np.ndarray:
+        """Predictions in the label's units, or probabilities reweighted to the prevalences."""
         if len(self.mean) == 1:
             return np.clip(self.mean + self.spread * predictions, *self.limits)
         odds = predictions * self.mean
@@ -67,11 +72,13 @@ class ViewsModel:
     gain: float  # the share of the loss that it removed among held-out people
 
     def predict(self, features: np.ndarray) -> dict[str, np.ndarray]:
-        found = self.default.predict(_with_scores(features, self.projection))
-        return found | {"default": self.calibration.apply(found["default"])}
+        """The predictions of the calibrated blend and of each learner, by name."""
+        by_model = self.default.predict(_with_scores(features, self.projection))
+        return by_model | {"default": self.calibration.apply(by_model["default"])}
 
 
 def can_learn(labels: Labels) -> bool:
+    """Whether there are enough people, in all and in each class, to train a model."""
     return (
         labels.n_people >= _MIN_TRAINING_PEOPLE and labels.class_sizes.min() >= _MIN_TRAINING_CLASS
     )
@@ -82,9 +89,12 @@ def fit_views_model(
     labels: Labels,
     widths: Sequence[int],
     loadings: np.ndarray,
-    tuning: Tuning,
+    hyperparameters: Hyperparameters,
 ) -> tuple[ViewsModel, Training]:
-    """`widths` are those of the views, and `loadings` is modules x features."""
+    """Train and calibrate the default model.
+
+    `widths` are those of the views, and `loadings` is modules x features.
+    """
     projection = np.linalg.solve(loadings @ loadings.T + np.eye(len(loadings)), loadings).T
     projection = projection.astype(np.float32)
     # Halfway between equal features and equal views, so that 20,000 genes do not drown 5 scores.
@@ -93,74 +103,87 @@ def fit_views_model(
     training = train_default(
         _with_scores(features, projection),
         labels,
-        trees=tuning.trees,
-        seed=tuning.seed,
+        trees=hyperparameters.trees,
+        seed=hyperparameters.seed,
         emphasis=emphasis / emphasis.mean(),
     )
-    calibration = Calibration.learn(training.held_out, labels, prior=_NEARLY_CALIBRATED)
-    chance = np.log(labels.n_classes) if labels.n_classes else max(labels.truth.var(), 1e-12)
-    gain = 1 - mean_loss(labels, calibration.apply(training.held_out)) / chance
+    calibration = Calibration.learn(training.held_out, labels, prior=_CALIBRATION_PRIOR)
+    null_loss = np.log(labels.n_classes) if labels.n_classes else max(labels.truth.var(), 1e-12)
+    gain = 1 - mean_loss(labels, calibration.apply(training.held_out)) / null_loss
     # A module is no marker, so its effect is shared out among its features.
-    own, of_modules = np.split(training.effects, [len(projection)], axis=-1)
-    training = training._replace(effects=own + of_modules @ projection.T)
+    feature_effects, module_effects = np.split(training.effects, [len(projection)], axis=-1)
+    training = training._replace(effects=feature_effects + module_effects @ projection.T)
     return ViewsModel(training.model, calibration, projection, max(gain, 1e-3)), training
 
 
-def alone_and_without(views: Sequence[str]) -> list[Views]:
-    """Each view alone, and all but each."""
+def view_subsets(views: Sequence[str]) -> list[Views]:
+    """The subsets that hold each view alone, and all views but one."""
     sets = [(name,) for name in views] + [tuple(v for v in views if v != name) for name in views]
-    return [own for own in dict.fromkeys(sets) if own]
+    return [subset for subset in dict.fromkeys(sets) if subset]
 
 
 @dataclass(frozen=True)
 class Predictor:
+    """The default model of each subset of views, the marker panel and the label's scale."""
+
     models: dict[Views, ViewsModel]  # the first is that of all views
     panel: MarkerPanel
     scale: Scale
 
     @classmethod
     def fit(
-        cls, known: Encoded, labels: Labels, tuning: Tuning, others: Iterable[Views]
+        cls,
+        known: Encoded,
+        labels: Labels,
+        hyperparameters: Hyperparameters,
+        others: Iterable[Views],
     ) -> tuple[Self, dict[int, MarkerPanel]]:
-        """With the panels of every size. `others` are further sets of views to fit."""
+        """Fit the predictor and a panel of every size. `others` are further subsets of views."""
         views = tuple(name for name in known.columns if name != YARDSTICK)
         if not can_learn(labels.of_rows(known.has_any(views))):
             raise InputError("Too few people of some class have a usable value in any view.")
-        scale, loadings = Scale.learn(labels), _loadings(known, views, tuning)
+        scale, loadings = Scale.learn(labels), _loadings(known, views, hyperparameters)
         labels, models = scale.standardised(labels), {}
-        for own in dict.fromkeys([views, *others]):
-            rows = known.has_any(own)
+        for subset in dict.fromkeys([views, *others]):
+            rows = known.has_any(subset)
             if not can_learn(labels.of_rows(rows)):
                 continue
-            features, widths = known.part(own, rows), [len(known.columns[name]) for name in own]
-            loaded = loadings[: len(loadings) * (own != (YARDSTICK,)), known.columns_of(own)]
-            models[own], training = fit_views_model(
-                features, labels.of_rows(rows), widths, loaded, tuning
+            features = known.part(subset, rows)
+            widths = [len(known.columns[name]) for name in subset]
+            loaded = loadings[: len(loadings) * (subset != (YARDSTICK,)), known.columns_of(subset)]
+            models[subset], training = fit_views_model(
+                features, labels.of_rows(rows), widths, loaded, hyperparameters
             )
-            if own == views:
-                panels, size = fit_panels(features, training, tuning.sizes, tuning.max_panel)
+            if subset == views:
+                panels, size = fit_panels(
+                    features, training, hyperparameters.sizes, hyperparameters.max_panel
+                )
         return cls(models, panels[size], scale), panels
 
     @property
     def views(self) -> Views:
+        """The views of the full model."""
         return next(iter(self.models))
 
     def predict(self, new: Encoded, allowed: Collection[str] = ()) -> dict[str, np.ndarray]:
-        """The default and its parts, each person by the model of the `allowed` views that they
-        have. Someone with none of them gets NaN."""
+        """The predictions of the blend and of each learner, by name.
+
+        Each person gets the model of the `allowed` views that they have, or NaN if they have none.
+        """
         views = np.array([name for name in new.columns if name in (allowed or self.views)], object)
         patterns, pattern = np.unique(new.present[views].to_numpy(), axis=0, return_inverse=True)
         shape = len(pattern), len(self.scale.mean)
-        found = {"default": np.full(shape, np.nan)}
+        by_model = {"default": np.full(shape, np.nan)}
         for number, has in enumerate(patterns):
-            rows, shares = pattern == number, self._shares(tuple(views[has]))
-            parts = [self.models[own].predict(new.part(own, rows)) for own in shares]
+            rows, shares = pattern == number, self._model_weights(tuple(views[has]))
+            parts = [self.models[subset].predict(new.part(subset, rows)) for subset in shares]
             for name in parts[0] if parts else ():
                 mean = np.average([part[name] for part in parts], 0, list(shares.values()))
-                found.setdefault(name, np.full(shape, np.nan))[rows] = self.scale.restored(mean)
-        return found
+                by_model.setdefault(name, np.full(shape, np.nan))[rows] = self.scale.restored(mean)
+        return by_model
 
     def save_in(self, result: ResultData) -> None:
+        """Write the predictor into the result's model and arrays."""
         result.model["models"] = [list(views) for views in self.models]
         for index, model in enumerate(self.models.values()):
             result.arrays |= as_arrays(model, f"model_{index}.")
@@ -168,6 +191,7 @@ class Predictor:
 
     @classmethod
     def saved_in(cls, result: ResultData) -> Self:
+        """Read the predictor from a result."""
         models = {
             tuple(views): from_arrays(ViewsModel, result.arrays, f"model_{index}.")
             for index, views in enumerate(result.model["models"])
@@ -175,25 +199,29 @@ class Predictor:
         panel = from_arrays(MarkerPanel, result.arrays, "panel.")
         return cls(models, panel, from_arrays(Scale, result.arrays, "scale."))
 
-    def _shares(self, views: Views) -> dict[Views, float]:
-        """The models that speak for someone with these views, and the say of each."""
+    def _model_weights(self, views: Views) -> dict[Views, float]:
+        """The models that predict for someone with these views, and their weights."""
         if views in self.models or not views:
             return {views: 1.0} if views else {}
         alone = {
-            own: m.gain for own, m in self.models.items() if {*own} <= {*views} and not own[1:]
+            subset: m.gain
+            for subset, m in self.models.items()
+            if {*subset} <= {*views} and not subset[1:]
         }
         return alone or {self.views: 1.0}
 
 
-def _loadings(known: Encoded, views: Views, tuning: Tuning) -> np.ndarray:
+def _loadings(known: Encoded, views: Views, hyperparameters: Hyperparameters) -> np.ndarray:
     """Modules x all columns. No label has a part in them."""
-    if not tuning.modules:
+    if not hyperparameters.modules:
         return np.zeros((0, known.matrix.shape[1]), np.float32)
     rows, widths = known.has_any(views), [len(known.columns[name]) for name in views]
     present = np.repeat(known.present[list(views)].to_numpy()[rows], widths, axis=1)
-    model = SparseFA(tuning.modules, views=widths, n_init=3, random_state=tuning.seed)
-    found = model.fit(np.where(present, known.part(views, rows), np.nan)).components_
-    return np.pad(found, [(0, 0), (0, known.matrix.shape[1] - sum(widths))])
+    model = SparseFA(
+        hyperparameters.modules, views=widths, n_init=3, random_state=hyperparameters.seed
+    )
+    loadings = model.fit(np.where(present, known.part(views, rows), np.nan)).components_
+    return np.pad(loadings, [(0, 0), (0, known.matrix.shape[1] - sum(widths))])
 
 
 def _with_scores(features: np.ndarray, projection: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""`alois.predict`."""
+"""The entry points of `predict`, which read the inputs and then fit or apply."""
 
 from joblib import effective_n_jobs
 
@@ -19,6 +19,7 @@ _THREADS_MAY_TAKE = 2 * 10**9  # bytes, unless --jobs asks for a number of them
 
 
 def analyse(options: PredictOptions, ledger: Ledger, runner: Runner) -> ResultData:
+    """Read the cohort, check it for label leakage, and fit and validate the models."""
     if not options.view:
         raise InputError("Give at least one --view NAME=FILE.")
     with runner.step("Reading"):
@@ -27,15 +28,16 @@ def analyse(options: PredictOptions, ledger: Ledger, runner: Runner) -> ResultDa
         del cohort  # the study may hold a copy
         refuse_copies_of_the_label(study, options, ledger)
     # Each thread prepares its own copy of the views.
-    room = min(free_memory(), _THREADS_MAY_TAKE) if runner.jobs < 0 else free_memory()
-    fitting = room // (memory_of_run(study.cohort) - OVERHEAD)
-    runner.jobs = max(1, min(effective_n_jobs(runner.jobs or 1), fitting))
+    memory_budget = min(free_memory(), _THREADS_MAY_TAKE) if runner.jobs < 0 else free_memory()
+    max_threads = memory_budget // (memory_of_run(study.cohort) - OVERHEAD)
+    runner.jobs = max(1, min(effective_n_jobs(runner.jobs or 1), max_threads))
     return predict_label(study, options, ledger, runner)
 
 
 def apply_saved(
     saved: ResultData, options: PredictApplyOptions, ledger: Ledger, runner: Runner
 ) -> ResultData:
+    """Read a new cohort as the fitted one was read, and predict its people."""
     fitted = Fitted(
         Inputs.saved_in(saved).known_features, saved.model["kinds"], saved.model["types"]
     )

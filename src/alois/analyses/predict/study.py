@@ -20,14 +20,17 @@ from alois.supervised.labels import MIN_CLASS_SIZE, MOST_CLASSES, Labels, mean_b
 from alois.supervised.scores import Predictions
 
 COLUMNS, YARDSTICK = "predictors", "yardstick"  # views made of the sample table's columns
-MOST_BATCHES = 200
-_FEWEST_FOR_A_NUMBER = 12  # people
-_MOST_CODED_STAGES = 5
+MAX_BATCHES = 200  # each costs a whole fit
+_MIN_REGRESSION_PEOPLE = 12  # four folds of three people
+_MAX_CODED_STAGES = 5  # a numeric label with so few values, such as CDR, is taken as stages
 
 
 @dataclass(frozen=True)
 class Study:
-    """All go by sample. A case, the unit of scoring, is a person; or a sample, if `by_visit`."""
+    """The labelled cohort, with one entry of each array for each sample.
+
+    A case, the unit of scoring, is a person; or a sample, if `by_visit`.
+    """
 
     cohort: Cohort
     truth: np.ndarray
@@ -40,23 +43,26 @@ class Study:
 
     @property
     def labels(self) -> Labels:
+        """The labels, with the cluster as the unit that is never split."""
         return Labels(self.truth, self.cluster, len(self.stages))
 
     @property
     def case(self) -> np.ndarray:
+        """The index of each sample's case."""
         return np.arange(len(self.truth)) if self.by_visit else self.labels.person
 
     @property
     def first_rows(self) -> np.ndarray:
-        """Of each case."""
+        """The index of each case's first sample."""
         return np.unique(self.case, return_index=True)[1]
 
     @property
     def views(self) -> list[str]:
+        """The names of the views, without the yardstick."""
         return [name for name in self.cohort.views if name != YARDSTICK]
 
     def predictions(self, by_row: dict[str, np.ndarray], prevalence: np.ndarray) -> Predictions:
-        """From repeats x samples x outputs. A case has the mean of its samples that have one."""
+        """Average each model's repeats x samples x outputs over the samples of each case."""
         case, first = self.case, self.first_rows
 
         def pooled(values: np.ndarray) -> np.ndarray:
@@ -76,6 +82,7 @@ class Study:
 
 
 def of_rows(cohort: Cohort, rows: np.ndarray) -> Cohort:
+    """The cohort's samples that a mask selects."""
     if rows.all():
         return cohort
     return Cohort(
@@ -84,6 +91,7 @@ def of_rows(cohort: Cohort, rows: np.ndarray) -> Cohort:
 
 
 def design_study(cohort: Cohort, options: PredictOptions, ledger: Ledger) -> Study:
+    """Read the label, people and batches from the sample table, and drop the unlabelled."""
     _require_columns(cohort, options)
     cells = cohort.samples[options.label]
     stages, ordered = _stages(cells, options, ledger)
@@ -108,7 +116,7 @@ def design_study(cohort: Cohort, options: PredictOptions, ledger: Ledger) -> Stu
 
 
 def with_columns(cohort: Cohort, chosen: dict[str, Any]) -> Cohort:
-    """With a view for each list of the sample table's columns."""
+    """The cohort with a further view for each list of the sample table's columns."""
     made = {n: columns_as_view(cohort.samples[list(cols)]) for n, cols in chosen.items() if cols}
     return Cohort(cohort.views | made, cohort.samples)
 
@@ -122,16 +130,16 @@ def read_truth(cells: pd.Series, stages: tuple[str, ...]) -> np.ndarray:
 
 
 def subjects_of(samples: pd.DataFrame, column: str | None) -> np.ndarray:
-    """A sample of no named person is a person of its own."""
-    own = samples.index.to_series()
+    """Each sample's person. A sample of no named person is a person of its own."""
+    sample_ids = samples.index.to_series()
     if column is None:
         ids = (str(name) for name in samples if type_of(samples[name]) == ColumnType.ID)
         repeating = (name for name in ids if samples[name].dropna().duplicated().any())
         column = next(filter(names_people, repeating), None)
     if column not in samples:
-        return own.to_numpy(object)
+        return sample_ids.to_numpy(object)
     names = as_text(samples[column]).astype(object)
-    return names.groupby(fold_levels(names)).transform("first").fillna(own).to_numpy(object)
+    return names.groupby(fold_levels(names)).transform("first").fillna(sample_ids).to_numpy(object)
 
 
 def _require_columns(cohort: Cohort, options: PredictOptions) -> None:
@@ -167,13 +175,13 @@ def _stages(
 ) -> tuple[tuple[str, ...], bool]:
     """The classes, or none for a number; and whether they have an order."""
     text, kind = as_text(cells).dropna(), type_of(cells)
-    spellings = text.groupby(fold_levels(text)).agg(lambda own: own.mode().iloc[0])
+    spellings = text.groupby(fold_levels(text)).agg(lambda variants: variants.mode().iloc[0])
     if options.stages:
         stages = tuple(options.stages)
         if fold_levels(pd.Series(stages)).nunique() < len(stages):
             raise InputError("--stages names a class twice.")
-        found = read_truth(cells, stages)
-        if absent := [name for number, name in enumerate(stages) if number not in found]:
+        truth = read_truth(cells, stages)
+        if absent := [name for number, name in enumerate(stages) if number not in truth]:
             raise InputError(f"Nobody's '{cells.name}' is {a_few(absent)}, of {a_few(spellings)}.")
         return stages, True
     if kind in (ColumnType.ID, ColumnType.DATE):
@@ -183,7 +191,7 @@ def _stages(
         order = sorted(spellings, key=lambda name: (name != control, natural_order(name)))
         return tuple(order), False
     sizes = cells.value_counts().sort_index()
-    coded = len(sizes) <= _MOST_CODED_STAGES and sizes.min() >= MIN_CLASS_SIZE
+    coded = len(sizes) <= _MAX_CODED_STAGES and sizes.min() >= MIN_CLASS_SIZE
     if dict(options.column_type).get(options.label) == "number" or not (coded or len(sizes) < 3):  # type: ignore[arg-type]
         return (), False
     if len(sizes) > 2:
@@ -202,7 +210,7 @@ def _batches(cohort: Cohort, options: PredictOptions) -> np.ndarray:
         text = as_text(cohort.samples[name]).astype(object)
         columns.append(text.groupby(fold_levels(text)).transform("first").fillna("unknown"))
     batch = np.array([" / ".join(parts) for parts in zip(*columns, strict=True)], object)
-    if len(set(batch)) > min(MOST_BATCHES, len(batch) / 2):
+    if len(set(batch)) > min(MAX_BATCHES, len(batch) / 2):
         raise InputError(
             f"--batch gives {len(set(batch)):,} batches of {len(batch):,} samples. Name a column "
             "of sites or plates, which many people share."
@@ -215,9 +223,9 @@ def _require_enough(study: Study, label: str) -> None:
         raise InputError(f"Nobody in the views has a '{label}'.")
     sizes = study.labels.class_sizes
     if not study.stages:
-        if sizes[0] < _FEWEST_FOR_A_NUMBER:
+        if sizes[0] < _MIN_REGRESSION_PEOPLE:
             raise InputError(
-                f"{sizes[0]} people have a '{label}', and a number needs {_FEWEST_FOR_A_NUMBER}."
+                f"{sizes[0]} people have a '{label}', and a number needs {_MIN_REGRESSION_PEOPLE}."
             )
     elif not 2 <= len(sizes) <= MOST_CLASSES:
         raise InputError(f"A label needs 2 to {MOST_CLASSES} classes; '{label}' has {len(sizes)}.")

@@ -22,39 +22,42 @@ _ROUNDS, _CURVE_ROUNDS = 2000, 400
 _MAX_BINS, _CASES_PER_BIN = 10, 20  # deciles, unless they would be too small to give a rate
 
 
-def comparisons(found: Predictions, seed: int) -> pd.DataFrame:
+def comparisons(predictions: Predictions, seed: int) -> pd.DataFrame:
     """Differences between models, paired: on the people whom both judged, in the same resamples."""
     pairs = [("panel", "default"), ("default", YARDSTICK), ("panel", YARDSTICK)]
     pairs += [(COMBINED, YARDSTICK), ("default", "batch_only")]
-    pairs += [("default", name) for name in found.by_model if WITHOUT_VIEW.has(name)]
-    weights, rows = found.resamples(_ROUNDS, seed), []
-    for pair in (pair for pair in pairs if {*pair} <= found.by_model.keys()):
-        unjudged = np.isnan(found.by_model[pair[0]] + found.by_model[pair[1]])
+    pairs += [("default", name) for name in predictions.by_model if WITHOUT_VIEW.has(name)]
+    weights, rows = predictions.resamples(_ROUNDS, seed), []
+    for pair in (pair for pair in pairs if {*pair} <= predictions.by_model.keys()):
+        missing = np.isnan(predictions.by_model[pair[0]] + predictions.by_model[pair[1]])
         if WITHOUT_VIEW.has(pair[1]):  # a view can add only for those who have it
-            unjudged |= np.isnan(found.by_model.get(ONLY_VIEW.name(WITHOUT_VIEW.key(pair[1])), 0))
-        both = {name: np.where(unjudged, np.nan, found.by_model[name]) for name in pair}
-        ours, theirs = (replace(found, by_model=both).draws(name, weights) for name in pair)
-        rows += [(*pair, m, *interval(ours[m] - theirs[m])) for m in OVERALL_METRICS if m in ours]
+            missing |= np.isnan(
+                predictions.by_model.get(ONLY_VIEW.name(WITHOUT_VIEW.key(pair[1])), 0)
+            )
+        both = {name: np.where(missing, np.nan, predictions.by_model[name]) for name in pair}
+        first, second = (replace(predictions, by_model=both).draws(name, weights) for name in pair)
+        rows += [(*pair, m, *interval(first[m] - second[m])) for m in OVERALL_METRICS if m in first]
     return COMPARISONS.from_rows(rows)
 
 
-def calibration(found: Predictions) -> pd.DataFrame:
+def calibration(predictions: Predictions) -> pd.DataFrame:
     """The default's mean prediction and the mean truth, in groups of rising prediction."""
-    truth, values = map(np.concatenate, list(zip(*found.repeats("default"), strict=True))[1:])
-    repeats, rows = len(found.by_model["default"]), []
+    truth, values = map(np.concatenate, list(zip(*predictions.repeats("default"), strict=True))[1:])
+    repeats, rows = len(predictions.by_model["default"]), []
     bins = np.clip(len(truth) // repeats // _CASES_PER_BIN, 2, _MAX_BINS)
-    for output, name in list(enumerate(found.stages or [""]))[len(found.stages) == 2 :]:
-        observed = truth == output if found.stages else truth
-        for own in np.array_split(np.argsort(values[:, output], kind="stable"), bins):
-            if len(own):
-                means = values[own, output].mean(), observed[own].mean()
-                rows.append((name, *means, len(own) / repeats))
+    for output, name in list(enumerate(predictions.stages or [""]))[len(predictions.stages) == 2 :]:
+        observed = truth == output if predictions.stages else truth
+        for members in np.array_split(np.argsort(values[:, output], kind="stable"), bins):
+            if len(members):
+                means = values[members, output].mean(), observed[members].mean()
+                rows.append((name, *means, len(members) / repeats))
     return CALIBRATION.from_rows(rows)
 
 
-def panel_curve(found: Predictions, seed: int) -> pd.DataFrame:
-    sized = {name: one for name, one in found.by_model.items() if PANEL_OF_SIZE.has(name)}
-    table = metrics_table(replace(found, by_model=sized, ordered=False), seed, _CURVE_ROUNDS)
+def panel_curve(predictions: Predictions, seed: int) -> pd.DataFrame:
+    """The metrics of the panel of each size."""
+    sized = {name: one for name, one in predictions.by_model.items() if PANEL_OF_SIZE.has(name)}
+    table = metrics_table(replace(predictions, by_model=sized, ordered=False), seed, _CURVE_ROUNDS)
     table.insert(0, "size", table.pop("model").map(PANEL_OF_SIZE.key).astype(int))
     return table
 
@@ -62,13 +65,15 @@ def panel_curve(found: Predictions, seed: int) -> pd.DataFrame:
 def panel(
     predictor: Predictor,
     features: pd.DataFrame,
-    others: list[pd.DataFrame],
+    fold_panels: list[pd.DataFrame],
     stages: tuple[str, ...],
 ) -> pd.DataFrame:
-    """Weights are for one standard deviation: log odds, or the label's own units."""
+    """The saved panel's weights, and how often `fold_panels` selected each of its features."""
     table, weights = features.iloc[predictor.panel.columns], predictor.panel.coefficients
-    times = Counter(row for other in others for row in other.itertuples(index=False, name=None))
-    frequency = [times[row] / len(others) for row in table.itertuples(index=False, name=None)]
+    times = Counter(
+        row for other in fold_panels for row in other.itertuples(index=False, name=None)
+    )
+    frequency = [times[row] / len(fold_panels) for row in table.itertuples(index=False, name=None)]
     if len(stages) > 2:
         weights = weights - weights.mean(axis=0)
         output = np.abs(weights).argmax(axis=0)
@@ -83,16 +88,17 @@ def panel(
     return table.sort_values("weight", key=np.abs, ascending=False, kind="stable")
 
 
-def folds(study: Study, made: list[Fold]) -> pd.DataFrame:
-    """So that another tool can be run on the same folds."""
-    tested = (pd.unique(study.subjects[np.isin(study.cluster, fold.test)]) for fold in made)
+def folds(study: Study, splits: list[Fold]) -> pd.DataFrame:
+    """The fold in which each person was held out, in each repeat."""
+    tested = (pd.unique(study.subjects[np.isin(study.cluster, fold.test)]) for fold in splits)
     return pd.concat(
         pd.DataFrame({"subject": subjects, "repeat": fold.repeat + 1, "fold": fold.number + 1})
-        for fold, subjects in zip(made, tested, strict=True)
+        for fold, subjects in zip(splits, tested, strict=True)
     )
 
 
 def kept(inputs: Inputs, known: Encoded) -> pd.DataFrame:
+    """Each view's numbers of samples and features, and its preparation."""
     rows = []
     for name, view in inputs.views.items():
         prepared = inputs.preparation.views.get(name)

@@ -7,15 +7,15 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from alois.analyses.predict.inputs import Encoded, Inputs, Recipe
+from alois.analyses.predict.inputs import Encoded, InputOptions, Inputs
 from alois.analyses.predict.model_names import COMBINED, ONLY_VIEW, PANEL_OF_SIZE, WITHOUT_VIEW
 from alois.analyses.predict.predictor import (
+    Hyperparameters,
     Predictor,
     Scale,
-    Tuning,
     Views,
-    alone_and_without,
     fit_views_model,
+    view_subsets,
 )
 from alois.analyses.predict.study import YARDSTICK, Study, of_rows
 from alois.core.ledger import Ledger
@@ -27,23 +27,27 @@ from alois.supervised.default_model import train_default
 from alois.supervised.labels import Labels, mean_by
 from alois.supervised.shuffles import ShuffledFold, shuffled_labels
 
-_ROUNDS_AT_ONCE = 1000
+_ROUNDS_AT_ONCE = 1000  # permutations that are held in memory, and share a random stream
 
 
 class Shuffling(NamedTuple):
+    """The design of the shuffled-label tests."""
+
     blocks: dict[str, np.ndarray]  # by test: one number a case, shared by those who may swap
     rounds: int
     refit: str
 
 
 class FoldResult(NamedTuple):
+    """What one held-out fold or batch gives."""
+
     rows: np.ndarray  # a mask of the samples that were tested
     predictions: dict[str, np.ndarray]
     panel: pd.DataFrame  # view and feature
     shuffled: dict[str, np.ndarray]  # by test: rounds x models
 
 
-class _Sides(NamedTuple):
+class _Split(NamedTuple):
     inputs: Inputs
     known: Encoded
     new: Encoded
@@ -52,21 +56,26 @@ class _Sides(NamedTuple):
 
 @dataclass(frozen=True)
 class Validation:
+    """Everything that a worker needs to refit the whole procedure on part of the cohort."""
+
     study: Study
-    recipe: Recipe
-    tuning: Tuning
+    input_options: InputOptions
+    hyperparameters: Hyperparameters
     shuffling: Shuffling
 
     def on_folds(self, folds: list[Fold], runner: Runner) -> list[FoldResult]:
+        """Train without each fold, and predict it."""
         return runner.map("Folds", partial(_on_fold, self), folds)
 
     def on_batches(self, batches: list[str], runner: Runner) -> list[FoldResult]:
+        """Train without each batch, and predict it."""
         return runner.map("Holding out batches", partial(_on_batch, self), batches)
 
-    def sides(self, train: np.ndarray, test: np.ndarray) -> _Sides:
+    def split(self, train: np.ndarray, test: np.ndarray) -> _Split:
+        """Learn the preprocessing on the training rows, and encode both sets."""
         cohort, labels = self.study.cohort, self.study.labels.of_rows(train)
-        inputs, known = Inputs.learn(of_rows(cohort, train), labels, self.recipe, Ledger())
-        return _Sides(inputs, known, inputs.encode(of_rows(cohort, test), Ledger()), labels)
+        inputs, known = Inputs.learn(of_rows(cohort, train), labels, self.input_options, Ledger())
+        return _Split(inputs, known, inputs.encode(of_rows(cohort, test), Ledger()), labels)
 
 
 def outside_batch(study: Study, batch: str) -> np.ndarray:
@@ -75,63 +84,63 @@ def outside_batch(study: Study, batch: str) -> np.ndarray:
     return ~np.isin(person, person[study.batch == batch])
 
 
-def gathered(results: list[FoldResult], repeats: list[int]) -> dict[str, np.ndarray]:
-    """By model, repeats x samples x outputs."""
-    found: dict[str, np.ndarray] = {}
+def stack_repeats(results: list[FoldResult], repeats: list[int]) -> dict[str, np.ndarray]:
+    """Each model's held-out predictions, as repeats x samples x outputs."""
+    by_model: dict[str, np.ndarray] = {}
     for repeat, result in zip(repeats, results, strict=True):
         for name, values in result.predictions.items():
             shape = max(repeats) + 1, len(result.rows), values.shape[1]
-            found.setdefault(name, np.full(shape, np.nan))[repeat, result.rows] = values
-    return found
+            by_model.setdefault(name, np.full(shape, np.nan))[repeat, result.rows] = values
+    return by_model
 
 
 def _on_fold(validation: Validation, fold: Fold) -> FoldResult:
     study, test = validation.study, np.isin(validation.study.labels.person, fold.test)
-    sides = validation.sides(~test, test)
-    random = np.random.default_rng([validation.tuning.seed, fold.repeat, fold.number])
-    tuning = validation.tuning._replace(seed=int(random.integers(2**31)))
-    views = tuple(name for name in sides.known.columns if name != YARDSTICK)
-    compared = _compared(views, YARDSTICK in sides.known.columns)
-    others = [*compared.values(), *alone_and_without(views)]
-    predictor, panels = Predictor.fit(sides.known, sides.labels, tuning, others)
-    scale, matrix = predictor.scale, sides.new.matrix
-    found = _main_predictions(predictor, sides.new)
-    for name, own in compared.items():
-        if own in predictor.models:
-            found[name] = predictor.predict(sides.new, own)["default"]
-    if tuning.modules:
-        found["modules"] = _from_modules_alone(predictor, sides, tuning)
+    split = validation.split(~test, test)
+    rng = np.random.default_rng([validation.hyperparameters.seed, fold.repeat, fold.number])
+    hyperparameters = validation.hyperparameters._replace(seed=int(rng.integers(2**31)))
+    views = tuple(name for name in split.known.columns if name != YARDSTICK)
+    compared = _compared(views, YARDSTICK in split.known.columns)
+    others = [*compared.values(), *view_subsets(views)]
+    predictor, panels = Predictor.fit(split.known, split.labels, hyperparameters, others)
+    scale, matrix = predictor.scale, split.new.matrix
+    by_model = _main_predictions(predictor, split.new)
+    for name, subset in compared.items():
+        if subset in predictor.models:
+            by_model[name] = predictor.predict(split.new, subset)["default"]
+    if hyperparameters.modules:
+        by_model["modules"] = _from_modules_alone(predictor, split, hyperparameters)
     if len(set(study.batch)) > 1:
-        known = scale.standardised(sides.labels)
-        guessed = from_batch_alone(known, study.batch[~test], study.batch[test])
-        found["batch_only"] = scale.restored(guessed)
-    found |= {
+        known = scale.standardised(split.labels)
+        from_batch = from_batch_alone(known, study.batch[~test], study.batch[test])
+        by_model["batch_only"] = scale.restored(from_batch)
+    by_model |= {
         PANEL_OF_SIZE.name(n): scale.restored(panel.predict(matrix)) for n, panel in panels.items()
     }
-    shuffled = {} if fold.repeat else _shuffled(validation, sides, test, views, tuning)
-    chosen = sides.inputs.feature_table.iloc[predictor.panel.columns]
-    return FoldResult(test, found, chosen, shuffled)
+    shuffled = {} if fold.repeat else _shuffled(validation, split, test, views, hyperparameters)
+    chosen = split.inputs.feature_table.iloc[predictor.panel.columns]
+    return FoldResult(test, by_model, chosen, shuffled)
 
 
 def _on_batch(validation: Validation, batch: str) -> FoldResult:
     test = validation.study.batch == batch
-    sides = validation.sides(outside_batch(validation.study, batch), test)
-    views = [name for name in sides.known.columns if name != YARDSTICK]
-    others = [] if sides.new.present[views].all(axis=None) else alone_and_without(views)
-    predictor = Predictor.fit(sides.known, sides.labels, validation.tuning, others)[0]
-    found = _main_predictions(predictor, sides.new)
-    chosen = sides.inputs.feature_table.iloc[predictor.panel.columns]
-    return FoldResult(test, {name: found[name] for name in ("default", "panel")}, chosen, {})
+    split = validation.split(outside_batch(validation.study, batch), test)
+    views = [name for name in split.known.columns if name != YARDSTICK]
+    others = [] if split.new.present[views].all(axis=None) else view_subsets(views)
+    predictor = Predictor.fit(split.known, split.labels, validation.hyperparameters, others)[0]
+    by_model = _main_predictions(predictor, split.new)
+    chosen = split.inputs.feature_table.iloc[predictor.panel.columns]
+    return FoldResult(test, {name: by_model[name] for name in ("default", "panel")}, chosen, {})
 
 
 def _main_predictions(predictor: Predictor, new: Encoded) -> dict[str, np.ndarray]:
     """Someone with no usable view gets the cohort's average: to skip them would flatter."""
-    found = {
+    by_model = {
         name: np.where(np.isnan(values), predictor.scale.mean, values)
         for name, values in predictor.predict(new).items()
     }
     panel = predictor.scale.restored(predictor.panel.predict(new.matrix))
-    return {"default": found["default"], "panel": panel} | found
+    return {"default": by_model["default"], "panel": panel} | by_model
 
 
 def _compared(views: Views, has_yardstick: bool) -> dict[str, Views]:
@@ -146,22 +155,28 @@ def _compared(views: Views, has_yardstick: bool) -> dict[str, Views]:
     return compared
 
 
-def _from_modules_alone(predictor: Predictor, sides: _Sides, tuning: Tuning) -> np.ndarray:
+def _from_modules_alone(
+    predictor: Predictor, split: _Split, hyperparameters: Hyperparameters
+) -> np.ndarray:
     views, projection = predictor.views, predictor.models[predictor.views].projection
-    known, new = (side.part(views) @ projection for side in (sides.known, sides.new))
-    labels, none = predictor.scale.standardised(sides.labels), np.zeros((0, known.shape[1]))
-    model = fit_views_model(known, labels, [known.shape[1]], none, tuning)[0]
+    known, new = (side.part(views) @ projection for side in (split.known, split.new))
+    labels, none = predictor.scale.standardised(split.labels), np.zeros((0, known.shape[1]))
+    model = fit_views_model(known, labels, [known.shape[1]], none, hyperparameters)[0]
     return predictor.scale.restored(model.predict(new)["default"])
 
 
 def _shuffled(
-    validation: Validation, sides: _Sides, test: np.ndarray, views: Views, tuning: Tuning
+    validation: Validation,
+    split: _Split,
+    test: np.ndarray,
+    views: Views,
+    hyperparameters: Hyperparameters,
 ) -> dict[str, np.ndarray]:
     study, (tests, rounds, refit) = validation.study, validation.shuffling
     first, n_classes = study.first_rows, len(study.stages)
     known, new = (
         mean_by(np.unique(study.case[rows], return_inverse=True)[1], side.part(views))
-        for rows, side in ((~test, sides.known), (test, sides.new))
+        for rows, side in ((~test, split.known), (test, split.new))
     )
     labels, tested = study.labels.of_rows(first), test[first]
     labels = Scale.learn(labels).standardised(labels)
@@ -169,13 +184,13 @@ def _shuffled(
 
     def default_scores(truth: np.ndarray) -> np.ndarray:
         shuffled = replace(training, truth=truth.astype(training.truth.dtype))
-        fit = train_default(known, shuffled, trees=tuning.trees, seed=tuning.seed)
+        fit = train_default(known, shuffled, trees=hyperparameters.trees, seed=hyperparameters.seed)
         return fit.model.predict(new)["default"]
 
     fold = ShuffledFold(
         ~tested, tested, known, new, n_classes, default_scores if refit == "default" else None
     )
-    clusters, seed = labels.person if study.by_visit else None, validation.tuning.seed
+    clusters, seed = labels.person if study.by_visit else None, validation.hyperparameters.seed
     pieces = split_rounds(rounds + 1, _ROUNDS_AT_ONCE)
     return {
         name: np.vstack(

@@ -8,24 +8,26 @@ from scipy.special import stdtr, stdtrit
 from alois.stats.clusters import cluster_sums
 from alois.stats.significance import ALPHA
 
-_REWEIGHTINGS = 10
+_IRLS_STEPS = 10  # of iteratively reweighted least squares; only the residuals' ranks are used
 
 
 class Estimates(NamedTuple):
-    """`p` and `interval` come from these three alone, so they cannot disagree."""
+    """Estimates with standard errors. `p` and `interval` both follow from them, and so agree."""
 
     value: np.ndarray
     error: np.ndarray
-    freedom: np.ndarray  # of Student's t; infinite for the normal distribution
+    degrees_of_freedom: np.ndarray  # of Student's t; infinite for the normal distribution
 
     @property
     def p(self) -> np.ndarray:
-        return np.asarray(2 * stdtr(self.freedom, -np.abs(self.value / self.error)))
+        """The two-sided p-value of t = value / error."""
+        return np.asarray(2 * stdtr(self.degrees_of_freedom, -np.abs(self.value / self.error)))
 
     @property
     def interval(self) -> tuple[np.ndarray, np.ndarray]:
-        reach = -stdtrit(self.freedom, ALPHA / 2) * self.error
-        return self.value - reach, self.value + reach
+        """The 95% confidence limits, value -/+ t(0.975) error."""
+        half_width = -stdtrit(self.degrees_of_freedom, ALPHA / 2) * self.error
+        return self.value - half_width, self.value + half_width
 
 
 def covariate_basis(columns: np.ndarray) -> np.ndarray:
@@ -33,29 +35,31 @@ def covariate_basis(columns: np.ndarray) -> np.ndarray:
     centred = columns - columns.mean(axis=0)
     length = np.linalg.norm(centred, axis=0)
     varies = length > 1e-9 * np.linalg.norm(columns, axis=0)
-    basis, sizes, _ = np.linalg.svd(centred[:, varies] / length[varies], full_matrices=False)
-    return basis[:, sizes > 1e-6]
+    basis, singular_values, _ = np.linalg.svd(
+        centred[:, varies] / length[varies], full_matrices=False
+    )
+    return basis[:, singular_values > 1e-6]
 
 
 def residuals(columns: np.ndarray, basis: np.ndarray) -> np.ndarray:
-    """What the mean and a `covariate_basis` leave."""
+    """The least-squares residuals on an intercept and a `covariate_basis`."""
     centred = columns - columns.mean(axis=0)
     return centred - basis @ (basis.T @ centred)
 
 
 def robust_residuals(columns: np.ndarray, design: np.ndarray) -> np.ndarray:
-    """Of Huber's regression. `design` is orthonormal, and spans the intercept.
+    """The residuals of Huber's regression. `design` is orthonormal, and spans the intercept.
 
-    Least squares follow a skewed column's few large values. What they leave of the many small
-    ones then ranks by the covariates.
+    Least squares follow a skewed column's few large values. What they leave of the many small ones
+    then ranks by the covariates.
     """
-    left = columns.astype(float)
-    for column in left.T:
-        for _ in range(_REWEIGHTINGS):
+    remainder = columns.astype(float)
+    for column in remainder.T:
+        for _ in range(_IRLS_STEPS):
             weights = 1 / np.maximum(np.abs(column), np.median(np.abs(column)) + 1e-12)
             weighted = design.T * weights
             column -= design @ np.linalg.solve(weighted @ design, weighted @ column)
-    return left
+    return remainder
 
 
 def cluster_correction(
@@ -68,16 +72,16 @@ def cluster_correction(
     make it unbiased under independent errors, and the degrees of freedom are Satterthwaite's.
     """
     unit = tested / np.linalg.norm(tested)
-    whole = np.column_stack([np.full(len(unit), len(unit) ** -0.5), basis, unit])
-    weight, followed = (
-        cluster_sums(unit**2, clusters),
-        cluster_sums(unit[:, None] * whole, clusters),
-    )
-    factors = weight / np.maximum(weight - np.vecdot(followed, followed), 1e-3 * weight + 1e-300)
-    weight, followed = weight * factors, followed * np.sqrt(factors)[:, None]
-    own = np.vecdot(followed, followed)
-    squares = weight @ (weight - 2 * own) + np.square(followed.T @ followed).sum()
+    full_design = np.column_stack([np.full(len(unit), len(unit) ** -0.5), basis, unit])
+    weight = cluster_sums(unit**2, clusters)
+    projections = cluster_sums(unit[:, None] * full_design, clusters)
+    unexplained = weight - np.vecdot(projections, projections)
+    factors = weight / np.maximum(unexplained, 1e-3 * weight + 1e-300)
+    weight, projections = weight * factors, projections * np.sqrt(factors)[:, None]
+    leverage = np.vecdot(projections, projections)
+    squares = weight @ (weight - 2 * leverage) + np.square(projections.T @ projections).sum()
     # Where a cluster's errors go together, large clusters weigh more than that allows for.
-    together = weight * cluster_sums(np.ones(len(unit)), clusters)
-    freedom = (weight - own).sum() ** 2 / max(squares, 1e-12)
-    return factors, float(np.clip(together.sum() ** 2 / (together @ together), 1, max(freedom, 1)))
+    size_weight = weight * cluster_sums(np.ones(len(unit)), clusters)
+    satterthwaite_df = (weight - leverage).sum() ** 2 / max(squares, 1e-12)
+    effective_clusters = size_weight.sum() ** 2 / (size_weight @ size_weight)
+    return factors, float(np.clip(effective_clusters, 1, max(satterthwaite_df, 1)))

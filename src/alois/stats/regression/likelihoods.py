@@ -7,7 +7,7 @@ from scipy.special import expit, log_expit, logit
 
 
 class Derivatives(NamedTuple):
-    """The first axis runs over models."""
+    """The log-likelihood, score contributions and observed information of each model."""
 
     value: np.ndarray
     gradients: np.ndarray  # each row's part of the gradient
@@ -15,28 +15,38 @@ class Derivatives(NamedTuple):
 
 
 class Likelihood(Protocol):
+    """A model of an outcome that can be fitted by Newton's method."""
+
     intercepts: np.ndarray  # their values when every slope is zero; they follow the slopes
     telling: np.ndarray  # the rows that bear the information: events, or all but the largest level
 
-    def __call__(self, designs: np.ndarray, parameters: np.ndarray) -> Derivatives: ...
+    def __call__(self, designs: np.ndarray, parameters: np.ndarray) -> Derivatives:
+        """Evaluate each
+        design at its
+        own parameters.
+        """
 
 
 class ProportionalOdds:
-    """Ordered levels, coded from 0. With two levels, this is logistic regression."""
+    """The cumulative logit model, logit P(Y <= k) = cut_k - x'b, for levels coded from 0.
+
+    With two levels, this is logistic regression.
+    """
 
     def __init__(self, codes: np.ndarray) -> None:
         self._codes, sizes = codes, np.bincount(codes)
         self.intercepts = logit(np.cumsum(sizes)[:-1] / len(codes))
         self.telling = codes != sizes.argmax()
-        own = np.eye(len(sizes))[codes]
-        self._upper, self._lower = own[:, :-1], own[:, 1:]
+        indicators = np.eye(len(sizes))[codes]
+        self._upper, self._lower = indicators[:, :-1], indicators[:, 1:]
 
     def __call__(self, designs: np.ndarray, parameters: np.ndarray) -> Derivatives:
+        """The log-likelihood and its derivatives. The slopes come first, and then the cuts."""
         slopes, cuts = np.split(parameters, [designs.shape[2]], axis=1)
         linear, ends = np.matvec(designs, slopes), np.full((len(cuts), 1), np.inf)
         cuts = np.hstack([-ends, cuts, ends])
         a, b = cuts[:, self._codes + 1] - linear, cuts[:, self._codes] - linear
-        # A row's chance is F(a) - F(b) = F(a) F(-b) (1 - exp(b - a)), which loses no digits.
+        # A row's probability is F(a) - F(b) = F(a) F(-b) (1 - exp(b - a)), which loses no digits.
         value = log_expit(a) + log_expit(-b) + np.log(-np.expm1(b - a))
         above, below, gap = (
             expit(-a)[..., None],
@@ -44,22 +54,22 @@ class ProportionalOdds:
             1 / np.expm1(a - b)[..., None],
         )
         upper, lower, both = self._upper, self._lower, self._upper - self._lower
-        of_cuts = above * upper - below * lower + gap * both
-        at_a, at_b = above * (1 - above), below * (1 - below)
-        cross = -designs.mT @ (at_a * upper + at_b * lower)
-        among = upper.T @ (at_a * upper) + lower.T @ (at_b * lower)
+        cut_gradients = above * upper - below * lower + gap * both
+        density_a, density_b = above * (1 - above), below * (1 - below)
+        cross = -designs.mT @ (density_a * upper + density_b * lower)
+        cut_information = upper.T @ (density_a * upper) + lower.T @ (density_b * lower)
         information = np.block(
             [
-                [designs.mT @ ((at_a + at_b) * designs), cross],
-                [cross.mT, among + both.T @ (gap * (1 + gap) * both)],
+                [designs.mT @ ((density_a + density_b) * designs), cross],
+                [cross.mT, cut_information + both.T @ (gap * (1 + gap) * both)],
             ]
         )
-        gradients = np.concatenate([(below - above) * designs, of_cuts], axis=2)
+        gradients = np.concatenate([(below - above) * designs, cut_gradients], axis=2)
         return Derivatives(value.sum(axis=1), gradients, information)
 
 
 class ProportionalHazards:
-    """Cox's partial likelihood, with Efron's ties."""
+    """Cox's partial likelihood for h(t | x) = h_0(t) exp(x'b), with Efron's method for ties."""
 
     intercepts = np.empty(0)
 
@@ -69,9 +79,10 @@ class ProportionalHazards:
         self._events = np.flatnonzero(event[self._order])
         self._first = np.searchsorted(time, time[self._events])
         self._tied = np.bincount(self._first)[self._first]
-        self._gone = ((self._events - self._first) / self._tied)[:, None]
+        self._efron_fraction = ((self._events - self._first) / self._tied)[:, None]
 
     def __call__(self, designs: np.ndarray, parameters: np.ndarray) -> Derivatives:
+        """The partial log-likelihood and its derivatives."""
         x, events = designs[:, self._order], self._events
         linear = np.matvec(x, parameters)[..., None]
         linear -= linear.max(axis=1, keepdims=True)
@@ -90,12 +101,15 @@ class ProportionalHazards:
     def _over_risk_sets(self, values: np.ndarray) -> np.ndarray:
         """For each event, the sum over the rows at risk."""
         later = np.cumulative_sum(values[:, ::-1], axis=1, include_initial=True)[:, ::-1]
-        first, gone = self._first, self._gone
-        return (1 - gone) * later[:, first] + gone * later[:, first + self._tied]
+        first, fraction = self._first, self._efron_fraction
+        return (1 - fraction) * later[:, first] + fraction * later[:, first + self._tied]
 
     def _over_events(self, values: np.ndarray, rows: int) -> np.ndarray:
         """For each row, the sum over the events at which it was at risk."""
-        parts = ((1 - self._gone, self._first), (self._gone, self._first + self._tied))
+        parts = (
+            (1 - self._efron_fraction, self._first),
+            (self._efron_fraction, self._first + self._tied),
+        )
         before, after = (
             np.cumulative_sum(share * values, axis=1, include_initial=True)[
                 :, np.searchsorted(start, np.arange(rows), "right")

@@ -11,55 +11,65 @@ from alois.stats.clusters import cluster_sums
 from alois.stats.regression.estimates import Estimates, cluster_correction, residuals
 from alois.stats.regression.likelihoods import Derivatives, Likelihood, ProportionalOdds
 
-_CELLS = 2_000_000
-_MOST_STEPS = 60
-_UNBOUNDED = 10.0  # an error of this size, on the log scale, means that the slope has no maximum
+_BLOCK_CELLS = 2_000_000  # held in memory at once
+_MAX_NEWTON_STEPS = 60  # ample: only a slope without a finite maximum takes so many
+_SEPARATION_ERROR = (
+    10.0  # an error of this size, on the log scale, means that the slope has no maximum
+)
 
 
 def linear_slopes(
     scores: np.ndarray, outcome: np.ndarray, basis: np.ndarray, clusters: np.ndarray | None = None
 ) -> Estimates:
-    """`scores` is rows by scores. One that the covariates explain wholly gets NaN."""
-    own, left = _own_parts(scores, basis), residuals(outcome, basis)
-    weights = own / np.square(own).sum(axis=0)
-    slopes = left @ weights
-    errors = left[:, None] - own * slopes
-    freedom = np.full(len(slopes), len(left) - basis.shape[1] - 2.0)
-    variance = np.square(errors).sum(axis=0) / freedom * np.square(weights).sum(axis=0)
-    found = Estimates(slopes, np.sqrt(variance), freedom)
-    robust = _robust(found, weights * errors, own, basis, clusters)
-    return robust._replace(freedom=freedom) if clusters is None else robust
+    """The least-squares slope b of outcome = a + b score + covariates, for each score.
+
+    `scores` is rows by scores. One that is collinear with the covariates gets NaN.
+    """
+    adjusted, adjusted_outcome = _residualised(scores, basis), residuals(outcome, basis)
+    weights = adjusted / np.square(adjusted).sum(axis=0)
+    slopes = adjusted_outcome @ weights
+    errors = adjusted_outcome[:, None] - adjusted * slopes
+    df = np.full(len(slopes), len(adjusted_outcome) - basis.shape[1] - 2.0)
+    variance = np.square(errors).sum(axis=0) / df * np.square(weights).sum(axis=0)
+    estimates = Estimates(slopes, np.sqrt(variance), df)
+    robust = _with_sandwich_errors(estimates, weights * errors, adjusted, basis, clusters)
+    return robust._replace(degrees_of_freedom=df) if clusters is None else robust
 
 
 def likeliest_slopes(
     scores: np.ndarray, model: Likelihood, basis: np.ndarray, clusters: np.ndarray | None = None
 ) -> Estimates:
-    """By maximum likelihood, with Wald's errors. A score that parts the outcome fully gets NaN."""
-    own = _own_parts(scores, basis)
+    """The maximum-likelihood slope of each score in a logistic, ordinal or Cox model.
+
+    Standard errors are Wald's, or the sandwich's if larger. Complete separation gives NaN.
+    """
+    adjusted = _residualised(scores, basis)
     slopes, errors = np.full((2, scores.shape[1]), np.nan)
-    influence, usable = np.zeros(scores.shape), np.flatnonzero(~np.isnan(own[0]))
-    step = max(1, _CELLS // (len(scores) * (basis.shape[1] + len(model.intercepts) + 1)))
+    influence, usable = np.zeros(scores.shape), np.flatnonzero(~np.isnan(adjusted[0]))
+    step = max(1, _BLOCK_CELLS // (len(scores) * (basis.shape[1] + len(model.intercepts) + 1)))
     for part in (usable[start : start + step] for start in range(0, len(usable), step)):
         shared = np.broadcast_to(basis * np.sqrt(len(basis)), (len(part), *basis.shape))
-        fitted, at = _maximise(model, np.concatenate([own.T[part, :, None], shared], axis=2))
-        first = np.linalg.inv(_steadied(at.information))[:, 0]
-        slopes[part], errors[part] = fitted[:, 0], np.sqrt(np.abs(first[:, 0]))
-        influence[:, part] = np.matvec(at.gradients, first).T
-    slopes[~(errors < _UNBOUNDED)] = np.nan
-    found = Estimates(slopes, errors, np.full(len(slopes), np.inf))
+        fitted, derivatives = _maximise(
+            model, np.concatenate([adjusted.T[part, :, None], shared], axis=2)
+        )
+        covariance_row = np.linalg.inv(_with_jitter(derivatives.information))[:, 0]
+        slopes[part], errors[part] = fitted[:, 0], np.sqrt(np.abs(covariance_row[:, 0]))
+        influence[:, part] = np.matvec(derivatives.gradients, covariance_row).T
+    slopes[~(errors < _SEPARATION_ERROR)] = np.nan
+    estimates = Estimates(slopes, errors, np.full(len(slopes), np.inf))
     if clusters is None and isinstance(model, ProportionalOdds):
-        return found
+        return estimates
     events = model.telling.sum() if clusters is None else len(np.unique(clusters[model.telling]))
-    found = found._replace(freedom=np.full(len(slopes), max(events - 1.0, 1)))
-    return _robust(found, influence, own, basis, clusters)
+    estimates = estimates._replace(degrees_of_freedom=np.full(len(slopes), max(events - 1.0, 1)))
+    return _with_sandwich_errors(estimates, influence, adjusted, basis, clusters)
 
 
-def _own_parts(scores: np.ndarray, basis: np.ndarray) -> np.ndarray:
-    own = residuals(scores.astype(float), basis)
-    return np.where(own.std(axis=0) > 1e-5 * np.abs(scores).max(axis=0), own, np.nan)
+def _residualised(scores: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    adjusted = residuals(scores.astype(float), basis)
+    return np.where(adjusted.std(axis=0) > 1e-5 * np.abs(scores).max(axis=0), adjusted, np.nan)
 
 
-def _steadied(information: np.ndarray) -> np.ndarray:
+def _with_jitter(information: np.ndarray) -> np.ndarray:
     """A rare level of a covariate may hold one outcome only. Its slope then has no bound."""
     return information + 1e-10 * np.eye(information.shape[1])
 
@@ -67,37 +77,39 @@ def _steadied(information: np.ndarray) -> np.ndarray:
 def _maximise(model: Likelihood, designs: np.ndarray) -> tuple[np.ndarray, Derivatives]:
     """Newton's method, with each model's step halved until it gains."""
     start = np.append(np.zeros(designs.shape[2]), model.intercepts)
-    parameters, length = np.tile(start, (len(designs), 1)), np.ones(len(designs))
-    at = model(designs, parameters)
-    require_finite("An adjusted model", *at)
-    for _ in range(_MOST_STEPS):
-        gradient = at.gradients.sum(axis=1)
-        step = np.linalg.solve(_steadied(at.information), gradient[..., None])[..., 0]
-        if not len(open_ := np.flatnonzero(np.vecdot(step, gradient) > 1e-10)):
+    parameters, step_size = np.tile(start, (len(designs), 1)), np.ones(len(designs))
+    current = model(designs, parameters)
+    require_finite("An adjusted model", *current)
+    for _ in range(_MAX_NEWTON_STEPS):
+        gradient = current.gradients.sum(axis=1)
+        step = np.linalg.solve(_with_jitter(current.information), gradient[..., None])[..., 0]
+        if not len(active := np.flatnonzero(np.vecdot(step, gradient) > 1e-10)):
             break
-        tried = parameters[open_] + length[open_, None] * step[open_]
+        proposal = parameters[active] + step_size[active, None] * step[active]
         with np.errstate(all="ignore"):  # a step that overflows does not gain
-            there = model(designs[open_], tried)
-        gains = (there.value >= at.value[open_] - 1e-9) & np.isfinite(there.information).all((1, 2))
-        for whole, part in zip((parameters, *at), (tried, *there), strict=True):
-            whole[open_[gains]] = part[gains]
-        length[open_] = np.where(gains, 1, length[open_] / 2)
-    return parameters, at
+            proposed = model(designs[active], proposal)
+        improved = (proposed.value >= current.value[active] - 1e-9) & np.isfinite(
+            proposed.information
+        ).all((1, 2))
+        for whole, part in zip((parameters, *current), (proposal, *proposed), strict=True):
+            whole[active[improved]] = part[improved]
+        step_size[active] = np.where(improved, 1, step_size[active] / 2)
+    return parameters, current
 
 
-def _robust(
-    found: Estimates,
+def _with_sandwich_errors(
+    estimates: Estimates,
     influence: np.ndarray,
-    own: np.ndarray,
+    adjusted: np.ndarray,
     basis: np.ndarray,
     clusters: np.ndarray | None,
 ) -> Estimates:
-    units = np.arange(len(own)) if clusters is None else clusters
+    units = np.arange(len(adjusted)) if clusters is None else clusters
     squares = np.square(cluster_sums(influence, units))
-    errors, freedom = np.full((2, len(found.value)), np.nan)
-    for score in np.flatnonzero(~np.isnan(found.value)):
-        factors, freedom[score] = cluster_correction(own[:, score], basis, units)
+    errors, df = np.full((2, len(estimates.value)), np.nan)
+    for score in np.flatnonzero(~np.isnan(estimates.value)):
+        factors, df[score] = cluster_correction(adjusted[:, score], basis, units)
         errors[score] = np.sqrt(factors @ squares[:, score])
     # Of independent rows, a normal score has a third as many degrees as rows: it is to lose none.
-    freedom = np.minimum(freedom * (3 if clusters is None else 1), found.freedom)
-    return Estimates(found.value, np.maximum(errors, found.error), freedom)
+    df = np.minimum(df * (3 if clusters is None else 1), estimates.degrees_of_freedom)
+    return Estimates(estimates.value, np.maximum(errors, estimates.error), df)

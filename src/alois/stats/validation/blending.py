@@ -1,6 +1,6 @@
-"""What is learned from the out-of-fold predictions of training people: the shares of a blend.
+"""Stacking: the weights of a blend of models, learned from out-of-fold predictions.
 
-`predictions` is (models, cases) for the chance of outcome 1, or (models, cases, classes).
+`predictions` is (models, cases) for the probability of outcome 1, or (models, cases, classes).
 """
 
 import numpy as np
@@ -20,7 +20,7 @@ def blend_shares(
     *,
     prior: float | np.ndarray = 1.0,
 ) -> np.ndarray:
-    """Shares of the models, summing to 1, whose mixture gives the truth the greatest likelihood.
+    """The weights, summing to 1, that maximise the likelihood of the mixture sum_m w_m p_m.
 
     `prior` counts as that many cases in favour of each model, which steadies a small sample.
     """
@@ -28,9 +28,9 @@ def blend_shares(
     weight = np.ones(len(truth)) if weight is None else weight
     shares = np.full(len(predictions), 1 / len(predictions))
     for _ in range(1000):  # expectation-maximisation; the problem is concave
-        credit = shares * (likelihood @ (weight / (shares @ likelihood))) + prior
-        shares, before = credit / credit.sum(), shares
-        if np.abs(shares - before).max() < 1e-6:
+        responsibility = shares * (likelihood @ (weight / (shares @ likelihood))) + prior
+        shares, previous = responsibility / responsibility.sum(), shares
+        if np.abs(shares - previous).max() < 1e-6:
             break
     return shares
 
@@ -38,7 +38,10 @@ def blend_shares(
 def least_squares_shares(
     truth: np.ndarray, predictions: np.ndarray, weight: np.ndarray, *, prior: float = 5.0
 ) -> np.ndarray:
-    """The same for a number, whose errors are taken as normal. `predictions` has one output."""
+    """The weights, summing to 1, that minimise the blend's squared error for a number.
+
+    Errors are taken as normal, and `prior` is as in `blend_shares`.
+    """
     errors = predictions[..., 0] - truth
     products = (errors * weight) @ errors.T
 
@@ -50,30 +53,30 @@ def least_squares_shares(
 
 
 def blend(shares: np.ndarray, predictions: np.ndarray) -> np.ndarray:
+    """The weighted sum of the models' predictions: a linear opinion pool."""
     return np.tensordot(shares, predictions, axes=1)
 
 
 def pool(powers: np.ndarray, predictions: np.ndarray) -> np.ndarray:
-    """The product of the models' probabilities of classes, each to its power."""
+    """The logarithmic opinion pool, proportional to the product over models of p_m^power_m."""
     return softmax(blend(powers, np.log(predictions + _POOL_FLOOR)), axis=-1)
 
 
 def pool_weights(truth: np.ndarray, predictions: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    """The powers that give the truth the greatest likelihood, under a log-normal prior that they
-    are equal and sum to 1. Unlike a mixture, a product can be surer than any of its models."""
-    logs, even = (
+    """The maximum a posteriori powers of `pool`, under a log-normal prior centred on 1 / models."""
+    logs, prior_mean = (
         np.log(predictions + _POOL_FLOOR),
         np.full(len(predictions), -np.log(len(predictions))),
     )
     target = truth[:, None] == np.arange(logs.shape[2])
 
-    def loss(at: np.ndarray) -> tuple[float, np.ndarray]:
-        found = log_softmax(blend(np.exp(at), logs), axis=1)
-        slopes = np.tensordot(logs, (np.exp(found) - target) * weight[:, None])
-        value = ((at - even) ** 2).sum() - weight @ found[target]
-        return value, 2 * (at - even) + np.exp(at) * slopes
+    def loss(log_powers: np.ndarray) -> tuple[float, np.ndarray]:
+        log_pooled = log_softmax(blend(np.exp(log_powers), logs), axis=1)
+        gradient = np.tensordot(logs, (np.exp(log_pooled) - target) * weight[:, None])
+        value = ((log_powers - prior_mean) ** 2).sum() - weight @ log_pooled[target]
+        return value, 2 * (log_powers - prior_mean) + np.exp(log_powers) * gradient
 
-    return np.exp(minimize(loss, even, jac=True, bounds=[(-8, 3)] * len(even)).x)
+    return np.exp(minimize(loss, prior_mean, jac=True, bounds=[(-8, 3)] * len(prior_mean)).x)
 
 
 def _likelihoods(truth: np.ndarray, predictions: np.ndarray) -> np.ndarray:

@@ -11,10 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-LEVEL = 0.95
+LEVEL = 0.95  # the confidence level
 
 
 class Interval(NamedTuple):
+    """An estimate with its confidence limits."""
+
     value: float
     low: float
     high: float
@@ -25,25 +27,25 @@ def resamples(n_people: int, *, repeats: int = 1, rounds: int = 2000, seed: int)
 
     The first row of each repeat is the sample itself. The rounds are shared out among the repeats.
     """
-    each = -(-rounds // repeats)
-    random = np.random.default_rng([seed, n_people])
-    counts = np.ones((repeats, 1 + each, n_people), dtype=np.uint8)
-    for repeat, row in np.ndindex(repeats, each):
-        drawn = random.integers(n_people, size=n_people)
+    per_repeat = -(-rounds // repeats)
+    rng = np.random.default_rng([seed, n_people])
+    counts = np.ones((repeats, 1 + per_repeat, n_people), dtype=np.uint8)
+    for repeat, row in np.ndindex(repeats, per_repeat):
+        drawn = rng.integers(n_people, size=n_people)
         counts[repeat, 1 + row] = np.bincount(drawn, minlength=n_people)
     return counts
 
 
 def interval(draws: np.ndarray) -> Interval:
-    """The mean over repeats, and percentiles of a measure under `resamples`.
+    """The mean over repeats, with the percentile bootstrap interval of draws from `resamples`.
 
     Draws of all repeats are pooled, not averaged: repeats reuse the same people, so they must not
     narrow the interval, and the luck of a split belongs in it.
     """
     draws = np.atleast_2d(draws)
-    seen, drawn = (part[~np.isnan(part)] for part in (draws[:, 0], draws[:, 1:]))
-    if not (seen.size and drawn.size):
+    observed, drawn = (part[~np.isnan(part)] for part in (draws[:, 0], draws[:, 1:]))
+    if not (observed.size and drawn.size):
         return Interval(np.nan, np.nan, np.nan)
-    value = float(seen.mean())
+    value = float(observed.mean())
     low, high = np.quantile(drawn, [(1 - LEVEL) / 2, (1 + LEVEL) / 2])
     return Interval(value, min(float(low), value), max(float(high), value))

@@ -11,10 +11,13 @@ Weight = np.ndarray | None
 
 
 def auc(truth: np.ndarray, score: np.ndarray, weight: Weight = None) -> np.ndarray:
-    """Area under the ROC curve. With one column a class, the mean of each against the rest."""
+    """The area under the ROC curve, P(case's score > control's) + P(tie) / 2.
+
+    With one column a class, it is the mean of each class against the rest.
+    """
     if score.ndim == 2:
         return np.mean([auc(truth == k, column, weight) for k, column in enumerate(score.T)], 0)
-    cases, controls, _ = _by_falling_score(truth, score, weight)
+    cases, controls, _ = _by_descending_score(truth, score, weight)
     beaten_by = np.cumsum(cases, axis=-1) - cases / 2
     return _ratio((controls * beaten_by).sum(-1), cases.sum(-1) * controls.sum(-1))
 
@@ -23,7 +26,7 @@ def roc_curve(
     truth: np.ndarray, score: np.ndarray, weight: Weight = None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """False and true positive rates of `score >= threshold`, and the thresholds, from infinity."""
-    cases, controls, thresholds = _by_falling_score(truth, score, weight)
+    cases, controls, thresholds = _by_descending_score(truth, score, weight)
 
     def rate(counts: np.ndarray) -> np.ndarray:
         reached = np.cumulative_sum(counts, axis=-1, include_initial=True)
@@ -40,26 +43,33 @@ def brier(truth: np.ndarray, probability: np.ndarray, weight: Weight = None) -> 
     return weighted_mean(((wanted - probability) ** 2).sum(1), weight)
 
 
-def accuracy(truth: np.ndarray, called: np.ndarray, weight: Weight = None) -> np.ndarray:
-    return weighted_mean(truth == called, weight)
+def accuracy(truth: np.ndarray, predicted: np.ndarray, weight: Weight = None) -> np.ndarray:
+    """The proportion of predicted classes that are correct."""
+    return weighted_mean(truth == predicted, weight)
 
 
-def sensitivity(truth: np.ndarray, called: np.ndarray, weight: Weight = None) -> np.ndarray:
-    return recall(truth, called, 1, weight)
+def sensitivity(truth: np.ndarray, predicted: np.ndarray, weight: Weight = None) -> np.ndarray:
+    """The true positive rate, TP / (TP + FN)."""
+    return recall(truth, predicted, 1, weight)
 
 
-def specificity(truth: np.ndarray, called: np.ndarray, weight: Weight = None) -> np.ndarray:
-    return recall(truth, called, 0, weight)
+def specificity(truth: np.ndarray, predicted: np.ndarray, weight: Weight = None) -> np.ndarray:
+    """The true negative rate, TN / (TN + FP)."""
+    return recall(truth, predicted, 0, weight)
 
 
-def balanced_accuracy(truth: np.ndarray, called: np.ndarray, weight: Weight = None) -> np.ndarray:
+def balanced_accuracy(
+    truth: np.ndarray, predicted: np.ndarray, weight: Weight = None
+) -> np.ndarray:
     """The mean recall of the classes in `truth`."""
-    return np.mean([recall(truth, called, label, weight) for label in np.unique(truth)], axis=0)
+    return np.mean([recall(truth, predicted, label, weight) for label in np.unique(truth)], axis=0)
 
 
-def recall(truth: np.ndarray, called: np.ndarray, label: int, weight: Weight = None) -> np.ndarray:
-    """The share of one class that is called by its name."""
-    return weighted_mean(called == label, _or_ones(weight, truth) * (truth == label))
+def recall(
+    truth: np.ndarray, predicted: np.ndarray, label: int, weight: Weight = None
+) -> np.ndarray:
+    """The proportion of one class that is predicted to be of that class."""
+    return weighted_mean(predicted == label, _or_ones(weight, truth) * (truth == label))
 
 
 def r_squared(truth: np.ndarray, predicted: np.ndarray, weight: Weight = None) -> np.ndarray:
@@ -69,16 +79,18 @@ def r_squared(truth: np.ndarray, predicted: np.ndarray, weight: Weight = None) -
 
 
 def correlation(truth: np.ndarray, predicted: np.ndarray, weight: Weight = None) -> np.ndarray:
+    """Pearson's correlation between the truth and the prediction."""
     spread = _covariance(truth, truth, weight) * _covariance(predicted, predicted, weight)
     return _ratio(_covariance(truth, predicted, weight), np.sqrt(spread.clip(0)))
 
 
 def weighted_mean(values: np.ndarray, weight: Weight = None) -> np.ndarray:
+    """The mean sum(w x) / sum(w), for each row of weights."""
     weight = _or_ones(weight, values)
     return _ratio(weight @ values.astype(float), weight.sum(-1))
 
 
-def _by_falling_score(
+def _by_descending_score(
     truth: np.ndarray, score: np.ndarray, weight: Weight
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The weight of cases and of controls at each distinct score, and those scores."""
@@ -94,13 +106,13 @@ def _by_falling_score(
 
 def _covariance(a: np.ndarray, b: np.ndarray, weight: Weight) -> np.ndarray:
     a, b = a - a[0], b - b[0]
-    found = weighted_mean(a * b, weight) - weighted_mean(a, weight) * weighted_mean(b, weight)
-    return np.where(np.abs(found) > 1e-12 * np.abs(a * b).max(), found, 0)
+    covariance = weighted_mean(a * b, weight) - weighted_mean(a, weight) * weighted_mean(b, weight)
+    return np.where(np.abs(covariance) > 1e-12 * np.abs(a * b).max(), covariance, 0)
 
 
 def _or_ones(weight: Weight, like: np.ndarray) -> np.ndarray:
     return np.ones(len(like)) if weight is None else np.asarray(weight, dtype=float)
 
 
-def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
-    return top / np.where(bottom > 0, bottom, np.nan)
+def _ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
+    return numerator / np.where(denominator > 0, denominator, np.nan)

@@ -14,11 +14,12 @@ _SPELLINGS |= {"r2": "R²", "mae": "Mean absolute error", "rmse": "RMSE"}
 
 
 def metric_label(metric: str) -> str:
+    """A metric's name as the page spells it."""
     return _SPELLINGS.get(metric, metric.replace("_", " ").capitalize())
 
 
 def interval_text(row: "pd.Series", *, signed: bool = False, digits: int = 2) -> str:
-    """`0.84 (0.79 to 0.89)`, from a row with value, low and high."""
+    """Text such as `0.84 (0.79 to 0.89)`, from a row with value, low and high."""
     if pd.isna(row["value"]):
         return NOT_ESTIMABLE
     form = f"{'+' if signed else ''}z.{digits}f"

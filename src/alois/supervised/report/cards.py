@@ -14,6 +14,7 @@ _BEYOND = {AMONG_BATCH: "batch", AMONG_SAME_VIEWS: "which views there are"}
 
 
 def accuracy(result: PublicResult, section: str, model: str = "default") -> Card:
+    """The card with a model's main metrics, and badges for the tests against chance."""
     metrics = result[METRICS]
     rows = metrics[metrics["model"] == model].set_index("metric")
     main, *others = ("auc", "balanced_accuracy") if result.model["stages"] else ("r2", "mae")
@@ -25,10 +26,10 @@ def accuracy(result: PublicResult, section: str, model: str = "default") -> Card
 
 
 def _badges(result: PublicResult, row: pd.Series, metric: str) -> list[Badge]:
-    clear = row["low"] > CHANCE_LEVEL[metric]
+    above_chance = row["low"] > CHANCE_LEVEL[metric]
     if result.applied:
         doubt = Badge("Not shown to beat chance", "doubt")
-        return [Badge("Beats chance", "good") if clear else doubt]
+        return [Badge("Beats chance", "good") if above_chance else doubt]
     p = result[SHUFFLE_TEST].set_index("among")["p"]
     if p[AMONG_EVERYONE] > ALPHA:
         return [Badge(f"Not shown to beat chance, {stated('p', p[AMONG_EVERYONE])}", "doubt")]
@@ -39,7 +40,7 @@ def _badges(result: PublicResult, row: pd.Series, metric: str) -> list[Badge]:
         for among, name in _BEYOND.items()
         if among in p
     ]
-    if not clear:
+    if not above_chance:
         badges.append(Badge("Its interval includes chance", "doubt"))
     if all(badge.tone == "good" for badge in badges):
         badges.insert(0, Badge(f"Beats chance, {stated('p', p[AMONG_EVERYONE])}", "good"))

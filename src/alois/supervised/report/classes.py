@@ -1,4 +1,4 @@
-"""Blocks that `predict` and `staging` share, as they share an engine."""
+"""The report's blocks for the shuffled-label test."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -12,6 +12,7 @@ from alois.supervised.schema import SHUFFLE_TEST, SHUFFLES
 
 
 def shuffle_blocks(tables: Mapping[str, pd.DataFrame], quick: bool) -> list[Block]:
+    """The test's figure and table. `quick` says that only linear models were refitted."""
     tests = tables[SHUFFLE_TEST.name]
     measure = "auc" if "auc" in tests else "correlation"
     caption = (

@@ -11,7 +11,7 @@ _MODELS = (INK, "#CC6677", "#C2A93F", "#88CCEE")
 
 
 def stage_colors(stages: Sequence[str]) -> dict[str, str]:
-    """The control takes the first colour."""
+    """A colour for each class. The control takes the first."""
     control = control_level(stages)
     return group_colors(sorted(stages, key=lambda stage: stage != control))
 

@@ -14,13 +14,16 @@ from alois.report.drawing.marks import Box
 from alois.report.drawing.sheet import Key, Sheet
 from alois.report.style import BLUES, FONT_SIZE, GREY, INK, SMALL, TINY, ink_on, shades
 
-_FEW_CLASSES = 8
+_FEW_CLASSES = 8  # with more, a confusion matrix has small cells and whole numbers
 
 
 def intervals(
     panels: Sequence[tuple[str, pd.DataFrame]], label: str, reference: float | None, layout: Layout
 ) -> Sheet:
-    """Each panel has a title, and rows with a model, value, low and high."""
+    """A forest plot of the models' metrics.
+
+    Each panel has a title, and rows with a model, value, low and high.
+    """
     models = list(dict.fromkeys(model for _, rows in panels for model in rows["model"]))
     names = widest(models, SMALL, min(2.2, 0.36 * layout.width)) + 0.05
     across = replace(layout, width=layout.width - names).across(len(panels), 1.3)
@@ -50,14 +53,17 @@ def intervals(
 
 
 def model_keys(models: pd.Series, layout: Layout) -> list[Key]:
+    """A legend entry for each model."""
     return [Key(model, layout.colors.model(model), "line") for model in models.unique()]
 
 
 def square_grid(count: int, layout: Layout, legend: Sequence[Key] = ()) -> tuple[Sheet, list[Box]]:
+    """A sheet with cells for `count` square panels."""
     return grid(layout, count, 3.6 if count <= 2 else 2.9, legend=legend)
 
 
 def roc(curves: pd.DataFrame, by: str, layout: Layout) -> Sheet:
+    """Each model's ROC curve, in one panel for each value of the column `by`."""
     groups = list(curves.groupby(by, sort=False))
     sheet, cells = square_grid(len(groups), layout, model_keys(curves["model"], layout))
     for cell, (title, rows) in zip(cells, groups, strict=True):
@@ -72,6 +78,7 @@ def roc(curves: pd.DataFrame, by: str, layout: Layout) -> Sheet:
 def confusion(
     table: pd.DataFrame, stages: Sequence[str], models: Sequence[str], layout: Layout
 ) -> Sheet:
+    """Each model's confusion matrix, shaded by the proportion of the true class."""
     count, names = len(stages), widest(stages, SMALL, 0.95)
     left, many = names + 0.3, count > _FEW_CLASSES
     across = layout.across(len(models), max(left + 0.3 * count + 0.15, 1.9))
@@ -87,10 +94,14 @@ def confusion(
         colors, centres = shades(BLUES, np.nan_to_num(share)), pitch * (np.arange(count) + 0.5)
         sheet.title(x, y - 0.14, model, width - left)
         sheet.cells(Box(x, x + side, y, y + side), colors)
-        for (row, column), held in np.ndenumerate(people):
-            text = f"{held:.0f}" if many or held >= 100 else f"{held:.1f}".removesuffix(".0")
+        for (row, column), cell_count in np.ndenumerate(people):
+            text = (
+                f"{cell_count:.0f}"
+                if many or cell_count >= 100
+                else f"{cell_count:.1f}".removesuffix(".0")
+            )
             size = FONT_SIZE if widest([text]) < pitch - 0.03 else TINY
-            if (held >= 0.5 or not many) and widest([text], size) < pitch > 0.09:
+            if (cell_count >= 0.5 or not many) and widest([text], size) < pitch > 0.09:
                 at, ink = (x + centres[column], y + centres[row]), ink_on(colors[row, column])
                 sheet.text(*at, text, size=size, align="center", color=ink)
         for centre, name, shown in zip(
@@ -110,11 +121,12 @@ def confusion(
 def shuffles(
     rounds: pd.DataFrame, tests: pd.DataFrame, measure: str, label: str, layout: Layout
 ) -> Sheet:
+    """Each test's null distribution, with a line at the observed statistic."""
     keys = [Key("Shuffled labels", GREY), Key("True labels", INK, "line")]
     sheet, cells = grid(layout, len(tests), 4, 2.3, keys, least=2.6)
     lowest = min(0.2 if measure == "auc" else -0.6, rounds[measure].min(), tests[measure].min())
-    for cell, (among, found) in zip(cells, tests[["among", measure]].to_numpy(), strict=True):
+    for cell, (among, observed) in zip(cells, tests[["among", measure]].to_numpy(), strict=True):
         shuffled, x = rounds[measure][rounds["among"] == among], Axis((lowest, 1), label)
         panel = histogram(sheet, cell, shuffled, x, "Shuffles", 64, f"Among {among}")
-        panel.upright(found, INK, 1.4, dashed=False)
+        panel.upright(observed, INK, 1.4, dashed=False)
     return sheet

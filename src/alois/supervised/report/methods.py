@@ -17,6 +17,7 @@ _PARTS = {
 
 
 def default_model(result: PublicResult, parts: list[str]) -> str:
+    """Describe the blend and its learners."""
     blended = list_text(_PARTS[part].format(trees=result.settings["trees"]) for part in parts)
     called = (
         " Probabilities were then brought to the classes' shares of the cohort, and a person was "
@@ -31,6 +32,7 @@ def default_model(result: PublicResult, parts: list[str]) -> str:
 
 
 def cross_validation(result: PublicResult, folds: int, repeats: int) -> str:
+    """Describe the folds and the bootstrap."""
     share, summary = result.settings.get("test_share"), result.summary
     split = f"holding out {share:.0%} of people" if share else f"{folds} folds of people"
     pooled = "scored one by one" if result.model.get("by_visit") else "averaged"
@@ -46,6 +48,7 @@ def cross_validation(result: PublicResult, folds: int, repeats: int) -> str:
 
 
 def shuffle_test(result: PublicResult, among: list[str]) -> str:
+    """Describe the permutation test of the labels."""
     quick = result.settings["shuffle_test"] == "linear"
     refitted = "two linear models, of which the better counts, were" if quick else "the blend was"
     again = f" The test was repeated with shuffles only among {' and among '.join(among[1:])}."
@@ -57,11 +60,13 @@ def shuffle_test(result: PublicResult, among: list[str]) -> str:
 
 
 def batch_test(result: PublicResult) -> str:
+    """Describe the test of association between batch and label."""
     columns = list_text(result.settings["batch"])
     return f"Whether the batch ({columns}) alone goes with the label was tested by shuffling."
 
 
 def external_test(result: PublicResult) -> str:
+    """Describe the scoring of new people."""
     return (
         "Accuracy was measured on those with a known label whom the model was not trained on, with "
         "95% intervals from a bootstrap of people."

@@ -16,10 +16,11 @@ from alois.supervised.report.cards import accuracy
 from alois.supervised.schema import METRICS
 
 ACCURACY_SECTION, PANEL_SECTION = "How well it is predicted", "The marker panel"
-_IN_A_VIEW = 5
+_FEATURES_PER_VIEW = 5  # features that the card lists for each view
 
 
 def cards(result: PublicResult) -> list[Card]:
+    """The cards for the accuracy and, in a fit, for the panel."""
     if not result.applied:
         return [accuracy(result, ACCURACY_SECTION), _panel(result)]
     scored = METRICS in result
@@ -43,7 +44,7 @@ def _panel(result: PublicResult) -> Card:
                     "up" if row.weight > 0 else "down",
                     row.stage if len(stages) > 2 else "",
                 )
-                for row in rows.head(_IN_A_VIEW).itertuples()
+                for row in rows.head(_FEATURES_PER_VIEW).itertuples()
             ],
             len(rows),
         )
@@ -52,8 +53,8 @@ def _panel(result: PublicResult) -> Card:
     target = f"a higher {result.model['label']}"
     if stages:
         target = "the class beside it" if len(stages) > 2 else stages[-1]
-    steady = Badge(
+    stable = Badge(
         f"{(table['frequency'] >= STABLE_FREQUENCY).sum()} chosen in 80% of folds or more"
     )
     key = f"↑ more of it points to {target}, ↓ less does, given the others"
-    return Card("Panel", name, PANEL_SECTION, [steady], facts, members, key)
+    return Card("Panel", name, PANEL_SECTION, [stable], facts, members, key)

@@ -13,11 +13,14 @@ from alois.report.style import DOWN, GREY, INK, MUTED, UP, shorten
 from alois.supervised.names import probability_column
 from alois.supervised.report.figures import square_grid
 
-_TOLD_BY_COLOR = 9  # classes
+_MAX_CLASS_COLORS = 9  # with more classes, each bar names its own
 
 
 def panel(table: pd.DataFrame, stages: Sequence[str], layout: Layout) -> Sheet:
-    """Among several classes, a bar has the colour of the class that its weight is for."""
+    """Bars of the panel's weights and selection frequencies.
+
+    Among several classes, a bar has the colour of the class that its weight is for.
+    """
     weight, several = table["weight"].to_numpy(), len(stages) > 2
     colors, keys = np.where(weight > 0, UP, DOWN), list[Key]()
     if several:
@@ -26,7 +29,7 @@ def panel(table: pd.DataFrame, stages: Sequence[str], layout: Layout) -> Sheet:
     names = table["feature"].map(shorten)
     if table["view"].nunique() > 1:
         names += " (" + table["view"].map(lambda name: shorten(name, 16)) + ")"
-    if len(stages) > _TOLD_BY_COLOR:
+    if len(stages) > _MAX_CLASS_COLORS:
         names, keys = names + ", for " + table["stage"].map(lambda name: shorten(name, 16)), []
     sheet, (cell,) = grid(layout, 1, 7, 0.7 + 0.19 * len(table), keys)
     split = cell.right - max(1.25, 0.28 * cell.width)
@@ -42,8 +45,9 @@ def panel(table: pd.DataFrame, stages: Sequence[str], layout: Layout) -> Sheet:
 
 
 def panel_curve(
-    curve: pd.DataFrame, whole: float, chosen: int, label: str, layout: Layout
+    curve: pd.DataFrame, full_score: float, chosen: int, label: str, layout: Layout
 ) -> Sheet:
+    """Held-out accuracy against panel size, with that of all features as a dashed line."""
     size, color = curve["size"], layout.colors.model("panel")
     keys = [
         Key("Panel, with 95% interval", color, "line"),
@@ -51,10 +55,10 @@ def panel_curve(
         Key("Size of the saved panel", MUTED, "line"),
     ]
     x = Axis([*size, chosen], "Features in the panel", {n: f"{n:,.0f}" for n in size}, log=True)
-    y = Axis([whole, *curve[["low", "value", "high"]].to_numpy().ravel()], label)
+    y = Axis([full_score, *curve[["low", "value", "high"]].to_numpy().ravel()], label)
     axes = chart(layout, 6, 2.7, x, y, keys)
     axes.band(size, curve["low"], curve["high"], color)
-    axes.level(whole, INK, 0.9)
+    axes.level(full_score, INK, 0.9)
     axes.upright(chosen, width=0.9, dashed=False)
     axes.line(size, curve["value"], color)
     axes.dots(size, curve["value"], color, 4)
@@ -62,6 +66,7 @@ def panel_curve(
 
 
 def calibration(table: pd.DataFrame, layout: Layout) -> Sheet:
+    """Each class's observed proportion against its mean predicted probability."""
     groups = list(table.groupby("stage", sort=False))
     sheet, cells = square_grid(len(groups), layout)
     for cell, (stage, rows) in zip(cells, groups, strict=True):
@@ -73,6 +78,7 @@ def calibration(table: pd.DataFrame, layout: Layout) -> Sheet:
 
 
 def against_truth(predictions: pd.DataFrame, label: str, layout: Layout) -> Sheet:
+    """Each person's predicted value against the observed one, in a panel for each model."""
     groups = list(predictions.groupby("model", sort=False))
     sheet, cells = square_grid(len(groups), layout)
     span = predictions[["observed", "predicted"]].to_numpy(float)
@@ -87,6 +93,7 @@ def against_truth(predictions: pd.DataFrame, label: str, layout: Layout) -> Shee
 def new_people(
     predictions: pd.DataFrame, stages: Sequence[str], label: str, layout: Layout
 ) -> Sheet:
+    """A histogram of the predictions."""
     if not stages:
         values, name = predictions["predicted"], f"Predicted {shorten(label)}"
     elif len(stages) == 2:

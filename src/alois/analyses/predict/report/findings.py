@@ -24,10 +24,12 @@ _CONFOUNDERS = {
 
 
 def main_metric(result: PublicResult) -> str:
+    """The metric that is quoted: AUC for classes, and R-squared for a number."""
     return "auc" if result.model["stages"] else "r2"
 
 
 def named_batches(result: PublicResult) -> pd.DataFrame:
+    """The metrics of the batches that are large enough to be shown."""
     rows = result.get(BATCH_METRICS)
     return rows[rows["people"] >= MIN_NAMED_GROUP]
 
@@ -39,6 +41,7 @@ def predicted_people(result: PublicResult) -> pd.DataFrame:
 
 
 def fitted_findings(result: PublicResult) -> list[str]:
+    """The opening sentences for a fit."""
     summary, stages = result.summary, result.model["stages"]
     sizes = (f"{name}: {n:,}" for name, n in zip(stages, summary["stage_sizes"], strict=False))
     cohort = count_text(summary["people"], "person") + f" ({list_text(sizes, 6)})" * bool(stages)
@@ -55,6 +58,7 @@ def fitted_findings(result: PublicResult) -> list[str]:
 
 
 def applied_findings(result: PublicResult) -> list[str]:
+    """The opening sentences for `apply`."""
     summary, stages = result.summary, result.model["stages"]
     noun, model = "sample" if summary["by_visit"] else "person", summary["model"]
     called = predicted_people(result)["predicted"]
@@ -83,7 +87,7 @@ def applied_findings(result: PublicResult) -> list[str]:
 
 
 def headline(result: PublicResult) -> tuple[str, bool]:
-    """It claims success only if every test passes; and whether there is any signal."""
+    """The opening sentence and whether there is a signal. Success needs every test to pass."""
     label, p = result.model["label"], result[SHUFFLE_TEST].set_index("among")["p"]
     tested = f"shuffled-label test, {stated('p', p[AMONG_EVERYONE])}"
     if p[AMONG_EVERYONE] > ALPHA:
@@ -114,6 +118,7 @@ def headline(result: PublicResult) -> tuple[str, bool]:
 
 
 def metric_row(result: PublicResult, model: str, metric: str = "") -> pd.Series:
+    """One model's value and limits for a metric, by default the main one."""
     rows = result[METRICS].set_index(["model", "metric"])
     return rows.loc[(model, metric or main_metric(result))]
 
@@ -133,16 +138,16 @@ def _differences(result: PublicResult) -> pd.DataFrame:
 
 def _panel(result: PublicResult, holds: bool) -> str:
     table, name = result[PANEL], metric_label(main_metric(result))
-    size, found = count_text(len(table), "feature"), interval_text(metric_row(result, "panel"))
+    size, score = count_text(len(table), "feature"), interval_text(metric_row(result, "panel"))
     if not holds:
-        return f"The panel of {size} has {name} {found}. Do not report its features as markers."
-    gap = _differences(result).loc[("panel", "default")]
-    verdict = "does about as well" if gap["value"] >= -_NEGLIGIBLE_LOSS else "does less well"
-    steady = table["feature"][table["frequency"] >= STABLE_FREQUENCY]
-    chosen = f"{list_text(steady, 5)}" if len(steady) else "no feature"
+        return f"The panel of {size} has {name} {score}. Do not report its features as markers."
+    difference = _differences(result).loc[("panel", "default")]
+    verdict = "does about as well" if difference["value"] >= -_NEGLIGIBLE_LOSS else "does less well"
+    stable = table["feature"][table["frequency"] >= STABLE_FREQUENCY]
+    chosen = f"{list_text(stable, 5)}" if len(stable) else "no feature"
     return (
-        f"A panel of {size} {verdict}: {name} {found}, a difference of "
-        f"{interval_text(gap, signed=True)}. At least 80% of the folds chose {chosen}."
+        f"A panel of {size} {verdict}: {name} {score}, a difference of "
+        f"{interval_text(difference, signed=True)}. At least 80% of the folds chose {chosen}."
     )
 
 

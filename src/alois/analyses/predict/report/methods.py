@@ -7,10 +7,12 @@ from alois.report.wording import list_text
 
 
 def indicators(result: PublicResult, views: list[str]) -> str:
+    """Describe the dummy coding."""
     return f"Columns of text in {list_text(views)} became one indicator a level."
 
 
 def softening(result: PublicResult) -> str:
+    """Describe the standardisation, winsorising and imputation."""
     return (
         f"Features were standardised{' as in the fit' * result.applied} and their tails drawn in, "
         "as 2.5 tanh(z / 2.5). Any missing cell stood at the mean."
@@ -18,11 +20,13 @@ def softening(result: PublicResult) -> str:
 
 
 def module_scores(result: PublicResult, count: int) -> str:
+    """Describe the factor scores that were further inputs."""
     modules = count_text(count, "module")
     return f"The scores of {modules} of sparse factor analysis were further inputs."
 
 
 def view_models(result: PublicResult) -> str:
+    """Describe the models of subsets of views."""
     return (
         "It was also fitted to each view alone and to all but each, and those models judged anyone "
         "who lacked a view."
@@ -30,6 +34,7 @@ def view_models(result: PublicResult) -> str:
 
 
 def panel(result: PublicResult) -> str:
+    """Describe the selection of the panel."""
     refitted = " Its weights were refitted by ridge logistic regression."
     return (
         "The panel's features were those that best reproduced the spike-and-slab scores, by "
@@ -40,18 +45,22 @@ def panel(result: PublicResult) -> str:
 
 
 def yardstick(result: PublicResult) -> str:
+    """Describe the baseline model."""
     return f"The yardstick was the default model on {list_text(result.settings['yardstick'])}."
 
 
 def coverage_test(result: PublicResult) -> str:
+    """Describe the test of association between missing views and label."""
     return "Whether the set of views that a person has goes with the label was tested by shuffling."
 
 
 def batches_held_out(result: PublicResult, count: int) -> str:
+    """Describe the leave-one-batch-out validation."""
     return f"Of the batches, {count} were held out in turn from the whole procedure."
 
 
 def prediction(result: PublicResult, given: list[str], models: list[str]) -> str:
+    """Describe how new people were predicted."""
     names = {"default": "the default model", "panel": "the panel"}
     classes = (
         " Probabilities assume the classes' shares of the fitted cohort, and a person is called by "

@@ -31,8 +31,8 @@ from alois.supervised.report.figures import confusion
 from alois.supervised.report.glossary import TERMS
 from alois.supervised.schema import BATCH_METRICS, BLEND, CONFUSION, METRICS, PREDICTIONS, ROC
 
-_CURVES = ("default", "panel", "yardstick")
-_MOST_CURVES = 8  # classes
+_PLOTTED_MODELS = ("default", "panel", "yardstick")
+_MAX_CLASS_PANELS = 8  # with more classes, a panel for each would be too small to read
 
 
 _TERMS = (
@@ -43,14 +43,15 @@ _TERMS = (
 
 
 def outline(result: PublicResult) -> Outline:
+    """The findings, sections, methods and cards of the page."""
     title = f"Predicting {result.model['label']}"
     methods = describe(result, preparation.TOPICS, prediction.TOPICS, predict.TOPICS)
     if result.applied:
-        found = [one for part in (_new_people, _performance) if (one := part(result))]
-        return _outline(result, title, applied_findings(result), found, methods)
+        sections = [section for part in (_new_people, _performance) if (section := part(result))]
+        return _outline(result, title, applied_findings(result), sections, methods)
     parts = (_performance, _panel, _views, _yardstick, _chance, _batches)
-    found = [one for part in parts if (one := part(result))]
-    return _outline(result, title, fitted_findings(result), found, methods)
+    sections = [section for part in parts if (section := part(result))]
+    return _outline(result, title, fitted_findings(result), sections, methods)
 
 
 def _performance(result: PublicResult) -> Section | None:
@@ -62,7 +63,7 @@ def _performance(result: PublicResult) -> Section | None:
         ~(metrics["model"].map(ONLY_VIEW.has) | metrics["model"].map(WITHOUT_VIEW.has))
     ]
     errors = metrics["metric"].isin([*TWO_CLASS_ERRORS, *ORDERED_ERRORS])
-    models = [model for model in _CURVES if (metrics["model"] == model).any()]
+    models = [model for model in _PLOTTED_MODELS if (metrics["model"] == model).any()]
     blocks: list[Block] = [metrics_table(metrics[~errors], "With 95% intervals.")]
     if not result.applied:
         shares = ", ".join(f"{row.model} {row.share:.0%}" for row in result[BLEND].itertuples())
@@ -78,17 +79,17 @@ def _performance(result: PublicResult) -> Section | None:
         blocks.append(metrics_table(rows, caption))
     if stages:
         caption = "By true and called class, shaded by share of the row."
-        shown = models if len(stages) <= _MOST_CURVES else models[:1]
+        shown = models if len(stages) <= _MAX_CLASS_PANELS else models[:1]
         draw = partial(confusion, result[CONFUSION], stages, shown)
         blocks.append(Plot("confusion", caption, draw))
     else:
         rows = result[PREDICTIONS][result[PREDICTIONS]["model"].isin(models)]
         draw = partial(figures.against_truth, rows, result.model["label"])
         blocks.append(Plot("predicted", "Each prediction against the truth.", draw))
-    if ROC in result and len(stages) <= _MOST_CURVES:
+    if ROC in result and len(stages) <= _MAX_CLASS_PANELS:
         curves = result[ROC][result[ROC]["model"].isin(models)]
         blocks.append(roc_plot(curves, "ROC curves of a class against the rest.", panel="stage"))
-    if CALIBRATION in result and 0 < len(stages) <= _MOST_CURVES:
+    if CALIBRATION in result and 0 < len(stages) <= _MAX_CLASS_PANELS:
         caption = "Calibration of the default model. On the diagonal, a probability is a true rate."
         draw = partial(figures.calibration, result[CALIBRATION])
         blocks.append(Plot("calibration", caption, draw))
@@ -98,7 +99,7 @@ def _performance(result: PublicResult) -> Section | None:
 def _panel(result: PublicResult) -> Section:
     metric, stages = main_metric(result), result.model["stages"]
     curve = result[PANEL_CURVE][result[PANEL_CURVE]["metric"] == metric]
-    whole = result[METRICS].set_index(["model", "metric"])["value"]["default", metric]
+    full_score = result[METRICS].set_index(["model", "metric"])["value"]["default", metric]
     unit = "log odds of the class that is named" if stages else result.model["label"]
     shown = result[PANEL].filter(["view", "feature", "weight", "frequency", "stage"])
     return Section(
@@ -114,7 +115,7 @@ def _panel(result: PublicResult) -> Section:
             Plot(
                 "panel_curve",
                 "Held-out accuracy against size, with the features chosen anew in each fold.",
-                partial(figures.panel_curve, curve, whole, len(shown), metric_label(metric)),
+                partial(figures.panel_curve, curve, full_score, len(shown), metric_label(metric)),
             ),
             Table(shown, "The panel that is saved, chosen on everyone.", PANEL.name),
         ],
