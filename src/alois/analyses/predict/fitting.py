@@ -185,8 +185,8 @@ def _hold_out_batches(
     testable = [n for n in names if can_learn(study.labels.of_rows(outside_batch(study, n)))]
     if len(testable) < len(names):
         ledger.note(
-            f"{len(names) - len(testable)} of {len(names)} batches could not be held out: the others "
-            "have too few people, or too few of some class."
+            f"{len(names) - len(testable)} of {len(names)} batches could not be held out: the "
+            "others have too few people, or too few of some class."
         )
     by_batch = {}
     for name, one in zip(testable, validation.on_batches(testable, runner), strict=True):

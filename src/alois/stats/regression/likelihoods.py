@@ -21,10 +21,7 @@ class Likelihood(Protocol):
     telling: np.ndarray  # the rows that bear the information: events, or all but the largest level
 
     def __call__(self, designs: np.ndarray, parameters: np.ndarray) -> Derivatives:
-        """Evaluate each
-        design at its
-        own parameters.
-        """
+        """Evaluate each design at its own parameters."""
 
 
 class ProportionalOdds:
