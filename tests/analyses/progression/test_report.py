@@ -116,3 +116,6 @@ def test_subgroups_that_may_be_families_are_numbered_on_the_page(fitted):
     rows = fitted["subgroups"].head(12).assign(column="family", group=names, people=11)
     result = replace(fitted, tables=fitted.tables | {"subgroups": rows})
     assert public(result)["subgroups"]["group"].tolist() == [f"group {n}" for n in range(1, 13)]
+    sites = [str(number) for number in range(10, 22)]
+    result["subgroups"] = rows.assign(column="site", group=sites)
+    assert public(result)["subgroups"]["group"].tolist() == sites

@@ -31,7 +31,8 @@ def _people_with_reasons(result: ResultData) -> int:
 def _subgroup_sizes(result: ResultData) -> Iterator[LevelSizes]:
     named = result[SUBGROUPS][result[SUBGROUPS]["group"] != POOLED_LEVELS]
     for heading, rows in named.groupby("column"):
-        yield LevelSizes(str(heading), rows.groupby("group")["people"].max())
+        if not rows["group"].astype(str).str.fullmatch(r"\d{1,3}").all():  # codes, as of sites
+            yield LevelSizes(str(heading), rows.groupby("group")["people"].max())
 
 
 _SUBJECT = Column("subject", Role.ID, "The person's id.")
