@@ -32,7 +32,7 @@ def noisy_rotations(runs, rank, noise):
 def test_one_run_takes_the_same_steps_as_scikit_learn():
     random = np.random.default_rng(0)
     mixed = random.normal(size=(6, 6)) @ random.laplace(size=(6, 9000))
-    white = whitening.principal_axes(mixed - mixed.mean(axis=1, keepdims=True), 6).white
+    white = whitening.principal_axes(mixed - mixed.mean(axis=1, keepdims=True), 6).whitened
     start = random.normal(size=(6, 6))
     ours, peer = (
         fast_ica(white.astype("f4"), start),
@@ -46,7 +46,7 @@ def test_one_run_takes_the_same_steps_as_scikit_learn():
 def test_a_run_with_surplus_rows_ends_early_with_the_same_sources():
     random = np.random.default_rng(0)
     sources = np.vstack([random.laplace(size=(3, 4000)), random.normal(size=(12, 4000))])
-    white = whitening.principal_axes(sources - sources.mean(axis=1, keepdims=True), 15).white
+    white = whitening.principal_axes(sources - sources.mean(axis=1, keepdims=True), 15).whitened
     run = fast_ica(white.astype("f4"), random.normal(size=(15, 15)), patience=10)
     assert run.iterations < 80
     assert recovery(sources[:3].T, (run.rotation @ white).T) > 0.98
@@ -72,7 +72,7 @@ def test_stability_and_centres_follow_their_definition():
 def test_runs_past_the_linkage_cap_join_the_same_clusters(monkeypatch):
     rotations = noisy_rotations(30, 5, 0.08)
     whole = icasso.match_runs(rotations)
-    monkeypatch.setattr(icasso, "_MOST_LINKED", 25)
+    monkeypatch.setattr(icasso, "_MAX_LINKED", 25)
     capped = icasso.match_runs(rotations)
     assert sorted(capped.stability) == pytest.approx(sorted(whole.stability))
     assert (capped.frequency == 1).all()

@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -9,7 +13,12 @@ from sklearn.utils.estimator_checks import check_estimator
 from alois import NonSmoothNMF
 from alois.analyses.signatures.nsnmf.consensus import consensus
 from alois.analyses.signatures.nsnmf.estimator import kim_park_scores
-from alois.analyses.signatures.nsnmf.solver import Tiled, encode, factorise, smoothing_matrix
+from alois.analyses.signatures.nsnmf.solver import (
+    TiledMatrix,
+    factorise,
+    fit_scores,
+    smoothing_matrix,
+)
 from benchmarks.accuracy_signatures import misplaced, recovery
 from benchmarks.speed_signatures import literal_nsnmf
 
@@ -37,7 +46,9 @@ def random_start(values, rank):
 def test_the_kernel_makes_the_published_updates(people, features, rank, theta, unit):
     values = unit * (clustered(people, features, 2)[0] + 0.5)
     scores, loadings = random_start(values, rank)
-    ours = factorise(Tiled.of(values), unit * scores, loadings, theta=theta, max_iter=15, tol=0)
+    ours = factorise(
+        TiledMatrix.of(values), unit * scores, loadings, theta=theta, max_iter=15, tol=0
+    )
     scores, loadings = literal_nsnmf(values, scores, loadings, theta, 15)
     np.testing.assert_allclose(ours.scores * features, scores, rtol=2e-3)
     np.testing.assert_allclose(ours.loadings / features, loadings, rtol=2e-3, atol=1e-9)
@@ -47,7 +58,7 @@ def test_the_kernel_makes_the_published_updates(people, features, rank, theta, u
 
 def test_extrapolation_never_ends_worse_and_gets_there_sooner():
     values = clustered(20, 600, 3)[0]
-    problem = Tiled.of(values), *random_start(values, 3)
+    problem = TiledMatrix.of(values), *random_start(values, 3)
     path = [
         factorise(*problem, theta=0.5, max_iter=n, tol=1e-9).divergence for n in range(20, 400, 20)
     ]
@@ -61,7 +72,7 @@ def test_extrapolation_never_ends_worse_and_gets_there_sooner():
 @pytest.mark.parametrize("theta", [0, 0.5, 0.95])
 def test_scores_meet_the_conditions_of_the_optimum(theta):
     values, _, profiles = clustered(12, 300, 4)
-    scores, basis = encode(values, profiles, theta), smoothing_matrix(4, theta) @ profiles
+    scores, basis = fit_scores(values, profiles, theta), smoothing_matrix(4, theta) @ profiles
     slope = 1 - (values / (scores @ basis)) @ basis.T / basis.sum(axis=1)
     assert scores.min() >= 0
     assert slope.min() > -1e-6
@@ -117,7 +128,7 @@ def test_threads_change_nothing():
 def test_consensus_of_a_case_worked_by_hand():
     agreed = consensus(np.array([[0, 0, 1, 1], [1, 1, 0, 0], [0, 0, 0, 1], [0, 0, 1, 1]]))
     above = np.array([1, 0.25, 0, 0.25, 0, 0.75])
-    np.testing.assert_allclose(agreed.shares[np.triu_indices(4, 1)], above)
+    np.testing.assert_allclose(agreed.matrix[np.triu_indices(4, 1)], above)
     assert agreed.dispersion == pytest.approx((4 + 2 * (3 + 3 * 0.25)) / 16)
     assert agreed.cophenetic == pytest.approx(cophenet(linkage(1 - above, "average"), 1 - above)[0])
     assert consensus(np.zeros((3, 4))).cophenetic == 1
@@ -130,3 +141,16 @@ def test_kim_park_scores_run_from_shared_to_specific():
 
 def test_scikit_learn_checks():
     check_estimator(NonSmoothNMF(n_restarts=2, max_iter=40), on_skip=None)
+
+
+def test_a_first_run_equals_one_from_the_kernel_cache(tmp_path):
+    script = (
+        "import numpy as np; from alois.analyses.signatures.nsnmf.solver import *;"
+        "draw = np.random.default_rng(0).random;"
+        "start = TiledMatrix.of(draw((30, 1500))), draw((30, 5)), draw((5, 1500));"
+        "print(factorise(*start, theta=0.5, max_iter=60, tol=0).scores.tolist())"
+    )
+    env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    compiled = subprocess.check_output([sys.executable, "-c", script], env=env)
+    assert list(tmp_path.rglob("*.nbc"))
+    assert subprocess.check_output([sys.executable, "-c", script], env=env) == compiled

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from alois import InputError
-from alois.analyses.staging.preprocessing.cleaning import Recipe, are_profiles, clean
+from alois.analyses.staging.preprocessing.cleaning import CleaningSettings, are_profiles, clean
 from alois.analyses.staging.preprocessing.features import Featuriser
 from alois.analyses.staging.preprocessing.peak_grid import PeakGrid
 from alois.analyses.staging.preprocessing.profiles import resample
@@ -18,7 +18,7 @@ def bumps(masses, heights):
 
 
 def cleaned(cohort, is_profile):
-    recipe = Recipe(is_profile, TOLERANCE)
+    recipe = CleaningSettings(is_profile, TOLERANCE)
     return [clean(Spectrum(*points.T), recipe).peaks for points in cohort.spectra.values()]
 
 
@@ -34,7 +34,7 @@ def test_a_profile_gives_its_peaks_whatever_the_baseline_scale_or_order():
     raw = bumps(masses, heights) + np.random.default_rng(0).normal(0, 0.1, len(MZ))
     lifted = 1000 * (raw + 50 * np.exp(-MZ / 5000))
     for spectrum in (Spectrum(MZ, raw), Spectrum(MZ[::-1], lifted[::-1])):
-        peaks = clean(spectrum, Recipe(True, TOLERANCE)).peaks
+        peaks = clean(spectrum, CleaningSettings(True, TOLERANCE)).peaks
         tallest = np.sort(np.argsort(-peaks.height)[:4])
         assert np.exp(peaks.position[tallest]) == pytest.approx(masses, rel=3e-4)
         assert peaks.height[tallest] / peaks.height.max() == pytest.approx(heights / 40, rel=0.06)
@@ -44,10 +44,10 @@ def test_a_profile_gives_its_peaks_whatever_the_baseline_scale_or_order():
 def test_negative_masses_and_the_matrix_region_are_trimmed():
     mz = np.append(np.linspace(-10, 999, 1000), MZ)
     spectrum = Spectrum(mz, np.append(np.full(1000, 500), bumps([3000], [5])))
-    found = clean(spectrum, Recipe(True, TOLERANCE))
+    found = clean(spectrum, CleaningSettings(True, TOLERANCE))
     assert (found.trimmed, found.fault) == (1000, "")
     assert np.exp(found.peaks.position) == pytest.approx([3000], rel=3e-4)
-    narrow = clean(spectrum, Recipe(True, TOLERANCE, (2000, 4000))).peaks.trace
+    narrow = clean(spectrum, CleaningSettings(True, TOLERANCE, (2000, 4000))).peaks.trace
     assert np.exp([narrow.start, narrow.end]) == pytest.approx([2000, 4000], rel=2e-3)
 
 
@@ -63,7 +63,7 @@ def test_negative_masses_and_the_matrix_region_are_trimmed():
     ],
 )
 def test_bad_profiles_are_set_aside_with_the_reason(spectrum, fault):
-    assert clean(spectrum, Recipe(True, TOLERANCE)).fault == fault
+    assert clean(spectrum, CleaningSettings(True, TOLERANCE)).fault == fault
 
 
 def test_profiles_are_told_from_peak_lists():

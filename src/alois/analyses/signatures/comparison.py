@@ -1,9 +1,10 @@
-"""The components against the groups, as columns of the table `modules`."""
+"""The permutation test of the components' scores between the groups."""
 
 import numpy as np
 import pandas as pd
 
 from alois.analyses.signatures.groups import Groups
+from alois.analyses.signatures.schema import GROUPS
 from alois.core.ledger import Ledger
 from alois.core.parallel.runner import Runner
 from alois.core.result import ResultData
@@ -12,7 +13,7 @@ from alois.stats.group_test import auc_of_effect, compare_groups
 from alois.stats.significance import ALPHA
 
 
-def compare(
+def compare_components(
     result: ResultData,
     scores: pd.DataFrame,
     groups: Groups | None,
@@ -23,7 +24,10 @@ def compare(
     rounds: int,
     seed: int,
 ) -> pd.DataFrame:
-    """One row a component. Also adds the table `groups` and the test's summary to `result`."""
+    """The test's columns of the table `modules`, with one row for each component.
+
+    The table `groups` and the test's summary are added to `result`.
+    """
     table = pd.DataFrame({"module": scores.columns, "p": np.nan, "q": np.nan})
     if groups is None:
         return table
@@ -34,7 +38,9 @@ def compare(
     )
     ledger.step("group_test")
     # Of more than two groups, each component is described by the one that it sets most apart.
-    apart = np.ones(len(table), int) if groups.case else np.abs(test.auc - 0.5).argmax(axis=0)
+    most_distinct = (
+        np.ones(len(table), int) if groups.case else np.abs(test.auc - 0.5).argmax(axis=0)
+    )
     summary = {
         "column": groups.column,
         "sizes": list(groups.sizes.items()),
@@ -45,21 +51,21 @@ def compare(
         "alpha": ALPHA,
     }
     if groups.case:
-        typical = float(np.median(test.best_by_chance))
-        summary["chance_auc"] = auc_of_effect(typical, *test.sizes.tolist())
+        median_null_effect = float(np.median(test.best_by_chance))
+        summary["chance_auc"] = auc_of_effect(median_null_effect, *test.sizes.tolist())
         if test.p.min() >= ALPHA and np.abs(test.auc - 0.5).max() == 0.5:
             ledger.note(
                 "The groups are too small for this many components: even a perfect separation "
                 f"gives p over {ALPHA}. More samples help most; a lower --rank helps a little."
             )
     result.summary["groups"] = summary
-    result.tables["groups"] = groups.labels.rename_axis("sample").reset_index(name="group")
-    # `p` already bounds the chance of any false claim, and so the false discovery rate too.
+    result[GROUPS] = groups.labels.rename_axis("sample").reset_index(name="group")
+    # `p` already controls the family-wise error rate, and so the false discovery rate too.
     return table.assign(
         p=test.p,
         q=test.p,
-        group=np.array(groups.levels, dtype=object)[apart],
-        auc=test.auc[apart, np.arange(len(table))],
+        group=np.array(groups.levels, dtype=object)[most_distinct],
+        auc=test.auc[most_distinct, np.arange(len(table))],
         effect=test.effect,
         p_alone=test.p_alone,
     )

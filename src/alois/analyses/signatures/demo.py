@@ -16,7 +16,7 @@ class SimulatedStudy:
     samples: pd.DataFrame  # one row a person
     gene_map: pd.Series  # probe to gene
     scores: pd.DataFrame  # people x signatures
-    loadings: pd.DataFrame  # probes x signatures, in doublings; zero outside the members
+    loadings: pd.DataFrame  # probes x signatures, in log2 units; zero outside the members
 
 
 def simulate_expression(
@@ -30,35 +30,33 @@ def simulate_expression(
     platform: str = "A",
     seed: int = 0,
 ) -> SimulatedStudy:
-    """Log2 expression is a baseline, plus scores times sparse loadings, plus noise.
+    """Simulate log2 expression as a baseline, plus scores times sparse loadings, plus noise.
 
-    `effect` is the gap between the groups in the first score, in standard deviations. `seed` fixes
-    the biology. Each `platform` then has its own people, probe names, probe affinities and noise.
+    `effect` is the difference between the groups in the first score, in standard deviations. `seed`
+    fixes the loadings. Each `platform` has its own people, probe names, affinities and noise.
     """
-    biology = np.random.default_rng(seed)
-    random = np.random.default_rng([seed, *platform.encode()])
+    biology_rng = np.random.default_rng(seed)
+    rng = np.random.default_rng([seed, *platform.encode()])
     loadings = np.zeros((signatures, genes))
     for row in loadings:
-        signs = biology.choice([-1, 1], members, p=[0.35, 0.65])
-        row[biology.choice(genes, members, replace=False)] = signs * biology.uniform(
+        signs = biology_rng.choice([-1, 1], members, p=[0.35, 0.65])
+        row[biology_rng.choice(genes, members, replace=False)] = signs * biology_rng.uniform(
             0.3, 0.8, members
         )
-    baseline = biology.normal(8, 1.2, genes) + random.normal(0, 0.8, genes)
-    is_case = random.permutation(people) < people // 2
-    scores = random.standard_normal((people, signatures))
+    baseline = biology_rng.normal(8, 1.2, genes) + rng.normal(0, 0.8, genes)
+    is_case = rng.permutation(people) < people // 2
+    scores = rng.standard_normal((people, signatures))
     scores[:, :1] += effect * (is_case[:, None] - 0.5)
-    scatter = noise * random.lognormal(0, 0.2, genes) * random.standard_normal((people, genes))
-    brightness = random.normal(0, 0.2, (people, 1))
-    values = np.exp2(baseline + scores @ loadings + scatter + brightness)
+    residuals = noise * rng.lognormal(0, 0.2, genes) * rng.standard_normal((people, genes))
+    brightness = rng.normal(0, 0.2, (people, 1))
+    values = np.exp2(baseline + scores @ loadings + residuals + brightness)
 
     ids = pd.Index([f"{platform}{i + 1:04}" for i in range(people)], name="sample")
-    probes = pd.Index(
-        [f"{platform}_{i + 1:05}_at" for i in random.permutation(genes)], name="probe"
-    )
+    probes = pd.Index([f"{platform}_{i + 1:05}_at" for i in rng.permutation(genes)], name="probe")
     names = [f"signature{i + 1}" for i in range(signatures)]
     return SimulatedStudy(
         pd.DataFrame(values, ids, probes),
-        _samples(is_case, scores, ids, random),
+        _samples(is_case, scores, ids, rng),
         pd.Series([f"SIM{i + 1:05}" for i in range(genes)], probes, name="gene"),
         pd.DataFrame(scores, ids, names),
         pd.DataFrame(loadings.T, probes, names),
@@ -66,31 +64,31 @@ def simulate_expression(
 
 
 def _samples(
-    is_case: np.ndarray, scores: np.ndarray, ids: pd.Index, random: np.random.Generator
+    is_case: np.ndarray, scores: np.ndarray, ids: pd.Index, rng: np.random.Generator
 ) -> pd.DataFrame:
     people = len(ids)
     ageing = scores[:, 1] if scores.shape[1] > 1 else 0
     columns = {
         "group": np.where(is_case, "AD", "Control"),
-        "age": np.round(80 + 5 * ageing + random.normal(0, 4, people)),
-        "sex": random.choice(["F", "M"], people),
-        "mmse": np.round(np.where(is_case, 16, 28) + random.normal(0, 2, people)).clip(0, 30),
+        "age": np.round(80 + 5 * ageing + rng.normal(0, 4, people)),
+        "sex": rng.choice(["F", "M"], people),
+        "mmse": np.round(np.where(is_case, 16, 28) + rng.normal(0, 2, people)).clip(0, 30),
     }
     return pd.DataFrame(columns, ids)
 
 
 def write_demo(folder: Path, seed: int) -> dict[str, Any]:
-    """A study, simulated gene sets and network, and a second study on another platform."""
+    """Write a study, gene sets, a network and a second study, and return the demo's options."""
     study = simulate_expression(40, seed=seed)
     _write_study(study, folder, "")
     _write_study(simulate_expression(30, platform="B", seed=seed), folder, "second_")
-    random, genes = np.random.default_rng(seed), study.gene_map.to_numpy(str)
+    rng, genes = np.random.default_rng(seed), study.gene_map.to_numpy(str)
     planted = [genes[study.loadings[name] != 0] for name in study.loadings]
-    sets = [[*random.choice(own, 25, False), *random.choice(genes, 15)] for own in planted]
-    sets += [list(random.choice(genes, size, False)) for size in random.integers(10, 80, 60)]
+    sets = [[*rng.choice(members, 25, False), *rng.choice(genes, 15)] for members in planted]
+    sets += [list(rng.choice(genes, size, False)) for size in rng.integers(10, 80, 60)]
     lines = [f"Simulated pathway {i + 1}\t\t" + "\t".join(row) for i, row in enumerate(sets)]
     (folder / "simulated_sets.gmt").write_text("\n".join(lines) + "\n", "utf-8")
-    edges = [random.choice(own, (70, 2)) for own in planted] + [random.choice(genes, (4000, 2))]
+    edges = [rng.choice(members, (70, 2)) for members in planted] + [rng.choice(genes, (4000, 2))]
     network = pd.DataFrame(np.concatenate(edges), columns=["gene1", "gene2"]).drop_duplicates()
     network.query("gene1 != gene2").to_csv(folder / "simulated_network.csv", index=False)
     return {

@@ -1,4 +1,4 @@
-"""Each method's fit, brought to one form."""
+"""The fits of ICA and nsNMF, in one common form."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -9,31 +9,33 @@ from scipy.stats import median_abs_deviation, norm
 
 from alois.analyses.signatures.ica.estimator import MIN_COMPONENT_STABILITY, StableICA
 from alois.analyses.signatures.nsnmf.estimator import NonSmoothNMF
-from alois.analyses.signatures.preparation import Prepared
+from alois.analyses.signatures.preparation import PreparedExpression
+from alois.analyses.signatures.schema import CONSENSUS, ICA_RANKS, NMF_RANKS
 from alois.analyses.signatures.settings import FitSettings
 from alois.core.parallel.runner import Runner
 from alois.stats.correlation import unit_columns
 
-_HIGHEST_CUT = 0.9  # where most genes belong to one metagene, median + 3 MAD would pass 1
-_MAP_PEOPLE = 200
+_MAX_SPECIFICITY_CUT = 0.9  # where most genes belong to one metagene, median + 3 MAD would pass 1
+_MAX_CONSENSUS_PEOPLE = 200  # the table is square, and its heat map can show no more
 
 
 @dataclass(frozen=True)
 class Factorisation:
-    """Loadings, `strength` and `member` are modules x features."""
+    """One method's fit. `loadings`, `strength` and `is_member` are modules x features."""
 
     scores: np.ndarray
     loadings: np.ndarray
     strength: np.ndarray  # what membership is judged by: |z|, or Kim and Park's score
-    member: np.ndarray
+    is_member: np.ndarray
     stability: np.ndarray
     explained: np.ndarray
-    by_chance: float  # members that a component of pure noise would have
+    expected_null_members: float  # members that a component of pure noise would have
     tables: dict[str, pd.DataFrame]
     summary: dict[str, Any]
 
 
-def run_ica(prepared: Prepared, settings: FitSettings, runner: Runner) -> Factorisation:
+def run_ica(prepared: PreparedExpression, settings: FitSettings, runner: Runner) -> Factorisation:
+    """Fit stabilised ICA to the log2 values. A member has a |z| above `z_cut`."""
     logs = prepared.logs.to_numpy()
     scaling = "standardize" if settings.paper else "center"
     ica = StableICA(
@@ -42,7 +44,7 @@ def run_ica(prepared: Prepared, settings: FitSettings, runner: Runner) -> Factor
     ica.fit(logs, runner=runner)
     strength = np.abs(ica.components_)
     survey = [(rank, value) for rank in sorted(ica.survey_) for value in ica.survey_[rank]]
-    by_chance = 2 * norm.sf(settings.z_cut) * logs.shape[1]
+    expected_null_members = 2 * norm.sf(settings.z_cut) * logs.shape[1]
     summary = {
         "rank": ica.n_components_,
         "automatic": settings.ica_rank == "auto",
@@ -50,7 +52,7 @@ def run_ica(prepared: Prepared, settings: FitSettings, runner: Runner) -> Factor
         "converged": ica.converged_,
         "stable_from": MIN_COMPONENT_STABILITY,
         "cut": settings.z_cut,
-        "members_by_chance": by_chance,
+        "members_by_chance": expected_null_members,
     }
     return Factorisation(
         ica.transform(logs),
@@ -59,13 +61,18 @@ def run_ica(prepared: Prepared, settings: FitSettings, runner: Runner) -> Factor
         strength > settings.z_cut,
         ica.stability_,
         ica.explained_variance_ratio_,
-        by_chance,
-        {"ica_ranks": pd.DataFrame(survey, columns=["rank", "stability"])},
+        expected_null_members,
+        {ICA_RANKS.name: ICA_RANKS.from_rows(survey)},
         summary,
     )
 
 
-def run_nsnmf(prepared: Prepared, settings: FitSettings, runner: Runner) -> Factorisation:
+def run_nsnmf(prepared: PreparedExpression, settings: FitSettings, runner: Runner) -> Factorisation:
+    """Fit nsNMF to the linear values.
+
+    A feature is a member of the metagene on which it loads most, if that loading is above the
+    median and its score is above median + 3 MAD of all scores (Kim and Park 2007).
+    """
     logs = prepared.logs.to_numpy()
     nmf = NonSmoothNMF(
         settings.nmf_rank,
@@ -78,7 +85,7 @@ def run_nsnmf(prepared: Prepared, settings: FitSettings, runner: Runner) -> Fact
     scores = nmf.fit_transform(prepared.normaliser.linear(logs), runner=runner)
     loadings, specificity = nmf.components_ * logs.shape[1], nmf.feature_scores_
     cut = np.median(specificity) + 3 * median_abs_deviation(specificity, scale="normal")
-    cut = min(cut, _HIGHEST_CUT)
+    cut = min(cut, _MAX_SPECIFICITY_CUT)
     chosen = (specificity > cut) & (loadings.max(axis=0) > np.median(loadings))
     summary = {
         "rank": nmf.n_components_,
@@ -97,23 +104,28 @@ def run_nsnmf(prepared: Prepared, settings: FitSettings, runner: Runner) -> Fact
         np.broadcast_to(specificity, loadings.shape),
         chosen & (loadings.argmax(axis=0) == np.arange(len(loadings))[:, None]),
         nmf.stability_,
-        _explained_alone(scores, logs - prepared.normaliser.means),
+        _marginal_r_squared(scores, logs - prepared.normaliser.means),
         np.nan,
-        {"nmf_ranks": pd.DataFrame(nmf.survey_), "consensus": _consensus(nmf, prepared.logs.index)},
+        {
+            NMF_RANKS.name: NMF_RANKS.from_rows(nmf.survey_),
+            CONSENSUS.name: _consensus_table(nmf, prepared.logs.index),
+        },
         summary,
     )
 
 
-def _explained_alone(scores: np.ndarray, centred: np.ndarray) -> np.ndarray:
+def _marginal_r_squared(scores: np.ndarray, centred: np.ndarray) -> np.ndarray:
     """The share of the log variance that a regression on each score alone explains."""
-    along = unit_columns(scores, keep_precision=True).T.astype(centred.dtype) @ centred
-    return np.square(along).sum(axis=1, dtype=float) / np.vecdot(centred, centred).sum(dtype=float)
+    projections = unit_columns(scores, keep_precision=True).T.astype(centred.dtype) @ centred
+    return np.square(projections).sum(axis=1, dtype=float) / np.vecdot(centred, centred).sum(
+        dtype=float
+    )
 
 
-def _consensus(nmf: NonSmoothNMF, people: pd.Index) -> pd.DataFrame:
-    """Rows are in the order of the tree. Column `i` is the person of row `i`."""
+def _consensus_table(nmf: NonSmoothNMF, people: pd.Index) -> pd.DataFrame:
+    """The consensus matrix in the order of its tree. Column `i` is the person of row `i`."""
     count = len(nmf.consensus_)
-    shown = np.linspace(0, count - 1, min(count, _MAP_PEOPLE)).round().astype(int)
+    shown = np.linspace(0, count - 1, min(count, _MAX_CONSENSUS_PEOPLE)).round().astype(int)
     table = pd.DataFrame(nmf.consensus_[np.ix_(shown, shown)]).rename(columns=lambda i: str(i + 1))
     table.insert(0, "sample", people[nmf.consensus_samples_[shown]])
     return table

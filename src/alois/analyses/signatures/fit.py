@@ -2,20 +2,22 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from alois.analyses.signatures.comparison import compare
+from alois.analyses.signatures.comparison import compare_components
 from alois.analyses.signatures.factorisations import Factorisation, run_ica, run_nsnmf
 from alois.analyses.signatures.gene_lists import list_genes
 from alois.analyses.signatures.groups import Groups, as_outcome, choose_groups
 from alois.analyses.signatures.ica.estimator import MIN_COMPONENT_STABILITY
 from alois.analyses.signatures.model import Signatures
 from alois.analyses.signatures.options import SignaturesOptions
-from alois.analyses.signatures.preparation import VIEW, Prepared, prepare
+from alois.analyses.signatures.preparation import VIEW, PreparedExpression, prepare
+from alois.analyses.signatures.schema import SORTED_DATA
 from alois.analyses.signatures.settings import PAPER_FEATURES, FitSettings
-from alois.analyses.signatures.tables import add_scores, fixed_columns_first, sorted_data
+from alois.analyses.signatures.tables import add_scores, order_module_columns, sorted_data
 from alois.core.data.columns import types_of
 from alois.core.data.views import Cohort, View
 from alois.core.errors import InputError
@@ -25,13 +27,16 @@ from alois.core.result import ResultData
 from alois.design.cohort_table import add_cohort_tables
 from alois.design.study_design import Design, make_design
 from alois.design.subjects import find_clusters
+from alois.interpret.flags import Flag
 from alois.interpret.inference.held_out import Refit
 from alois.interpret.interpreter import Interpreter
+from alois.interpret.schema import LOADINGS, MEMBERS, MODULES, VARIANCE
 from alois.stats.correlation import unit_columns
 
 _METHODS = {"ica": run_ica, "nsnmf": run_nsnmf}
-_ONE_SAMPLE = 0.7  # the share of a score's variance from which it describes a single sample
-_QUICK_RUNS = 3
+_ONE_SAMPLE_SHARE = 0.7  # the share of a score's variance from which it describes a single sample
+_ONE_SAMPLE_MIN_PEOPLE = 8  # among fewer, one sample often holds that share by chance
+_REFIT_RUNS: dict[str, Any] = {"ica_runs": 3, "nmf_runs": 2}  # few, since every fold refits
 
 
 def find_signatures(
@@ -41,67 +46,69 @@ def find_signatures(
     ledger: Ledger,
     runner: Runner,
 ) -> ResultData:
+    """Factorise the expression without the groups, then test and interpret the components."""
     with runner.step("Preparing the expression"):
-        prepared, groups = _prepare(cohort, options, ledger)
+        prepared, groups = _prepare_with_groups(cohort, options, ledger)
     logs, genes = prepared.logs, interpreter.genes(VIEW)
     settings = FitSettings.of(options, logs.shape, ledger)
-    samples, asked, lead = as_outcome(groups, cohort.samples.loc[logs.index], options)
+    samples, inference, leading = as_outcome(groups, cohort.samples.loc[logs.index], options)
     clusters = find_clusters(samples, options.subject, ledger)
-    design = make_design(samples, asked, ledger, clusters=clusters, lead=lead)
+    design = make_design(samples, inference, ledger, clusters=clusters, lead=leading)
     fits = {method: _METHODS[method](prepared, settings, runner) for method in settings.methods}
     for method in fits:
         ledger.step(method)
     if "ica" in fits and groups and groups.case:
-        fits["ica"] = _higher_in_cases(fits["ica"], logs.index, groups)
-    model, scores = _as_model(fits, prepared, genes, settings)
+        fits["ica"] = _orient_to_cases(fits["ica"], logs.index, groups)
+    model, scores = _model_and_scores(fits, prepared, genes, settings)
 
     result = ResultData("signatures")
     add_scores(result, scores, model)
     loadings = model.all_loadings().rename_axis("feature").reset_index()
     loadings.insert(0, "view", VIEW)
     rounds, seed = options.permutations, options.seed
-    tested = compare(result, scores, groups, design, ledger, runner, rounds=rounds, seed=seed)
-    modules = _modules(tested, fits, scores)
-    members = _members(fits, model, logs, groups)
-    variance = modules[["module"]].assign(view=VIEW, explained=modules["explained"])
-    result.tables |= {"loadings": loadings, "modules": modules, "members": members}
-    result.tables["variance"] = variance
+    tested = compare_components(
+        result, scores, groups, design, ledger, runner, rounds=rounds, seed=seed
+    )
+    result[LOADINGS] = loadings
+    result[MODULES] = modules = _modules_table(tested, fits, scores)
+    result[MEMBERS] = _members_table(fits, model, logs, groups)
+    result[VARIANCE] = modules[["module"]].assign(view=VIEW, explained=modules["explained"])
     for method, fit in fits.items():
         result.tables |= fit.tables
         result.summary[method] = fit.summary
     if "nsnmf" in fits:
-        result.tables["sorted_data"] = sorted_data(logs.to_numpy(), scores, model)
+        result[SORTED_DATA] = sorted_data(logs.to_numpy(), scores, model)
     if groups:
         list_genes(result, logs, genes, groups)
         ledger.step("gene_lists")
-    _record(result, model, prepared, options)
+    _save_model(result, model, prepared, options)
     result.model["types"] = types_of(cohort.samples)
-    refit = partial(_fit_some, prepared, settings, fits, runner)
+    refit = partial(_refit_subset, prepared, settings, fits, runner)
     _interpret(result, cohort, interpreter, logs, groups, design, refit, runner, seed)
     return result
 
 
-def _fit_some(
-    prepared: Prepared,
+def _refit_subset(
+    prepared: PreparedExpression,
     settings: FitSettings,
     fits: dict[str, Factorisation],
     runner: Runner,
     rows: np.ndarray,
 ) -> tuple[np.ndarray, pd.DataFrame]:
-    """A quick fit of each method, at the rank that it chose, without the other people."""
-    some, found = prepared._replace(logs=prepared.logs.iloc[rows]), []
+    """Scores and member weights of a quick refit to these people, at each method's fitted rank."""
+    subset, refits = prepared._replace(logs=prepared.logs.iloc[rows]), []
     for method, fit in fits.items():
         rank = min(len(fit.loadings), len(rows) - 2)
-        quick = replace(settings, ica_rank=rank, nmf_rank=rank, ica_runs=_QUICK_RUNS, nmf_runs=2)
-        found.append(_METHODS[method](some, quick, runner))
-    weights = [np.sign(fit.loadings) * fit.strength * fit.member for fit in found]
-    features = pd.MultiIndex.from_product([[VIEW], some.logs.columns], names=["view", "feature"])
-    return np.hstack([fit.scores for fit in found]).T, pd.DataFrame(np.vstack(weights).T, features)
+        quick = replace(settings, ica_rank=rank, nmf_rank=rank, **_REFIT_RUNS)
+        refits.append(_METHODS[method](subset, quick, runner))
+    weights = [np.sign(fit.loadings) * fit.strength * fit.is_member for fit in refits]
+    features = pd.MultiIndex.from_product([[VIEW], subset.logs.columns], names=["view", "feature"])
+    return np.hstack([fit.scores for fit in refits]).T, pd.DataFrame(np.vstack(weights).T, features)
 
 
-def _prepare(
+def _prepare_with_groups(
     cohort: Cohort, options: SignaturesOptions, ledger: Ledger
-) -> tuple[Prepared, Groups | None]:
+) -> tuple[PreparedExpression, Groups | None]:
     values = cohort.views[VIEW].values
     if not set(options.rank_normal) <= {"all", VIEW}:
         raise InputError(f"For signatures, --rank-normal takes all or {VIEW}.")
@@ -118,29 +125,32 @@ def _prepare(
     return prepared, groups.among(prepared.logs.index) if groups else None
 
 
-def _higher_in_cases(ica: Factorisation, people: pd.Index, groups: Groups) -> Factorisation:
-    """ICA leaves signs open. With this choice, the cases score higher."""
+def _orient_to_cases(ica: Factorisation, people: pd.Index, groups: Groups) -> Factorisation:
+    """The fit with each component's arbitrary sign chosen so that the cases score higher."""
     ranks = pd.DataFrame(ica.scores, people).loc[groups.labels.index].rank()
     higher = ranks[groups.labels == groups.case].mean() >= ranks.mean()
     signs = np.where(higher, 1, -1)
     return replace(ica, scores=ica.scores * signs, loadings=ica.loadings * signs[:, None])
 
 
-def _as_model(
-    fits: dict[str, Factorisation], prepared: Prepared, genes: pd.Series, settings: FitSettings
+def _model_and_scores(
+    fits: dict[str, Factorisation],
+    prepared: PreparedExpression,
+    genes: pd.Series,
+    settings: FitSettings,
 ) -> tuple[Signatures, pd.DataFrame]:
     people, features = prepared.logs.axes
     unit = float(fits["nsnmf"].scores.sum(axis=1).mean()) if "nsnmf" in fits else 1.0
     loadings = {method: fit.loadings for method, fit in fits.items()}
-    named = genes.reindex(features).fillna("").to_numpy(str)
+    symbols = genes.reindex(features).fillna("").to_numpy(str)
     model = Signatures(
-        features, named, prepared.normaliser, loadings, settings.paper, settings.theta, unit
+        features, symbols, prepared.normaliser, loadings, settings.paper, settings.theta, unit
     )
     columns = [fit.scores / (unit if method == "nsnmf" else 1) for method, fit in fits.items()]
     return model, pd.DataFrame(np.hstack(columns), people, model.modules)
 
 
-def _modules(
+def _modules_table(
     tested: pd.DataFrame, fits: dict[str, Factorisation], scores: pd.DataFrame
 ) -> pd.DataFrame:
     described = pd.concat(
@@ -149,46 +159,44 @@ def _modules(
                 "stability": fit.stability,
                 "method": method,
                 "explained": fit.explained,
-                "members": fit.member.sum(axis=1),
-                "members_by_chance": fit.by_chance,
+                "members": fit.is_member.sum(axis=1),
+                "members_by_chance": fit.expected_null_members,
             }
         )
         for method, fit in fits.items()
     ).reset_index(drop=True)
-    # Among very few samples, one of them often holds most of a score's variance.
     shares = np.square(unit_columns(scores.to_numpy(), keep_precision=True))
-    one_sample = (shares.max(axis=0) > _ONE_SAMPLE) & (len(scores) >= 8)
+    one_sample = (shares.max(axis=0) > _ONE_SAMPLE_SHARE) & (len(scores) >= _ONE_SAMPLE_MIN_PEOPLE)
     flags = np.select(
         [one_sample, described["stability"] < MIN_COMPONENT_STABILITY],
-        ["one sample", "unstable"],
+        [Flag.ONE_SAMPLE.value, Flag.UNSTABLE.value],
         "",
     )
     table = pd.concat([tested, described], axis=1).assign(flag=flags)
-    return fixed_columns_first(table)
+    return order_module_columns(table)
 
 
-def _members(
+def _members_table(
     fits: dict[str, Factorisation], model: Signatures, logs: pd.DataFrame, groups: Groups | None
 ) -> pd.DataFrame:
-    """`direction` is the measured one in the cases, if any, and else that with the score."""
-    loadings, strength, member = (
-        np.concatenate([getattr(fit, name) for fit in fits.values()])
-        for name in ("loadings", "strength", "member")
-    )
-    module, feature = np.nonzero(member)
-    order = np.lexsort((-np.abs(loadings[member]), -strength[member], module))
+    """`direction` is that of the change in the cases if there are any, and else of the loading."""
+    loadings = np.concatenate([fit.loadings for fit in fits.values()])
+    strength = np.concatenate([fit.strength for fit in fits.values()])
+    is_member = np.concatenate([fit.is_member for fit in fits.values()])
+    module, feature = np.nonzero(is_member)
+    order = np.lexsort((-np.abs(loadings[is_member]), -strength[is_member], module))
     module, feature = module[order], feature[order]
-    rises, measured = loadings[module, feature] > 0, {}
+    is_up, measured = loadings[module, feature] > 0, {}
     if groups and groups.case:
         means = logs.groupby(groups.labels).mean()
         change = (means.loc[groups.case] - means.loc[groups.levels[0]]).to_numpy()[feature]
-        rises, measured = change > 0, {"log2_change": change}
+        is_up, measured = change > 0, {"log2_change": change}
     return pd.DataFrame(
         {
             "module": np.array(model.modules, object)[module],
             "view": VIEW,
             "feature": model.features[feature],
-            "direction": np.where(rises, "up", "down"),
+            "direction": np.where(is_up, "up", "down"),
             "loading": loadings[module, feature],
             "gene": model.genes[feature],
             "strength": strength[module, feature],
@@ -197,8 +205,8 @@ def _members(
     )
 
 
-def _record(
-    result: ResultData, model: Signatures, prepared: Prepared, options: SignaturesOptions
+def _save_model(
+    result: ResultData, model: Signatures, prepared: PreparedExpression, options: SignaturesOptions
 ) -> None:
     model.save_in(result)
     result.model |= {"group": options.group, "contrast": options.contrast}

@@ -11,15 +11,15 @@ from alois.core.data.levels import control_level, require_level
 from alois.core.data.views import columns_hint, require_column
 from alois.core.errors import InputError
 from alois.core.ledger import Ledger
-from alois.design.covariates import MIN_GROUP, as_groups
+from alois.design.covariates import MIN_GROUP, as_groups, may_be_people
 from alois.design.options import InferenceOptions
 
-MOST_GROUPS = 20
+MAX_GROUPS = 20  # a column with more levels is likelier to hold ids or a measurement
 
 
 @dataclass(frozen=True)
 class Groups:
-    """`labels` holds only the people who are compared. Of two `levels`, the cases come last."""
+    """The group of each person who is compared. Of two `levels`, the cases come last."""
 
     column: str
     labels: pd.Series
@@ -28,14 +28,17 @@ class Groups:
 
     @property
     def case(self) -> str | None:
+        """The cases' level, or None if there are more than two groups."""
         return self.levels[1] if len(self.levels) == 2 else None
 
     @property
     def codes(self) -> np.ndarray:
+        """Each person's group, as a position in `levels`."""
         return pd.Index(self.levels).get_indexer(self.labels)
 
     @property
     def sizes(self) -> dict[str, int]:
+        """The number of people in each group."""
         return {level: int((self.labels == level).sum()) for level in self.levels}
 
     def among(self, people: pd.Index) -> Self:
@@ -44,7 +47,7 @@ class Groups:
         if min(kept.sizes.values()) < MIN_GROUP:
             raise InputError(
                 f"Each group needs at least {MIN_GROUP} samples with usable expression. "
-                f"Column '{self.column}' has {_listed(pd.Series(kept.sizes))}."
+                f"Column '{self.column}' has {_sizes_text(pd.Series(kept.sizes))}."
             )
         return kept
 
@@ -71,6 +74,7 @@ def choose_groups(
     ledger: Ledger,
     reference: str | None = None,
 ) -> Groups | None:
+    """The groups that `--group`, `--contrast` and `--reference` ask for, if any."""
     if column is None:
         if contrast is not None:
             raise InputError(
@@ -78,16 +82,16 @@ def choose_groups(
             )
         return None
     require_column(samples, column, "--group")
-    named = as_groups(samples[column]).dropna()
-    labels, sizes = named.astype(object), named.value_counts(sort=False)
+    categories = as_groups(samples[column]).dropna()
+    labels, sizes = categories.astype(object), categories.value_counts(sort=False)
     if contrast is not None:
-        return _contrasted(column, labels, contrast, sizes).among(samples.index)
+        return _groups_of_contrast(column, labels, contrast, sizes).among(samples.index)
     levels = sizes.index[sizes >= MIN_GROUP].tolist()
     compared = labels[labels.isin(levels)]
-    if not 2 <= len(levels) <= MOST_GROUPS or len(levels) < len(sizes) / 2:
+    if not 2 <= len(levels) <= MAX_GROUPS or len(levels) < len(sizes) / 2:
         raise InputError(
-            f"--group needs 2 to {MOST_GROUPS} groups of at least {MIN_GROUP} samples each. "
-            f"Column '{column}' has {_listed(sizes)}. A number, such as age, needs no --group: "
+            f"--group needs 2 to {MAX_GROUPS} groups of at least {MIN_GROUP} samples each. "
+            f"Column '{column}' has {_sizes_text(sizes)}. A number, such as age, needs no --group: "
             "every column is tested in the table `associations`."
         )
     if len(compared) < len(samples):
@@ -100,34 +104,40 @@ def choose_groups(
         if reference
         else control_level(levels)
     )
+    personal = may_be_people(column, sizes)
     if len(levels) == 2 and control:
         levels = levels[::-1] if control == levels[1] else levels
         ledger.note(
             f"'{levels[1]}' were taken as the cases and '{levels[0]}' as the controls. "
-            "--contrast CASE:CONTROL names them."
+            "--contrast CASE:CONTROL names them.",
+            public=f"One group of '{column}' was taken as the controls." if personal else None,
         )
     elif len(levels) == 2:
         ledger.note(
             f"Which group of '{column}' are the controls? Neither name says, so '{levels[1]}' is "
-            f"only compared with '{levels[0]}'. Add --reference {column}=LEVEL."
+            f"only compared with '{levels[0]}'. Add --reference {column}=LEVEL.",
+            public=f"Neither group of '{column}' is named as the controls." if personal else None,
         )
     return Groups(column, compared, tuple(levels), control is not None)
 
 
-def _contrasted(column: str, labels: pd.Series, contrast: str, sizes: pd.Series) -> Groups:
-    known = {name.casefold(): name for name in sizes.index} | {name: name for name in sizes.index}
+def _groups_of_contrast(column: str, labels: pd.Series, contrast: str, sizes: pd.Series) -> Groups:
+    spellings = {name.casefold(): name for name in sizes.index} | {
+        name: name for name in sizes.index
+    }
 
-    def find(side: str) -> list[str] | None:
+    def levels_of(side: str) -> list[str] | None:
         for parts in ([side], side.split(",")):
-            found = [
-                known.get(part.strip()) or known.get(part.strip().casefold()) for part in parts
+            matches = [
+                spellings.get(part.strip()) or spellings.get(part.strip().casefold())
+                for part in parts
             ]
-            if all(found):
-                return [name for name in found if name]
+            if all(matches):
+                return [name for name in matches if name]
         return None
 
     for colon in (at for at, letter in enumerate(contrast) if letter == ":"):
-        cases, controls = find(contrast[:colon]), find(contrast[colon + 1 :])
+        cases, controls = levels_of(contrast[:colon]), levels_of(contrast[colon + 1 :])
         if cases and controls and not set(cases) & set(controls):
             pooled = {name: ",".join(side) for side in (controls, cases) for name in side}
             return Groups(
@@ -135,11 +145,11 @@ def _contrasted(column: str, labels: pd.Series, contrast: str, sizes: pd.Series)
             )
     raise InputError(
         f"--contrast '{contrast}' does not name two different groups of column '{column}'. "
-        f"Among the samples with expression it has {_listed(sizes)}."
+        f"Among the samples with expression it has {_sizes_text(sizes)}."
     )
 
 
-def _listed(sizes: pd.Series) -> str:
-    shown = ", ".join(f"'{name}' ({size})" for name, size in sizes.head(MOST_GROUPS).items())
-    more = f" and {len(sizes) - MOST_GROUPS:,} more" if len(sizes) > MOST_GROUPS else ""
+def _sizes_text(sizes: pd.Series) -> str:
+    shown = ", ".join(f"'{name}' ({size})" for name, size in sizes.head(MAX_GROUPS).items())
+    more = f" and {len(sizes) - MAX_GROUPS:,} more" if len(sizes) > MAX_GROUPS else ""
     return shown + more or "no values"

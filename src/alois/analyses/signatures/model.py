@@ -7,18 +7,20 @@ import numpy as np
 import pandas as pd
 
 from alois.analyses.signatures.ica.estimator import ica_scores
-from alois.analyses.signatures.nsnmf.solver import encode
-from alois.analyses.signatures.scales import Normaliser
+from alois.analyses.signatures.normaliser import Normaliser
+from alois.analyses.signatures.nsnmf.solver import fit_scores
 from alois.core.result import ResultData
 from alois.prepare.transform import Preparation
 
 PREFIXES = {"ica": "IC", "nsnmf": "NMF"}
-_LEARNED = ("means", "spreads")
-_PREPARATION = "preparation."
+_NORMALISER_ARRAYS = ("means", "spreads")
+_PREPARATION_PREFIX = "preparation."
 
 
 @dataclass(frozen=True)
 class Signatures:
+    """The loadings of each method, and the normalisation that precedes them."""
+
     features: pd.Index
     genes: np.ndarray  # of each feature; "" where it has none
     normaliser: Normaliser
@@ -28,38 +30,42 @@ class Signatures:
     unit: float  # the mean sum of a person's nsNMF scores in the fit
 
     def names(self, method: str) -> list[str]:
+        """The names of one method's components, such as `IC1` and `IC2`."""
         return [f"{PREFIXES[method]}{i + 1}" for i in range(len(self.loadings.get(method, ())))]
 
     @property
     def modules(self) -> list[str]:
+        """The names of all components."""
         return [name for method in self.loadings for name in self.names(method)]
 
     def all_loadings(self) -> pd.DataFrame:
-        """Features x modules."""
+        """The loadings of all components, as features x modules."""
         rows = np.concatenate(list(self.loadings.values()))
         return pd.DataFrame(rows.T, self.features, self.modules)
 
     def score(self, method: str, logs: np.ndarray) -> np.ndarray:
+        """One method's scores (people x components), from normalised log2 values."""
         loadings = self.loadings[method]
         if method == "ica":
             return ica_scores(logs, loadings, None if self.standardise else self.normaliser.means)
-        return encode(self.normaliser.linear(logs), loadings, self.theta) / self.unit
+        return fit_scores(self.normaliser.linear(logs), loadings, self.theta) / self.unit
 
-    def cut_to(self, features: np.ndarray) -> Self:
+    def of_features(self, features: np.ndarray) -> Self:
         """The same signatures on the features at these positions."""
         return replace(
             self,
             features=self.features[features],
             genes=self.genes[features],
-            normaliser=self.normaliser.cut_to(features),
+            normaliser=self.normaliser.of_features(features),
             loadings={method: rows[:, features] for method, rows in self.loadings.items()},
         )
 
     def save_in(self, result: ResultData) -> None:
-        result.arrays |= {name: getattr(self.normaliser, name) for name in _LEARNED}
+        """Put the model in the result's `arrays` and `model`."""
+        result.arrays |= {name: getattr(self.normaliser, name) for name in _NORMALISER_ARRAYS}
         result.arrays |= {"features": self.features.to_numpy(str), "genes": self.genes.astype(str)}
         result.arrays |= self.loadings
-        self.normaliser.preparation.save_in(result, _PREPARATION)
+        self.normaliser.preparation.save_in(result, _PREPARATION_PREFIX)
         result.model |= {
             "kind": str(self.normaliser.preparation.kind),
             "stretch": self.normaliser.stretch,
@@ -70,13 +76,14 @@ class Signatures:
 
     @classmethod
     def saved_in(cls, result: ResultData) -> Self:
+        """The model that `save_in` put in a result."""
         arrays, model = result.arrays, result.model
-        learned: dict[str, Any] = {name: arrays[name] for name in _LEARNED}
+        learned: dict[str, Any] = {name: arrays[name] for name in _NORMALISER_ARRAYS}
         return cls(
             pd.Index(arrays["features"].tolist()),
             arrays["genes"],
             Normaliser(
-                Preparation.saved_in(result, _PREPARATION, model["kind"]),
+                Preparation.saved_in(result, _PREPARATION_PREFIX, model["kind"]),
                 **learned,
                 stretch=model["stretch"],
             ),

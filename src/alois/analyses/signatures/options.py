@@ -18,7 +18,7 @@ _RANK = parsers.auto_or(parsers.whole(2, 200))
 
 
 def parse_contrast(value: Any) -> str:
-    """`"CASE:CONTROL"` or `("CASE", "CONTROL")`. It is split later: a name may hold a colon."""
+    """A contrast as the text `CASE:CONTROL`. It is split later, since a name may hold a colon."""
     text = ":".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
     if ":" not in text.strip(": "):
         raise ValueError("two groups, as CASE:CONTROL")
@@ -26,7 +26,7 @@ def parse_contrast(value: Any) -> str:
 
 
 def with_scale(options: Any) -> Any:
-    """The options, with `--scale` said as the kind of view that it means."""
+    """The options, with `--scale` translated into the kind of view that it means."""
     if options.scale not in KINDS:
         return options
     chosen = copy(options)
@@ -95,6 +95,8 @@ class SignaturesOptions(RunOptions, ReadingOptions, PreparationOptions, Interpre
 
 @dataclass
 class SignaturesApplyOptions(ApplyOptions, InferenceOptions, ReadingOptions):
+    """Score a second study on saved signatures, and test them against its groups."""
+
     USAGE = "Give the new study's expression: alois apply DIR EXPRESSION -o DIR2."
 
     data: Source = file_option(REQUIRED, "The new study's expression.", positional=True)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from alois.analyses.signatures.scales import Normaliser
+from alois.analyses.signatures.normaliser import Normaliser
 from alois.core.data.kinds import ViewKind
 from alois.core.errors import InputError
 from alois.core.ledger import Kind, Ledger
@@ -13,18 +13,20 @@ from alois.prepare.transform import Preparation
 
 VIEW = "expression"
 MIN_STUDY_SAMPLES = 4  # two groups of two, the smallest study that has a contrast and replicates
-FEWEST_FEATURES = 10
-_ALWAYS_KEPT = 10_000  # a narrower table has been filtered already
-_FEWEST_READS = 10
+_MIN_FEATURES = 10  # the features are ICA's observations
+_MIN_DEFAULT_FEATURES = 10_000  # a narrower table has been filtered already
+_MIN_READS = 10  # the log of a smaller count is mostly Poisson noise
 # Affymetrix and Agilent controls, and spike-ins.
-_CONTROLS = (
+_CONTROL_PROBES = (
     r"AFFX[-._]|ERCC[-._]\d{5}|\([+-]\)(?:E1A_r60|3xSLv1|eQC)|(?:GE_)?(?:Bright|Dark)Corner"
     r"|NegativeControl"
 )
 
 
-class Prepared(NamedTuple):
-    logs: pd.DataFrame  # people x features: levelled log2 values, none missing
+class PreparedExpression(NamedTuple):
+    """The expression as it is factorised, with the normalisation that made it."""
+
+    logs: pd.DataFrame  # people x features: normalised log2 values, none missing
     normaliser: Normaliser
     filled: int  # missing values that took their feature's mean
 
@@ -35,15 +37,18 @@ def prepare(
     features: int | None,
     ledger: Ledger,
     rank_normal: bool = False,
-) -> Prepared:
-    """No step here sees the groups, so shuffling them afterwards is a valid test."""
-    values = usable(values, ledger)
+) -> PreparedExpression:
+    """Filter, normalise and impute the expression.
+
+    No step here sees the groups, so shuffling them afterwards is a valid test.
+    """
+    values = _drop_unusable(values, ledger)
     if kind == ViewKind.COUNTS:
-        enough = (values.to_numpy() >= _FEWEST_READS).sum(axis=0) >= max(2, len(values) // 10)
-        reason = f"under {_FEWEST_READS} reads in nearly every sample"
+        enough = (values.to_numpy() >= _MIN_READS).sum(axis=0) >= max(2, len(values) // 10)
+        reason = f"under {_MIN_READS} reads in nearly every sample"
         values = _keep(values, "feature", enough, reason, ledger)
     elif features is None:
-        features = max(_ALWAYS_KEPT, values.shape[1] // 2)
+        features = max(_MIN_DEFAULT_FEATURES, values.shape[1] // 2)
     if features is not None and features < values.shape[1]:
         learned = Preparation.learn(values.to_numpy(), kind, levelled=True)
         logs = learned.apply(values.to_numpy())
@@ -51,43 +56,45 @@ def prepare(
         level = np.nanmean(logs, axis=0, dtype=float) + np.nanstd(logs, axis=0, dtype=float)
         highest = pd.Series(level).rank(ascending=False, method="first").to_numpy() <= features
         values = _keep(values, "feature", highest, "low expression", ledger)
-    require_size(values)
+    _require_size(values)
     matrix = np.ascontiguousarray(values.to_numpy())
     normaliser = Normaliser.fit(matrix, kind, rank_normal)
     logs = normaliser.filled(normaliser.logs(matrix))
     frame = pd.DataFrame(logs, values.index, values.columns, copy=False)
     ledger.step("expression", depth_bias=kind == ViewKind.COUNTS, rank_normal=rank_normal)
-    return Prepared(frame, normaliser, int(np.isnan(matrix).sum()))
+    return PreparedExpression(frame, normaliser, int(np.isnan(matrix).sum()))
 
 
-def usable(values: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
+def _drop_unusable(values: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
     """Leave out control probes, and the samples and features that are mostly missing or flat."""
     values = _keep(values, "feature", ~is_control(values.columns), "control probe", ledger)
-    require_size(values)
-    values = measured_people(values, ledger)
-    require_size(values)
-    return _keep(values, "feature", _measured(values, 0), "mostly missing, or constant", ledger)
+    _require_size(values)
+    values = drop_unmeasured_people(values, ledger)
+    _require_size(values)
+    return _keep(values, "feature", _is_measured(values, 0), "mostly missing, or constant", ledger)
 
 
 def is_control(features: pd.Index) -> np.ndarray:
-    return np.asarray(features.str.match(_CONTROLS, case=False), dtype=bool)
+    """Whether each feature is a control probe or a spike-in."""
+    return np.asarray(features.str.match(_CONTROL_PROBES, case=False), dtype=bool)
 
 
-def measured_people(values: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
-    return _keep(values, "person", _measured(values, 1), "mostly missing, or constant", ledger)
+def drop_unmeasured_people(values: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
+    """The expression without the people whose values are constant or over half missing."""
+    return _keep(values, "person", _is_measured(values, 1), "mostly missing, or constant", ledger)
 
 
-def require_size(values: pd.DataFrame) -> None:
+def _require_size(values: pd.DataFrame) -> None:
     people, features = values.shape
-    if people < MIN_STUDY_SAMPLES or features < FEWEST_FEATURES:
+    if people < MIN_STUDY_SAMPLES or features < _MIN_FEATURES:
         raise InputError(
-            f"Signatures need at least {MIN_STUDY_SAMPLES} samples and {FEWEST_FEATURES} features. "
+            f"Signatures need at least {MIN_STUDY_SAMPLES} samples and {_MIN_FEATURES} features. "
             f"The expression has {people:,} and {features:,}, without control probes and those "
             "that are mostly missing, constant or not expressed."
         )
 
 
-def _measured(values: pd.DataFrame, axis: int) -> np.ndarray:
+def _is_measured(values: pd.DataFrame, axis: int) -> np.ndarray:
     matrix = values.to_numpy()
     varies = np.fmax.reduce(matrix, axis) > np.fmin.reduce(matrix, axis)
     return varies & (np.isnan(matrix).mean(axis) <= 0.5)

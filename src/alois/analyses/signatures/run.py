@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from alois.analyses.signatures.apply import apply_signatures
 from alois.analyses.signatures.fit import find_signatures
 from alois.analyses.signatures.options import (
     KINDS,
@@ -10,7 +11,6 @@ from alois.analyses.signatures.options import (
     with_scale,
 )
 from alois.analyses.signatures.preparation import VIEW
-from alois.analyses.signatures.transfer import apply_signatures
 from alois.core.data.annotations import Annotations
 from alois.core.data.views import Cohort
 from alois.core.errors import InputError, a_few
@@ -25,6 +25,7 @@ from alois.io.views.cohort import Fitted, read_cohort
 
 
 def analyse(options: SignaturesOptions, ledger: Ledger, runner: Runner) -> ResultData:
+    """Read the inputs, and find their signatures."""
     with runner.step("Reading"):
         cohort = _read(options, ledger)
         interpreter = Interpreter(cohort, read_annotations(options, ledger), options, ledger)
@@ -34,13 +35,14 @@ def analyse(options: SignaturesOptions, ledger: Ledger, runner: Runner) -> Resul
 def apply_saved(
     saved: ResultData, options: SignaturesApplyOptions, ledger: Ledger, runner: Runner
 ) -> ResultData:
+    """Read a second study, and score it on the saved signatures."""
     with runner.step("Reading"):
-        known = Fitted(
+        fitted = Fitted(
             {VIEW: pd.DataFrame(index=saved.arrays["features"].tolist())},
             {},
             saved.model.get("types", {}),
         )
-        cohort = _read(options, ledger, known)
+        cohort = _read(options, ledger, fitted)
         gene_map = None if options.gene_map is None else read_gene_map(options.gene_map, ledger)
         genes = map_features(cohort.views, Annotations(gene_map=gene_map), 0, ledger)[VIEW]
     return apply_signatures(saved, cohort, genes, options, ledger, runner)
@@ -49,14 +51,14 @@ def apply_saved(
 def _read(
     options: SignaturesOptions | SignaturesApplyOptions,
     ledger: Ledger,
-    known: Fitted | None = None,
+    fitted: Fitted | None = None,
 ) -> Cohort:
     cohort = read_cohort(
         {VIEW: options.data},
         options.samples,
         with_scale(options),
         ledger,
-        fitted=known,
+        fitted=fitted,
         expression=True,
     )
     if len(cohort.views) > 1:

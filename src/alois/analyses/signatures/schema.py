@@ -8,92 +8,97 @@ from alois.core.schema import Column, LevelSizes, ResultSchema, Role, TableSchem
 from alois.design.cohort_table import COHORT_TABLES
 from alois.interpret import schema as interpret
 
-CLUSTERS = TableSchema(
-    "clusters",
-    "TODO",
-    (
-        Column("sample", Role.ID, "TODO"),
-        Column("cluster", Role.NAME, "TODO"),
-        Column("share", Role.ESTIMATE, "TODO"),
-    ),
-)
-CONSENSUS = TableSchema(
-    "consensus",
-    "TODO",
-    (Column("sample", Role.ID, "TODO"),),
-    Column("TODO", Role.ESTIMATE, "TODO"),
-)
-GENES = TableSchema(
-    "genes",
-    "TODO",
-    (
-        Column("gene", Role.NAME, "TODO"),
-        Column("group", Role.LEVEL, "TODO"),
-        Column("direction", Role.NAME, "TODO"),
-        Column("found_by", Role.NAME, "TODO"),
-        Column("modules", Role.NAME, "TODO"),
-        Column("log2_change", Role.ESTIMATE, "TODO"),
-        Column("feature", Role.NAME, "TODO"),
-        Column("module_p", Role.ESTIMATE, "TODO"),
-    ),
-)
+_SAMPLE = Column("sample", Role.ID, "The sample's id.")
+_RANK = Column("rank", Role.COUNT, "The number of components that were fitted.")
 
 
 def _group_sizes(result: ResultData) -> Iterator[LevelSizes]:
     yield LevelSizes(result.summary["groups"]["column"], result[GROUPS]["group"].value_counts())
 
 
+GENES = TableSchema(
+    "genes",
+    "One row for each gene and group, from the members of the signatures that separate the groups. "
+    "A method with no such signature gives those of its best one. It is made with `--group`.",
+    (
+        Column("gene", Role.NAME, "The gene's symbol."),
+        Column("group", Role.LEVEL, "The cases, or the group that the signature sets most apart."),
+        Column("direction", Role.NAME, "Whether the gene is `up` or `down` in that group."),
+        Column("found_by", Role.NAME, "The method that found it: `ica`, `nsnmf` or `both`."),
+        Column("modules", Role.NAME, "The signatures of which it is a member."),
+        Column("log2_change", Role.ESTIMATE, "Mean log2 expression in the group minus the rest's."),
+        Column("feature", Role.NAME, "The probe that changes most, which gave `log2_change`."),
+        Column("module_p", Role.ESTIMATE, "The smallest p-value among those signatures."),
+    ),
+)
+CLUSTERS = TableSchema(
+    "clusters",
+    "One row for each sample, with its cluster under nsNMF.",
+    (
+        _SAMPLE,
+        Column("cluster", Role.NAME, "The metagene on which the sample scores highest."),
+        Column("share", Role.MEASUREMENT, "That score, as a share of the sum of its nsNMF scores."),
+    ),
+)
 GROUPS = TableSchema(
     "groups",
-    "TODO",
-    (
-        Column("sample", Role.ID, "TODO"),
-        Column("group", Role.LEVEL, "TODO"),
-    ),
+    "One row for each sample in the test of the groups.",
+    (_SAMPLE, Column("group", Role.LEVEL, "Its group, after any pooling by `--contrast`.")),
     level_sizes=_group_sizes,
 )
 ICA_RANKS = TableSchema(
     "ica_ranks",
-    "TODO",
+    "One row for each ICA component at each rank that was tried.",
     (
-        Column("rank", Role.COUNT, "TODO"),
-        Column("stability", Role.ESTIMATE, "TODO"),
+        _RANK,
+        Column(
+            "stability",
+            Role.ESTIMATE,
+            "The mean absolute correlation among the runs' estimates of the component, minus that "
+            "with all other estimates, from 0 to 1.",
+        ),
     ),
 )
 NMF_RANKS = TableSchema(
     "nmf_ranks",
-    "TODO",
+    "One row for each rank of nsNMF that was tried.",
     (
-        Column("rank", Role.COUNT, "TODO"),
-        Column("cophenetic", Role.ESTIMATE, "TODO"),
-        Column("dispersion", Role.ESTIMATE, "TODO"),
-        Column("divergence", Role.ESTIMATE, "TODO"),
-        Column("smallest_cluster", Role.COUNT, "TODO"),
+        _RANK,
+        Column("cophenetic", Role.ESTIMATE, "The cophenetic correlation of the consensus matrix."),
+        Column("dispersion", Role.ESTIMATE, "How well the runs' clusters agree, from 0 to 1."),
+        Column("divergence", Role.ESTIMATE, "The best run's Kullback-Leibler divergence."),
+        Column("smallest_cluster", Role.COUNT, "Samples in the best run's smallest cluster."),
     ),
+)
+CONSENSUS = TableSchema(
+    "consensus",
+    "The consensus matrix of nsNMF, for up to 200 samples in the order of its tree.",
+    (_SAMPLE,),
+    Column("N", Role.MEASUREMENT, "The share of runs that clustered it with the sample of row N."),
 )
 SORTED_DATA = TableSchema(
     "sorted_data",
-    "TODO",
+    "The cells of the sorted heat maps, with one row for each metagene and bin of features.",
     (
-        Column("module", Role.NAME, "TODO"),
-        Column("gene_bin", Role.COUNT, "TODO"),
+        Column("module", Role.NAME, "The metagene by which features and samples are sorted."),
+        Column("gene_bin", Role.COUNT, "The bin, by the metagene's falling share of the loading."),
     ),
-    Column("TODO", Role.ESTIMATE, "TODO"),
+    Column("N", Role.MEASUREMENT, "The mean z-score in bin N of the samples, by falling score."),
 )
 
 SCHEMA = ResultSchema(
     (
-        CLUSTERS,
-        CONSENSUS,
+        *interpret.TABLES,
         GENES,
+        CLUSTERS,
         GROUPS,
         ICA_RANKS,
         NMF_RANKS,
+        CONSENSUS,
         SORTED_DATA,
-        *interpret.TABLES,
         *COHORT_TABLES,
         DROPPED,
         WITHHELD,
     ),
-    level_facts=("design", "groups"),
+    level_facts=("design", "groups", "transfer"),
 )

@@ -4,21 +4,28 @@ import numpy as np
 import pandas as pd
 
 from alois.analyses.signatures.model import Signatures
+from alois.analyses.signatures.normaliser import MIN_SD
+from alois.analyses.signatures.schema import CLUSTERS
 from alois.core.result import ResultData
+from alois.interpret.schema import SCORES
 
-_GENE_BINS, _PEOPLE_BINS = 120, 100
+_GENE_BINS, _PEOPLE_BINS = 120, 100  # about as many cells as a printed heat map can show
 
 
 def add_scores(result: ResultData, scores: pd.DataFrame, model: Signatures) -> None:
-    result.tables["scores"] = scores.rename_axis("sample").reset_index()
+    """Add the table `scores` and, if nsNMF was fitted, the table `clusters`."""
+    result[SCORES] = scores.rename_axis("sample").reset_index()
     if metagenes := model.names("nsnmf"):
-        own = scores[metagenes]
-        clusters = {"cluster": own.idxmax(axis=1), "share": own.max(axis=1) / own.sum(axis=1)}
-        result.tables["clusters"] = pd.DataFrame(clusters).rename_axis("sample").reset_index()
+        nmf_scores = scores[metagenes]
+        clusters = {
+            "cluster": nmf_scores.idxmax(axis=1),
+            "share": nmf_scores.max(axis=1) / nmf_scores.sum(axis=1),
+        }
+        result[CLUSTERS] = pd.DataFrame(clusters).rename_axis("sample").reset_index()
 
 
-def fixed_columns_first(table: pd.DataFrame) -> pd.DataFrame:
-    """The table `modules` begins alike in a fit and in `apply`."""
+def order_module_columns(table: pd.DataFrame) -> pd.DataFrame:
+    """The table `modules`, with the same leading columns in a fit and in `apply`."""
     return table[list(dict.fromkeys(["module", "p", "q", "stability", "method", *table]))]
 
 
@@ -29,10 +36,13 @@ def sorted_data(logs: np.ndarray, scores: pd.DataFrame, model: Signatures) -> pd
     order them by how strongly they are expressed.
     """
     loadings, normaliser = model.loadings["nsnmf"], model.normaliser
-    z = (logs - normaliser.means) / np.maximum(normaliser.spreads, 1e-6)
+    z = (logs - normaliser.means) / np.maximum(normaliser.spreads, MIN_SD)
     parts = []
     for name, share in zip(model.names("nsnmf"), loadings / loadings.sum(axis=0), strict=True):
-        binned = _bins(share, _GENE_BINS) @ (_bins(scores[name].to_numpy(), _PEOPLE_BINS) @ z).T
+        binned = (
+            _bin_weights(share, _GENE_BINS)
+            @ (_bin_weights(scores[name].to_numpy(), _PEOPLE_BINS) @ z).T
+        )
         part = pd.DataFrame(binned.round(4)).rename(columns=lambda i: str(i + 1))
         part.insert(0, "gene_bin", range(1, len(part) + 1))
         part.insert(0, "module", name)
@@ -40,7 +50,7 @@ def sorted_data(logs: np.ndarray, scores: pd.DataFrame, model: Signatures) -> pd
     return pd.concat(parts, ignore_index=True)
 
 
-def _bins(keys: np.ndarray, count: int) -> np.ndarray:
+def _bin_weights(keys: np.ndarray, count: int) -> np.ndarray:
     """Weights (bins x items) that average the items in order of falling key."""
     chunks = np.array_split(np.argsort(-keys, kind="stable"), min(count, len(keys)))
     weights = np.zeros((len(chunks), len(keys)), np.float32)

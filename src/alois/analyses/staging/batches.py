@@ -5,39 +5,47 @@ from typing import Any
 import pandas as pd
 
 from alois.analyses.staging.options import StagingOptions
+from alois.analyses.staging.schema import BATCHES
 from alois.analyses.staging.study import LabelledSpectra
-from alois.analyses.staging.validation import HeldOut, Hyperparameters, cross_validate, make_folds
+from alois.analyses.staging.validation import (
+    HeldOutPredictions,
+    Hyperparameters,
+    cross_validate,
+    make_folds,
+)
 from alois.core.ledger import Ledger
 from alois.core.parallel.runner import Runner
 from alois.core.result import ResultData
 from alois.supervised.labels import MIN_CLASS_SIZE
+from alois.supervised.schema import BATCH_METRICS
 from alois.supervised.scores import metrics_table
 from alois.supervised.shuffles import batch_association
 
-_BOOTSTRAP_ROUNDS = 600
+_BOOTSTRAP_ROUNDS = 600  # fewer than for the main metrics, since every batch needs its own
 
 
 def compare_batches(
     result: ResultData,
     study: LabelledSpectra,
-    held_out: HeldOut,
+    held_out: HeldOutPredictions,
     options: StagingOptions,
     ledger: Ledger,
     runner: Runner,
 ) -> None:
+    """Add each batch's counts and accuracy, and the test of batch against stage, to `result`."""
     if len(set(study.batch)) == 1:
         ledger.note("All spectra are of one batch, so there is nothing to compare between batches.")
         return
-    result.tables["batch_metrics"] = _batch_metrics(study, held_out, options, ledger, runner)
-    result.tables["batches"] = _batch_counts(study)
-    result.summary |= _batch_check(study, options.seed)
+    result[BATCH_METRICS] = _batch_metrics(study, held_out, options, ledger, runner)
+    result[BATCHES] = _batch_counts(study)
+    result.summary |= _batch_confounding(study, options.seed)
     ledger.step("batch_test")
-    ledger.step("each_batch", alone="batch" in set(result.tables["batch_metrics"]["trained_on"]))
+    ledger.step("each_batch", alone="batch" in set(result[BATCH_METRICS]["trained_on"]))
 
 
 def _batch_metrics(
     study: LabelledSpectra,
-    held_out: HeldOut,
+    held_out: HeldOutPredictions,
     options: StagingOptions,
     ledger: Ledger,
     runner: Runner,
@@ -45,18 +53,18 @@ def _batch_metrics(
     """Each batch, scored by the models of all batches and by models of that batch alone."""
     tables, batches, too_small = {}, sorted(set(study.batch)), 0
     for number, batch in enumerate(batches, 1):
-        inside = study.batch == batch
-        part = study.with_spectra(inside)
-        found = {"all": {m: v[:, inside] for m, v in held_out.probabilities.items()}}
-        del found["all"]["batch_only"]
+        in_batch = study.batch == batch
+        part = study.with_spectra(in_batch)
+        probabilities = {"all": {m: v[:, in_batch] for m, v in held_out.probabilities.items()}}
+        del probabilities["all"]["batch_only"]
         if part.stage_sizes.min() >= MIN_CLASS_SIZE:
             folds, label = make_folds(part, options), f"Batch {number} of {len(batches)}"
-            found["batch"] = cross_validate(
+            probabilities["batch"] = cross_validate(
                 part, folds, Hyperparameters.of(options), runner, label
             ).probabilities
         else:
             too_small += 1
-        for trained_on, by_spectrum in found.items():
+        for trained_on, by_spectrum in probabilities.items():
             pooled = part.predictions(by_spectrum, ordered=bool(options.stages))
             if len(table := metrics_table(pooled, options.seed, _BOOTSTRAP_ROUNDS)):
                 tables[batch, trained_on] = table
@@ -77,7 +85,7 @@ def _batch_counts(study: LabelledSpectra) -> pd.DataFrame:
     return counts.reindex(cells, fill_value=0).reset_index(names=["batch", "stage"])
 
 
-def _batch_check(study: LabelledSpectra, seed: int) -> dict[str, Any]:
+def _batch_confounding(study: LabelledSpectra, seed: int) -> dict[str, Any]:
     membership = study.by_person(pd.get_dummies(study.batch).to_numpy(float))
-    strength, p = batch_association(membership, study.stage, len(study.stages), seed)
-    return {"batches": membership.shape[1], "batch_cramers_v": strength, "batch_p": p}
+    cramers_v, p = batch_association(membership, study.stage, len(study.stages), seed)
+    return {"batches": membership.shape[1], "batch_cramers_v": cramers_v, "batch_p": p}

@@ -24,10 +24,11 @@ from alois.io.tables.numerals import is_number
 from alois.io.tables.reading import label_of
 from alois.io.views.cohort import OVERHEAD
 
-_BYTES_A_POINT = 40  # of a spectrum: as read, and as cleaned
+_BYTES_PER_POINT = 40  # of a spectrum: as read, and as cleaned
 
 
 def inspect_spectra(options: CheckedInputs, ledger: Ledger) -> Inspection | None:
+    """A summary of the input for `alois check`, or None if it does not hold spectra."""
     source = options.only_input
     if source is None or not (options.label or _looks_like_spectra(source)):
         return None
@@ -45,7 +46,7 @@ def inspect_spectra(options: CheckedInputs, ledger: Ledger) -> Inspection | None
     row = ["spectra", _kind_of_source(source), size, f"{(points == 0).sum():,} empty", ""]
     facts = [f"{len(people):,}, with {count_text(len(points), 'spectrum')}."]
     facts += [count_levels(options.label, people["stage"])] if labelled else []
-    memory = OVERHEAD + _BYTES_A_POINT * int(points.sum())
+    memory = OVERHEAD + _BYTES_PER_POINT * int(points.sum())
     return Inspection(input_table([row]), facts, memory, types=types_of(spectra.samples))
 
 

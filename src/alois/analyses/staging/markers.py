@@ -11,8 +11,8 @@ from alois.stats.ranks import centred_ranks
 from alois.stats.significance import benjamini_hochberg
 from alois.supervised.labels import mean_by
 
-_FEWEST_ROUNDS = 2000  # so that p can reach 0.0005 however few the peaks
-_ROUNDS_A_PEAK = 50  # so that a lone marker can still reach q = 0.02
+_MIN_PERMUTATIONS = 2000  # so that p can reach 0.0005 however few the peaks
+_PERMUTATIONS_PER_PEAK = 50  # so that a lone marker can still reach q = 0.02
 
 
 def peaks_table(
@@ -24,11 +24,11 @@ def peaks_table(
     shuffled instead: among people of the same batches, lest a batch's peak pass for a stage's.
     """
     heights = study.by_person(features.heights)
-    ranks, rounds = centred_ranks(heights), max(_FEWEST_ROUNDS, _ROUNDS_A_PEAK * len(mz))
+    ranks, rounds = centred_ranks(heights), max(_MIN_PERMUTATIONS, _PERMUTATIONS_PER_PEAK * len(mz))
     p = stratified_p(
         ranks,
         study.stage,
-        study.batch_pattern,
+        study.batch_strata,
         rounds=rounds,
         seed=seed,
         runner=runner,

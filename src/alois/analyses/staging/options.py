@@ -77,6 +77,8 @@ class StagingOptions(RunOptions, TableOptions):
 
 @dataclass
 class StagingApplyOptions(ApplyOptions, TableOptions):
+    """Predict the stage of new spectra with a saved model."""
+
     USAGE = "Give the new spectra after its folder: alois apply DIR SPECTRA -o DIR2."
 
     data: Source = file_option(REQUIRED, "The new spectra.", positional=True)

@@ -8,9 +8,9 @@ import numpy as np
 
 from alois.analyses.staging.classifiers.eigenmatrix import EigenmatrixClassifier
 from alois.analyses.staging.classifiers.peak_vote import PeakVoteClassifier
-from alois.analyses.staging.likeness import likeness, typical_spectra
 from alois.analyses.staging.options import StagingOptions
 from alois.analyses.staging.preprocessing.features import Features, Featuriser
+from alois.analyses.staging.similarity import similarity, typical_spectra
 from alois.analyses.staging.study import LabelledSpectra
 from alois.core.parallel.runner import Runner
 from alois.stats.validation.folds import Fold, holdout_folds, person_folds
@@ -29,27 +29,29 @@ class Hyperparameters:
 
     @classmethod
     def of(cls, options: StagingOptions) -> "Hyperparameters":
+        """The settings of these options, with the tolerance as a share and not a percentage."""
         return cls(options.tolerance / 100, options.neighbours, options.trees, options.seed)
 
 
-class Split(NamedTuple):
-    """A fold's two sides, with features that were learned from the training side."""
+class FoldData(NamedTuple):
+    """A fold's training and test spectra, with features that were learned from the former."""
 
     train: LabelledSpectra
     test: LabelledSpectra
     featuriser: Featuriser
-    known: Features
-    new: Features
+    train_features: Features
+    test_features: Features
 
 
-class HeldOut(NamedTuple):
+class HeldOutPredictions(NamedTuple):
     """Probabilities by model, as repeats x spectra x stages: NaN where a repeat trained on one."""
 
     probabilities: dict[str, np.ndarray]
-    likeness: np.ndarray  # repeats x spectra
+    similarity: np.ndarray  # repeats x spectra
 
 
 def make_folds(study: LabelledSpectra, options: StagingOptions) -> list[Fold]:
+    """Folds of people, stratified by stage, or single splits if `--test-share` is given."""
     repeats, seed = options.repeats, options.seed
     if options.test_share:
         return holdout_folds(study.stage, test_share=options.test_share, repeats=repeats, seed=seed)
@@ -57,51 +59,63 @@ def make_folds(study: LabelledSpectra, options: StagingOptions) -> list[Fold]:
     return person_folds(study.stage, folds=folds, repeats=repeats, seed=seed)
 
 
-def split(study: LabelledSpectra, fold: Fold, tolerance: float) -> Split:
+def split(study: LabelledSpectra, fold: Fold, tolerance: float) -> FoldData:
+    """Divide the study as the fold says, and learn the features from its training people."""
     train, test = study.with_people(fold.train), study.with_people(fold.test)
-    featuriser, known = Featuriser.learn(train.peaks, tolerance)
-    return Split(train, test, featuriser, known, featuriser.transform(test.peaks))
+    featuriser, train_features = Featuriser.learn(train.peaks, tolerance)
+    return FoldData(train, test, featuriser, train_features, featuriser.transform(test.peaks))
 
 
 def cross_validate(
     study: LabelledSpectra,
     folds: list[Fold],
-    tuning: Hyperparameters,
+    hyperparameters: Hyperparameters,
     runner: Runner,
     label: str = "Folds",
-) -> HeldOut:
-    pieces = runner.map(label, partial(predict_fold, study, tuning), folds)
+) -> HeldOutPredictions:
+    """Every model's held-out probabilities over all folds and repeats."""
+    pieces = runner.map(label, partial(predict_fold, study, hyperparameters), folds)
     shape = (folds[-1].repeat + 1, len(study.peaks), len(study.stages))
-    found = HeldOut(
+    held_out = HeldOutPredictions(
         {name: np.full(shape, np.nan) for name in pieces[0][0]}, np.full(shape[:2], np.nan)
     )
-    for fold, (probabilities, alike) in zip(folds, pieces, strict=True):
+    for fold, (probabilities, similarities) in zip(folds, pieces, strict=True):
         tested = fold.repeat, np.isin(study.person, fold.test)
-        found.likeness[tested] = alike
+        held_out.similarity[tested] = similarities
         for name, values in probabilities.items():
-            found.probabilities[name][tested] = values
-    return found
+            held_out.probabilities[name][tested] = values
+    return held_out
 
 
 def predict_fold(
-    study: LabelledSpectra, tuning: Hyperparameters, fold: Fold
+    study: LabelledSpectra, hyperparameters: Hyperparameters, fold: Fold
 ) -> tuple[dict[str, np.ndarray], np.ndarray]:
-    """The test spectra's probabilities by model, and their likeness to the training spectra."""
-    train, test, featuriser, known, new = split(study, fold, tuning.tolerance)
-    random = np.random.default_rng([tuning.seed, fold.repeat, fold.number])
-    seed = int(random.integers(2**32))
-    default = train_default(known.scaled, train.labels, trees=tuning.trees, seed=seed).model
-    found, labels = default.predict(new.scaled), train.labels.truth
+    """The test spectra's probabilities by model, and their similarity to the training spectra."""
+    train, test, featuriser, train_features, test_features = split(
+        study, fold, hyperparameters.tolerance
+    )
+    rng = np.random.default_rng([hyperparameters.seed, fold.repeat, fold.number])
+    seed = int(rng.integers(2**32))
+    default = train_default(
+        train_features.scaled, train.labels, trees=hyperparameters.trees, seed=seed
+    ).model
+    probabilities, labels = default.predict(test_features.scaled), train.labels.truth
     for name, metric, k in (
-        ("ee_knn", "exponential", tuning.neighbours),
+        ("ee_knn", "exponential", hyperparameters.neighbours),
         ("manhattan", "manhattan", 1),
     ):
         votes = PeakVoteClassifier(metric, n_neighbors=k, masses=featuriser.grid.mz)
-        found[name] = votes.fit(known.heights, labels).predict_proba(new.heights)
-    found["eigenmatrix"] = (
-        EigenmatrixClassifier().fit(known.scaled, labels).predict_proba(new.scaled)
+        probabilities[name] = votes.fit(train_features.heights, labels).predict_proba(
+            test_features.heights
+        )
+    probabilities["eigenmatrix"] = (
+        EigenmatrixClassifier()
+        .fit(train_features.scaled, labels)
+        .predict_proba(test_features.scaled)
     )
     if len(set(study.batch)) > 1:
-        found["batch_only"] = from_batch_alone(train.labels, train.batch, test.batch)
-    found["coin"] = random.dirichlet(np.ones(len(study.stages)), len(test.stage))[test.person]
-    return found, likeness(new.measured, typical_spectra(train, known.measured))
+        probabilities["batch_only"] = from_batch_alone(train.labels, train.batch, test.batch)
+    probabilities["coin"] = rng.dirichlet(np.ones(len(study.stages)), len(test.stage))[test.person]
+    return probabilities, similarity(
+        test_features.measured, typical_spectra(train, train_features.measured)
+    )

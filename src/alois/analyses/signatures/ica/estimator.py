@@ -17,11 +17,11 @@ from alois.core.errors import InputError
 from alois.core.parallel.runner import Runner
 from alois.stats.fast_ica import Unmixing, fast_ica, nearest_orthogonal
 
-MIN_COMPONENT_STABILITY = 0.8  # the stability from which a component counts as found again
-MOST_COMPONENTS = 50  # that "auto" will choose
-_SURVEY_RANKS, _SURVEY_RUNS = 6, 15
-_RUNS_A_PIECE = 5
-_PATIENCE = 10
+MIN_COMPONENT_STABILITY = 0.8  # the stability from which a component counts as reproducible
+MAX_COMPONENTS = 50  # that "auto" will choose
+_SURVEY_RANKS, _SURVEY_RUNS = 6, 15  # a coarse, quick search; the chosen rank gets all runs
+_RUNS_PER_TASK = 5  # one run is too short to be worth sending to a worker
+_PATIENCE = 10  # iterations without progress, after which a run stops
 _FLOATS = (np.float64, np.float32)
 
 
@@ -94,7 +94,7 @@ class StableICA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None, *, runner: Runner | None = None) -> Self:
-        """`runner`, if given, runs the restarts in place of `n_jobs` threads."""
+        """Fit the components to X. A `runner` runs the restarts in place of `n_jobs` threads."""
         self._validate_params()
         values = validate_data(self, X, dtype=_FLOATS, ensure_min_samples=2, ensure_min_features=2)
         runner = runner or Runner(self.n_jobs or 1)
@@ -104,12 +104,13 @@ class StableICA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             axes = self._whiten(values)
         self.survey_: dict[int, np.ndarray] = {}
         automatic = self.n_components == "auto"
-        rank = self._recommend(axes, seed, runner) if automatic else len(axes.squares)
-        runs = self._restart("ICA runs", axes.white[:rank], self.n_restarts, seed, runner)
-        self._keep(runs, axes, rank)
+        rank = self._choose_rank(axes, seed, runner) if automatic else len(axes.sums_of_squares)
+        runs = self._restart("ICA runs", axes.whitened[:rank], self.n_restarts, seed, runner)
+        self._set_components(runs, axes, rank)
         return self
 
     def transform(self, X: Any) -> np.ndarray:
+        """Each person's scores: the least-squares coefficients on the components."""
         check_is_fitted(self)
         values = validate_data(self, X, dtype=_FLOATS, reset=False)
         return ica_scores(values, self.components_, self.mean_)
@@ -125,46 +126,48 @@ class StableICA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 
     def _whiten(self, values: np.ndarray) -> PrincipalAxes:
         automatic = self.n_components == "auto"
-        wanted = MOST_COMPONENTS if automatic else int(self.n_components)
+        wanted = MAX_COMPONENTS if automatic else int(self.n_components)
         axes = principal_axes(_centre(values, self.mean_), wanted)
-        if len(axes.squares) < (1 if automatic else wanted):
+        if len(axes.sums_of_squares) < (1 if automatic else wanted):
             raise InputError(
                 f"These {len(values):,} samples of {values.shape[1]:,} features vary along only "
-                f"{len(axes.squares)} axes, too few for ICA of rank {self.n_components}. "
+                f"{len(axes.sums_of_squares)} axes, too few for ICA of rank {self.n_components}. "
                 "Choose a lower rank, or remove repeated samples."
             )
         return axes
 
-    def _recommend(self, axes: PrincipalAxes, seed: int, runner: Runner) -> int:
-        ceiling = min(max(axes.signal_rank(), 2), len(axes.squares))
+    def _choose_rank(self, axes: PrincipalAxes, seed: int, runner: Runner) -> int:
+        max_rank = min(max(axes.signal_rank(), 2), len(axes.sums_of_squares))
 
-        def survey(rank: int) -> int:
+        def count_stable(rank: int) -> int:
             if rank not in self.survey_:
                 label, runs = f"ICA at rank {rank}", min(_SURVEY_RUNS, self.n_restarts)
-                found = self._restart(label, axes.white[:rank], runs, seed, runner)
-                self.survey_[rank] = match_runs(np.array([run.rotation for run in found])).stability
+                unmixings = self._restart(label, axes.whitened[:rank], runs, seed, runner)
+                self.survey_[rank] = match_runs(
+                    np.array([run.rotation for run in unmixings])
+                ).stability
             return int((self.survey_[rank] >= MIN_COMPONENT_STABILITY).sum())
 
-        least = min(2, ceiling)
-        ranks = np.linspace(least, ceiling, _SURVEY_RANKS).round().astype(int).tolist()
+        min_rank = min(2, max_rank)
+        ranks = np.linspace(min_rank, max_rank, _SURVEY_RANKS).round().astype(int).tolist()
         # The grid is coarse, and the rank that holds just the stable components may lie between.
-        survey(max(least, *map(survey, ranks)))
-        return max(sorted(self.survey_), key=survey)
+        count_stable(max(min_rank, *map(count_stable, ranks)))
+        return max(sorted(self.survey_), key=count_stable)
 
     def _restart(
-        self, label: str, white: np.ndarray, runs: int, seed: int, runner: Runner
+        self, label: str, whitened: np.ndarray, runs: int, seed: int, runner: Runner
     ) -> list[Unmixing]:
-        work = partial(_unmix, white.astype(np.float32), seed, self.max_iter, self.tol)
-        pieces = [range(runs)[at : at + _RUNS_A_PIECE] for at in range(0, runs, _RUNS_A_PIECE)]
+        work = partial(_unmix, whitened.astype(np.float32), seed, self.max_iter, self.tol)
+        pieces = [range(runs)[at : at + _RUNS_PER_TASK] for at in range(0, runs, _RUNS_PER_TASK)]
         return [run for piece in runner.map(label, work, pieces) for run in piece]
 
-    def _keep(self, runs: list[Unmixing], axes: PrincipalAxes, rank: int) -> None:
+    def _set_components(self, runs: list[Unmixing], axes: PrincipalAxes, rank: int) -> None:
         matched = match_runs(np.array([run.rotation for run in runs]))
         # The centres come from different runs. Made orthogonal, their shares of variance add up.
         rotation = nearest_orthogonal(matched.centres)
-        explained = rotation**2 @ axes.squares[:rank] / axes.feature_squares.sum()
+        explained = rotation**2 @ axes.sums_of_squares[:rank] / axes.feature_sums_of_squares.sum()
         order = np.argsort(-explained, kind="stable")
-        sources = rotation[order] @ axes.white[:rank]
+        sources = rotation[order] @ axes.whitened[:rank]
         self.components_ = sources * np.where(skew(sources, axis=1) < 0, -1, 1)[:, None]
         self.explained_variance_ratio_ = explained[order]
         self.stability_ = self.survey_[rank] = matched.stability[order]
@@ -176,22 +179,25 @@ class StableICA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 
 def ica_scores(values: np.ndarray, components: np.ndarray, mean: np.ndarray | None) -> np.ndarray:
     """Regress each person on the components. All three may be cut to the same few features."""
-    level_free = components - components.mean(axis=1, keepdims=True)
-    return _centre(values, mean) @ np.linalg.pinv(level_free)
+    centred = components - components.mean(axis=1, keepdims=True)
+    return _centre(values, mean) @ np.linalg.pinv(centred)
 
 
 def _centre(values: np.ndarray, mean: np.ndarray | None) -> np.ndarray:
     centred = np.subtract(values, 0 if mean is None else mean, dtype=float)
     centred -= centred.mean(axis=1, keepdims=True)
     if mean is None:
-        spread = centred.std(axis=1, keepdims=True)
-        centred /= np.where(spread > 0, spread, 1)
+        sd = centred.std(axis=1, keepdims=True)
+        centred /= np.where(sd > 0, sd, 1)
     return centred
 
 
-def _unmix(white: np.ndarray, seed: int, max_iter: int, tol: float, runs: range) -> list[Unmixing]:
-    shape = len(white), len(white)
+def _unmix(
+    whitened: np.ndarray, seed: int, max_iter: int, tol: float, runs: range
+) -> list[Unmixing]:
+    shape = len(whitened), len(whitened)
     starts = (np.random.default_rng([seed, run]).standard_normal(shape) for run in runs)
     return [
-        fast_ica(white, start, max_iter=max_iter, tol=tol, patience=_PATIENCE) for start in starts
+        fast_ica(whitened, start, max_iter=max_iter, tol=tol, patience=_PATIENCE)
+        for start in starts
     ]

@@ -17,24 +17,24 @@ from alois.analyses.signatures.ica.whitening import principal_axes
 from alois.analyses.signatures.nsnmf.consensus import consensus
 from alois.analyses.signatures.nsnmf.solver import (
     Factors,
-    Tiled,
-    encode,
+    TiledMatrix,
     factorise,
+    fit_scores,
     smoothing_matrix,
 )
 from alois.core.errors import InputError
 from alois.core.parallel.runner import Runner
 from alois.stats.correlation import unit_columns
 
-MOST_METAGENES = 8  # that "auto" will choose
-_SKETCH_VALUES, _SKETCH_FEATURES = 320_000, 1280
-_SURVEY_RUNS = 12
-_AS_CLEAR = 0.03  # a dispersion this near the best one counts as equal to it
-_Solve = Callable[[Tiled, np.ndarray, np.ndarray], Factors]
+MAX_METAGENES = 8  # that "auto" will choose
+_SUBSAMPLE_VALUES, _SUBSAMPLE_MIN_FEATURES = 320_000, 1280  # what the restarts see, for speed
+_SURVEY_RUNS = 12  # at each rank that is tried; only the chosen rank gets all restarts
+_DISPERSION_TOLERANCE = 0.03  # a dispersion this near the best one counts as equal to it
+_Solve = Callable[[TiledMatrix, np.ndarray, np.ndarray], Factors]
 
 
 class RankTrial(NamedTuple):
-    """What the restarts at one rank came to."""
+    """The consensus and the best fit of the restarts at one rank."""
 
     rank: int
     cophenetic: float
@@ -126,25 +126,26 @@ class NonSmoothNMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None, *, runner: Runner | None = None) -> Self:
-        """`runner`, if given, runs the restarts in place of `n_jobs` threads."""
+        """Fit the metagenes to X. A `runner` runs the restarts in place of `n_jobs` threads."""
         self.fit_transform(X, runner=runner)
         return self
 
     def fit_transform(self, X: Any, y: Any = None, *, runner: Runner | None = None) -> np.ndarray:
+        """Fit the metagenes to X, and return its scores (people x metagenes)."""
         self._validate_params()
-        values = self._read(X, reset=True, ensure_min_samples=2)
+        values = self._validate(X, reset=True, ensure_min_samples=2)
         if not values.any():
             raise InputError("nsNMF needs some positive values, and these are all zero.")
         runner = runner or Runner(self.n_jobs or 1)
         seed = check_random_state(self.random_state).randint(2**31)
         solve = partial(factorise, theta=self.theta, max_iter=self.max_iter, tol=self.tol)
-        people, features = self._sketch(values, seed)
-        sketch = values[np.ix_(people, features)]
-        runs = self._restart(sketch, solve, seed, runner)
-        agreed = consensus(_clusters(runs))
+        people, features = self._subsample(values, seed)
+        subsample = values[np.ix_(people, features)]
+        runs = self._restart(subsample, solve, seed, runner)
+        agreement = consensus(_clusters(runs))
         best = min(runs, key=lambda run: run.divergence)
         stability = _stability(best, runs)
-        if sketch.shape != values.shape:
+        if subsample.shape != values.shape:
             work = partial(_extend, values, features, solve, self.theta)
             [best] = runner.map("nsNMF on all the data", work, [best.loadings])
         order = np.argsort(-best.scores.sum(axis=0), kind="stable")
@@ -154,23 +155,25 @@ class NonSmoothNMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         self.divergence_, self.n_iter_ = best.divergence, best.iterations
         self.smoothing_ = smoothing_matrix(len(order), self.theta)
         self.feature_scores_ = kim_park_scores(self.components_)
-        self.consensus_ = agreed.shares[np.ix_(agreed.order, agreed.order)]
-        self.consensus_samples_ = people[agreed.order]
-        self.cophenetic_, self.dispersion_ = agreed.cophenetic, agreed.dispersion
+        self.consensus_ = agreement.matrix[np.ix_(agreement.order, agreement.order)]
+        self.consensus_samples_ = people[agreement.order]
+        self.cophenetic_, self.dispersion_ = agreement.cophenetic, agreement.dispersion
         with runner.step("nsNMF scores"):
-            scores = encode(values, self.components_, self.theta)
+            scores = fit_scores(values, self.components_, self.theta)
         self.labels_ = scores.argmax(axis=1)
         return scores
 
     def transform(self, X: Any) -> np.ndarray:
+        """Each person's non-negative scores of least divergence, given the metagenes."""
         check_is_fitted(self)
-        return encode(self._read(X, reset=False), self.components_, self.theta)
+        return fit_scores(self._validate(X, reset=False), self.components_, self.theta)
 
     def predict(self, X: Any) -> np.ndarray:
         """Each person's cluster."""
         return np.asarray(self.transform(X)).argmax(axis=1)
 
     def inverse_transform(self, X: Any) -> np.ndarray:
+        """The values that the model fits to these scores."""
         check_is_fitted(self)
         return check_array(X) @ self.smoothing_ @ self.components_
 
@@ -183,50 +186,54 @@ class NonSmoothNMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
     def _n_features_out(self) -> int:
         return len(self.components_)
 
-    def _read(self, X: Any, **checks: Any) -> np.ndarray:
+    def _validate(self, X: Any, **checks: Any) -> np.ndarray:
         floats = np.float64, np.float32
         return validate_data(self, X, dtype=floats, order="C", ensure_non_negative=True, **checks)
 
-    def _sketch(self, values: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    def _subsample(self, values: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
         """The people and the features that the restarts see."""
         people = np.sort(np.random.default_rng(seed).permutation(len(values))[: self.max_samples])
-        room = max(_SKETCH_VALUES // len(people), _SKETCH_FEATURES)
-        if not self.screen or values.shape[1] <= room:
+        max_features = max(_SUBSAMPLE_VALUES // len(people), _SUBSAMPLE_MIN_FEATURES)
+        if not self.screen or values.shape[1] <= max_features:
             return people, np.arange(values.shape[1])
-        return people, np.sort(np.argsort(-_misfit(values[people]), kind="stable")[:room])
+        return people, np.sort(
+            np.argsort(-_rank_one_divergence(values[people]), kind="stable")[:max_features]
+        )
 
     def _restart(
-        self, sketch: np.ndarray, solve: _Solve, seed: int, runner: Runner
+        self, subsample: np.ndarray, solve: _Solve, seed: int, runner: Runner
     ) -> list[Factors]:
         """Try each rank in question with a few restarts, and return all those of the chosen one."""
-        work = partial(_from_random_start, Tiled.of(sketch), sketch.mean(axis=0), solve, seed)
-        every, tried = range(self.n_restarts), {}
+        work = partial(
+            _from_random_start, TiledMatrix.of(subsample), subsample.mean(axis=0), solve, seed
+        )
+        restarts, runs_by_rank = range(self.n_restarts), {}
         if self.n_components == "auto":
-            for rank in range(2, _ceiling(sketch) + 1):
-                starts = [(rank, run) for run in every[:_SURVEY_RUNS]]
-                tried[rank] = runner.map(f"nsNMF at rank {rank}", work, starts)
-        self.survey_ = [_trial(runs) for runs in tried.values()]
-        rank = _clearest(self.survey_) if tried else int(self.n_components)
-        runs = tried.get(rank, [])
-        runs += runner.map("nsNMF runs", work, [(rank, run) for run in every[len(runs) :]])
+            for rank in range(2, _max_rank(subsample) + 1):
+                starts = [(rank, run) for run in restarts[:_SURVEY_RUNS]]
+                runs_by_rank[rank] = runner.map(f"nsNMF at rank {rank}", work, starts)
+        self.survey_ = [_trial(runs) for runs in runs_by_rank.values()]
+        rank = _choose_rank(self.survey_) if runs_by_rank else int(self.n_components)
+        runs = runs_by_rank.get(rank, [])
+        runs += runner.map("nsNMF runs", work, [(rank, run) for run in restarts[len(runs) :]])
         self.survey_ = self.survey_ or [_trial(runs)]
         return runs
 
 
 def kim_park_scores(loadings: np.ndarray) -> np.ndarray:
-    """One minus the entropy of each feature's loadings, as a share of the most it could be."""
+    """Each feature's specificity, 1 - entropy(its loadings) / log(rank) (Kim and Park 2007)."""
     if len(loadings) == 1:
         return np.zeros(loadings.shape[1])
     entropy = entr(loadings / loadings.sum(axis=0)).sum(axis=0)
     return (1 - entropy / np.log(len(loadings))).clip(0, 1)
 
 
-def _ceiling(values: np.ndarray) -> int:
+def _max_rank(values: np.ndarray) -> int:
     """Metagenes mix to a person's whole profile, so k of them span k - 1 axes about the mean."""
     means = values.mean(axis=0)
     logs = np.log(values[:, means > 0] / means[means > 0] + 0.1)
     logs -= logs.mean(axis=1, keepdims=True)
-    axes = principal_axes(unit_columns(logs, keep_precision=True), MOST_METAGENES - 1).signal_rank()
+    axes = principal_axes(unit_columns(logs, keep_precision=True), MAX_METAGENES - 1).signal_rank()
     return max(min(axes + 1, len(values) // 3), 2)
 
 
@@ -235,19 +242,19 @@ def _clusters(runs: list[Factors]) -> np.ndarray:
 
 
 def _trial(runs: list[Factors]) -> RankTrial:
-    agreed, best = consensus(_clusters(runs)), min(runs, key=lambda run: run.divergence)
+    agreement, best = consensus(_clusters(runs)), min(runs, key=lambda run: run.divergence)
     rank = len(best.loadings)
     smallest = int(np.bincount(best.scores.argmax(axis=1), minlength=rank).min())
-    return RankTrial(rank, agreed.cophenetic, agreed.dispersion, best.divergence, smallest)
+    return RankTrial(rank, agreement.cophenetic, agreement.dispersion, best.divergence, smallest)
 
 
-def _clearest(trials: list[RankTrial]) -> int:
-    sound = [trial for trial in trials if trial.smallest_cluster >= 2] or trials[:1]
-    clear = max(trial.dispersion for trial in sound) - _AS_CLEAR
-    return max(trial.rank for trial in sound if trial.dispersion >= clear)
+def _choose_rank(trials: list[RankTrial]) -> int:
+    eligible = [trial for trial in trials if trial.smallest_cluster >= 2] or trials[:1]
+    threshold = max(trial.dispersion for trial in eligible) - _DISPERSION_TOLERANCE
+    return max(trial.rank for trial in eligible if trial.dispersion >= threshold)
 
 
-def _misfit(values: np.ndarray) -> np.ndarray:
+def _rank_one_divergence(values: np.ndarray) -> np.ndarray:
     """Each feature's divergence from the fit of rank 1: what more metagenes could explain."""
     depth, totals = values.sum(axis=1, dtype=float), values.sum(axis=0, dtype=float)
     log_share = np.log(np.where(depth > 0, depth, 1) / depth.sum())
@@ -255,30 +262,30 @@ def _misfit(values: np.ndarray) -> np.ndarray:
 
 
 def _from_random_start(
-    values: Tiled, profile: np.ndarray, solve: _Solve, seed: int, start: tuple[int, int]
+    values: TiledMatrix, profile: np.ndarray, solve: _Solve, seed: int, start: tuple[int, int]
 ) -> Factors:
     """Deal the people out at random, and start every metagene near the mean profile."""
     rank, people = start[0], values.tiles.shape[1]
-    random = np.random.default_rng([seed, *start])
-    scores = values.unit * (random.dirichlet(np.full(rank, 0.3), people) + 0.02)
-    return solve(values, scores, profile * random.uniform(0.99, 1.01, (rank, len(profile))))
+    rng = np.random.default_rng([seed, *start])
+    scores = values.unit * (rng.dirichlet(np.full(rank, 0.3), people) + 0.02)
+    return solve(values, scores, profile * rng.uniform(0.99, 1.01, (rank, len(profile))))
 
 
 def _extend(
     values: np.ndarray, features: np.ndarray, solve: _Solve, theta: float, loadings: np.ndarray
 ) -> Factors:
     """Carry metagenes that were fitted on some features and people over to the whole table."""
-    scores = encode(values[:, features], loadings, theta)
+    scores = fit_scores(values[:, features], loadings, theta)
     scores += 0.01 * scores.mean()  # multiplicative updates cannot leave an exact zero
     start = np.tile(values.mean(axis=0, dtype=float), (len(loadings), 1))
     start[:, features] = loadings * start[0, features].mean()
-    return solve(Tiled.of(values), scores * values.mean() / values[:, features].mean(), start)
+    return solve(TiledMatrix.of(values), scores * values.mean() / values[:, features].mean(), start)
 
 
 def _stability(best: Factors, runs: list[Factors]) -> np.ndarray:
     kept = unit_columns(best.scores, keep_precision=True).T
-    likeness = [
+    correlations = [
         kept @ unit_columns(run.scores, keep_precision=True) for run in runs if run is not best
     ]
-    matched = [r[linear_sum_assignment(r, maximize=True)] for r in likeness]
+    matched = [r[linear_sum_assignment(r, maximize=True)] for r in correlations]
     return np.mean(matched, axis=0).clip(0, 1) if matched else np.full(len(best.loadings), np.nan)

@@ -1,4 +1,4 @@
-"""Non-smooth NMF: values = scores S loadings, with S = (1 - theta) I + (theta / rank) 11'."""
+"""Non-smooth NMF, in which values = scores S loadings (Pascual-Montano et al. 2006)."""
 
 from typing import NamedTuple
 
@@ -7,20 +7,23 @@ from scipy.optimize import nnls
 
 from alois.analyses.signatures.nsnmf.kernels import TILE, TINY, update
 
-_ROUND = 20  # a look at the divergence costs about five iterations
-_LONGEST_LEAP = 64
-_NEWTON_ROUNDS = 50
-_NEWTON_TOL = 1e-7
+_CHECK_INTERVAL = 20  # computing the divergence costs about five iterations
+_MAX_EXTRAPOLATION = 64  # times the last step
+_MIN_RETAINED = 0.3  # an entry sent to zero would take thousands of updates to come back
+_NEWTON_MAX_ITER = 50  # about five are usual
+_NEWTON_TOL = 1e-7  # of the largest score: the precision of float32 values
 
 
 class Factors(NamedTuple):
+    """The outcome of one run."""
+
     scores: np.ndarray  # people x rank, in the unit of the values
     loadings: np.ndarray  # rank x features; each row averages 1
     divergence: float
     iterations: int
 
 
-class Tiled(NamedTuple):
+class TiledMatrix(NamedTuple):
     """Values as the kernels read them, divided by `unit` to sit well inside float32's range."""
 
     tiles: np.ndarray
@@ -28,17 +31,19 @@ class Tiled(NamedTuple):
     unit: float
 
     @classmethod
-    def of(cls, values: np.ndarray) -> "Tiled":
+    def of(cls, values: np.ndarray) -> "TiledMatrix":
+        """Scale and tile a people x features matrix."""
         unit = float(values.mean(dtype=float)) or 1.0
         return cls(_to_tiles(values / unit, len(values), 0), values.shape[1], unit)
 
 
 def smoothing_matrix(rank: int, theta: float) -> np.ndarray:
+    """S = (1 - theta) I + (theta / rank) 11'."""
     return (1 - theta) * np.eye(rank) + theta / rank
 
 
 def factorise(
-    values: Tiled,
+    values: TiledMatrix,
     scores: np.ndarray,
     loadings: np.ndarray,
     *,
@@ -50,31 +55,31 @@ def factorise(
 
     With `tol` at 0, these are exactly `max_iter` of the published updates, with no extrapolation.
     """
-    run = _Run(values, scores, loadings, theta)
+    iterate = _Iterate(values, scores, loadings, theta)
     if tol:
-        iterations = _converge(run, max_iter, tol)
+        iterations = _converge(iterate, max_iter, tol)
     else:
-        run.advance(iterations := max_iter)
+        iterate.advance(iterations := max_iter)
     rank = len(loadings)
     return Factors(
-        run.h[:, :rank].astype(float) * values.unit,
-        np.concatenate(run.w, axis=1)[:rank, : values.features],
-        run.divergence() * values.unit,
+        iterate.h[:, :rank].astype(float) * values.unit,
+        np.concatenate(iterate.w, axis=1)[:rank, : values.features],
+        iterate.divergence() * values.unit,
         iterations,
     )
 
 
-class _Run:
+class _Iterate:
     """The iterate and the kernel's scratch, padded to an even rank and to whole tiles."""
 
-    def __init__(self, values: Tiled, scores: np.ndarray, loadings: np.ndarray, theta: float):
-        rank, spare = len(loadings), len(loadings) % 2
+    def __init__(self, values: TiledMatrix, scores: np.ndarray, loadings: np.ndarray, theta: float):
+        rank, padding = len(loadings), len(loadings) % 2
         self._values = values
-        self._smoothing = np.pad(smoothing_matrix(rank, theta), (0, spare)).astype(np.float32)
-        padded = np.pad(scores / values.unit, [(0, 0), (0, spare)])
+        self._smoothing = np.pad(smoothing_matrix(rank, theta), (0, padding)).astype(np.float32)
+        padded = np.pad(scores / values.unit, [(0, 0), (0, padding)])
         self.h = np.ascontiguousarray(padded.clip(TINY), dtype=np.float32)
         positive = loadings.clip(TINY)
-        self.w = _to_tiles(positive / positive.mean(axis=1, keepdims=True), rank + spare, TINY)
+        self.w = _to_tiles(positive / positive.mean(axis=1, keepdims=True), rank + padding, TINY)
         shapes = self.h.shape, self.h.shape, self.w.shape, (TILE,)
         self._scratch = [_aligned_zeros(*shape) for shape in shapes]
 
@@ -93,43 +98,48 @@ class _Run:
         return self.h.copy(), self.w.copy()
 
 
-def _converge(run: _Run, max_iter: int, tol: float) -> int:
-    """Rounds of updates, with a leap between them along the way that the last one went.
+def _converge(iterate: _Iterate, max_iter: int, tol: float) -> int:
+    """Run rounds of updates with extrapolation between them, and return the iterations made.
 
-    The updates creep along a nearly straight valley. The leap doubles while it pays, and a round
-    that ends worse than the one before is undone, so the divergence never rises.
+    The updates creep along a nearly straight valley. The extrapolation doubles while it helps, and
+    a round that ends worse than the one before is undone, so the divergence never rises.
     """
-    best, kept, leap = np.inf, run.copy(), 0.0
-    for done in range(0, max_iter, _ROUND):
-        steps = min(_ROUND, max_iter - done)
-        run.advance(steps // 2)
-        halfway = run.copy()
-        run.advance(steps - steps // 2)
-        now = run.divergence()
-        if now > best and leap:
-            run.h[:], run.w[:] = kept
-            leap = 0.0
+    best, kept, extrapolation = np.inf, iterate.copy(), 0.0
+    for done in range(0, max_iter, _CHECK_INTERVAL):
+        steps = min(_CHECK_INTERVAL, max_iter - done)
+        iterate.advance(steps // 2)
+        halfway = iterate.copy()
+        iterate.advance(steps - steps // 2)
+        current = iterate.divergence()
+        if current > best and extrapolation:
+            iterate.h[:], iterate.w[:] = kept
+            extrapolation = 0.0
             continue
-        if best - now <= tol * now or done + steps == max_iter:
+        if best - current <= tol * current or done + steps == max_iter:
             break
-        best, kept, leap = now, run.copy(), min(max(2 * leap, 1), _LONGEST_LEAP)
-        for factor, earlier in zip((run.h, run.w), halfway, strict=True):
-            # An entry sent to zero would take thousands of multiplicative updates to come back.
-            factor[:] = np.maximum(factor + leap * (factor - earlier), 0.3 * factor)
+        best, kept, extrapolation = (
+            current,
+            iterate.copy(),
+            min(max(2 * extrapolation, 1), _MAX_EXTRAPOLATION),
+        )
+        for factor, earlier in zip((iterate.h, iterate.w), halfway, strict=True):
+            factor[:] = np.maximum(
+                factor + extrapolation * (factor - earlier), _MIN_RETAINED * factor
+            )
     return done + steps
 
 
-def encode(values: np.ndarray, loadings: np.ndarray, theta: float) -> np.ndarray:
+def fit_scores(values: np.ndarray, loadings: np.ndarray, theta: float) -> np.ndarray:
     """The scores of least divergence for given loadings. Each person is solved alone."""
     basis = smoothing_matrix(len(loadings), theta) @ np.maximum(loadings, TINY)
     scores = np.zeros((len(values), len(basis)))
     for person in np.flatnonzero(values.any(axis=1)):
         unit = values[person].mean(dtype=float)
-        scores[person] = unit * _encode_one(values[person] / unit, basis)
+        scores[person] = unit * _fit_person(values[person] / unit, basis)
     return scores
 
 
-def _encode_one(values: np.ndarray, basis: np.ndarray) -> np.ndarray:
+def _fit_person(values: np.ndarray, basis: np.ndarray) -> np.ndarray:
     """Newton's method under non-negativity.
 
     Expression profiles are nearly collinear, and multiplicative updates would need thousands of
@@ -141,8 +151,8 @@ def _encode_one(values: np.ndarray, basis: np.ndarray) -> np.ndarray:
         return float(scores @ totals - values @ np.log(scores @ basis + TINY))
 
     scores = np.full(len(basis), values.sum() / totals.sum())
-    now = loss(scores)
-    for _ in range(_NEWTON_ROUNDS):
+    current = loss(scores)
+    for _ in range(_NEWTON_MAX_ITER):
         fit = scores @ basis + TINY
         ratio = values / fit
         hessian = (basis * (ratio / fit)) @ basis.T
@@ -151,8 +161,8 @@ def _encode_one(values: np.ndarray, basis: np.ndarray) -> np.ndarray:
         target = np.linalg.solve(lower, hessian @ scores + basis @ ratio - totals)
         step = nnls(lower.T, target)[0] - scores
         while np.abs(step).max() > _NEWTON_TOL * scores.max():
-            if (tried := loss(scores + step)) < now:
-                scores, now = scores + step, tried
+            if (trial := loss(scores + step)) < current:
+                scores, current = scores + step, trial
                 break
             step /= 2
         else:
@@ -173,6 +183,6 @@ def _to_tiles(matrix: np.ndarray, rows: int, padding: float | np.float32) -> np.
 def _aligned_zeros(*shape: int) -> np.ndarray:
     """Float32 zeros that start on a cache line, so that no vector load straddles two."""
     size = int(np.prod(shape))
-    room = np.zeros(size + 16, np.float32)
-    first = -room.ctypes.data % 64 // 4
-    return room[first : first + size].reshape(shape)
+    buffer = np.zeros(size + 16, np.float32)
+    first = -buffer.ctypes.data % 64 // 4
+    return buffer[first : first + size].reshape(shape)

@@ -1,8 +1,10 @@
-"""The steps of a fit of signatures, and of scoring a new study on one."""
+"""The methods text of signatures. Each function writes the recorded step of its name."""
 
+from alois.core.ledger import DROPPED
 from alois.core.plurals import count_text
-from alois.core.result import ResultData
+from alois.interpret.schema import MODULES
 from alois.report.methods import Topics
+from alois.report.privacy import PublicResult
 from alois.report.wording import list_text, number_text
 
 _SCALES = {
@@ -17,32 +19,34 @@ _SCORED_BY = {
 _DEPTH = "What depth of reads still does to the logs of small counts was subtracted."
 
 
-def expression(result: ResultData, depth_bias: bool, rank_normal: bool) -> str:
-    done, dropped = result.summary["preparation"], result.tables["dropped"]
+def expression(result: PublicResult, depth_bias: bool, rank_normal: bool) -> str:
+    """How the expression was filtered and normalised."""
+    preparation, dropped = result.summary["preparation"], result[DROPPED]
     how = "judged to be" if result.settings["scale"] == "auto" else "given as"
     reasons = dropped["reason"][dropped["kind"] == "feature"].value_counts()
     left_out = list_text(f"{count:,} ({reason})" for reason, count in reasons.items())
-    plus = f" after adding {number_text(done['offset'], 2)}" if done["offset"] else ""
-    root = number_text(done["stretch"], 2)
+    plus = f" after adding {number_text(preparation['offset'], 2)}" if preparation["offset"] else ""
+    root = number_text(preparation["stretch"], 2)
     linear = "linear values" + f", fold changes being damped by a root of {root}" * (root != "1")
     scales = {"ica": f"ICA used log2 values{plus}", "nsnmf": f"nsNMF used {linear}"}
     sentences = [
-        f"The expression values were {how} {_SCALES[done['scale']]}.",
-        f"{done['features']:,} features of {done['people']:,} samples were analysed.",
+        f"The expression values were {how} {_SCALES[preparation['scale']]}.",
+        f"{preparation['features']:,} features of {preparation['people']:,} samples were analysed.",
         left_out and f"Features left out: {left_out}.",
         "Each sample was divided by its median ratio to the mean profile.",
         _DEPTH * depth_bias,
         "Each feature was made normal by its ranks." * rank_normal,
-        done["filled"]
-        and f"{count_text(done['filled'], 'missing value')} took the feature's mean.",
+        preparation["filled"]
+        and f"{count_text(preparation['filled'], 'missing value')} took the feature's mean.",
         list_text(text for method, text in scales.items() if method in result.summary) + ".",
         "The approach follows an earlier study (Kong et al. 2011).",
     ]
     return " ".join(filter(None, sentences))
 
 
-def transfer(result: ResultData, methods: list[str]) -> str:
-    moved = result.summary["transfer"]
+def transfer(result: PublicResult, methods: list[str]) -> str:
+    """How a new study was matched to the fit and scored."""
+    facts = result.summary["transfer"]
     matching = {
         "feature": "Features were matched by name.",
         "gene": "Genes were matched by symbol, each through its most strongly expressed probe.",
@@ -51,17 +55,18 @@ def transfer(result: ResultData, methods: list[str]) -> str:
         "They did not lie on the fit's scale, so each feature was moved from its mean in this "
         "study to its mean in the fit, and the overall spread was matched. Scores therefore "
         "compare samples within this study only."
-        if moved["recentred"]
+        if facts["recentred"]
         else "They lay on the fit's scale, and were prepared with what the fit had learned."
     )
     return (
-        f"{matching[moved['by']]} The values were read as {_SCALES[moved['scale']]}. {centring} "
+        f"{matching[facts['by']]} The values were read as {_SCALES[facts['scale']]}. {centring} "
         "Each sample was scored against the saved loadings, by "
         f"{list_text(_SCORED_BY[method] for method in methods)}."
     )
 
 
-def ica(result: ResultData) -> str:
+def ica(result: PublicResult) -> str:
+    """How ICA was run, and its members chosen."""
     facts, case = result.summary["ica"], result.summary.get("groups", {}).get("case")
     centring = (
         "Samples were standardised" if result.model["standardise"] else "Features were centred"
@@ -82,7 +87,8 @@ def ica(result: ResultData) -> str:
     )
 
 
-def nsnmf(result: ResultData) -> str:
+def nsnmf(result: PublicResult) -> str:
+    """How nsNMF was run, and its members chosen."""
     nmf = result.summary["nsnmf"]
     chosen = ", the largest rank tried whose consensus was as clear as the best"
     sampled = nmf["consensus_people"] < result.summary["preparation"]["people"]
@@ -98,7 +104,8 @@ def nsnmf(result: ResultData) -> str:
     )
 
 
-def group_test(result: ResultData) -> str:
+def group_test(result: PublicResult) -> str:
+    """How the scores were compared between the groups."""
     test = result.summary["groups"]
     sizes = list_text(f"{name} ({size:,})" for name, size in test["sizes"])
     statistic = "two-sided AUC" if test["case"] else "Kruskal-Wallis statistic"
@@ -106,12 +113,13 @@ def group_test(result: ResultData) -> str:
     return (
         f"The signatures were found without the groups, and then compared between {sizes} by the "
         f"{statistic}. P-values come from {rounds} permutations of the labels, by the step-down "
-        f"maximum over all {len(result.tables['modules'])} signatures (Westfall and Young 1993), "
+        f"maximum over all {len(result[MODULES])} signatures (Westfall and Young 1993), "
         "which bounds the chance of any false claim."
     )
 
 
-def gene_lists(result: ResultData) -> str:
+def gene_lists(result: PublicResult) -> str:
+    """How the table `genes` was made."""
     both = (
         " Both methods saw the same samples, so their overlap is given beside that of unrelated "
         "lists, without a p-value."
@@ -120,7 +128,7 @@ def gene_lists(result: ResultData) -> str:
         "A method's gene list holds the members of its signatures with p under "
         f"{result.summary['groups']['alpha']}, or else of its best one, whose mean log expression "
         "differs between the groups in the direction of that signature."
-    ) + both * (result.tables["modules"]["method"].nunique() > 1)
+    ) + both * (result[MODULES]["method"].nunique() > 1)
 
 
 TOPICS: Topics = {

@@ -6,17 +6,25 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from alois.analyses.signatures.report import plots, sentences
+from alois.analyses.signatures.report import figures, findings
 from alois.analyses.signatures.report.methods import TOPICS
-from alois.core.result import ResultData
+from alois.analyses.signatures.schema import (
+    CLUSTERS,
+    CONSENSUS,
+    GENES,
+    GROUPS,
+    ICA_RANKS,
+    NMF_RANKS,
+    SORTED_DATA,
+)
 from alois.interpret.report.outline import factor_outline
+from alois.interpret.schema import LOADINGS, MEMBERS, MODULES, SCORES
 from alois.report.blocks import Block, Outline, Plot, Section, Table, Term
 from alois.report.drawing.layout import Layout
 from alois.report.drawing.sheet import Sheet
+from alois.report.privacy import PublicResult
 
-_FEATURED, _SORTED_METAGENES = 6, 8
-
-
+_MAX_PROFILES, _MAX_HEAT_MAPS = 6, 8  # of each kind of figure, to keep the page short
 _TERMS = (
     Term(
         "Signature",
@@ -27,9 +35,10 @@ _TERMS = (
 )
 
 
-def outline(result: ResultData) -> Outline:
+def outline(result: PublicResult) -> Outline:
+    """The shared report of factor models, preceded by the sections of signatures."""
     shared = factor_outline(result, TOPICS)
-    own = [
+    sections = [
         Section("Groups" if "groups" in result.summary else "Scores", _comparison(result)),
         Section("Genes", _genes(result)),
         Section("Stability of ICA", _ica(result)),
@@ -38,71 +47,76 @@ def outline(result: ResultData) -> Outline:
     return replace(
         shared,
         title="Signatures in a new study" if result.applied else "Gene signatures",
-        findings=[*sentences.findings(result), *shared.findings],
-        sections=[*(section for section in own if section.blocks), *shared.sections],
+        findings=[*findings.findings(result), *shared.findings],
+        sections=[*(section for section in sections if section.blocks), *shared.sections],
         terms=[*_TERMS, *shared.terms],
     )
 
 
-def _scores(result: ResultData) -> pd.DataFrame:
-    return result.tables["scores"].set_index("sample")
+def _scores(result: PublicResult) -> pd.DataFrame:
+    return result[SCORES].set_index("sample")
 
 
-def _groups(result: ResultData) -> pd.Series:
+def _groups(result: PublicResult) -> pd.Series:
     """Each sample's group, as a categorical. Without groups it has no categories."""
     people = _scores(result).index
     if "groups" not in result.summary:
         return pd.Series(pd.Categorical([None] * len(people), []), people)
     levels = pd.CategoricalDtype([name for name, _ in result.summary["groups"]["sizes"]])
-    groups = result.tables["groups"].set_index("sample")["group"].reindex(people)
+    groups = result[GROUPS].set_index("sample")["group"].reindex(people)
     return groups.astype(levels).rename(result.summary["groups"]["column"])
 
 
-def _comparison(result: ResultData) -> list[Block]:
-    modules, scores, test = result.tables["modules"], _scores(result), result.summary.get("groups")
+def _comparison(result: PublicResult) -> list[Block]:
+    modules, scores, test = result[MODULES], _scores(result), result.summary.get("groups")
     metagenes = modules["module"][modules["method"] == "nsnmf"]
     centred = scores - scores[metagenes].mean().reindex(scores.columns, fill_value=0)
     caption = (
         "Hinton diagram of the scores. White is positive and black negative, and a square's area "
         "is the score's size within its row."
         + " Metagenes are shown less their mean." * bool(len(metagenes))
-        + f" {plots.MOST_SQUARES} samples are shown." * (len(scores) > plots.MOST_SQUARES)
+        + f" {figures.MAX_HINTON_SAMPLES} samples are shown."
+        * (len(scores) > figures.MAX_HINTON_SAMPLES)
     )
-    blocks: list[Block] = [Plot("hinton", caption, partial(plots.hinton, centred, _groups(result)))]
+    blocks: list[Block] = [
+        Plot("hinton", caption, partial(figures.hinton, centred, _groups(result)))
+    ]
     if not test:
         featured = modules.groupby("method").head(2)
         return blocks + [_component(result, name, "") for name in featured["module"]]
-    table = sentences.ranked(result)
-    featured = table[(table["p"] < test["alpha"]) | ~table["method"].duplicated()].head(_FEATURED)
+    table = findings.ranked(result)
+    featured = table[(table["p"] < test["alpha"]) | ~table["method"].duplicated()].head(
+        _MAX_PROFILES
+    )
     caption = (
         "Each signature against the groups. AUC is that of the named group against the rest. "
         "p allows for the search among all of them, and p alone does not."
     )
     columns = ["module", "group", "auc", "p", "p_alone", "fitted_auc", "stability", "flag"]
     return [
-        Table(table.filter(columns), caption, "modules"),
+        Table(table.filter(columns), caption, MODULES.name),
         *blocks,
         *(
-            _component(result, row.module, f" is {sentences.difference(row, test)}")
+            _component(result, row.module, f" is {findings.difference(row, test)}")
             for row in featured.itertuples()
         ),
     ]
 
 
-def _component(result: ResultData, name: str, verdict: str) -> Plot:
+def _component(result: PublicResult, name: str, verdict: str) -> Plot:
     profiled = "" if result.applied else ", above its gene profile with members in colour"
     caption = f"{name}{verdict}. Each sample's score{profiled}."
     return Plot(f"{name}_profile", caption, partial(_draw_component, result, name))
 
 
-def _draw_component(result: ResultData, name: str, layout: Layout) -> Sheet:
+def _draw_component(result: PublicResult, name: str, layout: Layout) -> Sheet:
     profile = None if result.applied else _profile(result, name)
-    return plots.component(_scores(result)[name], _groups(result), profile, layout)
+    return figures.component(_scores(result)[name], _groups(result), profile, layout)
 
 
-def _profile(result: ResultData, name: str) -> plots.Profile:
-    method = result.tables["modules"].set_index("module")["method"]
-    loadings, members = (result.tables[t].set_index("feature") for t in ("loadings", "members"))
+def _profile(result: PublicResult, name: str) -> figures.Profile:
+    method = result[MODULES].set_index("module")["method"]
+    loadings, members = result[LOADINGS].set_index("feature"), result[MEMBERS].set_index("feature")
     members = members[members["module"] == name]
     features = pd.DataFrame({"value": loadings[name], "weight": loadings[name].abs()}).assign(
         direction=members["direction"].reindex(loadings.index, fill_value=""),
@@ -110,71 +124,74 @@ def _profile(result: ResultData, name: str) -> plots.Profile:
     )
     if method[name] == "ica":
         cut = result.summary["ica"]["cut"]
-        return plots.Profile(features, "Features", "Loading (z)", (-cut, cut))
+        return figures.Profile(features, "Features", "Loading (z)", (-cut, cut))
     total = loadings[method.index[method == "nsnmf"]].sum(axis=1)
     shares = features.assign(value=loadings[name] / total).iloc[np.argsort(total.to_numpy())]
-    return plots.Profile(shares, "Features, by rising expression", "Share of the loading")
+    return figures.Profile(shares, "Features, by rising expression", "Share of the loading")
 
 
-def _genes(result: ResultData) -> list[Block]:
-    genes = result.tables.get("genes", pd.DataFrame())
+def _genes(result: PublicResult) -> list[Block]:
+    genes = result.get(GENES)
     if genes.empty:
         return []
     counts = pd.crosstab([genes["group"], genes["found_by"]], genes["direction"])
     counts = counts.reindex(columns=["up", "down"], fill_value=0).reset_index()
     leading = genes.sort_values("module_p", kind="stable")
-    named = {"found_by": sentences.METHOD_NAMES}
-    passed = genes["module_p"] < result.summary["groups"]["alpha"]
+    named = {"found_by": findings.METHOD_NAMES}
+    significant = genes["module_p"] < result.summary["groups"]["alpha"]
     whose = "Genes of the signatures that separate the groups"
-    if not passed.any():
+    if not significant.any():
         whose = "No signature separates the groups. These are only leads, from the nearest"
-    elif not passed.all():
+    elif not significant.all():
         whose += ", then leads from the nearest signature of a method that has none"
     caption = (
         f"{whose}. The change is against the other groups, and is flattered by the choice of these "
         "genes on the same samples."
     )
     return [
-        Table(counts.replace(named), "Genes by the method that found them.", "genes"),
-        Table(leading.replace(named), caption, "genes"),
+        Table(counts.replace(named), "Genes by the method that found them.", GENES.name),
+        Table(leading.replace(named), caption, GENES.name),
     ]
 
 
-def _ica(result: ResultData) -> list[Block]:
+def _ica(result: PublicResult) -> list[Block]:
     if not (ica := result.summary.get("ica")):
         return []
-    own = result.tables["modules"].query("method == 'ica'")
+    components = result[MODULES].query("method == 'ica'")
     caption = (
         f"How well each component recurs over {ica['runs']} runs; the line marks a stable one."
         + f" Of the ranks tried (right), {ica['rank']} gave the most stable ones."
         * ica["automatic"]
         + " Stability is no test: it says that the optimum is well defined in these samples."
     )
-    draw = partial(plots.ica_stability, own, result.tables["ica_ranks"], ica["stable_from"])
+    draw = partial(figures.ica_stability, components, result[ICA_RANKS], ica["stable_from"])
     return [Plot("stability", caption, draw)]
 
 
-def _nsnmf(result: ResultData) -> list[Block]:
-    if "clusters" not in result.tables:
+def _nsnmf(result: PublicResult) -> list[Block]:
+    if CLUSTERS not in result:
         return []
-    groups, clusters = _groups(result), result.tables["clusters"].set_index("sample")["cluster"]
-    sizes = clusters.value_counts().sort_index(key=lambda names: names.str[3:].astype(int))
+    groups, clusters = _groups(result), result[CLUSTERS].set_index("sample")["cluster"]
+    occupied = [name for name in result[MODULES]["module"] if (clusters == name).any()]
+    sizes = clusters.value_counts().loc[occupied]
     by_group = pd.get_dummies(groups, dtype=int).groupby(clusters).sum().add_prefix("in ")
     counts = sizes.to_frame("samples").join(by_group).reset_index()
-    blocks: list[Block] = [Table(counts, "Samples by their highest-scoring metagene.", "clusters")]
+    blocks: list[Block] = [
+        Table(counts, "Samples by their highest-scoring metagene.", CLUSTERS.name)
+    ]
     if not (nmf := result.summary.get("nsnmf")):
         return blocks
-    consensus = result.tables["consensus"].set_index("sample")
+    consensus = result[CONSENSUS].set_index("sample")
     caption = (
         f"Consensus of {nmf['runs']} runs, for {len(consensus)} samples in the order of its tree. "
         "Clear blocks mean that the runs agree, which they can also do where samples lie on a "
         "continuum."
     )
-    draw = partial(plots.consensus_map, consensus.to_numpy(), groups[consensus.index])
+    draw = partial(figures.consensus_map, consensus.to_numpy(), groups[consensus.index])
     blocks.append(Plot("consensus", caption, draw))
-    if len(ranks := result.tables["nmf_ranks"]) > 1:
+    if len(ranks := result[NMF_RANKS]) > 1:
         caption = "Agreement of the runs at each rank that was tried."
-        blocks.append(Plot("nmf_ranks", caption, partial(plots.nmf_ranks, ranks, nmf["rank"])))
+        blocks.append(Plot("nmf_ranks", caption, partial(figures.nmf_ranks, ranks, nmf["rank"])))
     caption = (
         "The data sorted by each metagene: features by its share of their loading, and samples by "
         "its score. Neighbouring features are averaged. The sorting alone gives some gradient."
@@ -182,10 +199,10 @@ def _nsnmf(result: ResultData) -> list[Block]:
     return [*blocks, Plot("sorted_data", caption, partial(_draw_sorted, result))]
 
 
-def _draw_sorted(result: ResultData, layout: Layout) -> Sheet:
-    scores, groups, table = _scores(result), _groups(result), result.tables["sorted_data"]
+def _draw_sorted(result: PublicResult, layout: Layout) -> Sheet:
+    scores, groups, table = _scores(result), _groups(result), result[SORTED_DATA]
     binned, orders = {}, {}
-    for name in table["module"].unique()[:_SORTED_METAGENES]:
+    for name in table["module"].unique()[:_MAX_HEAT_MAPS]:
         binned[name] = table[table["module"] == name].iloc[:, 2:].to_numpy()
         orders[name] = groups.iloc[np.argsort(-scores[name].to_numpy(), kind="stable")]
-    return plots.sorted_data(binned, orders, layout)
+    return figures.sorted_data(binned, orders, layout)

@@ -42,6 +42,7 @@ class EigenmatrixClassifier(ClassifierMixin, BaseEstimator):
         self.tolerance = tolerance
 
     def fit(self, X: Any, y: ArrayLike) -> "EigenmatrixClassifier":
+        """Learn each class's mean and leading eigenvectors."""
         check_scalar(self.n_components, "n_components", Integral, min_val=1)
         check_scalar(self.tolerance, "tolerance", Real, min_val=0.001, max_val=5)
         X, labels = validate_training(self, X, y)
@@ -55,7 +56,7 @@ class EigenmatrixClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def project(self, X: Any) -> np.ndarray:
-        """Spectra x classes x n_components: each spectrum's place in each class's plane."""
+        """Spectra x classes x n_components: each spectrum's coordinates in each class's plane."""
         return self._decompose(X)[0]
 
     def residuals(self, X: Any) -> np.ndarray:
@@ -69,6 +70,7 @@ class EigenmatrixClassifier(ClassifierMixin, BaseEstimator):
         return closeness / closeness.sum(axis=1, keepdims=True)
 
     def predict(self, X: Any) -> np.ndarray:
+        """The class with the smallest residual, for each spectrum."""
         shares = self.predict_proba(X)
         return self.classes_[shares.argmax(axis=1)]
 
@@ -83,18 +85,18 @@ class EigenmatrixClassifier(ClassifierMixin, BaseEstimator):
     def _decompose(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
         check_is_fitted(self)
         table = self._table(validate_new(self, X))
-        places, residuals = [], []
+        coordinates, residuals = [], []
         for mean, components in zip(self.means_, self.components_, strict=True):
-            places.append((table - mean) @ components.T)
-            residuals.append(np.linalg.norm(table - mean - places[-1] @ components, axis=1))
-        return np.stack(places, axis=1), np.column_stack(residuals)
+            coordinates.append((table - mean) @ components.T)
+            residuals.append(np.linalg.norm(table - mean - coordinates[-1] @ components, axis=1))
+        return np.stack(coordinates, axis=1), np.column_stack(residuals)
 
 
 def _peaks(lists: list[np.ndarray]) -> list[Peaks]:
     if any((peaks[:, 0] <= 0).any() for peaks in lists):
         raise ValueError("Every m/z must be above zero.")
-    rising = (peaks[np.argsort(peaks[:, 0])] for peaks in lists)
-    return [Peaks(np.log(peaks[:, 0]), peaks[:, 1]) for peaks in rising]
+    sorted_lists = (peaks[np.argsort(peaks[:, 0])] for peaks in lists)
+    return [Peaks(np.log(peaks[:, 0]), peaks[:, 1]) for peaks in sorted_lists]
 
 
 def _eigenmatrix(rows: np.ndarray, n_components: int) -> np.ndarray:
@@ -102,9 +104,11 @@ def _eigenmatrix(rows: np.ndarray, n_components: int) -> np.ndarray:
     components = np.zeros((n_components, rows.shape[1]))
     if kept:
         # Its cost is linear in spectra and in peaks, where a full decomposition's is not.
-        _, spread, vectors = randomized_svd(
+        _, singular_values, vectors = randomized_svd(
             rows - rows.mean(axis=0), kept, n_oversamples=30, random_state=0
         )
         signs = np.sign(vectors[np.arange(kept), np.abs(vectors).argmax(axis=1)])
-        components[:kept] = vectors * (signs * (spread > 1e-10 * spread[0]))[:, None]
+        components[:kept] = (
+            vectors * (signs * (singular_values > 1e-10 * singular_values[0]))[:, None]
+        )
     return components

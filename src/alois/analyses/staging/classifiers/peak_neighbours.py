@@ -8,8 +8,8 @@ import numpy as np
 from alois.core.parallel.kernels import exact_kernel
 
 # Past this gap in mass, (exp(gap^2) - 1)^2 nears the largest float.
-_FAR_GAP = 17.0
-_FAR_COST = math.expm1(_FAR_GAP**2) ** 2
+_MAX_EXACT_GAP = 17.0
+_MAX_EXACT_DISTANCE = math.expm1(_MAX_EXACT_GAP**2) ** 2
 
 
 class PeakIndex(NamedTuple):
@@ -22,6 +22,7 @@ class PeakIndex(NamedTuple):
 
 
 def index_peaks(mass: np.ndarray, intensity: np.ndarray, label: np.ndarray) -> PeakIndex:
+    """Sort the training peaks for `count_neighbours`."""
     order = np.lexsort((intensity, mass))
     masses, starts = np.unique(mass[order], return_index=True)
     return PeakIndex(masses, np.append(starts, len(order)), intensity[order], label[order])
@@ -41,8 +42,8 @@ def count_neighbours(
     Training peaks that tie for the last places share them, so their order never matters.
     """
     counts = np.zeros((len(mass), n_labels))
-    found = np.empty((len(index.label), 3))
-    _count(*index, mass, intensity, exponential, np.empty((k, 2)), found, counts)
+    candidates = np.empty((len(index.label), 3))
+    _count(*index, mass, intensity, exponential, np.empty((k, 2)), candidates, counts)
     return counts
 
 
@@ -56,17 +57,17 @@ def _count(
     intensity: np.ndarray,
     exponential: bool,
     best: np.ndarray,
-    found: np.ndarray,
+    candidates: np.ndarray,
     counts: np.ndarray,
 ) -> None:
-    """A distance is the pair (whole cost, cost of intensity).
+    """Fill `counts`. Peaks are ordered by the pair (distance, its intensity term).
 
-    The second part orders peaks of one mass when a huge cost of mass has rounded it away.
-    `best` holds the k smallest pairs so far, and `found` every candidate with its label.
+    The second orders peaks of one mass when a huge mass term has rounded it away in the first.
+    `best` holds the k smallest pairs so far, and `candidates` every one seen, with its label.
     """
     for peak in range(len(mass)):
         best.fill(np.inf)
-        n_found = 0
+        n_candidates = 0
         right = _first_at_least(masses, 0, len(masses), mass[peak])
         left = right - 1
         while left >= 0 or right < len(masses):
@@ -76,8 +77,8 @@ def _count(
                 group, left = left, left - 1
             else:
                 group, right = right, right + 1
-            cost = _mass_cost(min(below, above), exponential)
-            if cost > best[-1, 0]:
+            distance = _mass_term(min(below, above), exponential)
+            if distance > best[-1, 0]:
                 break
             first, end = starts[group], starts[group + 1]
             middle = _first_at_least(heights, first, end, intensity[peak])
@@ -85,29 +86,32 @@ def _count(
                 other = middle if step == 1 else middle - 1
                 while first <= other < end:
                     gap = abs(heights[other] - intensity[peak])
-                    part = gap * gap if exponential else gap
-                    tiebreak = part if exponential else 0.0
-                    if _before(best[-1, 0], best[-1, 1], cost + part, tiebreak):
+                    intensity_term = gap * gap if exponential else gap
+                    tiebreak = intensity_term if exponential else 0.0
+                    if _before(best[-1, 0], best[-1, 1], distance + intensity_term, tiebreak):
                         break
-                    _insert(best, cost + part, tiebreak)
-                    found[n_found, 0], found[n_found, 1] = cost + part, tiebreak
-                    found[n_found, 2] = labels[other]
-                    n_found += 1
+                    _insert(best, distance + intensity_term, tiebreak)
+                    candidates[n_candidates, 0], candidates[n_candidates, 1] = (
+                        distance + intensity_term,
+                        tiebreak,
+                    )
+                    candidates[n_candidates, 2] = labels[other]
+                    n_candidates += 1
                     other += step
-        _share_places(found, n_found, best, counts, peak)
+        _count_with_ties(candidates, n_candidates, best, counts, peak)
 
 
 @exact_kernel
-def _mass_cost(gap: float, exponential: bool) -> float:
+def _mass_term(gap: float, exponential: bool) -> float:
     if not exponential:
         return gap
-    # Only the order of costs matters, so a line can take over where the exponential would overflow.
-    return math.expm1(gap * gap) ** 2 if gap <= _FAR_GAP else _FAR_COST * gap
+    # Only the order matters, so a line can take over where the exponential would overflow.
+    return math.expm1(gap * gap) ** 2 if gap <= _MAX_EXACT_GAP else _MAX_EXACT_DISTANCE * gap
 
 
 @exact_kernel
-def _before(cost: float, tiebreak: float, other_cost: float, other_tiebreak: float) -> bool:
-    return cost < other_cost or (cost == other_cost and tiebreak < other_tiebreak)
+def _before(distance: float, tiebreak: float, other_distance: float, other_tiebreak: float) -> bool:
+    return distance < other_distance or (distance == other_distance and tiebreak < other_tiebreak)
 
 
 @exact_kernel
@@ -122,26 +126,26 @@ def _first_at_least(values: np.ndarray, low: int, high: int, wanted: float) -> i
 
 
 @exact_kernel
-def _insert(best: np.ndarray, cost: float, tiebreak: float) -> None:
+def _insert(best: np.ndarray, distance: float, tiebreak: float) -> None:
     place = len(best) - 1
-    while place > 0 and _before(cost, tiebreak, best[place - 1, 0], best[place - 1, 1]):
+    while place > 0 and _before(distance, tiebreak, best[place - 1, 0], best[place - 1, 1]):
         best[place, 0], best[place, 1] = best[place - 1, 0], best[place - 1, 1]
         place -= 1
-    best[place, 0], best[place, 1] = cost, tiebreak
+    best[place, 0], best[place, 1] = distance, tiebreak
 
 
 @exact_kernel
-def _share_places(
-    found: np.ndarray, n_found: int, best: np.ndarray, counts: np.ndarray, peak: int
+def _count_with_ties(
+    candidates: np.ndarray, n_candidates: int, best: np.ndarray, counts: np.ndarray, peak: int
 ) -> None:
-    cost, tiebreak = best[-1, 0], best[-1, 1]
+    distance, tiebreak = best[-1, 0], best[-1, 1]
     places, tied = len(best), 0
-    for row in range(n_found):
-        if _before(found[row, 0], found[row, 1], cost, tiebreak):
-            counts[peak, int(found[row, 2])] += 1
+    for row in range(n_candidates):
+        if _before(candidates[row, 0], candidates[row, 1], distance, tiebreak):
+            counts[peak, int(candidates[row, 2])] += 1
             places -= 1
-        elif found[row, 0] == cost and found[row, 1] == tiebreak:
+        elif candidates[row, 0] == distance and candidates[row, 1] == tiebreak:
             tied += 1
-    for row in range(n_found):
-        if found[row, 0] == cost and found[row, 1] == tiebreak:
-            counts[peak, int(found[row, 2])] += places / tied
+    for row in range(n_candidates):
+        if candidates[row, 0] == distance and candidates[row, 1] == tiebreak:
+            counts[peak, int(candidates[row, 2])] += places / tied

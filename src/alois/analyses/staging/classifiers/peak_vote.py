@@ -15,8 +15,8 @@ from sklearn.utils.validation import check_is_fitted, check_scalar
 from alois.analyses.staging.classifiers.peak_lists import validate_new, validate_training
 from alois.analyses.staging.classifiers.peak_neighbours import count_neighbours, index_peaks
 
-_USUAL_NEIGHBOURS = {"exponential": 5, "manhattan": 1}
-_MOST_OUTCOMES = 500_000
+_DEFAULT_NEIGHBOURS = {"exponential": 5, "manhattan": 1}  # as `alois staging` runs them
+_MAX_OUTCOMES = 500_000  # of the multinomial distribution, which are enumerated in memory
 
 
 class PeakVoteClassifier(ClassifierMixin, BaseEstimator):
@@ -59,24 +59,25 @@ class PeakVoteClassifier(ClassifierMixin, BaseEstimator):
         self.masses = masses
 
     def fit(self, X: Any, y: ArrayLike) -> "PeakVoteClassifier":
-        if self.metric not in _USUAL_NEIGHBOURS:
+        """Index the training peaks with their spectra's classes."""
+        if self.metric not in _DEFAULT_NEIGHBOURS:
             raise ValueError(f"metric is 'exponential' or 'manhattan', not {self.metric!r}.")
-        k = _USUAL_NEIGHBOURS[self.metric] if self.n_neighbors is None else self.n_neighbors
+        k = _DEFAULT_NEIGHBOURS[self.metric] if self.n_neighbors is None else self.n_neighbors
         check_scalar(k, "n_neighbors", Integral, min_val=1)
         X, labels = validate_training(self, X, y)
-        owner, mass, intensity = self._peaks(X)
-        self.index_ = index_peaks(mass, intensity, labels[owner])
-        self.n_neighbors_ = max(1, min(int(k), len(owner)))
+        spectrum, mass, intensity = self._peaks(X)
+        self.index_ = index_peaks(mass, intensity, labels[spectrum])
+        self.n_neighbors_ = max(1, min(int(k), len(spectrum)))
         sizes = np.bincount(labels) if self.balanced else np.ones(len(self.classes_))
         self.class_share_ = sizes / sizes.sum()
-        self.chance_ = _chance_of_winning(self.class_share_, self.n_neighbors_)
+        self.chance_ = _null_vote_share(self.class_share_, self.n_neighbors_)
         return self
 
     def votes(self, X: Any) -> np.ndarray:
         """Spectra by classes: how many peaks voted for each class."""
         check_is_fitted(self)
         X = validate_new(self, X)
-        owner, mass, intensity = self._peaks(X)
+        spectrum, mass, intensity = self._peaks(X)
         counts = count_neighbours(
             self.index_,
             mass,
@@ -86,7 +87,7 @@ class PeakVoteClassifier(ClassifierMixin, BaseEstimator):
             exponential=self.metric == "exponential",
         )
         ballots = _ballots(counts, self.class_share_)
-        return np.column_stack([np.bincount(owner, column, len(X)) for column in ballots.T])
+        return np.column_stack([np.bincount(spectrum, column, len(X)) for column in ballots.T])
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Shares of the weighted vote: fuzzy memberships, not calibrated probabilities."""
@@ -95,6 +96,7 @@ class PeakVoteClassifier(ClassifierMixin, BaseEstimator):
         return weighted / weighted.sum(axis=1, keepdims=True)
 
     def predict(self, X: Any) -> np.ndarray:
+        """The class with the largest share of the weighted vote, for each spectrum."""
         shares = self.predict_proba(X)
         return self.classes_[shares.argmax(axis=1)]
 
@@ -115,8 +117,8 @@ class PeakVoteClassifier(ClassifierMixin, BaseEstimator):
             masses = np.asarray(self.masses, dtype=float)
             if masses.shape != X.shape[1:] or not np.isfinite(masses).all():
                 raise ValueError(f"masses needs one number for each of the {X.shape[1]} columns.")
-        owner, column = np.nonzero(X)
-        return owner, masses[column], X[owner, column]
+        spectrum, column = np.nonzero(X)
+        return spectrum, masses[column], X[spectrum, column]
 
 
 def _ballots(counts: np.ndarray, class_share: np.ndarray) -> np.ndarray:
@@ -127,12 +129,12 @@ def _ballots(counts: np.ndarray, class_share: np.ndarray) -> np.ndarray:
     return np.where(n_leaders < len(class_share), leaders / n_leaders, 0)
 
 
-def _chance_of_winning(class_share: np.ndarray, k: int) -> np.ndarray:
+def _null_vote_share(class_share: np.ndarray, k: int) -> np.ndarray:
     """Each class's expected ballot when the k neighbours are drawn at random."""
     n_classes = len(class_share)
     if np.ptp(class_share) == 0:
         return class_share
-    if math.comb(k + n_classes - 1, k) > _MOST_OUTCOMES:
+    if math.comb(k + n_classes - 1, k) > _MAX_OUTCOMES:
         raise ValueError(
             f"{k} neighbours are too many to balance among {n_classes} classes. Lower "
             "n_neighbors, or set balanced=False."

@@ -24,15 +24,16 @@ from alois.core.parallel.runner import Runner
 KINDS = {True: "raw profiles", False: "peak lists"}
 _OTHER_KIND = {True: "a peak list, not a raw profile", False: "a raw profile, not a peak list"}
 _FEATURELESS = "no peak stands out"
-_MATRIX_REGION, _PROTEIN_RANGE = 1000.0, 5000.0
-_FEWEST_POINTS = 100  # of a profile
-_CLEAR_PEAK = 6.0  # times the noise, which noise alone hardly ever reaches
-_SPECTRA_A_PIECE = 16
+_MATRIX_REGION = 1000.0  # m/z below which ions of the MALDI matrix swamp the signal
+_PROTEIN_RANGE = 5000.0  # m/z; a profile that ends sooner is kept whole, as one of small molecules
+_MIN_PROFILE_POINTS = 100  # fewer leave no baseline to estimate
+_MIN_SIGNAL_TO_NOISE = 6.0  # which noise alone hardly ever reaches
+_SPECTRA_PER_TASK = 16  # one is too quick to be worth sending to a worker
 
 
 @dataclass(frozen=True)
-class Recipe:
-    """`tolerance` is a share of the mass, not a percentage."""
+class CleaningSettings:
+    """How spectra are cleaned, as saved in `model.json`. `tolerance` is a share of the mass."""
 
     is_profile: bool
     tolerance: float
@@ -40,14 +41,14 @@ class Recipe:
     checks_kind: bool = True
 
 
-class Cleaned(NamedTuple):
-    """`fault` says why the spectrum should be set aside. A featureless one still has peaks."""
+class CleanedSpectrum(NamedTuple):
+    """A spectrum's peaks, and any `fault` that sets it aside. A featureless one has both."""
 
     peaks: Peaks | None
     fault: str = ""
     points: int = 0
     trimmed: int = 0
-    clarity: float = np.nan
+    signal_to_noise: float = np.nan
 
 
 def are_profiles(spectra: list[Spectrum]) -> bool:
@@ -63,7 +64,7 @@ def are_profiles(spectra: list[Spectrum]) -> bool:
 
 
 def refuse_transformed(spectra: list[Spectrum]) -> None:
-    """Peak lists of logarithms or z-scores would lose their negative half without a word."""
+    """Refuse peak lists of logarithms or z-scores, whose negative half would be trimmed."""
     negative = sum(int((one.intensity < 0).sum()) for one in spectra)
     total = sum(np.count_nonzero(one.intensity) for one in spectra)
     if negative > 0.1 * total:
@@ -74,19 +75,20 @@ def refuse_transformed(spectra: list[Spectrum]) -> None:
 
 
 def clean_all(
-    spectra: list[Spectrum], recipe: Recipe, ledger: Ledger, runner: Runner
-) -> list[Cleaned]:
-    if not recipe.is_profile:
+    spectra: list[Spectrum], cleaning: CleaningSettings, ledger: Ledger, runner: Runner
+) -> list[CleanedSpectrum]:
+    """Clean every spectrum, and note what was trimmed or cannot be resolved."""
+    if not cleaning.is_profile:
         refuse_transformed(spectra)
-    starts = range(0, len(spectra), _SPECTRA_A_PIECE)
-    pieces = runner.map("Cleaning spectra", partial(_clean_from, spectra, recipe), starts)
+    starts = range(0, len(spectra), _SPECTRA_PER_TASK)
+    pieces = runner.map("Cleaning spectra", partial(_clean_chunk, spectra, cleaning), starts)
     cleaned = [one for piece in pieces for one in piece]
-    ledger.step("cleaning", is_profile=recipe.is_profile, trimmed=_trimming_rule(recipe))
+    ledger.step("cleaning", is_profile=cleaning.is_profile, trimmed=_trimming_rule(cleaning))
     if trimmed := sum(one.trimmed for one in cleaned):
-        ledger.note(f"Trimmed {trimmed:,} points in all: {_trimming_rule(recipe)}.")
-    lists = [one.peaks.position for one in cleaned if one.peaks and not recipe.is_profile]
+        ledger.note(f"Trimmed {trimmed:,} points in all: {_trimming_rule(cleaning)}.")
+    lists = [one.peaks.position for one in cleaned if one.peaks and not cleaning.is_profile]
     gaps = np.concatenate([np.empty(0), *map(np.diff, lists)])
-    if (crowded := np.sum(gaps < recipe.tolerance / 2)) > 0.1 * len(gaps):
+    if (crowded := np.sum(gaps < cleaning.tolerance / 2)) > 0.1 * len(gaps):
         ledger.note(
             f"{crowded / len(gaps):.0%} of peaks lie too close to a neighbour to be told apart, "
             "and are summed with it. If the instrument resolves them, lower --tolerance."
@@ -94,69 +96,78 @@ def clean_all(
     return cleaned
 
 
-def clean(spectrum: Spectrum, recipe: Recipe) -> Cleaned:
-    low, high = recipe.mass_range or (0, np.inf)
-    if recipe.is_profile and not recipe.mass_range and np.any(spectrum.mz > _PROTEIN_RANGE):
+def clean(spectrum: Spectrum, cleaning: CleaningSettings) -> CleanedSpectrum:
+    """Trim one spectrum, divide it by its total ion current and, if it is a profile, pick peaks."""
+    low, high = cleaning.mass_range or (0, np.inf)
+    if cleaning.is_profile and not cleaning.mass_range and np.any(spectrum.mz > _PROTEIN_RANGE):
         low = _MATRIX_REGION
     kept = (spectrum.mz > 0) & (spectrum.mz >= low) & (spectrum.mz <= high)
     # In a peak list a zero only says that there is no peak.
-    present = np.ones(len(kept), bool) if recipe.is_profile else spectrum.intensity != 0
-    if not recipe.is_profile:
+    present = np.ones(len(kept), bool) if cleaning.is_profile else spectrum.intensity != 0
+    if not cleaning.is_profile:
         kept &= spectrum.intensity > 0
     order = np.lexsort((spectrum.intensity[kept], spectrum.mz[kept]))
     mz, intensity = spectrum.mz[kept][order], spectrum.intensity[kept][order]
     if not len(mz):
-        found = Cleaned(None, "nothing is left after trimming" if present.any() else "empty")
+        cleaned = CleanedSpectrum(
+            None, "nothing is left after trimming" if present.any() else "empty"
+        )
     elif len(mz) > 2 and np.ptp(intensity) == 0:
-        equal = None if recipe.is_profile else Peaks(np.log(mz), intensity / intensity.sum())
-        found = Cleaned(equal, "flat")
-    elif recipe.checks_kind and _is_profile(spectrum) != recipe.is_profile:
-        found = Cleaned(None, _OTHER_KIND[recipe.is_profile])
-    elif recipe.is_profile:
-        found = _clean_profile(mz, intensity, recipe.tolerance / STEPS_PER_TOLERANCE)
+        equal = None if cleaning.is_profile else Peaks(np.log(mz), intensity / intensity.sum())
+        cleaned = CleanedSpectrum(equal, "flat")
+    elif cleaning.checks_kind and _is_profile(spectrum) != cleaning.is_profile:
+        cleaned = CleanedSpectrum(None, _OTHER_KIND[cleaning.is_profile])
+    elif cleaning.is_profile:
+        cleaned = _clean_profile(mz, intensity, cleaning.tolerance / STEPS_PER_TOLERANCE)
     else:
-        found = Cleaned(Peaks(np.log(mz), intensity / intensity.sum()))
-    return found._replace(points=int(present.sum()), trimmed=int((present & ~kept).sum()))
+        cleaned = CleanedSpectrum(Peaks(np.log(mz), intensity / intensity.sum()))
+    return cleaned._replace(points=int(present.sum()), trimmed=int((present & ~kept).sum()))
 
 
-def excuse_featureless(cleaned: list[Cleaned]) -> list[Cleaned]:
+def accept_featureless(cleaned: list[CleanedSpectrum]) -> list[CleanedSpectrum]:
+    """The spectra, with the fault cleared from each one that still has peaks."""
     return [one._replace(fault="") if one.peaks else one for one in cleaned]
 
 
-def trace_bytes(spectrum: Spectrum, recipe: Recipe) -> int:
-    """At most what `clean` keeps of a profile."""
+def trace_bytes(spectrum: Spectrum, cleaning: CleaningSettings) -> int:
+    """An upper bound on the bytes that `clean` keeps of a profile."""
     mz = spectrum.mz[spectrum.mz > 0]
-    if not (recipe.is_profile and len(mz)):
+    if not (cleaning.is_profile and len(mz)):
         return 0
-    return int(4 * np.log(mz.max() / mz.min()) * STEPS_PER_TOLERANCE / recipe.tolerance)
+    return int(4 * np.log(mz.max() / mz.min()) * STEPS_PER_TOLERANCE / cleaning.tolerance)
 
 
-def quality_table(table: pd.DataFrame, cleaned: list[Cleaned]) -> pd.DataFrame:
+def quality_table(table: pd.DataFrame, cleaned: list[CleanedSpectrum]) -> pd.DataFrame:
+    """The leading columns of the table `quality`."""
     return table[["sample", "subject"]].assign(
         points=[one.points for one in cleaned],
         peaks=[len(one.peaks.position) if one.peaks else 0 for one in cleaned],
-        signal_to_noise=[one.clarity for one in cleaned],
+        signal_to_noise=[one.signal_to_noise for one in cleaned],
         fault=[one.fault for one in cleaned],
     )
 
 
-def _clean_from(spectra: list[Spectrum], recipe: Recipe, first: int) -> list[Cleaned]:
-    return [clean(one, recipe) for one in spectra[first : first + _SPECTRA_A_PIECE]]
+def _clean_chunk(
+    spectra: list[Spectrum], cleaning: CleaningSettings, first: int
+) -> list[CleanedSpectrum]:
+    return [clean(one, cleaning) for one in spectra[first : first + _SPECTRA_PER_TASK]]
 
 
-def _clean_profile(mz: np.ndarray, intensity: np.ndarray, step: float) -> Cleaned:
-    if len(mz) < _FEWEST_POINTS or np.log(mz[-1] / mz[0]) < _FEWEST_POINTS * step:
-        return Cleaned(None, "too short for a raw profile")
+def _clean_profile(mz: np.ndarray, intensity: np.ndarray, step: float) -> CleanedSpectrum:
+    if len(mz) < _MIN_PROFILE_POINTS or np.log(mz[-1] / mz[0]) < _MIN_PROFILE_POINTS * step:
+        return CleanedSpectrum(None, "too short for a raw profile")
     start, values = resample(mz, intensity, step)
     values = above_baseline(values)
-    steps, clarity = pick_peaks(values, at_least=1)
+    steps, signal_to_noise = pick_peaks(values, at_least=1)
     if not len(steps) or values[steps].max() <= 1e-6 * np.abs(intensity).max():
-        return Cleaned(None, "flat")
+        return CleanedSpectrum(None, "flat")
     values /= np.maximum(values, 0).sum()  # the total ion current
     trace = Trace(start, step, values.astype(np.float32))
     peaks = Peaks(start + step * steps, np.maximum(values[steps], 0), trace)
-    return Cleaned(
-        peaks, "" if clarity.max() >= _CLEAR_PEAK else _FEATURELESS, clarity=clarity.max()
+    return CleanedSpectrum(
+        peaks,
+        "" if signal_to_noise.max() >= _MIN_SIGNAL_TO_NOISE else _FEATURELESS,
+        signal_to_noise=signal_to_noise.max(),
     )
 
 
@@ -166,7 +177,7 @@ def _is_profile(spectrum: Spectrum) -> bool:
         return spectrum.is_profile
     positive = spectrum.mz > 0
     mz, first = np.unique(spectrum.mz[positive], return_index=True)
-    if len(mz) < _FEWEST_POINTS or not _evenly_spaced(mz):
+    if len(mz) < _MIN_PROFILE_POINTS or not _evenly_spaced(mz):
         return False
     ranks = pd.Series(spectrum.intensity[positive][first]).rank()
     is_dense = np.median(np.diff(np.log(mz))) < 0.001
@@ -179,14 +190,14 @@ def _evenly_spaced(mz: np.ndarray) -> bool:
     return bool(np.mean(np.abs(np.diff(gaps)) <= 0.55 * np.maximum(gaps[1:], gaps[:-1])) > 0.9)
 
 
-def _trimming_rule(recipe: Recipe) -> str:
-    if recipe.mass_range:
-        masses = "masses outside {:,g} to {:,g}".format(*recipe.mass_range)
-    elif recipe.is_profile:
+def _trimming_rule(cleaning: CleaningSettings) -> str:
+    if cleaning.mass_range:
+        masses = "masses outside {:,g} to {:,g}".format(*cleaning.mass_range)
+    elif cleaning.is_profile:
         masses = (
             f"masses below {_MATRIX_REGION:,g} in profiles that reach past {_PROTEIN_RANGE:,g}, "
             "and otherwise those of zero or less"
         )
     else:
         masses = "masses of zero or less"
-    return masses if recipe.is_profile else f"{masses}, and peaks of negative intensity"
+    return masses if cleaning.is_profile else f"{masses}, and peaks of negative intensity"

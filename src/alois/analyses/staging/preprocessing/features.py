@@ -6,18 +6,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alois.analyses.staging.preprocessing.peak_grid import Measured, PeakGrid
+from alois.analyses.staging.preprocessing.peak_grid import PeakGrid, PeakHeights
 from alois.core.data.spectra import Peaks
 
 
 class Features(NamedTuple):
-    measured: Measured
+    """Spectra as rows of a table, with one column for each reference peak."""
+
+    measured: PeakHeights
     heights: np.ndarray  # normalised, in units of a weak training peak
     scaled: np.ndarray  # their logarithms, centred and scaled
 
 
 @dataclass(frozen=True)
 class Featuriser:
+    """The transformation from peaks to features. Its field names are those of saved arrays."""
+
     grid: PeakGrid
     typical: np.ndarray  # the mean height of each of the stronger peaks, and 0 for the others
     unit: float
@@ -41,16 +45,17 @@ class Featuriser:
         return learned, learned._features(measured)
 
     def transform(self, spectra: Sequence[Peaks]) -> Features:
+        """The features of new spectra."""
         return self._features(self.grid.measure(spectra))
 
-    def _features(self, measured: Measured) -> Features:
+    def _features(self, measured: PeakHeights) -> Features:
         heights = _normalise(measured.heights, self.typical) / self.unit
         scaled = (np.log1p(heights) - self.centre) / self.scale
         return Features(measured, heights, scaled.astype(np.float32))
 
 
 def _normalise(heights: np.ndarray, typical: np.ndarray) -> np.ndarray:
-    """Divide each spectrum by its median ratio to the typical heights.
+    """Divide each spectrum by its median ratio to the typical heights (Dieterle et al. 2006).
 
     Under the total ion current alone, one large peak that rises would seem to lower all others.
     """

@@ -16,17 +16,17 @@ from alois.analyses.staging.preprocessing.alignment import (
 from alois.analyses.staging.preprocessing.profiles import pick_peaks
 from alois.core.data.spectra import Peaks, Trace
 
-MOST_PEAKS = 2000
-_FEWEST_PEAKS = 10
-_RAREST_SHARE = 0.02
+_MAX_PEAKS = 2000  # bounds the classifiers' time and memory
+_MIN_PEAKS = 10  # taken from a mean profile even if fewer stand out of its noise
+_MIN_PREVALENCE = 0.02  # of spectra; a rarer mass is more likely a spurious peak
 
 
-class Measured(NamedTuple):
+class PeakHeights(NamedTuple):
     """The heights at the reference peaks, and what each spectrum holds away from them."""
 
     heights: np.ndarray  # spectra x reference peaks
     between: np.ndarray  # a profile's heights midway between them; no columns for lists
-    strays: list[np.ndarray]  # the heights of a list's peaks that match none; empty for profiles
+    unmatched: list[np.ndarray]  # the heights of a list's peaks that match none; empty for profiles
     calibration: Calibration
 
 
@@ -41,25 +41,28 @@ class PeakGrid:
 
     @classmethod
     def learn(cls, spectra: Sequence[Peaks], tolerance: float) -> "PeakGrid":
-        """Peak lists give the masses that recur; profiles give the peaks of their aligned mean."""
+        """The grid of the masses that recur in lists, or of the peaks of the mean profile."""
         landmarks = learn_landmarks([one.position for one in spectra], tolerance)
-        needed = min(max(3, _RAREST_SHARE * len(spectra)), landmarks.support.max())
+        needed = min(max(3, _MIN_PREVALENCE * len(spectra)), landmarks.support.max())
         common = np.where(landmarks.support >= needed, landmarks.support, 0)
         grid = cls(tolerance, _strongest(landmarks.position, common), *landmarks)
         if spectra[0].trace is None:
             return grid
         mean = grid.mean_trace(spectra)
-        steps, clarity = pick_peaks(mean.values, at_least=_FEWEST_PEAKS)
+        steps, signal_to_noise = pick_peaks(mean.values, at_least=_MIN_PEAKS)
         if not len(steps):
             return grid
-        return replace(grid, position=_strongest(mean.start + mean.step * steps, np.abs(clarity)))
+        return replace(
+            grid, position=_strongest(mean.start + mean.step * steps, np.abs(signal_to_noise))
+        )
 
     @property
     def mz(self) -> np.ndarray:
+        """The reference peaks' m/z."""
         return np.exp(self.position)
 
-    def measure(self, spectra: Sequence[Peaks]) -> Measured:
-        """Each spectrum's result depends on the grid and on itself alone."""
+    def measure(self, spectra: Sequence[Peaks]) -> PeakHeights:
+        """Each spectrum's heights at the reference peaks. They depend on no other spectrum."""
         calibration = self._calibrate(spectra)
         if spectra[0].trace is None:
             return self._match_lists(spectra, calibration)
@@ -80,23 +83,23 @@ class PeakGrid:
             total += weight[row] * trace.at(calibration.undo(row, axis))
         return Trace(start, traces[0].step, total)
 
-    def _match_lists(self, spectra: Sequence[Peaks], calibration: Calibration) -> Measured:
-        heights, strays = np.zeros((len(spectra), len(self.position))), []
+    def _match_lists(self, spectra: Sequence[Peaks], calibration: Calibration) -> PeakHeights:
+        heights, unmatched = np.zeros((len(spectra), len(self.position))), []
         for row, one in enumerate(spectra):
             corrected = calibration.correct(row, one.position)
-            partner = nearest(self.position, corrected)
-            close = np.abs(self.position[partner] - corrected) <= self.tolerance
-            heights[row] = np.bincount(partner[close], one.height[close], len(self.position))
-            strays.append(one.height[~close])
-        return Measured(heights, heights[:, :0], strays, calibration)
+            closest = nearest(self.position, corrected)
+            close = np.abs(self.position[closest] - corrected) <= self.tolerance
+            heights[row] = np.bincount(closest[close], one.height[close], len(self.position))
+            unmatched.append(one.height[~close])
+        return PeakHeights(heights, heights[:, :0], unmatched, calibration)
 
-    def _read_traces(self, traces: Sequence[Trace], calibration: Calibration) -> Measured:
+    def _read_traces(self, traces: Sequence[Trace], calibration: Calibration) -> PeakHeights:
         """Heights come from the trace, so that a peak too weak to be picked still has one."""
         centres = np.append(self.position, (self.position[1:] + self.position[:-1]) / 2)
         windows = centres + np.linspace(-0.5, 0.5, 5)[:, None] * self.tolerance
         means = [t.at(calibration.undo(row, windows)).mean(axis=0) for row, t in enumerate(traces)]
         heights, between = np.split(np.maximum(means, 0), [len(self.position)], axis=1)
-        return Measured(heights, between, [np.empty(0)] * len(traces), calibration)
+        return PeakHeights(heights, between, [np.empty(0)] * len(traces), calibration)
 
     def _calibrate(self, spectra: Sequence[Peaks]) -> Calibration:
         landmarks = Landmarks(self.landmark_position, self.landmark_support)
@@ -104,5 +107,5 @@ class PeakGrid:
 
 
 def _strongest(position: np.ndarray, strength: np.ndarray) -> np.ndarray:
-    order = np.argsort(-strength, kind="stable")[:MOST_PEAKS]
+    order = np.argsort(-strength, kind="stable")[:_MAX_PEAKS]
     return np.sort(position[order[strength[order] > 0]])

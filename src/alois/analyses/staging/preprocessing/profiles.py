@@ -10,12 +10,12 @@ from scipy.signal import find_peaks
 
 import alois.core.parallel.kernels  # noqa: F401  (pybaselines needs the cache that this provides)
 
-STEPS_PER_TOLERANCE = 8
+STEPS_PER_TOLERANCE = 8  # so that a peak spans several steps
 _SMOOTHING = STEPS_PER_TOLERANCE / 4  # narrower than a peak, so that heights survive
 _BASELINE_REACH = 15 * STEPS_PER_TOLERANCE  # wider than a cluster of overlapping peaks
-_NOISE_BLOCK = 100 * STEPS_PER_TOLERANCE
-_PEAK_TO_NOISE = 4.0
-_MAD_TO_SD = 1.4826
+_NOISE_BLOCK = 100 * STEPS_PER_TOLERANCE  # wide enough that peaks do not move its median
+_MIN_SIGNAL_TO_NOISE = 4.0  # in robust standard deviations
+_MAD_TO_SD = 1.4826  # for a normal distribution
 
 
 def resample(mz: np.ndarray, intensity: np.ndarray, step: float) -> tuple[float, np.ndarray]:
@@ -35,9 +35,11 @@ def above_baseline(values: np.ndarray) -> np.ndarray:
     from pybaselines import Baseline
 
     # SNIP follows the bottom of the noise, so it is shown a smoother copy.
-    calm = gaussian_filter1d(values, STEPS_PER_TOLERANCE, mode="nearest")
+    smoother = gaussian_filter1d(values, STEPS_PER_TOLERANCE, mode="nearest")
     reach = min(_BASELINE_REACH, (len(values) - 1) // 2)
-    baseline, _ = Baseline(check_finite=False).snip(calm, max_half_window=reach, decreasing=True)
+    baseline, _ = Baseline(check_finite=False).snip(
+        smoother, max_half_window=reach, decreasing=True
+    )
     return gaussian_filter1d(values, _SMOOTHING, mode="nearest") - baseline
 
 
@@ -61,12 +63,12 @@ def pick_peaks(values: np.ndarray, at_least: int = 0) -> tuple[np.ndarray, np.nd
 
     If fewer than `at_least` do, the clearest of the other maxima make up the number.
     """
-    steps, shape = find_peaks(
+    steps, properties = find_peaks(
         values, distance=STEPS_PER_TOLERANCE, prominence=0, wlen=2 * _BASELINE_REACH + 1
     )
     # The baseline runs under the noise, so heights count from the middle of the noise.
     heights = (values - _local_median(values))[steps]
-    clarity = np.minimum(shape["prominences"], heights) / _local_noise(values)[steps]
-    kept = clarity >= _PEAK_TO_NOISE
-    kept[np.argsort(-clarity, kind="stable")[:at_least]] = True
-    return steps[kept], clarity[kept]
+    signal_to_noise = np.minimum(properties["prominences"], heights) / _local_noise(values)[steps]
+    kept = signal_to_noise >= _MIN_SIGNAL_TO_NOISE
+    kept[np.argsort(-signal_to_noise, kind="stable")[:at_least]] = True
+    return steps[kept], signal_to_noise[kept]

@@ -6,10 +6,10 @@ import pandas as pd
 
 from alois.analyses.staging.options import StagingOptions
 from alois.analyses.staging.preprocessing.cleaning import (
-    Recipe,
+    CleaningSettings,
+    accept_featureless,
     are_profiles,
     clean_all,
-    excuse_featureless,
     quality_table,
 )
 from alois.analyses.staging.study import LabelledSpectra
@@ -20,34 +20,42 @@ from alois.core.parallel.runner import Runner
 from alois.core.plurals import count_text
 from alois.supervised.labels import MIN_CLASS_SIZE, MOST_CLASSES
 
-MOST_BATCHES = 200
-_PEAKS_OF_A_COPY = 6  # shorter lists can be equal by chance
+_MAX_BATCHES = 200  # each one is cross-validated on its own
+_MIN_DUPLICATE_PEAKS = 6  # shorter lists can be equal by chance
 
 
-class Screened(NamedTuple):
+class ScreenedSpectra(NamedTuple):
+    """The spectra that passed the quality checks, and the record of those checks."""
+
     study: LabelledSpectra
     quality: pd.DataFrame  # of every spectrum; those without a fault are the study's
     keeps_featureless: bool
 
 
-def choose_recipe(spectra: Spectra, options: StagingOptions) -> Recipe:
-    unsaid = options.kind == "auto"
-    is_profile = are_profiles(spectra.spectra) if unsaid else options.kind == "profile"
+def choose_cleaning(spectra: Spectra, options: StagingOptions) -> CleaningSettings:
+    """The cleaning that the options ask for. `--kind auto` is decided from the spectra."""
+    automatic = options.kind == "auto"
+    is_profile = are_profiles(spectra.spectra) if automatic else options.kind == "profile"
     mass_range: Any = options.mass_range
-    return Recipe(is_profile, options.tolerance / 100, mass_range, checks_kind=unsaid)
+    return CleaningSettings(is_profile, options.tolerance / 100, mass_range, checks_kind=automatic)
 
 
 def screen(
-    spectra: Spectra, recipe: Recipe, options: StagingOptions, ledger: Ledger, runner: Runner
-) -> Screened:
+    spectra: Spectra,
+    cleaning: CleaningSettings,
+    options: StagingOptions,
+    ledger: Ledger,
+    runner: Runner,
+) -> ScreenedSpectra:
+    """Clean the spectra, set the faulty ones aside, and refuse a study that cannot be analysed."""
     table = spectra.table
     stages = tuple(options.stages or sorted(set(table["stage"])))
     _check_design(table, stages, options.label)
-    cleaned = clean_all(spectra.spectra, recipe, ledger, runner)
+    cleaned = clean_all(spectra.spectra, cleaning, ledger, runner)
     # Where it is the rule, it is the nature of the data and not a failed measurement.
     keeps_featureless = sum(bool(one.peaks and one.fault) for one in cleaned) > len(cleaned) / 4
     if keeps_featureless:
-        cleaned = excuse_featureless(cleaned)
+        cleaned = accept_featureless(cleaned)
         ledger.note("No peak stands out in over a quarter of the spectra. They were all kept.")
     quality = quality_table(table, cleaned)
     kept = table[quality["fault"] == ""]
@@ -62,8 +70,8 @@ def screen(
     ledger.drop("person", "spectra", {*table["subject"]} - {*kept["subject"]}, "no usable spectrum")
     _check_design(kept, stages, options.label)
     peaks = [one.peaks for one in cleaned if one.peaks and not one.fault]
-    _refuse_copies(spectra.spectra, kept)
-    return Screened(LabelledSpectra.of(peaks, kept, stages), quality, keeps_featureless)
+    _refuse_duplicates(spectra.spectra, kept)
+    return ScreenedSpectra(LabelledSpectra.of(peaks, kept, stages), quality, keeps_featureless)
 
 
 def _check_design(table: pd.DataFrame, stages: tuple[str, ...], label: str) -> None:
@@ -80,18 +88,18 @@ def _check_design(table: pd.DataFrame, stages: tuple[str, ...], label: str) -> N
             f"least {MIN_CLASS_SIZE} are needed. Leave it out by naming the others with --stages, "
             "or merge it with another."
         )
-    if table["batch"].nunique() > MOST_BATCHES:
+    if table["batch"].nunique() > _MAX_BATCHES:
         raise InputError(
-            f"--batch gives {table['batch'].nunique():,} batches, and the limit is {MOST_BATCHES}. "
+            f"--batch gives {table['batch'].nunique():,} batches, and the limit is {_MAX_BATCHES}. "
             "Name a coarser column, such as the chip type or the day."
         )
 
 
-def _refuse_copies(spectra: list[Spectrum], kept: pd.DataFrame) -> None:
+def _refuse_duplicates(spectra: list[Spectrum], kept: pd.DataFrame) -> None:
     owners: dict[int, tuple[str, str]] = {}
     for row, sample, subject in kept[["sample", "subject"]].itertuples():
         twin, owner = owners.setdefault(spectra[row].fingerprint(), (sample, subject))
-        if owner != subject and len(set(spectra[row].intensity)) >= _PEAKS_OF_A_COPY:
+        if owner != subject and len(set(spectra[row].intensity)) >= _MIN_DUPLICATE_PEAKS:
             raise InputError(
                 f"Spectra '{twin}' and '{sample}' are identical, yet of different people, so one "
                 "could be tested on its own copy. Remove one, or name the person with --subject."

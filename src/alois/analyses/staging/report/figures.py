@@ -14,16 +14,17 @@ from alois.report.drawing.marks import Box
 from alois.report.drawing.sheet import Key, Sheet
 from alois.report.style import GREY, INK, MUTED, SMALL, WHITE, shorten
 
-MOST_PLANES = 5
-MOST_ROWS = 10  # stages, in a figure that gives each a row
-_NAMED_PEAKS = 6
-_STEPS = 150  # to the inch, of a spectrum's outline
+_MAX_PLANES = 5  # stages, in the square grid of projections
+MAX_ROWS = 10  # stages, in a figure that gives each a row
+_NAMED_PEAKS = 6  # more labels would cover each other
+_POINTS_PER_INCH = 150  # of a spectrum's outline
 
 
 def mean_spectra(
     table: pd.DataFrame, markers: pd.DataFrame, is_profile: bool, layout: Layout
 ) -> Sheet:
-    groups = list(table.groupby("stage", sort=False))[:MOST_ROWS]
+    """Each stage's mean spectrum in a row of its own, with the leading markers labelled."""
+    groups = list(table.groupby("stage", sort=False))[:MAX_ROWS]
     named = np.sort(markers["mz"].head(_NAMED_PEAKS))
     top, row = 0.45 * bool(len(named)), 1.15 if len(groups) < 6 else 0.9
     sheet = Sheet(layout.width, top + row * len(groups) + 0.14)
@@ -52,14 +53,15 @@ def mean_spectra(
 
 def _outline(places: np.ndarray, height: np.ndarray) -> np.ndarray:
     """Of the points that fall on one spot, the lowest and the highest, so that no peak is lost."""
-    spots = (places * _STEPS).astype(int)
+    spots = (places * _POINTS_PER_INCH).astype(int)
     order = np.lexsort((height, spots))
     changes = np.diff(spots[order], prepend=-1, append=-1) != 0
     return np.sort(order[changes[:-1] | changes[1:]])
 
 
 def projection_grid(table: pd.DataFrame, stages: Sequence[str], layout: Layout) -> Sheet:
-    shown, left = stages[:MOST_PLANES], 0.62
+    """Each stage's people (columns) in the plane of each stage's eigenmatrix (rows)."""
+    shown, left = stages[:_MAX_PLANES], 0.62
     width = (layout.wide(left + 2 * len(shown)) - left) / len(shown)
     height = float(np.clip(width, 1.25, 1.9))
     sheet = Sheet(left + width * len(shown))
@@ -79,10 +81,12 @@ def projection_grid(table: pd.DataFrame, stages: Sequence[str], layout: Layout) 
             )
             upright = y if first else replace(y, label="", ticks={})
             panel = Panel(sheet, cell, x, upright, left=0.04 + left * first)
-            own, color = points[points["stage"] == stage], layout.colors.stages[stage]
-            held, size = own["held_out"].to_numpy(bool), 4 if len(own) < 300 else 2.5
-            panel.rings(own["first"][~held], own["second"][~held], color, size - 0.6, 0.6)
-            panel.dots(own["first"][held], own["second"][held], color, size)
+            people, color = points[points["stage"] == stage], layout.colors.stages[stage]
+            held_out, size = people["held_out"].to_numpy(bool), 4 if len(people) < 300 else 2.5
+            panel.rings(
+                people["first"][~held_out], people["second"][~held_out], color, size - 0.6, 0.6
+            )
+            panel.dots(people["first"][held_out], people["second"][held_out], color, size)
     return sheet
 
 
@@ -90,7 +94,7 @@ def votes(
     predictions: pd.DataFrame, stages: Sequence[str], models: dict[str, str], layout: Layout
 ) -> Sheet:
     """One stacked bar a person, grouped by true stage and sorted by its share."""
-    height = 1.65 if len(stages) <= MOST_ROWS else 2.4
+    height = 1.65 if len(stages) <= MAX_ROWS else 2.4
     sheet, cells = grid(layout, len(models), 9, height, _keys(stages, layout), across=1)
     for cell, (model, title) in zip(cells, models.items(), strict=True):
         rows = predictions[(predictions["model"] == model) & (predictions["predicted"] != "")]
@@ -108,13 +112,14 @@ def votes(
             outline = [0, *edges, len(rows)], [0, *top.repeat(2), 0]
             panel.line(*outline, layout.colors.stages[stage], 0)
         panel.upright(sizes.cumsum()[:-1], WHITE, 2.5, dashed=False)
-    _under_all(panel, "People, by true stage")
+    _shared_x_label(panel, "People, by true stage")
     return sheet
 
 
 def dendrogram(
     merges: pd.DataFrame, leaves: pd.DataFrame, stages: Sequence[str], layout: Layout
 ) -> Sheet:
+    """The tree of people, above a strip that gives each one's stage."""
     drawn = hierarchy.dendrogram(merges.to_numpy(float), no_plot=True)
     across, heights = np.array(drawn["icoord"]) / 10, np.array(drawn["dcoord"])
     x = Axis((0, len(leaves)), ticks={}, margin=0.005)
@@ -129,8 +134,9 @@ def dendrogram(
 
 
 def distance_curves(table: pd.DataFrame, stages: Sequence[str], layout: Layout) -> Sheet:
+    """One curve for each held-out person, through their distances to the training people."""
     sizes = table.groupby("training_stage", sort=False)["training_subject"].nunique()
-    shown, height = stages[:MOST_ROWS], 1.45 if len(stages) <= MOST_ROWS else 2
+    shown, height = stages[:MAX_ROWS], 1.45 if len(stages) <= MAX_ROWS else 2
     sheet, cells = grid(layout, len(shown), 9, height, across=1)
     x, y = _by_stage(sizes.index, sizes.to_numpy()), Axis(table["distance"])
     for cell, stage in zip(cells, shown, strict=True):
@@ -141,11 +147,12 @@ def distance_curves(table: pd.DataFrame, stages: Sequence[str], layout: Layout) 
             panel.line(np.arange(sizes.sum()) + 0.5, curve, color, 0.5, alpha=0.6)
         panel.upright(sizes.cumsum().iloc[:-1], dashed=False)
     side_label(sheet, 0, sheet.height, "Frobenius distance")
-    _under_all(panel, "Training people, by stage")
+    _shared_x_label(panel, "Training people, by stage")
     return sheet
 
 
-def likeness(values: pd.Series, limit: float, layout: Layout) -> Sheet:
+def similarity_histogram(values: pd.Series, limit: float, layout: Layout) -> Sheet:
+    """The new spectra's similarity to the training spectra, with the limit for declining one."""
     sheet, (cell,) = grid(layout, 1, 5.5, 2.4)
     x = Axis((min(values.min(), limit, 0), 1), "Correlation with the nearest typical spectrum")
     histogram(sheet, cell, values.clip(upper=1), x, "Spectra", 60).upright(limit, INK, 1.2, False)
@@ -157,13 +164,13 @@ def _by_stage(names: Sequence[str], sizes: np.ndarray) -> Axis:
     return Axis((0, sizes.sum()), ticks=ticks, margin=0, names=True)
 
 
-def _under_all(last: Panel, label: str) -> None:
+def _shared_x_label(last: Panel, label: str) -> None:
     last.sheet.text((last.box.left + last.box.right) / 2, last.sheet.height, label, align="center")
     last.sheet.height += 0.12
 
 
 def _keys(stages: Sequence[str], layout: Layout) -> list[Key]:
-    """None where the colours repeat, and could not be told apart."""
+    """The stages' legend. It is empty where colours repeat, and could not be told apart."""
     colors = [layout.colors.stages[stage] for stage in stages]
     distinct = len(set(colors)) == len(colors)
     return [Key(s, c) for s, c in zip(stages, colors, strict=True) if distinct]

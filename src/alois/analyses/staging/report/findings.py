@@ -2,20 +2,22 @@
 
 import pandas as pd
 
+from alois.analyses.staging.schema import PEAKS, QUALITY
 from alois.core.plurals import count_text
-from alois.core.result import ResultData
-from alois.report.privacy import too_few
+from alois.report.privacy import PublicResult, too_few
 from alois.report.wording import list_text, p_text
 from alois.stats.significance import ALPHA
 from alois.supervised.report.blocks import interval_text
+from alois.supervised.schema import METRICS, PREDICTIONS, SHUFFLE_TEST
 
 
-def fitted_findings(result: ResultData) -> list[str]:
+def fitted_findings(result: PublicResult) -> list[str]:
+    """The findings of a fit: the shuffled-label test, accuracy, marker peaks and batches."""
     summary, stages = result.summary, result.model["stages"]
     sizes = list_text(
         f"{name}: {n:,}" for name, n in zip(stages, summary["stage_sizes"], strict=True)
     )
-    p = result.tables["shuffle_test"].set_index("among")["p"]
+    p = result[SHUFFLE_TEST].set_index("among")["p"]
     findings = [
         _headline(result, p),
         f"On held-out people, the default model has {_performance(result)}.",
@@ -38,8 +40,8 @@ def fitted_findings(result: ResultData) -> list[str]:
     return findings
 
 
-def _headline(result: ResultData, p: pd.Series) -> str:
-    """It claims success only if every test passes."""
+def _headline(result: PublicResult, p: pd.Series) -> str:
+    """The first sentence, which claims success only if every test passes."""
     tested = f"(shuffled-label test, p = {p_text(p['everyone'])})"
     if p["everyone"] > ALPHA:
         return f"There is no evidence that the spectra tell the stages apart {tested}."
@@ -50,10 +52,7 @@ def _headline(result: ResultData, p: pd.Series) -> str:
         )
     if result.summary.get("batch_p", 1.0) <= ALPHA:
         return f"Caution: the spectra differ between stages {tested}, but so do the batches."
-    if (
-        not result.tables["metrics"].query("model == 'default' and metric == 'auc'")["low"].min()
-        > 0.5
-    ):
+    if not result[METRICS].query("model == 'default' and metric == 'auc'")["low"].min() > 0.5:
         return (
             f"The evidence is weak: the spectra are related to the stage {tested}, but the default "
             "model's interval includes chance."
@@ -61,13 +60,16 @@ def _headline(result: ResultData, p: pd.Series) -> str:
     return f"The spectra tell the stages apart better than chance {tested}."
 
 
-def applied_findings(result: ResultData) -> list[str]:
-    summary, called = result.summary, result.tables["predictions"]["predicted"]
-    counts = list_text(f"{(called == name).sum():,} as {name}" for name in result.model["stages"])
+def applied_findings(result: PublicResult) -> list[str]:
+    """The findings of `apply`: who was staged or declined, and any accuracy."""
+    summary, predicted = result.summary, result[PREDICTIONS]["predicted"]
+    counts = list_text(
+        f"{(predicted == name).sum():,} as {name}" for name in result.model["stages"]
+    )
     staged, few = count_text(summary["people"], "person"), too_few(summary["people"], "predictions")
     findings = [f"Staged {staged}. {few}" if few else f"Staged {staged}: {counts}."]
     if summary["spectra_declined"]:
-        faults = result.tables["quality"]["fault"]
+        faults = result[QUALITY]["fault"]
         reasons = "; ".join(
             f"{why}: {n:,}" for why, n in faults[faults != ""].value_counts().items()
         )
@@ -75,7 +77,7 @@ def applied_findings(result: ResultData) -> list[str]:
             f"Declined {count_text(summary['spectra_declined'], 'spectrum')} ({reasons}), which "
             f"leaves {count_text(summary['people_declined'], 'person')} without a stage."
         )
-    if "metrics" in result.tables:
+    if METRICS in result:
         known = count_text(sum(summary["stage_sizes"]), "person")
         findings.append(
             f"On {known} of known stage and new to it, the model has {_performance(result)}."
@@ -83,15 +85,15 @@ def applied_findings(result: ResultData) -> list[str]:
     return findings
 
 
-def _performance(result: ResultData) -> str:
-    metrics = result.tables["metrics"]
+def _performance(result: PublicResult) -> str:
+    metrics = result[METRICS]
     rows = metrics[metrics["model"] == "default"].set_index("metric")
     names = {"accuracy": "accuracy", "balanced_accuracy": "balanced accuracy", "auc": "AUC"}
     return list_text(f"{name} {interval_text(rows.loc[key])}" for key, name in names.items())
 
 
-def _peaks(result: ResultData) -> str:
-    peaks = result.tables["peaks"]
+def _peaks(result: PublicResult) -> str:
+    peaks = result[PEAKS]
     markers, tested = peaks[peaks["q"] <= ALPHA], count_text(len(peaks), "peak")
     if markers.empty:
         return f"None of {tested} differs between stages on its own (q <= {ALPHA})."

@@ -1,10 +1,11 @@
-"""The steps that only `staging` takes."""
+"""The methods text of staging. Each function writes the recorded step of its name."""
 
-from alois.core.result import ResultData
 from alois.report.methods import Topics
+from alois.report.privacy import PublicResult
 
 
-def cleaning(result: ResultData, is_profile: bool, trimmed: str) -> str:
+def cleaning(result: PublicResult, is_profile: bool, trimmed: str) -> str:
+    """How each spectrum was trimmed and normalised."""
     profile = (
         "Each raw profile was resampled to even steps of log m/z, smoothed with a Gaussian, freed "
         "of its SNIP baseline and divided by its total ion current."
@@ -13,7 +14,8 @@ def cleaning(result: ResultData, is_profile: bool, trimmed: str) -> str:
     return removed + (profile if is_profile else "Each peak list was divided by its sum.")
 
 
-def reference_peaks(result: ResultData, is_profile: bool) -> str:
+def reference_peaks(result: PublicResult, is_profile: bool) -> str:
+    """How the reference peaks were chosen, and spectra aligned to them."""
     peaks = "those of the aligned mean profile" if is_profile else "the recurring masses"
     return (
         f"Reference peaks were {peaks}, with a tolerance of {result.settings['tolerance']:g}%. A "
@@ -22,7 +24,8 @@ def reference_peaks(result: ResultData, is_profile: bool) -> str:
     )
 
 
-def paper_classifiers(result: ResultData) -> str:
+def paper_classifiers(result: PublicResult) -> str:
+    """Which published classifiers ran beside the default model."""
     return (
         "On the same folds ran a coin flip and three published classifiers (Anyaiwe et al. 2018): "
         f"EE-kNN (k = {result.settings['neighbours']}) and the Manhattan classifier, with votes "
@@ -31,12 +34,14 @@ def paper_classifiers(result: ResultData) -> str:
     )
 
 
-def each_batch(result: ResultData, alone: bool) -> str:
+def each_batch(result: PublicResult, alone: bool) -> str:
+    """How each batch was scored."""
     own = ", and again under models trained on that batch alone"
     return f"Each batch's held-out people were scored apart{own * alone}."
 
 
-def peak_test(result: ResultData, within_batches: bool) -> str:
+def peak_test(result: PublicResult, within_batches: bool) -> str:
+    """How each peak was tested between the stages."""
     return (
         "Each peak was tested by the Kruskal-Wallis statistic, with stages shuffled"
         f"{' within batches' * within_batches}, and corrected over all peaks (Benjamini and "
@@ -44,7 +49,8 @@ def peak_test(result: ResultData, within_batches: bool) -> str:
     )
 
 
-def staging(result: ResultData) -> str:
+def staging(result: PublicResult) -> str:
+    """How new spectra were staged or declined."""
     return (
         "Each spectrum was aligned to the saved reference peaks and given to the saved model, in "
         "which every stage has the same prior probability. A person's probabilities are the mean "

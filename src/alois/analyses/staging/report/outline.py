@@ -3,18 +3,25 @@
 from collections.abc import Iterator
 from functools import partial
 
-import pandas as pd
-
 from alois.analyses.staging.report import figures
 from alois.analyses.staging.report import methods as staging
-from alois.analyses.staging.report.cards import ACCURACY, PEAKS, cards
+from alois.analyses.staging.report.cards import ACCURACY_SECTION, PEAKS_SECTION, cards
 from alois.analyses.staging.report.findings import applied_findings, fitted_findings
-from alois.core.result import ResultData
+from alois.analyses.staging.schema import (
+    BATCHES,
+    DENDROGRAM,
+    DENDROGRAM_LEAVES,
+    DISTANCES,
+    MEAN_SPECTRA,
+    PEAKS,
+    PROJECTIONS,
+    QUALITY,
+)
 from alois.prepare import methods as preparation
 from alois.report.blocks import Outline, Plot, Search, SearchEntry, Section, Table, Term
 from alois.report.drawing.colors import Colors
 from alois.report.methods import describe
-from alois.report.privacy import MIN_SUMMARISED
+from alois.report.privacy import MIN_SUMMARISED, PublicResult
 from alois.report.wording import stated
 from alois.stats.significance import ALPHA
 from alois.supervised.report import classes
@@ -23,64 +30,76 @@ from alois.supervised.report.blocks import metrics_plot, metrics_table, roc_plot
 from alois.supervised.report.colors import model_colors, stage_colors
 from alois.supervised.report.figures import confusion
 from alois.supervised.report.glossary import TERMS
+from alois.supervised.schema import BATCH_METRICS, BLEND, CONFUSION, LEAN, METRICS, PREDICTIONS, ROC
 
 _OVERALL = ("accuracy", "balanced_accuracy", "auc")
 _MAIN_MODELS = ("default", "ee_knn", "manhattan", "eigenmatrix")
-_SHOWN_PEAKS = 20
-
-
+_SHOWN_PEAKS = 20  # rows of the table, before it is expanded
 _TERMS = (Term("m/z", ("m/z",), "A peak's mass over its charge."),)
 
 
-def outline(result: ResultData) -> Outline:
-    title = "Staging from mass spectra"
-    methods = describe(result, preparation.TOPICS, prediction.TOPICS, staging.TOPICS)
+def outline(result: PublicResult) -> Outline:
+    """The report of a fit, or of `apply` on new spectra."""
     if result.applied:
+        findings = applied_findings(result)
         sections = [_new_people(result), _performance(result), _errors(result)]
-        found = [section for section in sections if section]
-        return _outline(result, title, applied_findings(result), found, methods)
-    parts = (_performance, _chance, _errors, _batches, _peaks, _votes, _geometry)
-    found = [section for part in parts if (section := part(result))]
-    return _outline(result, title, fitted_findings(result), found, methods)
+    else:
+        findings = fitted_findings(result)
+        parts = (_performance, _shuffle_test, _errors, _batches, _peaks, _votes, _geometry)
+        sections = [part(result) for part in parts]
+    colors = Colors(
+        stages=stage_colors(result.model["stages"]),
+        models=model_colors("ee_knn", "manhattan", "eigenmatrix"),
+    )
+    return Outline(
+        "Staging from mass spectra",
+        findings,
+        [section for section in sections if section],
+        describe(result, preparation.TOPICS, prediction.TOPICS, staging.TOPICS),
+        cards(result),
+        colors,
+        [*TERMS, *_TERMS],
+        Search("a peak", partial(_search_entries, result)),
+    )
 
 
-def _performance(result: ResultData) -> Section | None:
-    tables, stages = result.tables, result.model["stages"]
-    if "metrics" not in tables:
+def _performance(result: PublicResult) -> Section | None:
+    stages = result.model["stages"]
+    if METRICS not in result:
         return None
-    overall = tables["metrics"][tables["metrics"]["metric"].isin(_OVERALL)]
+    overall = result[METRICS][result[METRICS]["metric"].isin(_OVERALL)]
     models = [model for model in _MAIN_MODELS if (overall["model"] == model).any()]
-    few = len(stages) <= figures.MOST_ROWS
+    few = len(stages) <= figures.MAX_ROWS
     blocks: list[str | Plot | Table] = [
         metrics_table(overall, "By person, with 95% intervals."),
         Plot(
             "confusion",
             "People by true and predicted stage (mean over repeats), shaded by share of the row.",
-            partial(confusion, tables["confusion"], stages, models if few else models[:1]),
+            partial(confusion, result[CONFUSION], stages, models if few else models[:1]),
         ),
     ]
     if not result.applied:
-        shares = ", ".join(f"{row.model} {row.share:.0%}" for row in tables["blend"].itertuples())
+        shares = ", ".join(f"{row.model} {row.share:.0%}" for row in result[BLEND].itertuples())
         blocks[:0] = [
             f"Quote the default model, which is the one that is saved ({shares}). Picking the best "
             "row of this table afterwards would flatter it.",
             metrics_plot(overall, "Every model on the same held-out people, with 95% intervals."),
         ]
-    if "roc" in tables and few:
-        curves = tables["roc"][tables["roc"]["model"].isin(models)]
+    if ROC in result and few:
+        curves = result[ROC][result[ROC]["model"].isin(models)]
         blocks.append(roc_plot(curves, "ROC curves of a stage against the rest.", panel="stage"))
-    return Section(ACCURACY, blocks)
+    return Section(ACCURACY_SECTION, blocks)
 
 
-def _chance(result: ResultData) -> Section:
+def _shuffle_test(result: PublicResult) -> Section:
     quick = result.settings["shuffle_test"] == "linear"
     return Section("Could it be chance?", classes.shuffle_blocks(result.tables, quick))
 
 
-def _errors(result: ResultData) -> Section | None:
-    if not (result.model["ordered"] and "metrics" in result.tables):
+def _errors(result: PublicResult) -> Section | None:
+    if not (result.model["ordered"] and METRICS in result):
         return None
-    metrics, stages = result.tables["metrics"], result.model["stages"]
+    metrics, stages = result[METRICS], result.model["stages"]
     captions = {
         "two_class_": f"Two classes: {stages[0]} against all later stages. Type 1 errors are a "
         f"share of {stages[0]}, and type 2 errors a share of the others.",
@@ -94,18 +113,18 @@ def _errors(result: ResultData) -> Section | None:
     return Section("Errors and power", blocks)
 
 
-def _batches(result: ResultData) -> Section | None:
-    if "batch_metrics" not in result.tables:
+def _batches(result: PublicResult) -> Section | None:
+    if BATCH_METRICS not in result:
         return None
-    metrics, summary = result.tables["batch_metrics"], result.summary
-    counts = result.tables["batches"].pivot(index="batch", columns="stage", values="people")
+    metrics, summary = result[BATCH_METRICS], result.summary
+    counts = result[BATCHES].pivot(index="batch", columns="stage", values="people")
     blocks: list[str | Table] = [
         f"Cramér's V between batch and stage is {summary['batch_cramers_v']:.2f}. The model "
         "batch_only, above, shows what the batch achieves without any spectrum.",
         Table(
             counts[result.model["stages"]].reset_index(allow_duplicates=True),
             "People in each batch.",
-            "batches",
+            BATCHES.name,
         ),
     ]
     for trained_on, words in (("batch", "that batch alone"), ("all", "all batches")):
@@ -114,37 +133,37 @@ def _batches(result: ResultData) -> Section | None:
             caption = f"Each batch's held-out people, under models trained on {words}."
             shown = rows[rows["model"].isin(_MAIN_MODELS)]
             blocks.append(
-                metrics_table(shown, caption, by=("batch", "model"), source="batch_metrics")
+                metrics_table(shown, caption, by=("batch", "model"), source=BATCH_METRICS.name)
             )
     return Section("Batches", blocks)
 
 
-def _peaks(result: ResultData) -> Section:
-    peaks, is_profile = result.tables["peaks"], result.model["cleaning"]["is_profile"]
+def _peaks(result: PublicResult) -> Section:
+    peaks, is_profile = result[PEAKS], result.model["cleaning"]["is_profile"]
     markers = peaks[peaks["q"] <= ALPHA]
     columns = ["mz", "highest_in", "lowest_in", "ratio", "explained", "p", "q"]
     shown = peaks[columns]
     return Section(
-        PEAKS,
+        PEAKS_SECTION,
         [
             Plot(
                 "mean_spectra",
-                f"Mean spectrum of each stage{_first(result)}."
+                f"Mean spectrum of each stage{_truncation_note(result)}."
                 + " Dashed lines mark the peaks that differ most clearly." * (not markers.empty),
-                partial(figures.mean_spectra, result.tables["mean_spectra"], markers, is_profile),
+                partial(figures.mean_spectra, result[MEAN_SPECTRA], markers, is_profile),
             ),
             Table(
                 shown.assign(mz=shown["mz"].map("{:,.1f}".format)),
                 "The peaks that differ most. Ratio compares mean heights in the highest and lowest "
                 "stage; explained is the share of the variance of ranks that lies between stages.",
-                "peaks",
+                PEAKS.name,
                 _SHOWN_PEAKS,
             ),
         ],
     )
 
 
-def _votes(result: ResultData) -> Section:
+def _votes(result: PublicResult) -> Section:
     stages = result.model["stages"]
     models = {"ee_knn": "EE-kNN votes", "manhattan": "Manhattan votes", "default": "Default model"}
     blocks: list[Plot | Table] = [
@@ -152,17 +171,17 @@ def _votes(result: ResultData) -> Section:
             "votes",
             "One bar a held-out person: the shares of their peaks' votes, which are their fuzzy "
             "memberships, and the default model's probabilities.",
-            partial(figures.votes, result.tables["predictions"], stages, models),
+            partial(figures.votes, result[PREDICTIONS], stages, models),
         )
     ]
-    if "lean" in result.tables:
+    if LEAN in result:
         caption = f"The lean of each stage's people, from -1 ({stages[0]}) to 1 ({stages[-1]})."
-        blocks.append(Table(result.tables["lean"], caption, "lean"))
+        blocks.append(Table(result[LEAN], caption, LEAN.name))
     return Section("Votes and fuzzy staging", blocks)
 
 
-def _geometry(result: ResultData) -> Section:
-    tables, stages = result.tables, result.model["stages"]
+def _geometry(result: PublicResult) -> Section:
+    stages = result.model["stages"]
     return Section(
         "Projections and distances",
         [
@@ -171,58 +190,45 @@ def _geometry(result: ResultData) -> Section:
                 "Each stage's people (columns) on each stage's two leading eigenvectors (rows), in "
                 "the first fold. Filled points were held out. Open points on the diagonal shaped "
                 "those eigenvectors, and so spread widely even when stages do not differ.",
-                partial(figures.projection_grid, tables["projections"], stages),
+                partial(figures.projection_grid, result[PROJECTIONS], stages),
             ),
             Plot(
                 "dendrogram",
-                f"Average linkage of {len(tables['dendrogram_leaves']):,} people.",
-                partial(
-                    figures.dendrogram, tables["dendrogram"], tables["dendrogram_leaves"], stages
-                ),
+                f"Average linkage of {len(result[DENDROGRAM_LEAVES]):,} people.",
+                partial(figures.dendrogram, result[DENDROGRAM], result[DENDROGRAM_LEAVES], stages),
             ),
             Plot(
                 "distances",
                 "Each curve is one held-out person's distance to the first fold's training people"
-                f"{_first(result)}.",
-                partial(figures.distance_curves, tables["distances"], stages),
+                f"{_truncation_note(result)}.",
+                partial(figures.distance_curves, result[DISTANCES], stages),
             ),
         ],
     )
 
 
-def _first(result: ResultData) -> str:
-    many = len(result.model["stages"]) > figures.MOST_ROWS
-    return f" (the first {figures.MOST_ROWS} stages are shown)" * many
+def _truncation_note(result: PublicResult) -> str:
+    many = len(result.model["stages"]) > figures.MAX_ROWS
+    return f" (the first {figures.MAX_ROWS} stages are shown)" * many
 
 
-def _new_people(result: ResultData) -> Section | None:
-    alike, blocks = result.tables["quality"]["likeness"].dropna(), []
+def _new_people(result: PublicResult) -> Section | None:
+    similarities, blocks = result[QUALITY]["likeness"].dropna(), []
     if result.summary["people"] >= MIN_SUMMARISED:
-        predictions, models = result.tables["predictions"], {"default": "Probability"}
+        predictions, models = result[PREDICTIONS], {"default": "Probability"}
         draw = partial(figures.votes, predictions, result.model["stages"], models)
         blocks.append(
             Plot("probabilities", "One bar a person: the probability of each stage.", draw)
         )
-    if len(alike):
-        draw = partial(figures.likeness, alike, result.summary["lowest_likeness"])
+    if len(similarities):
+        draw = partial(
+            figures.similarity_histogram, similarities, result.summary["lowest_likeness"]
+        )
         blocks.append(Plot("likeness", "Spectra to the left of the line are declined.", draw))
     return Section("New spectra", blocks) if blocks else None
 
 
-def _outline(
-    result: ResultData, title: str, findings: list[str], sections: list[Section], methods: list[str]
-) -> Outline:
-    colors = Colors(
-        stages=stage_colors(result.model["stages"]),
-        models=model_colors("ee_knn", "manhattan", "eigenmatrix"),
-    )
-    search = Search("a peak", partial(_search_entries, result))
-    return Outline(
-        title, findings, sections, methods, cards(result), colors, [*TERMS, *_TERMS], search
-    )
-
-
-def _search_entries(result: ResultData) -> Iterator[SearchEntry]:
-    for row in result.tables.get("peaks", pd.DataFrame()).itertuples():
+def _search_entries(result: PublicResult) -> Iterator[SearchEntry]:
+    for row in result.get(PEAKS).itertuples():
         found = f"highest in {row.highest_in}" if row.q <= ALPHA else "no clear difference"
         yield SearchEntry(f"m/z {row.mz:.1f}", "peak", f"{found} ({stated('q', row.q)})")

@@ -5,18 +5,18 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from alois.analyses.signatures.comparison import compare
+from alois.analyses.signatures.comparison import compare_components
 from alois.analyses.signatures.groups import Groups, as_outcome, choose_groups
 from alois.analyses.signatures.model import Signatures
+from alois.analyses.signatures.normaliser import MIN_SD, Normaliser
 from alois.analyses.signatures.options import SignaturesApplyOptions
 from alois.analyses.signatures.preparation import (
     MIN_STUDY_SAMPLES,
     VIEW,
+    drop_unmeasured_people,
     is_control,
-    measured_people,
 )
-from alois.analyses.signatures.scales import Normaliser
-from alois.analyses.signatures.tables import add_scores, fixed_columns_first
+from alois.analyses.signatures.tables import add_scores, order_module_columns
 from alois.core.data.annotations import fold
 from alois.core.data.kinds import ViewKind
 from alois.core.data.levels import find_level
@@ -27,14 +27,16 @@ from alois.core.parallel.runner import Runner
 from alois.core.result import ResultData
 from alois.interpret.inference.claims import add_claims
 from alois.interpret.inference.second_cohort import replicate, second_design
+from alois.interpret.schema import MODULES
 
-LEAST_COVERAGE = 0.2
+_MIN_COVERAGE = 0.2  # of the fit's features; fewer no longer stand for its signatures
+_ID_PREFERENCE = 0.75  # the very same probes are worth more than a somewhat wider match of genes
 # Someone measured as the fit was lies a median of 0.67 SD from its means. Another platform or
 # preprocessing moves each feature by several, and a second logarithm flattens them.
-_SAME_SCALE = 0.25, 1.25
+_SAME_SCALE_DEVIATION = 0.25, 1.25
 
 
-class Match(NamedTuple):
+class FeatureMatch(NamedTuple):
     """Positions of the same features in the fit and in the new study."""
 
     by: str  # "feature" or "gene"
@@ -51,19 +53,22 @@ def apply_signatures(
     ledger: Ledger,
     runner: Runner,
 ) -> ResultData:
-    whole, values = Signatures.saved_in(saved), cohort.views[VIEW].values
+    """Match the new study's features to the fit's, score its people and compare its groups."""
+    full_model, values = Signatures.saved_in(saved), cohort.views[VIEW].values
     values = values.loc[:, values.notna().any().to_numpy() & ~is_control(values.columns)]
-    match = _match(whole, values, genes)
-    model, matched = whole.cut_to(match.fitted), measured_people(values.iloc[:, match.new], ledger)
+    match = _match_features(full_model, values, genes)
+    model = full_model.of_features(match.fitted)
+    matched = drop_unmeasured_people(values.iloc[:, match.new], ledger)
     if matched.empty:
         raise InputError("No sample has values for half of the features that match the fit's.")
-    groups = _groups(saved, cohort.samples.loc[matched.index], options, ledger)
-    samples, asked, lead = as_outcome(groups, cohort.samples.loc[matched.index], options)
-    design = second_design(saved, samples, asked, ledger, lead=lead)
+    samples = cohort.samples.loc[matched.index]
+    groups = _new_study_groups(saved, samples, options, ledger)
+    samples, inference, leading = as_outcome(groups, samples, options)
+    design = second_design(saved, samples, inference, ledger, lead=leading)
     with runner.step("Scoring"):
-        named = options.scale != "auto" or bool(options.view_kind)
+        scale_given = options.scale != "auto" or bool(options.view_kind)
         logs, scale, gain = _on_fitted_scale(
-            matched, model.normaliser, cohort.views[VIEW].kind, named
+            matched, model.normaliser, cohort.views[VIEW].kind, scale_given
         )
         columns = [model.score(method, logs) for method in model.loadings]
     ledger.step("transfer", methods=list(model.loadings))
@@ -76,10 +81,10 @@ def apply_signatures(
     result = ResultData("signatures")
     add_scores(result, scores, model)
     rounds = saved.settings["permutations"]
-    tested = compare(
+    tested = compare_components(
         result, scores, groups, design, ledger, runner, rounds=rounds, seed=options.seed
     )
-    result.tables["modules"] = _modules(tested, saved.tables["modules"], whole, model)
+    result[MODULES] = _modules_table(tested, saved[MODULES], full_model, model)
     result.summary["transfer"] = {
         "people": len(scores),
         "by": match.by,
@@ -89,47 +94,50 @@ def apply_signatures(
         "recentred": recentred,
         "fitted_case": saved.summary.get("groups", {}).get("case"),
     }
-    # Differences are in the new study's own doublings, and under its own names.
-    own = pd.DataFrame(logs / (gain or 1), *matched.axes).mask(matched.isna())
-    measured = {VIEW: View(own, pd.DataFrame(index=own.columns), ViewKind.LOG)}
-    add_claims(result, saved, measured, design, ledger, runner, seed=options.seed, skip=lead)
-    renamed = {VIEW: own.set_axis(model.features, axis=1)}
+    # Differences are in the new study's own log2 units, and under its own names.
+    new_logs = pd.DataFrame(logs / (gain or 1), *matched.axes).mask(matched.isna())
+    measured = {VIEW: View(new_logs, pd.DataFrame(index=new_logs.columns), ViewKind.LOG)}
+    add_claims(result, saved, measured, design, ledger, runner, seed=options.seed, skip=leading)
+    renamed = {VIEW: new_logs.set_axis(model.features, axis=1)}
     replicate(result, saved, renamed, design, ledger, options.seed)
     return result
 
 
-def _match(model: Signatures, values: pd.DataFrame, genes: pd.Series) -> Match:
+def _match_features(model: Signatures, values: pd.DataFrame, genes: pd.Series) -> FeatureMatch:
     new = values.columns.get_indexer(model.features)
     fitted = np.flatnonzero(new >= 0)
-    by_id = Match("feature", fitted, new[fitted], len(fitted) / len(new))
-    ours, theirs = fold(model.genes), fold(genes.reindex(values.columns).fillna(""))
-    if _ids_mean_the_same(by_id, model.features, ours, theirs):
+    by_id = FeatureMatch("feature", fitted, new[fitted], len(fitted) / len(new))
+    fitted_genes, new_genes = fold(model.genes), fold(genes.reindex(values.columns).fillna(""))
+    if _ids_agree(by_id, model.features, fitted_genes, new_genes):
         if by_id.coverage == 1:
             return by_id
     else:
         by_id = by_id._replace(coverage=0.0)
-    own = _best_probes(ours, model.normaliser.means)
-    other = _best_probes(theirs, values.mean().to_numpy())
-    shared = own.index.intersection(other.index)
-    coverage = len(shared) / max(len(own), 1)
-    by_gene = Match("gene", own[shared].to_numpy(), other[shared].to_numpy(), coverage)
-    # The very same probes are worth more than a somewhat wider match of genes.
-    best = by_id if by_id.coverage >= 0.75 * by_gene.coverage else by_gene
-    if best.coverage < LEAST_COVERAGE:
+    fitted_probes = _best_probes(fitted_genes, model.normaliser.means)
+    new_probes = _best_probes(new_genes, values.mean().to_numpy())
+    shared = fitted_probes.index.intersection(new_probes.index)
+    coverage = len(shared) / max(len(fitted_probes), 1)
+    by_gene = FeatureMatch(
+        "gene", fitted_probes[shared].to_numpy(), new_probes[shared].to_numpy(), coverage
+    )
+    best = by_id if by_id.coverage >= _ID_PREFERENCE * by_gene.coverage else by_gene
+    if best.coverage < _MIN_COVERAGE:
         raise InputError(
             f"Only {best.coverage:.0%} of the fit's features or genes are in the new study, and "
-            f"{LEAST_COVERAGE:.0%} are needed. The fit has {a_few(own.index, 4)}; the new study "
-            f"has {a_few(other.index, 4)}. Across platforms, give --gene-map both to the analysis "
-            "and to apply, unless the features are gene symbols already."
+            f"{_MIN_COVERAGE:.0%} are needed. The fit has {a_few(fitted_probes.index, 4)}; the "
+            f"new study has {a_few(new_probes.index, 4)}. Across platforms, give --gene-map both "
+            "to the analysis and to apply, unless the features are gene symbols already."
         )
     return best
 
 
-def _ids_mean_the_same(match: Match, ids: pd.Index, ours: pd.Index, theirs: pd.Index) -> bool:
-    """Two platforms may both number their probes from 1. Their genes then give it away."""
-    names, ours, theirs = fold(ids[match.fitted]), ours[match.fitted], theirs[match.new]
-    annotated = (ours != "") & (theirs != "") & (ours != names) & (theirs != names)
-    return not annotated.any() or (ours == theirs)[annotated].mean() >= 0.5
+def _ids_agree(
+    match: FeatureMatch, ids: pd.Index, fitted_genes: pd.Index, new_genes: pd.Index
+) -> bool:
+    """Whether equal ids name equal genes. Two platforms may both number their probes from 1."""
+    names, fitted, new = fold(ids[match.fitted]), fitted_genes[match.fitted], new_genes[match.new]
+    annotated = (fitted != "") & (new != "") & (fitted != names) & (new != names)
+    return not annotated.any() or (fitted == new)[annotated].mean() >= 0.5
 
 
 def _best_probes(genes: pd.Index, level: np.ndarray) -> pd.Series:
@@ -140,14 +148,14 @@ def _best_probes(genes: pd.Index, level: np.ndarray) -> pd.Series:
 
 
 def _on_fitted_scale(
-    matched: pd.DataFrame, fitted: Normaliser, kind: ViewKind, named: bool
+    matched: pd.DataFrame, fitted: Normaliser, kind: ViewKind, scale_given: bool
 ) -> tuple[np.ndarray, str, float | None]:
     """The logs, the scale that they were read on, and their gain if they were centred anew."""
     values = np.ascontiguousarray(matched.to_numpy())
-    if not named or kind == fitted.preparation.kind:
+    if not scale_given or kind == fitted.preparation.kind:
         logs = fitted.logs(values)
-        gaps = np.abs(logs - fitted.means) / np.maximum(fitted.spreads, 1e-6)
-        if pd.Series(np.nanmedian(gaps, axis=1)).between(*_SAME_SCALE).any():
+        deviations = np.abs(logs - fitted.means) / np.maximum(fitted.spreads, MIN_SD)
+        if pd.Series(np.nanmedian(deviations, axis=1)).between(*_SAME_SCALE_DEVIATION).any():
             return fitted.filled(logs), fitted.scale, None
     if len(values) < MIN_STUDY_SAMPLES:
         raise InputError(
@@ -155,13 +163,13 @@ def _on_fitted_scale(
             f"be centred on the new study. That takes at least {MIN_STUDY_SAMPLES} samples, and "
             f"there are {len(values)}."
         )
-    own = Normaliser.fit(values, kind, fitted.preparation.knots is not None)
-    gain = np.mean(fitted.spreads) / max(np.nanmean(own.spreads), 1e-6)
-    logs = fitted.means + gain * (own.logs(values) - own.means)
-    return fitted.filled(logs), own.scale, float(gain)
+    refitted = Normaliser.fit(values, kind, fitted.preparation.knots is not None)
+    gain = np.mean(fitted.spreads) / max(np.nanmean(refitted.spreads), MIN_SD)
+    logs = fitted.means + gain * (refitted.logs(values) - refitted.means)
+    return fitted.filled(logs), refitted.scale, float(gain)
 
 
-def _groups(
+def _new_study_groups(
     saved: ResultData, samples: pd.DataFrame, options: SignaturesApplyOptions, ledger: Ledger
 ) -> Groups | None:
     """The groups that were asked for, or else the fit's if the new study has them too."""
@@ -183,12 +191,12 @@ def _groups(
         return None
 
 
-def _modules(
-    tested: pd.DataFrame, fitted: pd.DataFrame, whole: Signatures, model: Signatures
+def _modules_table(
+    tested: pd.DataFrame, fitted: pd.DataFrame, full_model: Signatures, model: Signatures
 ) -> pd.DataFrame:
-    weight = model.all_loadings().abs().sum() / whole.all_loadings().abs().sum()
+    weight = model.all_loadings().abs().sum() / full_model.all_loadings().abs().sum()
     earlier = fitted[["module", "stability", "method"]].assign(coverage=weight.to_numpy())
     if "auc" in fitted:
         earlier = earlier.assign(fitted_auc=fitted["auc"], fitted_p=fitted["p"])
     table = tested.merge(earlier, on="module")
-    return fixed_columns_first(table)
+    return order_module_columns(table)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from alois.analyses.staging.likeness import typical_spectra
 from alois.analyses.staging.preprocessing.features import Features, Featuriser
+from alois.analyses.staging.similarity import typical_spectra
 from alois.analyses.staging.study import LabelledSpectra
 from alois.analyses.staging.validation import Hyperparameters
 from alois.supervised.default_model import DefaultModel, train_default
@@ -13,16 +13,22 @@ from alois.supervised.default_model import DefaultModel, train_default
 
 @dataclass(frozen=True)
 class SavedModel:
-    """It holds no training spectrum: `typical` are means of several people."""
+    """The saved model. It holds no training spectrum: `typical` are means of several people.
+
+    Its field names, and those of its parts, are the names of the saved arrays.
+    """
 
     featuriser: Featuriser
     default: DefaultModel
     typical: np.ndarray
 
     @classmethod
-    def fit(cls, study: LabelledSpectra, tuning: Hyperparameters) -> tuple["SavedModel", Features]:
-        featuriser, features = Featuriser.learn(study.peaks, tuning.tolerance)
+    def fit(
+        cls, study: LabelledSpectra, hyperparameters: Hyperparameters
+    ) -> tuple["SavedModel", Features]:
+        """The model trained on the whole study, and the study's features."""
+        featuriser, features = Featuriser.learn(study.peaks, hyperparameters.tolerance)
         training = train_default(
-            features.scaled, study.labels, trees=tuning.trees, seed=tuning.seed
+            features.scaled, study.labels, trees=hyperparameters.trees, seed=hyperparameters.seed
         )
         return cls(featuriser, training.model, typical_spectra(study, features.measured)), features

@@ -1,17 +1,18 @@
-"""The staging analysis, from screened spectra to a result."""
+"""The staging analysis, from spectra to a result."""
 
 import numpy as np
 import pandas as pd
 
 from alois.analyses.staging import batches, descriptive
-from alois.analyses.staging.likeness import lowest_ordinary
 from alois.analyses.staging.markers import peaks_table
+from alois.analyses.staging.model import SavedModel
 from alois.analyses.staging.options import StagingOptions
-from alois.analyses.staging.preprocessing.cleaning import KINDS, Recipe
+from alois.analyses.staging.preprocessing.cleaning import KINDS, CleaningSettings
 from alois.analyses.staging.preprocessing.features import Features
 from alois.analyses.staging.preprocessing.screening import screen
-from alois.analyses.staging.saved_model import SavedModel
+from alois.analyses.staging.schema import PEAKS, QUALITY
 from alois.analyses.staging.shuffles import shuffle_tests
+from alois.analyses.staging.similarity import similarity_threshold
 from alois.analyses.staging.validation import Hyperparameters, cross_validate, make_folds, split
 from alois.core.data.spectra import Spectra
 from alois.core.ledger import Ledger
@@ -21,56 +22,60 @@ from alois.core.result import ResultData
 from alois.design.cohort_table import add_cohort_tables
 from alois.supervised import scores
 from alois.supervised.default_model import PARTS
+from alois.supervised.schema import BLEND, SHUFFLE_TEST
 
 
 def stage_spectra(
-    spectra: Spectra, recipe: Recipe, options: StagingOptions, ledger: Ledger, runner: Runner
+    spectra: Spectra,
+    cleaning: CleaningSettings,
+    options: StagingOptions,
+    ledger: Ledger,
+    runner: Runner,
 ) -> ResultData:
-    study, quality, keeps_featureless = screen(spectra, recipe, options, ledger, runner)
-    tuning, folds = Hyperparameters.of(options), make_folds(study, options)
+    """Cross-validate every classifier, test it against shuffled stages, and fit on everyone."""
+    study, quality, keeps_featureless = screen(spectra, cleaning, options, ledger, runner)
+    hyperparameters, folds = Hyperparameters.of(options), make_folds(study, options)
     n_folds = folds[-1].number + 1
     if not options.test_share and n_folds < options.folds:
         ledger.note(f"Used {n_folds} folds: one for each person of the smallest stage.")
 
-    held_out = cross_validate(study, folds, tuning, runner)
-    ledger.step("reference_peaks", is_profile=recipe.is_profile)
+    held_out = cross_validate(study, folds, hyperparameters, runner)
+    ledger.step("reference_peaks", is_profile=cleaning.is_profile)
     ledger.step("default_model", parts=PARTS)
     ledger.step("paper_classifiers")
     ledger.step("cross_validation", folds=n_folds, repeats=options.repeats)
     with runner.step("Scoring"):
-        found = study.predictions(held_out.probabilities, bool(options.stages))
-        result = ResultData("staging", scores.score_tables(found, options.seed))
+        predictions = study.predictions(held_out.probabilities, bool(options.stages))
+        result = ResultData("staging", scores.score_tables(predictions, options.seed))
     result.tables |= shuffle_tests(study, folds, options, runner)
-    ledger.step("shuffle_test", among=list(result.tables["shuffle_test"]["among"]))
+    ledger.step("shuffle_test", among=list(result[SHUFFLE_TEST]["among"]))
     if options.batch:
         batches.compare_batches(result, study, held_out, options, ledger, runner)
 
     with runner.step("Fitting on everyone"):
-        model, features = SavedModel.fit(study, tuning)
-        grid, sides = model.featuriser.grid, split(study, folds[0], tuning.tolerance)
-        result.tables |= descriptive.descriptive_tables(study, grid, features, sides)
+        model, features = SavedModel.fit(study, hyperparameters)
+        grid, fold_data = model.featuriser.grid, split(study, folds[0], hyperparameters.tolerance)
+        result.tables |= descriptive.descriptive_tables(study, grid, features, fold_data)
     shares = model.default.shares
-    alike = np.ma.masked_invalid(held_out.likeness)
-    result.tables |= {
-        "peaks": peaks_table(study, grid.mz, features, options.seed, runner),
-        "blend": pd.DataFrame({"model": PARTS, "share": shares / shares.sum()}),
-        "quality": _with_fit(quality, features, alike.mean(axis=0).filled(np.nan)),
-    }
+    similarities = np.ma.masked_invalid(held_out.similarity)
+    result[PEAKS] = peaks_table(study, grid.mz, features, options.seed, runner)
+    result[BLEND] = BLEND.from_rows(zip(PARTS, shares / shares.sum(), strict=True))
+    result[QUALITY] = _with_alignment(quality, features, similarities.mean(axis=0).filled(np.nan))
     add_cohort_tables(
         result, _cohort(spectra, quality["fault"] == "", options.label), options.label
     )
-    ledger.step("peak_test", within_batches=study.batch_pattern.any())
+    ledger.step("peak_test", within_batches=study.batch_strata.any())
     fingerprints = np.sort([one.fingerprint() for one in spectra.spectra])
     result.arrays = as_arrays(model) | {"fingerprints": fingerprints}
     result.model = {
-        "cleaning": vars(recipe),
+        "cleaning": vars(cleaning),
         "stages": study.stages,
-        "ordered": found.ordered,
+        "ordered": predictions.ordered,
         "keeps_featureless": keeps_featureless,
-        "lowest_likeness": lowest_ordinary(alike.compressed()),
+        "lowest_likeness": similarity_threshold(similarities.compressed()),
     }
     result.summary |= {
-        "kind": KINDS[recipe.is_profile],
+        "kind": KINDS[cleaning.is_profile],
         "people": len(study.subjects),
         "spectra": len(study.peaks),
         "stage_sizes": study.stage_sizes,
@@ -80,9 +85,11 @@ def stage_spectra(
     return result
 
 
-def _with_fit(quality: pd.DataFrame, features: Features, likeness: np.ndarray) -> pd.DataFrame:
-    fit = {"shift_percent": 100 * features.measured.calibration.shift, "likeness": likeness}
-    return quality.join(pd.DataFrame(fit, quality.index[quality["fault"] == ""]))
+def _with_alignment(
+    quality: pd.DataFrame, features: Features, similarity: np.ndarray
+) -> pd.DataFrame:
+    columns = {"shift_percent": 100 * features.measured.calibration.shift, "likeness": similarity}
+    return quality.join(pd.DataFrame(columns, quality.index[quality["fault"] == ""]))
 
 
 def _cohort(spectra: Spectra, usable: pd.Series, label: str) -> pd.DataFrame:

@@ -30,17 +30,17 @@ from alois.report.style import (
 )
 from alois.report.wording import number_text
 
-MOST_SQUARES = 120  # samples in a Hinton diagram; more would leave no square visible
-_NAMED_GENES = 8
-_STRIP = 0.11
+MAX_HINTON_SAMPLES = 120  # more would leave no square visible
+_NAMED_GENES = 8  # more labels would cover each other
+_STRIP_HEIGHT = 0.11  # inches
 
 
 class Profile(NamedTuple):
-    """`features` has `value`, `direction` ("" unless a member), `name` and `weight` for naming."""
+    """A gene profile. `features` has `value`, `name`, `weight` and, for members, `direction`."""
 
     features: pd.DataFrame
-    across: str
-    upwards: str
+    x_label: str
+    y_label: str
     cuts: tuple[float, ...] = ()
 
 
@@ -48,15 +48,17 @@ class Profile(NamedTuple):
 
 
 def hinton(scores: pd.DataFrame, groups: pd.Series, layout: Layout) -> Sheet:
-    """Components in rows, and samples in columns, side by side by group."""
+    """A Hinton diagram, with components in rows and samples in columns, ordered by group."""
     order = groups.sort_values(kind="stable").index
-    order = order[np.linspace(0, len(order) - 1, min(len(order), MOST_SQUARES)).round().astype(int)]
+    order = order[
+        np.linspace(0, len(order) - 1, min(len(order), MAX_HINTON_SAMPLES)).round().astype(int)
+    ]
     values = scores.loc[order].to_numpy().T
     (rank, people), left = values.shape, widest(scores.columns, SMALL, 1) + 0.12
     sheet = Sheet(layout.wide(max(left + 0.3 * people, 4)))
     pitch = (sheet.width - left - 0.05) / people
     row, top = float(np.clip(pitch, 0.13, 0.3)), sheet.legend(left, 0.03, _keys(groups, layout))
-    top = _strip(sheet, left, sheet.width - 0.05, top + 0.04, groups[order], layout)
+    top = _group_strip(sheet, left, sheet.width - 0.05, top + 0.04, groups[order], layout)
     sheet.boxes(left, top, sheet.width - 0.05, top + row * rank, "#9AA3AC")
     # Scaled row by row, or the strongest component would shrink all the others to dots.
     area = np.abs(values) / np.abs(values).max(axis=1, keepdims=True).clip(1e-300)
@@ -92,8 +94,8 @@ def component(
 def _profile(sheet: Sheet, cell: Box, profile: Profile) -> None:
     features = profile.features
     values, direction = features["value"].to_numpy(), features["direction"].to_numpy()
-    x = Axis((0, len(values) - 1), profile.across, {}, margin=0.01)
-    y = Axis(np.append(values, profile.cuts), profile.upwards, margin=0.08)
+    x = Axis((0, len(values) - 1), profile.x_label, {}, margin=0.01)
+    y = Axis(np.append(values, profile.cuts), profile.y_label, margin=0.08)
     panel = Panel(sheet, cell, x, y, left=0.62)
     for side, color, size in (("", GREY, 2), ("up", UP, 3), ("down", DOWN, 3)):
         at = np.flatnonzero(direction == side)
@@ -114,7 +116,7 @@ def sorted_data(
     for cell, (name, values) in zip(cells, binned.items(), strict=True):
         left, right = cell.left + 0.22, cell.right - 0.08
         sheet.title(left, cell.top + 0.13, name, right - left)
-        top = _strip(sheet, left, right, cell.top + 0.25, groups[name], layout)
+        top = _group_strip(sheet, left, right, cell.top + 0.25, groups[name], layout)
         sheet.cells(Box(left, right, top, cell.bottom - 0.25), signed_shades(values / limit))
         label = "Samples, by falling score"
         sheet.text((left + right) / 2, cell.bottom - 0.13, label, right - left, align="center")
@@ -127,10 +129,11 @@ def sorted_data(
 
 
 def consensus_map(shares: np.ndarray, groups: pd.Series, layout: Layout) -> Sheet:
+    """A heat map of the consensus matrix, under its samples' groups."""
     sheet = Sheet(min(layout.width, 4.3))
     left, right = 0.22, sheet.width - 0.1
     top = sheet.legend(left, 0.03, _keys(groups, layout))
-    top = _strip(sheet, left, right, top + 0.04, groups, layout)
+    top = _group_strip(sheet, left, right, top + 0.04, groups, layout)
     bottom = top + right - left
     sheet.cells(Box(left, right, top, bottom), shades(BLUES, shares))
     sheet.curve([left, right, right, left, left], [top, top, bottom, bottom, top], MUTED, 0.5)
@@ -163,6 +166,7 @@ def ica_stability(
 
 
 def nmf_ranks(ranks: pd.DataFrame, chosen: int, layout: Layout) -> Sheet:
+    """The cophenetic correlation and the dispersion at each rank that was tried."""
     lines = {
         "cophenetic": Key("Cophenetic correlation", INK, "line"),
         "dispersion": Key("Dispersion", MUTED, "dashes"),
@@ -182,14 +186,14 @@ def _colors(groups: pd.Series, layout: Layout) -> list[str]:
     return [colors.get(level, GREY) for level in groups]
 
 
-def _strip(
+def _group_strip(
     sheet: Sheet, left: float, right: float, top: float, groups: pd.Series, layout: Layout
 ) -> float:
     """Each sample's group, if there are any. Returns where what lies under it starts."""
     if not len(groups.cat.categories):
         return top
-    sheet.cells(Box(left, right, top, top + _STRIP), as_rgb(_colors(groups, layout))[None])
-    return top + _STRIP + 0.04
+    sheet.cells(Box(left, right, top, top + _STRIP_HEIGHT), as_rgb(_colors(groups, layout))[None])
+    return top + _STRIP_HEIGHT + 0.04
 
 
 def _keys(groups: pd.Series, layout: Layout) -> list[Key]:

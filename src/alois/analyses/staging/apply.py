@@ -3,14 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from alois.analyses.staging.likeness import likeness
+from alois.analyses.staging.model import SavedModel
 from alois.analyses.staging.preprocessing.cleaning import (
-    Recipe,
+    CleaningSettings,
+    accept_featureless,
     clean_all,
-    excuse_featureless,
     quality_table,
 )
-from alois.analyses.staging.saved_model import SavedModel
+from alois.analyses.staging.schema import QUALITY
+from alois.analyses.staging.similarity import similarity
 from alois.analyses.staging.study import LabelledSpectra
 from alois.core.data.spectra import Peaks, Spectra
 from alois.core.ledger import Ledger
@@ -18,42 +19,43 @@ from alois.core.nested_arrays import from_arrays
 from alois.core.parallel.runner import Runner
 from alois.core.result import ResultData
 from alois.supervised import scores
+from alois.supervised.schema import CONFUSION, METRICS, PREDICTIONS, ROC
 
 _UNLIKE = "unlike the training spectra"
 _CUT_SHORT = "does not span the masses that the model uses"
-_SHARE_SPANNED = 0.9
+_MIN_SHARE_SPANNED = 0.9  # of the reference peaks; a profile has no height for the others
 
 
-def saved_recipe(saved: ResultData) -> Recipe:
-    return Recipe(**saved.model["cleaning"])
+def saved_cleaning(saved: ResultData) -> CleaningSettings:
+    """The settings with which the training spectra were cleaned."""
+    return CleaningSettings(**saved.model["cleaning"])
 
 
 def stage_new_spectra(
     saved: ResultData, spectra: Spectra, seed: int, ledger: Ledger, runner: Runner
 ) -> ResultData:
+    """Predict each person's stage, and measure accuracy on those whose stage is known."""
     stages = tuple(saved.model["stages"])
-    quality, peaks, probabilities = _judge(saved, spectra, ledger, runner)
+    quality, peaks, probabilities = _screen_and_predict(saved, spectra, ledger, runner)
     ledger.step("staging")
     staged = (quality["fault"] == "").to_numpy()
     for fault, samples in quality["sample"][~staged].groupby(quality["fault"]):
         ledger.drop("spectrum", "spectra", samples, f"declined: {fault}")
-    study = LabelledSpectra.of(peaks, _without_stages_seen(saved, spectra, ledger)[staged], stages)
+    study = LabelledSpectra.of(peaks, _mask_training_stages(saved, spectra, ledger)[staged], stages)
     pooled = study.by_person(probabilities) if peaks else probabilities
-    found = scores.Predictions(
+    predictions = scores.Predictions(
         study.subjects, study.stage, stages, {"default": pooled[None]}, saved.model["ordered"]
     )
     quality.loc[staged, [f"p_{stage}" for stage in stages]] = probabilities
     result = ResultData("staging", model={key: saved.model[key] for key in ("stages", "ordered")})
-    result.tables = {
-        "predictions": _with_declined(found, spectra.table, quality),
-        "quality": quality,
-    }
+    result[PREDICTIONS] = _with_declined(predictions, spectra.table, quality)
+    result[QUALITY] = quality
     if study.stage_sizes.any():
         ledger.step("external_test")
-        result.tables["metrics"] = scores.metrics_table(found, seed)
-        result.tables["confusion"] = scores.confusion_table(found)
+        result[METRICS] = scores.metrics_table(predictions, seed)
+        result[CONFUSION] = scores.confusion_table(predictions)
     if study.stage_sizes.all():
-        result.tables["roc"] = scores.roc_table(found)
+        result[ROC] = scores.roc_table(predictions)
     result.summary = {
         "people": len(study.subjects),
         "people_declined": spectra.table["subject"].nunique() - len(study.subjects),
@@ -65,41 +67,43 @@ def stage_new_spectra(
     return result
 
 
-def _without_stages_seen(saved: ResultData, spectra: Spectra, ledger: Ledger) -> pd.DataFrame:
-    """People whom the model was trained on are staged, but a score on them would flatter it."""
+def _mask_training_stages(saved: ResultData, spectra: Spectra, ledger: Ledger) -> pd.DataFrame:
+    """The table without the stages of training people, who would inflate the accuracy."""
     table = spectra.table
-    copies = np.isin([one.fingerprint() for one in spectra.spectra], saved.arrays["fingerprints"])
-    seen = set(table["subject"][copies])
-    if seen:
+    is_training_spectrum = np.isin(
+        [one.fingerprint() for one in spectra.spectra], saved.arrays["fingerprints"]
+    )
+    trained_on = set(table["subject"][is_training_spectrum])
+    if trained_on:
         ledger.note(
-            f"People with a spectrum that the model was trained on: {len(seen):,}. Their "
+            f"People with a spectrum that the model was trained on: {len(trained_on):,}. Their "
             "probabilities are too confident, and they are left out of the metrics."
         )
-    return table.assign(stage=table["stage"].mask(table["subject"].isin(seen), ""))
+    return table.assign(stage=table["stage"].mask(table["subject"].isin(trained_on), ""))
 
 
-def _judge(
+def _screen_and_predict(
     saved: ResultData, spectra: Spectra, ledger: Ledger, runner: Runner
 ) -> tuple[pd.DataFrame, list[Peaks], np.ndarray]:
     """Every spectrum's quality; then the peaks and probabilities of those that are accepted."""
     model = from_arrays(SavedModel, saved.arrays)
-    cleaned = clean_all(spectra.spectra, saved_recipe(saved), ledger, runner)
+    cleaned = clean_all(spectra.spectra, saved_cleaning(saved), ledger, runner)
     if saved.model["keeps_featureless"]:
-        cleaned = excuse_featureless(cleaned)
+        cleaned = accept_featureless(cleaned)
     quality = quality_table(spectra.table, cleaned).assign(shift_percent=np.nan, likeness=np.nan)
-    sound = (quality["fault"] == "").to_numpy()
-    peaks = [one.peaks for one, ok in zip(cleaned, sound, strict=True) if ok and one.peaks]
+    usable = (quality["fault"] == "").to_numpy()
+    peaks = [one.peaks for one, ok in zip(cleaned, usable, strict=True) if ok and one.peaks]
     if not peaks:
         return quality, [], np.empty((0, len(saved.model["stages"])))
     features = model.featuriser.transform(peaks)
-    alike = likeness(features.measured, model.typical)
+    similarities = similarity(features.measured, model.typical)
     cut_short = [not _spans(one, model.featuriser.grid.position) for one in peaks]
     faults = np.select(
-        [cut_short, alike < saved.model["lowest_likeness"]], [_CUT_SHORT, _UNLIKE], ""
+        [cut_short, similarities < saved.model["lowest_likeness"]], [_CUT_SHORT, _UNLIKE], ""
     )
-    quality.loc[sound, "fault"] = faults
-    quality.loc[sound, "shift_percent"] = 100 * features.measured.calibration.shift
-    quality.loc[sound, "likeness"] = alike
+    quality.loc[usable, "fault"] = faults
+    quality.loc[usable, "shift_percent"] = 100 * features.measured.calibration.shift
+    quality.loc[usable, "likeness"] = similarities
     accepted = np.flatnonzero(faults == "")
     probabilities = model.default.predict(features.scaled)["default"]
     return quality, [peaks[row] for row in accepted], probabilities[accepted]
@@ -109,14 +113,14 @@ def _spans(peaks: Peaks, reference: np.ndarray) -> bool:
     if peaks.trace is None:
         return True
     inside = (reference >= peaks.trace.start) & (reference <= peaks.trace.end)
-    return bool(inside.mean() >= _SHARE_SPANNED)
+    return bool(inside.mean() >= _MIN_SHARE_SPANNED)
 
 
 def _with_declined(
-    found: scores.Predictions, table: pd.DataFrame, quality: pd.DataFrame
+    predictions: scores.Predictions, table: pd.DataFrame, quality: pd.DataFrame
 ) -> pd.DataFrame:
     """Someone whose every spectrum was declined keeps a row, with the reason and no prediction."""
-    staged = scores.predictions_table(found).drop(columns=["model", "stage"])
+    staged = scores.predictions_table(predictions).drop(columns=["model", "stage"])
     people = table.assign(model="default", reason=quality["fault"]).drop_duplicates("subject")
     rows = people[["subject", "model", "stage"]].merge(staged, "left", "subject")
     rows["declined"] = rows["predicted"].isna()

@@ -1,4 +1,4 @@
-"""From prepared expression to the scale that each method needs."""
+"""The normalisation of expression, to the log2 scale of ICA and the linear scale of nsNMF."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -9,29 +9,33 @@ from alois.analyses.signatures.options import KINDS
 from alois.core.data.kinds import ViewKind
 from alois.prepare.transform import Preparation
 
-_WIDEST_DOUBLINGS = 8
-_SAFE_POWER = 50  # 2 to twice this power is still well within float32
-_LOOKED_AT = 200  # people are plenty to judge a spread by
+MIN_SD = 1e-6  # a floor on divisors, for constant features
+_MAX_LOG2_DEVIATION = 8  # beyond 256-fold, a few values would dominate nsNMF's divergence
+_MAX_EXPONENT = 50  # 2 to twice this power is still well within float32
+_QUANTILE_PEOPLE = 200  # people are plenty to judge a spread by
 
 
 @dataclass(frozen=True)
 class Normaliser:
-    """Makes people comparable, by what was learned from the people of the fit."""
+    """The normalisation that was learned from the people of the fit."""
 
     preparation: Preparation
     means: np.ndarray  # of each feature, once prepared
-    spreads: np.ndarray
+    spreads: np.ndarray  # standard deviations
     stretch: float = 1.0  # over 1 only where logs vary too widely to be undone as they are
 
     @classmethod
     def fit(cls, values: np.ndarray, kind: ViewKind, rank_normal: bool = False) -> Self:
+        """Learn the normalisation from raw values (people x features)."""
         preparation = Preparation.learn(values, kind, rank_normal=rank_normal, levelled=True)
         logs = preparation.apply(values)
         means = _means(logs)
-        gaps = np.abs(logs - means)
-        widest = float(np.nanquantile(gaps[:: max(len(gaps) // _LOOKED_AT, 1)], 0.999))
-        stretch = max(widest / _WIDEST_DOUBLINGS, 1.0) if preparation.offset is None else 1.0
-        return cls(preparation, means, np.sqrt(_means(gaps**2)), stretch)
+        deviations = np.abs(logs - means)
+        widest = float(
+            np.nanquantile(deviations[:: max(len(deviations) // _QUANTILE_PEOPLE, 1)], 0.999)
+        )
+        stretch = max(widest / _MAX_LOG2_DEVIATION, 1.0) if preparation.offset is None else 1.0
+        return cls(preparation, means, np.sqrt(_means(deviations**2)), stretch)
 
     @property
     def scale(self) -> str:
@@ -45,19 +49,21 @@ class Normaliser:
         return 0.0 if offset is None or self.preparation.knots is not None else float(offset[0])
 
     def logs(self, values: np.ndarray) -> np.ndarray:
-        """Levelled log2 values, for ICA. A missing value stays missing."""
+        """Normalised log2 values, for ICA. A missing value stays missing."""
         return self.preparation.apply(values)
 
     def filled(self, logs: np.ndarray) -> np.ndarray:
+        """The logs, with each missing value imputed by its feature's mean."""
         return np.where(np.isnan(logs), self.means, logs)
 
     def linear(self, logs: np.ndarray) -> np.ndarray:
         """Non-negative values, for nsNMF."""
         level, change = self.means, (logs - self.means) / self.stretch
-        doublings = level.clip(-_SAFE_POWER, _SAFE_POWER) + change.clip(max=_SAFE_POWER)
-        return np.maximum(np.exp2(doublings) - self.offset, 0)
+        exponents = level.clip(-_MAX_EXPONENT, _MAX_EXPONENT) + change.clip(max=_MAX_EXPONENT)
+        return np.maximum(np.exp2(exponents) - self.offset, 0)
 
-    def cut_to(self, features: np.ndarray) -> Self:
+    def of_features(self, features: np.ndarray) -> Self:
+        """The same normalisation for the features at these positions."""
         preparation = self.preparation.of_features(features)
         return replace(
             self,
