@@ -15,7 +15,7 @@ from alois.design.subjects import find_clusters
 from alois.interpret.associations import association_table
 from alois.interpret.inference.differences import difference_table
 from alois.interpret.inference.models import model_table
-from alois.interpret.inference.replication import NewPeople
+from alois.interpret.inference.replication import ReplicationSample
 from alois.stats.group_test import compare_groups
 from alois.stats.subtypes import partition
 from benchmarks.measure import false_rate
@@ -100,7 +100,7 @@ def p_values(kind, seed):
     across = clustered_association_p(scores.T[:1], held, fixed, 999, rng, scores.T[1:], clusters)
     yield "across views", across
     members = pd.DataFrame({"view": "v", "feature": view.columns, "loading": 1.0})
-    new = NewPeople({"v": view}, members, design, np.ones(len(view), bool), rng)
+    new = ReplicationSample({"v": view}, members, design, np.ones(len(view), bool), rng)
     yield "replicated structure", [new.structure(members[k::5]).p for k in range(5)]
     people = scores if clusters is None else scores[np.unique(clusters, return_index=True)[1]]
     points = (people[:, :3] / people[:, :3].std(axis=0)).clip(-3, 3) * [1, 0.6, 0.3]

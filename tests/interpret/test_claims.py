@@ -12,7 +12,7 @@ from alois.design.options import InferenceOptions
 from alois.design.study_design import make_design
 from alois.interpret.associations import association_table
 from alois.interpret.inference.models import model_table
-from alois.interpret.inference.replication import NewPeople
+from alois.interpret.inference.replication import ReplicationSample
 from alois.stats.group_test import compare_groups
 from alois.stats.subtypes import partition
 from benchmarks.accuracy_null_cohorts import null_cohort
@@ -121,7 +121,7 @@ def test_views_that_were_tied_must_be_tied_again():
     views = {v: pd.DataFrame(rng.normal(size=(80, 1)) + rng.normal(size=(80, 6))) for v in "ab"}
     members = pd.DataFrame({"view": list("ab") * 6, "feature": np.arange(12) // 2, "loading": 1})
     design = make_design(pd.DataFrame(index=range(80)), InferenceOptions(), Ledger())
-    new = NewPeople(views, members, design, np.ones(80, bool), rng)
+    new = ReplicationSample(views, members, design, np.ones(80, bool), rng)
     assert new.structure(members).p < 1e-3 < 0.05 < new.structure(members, across_views=True).p
 
 

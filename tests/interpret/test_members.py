@@ -26,7 +26,7 @@ def test_escape_rates_overlap_and_disentangledness_by_hand():
             view="v", direction="up"
         ),
     }
-    describe_overlap(tables)
+    describe_overlap(ResultData("modules", tables))
     # C is not significant, so A's member h still escapes.
     assert list(tables["modules"]["escape_rate"]) == [2 / 3, 0, 0]
     assert list(tables["disentangledness"]["share"]) == [0.75, 0.5, 0.5]

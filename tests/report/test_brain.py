@@ -6,10 +6,9 @@ import pytest
 from matplotlib.path import Path
 from PIL import Image as Picture
 
-from alois.core.result import ResultData
 from alois.interpret.report.brain import brain_maps, surfaces
 from alois.interpret.report.colors import factor_colors
-from alois.interpret.report.content import Content
+from alois.interpret.report.module_result import ModuleResult
 from alois.io.annotations.regions import built_in_regions
 from alois.report import render
 from alois.report.blocks import Outline
@@ -29,9 +28,9 @@ def drawn(rows, atlas=ATLAS, width=None):
     members = table[table["M1"].abs() > 0.3].assign(module="M1")
     regions = table.drop(columns="M1").join(atlas, on="region")
     tables = {"loadings": table.drop(columns="region"), "members": members, "regions": regions}
-    result = ResultData("modules", tables)
+    result = ModuleResult("modules", tables)
     layout = render.layout_for(Outline("", [], [], [], colors=factor_colors(result)), width)
-    sheet = brain_maps(Content(result), "M1", layout)
+    sheet = brain_maps(result, "M1", layout)
     assert faults_of(sheet, layout) == []
     return sheet
 

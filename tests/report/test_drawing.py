@@ -23,11 +23,11 @@ from alois.io.results.folder import read_manifest
 from alois.report import render, style
 from alois.report.drawing.axes import Axis
 from alois.report.drawing.labels import FONT, fit, text_width, wrap
-from alois.report.drawing.marks import Box, Shape, Text, as_png
+from alois.report.drawing.marks import Box, as_png
 from alois.report.drawing.paper import as_figure
 from alois.report.drawing.sheet import Sheet
 from alois.report.drawing.svg import as_svg
-from tests.drawing import WIDTHS, faults_of, sheet_of, texts_of
+from tests.drawing import WIDTHS, color_beside, faults_of, sheet_of, texts_of
 from tests.report.test_browser import chromium
 from tests.reports import shared_outline
 
@@ -159,13 +159,6 @@ def test_a_long_estimate_is_not_cut(planted, width):
     sheet = forest([("icv", rows)], {"M1": "M1 (a long name up)", "M2": "M2"}, layout)
     assert "-1,119,586 (-1,135,375 to -1,103,798)" in " ".join(texts_of(sheet))
     assert faults_of(sheet, layout) == []
-
-
-def color_beside(sheet, label, step):
-    """Of the shape that is drawn just before or after a label."""
-    at = next(n for n, m in enumerate(sheet.marks) if isinstance(m, Text) and m.text == label)
-    assert isinstance(sheet.marks[at + step], Shape)
-    return sheet.marks[at + step].color
 
 
 def test_a_group_and_a_view_have_one_color_in_every_figure(planted):

@@ -12,6 +12,7 @@ from alois.io.annotations.regions import built_in_regions, read_regions
 
 
 def read_annotations(options: InterpretationOptions, ledger: Ledger) -> Annotations:
+    """Read the gene sets, gene map, gene positions, network and atlas that the options name."""
     gene_map = None if options.gene_map is None else read_gene_map(options.gene_map, ledger)
     sets, by_file = read_gene_sets(options.gene_sets, ledger) if options.gene_sets else (None, ())
     positions, network, renamed = None, None, False

@@ -23,6 +23,23 @@ class Flag(StrEnum):
     ONE_LD_BLOCK = "one LD block"
     ONE_VIEW = "one view"
 
+    @property
+    def bars_clustering(self) -> bool:
+        """Whether such a score is left out when people are clustered.
+
+        A score that follows a covariate, or lies in one view, still measures how people differ.
+        """
+        return self not in (Flag.COVARIATE, Flag.ONE_VIEW)
+
+
+_LABELS = {
+    Flag.COVARIATE: "Follows {}",
+    Flag.ONE_VIEW: "Mainly in {}",
+    Flag.FEW_PEOPLE: "Rests on a few people",
+    Flag.ONE_SAMPLE: "Rests on one sample",
+    Flag.ONE_LD_BLOCK: "One block of linked SNPs",
+}
+
 
 class Flagged(NamedTuple):
     """A flag, with the covariate or view that it concerns."""
@@ -32,6 +49,11 @@ class Flagged(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.flag}: {self.subject}" if self.subject else str(self.flag)
+
+    @property
+    def label(self) -> str:
+        """The flag as the page words it, such as `Follows age`."""
+        return _LABELS.get(self.flag, self.flag.capitalize()).format(self.subject)
 
 
 def write_flags(flags: Iterable[Flagged]) -> str:
@@ -53,4 +75,4 @@ def read_flags(cell: str) -> list[Flagged]:
 
 def is_finding(modules: pd.DataFrame) -> pd.Series:
     """For each row of the table `modules`, whether q is below 0.05 and no flag is raised."""
-    return (modules["q"] < ALPHA) & (modules["flag"] == "")
+    return (modules["q"] < ALPHA) & (modules.get("flag", "") == "")

@@ -1,4 +1,4 @@
-"""From features to genes, and whether a view's genes are the ones that a file speaks of."""
+"""The mapping of features to genes, and its match with the genes of an annotation."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -17,8 +17,8 @@ from alois.core.data.views import View
 from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 
-MIN_MATCH = 0.05
-_PLACE_IN_NAME = r"(?i)^((?:chr)?(?:\d\d?|X|Y|MT?))[:_](\d+)(?:$|[:_][ACGT])"
+MIN_MATCH = 0.05  # share of names in common; fewer may agree by coincidence
+_POSITION_IN_NAME = r"(?i)^((?:chr)?(?:\d\d?|X|Y|MT?))[:_](\d+)(?:$|[:_][ACGT])"
 
 
 @dataclass(frozen=True)
@@ -32,11 +32,11 @@ class GeneLists:
 
     @classmethod
     def of(cls, view: str, genes: pd.Series, members: pd.DataFrame) -> "GeneLists":
-        """`genes` maps every feature of the view that entered the model, if it has a gene."""
+        """Make the lists, given the gene of every modelled feature of the view that has one."""
         codes, names = pd.factorize(genes, sort=True)
-        own = members[members["view"] == view]
-        rows = genes.index.get_indexer(own["feature"])
-        listed = pd.Series(codes[rows[rows >= 0]], own["module"][rows >= 0])
+        view_members = members[members["view"] == view]
+        rows = genes.index.get_indexer(view_members["feature"])
+        listed = pd.Series(codes[rows[rows >= 0]], view_members["module"][rows >= 0])
         lists = {module: np.unique(part) for module, part in listed.groupby(level=0, sort=False)}
         return cls(view, names, np.bincount(codes), lists)
 
@@ -47,33 +47,33 @@ def map_features(
     """For each view, feature to gene. A feature without a gene is absent."""
     gene_map, positions = annotations.gene_map, annotations.gene_positions
     by_map = {n: _by_map(view, gene_map) for n, view in views.items() if gene_map is not None}
-    by_place = {
-        n: _by_place(v, positions, window) for n, v in views.items() if positions is not None
+    by_position = {
+        n: _nearest_genes(v, positions, window) for n, v in views.items() if positions is not None
     }
     if gene_map is not None and not any(map(len, by_map.values())):
         _refuse_unused_map(views, annotations, gene_map)
-    if positions is not None and not any(map(len, by_place.values())):
+    if positions is not None and not any(map(len, by_position.values())):
         _refuse_unused_positions(views, positions)
-    found = {}
+    genes_by_view = {}
     for name, view in views.items():
-        routes = {"--gene-map": by_map.get(name), "--gene-positions": by_place.get(name)}
+        routes = {"--gene-map": by_map.get(name), "--gene-positions": by_position.get(name)}
         taken = [
             (flag, genes) for flag, genes in routes.items() if genes is not None and len(genes)
         ]
-        route, genes = taken[0] if taken else (None, _own_genes(view))
-        found[name] = _one_spelling(genes)
+        route, genes = taken[0] if taken else (None, _given_genes(view))
+        genes_by_view[name] = _one_spelling(genes)
         if route:
             ledger.note(
                 f"{route} takes {len(genes):,} of the {view.values.shape[1]:,} features of "
-                f"'{name}' to {found[name].nunique():,} genes."
+                f"'{name}' to {genes_by_view[name].nunique():,} genes."
             )
         if annotations.gene_sets is not None or annotations.network is not None:
             flag_dates(genes, f"'{name}'", ledger)
-    return found
+    return genes_by_view
 
 
 def matching_views(genes: Mapping[str, pd.Series], known: pd.Index, label: str) -> dict[str, int]:
-    """The views whose genes a file speaks of, each with the number of genes that they share."""
+    """The views whose genes occur in a file, each with the number of genes in common."""
     shared = {}
     for name, mapped in genes.items():
         measured = fold(mapped.unique())
@@ -81,16 +81,16 @@ def matching_views(genes: Mapping[str, pd.Series], known: pd.Index, label: str) 
         if count >= max(2, MIN_MATCH * min(len(measured), len(known))):
             shared[name] = count
     if not shared:
-        sides = "; ".join(f"'{n}' has {a_few(g.unique(), 4)}" for n, g in genes.items())
+        names = "; ".join(f"'{n}' has {a_few(g.unique(), 4)}" for n, g in genes.items())
         raise InputError(
             f"{label} matches almost none of the measured genes. It has {a_few(known, 4)}, while "
-            f"{sides}. Use the same kind of name on both sides: --gene-map takes probes and other "
+            f"{names}. Use the same kind of name on both sides: --gene-map takes probes and other "
             "ids to gene symbols, and --gene-positions does so for SNPs."
         )
     return shared
 
 
-def _own_genes(view: View) -> pd.Series:
+def _given_genes(view: View) -> pd.Series:
     """The genes that the view's file gave, or else the features' names."""
     names = view.values.columns
     if "gene" in view.features:
@@ -103,32 +103,32 @@ def _own_genes(view: View) -> pd.Series:
 def _by_map(view: View, gene_map: pd.Series) -> pd.Series:
     names = view.values.columns.to_series()
     # R puts an X before a name that starts with a digit, and Ensembl ids may carry a version.
-    loose = gene_map.set_axis(_loosely(gene_map.index.to_series()))
+    loose = gene_map.set_axis(_normalised_ids(gene_map.index.to_series()))
     loose = loose[~loose.index.duplicated(keep=False)]
     genes = names.map(gene_map).astype(object)
-    genes = genes.where(genes.notna(), _loosely(names).map(loose)).dropna()
+    genes = genes.where(genes.notna(), _normalised_ids(names).map(loose)).dropna()
     return genes if len(genes) >= MIN_MATCH * min(len(names), len(gene_map)) else genes[:0]
 
 
-def _loosely(names: pd.Series) -> pd.Series:
+def _normalised_ids(names: pd.Series) -> pd.Series:
     return names.str.upper().str.replace(r"^X(?=\d)|(?<=\d{11})\.\d+$", "", regex=True)
 
 
-def _places(view: View) -> pd.DataFrame:
+def _snp_positions(view: View) -> pd.DataFrame:
     if {"chromosome", "position"} <= set(view.features):
-        places = view.features[["chromosome", "position"]].dropna()
+        positions = view.features[["chromosome", "position"]].dropna()
     else:
-        places = view.values.columns.to_series().str.extract(_PLACE_IN_NAME).dropna()
-    chromosome, position = (places.iloc[:, column] for column in range(2))
+        positions = view.values.columns.to_series().str.extract(_POSITION_IN_NAME).dropna()
+    chromosome, position = (positions.iloc[:, column] for column in range(2))
     return pd.DataFrame(
         {"chromosome": chromosome_names(chromosome), "position": pd.to_numeric(position)}
     )
 
 
-def _by_place(view: View, ranges: pd.DataFrame, window: float) -> pd.Series:
+def _nearest_genes(view: View, ranges: pd.DataFrame, window: float) -> pd.Series:
     """Each SNP's nearest gene. One gene only, or a cluster of related genes would enter as one."""
-    found = []
-    for chromosome, snps in _places(view).sort_values("position").groupby("chromosome"):
+    nearest = []
+    for chromosome, snps in _snp_positions(view).sort_values("position").groupby("chromosome"):
         genes, at = ranges[ranges["chromosome"] == chromosome], snps["position"].to_numpy()
         start, end = genes["start"].to_numpy(), genes["end"].to_numpy()
         first = np.searchsorted(at, start - window)
@@ -141,9 +141,9 @@ def _by_place(view: View, ranges: pd.DataFrame, window: float) -> pd.Series:
             "gene": genes["gene"].to_numpy()[gene],
         }
         ranked = pd.DataFrame(candidates, snps.index[snp]).sort_values(list(candidates))
-        found.append(ranked["gene"][~ranked.index.duplicated()])
-    found = [part for part in found if len(part)]
-    return pd.concat(found).sort_index() if found else pd.Series(dtype=object)
+        nearest.append(ranked["gene"][~ranked.index.duplicated()])
+    nearest = [part for part in nearest if len(part)]
+    return pd.concat(nearest).sort_index() if nearest else pd.Series(dtype=object)
 
 
 def _one_spelling(genes: pd.Series) -> pd.Series:
@@ -157,15 +157,15 @@ def _refuse_unused_map(
     # The map may be there for the names in the network or the gene ranges, which it has renamed.
     if annotations.map_was_used:
         return
-    sides = "; ".join(f"'{n}' has {a_few(v.values.columns, 4)}" for n, v in views.items())
+    examples = "; ".join(f"'{n}' has {a_few(v.values.columns, 4)}" for n, v in views.items())
     raise InputError(
         f"--gene-map names almost none of the features. It has {a_few(gene_map.index, 4)}, while "
-        f"{sides}. Give the annotation of the platform that was measured."
+        f"{examples}. Give the annotation of the platform that was measured."
     )
 
 
 def _refuse_unused_positions(views: Mapping[str, View], ranges: pd.DataFrame) -> None:
-    measured = sorted({c for view in views.values() for c in _places(view)["chromosome"]})
+    measured = sorted({c for view in views.values() for c in _snp_positions(view)["chromosome"]})
     if not measured:
         raise InputError(
             "--gene-positions needs the SNPs' positions, and no view has them. Give genotypes as "

@@ -1,4 +1,4 @@
-"""The interpretation that modules and signatures share."""
+"""The steps that interpret fitted scores and loadings, in order."""
 
 from collections.abc import Collection, Mapping
 
@@ -21,10 +21,29 @@ from alois.interpret.options import InterpretationOptions
 from alois.interpret.overlap import describe_overlap
 from alois.interpret.pairs import count_pairs, strongest_pairs
 from alois.interpret.regions import place_features
+from alois.interpret.schema import (
+    ENRICHMENT,
+    FEATURE_GENES,
+    KEPT,
+    LOADINGS,
+    MEMBERS,
+    MODULE_VIEWS,
+    MODULES,
+    NETWORK,
+    PAIR_GRID,
+    PAIRS,
+    REGIONS,
+    REPLICATION,
+)
+
+_HELD_OUT_STREAM = 20  # keeps these random draws apart from others of the same seed
 
 
 class Interpreter:
-    """Made before the fit, so that annotations that do not suit the cohort are refused early."""
+    """Adds the tables that interpret a fit.
+
+    It is made before the fit, so that annotations that do not suit the cohort are refused early.
+    """
 
     def __init__(
         self,
@@ -41,7 +60,7 @@ class Interpreter:
         self._regions = self._match_regions(required=options.regions is not None)
 
     def genes(self, view: str) -> pd.Series:
-        """Feature to gene. A feature without one is absent; with no annotation, it is its own."""
+        """The gene of each feature that has one. Without annotations, that is its own name."""
         return self._genes[view]
 
     def interpret(
@@ -64,80 +83,81 @@ class Interpreter:
         `refit` fits some of the people, so that the others can test them.
         `adjusted_degrees` counts the columns that were regressed out, without the intercept.
         """
-        cohort, tables = cohort or self._cohort, result.tables
+        cohort = cohort or self._cohort
         measured = measured or self._cohort.views
         with runner.step("Looking for subtypes"):
             find_subtypes(result, design, seed)
-        skip = skip_covariates
-        add_claims(result, result, measured, design, self._ledger, runner, seed=seed, skip=skip)
+        add_claims(
+            result, result, measured, design, self._ledger, runner, seed=seed, skip=skip_covariates
+        )
         if refit:
-            rng = np.random.default_rng((seed, 20))
+            rng = np.random.default_rng((seed, _HELD_OUT_STREAM))
             views = {name: view.values for name, view in measured.items()}
             with runner.step("Testing on held-out people"):
-                table = held_out_table(tables, views, design, refit, rng)
+                table = held_out_table(result, views, design, refit, rng)
             if len(table):
-                tables["replication"] = table
+                result[REPLICATION] = table
                 self._ledger.step("held_out_fit")
                 self._ledger.step("replication")
-        tables["kept"] = _kept(self._cohort, cohort, tables["loadings"])
-        self._name_genes(tables)
-        lists = {view: self._lists(view, tables) for view in cohort.views}
+        result[KEPT] = _kept_table(self._cohort, cohort, result[LOADINGS])
+        self._name_genes(result)
+        lists = {view: self._gene_lists(view, result) for view in cohort.views}
         result.texts["members.gmt"] = _as_gmt(list(lists.values()))
         with runner.step("Interpreting members"):
             self._enrich(result, lists)
-            if len(tables["modules"]):
-                describe_overlap(tables)
-                if len(tables["module_views"]):
+            if len(result[MODULES]):
+                describe_overlap(result)
+                if len(result[MODULE_VIEWS]):
                     self._ledger.step("overlap")
-            if len(tables["members"]):
-                self._pair(result, cohort, adjusted_degrees, design.clusters)
-        if len(self._regions) and len(tables["members"]):
-            tables["regions"] = self._regions.merge(tables["loadings"][["view", "feature"]])
+            if len(result[MEMBERS]):
+                self._correlate_members(result, cohort, adjusted_degrees, design.clusters)
+        if len(self._regions) and len(result[MEMBERS]):
+            result[REGIONS] = self._regions.merge(result[LOADINGS][["view", "feature"]])
             self._ledger.step("regions")
-        if self._annotations.network is not None and len(tables["members"]):
+        if self._annotations.network is not None and len(result[MEMBERS]):
             # NetworkX is slow to import, and only this needs it.
             from alois.interpret.network import describe_networks
 
             chosen = [lists[view] for view in self._network_views if view in lists]
             describe_networks(result, chosen, self._annotations.network, runner, seed)
-            if len(tables.get("network", ())):
+            if len(result[NETWORK]):
                 self._ledger.step("network")
 
-    def _name_genes(self, tables: dict[str, pd.DataFrame]) -> None:
+    def _name_genes(self, result: ResultData) -> None:
         """Record the gene of each feature that does not bear its name."""
         genes = pd.concat(self._genes, names=["view", "feature"]).rename("gene")
-        named = tables["loadings"][["view", "feature"]].join(genes, ["view", "feature"], "inner")
+        named = result[LOADINGS][["view", "feature"]].join(genes, ["view", "feature"], "inner")
         if len(named := named[named["gene"] != named["feature"]]):
-            tables["feature_genes"] = named
-            if "gene" not in tables["members"]:
-                tables["members"] = tables["members"].merge(named, "left")
+            result[FEATURE_GENES] = named
+            if "gene" not in result[MEMBERS]:
+                result[MEMBERS] = result[MEMBERS].merge(named, "left")
 
-    def _lists(self, view: str, tables: dict[str, pd.DataFrame]) -> GeneLists:
-        loadings, genes = tables["loadings"], self._genes[view]
+    def _gene_lists(self, view: str, result: ResultData) -> GeneLists:
+        loadings, genes = result[LOADINGS], self._genes[view]
         modelled = genes[genes.index.isin(loadings["feature"][loadings["view"] == view])]
-        return GeneLists.of(view, modelled, tables["members"])
+        return GeneLists.of(view, modelled, result[MEMBERS])
 
     def _enrich(self, result: ResultData, lists: dict[str, GeneLists]) -> None:
         sets = self._annotations.gene_sets
         if sets is None:
             return
-        found = [
+        parts = [
             enrichment.enrich(lists[v], sets, *self._sizes) for v in self._set_views if v in lists
         ]
-        found = [part for part in found if len(part)] or [pd.DataFrame(columns=enrichment.COLUMNS)]
-        result.tables["enrichment"] = pd.concat(found).sort_values("p", kind="stable")
-        if len(result.tables["enrichment"]):
+        parts = [part for part in parts if len(part)] or [ENRICHMENT.from_rows([])]
+        result[ENRICHMENT] = pd.concat(parts).sort_values("p", kind="stable")
+        if len(result[ENRICHMENT]):
             self._ledger.step("enrichment")
 
-    def _pair(
+    def _correlate_members(
         self, result: ResultData, cohort: Cohort, adjusted_degrees: int, clusters: np.ndarray | None
     ) -> None:
         if len(cohort.views) < 2:
             return
-        members = result.tables["members"]
+        members = result[MEMBERS]
         pairs, grid = strongest_pairs(members, cohort, self._cohort, adjusted_degrees, clusters)
         if len(pairs):
-            result.tables |= {"pairs": pairs, "pair_grid": grid}
+            result[PAIRS], result[PAIR_GRID] = pairs, grid
             result.summary["pairs"] = {"possible": count_pairs(self._cohort)}
             self._ledger.step("pairs")
 
@@ -150,7 +170,9 @@ class Interpreter:
             matched |= set(matching_views(self._genes, genes, label))
         views = [view for view in self._genes if view in matched]
         genes_of = {view: pd.Index(self._genes[view].unique()) for view in views}
-        if not any(len(enrichment.cut_to(sets, genes_of[v], *self._sizes)[0]) for v in views):
+        if not any(
+            len(enrichment.testable_sets(sets, genes_of[v], *self._sizes)[0]) for v in views
+        ):
             raise InputError(
                 f"None of the {len(sets.names):,} gene sets holds from {self._sizes[0]} to "
                 f"{self._sizes[1]:,} measured genes. Change --min-set-size or --max-set-size."
@@ -168,10 +190,10 @@ class Interpreter:
 
     def _note_matches(self, views: list[str], known: pd.Index, what: str) -> None:
         for view in views:
-            found = self._genes[view].drop_duplicates().str.upper().isin(known)
+            matched = self._genes[view].drop_duplicates().str.upper().isin(known)
             self._ledger.note(
-                f"{found.sum():,} of the {len(found):,} genes of '{view}' ({found.mean():.0%}) "
-                f"are in {what}."
+                f"{matched.sum():,} of the {len(matched):,} genes of '{view}' "
+                f"({matched.mean():.0%}) are in {what}."
             )
         if skipped := [view for view in self._genes if view not in views]:
             self._ledger.note(
@@ -184,10 +206,10 @@ class Interpreter:
             return pd.DataFrame()
         placed = place_features(views, atlas)
         if required and placed.empty:
-            sides = "; ".join(f"'{n}' has {a_few(v.values.columns, 4)}" for n, v in views.items())
+            names = "; ".join(f"'{n}' has {a_few(v.values.columns, 4)}" for n, v in views.items())
             raise InputError(
                 f"--regions names none of the features. It has {a_few(atlas['region'], 4)}, while "
-                f"{sides}. Give the regions the names that their columns have."
+                f"{names}. Give the regions the names that their columns have."
             )
         for view, count in placed.groupby("view")["feature"].nunique().items():
             if count < (width := views[view].values.shape[1]):
@@ -198,7 +220,7 @@ class Interpreter:
         return placed
 
 
-def _kept(read: Cohort, fitted: Cohort, loadings: pd.DataFrame) -> pd.DataFrame:
+def _kept_table(read: Cohort, fitted: Cohort, loadings: pd.DataFrame) -> pd.DataFrame:
     rows = []
     for name, view in fitted.views.items():
         present = view.values.notna().to_numpy()
@@ -206,8 +228,7 @@ def _kept(read: Cohort, fitted: Cohort, loadings: pd.DataFrame) -> pd.DataFrame:
         modelled = int((loadings["view"] == name).sum()) or view.values.shape[1]
         missing = 100 * (1 - present.mean()) if present.size else 0.0
         rows.append((name, len(present), read.views[name].values.shape[1], modelled, missing))
-    columns = ["view", "people", "features_kept", "features_modelled", "percent_missing"]
-    return pd.DataFrame(rows, columns=columns)
+    return KEPT.from_rows(rows)
 
 
 def _as_gmt(views: list[GeneLists]) -> str:

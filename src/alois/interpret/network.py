@@ -13,38 +13,36 @@ from alois.core.parallel.kernels import exact_kernel
 from alois.core.parallel.runner import Runner
 from alois.core.result import ResultData
 from alois.interpret.genes import GeneLists
+from alois.interpret.schema import NETWORK, NETWORK_EDGES, NETWORK_GENES
 from alois.stats.significance import benjamini_hochberg, permutation_p
 
-PIECES, ROUNDS_IN_PIECE = 8, 250
-BIN_SIZE = 10  # the fewest genes among which one of like degree is drawn
-HUBS, HUB_DEGREE = 5, 3
-CLUSTER_SIZE, CLUSTER_DENSITY = 4, 0.5
+_TASKS, _DRAWS_PER_TASK = 8, 250  # fixed, so that the draws do not depend on the number of workers
+_MIN_BIN_SIZE = 10  # the fewest genes among which one of similar degree is drawn
+_MAX_HUBS, _MIN_HUB_DEGREE = 5, 3  # a gene with two partners only lies on a path
+_MIN_CLUSTER_SIZE, _MIN_CLUSTER_DENSITY = 4, 0.5  # more than a triangle, with half of all edges
 
 
 def describe_networks(
     result: ResultData, views: list[GeneLists], network: Network, runner: Runner, seed: int
 ) -> None:
     """Add the tables `network`, `network_genes` and `network_edges`."""
-    tests, genes, links = [], [], []
+    tests, genes, edges = [], [], []
     for lists in (lists for lists in views if lists.lists):
         adjacency = _adjacency(network, lists.genes)
         null = _null_counts(adjacency, lists, runner, seed)
         for (module, query), counts in zip(lists.lists.items(), null.T, strict=True):
-            inside = sparse.triu(adjacency[query][:, query], format="csr").sorted_indices()
-            a, b = (lists.genes[query[ends]] for ends in inside.nonzero())
+            subgraph = sparse.triu(adjacency[query][:, query], format="csr").sorted_indices()
+            a, b = (lists.genes[query[ends]] for ends in subgraph.nonzero())
             p = float(permutation_p(len(a), counts))
             tests.append((module, lists.view, len(query), len(a), counts.mean(), p))
-            links += [(module, lists.view, *pair) for pair in zip(a, b, strict=True)]
-            roles = _roles(nx.from_scipy_sparse_array(inside), seed)
+            edges += [(module, lists.view, *pair) for pair in zip(a, b, strict=True)]
+            roles = _roles(nx.from_scipy_sparse_array(subgraph), seed)
             genes += [(module, lists.view, lists.genes[query[i]], *role) for i, *role in roles]
-    keys = ["module", "view"]
-    table = pd.DataFrame(tests, columns=[*keys, "genes", "edges", "expected", "p"])
-    result.summary["network"] = {"rounds": PIECES * ROUNDS_IN_PIECE, "score": network.min_score}
-    result.tables |= {
-        "network": table.assign(q=benjamini_hochberg(table["p"])),
-        "network_genes": pd.DataFrame(genes, columns=[*keys, "gene", "degree", "hub", "cluster"]),
-        "network_edges": pd.DataFrame(links, columns=[*keys, "gene_a", "gene_b"]),
-    }
+    table = pd.DataFrame(tests, columns=NETWORK.column_names[:-1])
+    result.summary["network"] = {"rounds": _TASKS * _DRAWS_PER_TASK, "score": network.min_score}
+    result[NETWORK] = table.assign(q=benjamini_hochberg(table["p"]))
+    result[NETWORK_GENES] = NETWORK_GENES.from_rows(genes)
+    result[NETWORK_EDGES] = NETWORK_EDGES.from_rows(edges)
 
 
 def _adjacency(network: Network, genes: pd.Index) -> sparse.csr_array:
@@ -59,15 +57,15 @@ def _adjacency(network: Network, genes: pd.Index) -> sparse.csr_array:
 def _null_counts(
     adjacency: sparse.csr_array, lists: GeneLists, runner: Runner, seed: int
 ) -> np.ndarray:
-    """Rounds by lists: the edges among random genes whose degrees match the list's."""
+    """Draws by lists: the number of edges among random genes whose degrees match the list's."""
     degree = np.diff(adjacency.indptr)
     order = np.argsort(degree, kind="stable")
     # With genes in order of degree, each edge is looked up from its end of lower degree.
     upper = sparse.triu(adjacency[order][:, order], format="csr")
-    place = np.argsort(order)
-    members = [place[query] for query in lists.lists.values()]
-    work = partial(_shuffled_counts, upper, _bin_edges(degree[order]), members)
-    seeds = [(seed, piece) for piece in range(PIECES)]
+    degree_rank = np.argsort(order)
+    members = [degree_rank[query] for query in lists.lists.values()]
+    work = partial(_permuted_counts, upper, _bin_edges(degree[order]), members)
+    seeds = [(seed, task) for task in range(_TASKS)]
     return np.vstack(runner.map(f"Testing the network of {lists.view}", work, seeds))
 
 
@@ -75,20 +73,20 @@ def _bin_edges(degrees: np.ndarray) -> list[int]:
     """Cuts in the sorted degrees, from the top down. Equal degrees stay together."""
     cuts = [len(degrees)]
     for start in np.unique(degrees, return_index=True)[1][::-1]:
-        if cuts[-1] - start >= BIN_SIZE and start >= BIN_SIZE:
+        if cuts[-1] - start >= _MIN_BIN_SIZE and start >= _MIN_BIN_SIZE:
             cuts.append(int(start))
     return [0, *cuts[::-1]]
 
 
-def _shuffled_counts(
+def _permuted_counts(
     upper: sparse.csr_array, cuts: list[int], members: list[np.ndarray], seed: tuple[int, int]
 ) -> np.ndarray:
     rng = np.random.default_rng(seed)
-    stand_ins = np.tile(np.arange(cuts[-1], dtype=np.int32), (ROUNDS_IN_PIECE, 1))
-    for part in np.split(stand_ins, cuts[1:-1], axis=1):
+    permuted = np.tile(np.arange(cuts[-1], dtype=np.int32), (_DRAWS_PER_TASK, 1))
+    for part in np.split(permuted, cuts[1:-1], axis=1):
         rng.permuted(part, axis=1, out=part)
     starts, partners = upper.indptr.astype(np.int32), upper.indices.astype(np.int32)
-    drawn = (np.take(stand_ins, genes, axis=1) for genes in members)
+    drawn = (np.take(permuted, genes, axis=1) for genes in members)
     return np.column_stack([_count_edges(starts, partners, genes) for genes in drawn])
 
 
@@ -112,16 +110,16 @@ def _roles(graph: nx.Graph, seed: int) -> Iterator[tuple[int, int, bool, int]]:
     cores = sorted((_dense_core(graph, genes) for genes in communities), key=lambda c: (-len(c), c))
     cluster = {gene: number for number, core in enumerate(cores, 1) for gene in core}
     for rank, (gene, degree) in enumerate(sorted(graph.degree, key=lambda d: (-d[1], d[0]))):
-        yield gene, degree, rank < HUBS and degree >= HUB_DEGREE, cluster.get(gene, 0)
+        yield gene, degree, rank < _MAX_HUBS and degree >= _MIN_HUB_DEGREE, cluster.get(gene, 0)
 
 
 def _dense_core(graph: nx.Graph, genes: set[int]) -> list[int]:
     """Peel off the least connected gene until the rest are dense."""
     partners = {gene: genes.intersection(graph[gene]) for gene in sorted(genes)}
-    while (size := len(partners)) >= CLUSTER_SIZE:
+    while (size := len(partners)) >= _MIN_CLUSTER_SIZE:
         weakest = min(partners, key=lambda gene: len(partners[gene]))
         density = sum(map(len, partners.values())) / (size * (size - 1))
-        if density >= CLUSTER_DENSITY and len(partners[weakest]) >= 2:
+        if density >= _MIN_CLUSTER_DENSITY and len(partners[weakest]) >= 2:
             return list(partners)
         for partner in partners.pop(weakest):
             partners[partner].remove(weakest)

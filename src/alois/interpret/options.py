@@ -10,6 +10,8 @@ from alois.design.options import InferenceOptions
 
 @dataclass(kw_only=True)
 class InterpretationOptions(InferenceOptions):
+    """The annotations that members are tested against, and the settings of those tests."""
+
     gene_sets: Sequence[Source] = file_option(
         (),
         "Gene sets to test members against.",

@@ -15,7 +15,7 @@ _FILLERS = re.compile(
     r"|(gaus|mean)?curv(ind)?|mean|foldind|suvr?|fs"
 )
 # ENIGMA's and ADNI's abbreviations.
-_SHORT = {
+_ABBREVIATIONS = {
     "accumb": "accumbens",
     "amyg": "amygdala",
     "caud": "caudate",
@@ -25,7 +25,7 @@ _SHORT = {
     "put": "putamen",
     "thal": "thalamus",
 }
-_JOINED_SIDE = re.compile(rf"^([LR])(?=(?:{'|'.join(_SHORT)})$)")
+_JOINED_SIDE = re.compile(rf"^([LR])(?=(?:{'|'.join(_ABBREVIATIONS)})$)")
 _WORD = re.compile(r"[A-Z]?[a-z]+\d*|[A-Z]+(?![a-z])\d*|\d+|[^\W_]")
 
 
@@ -34,7 +34,7 @@ def place_features(views: Mapping[str, View], atlas: pd.DataFrame) -> pd.DataFra
     exact: dict[str, list[int]] = {}
     sided: dict[str, dict[str, list[int]]] = {}
     for row, region in enumerate(atlas["region"]):
-        exact.setdefault(_squashed(region), []).append(row)
+        exact.setdefault(_alphanumeric(region), []).append(row)
         side, core = _side_and_core(region)
         sided.setdefault(core, {}).setdefault(side, []).append(row)
 
@@ -42,24 +42,24 @@ def place_features(views: Mapping[str, View], atlas: pd.DataFrame) -> pd.DataFra
         side, core = _side_and_core(feature)
         sides = sided.get(core, {}) if core else {}
         both = [] if side else sides.get("left", []) + sides.get("right", [])
-        return exact.get(_squashed(feature)) or sides.get(side) or both
+        return exact.get(_alphanumeric(feature)) or sides.get(side) or both
 
     named = {
         name: dict(view.features.get("region", pd.Series()).dropna())
         for name, view in views.items()
     }
-    found = [
+    matches = [
         (name, feature, row)
         for name, view in views.items()
         if view.kind != ViewKind.GENOTYPE
         for feature in view.values.columns
         for row in rows_of(named[name].get(feature, feature))
     ]
-    table = pd.DataFrame(found, columns=["view", "feature", "row"]).astype({"row": int})
+    table = pd.DataFrame(matches, columns=["view", "feature", "row"]).astype({"row": int})
     return table.join(atlas.reset_index(drop=True), on="row").drop(columns="row")
 
 
-def _squashed(name: str) -> str:
+def _alphanumeric(name: str) -> str:
     return re.sub(r"[\W_]", "", name).lower() or name
 
 
@@ -69,4 +69,4 @@ def _side_and_core(name: str) -> tuple[str, str]:
     side = next((_SIDES[word] for word in words if word in _SIDES), "")
     core = "".join(w for w in words if w not in _SIDES and not _FILLERS.fullmatch(w))
     # Without a side, "PAL" or "PUT" is more likely a gene.
-    return side, _SHORT.get(core, core) if side or core == "midtemp" else core
+    return side, _ABBREVIATIONS.get(core, core) if side or core == "midtemp" else core

@@ -1,28 +1,22 @@
-"""The tables of `interpret`."""
+"""The tables that modules and signatures share. In both, the column `module` names the score."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from alois.core.result import ResultData
 from alois.core.schema import Column, LevelSizes, Role, TableSchema
 
-ASSOCIATIONS = TableSchema(
-    "associations",
-    "TODO",
-    (
-        Column("module", Role.NAME, "TODO"),
-        Column("covariate", Role.COVARIATE, "TODO"),
-        Column("effect", Role.ESTIMATE, "TODO"),
-        Column("p", Role.ESTIMATE, "TODO"),
-        Column("q", Role.ESTIMATE, "TODO"),
-        Column("low", Role.ESTIMATE, "TODO"),
-        Column("high", Role.ESTIMATE, "TODO"),
-        Column("measure", Role.NAME, "TODO"),
-        Column("n", Role.COUNT, "TODO"),
-        Column("pattern", Role.CONTRAST, "TODO"),
-        Column("contrast", Role.CONTRAST, "TODO"),
-    ),
-)
+
+class _IdFirst(TableSchema):
+    """A table whose id is known by its position, as the user's columns may have any name."""
+
+    def describe(self, headings: Sequence[str]) -> list[Column | None]:
+        return [self.further if position else self.columns[0] for position in range(len(headings))]
+
+
+def survival_headings(outcome: str) -> tuple[str, str]:
+    """The columns of `covariates` that hold a survival outcome's time and its event."""
+    return f"{outcome}: time", f"{outcome}: event"
 
 
 def _level_sizes(result: ResultData) -> Iterator[LevelSizes]:
@@ -34,396 +28,428 @@ def _people_scored(result: ResultData) -> int:
     return len(result.get(SCORES))
 
 
-COVARIATES = TableSchema(
-    "covariates",
-    "TODO",
-    (Column("sample", Role.ID, "TODO"),),
-    Column("COLUMN", Role.LEVEL, "TODO"),
-    people=_people_scored,
-    level_sizes=_level_sizes,
+def _name(heading: str, meaning: str) -> Column:
+    return Column(heading, Role.NAME, meaning)
+
+
+def _count(heading: str, meaning: str) -> Column:
+    return Column(heading, Role.COUNT, meaning)
+
+
+def _estimate(heading: str, meaning: str) -> Column:
+    return Column(heading, Role.ESTIMATE, meaning)
+
+
+_SAMPLE = Column("sample", Role.ID, "The sample's id.")
+_MODULE = _name("module", "The module or signature.")
+_VIEW = _name("view", "The view.")
+_FEATURE = _name("feature", "The feature, as its file names it.")
+_COVARIATE = Column("covariate", Role.COVARIATE, "The column of the sample table.")
+_OUTCOME = Column("outcome", Role.COVARIATE, "The outcome's column in the sample table.")
+_CONTRAST = Column("contrast", Role.CONTRAST, "The groups compared, such as `AD vs control`.")
+_INTERVAL = (
+    _estimate("low", "The lower limit of the 95% confidence interval."),
+    _estimate("high", "The upper limit of the 95% confidence interval."),
+)
+_Q = _estimate("q", "The Benjamini-Hochberg q-value over the whole table.")
+_N = _count("n", "The number of samples used.")
+_MEASURE = _name("measure", "The kind of effect: a slope, an odds ratio or a hazard ratio.")
+_OVERLAP_MEASURES = (
+    _estimate("escape_rate", "The share of the members that no other significant module holds."),
+    _estimate("disentangledness", "The members' mean `share` in the table `disentangledness`."),
+)
+
+MODULES = TableSchema(
+    "modules",
+    "One row for each module or signature. One with `q` below 0.05 and no flag is a finding.",
+    (
+        _MODULE,
+        _estimate(
+            "p",
+            "A module's p-value for its association across views, or a signature's for its "
+            "difference between the groups, corrected over all signatures.",
+        ),
+        _estimate("q", "`p` adjusted for the false discovery rate. For signatures it equals `p`."),
+        _estimate("stability", "How closely repeated fits agree on it, from 0 to 1."),
+        _count("members", "The number of its members."),
+        _name("flag", "Reasons to doubt it, separated by semicolons. Empty if there are none."),
+        _name("views", "Modules only: the views that it is shown to link."),
+        _name(
+            "origin",
+            "Modules only: `factor` for a module of the factor model, or `scan` for a locus that "
+            "the scan of single features added.",
+        ),
+        *_OVERLAP_MEASURES,
+        _estimate(
+            "mean_correlation",
+            "Modules with `--preset paper`: the mean correlation between members in different "
+            "views.",
+        ),
+        _estimate(
+            "p_in_sample",
+            "Modules with `--preset paper`: the published test of that correlation. It is not a "
+            "valid p-value, as the same people chose the members.",
+        ),
+        _name("method", "Signatures only: `ica` or `nsnmf`."),
+        Column("group", Role.LEVEL, "Signatures only: the cases, or the group most set apart."),
+        _estimate("auc", "Signatures only: the score's AUC for that group against the rest."),
+        _estimate("effect", "Signatures only: the share of rank variance between the groups."),
+        _estimate("p_alone", "Signatures only: the p-value without the correction."),
+        _estimate("explained", "Signatures only: the share of the variance that it explains."),
+        _estimate("members_by_chance", "ICA only: the members expected of Gaussian loadings."),
+        _estimate("coverage", "Applied signatures: the share of its absolute loading measured."),
+        _estimate("fitted_auc", "Applied signatures: `auc` in the study that was fitted."),
+        _estimate("fitted_p", "Applied signatures: `p` in the study that was fitted."),
+    ),
+    saved_with_model=True,
+)
+MEMBERS = TableSchema(
+    "members",
+    "One row for each member of each module or signature.",
+    (
+        _MODULE,
+        _VIEW,
+        _FEATURE,
+        _name(
+            "direction",
+            "`up` if it rises with the score, or else `down`. Where the table has `log2_change`, "
+            "it is the sign of that instead.",
+        ),
+        Column("loading", Role.ESTIMATE, "Its value in the table `loadings`.", complete=True),
+        _estimate("probability", "Modules only: the probability that it is a member."),
+        _estimate("frequency", "Modules only: the share of the restarts that also chose it."),
+        _name("gene", "Its gene, where that is known."),
+        _estimate("strength", "Signatures only: |z| in ICA, or Kim and Park's score in nsNMF."),
+        _estimate("log2_change", "Signatures only: the cases' mean log2 value less the controls'."),
+    ),
+    saved_with_model=True,
+)
+SCORES = TableSchema(
+    "scores",
+    "One row for each sample, with its score on each module or signature.",
+    (_SAMPLE,),
+    Column("MODULE", Role.MEASUREMENT, "The sample's score on this module.", complete=True),
+)
+LOADINGS = TableSchema(
+    "loadings",
+    "One row for each modelled feature, with its loading on each module or signature.",
+    (_VIEW, _FEATURE),
+    Column(
+        "MODULE",
+        Role.ESTIMATE,
+        "The feature's weight. For modules, it is in standard deviations of the feature per "
+        "unit of the score; for ICA, it is a z-score.",
+        complete=True,
+    ),
+)
+VARIANCE = TableSchema(
+    "variance",
+    "One row for each module and view.",
+    (_MODULE, _VIEW, _estimate("explained", "The share of the view's variance that it explains.")),
+)
+
+_ASSOCIATION = (
+    _COVARIATE,
+    _estimate("effect", "The effect size that `measure` names."),
+    _estimate("p", "The p-value of a permutation test of ranks, or of a Cox model for survival."),
+    _Q,
+    *_INTERVAL,
+    _name("measure", "Rank-biserial r (two groups), eta (more), Spearman r or hazard ratio."),
+    _count("n", "The number of samples, or of people or families if those were averaged."),
+    Column("pattern", Role.CONTRAST, "The direction of the effect, in words."),
+    _CONTRAST,
+)
+ASSOCIATIONS = TableSchema(
+    "associations",
+    "One row for each score and usable column of the sample table, each tested alone.",
+    (_MODULE, *_ASSOCIATION),
+)
+MODELS = TableSchema(
+    "models",
+    "One row for each regression of an outcome on one score and the covariates.",
+    (
+        _MODULE,
+        _OUTCOME,
+        _CONTRAST,
+        _name("model", "`linear`, `logistic`, `ordinal` (proportional odds) or `Cox`."),
+        _MEASURE,
+        _estimate("effect", "The slope or ratio per standard deviation of the score."),
+        *_INTERVAL,
+        _estimate("p", "The p-value of the Wald test."),
+        _estimate("q", "The q-value, among the leading outcomes or among all the others."),
+        _N,
+        _estimate("coefficient", "The slope, or the natural logarithm of the ratio."),
+        _estimate("se", "The coefficient's standard error."),
+        _name("note", "Why there is no estimate: `too few people` or `no finite estimate`."),
+    ),
+    saved_with_model=True,
 )
 DIFFERENCES = TableSchema(
     "differences",
-    "TODO",
+    "One row for each continuous feature and each contrast of a leading outcome's groups.",
     (
-        Column("view", Role.NAME, "TODO"),
-        Column("feature", Role.NAME, "TODO"),
-        Column("outcome", Role.COVARIATE, "TODO"),
-        Column("contrast", Role.CONTRAST, "TODO"),
-        Column("direction", Role.NAME, "TODO"),
-        Column("difference", Role.ESTIMATE, "TODO"),
-        Column("low", Role.ESTIMATE, "TODO"),
-        Column("high", Role.ESTIMATE, "TODO"),
-        Column("t", Role.ESTIMATE, "TODO"),
-        Column("p", Role.ESTIMATE, "TODO"),
-        Column("q", Role.ESTIMATE, "TODO"),
-        Column("n", Role.COUNT, "TODO"),
+        _VIEW,
+        _FEATURE,
+        _OUTCOME,
+        _CONTRAST,
+        _name(
+            "direction", "`up` or `down` in the first group if `q` is below 0.05, or else empty."
+        ),
+        _estimate(
+            "difference",
+            "The first group's adjusted mean less the second's, on the scale of the analysis.",
+        ),
+        *_INTERVAL,
+        _estimate("t", "The moderated t-statistic (Smyth 2004)."),
+        _estimate("p", "Its two-sided p-value."),
+        _estimate("q", "The Benjamini-Hochberg q-value within the view and contrast."),
+        _N,
     ),
 )
-DISENTANGLEDNESS = TableSchema(
-    "disentangledness",
-    "TODO",
+REPLICATION = TableSchema(
+    "replication",
+    "One row for each module, tested in a held-out third of the people or in a second cohort.",
     (
-        Column("view", Role.NAME, "TODO"),
-        Column("feature", Role.NAME, "TODO"),
-        Column("module", Role.NAME, "TODO"),
-        Column("share", Role.ESTIMATE, "TODO"),
+        _MODULE,
+        _name(
+            "verdict",
+            "`replicated`, `structure only`, `inconclusive`, `not replicated`, `not found again` "
+            "or `not tested`.",
+        ),
+        _name("structure", "Its members' correlation: `preserved`, `unclear` or `not preserved`."),
+        _name("directions", "`kept` if `directions_kept` is at least 0.8, or else `not kept`."),
+        _name("link", "Its association with the outcome: `holds`, `not confirmed` or `reversed`."),
+        _estimate(
+            "match", "|r| between its score and that of the fit without the held-out people."
+        ),
+        _count("members_tested", "The number of members that could be tested."),
+        _count("people", "The number of new people or families in the test."),
+        _estimate("split_r", "The rank correlation between the sums of two halves of its members."),
+        _estimate("views_r", "The same between its views, if it was significant across views."),
+        _estimate("p", "The larger one-sided permutation p-value of those two correlations."),
+        _estimate("q", "Its Benjamini-Hochberg q-value. Below 0.01, structure may be preserved."),
+        _estimate("coherence", "The mean correlation between members, each with its sign."),
+        _estimate("random_coherence", "The 95th percentile of that in random sets of features."),
+        _estimate("directions_kept", "The share of members that go with the sum of the others."),
+        _OUTCOME,
+        _CONTRAST,
+        _MEASURE,
+        _estimate(
+            "fitted_effect", "Its strongest effect on a leading outcome, where it was found."
+        ),
+        _estimate("effect", "The same effect in the new people."),
+        *_INTERVAL,
+        _estimate("link_p", "The p-value of that effect in the new people."),
+        _estimate("link_q", "Its Benjamini-Hochberg q-value over the modules."),
     ),
 )
 ENRICHMENT = TableSchema(
     "enrichment",
-    "TODO",
+    "One row for each gene set and each module's genes in a view. Made with `--gene-sets`.",
     (
-        Column("module", Role.NAME, "TODO"),
-        Column("view", Role.NAME, "TODO"),
-        Column("gene_set", Role.NAME, "TODO"),
-        Column("overlap", Role.COUNT, "TODO"),
-        Column("set_size", Role.COUNT, "TODO"),
-        Column("query_size", Role.COUNT, "TODO"),
-        Column("background", Role.COUNT, "TODO"),
-        Column("p", Role.ESTIMATE, "TODO"),
-        Column("q", Role.ESTIMATE, "TODO"),
-        Column("q_weighted", Role.ESTIMATE, "TODO"),
-        Column("fold", Role.ESTIMATE, "TODO"),
-        Column("genes", Role.NAME, "TODO"),
+        _MODULE,
+        _VIEW,
+        _name("gene_set", "The gene set."),
+        _count("overlap", "The number of the module's genes that are in the set."),
+        _count("set_size", "The number of the set's genes that are in the background."),
+        _count("query_size", "The number of the module's genes."),
+        _count("background", "The number of the view's genes that entered the model."),
+        _estimate("p", "The hypergeometric probability of at least that overlap."),
+        _estimate("q", "The Benjamini-Hochberg q-value over the sets of this module and view."),
+        _estimate("q_weighted", "The same, allowing for genes that have many probes or SNPs."),
+        _estimate("fold", "The overlap divided by the overlap expected at random."),
+        _name("genes", "The genes in the overlap, if `p` is below 0.05."),
     ),
     saved_with_model=True,
-)
-KEPT = TableSchema(
-    "kept",
-    "TODO",
-    (
-        Column("view", Role.NAME, "TODO"),
-        Column("people", Role.COUNT, "TODO"),
-        Column("features_kept", Role.COUNT, "TODO"),
-        Column("features_modelled", Role.COUNT, "TODO"),
-        Column("percent_missing", Role.ESTIMATE, "TODO"),
-    ),
-)
-LOADINGS = TableSchema(
-    "loadings",
-    "TODO",
-    (
-        Column("view", Role.NAME, "TODO"),
-        Column("feature", Role.NAME, "TODO"),
-    ),
-    Column("MODULE", Role.ESTIMATE, "TODO", complete=True),
-)
-MEMBERS = TableSchema(
-    "members",
-    "TODO",
-    (
-        Column("module", Role.NAME, "TODO"),
-        Column("view", Role.NAME, "TODO"),
-        Column("feature", Role.NAME, "TODO"),
-        Column("direction", Role.NAME, "TODO"),
-        Column("loading", Role.ESTIMATE, "TODO", complete=True),
-        Column("probability", Role.ESTIMATE, "TODO"),
-        Column("frequency", Role.ESTIMATE, "TODO"),
-        Column("gene", Role.NAME, "TODO"),
-        Column("strength", Role.ESTIMATE, "TODO"),
-        Column("log2_change", Role.ESTIMATE, "TODO"),
-    ),
-    saved_with_model=True,
-)
-MODELS = TableSchema(
-    "models",
-    "TODO",
-    (
-        Column("module", Role.NAME, "TODO"),
-        Column("outcome", Role.COVARIATE, "TODO"),
-        Column("contrast", Role.CONTRAST, "TODO"),
-        Column("model", Role.NAME, "TODO"),
-        Column("measure", Role.NAME, "TODO"),
-        Column("effect", Role.ESTIMATE, "TODO"),
-        Column("low", Role.ESTIMATE, "TODO"),
-        Column("high", Role.ESTIMATE, "TODO"),
-        Column("p", Role.ESTIMATE, "TODO"),
-        Column("q", Role.ESTIMATE, "TODO"),
-        Column("n", Role.COUNT, "TODO"),
-        Column("coefficient", Role.ESTIMATE, "TODO"),
-        Column("se", Role.ESTIMATE, "TODO"),
-        Column("note", Role.NAME, "TODO"),
-    ),
-    saved_with_model=True,
-)
-MODULE_VIEWS = TableSchema(
-    "module_views",
-    "TODO",
-    (
-        Column("module", Role.NAME, "TODO"),
-        Column("view", Role.NAME, "TODO"),
-        Column("members", Role.COUNT, "TODO"),
-        Column("up", Role.COUNT, "TODO"),
-        Column("down", Role.COUNT, "TODO"),
-        Column("escape_rate", Role.ESTIMATE, "TODO"),
-        Column("disentangledness", Role.ESTIMATE, "TODO"),
-    ),
-)
-MODULES = TableSchema(
-    "modules",
-    "TODO",
-    (
-        Column("module", Role.NAME, "TODO"),
-        Column("p", Role.ESTIMATE, "TODO"),
-        Column("q", Role.ESTIMATE, "TODO"),
-        Column("stability", Role.ESTIMATE, "TODO"),
-        Column("members", Role.COUNT, "TODO"),
-        Column("flag", Role.NAME, "TODO"),
-        Column("views", Role.NAME, "TODO"),
-        Column(
-            "origin",
-            Role.NAME,
-            "`factor` for a module of the factor model, or `scan` for a locus that the scan of "
-            "single features added. Signatures have no such column.",
-        ),
-        Column("escape_rate", Role.ESTIMATE, "TODO"),
-        Column("disentangledness", Role.ESTIMATE, "TODO"),
-        Column("p_in_sample", Role.ESTIMATE, "TODO"),
-        Column("method", Role.NAME, "TODO"),
-        Column("group", Role.LEVEL, "TODO"),
-        Column("auc", Role.ESTIMATE, "TODO"),
-        Column("effect", Role.ESTIMATE, "TODO"),
-        Column("p_alone", Role.ESTIMATE, "TODO"),
-        Column("explained", Role.ESTIMATE, "TODO"),
-        Column("members_by_chance", Role.ESTIMATE, "TODO"),
-        Column("coverage", Role.ESTIMATE, "TODO"),
-        Column("fitted_auc", Role.ESTIMATE, "TODO"),
-        Column("fitted_p", Role.ESTIMATE, "TODO"),
-    ),
-    Column("TODO", Role.ESTIMATE, "TODO"),
-    saved_with_model=True,
-)
-NETWORK = TableSchema(
-    "network",
-    "TODO",
-    (
-        Column("module", Role.NAME, "TODO"),
-        Column("view", Role.NAME, "TODO"),
-        Column("genes", Role.COUNT, "TODO"),
-        Column("edges", Role.COUNT, "TODO"),
-        Column("expected", Role.ESTIMATE, "TODO"),
-        Column("p", Role.ESTIMATE, "TODO"),
-        Column("q", Role.ESTIMATE, "TODO"),
-    ),
-)
-NETWORK_EDGES = TableSchema(
-    "network_edges",
-    "TODO",
-    (
-        Column("module", Role.NAME, "TODO"),
-        Column("view", Role.NAME, "TODO"),
-        Column("gene_a", Role.NAME, "TODO"),
-        Column("gene_b", Role.NAME, "TODO"),
-    ),
-)
-NETWORK_GENES = TableSchema(
-    "network_genes",
-    "TODO",
-    (
-        Column("module", Role.NAME, "TODO"),
-        Column("view", Role.NAME, "TODO"),
-        Column("gene", Role.NAME, "TODO"),
-        Column("degree", Role.COUNT, "TODO"),
-        Column("hub", Role.ESTIMATE, "TODO"),
-        Column("cluster", Role.COUNT, "TODO"),
-    ),
-)
-OVERLAP = TableSchema(
-    "overlap",
-    "TODO",
-    (
-        Column("module_a", Role.NAME, "TODO"),
-        Column("module_b", Role.NAME, "TODO"),
-        Column("shared", Role.COUNT, "TODO"),
-        Column("expected", Role.ESTIMATE, "TODO"),
-        Column("jaccard", Role.ESTIMATE, "TODO"),
-    ),
-)
-PAIR_GRID = TableSchema(
-    "pair_grid",
-    "TODO",
-    (
-        Column("module", Role.NAME, "TODO"),
-        Column("view_a", Role.NAME, "TODO"),
-        Column("feature_a", Role.NAME, "TODO"),
-        Column("view_b", Role.NAME, "TODO"),
-        Column("feature_b", Role.NAME, "TODO"),
-        Column("r", Role.ESTIMATE, "TODO"),
-        Column("n", Role.COUNT, "TODO"),
-    ),
-)
-PAIRS = TableSchema(
-    "pairs",
-    "TODO",
-    (
-        Column("module", Role.NAME, "TODO"),
-        Column("view_a", Role.NAME, "TODO"),
-        Column("feature_a", Role.NAME, "TODO"),
-        Column("view_b", Role.NAME, "TODO"),
-        Column("feature_b", Role.NAME, "TODO"),
-        Column("r", Role.ESTIMATE, "TODO"),
-        Column("n", Role.COUNT, "TODO"),
-        Column("p", Role.ESTIMATE, "TODO"),
-        Column("p_corrected", Role.ESTIMATE, "TODO"),
-    ),
-)
-REGIONS = TableSchema(
-    "regions",
-    "TODO",
-    (
-        Column("view", Role.NAME, "TODO"),
-        Column("feature", Role.NAME, "TODO"),
-        Column("region", Role.NAME, "TODO"),
-        Column("x", Role.ESTIMATE, "TODO"),
-        Column("y", Role.ESTIMATE, "TODO"),
-        Column("z", Role.ESTIMATE, "TODO"),
-    ),
-    saved_with_model=True,
-)
-REPLICATION = TableSchema(
-    "replication",
-    "TODO",
-    (
-        Column("module", Role.NAME, "TODO"),
-        Column("verdict", Role.NAME, "TODO"),
-        Column("structure", Role.NAME, "TODO"),
-        Column("directions", Role.NAME, "TODO"),
-        Column("link", Role.NAME, "TODO"),
-        Column("match", Role.ESTIMATE, "TODO"),
-        Column("members_tested", Role.COUNT, "TODO"),
-        Column("people", Role.COUNT, "TODO"),
-        Column("split_r", Role.ESTIMATE, "TODO"),
-        Column("views_r", Role.ESTIMATE, "TODO"),
-        Column("p", Role.ESTIMATE, "TODO"),
-        Column("q", Role.ESTIMATE, "TODO"),
-        Column("coherence", Role.ESTIMATE, "TODO"),
-        Column("random_coherence", Role.ESTIMATE, "TODO"),
-        Column("directions_kept", Role.ESTIMATE, "TODO"),
-        Column("outcome", Role.COVARIATE, "TODO"),
-        Column("contrast", Role.CONTRAST, "TODO"),
-        Column("measure", Role.NAME, "TODO"),
-        Column("fitted_effect", Role.ESTIMATE, "TODO"),
-        Column("effect", Role.ESTIMATE, "TODO"),
-        Column("low", Role.ESTIMATE, "TODO"),
-        Column("high", Role.ESTIMATE, "TODO"),
-        Column("link_p", Role.ESTIMATE, "TODO"),
-        Column("link_q", Role.ESTIMATE, "TODO"),
-    ),
-)
-SCORES = TableSchema(
-    "scores",
-    "TODO",
-    (Column("sample", Role.ID, "TODO"),),
-    Column("MODULE", Role.ESTIMATE, "TODO", complete=True),
 )
 
-SUBTYPE_ASSOCIATIONS = TableSchema(
-    "subtype_associations",
-    "TODO",
-    (
-        Column("subtype", Role.NAME, "TODO"),
-        Column("covariate", Role.COVARIATE, "TODO"),
-        Column("effect", Role.ESTIMATE, "TODO"),
-        Column("p", Role.ESTIMATE, "TODO"),
-        Column("q", Role.ESTIMATE, "TODO"),
-        Column("low", Role.ESTIMATE, "TODO"),
-        Column("high", Role.ESTIMATE, "TODO"),
-        Column("measure", Role.NAME, "TODO"),
-        Column("n", Role.COUNT, "TODO"),
-        Column("pattern", Role.CONTRAST, "TODO"),
-        Column("contrast", Role.CONTRAST, "TODO"),
-        Column("agreement", Role.ESTIMATE, "TODO"),
-    ),
+_SUBTYPE = _name("subtype", "The subtype or, if none was found, a part of the most stable split.")
+SUBTYPES = TableSchema(
+    "subtypes",
+    "One row for each sample, if clustering the scores found subtypes.",
+    (_SAMPLE, _name("subtype", "The subtype with the nearest centre. The first is the largest.")),
     people=_people_scored,
 )
 SUBTYPE_COUNTS = TableSchema(
     "subtype_counts",
-    "TODO",
+    "One row for each number of clusters that k-means tried.",
     (
-        Column("subtypes", Role.COUNT, "TODO"),
-        Column("stability", Role.ESTIMATE, "TODO"),
-        Column("smallest", Role.COUNT, "TODO"),
-        Column("p", Role.ESTIMATE, "TODO"),
-        Column("chosen", Role.ESTIMATE, "TODO"),
+        _count("subtypes", "The number of clusters."),
+        _estimate("stability", "The least stable cluster's mean Jaccard index over bootstraps."),
+        _count("smallest", "The number of people in the smallest cluster."),
+        _estimate("p", "The p-value against simulated unimodal cohorts, if any split is stable."),
+        _estimate("chosen", "Whether this split gave the subtypes."),
     ),
 )
-
+SUBTYPE_ASSOCIATIONS = TableSchema(
+    "subtype_associations",
+    "One row for each subtype, against the rest, and each usable column of the sample table.",
+    (
+        _SUBTYPE,
+        *_ASSOCIATION,
+        _estimate("agreement", "The adjusted Rand index of the subtypes and the column's groups."),
+    ),
+    people=_people_scored,
+)
 SUBTYPE_LEVELS = TableSchema(
     "subtype_levels",
-    "TODO",
+    "One row for each subtype and each level of each categorical column of the sample table.",
     (
-        Column("covariate", Role.COVARIATE, "TODO"),
-        Column("level", Role.LEVEL, "TODO"),
-        Column("subtype", Role.NAME, "TODO"),
-        Column("n", Role.COUNT, "TODO"),
+        _COVARIATE,
+        Column("level", Role.LEVEL, "The level."),
+        _SUBTYPE,
+        _count("n", "The number of samples with both."),
     ),
     people=_people_scored,
 )
 
-SUBTYPES = TableSchema(
-    "subtypes",
-    "TODO",
+NETWORK = TableSchema(
+    "network",
+    "One row for each module's genes in a view. Made with `--network`.",
     (
-        Column("sample", Role.ID, "TODO"),
-        Column("subtype", Role.NAME, "TODO"),
+        _MODULE,
+        _VIEW,
+        _count("genes", "The number of the module's genes."),
+        _count("edges", "The number of interactions among them."),
+        _estimate("expected", "The mean number among random measured genes of similar degrees."),
+        _estimate("p", "The permutation p-value of having at least so many."),
+        _Q,
     ),
-    people=_people_scored,
 )
-VARIANCE = TableSchema(
-    "variance",
-    "TODO",
+NETWORK_GENES = TableSchema(
+    "network_genes",
+    "One row for each gene that interacts with another of its module.",
     (
-        Column("module", Role.NAME, "TODO"),
-        Column("view", Role.NAME, "TODO"),
-        Column("explained", Role.ESTIMATE, "TODO"),
+        _MODULE,
+        _VIEW,
+        _name("gene", "The gene."),
+        _count("degree", "The number of its partners in the module."),
+        _estimate("hub", "Whether it is among the five best connected, with at least 3 partners."),
+        _count("cluster", "Its dense cluster, numbered from the largest, or 0 for none."),
     ),
+)
+NETWORK_EDGES = TableSchema(
+    "network_edges",
+    "One row for each interaction between two genes of a module.",
+    (_MODULE, _VIEW, _name("gene_a", "One gene."), _name("gene_b", "The other gene.")),
+)
+PAIR_GRID = TableSchema(
+    "pair_grid",
+    "One row for each cell of the heat maps of a module's members in two views.",
+    (
+        _MODULE,
+        _name("view_a", "The first view."),
+        _name("feature_a", "A member in the first view."),
+        _name("view_b", "The second view."),
+        _name("feature_b", "A member in the second view."),
+        _estimate("r", "Their Pearson correlation, with continuous features as normal scores."),
+        _count("n", "The number of people or families with both."),
+    ),
+)
+PAIRS = TableSchema(
+    "pairs",
+    "The ten most strongly correlated pairs of a module's members, for each pair of views.",
+    (
+        *PAIR_GRID.columns,
+        _estimate("p", "The correlation's p-value, which ignores that the pair was selected."),
+        _estimate("p_corrected", "`p` after Bonferroni's correction for all pairs across views."),
+    ),
+)
+MODULE_VIEWS = TableSchema(
+    "module_views",
+    "One row for each module and each view in which it has members.",
+    (
+        _MODULE,
+        _VIEW,
+        _count("members", "The number of its members in the view."),
+        _count("up", "How many of them have the direction `up`."),
+        _count("down", "How many have the direction `down`."),
+        *_OVERLAP_MEASURES,
+    ),
+)
+OVERLAP = TableSchema(
+    "overlap",
+    "One row for each pair of modules that share a member.",
+    (
+        _name("module_a", "One module."),
+        _name("module_b", "The other module."),
+        _count("shared", "The number of features that are members of both."),
+        _estimate("expected", "The number expected if each view's members were drawn at random."),
+        _estimate("jaccard", "The members of both, as a share of the members of either."),
+    ),
+)
+DISENTANGLEDNESS = TableSchema(
+    "disentangledness",
+    "One row for each feature with a loading, and for signatures each method.",
+    (
+        _VIEW,
+        _FEATURE,
+        _name("module", "The module on which it has its largest absolute loading."),
+        _estimate("share", "That absolute loading, as a share of their sum over the modules."),
+    ),
+)
+REGIONS = TableSchema(
+    "regions",
+    "One row for each modelled feature and each brain region that it measures.",
+    (
+        _VIEW,
+        _FEATURE,
+        _name("region", "The region's name in the atlas."),
+        *(_estimate(axis, f"The MNI {axis} coordinate of its centre, in mm.") for axis in "xyz"),
+    ),
+    saved_with_model=True,
 )
 FEATURE_GENES = TableSchema(
     "feature_genes",
-    "TODO",
+    "One row for each modelled feature, such as a probe or SNP, whose gene has another name.",
+    (_VIEW, _FEATURE, _name("gene", "Its gene.")),
+)
+COVARIATES = _IdFirst(
+    "covariates",
+    "One row for each sample, with the columns of the sample table that the figures can draw.",
+    (Column("sample", Role.ID, "Its id. The heading is `sample id` if a covariate is `sample`."),),
+    Column(
+        "COLUMN",
+        Role.LEVEL,
+        "A covariate's value. A survival outcome has `NAME: time` and `NAME: event`.",
+    ),
+    people=_people_scored,
+    level_sizes=_level_sizes,
+)
+KEPT = TableSchema(
+    "kept",
+    "One row for each view, with how much of it was analysed.",
     (
-        Column("view", Role.NAME, "TODO"),
-        Column("feature", Role.NAME, "TODO"),
-        Column("gene", Role.NAME, "TODO"),
+        _VIEW,
+        _count("people", "The number of samples with any value in it."),
+        _count("features_kept", "The number of features kept on reading."),
+        _count("features_modelled", "The number of features that entered the model."),
+        _estimate("percent_missing", "The percentage of those samples' values that are missing."),
     ),
 )
-FITTED_MODULES = replace(MODULES, name="fitted_modules", meaning="TODO", saved_with_model=False)
-FITTED_MEMBERS = replace(MEMBERS, name="fitted_members", meaning="TODO", saved_with_model=False)
-FITTED_REGIONS = replace(REGIONS, name="fitted_regions", meaning="TODO", saved_with_model=False)
-FITTED_ENRICHMENT = replace(
-    ENRICHMENT, name="fitted_enrichment", meaning="TODO", saved_with_model=False
+
+
+def _fitted_copy(table: TableSchema, rows: str = "The fit's table") -> TableSchema:
+    meaning = f"{rows} `{table.name}`, copied by `apply`. It does not describe the new samples."
+    return replace(table, name=f"fitted_{table.name}", meaning=meaning, saved_with_model=False)
+
+
+FITTED_MODULES = _fitted_copy(MODULES)
+FITTED_MEMBERS = _fitted_copy(MEMBERS)
+FITTED_REGIONS = _fitted_copy(REGIONS)
+FITTED_ENRICHMENT = _fitted_copy(ENRICHMENT, "The rows with `q` below 0.05 of the fit's table")
+FITTED_COPIES = (
+    (MODULES, FITTED_MODULES),
+    (MEMBERS, FITTED_MEMBERS),
+    (REGIONS, FITTED_REGIONS),
+    (ENRICHMENT, FITTED_ENRICHMENT),
 )
 
 TABLES = (
-    ASSOCIATIONS,
-    COVARIATES,
-    DIFFERENCES,
-    DISENTANGLEDNESS,
-    ENRICHMENT,
-    KEPT,
-    LOADINGS,
-    MEMBERS,
-    MODELS,
-    MODULE_VIEWS,
-    MODULES,
-    NETWORK,
-    NETWORK_EDGES,
-    NETWORK_GENES,
-    OVERLAP,
-    PAIR_GRID,
-    PAIRS,
-    REGIONS,
-    REPLICATION,
-    SCORES,
-    SUBTYPE_ASSOCIATIONS,
-    SUBTYPE_COUNTS,
-    SUBTYPE_LEVELS,
-    SUBTYPES,
-    VARIANCE,
-    FEATURE_GENES,
-    FITTED_MODULES,
-    FITTED_MEMBERS,
-    FITTED_REGIONS,
-    FITTED_ENRICHMENT,
+    *(MODULES, MEMBERS, SCORES, LOADINGS, VARIANCE),
+    *(ASSOCIATIONS, MODELS, DIFFERENCES, REPLICATION, ENRICHMENT),
+    *(SUBTYPES, SUBTYPE_COUNTS, SUBTYPE_ASSOCIATIONS, SUBTYPE_LEVELS),
+    *(NETWORK, NETWORK_GENES, NETWORK_EDGES, PAIRS, PAIR_GRID),
+    *(MODULE_VIEWS, OVERLAP, DISENTANGLEDNESS, REGIONS, FEATURE_GENES, COVARIATES, KEPT),
+    *(copy for _, copy in FITTED_COPIES),
 )

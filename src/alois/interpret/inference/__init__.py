@@ -1,1 +1,1 @@
-"""From modules to claims: adjusted models, differences, replication and subtypes."""
+"""Inference on modules: adjusted models, differences, replication and subtypes."""

@@ -11,7 +11,15 @@ from alois.design.study_design import Design
 from alois.interpret.associations import associate
 from alois.interpret.inference.differences import difference_table
 from alois.interpret.inference.models import model_table
-from alois.interpret.inference.subtypes import place_people
+from alois.interpret.inference.subtypes import assign_subtypes
+from alois.interpret.schema import (
+    ASSOCIATIONS,
+    DIFFERENCES,
+    MODELS,
+    SCORES,
+    SUBTYPE_COUNTS,
+    SUBTYPES,
+)
 
 _LOGGED = (ViewKind.COUNTS, ViewKind.INTENSITY, ViewKind.LOG)
 
@@ -27,29 +35,30 @@ def add_claims(
     seed: int,
     skip: Collection[str] = (),
 ) -> None:
-    """`fitted` holds the model, and in a fit is `result` itself. `views` are not adjusted.
+    """Add the associations, adjusted models, differences and each person's subtype.
 
-    Columns to `skip` have had a rank test of their own.
+    `fitted` holds the model, and in a fit is `result` itself. `views` are not adjusted. Columns to
+    `skip` have had a rank test of their own.
     """
-    scores = result.tables["scores"].set_index("sample").astype(float)
+    scores = result[SCORES].set_index("sample").astype(float)
     result.summary["design"] = design.summary()
     associate(result, design, runner, seed=seed, skip=skip)
     if units := result.summary["design"]["units"]:
         ledger.step("clusters", units=units)
-    if len(result.tables["associations"]):
+    if len(result[ASSOCIATIONS]):
         ledger.step("associations", adjusted=list(design.adjusted))
     if scores.size and len(models := model_table(scores, design, runner)):
-        result.tables["models"] = models
+        result[MODELS] = models
         ledger.step("adjusted_models")
     if len(differences := difference_table(views, design, ledger)):
-        result.tables["differences"] = differences
+        result[DIFFERENCES] = differences
         ledger.step("differences")
         logged = [name for name, view in views.items() if view.kind in _LOGGED]
         result.summary["differences"] = {
             "logged": [] if fitted.settings.get("rank_normal") else logged
         }
-    place_people(result, fitted, design, runner, seed)
-    if "subtype_counts" in result.tables:
+    assign_subtypes(result, fitted, design, runner, seed)
+    if SUBTYPE_COUNTS in result:
         ledger.step("subtypes")
-    elif "subtypes" in result.tables:
+    elif SUBTYPES in result:
         ledger.step("saved_subtypes")

@@ -17,7 +17,10 @@ from alois.stats.significance import ALPHA, benjamini_hochberg
 
 
 def difference_table(views: Mapping[str, View], design: Design, ledger: Ledger) -> pd.DataFrame:
-    """`views` are prepared, but not adjusted. A t-test does not suit binary views or genotypes."""
+    """Compare each feature between groups, by the moderated t-test (Smyth 2004).
+
+    `views` are prepared, but not adjusted. A t-test does not suit binary views or genotypes.
+    """
     parts = [
         part.assign(view=name)
         for outcome in design.leading
@@ -48,18 +51,18 @@ def _compare(view: View, design: Design, outcome: str) -> list[pd.DataFrame]:
     levels, pairs, values = column.cat.categories, design.contrasts(outcome), values[rows]
     groups, clusters = np.eye(len(levels))[column.cat.codes[rows]], design.clusters_of(rows)
     matrix = np.hstack([groups, covariate_basis(covariates[rows]) * np.sqrt(rows.sum())])
-    sides = np.array([levels.get_indexer(pair) for pair in pairs])
-    contrasts = np.subtract(*np.eye(matrix.shape[1])[sides.T]).T
-    found = moderated_differences(values, matrix, contrasts, clusters)
-    known = [~np.isnan(values) & (inside > 0)[:, None] for inside in groups.T]
+    level_pairs = np.array([levels.get_indexer(pair) for pair in pairs])
+    contrasts = np.subtract(*np.eye(matrix.shape[1])[level_pairs.T]).T
+    estimates = moderated_differences(values, matrix, contrasts, clusters)
+    observed = [~np.isnan(values) & (in_group > 0)[:, None] for in_group in groups.T]
     people = np.array(
-        [(k if clusters is None else cluster_sums(k, clusters) > 0).sum(0) for k in known]
+        [(k if clusters is None else cluster_sums(k, clusters) > 0).sum(0) for k in observed]
     )
-    enough = (people[sides] >= MIN_GROUP).all(axis=1).T
-    p, (low, high) = np.where(enough, found.p, np.nan), found.interval
-    samples, tables = np.array([k.sum(axis=0) for k in known])[sides].sum(axis=1), []
+    enough = (people[level_pairs] >= MIN_GROUP).all(axis=1).T
+    p, (low, high) = np.where(enough, estimates.p, np.nan), estimates.interval
+    samples, tables = np.array([k.sum(axis=0) for k in observed])[level_pairs].sum(axis=1), []
     for k, pair in enumerate(pairs):
-        q, difference = benjamini_hochberg(p[:, k]), found.value[:, k]
+        q, difference = benjamini_hochberg(p[:, k]), estimates.value[:, k]
         columns = {
             "feature": view.values.columns,
             "outcome": outcome,
@@ -68,7 +71,7 @@ def _compare(view: View, design: Design, outcome: str) -> list[pd.DataFrame]:
             "difference": difference,
             "low": low[:, k],
             "high": high[:, k],
-            "t": difference / found.error[:, k],
+            "t": difference / estimates.error[:, k],
             "p": p[:, k],
             "q": q,
             "n": samples[k],

@@ -1,6 +1,7 @@
-"""Each outcome on each module, beside the covariates: the table `models`."""
+"""Regressions of each outcome on each module's score and the covariates: the table `models`."""
 
 from collections.abc import Iterator, Sequence
+from enum import StrEnum
 from functools import partial
 from typing import NamedTuple
 
@@ -17,84 +18,115 @@ from alois.stats.regression.likelihoods import ProportionalHazards, Proportional
 from alois.stats.regression.slopes import likeliest_slopes, linear_slopes
 from alois.stats.significance import benjamini_hochberg
 
-LINEAR, LOGISTIC, ORDINAL, COX = "linear", "logistic", "ordinal", "Cox"
-MEASURES = {LINEAR: SLOPE, LOGISTIC: ODDS, ORDINAL: ODDS, COX: SURVIVAL}
-MOST_STAGES = 8  # a number with more values is no scale of stages
-TOO_FEW, SEPARATED = "too few people", "no finite estimate"
-_SPARE = 3  # people beyond the model's terms
+_MAX_STAGES = 8  # a number with more distinct values is modelled as continuous
+_MIN_RESIDUAL_DF = 3  # people beyond the model's terms, from whom the error is estimated
 
 
-class Question(NamedTuple):
-    """One model. `values` holds numbers, codes or times, and NaN for those who are left out."""
+class Regression(StrEnum):
+    """A kind of model. Each value is its word in the column `model`."""
+
+    LINEAR = "linear"
+    LOGISTIC = "logistic"
+    ORDINAL = "ordinal"
+    COX = "Cox"
+
+    @property
+    def measure(self) -> str:
+        """The name of the model's effect size."""
+        return {Regression.LINEAR: SLOPE, Regression.COX: SURVIVAL}.get(self, ODDS)
+
+
+class NoEstimate(StrEnum):
+    """Why a model has no estimate. Each value is its words in the column `note`."""
+
+    TOO_FEW = "too few people"
+    SEPARATION = "no finite estimate"
+
+
+class ModelSpec(NamedTuple):
+    """One regression to fit. `values` holds numbers, codes or times, and NaN for those left out."""
 
     outcome: str
     contrast: str
-    model: str
+    model: Regression
     values: np.ndarray
     event: np.ndarray | None = None
 
 
 def model_table(scores: pd.DataFrame, design: Design, runner: Runner) -> pd.DataFrame:
-    asked = list(questions(design, design.outcomes))
-    if not asked:
+    """Fit every outcome on every score, and control the false discovery rate."""
+    specs = list(model_specs(design, design.outcomes))
+    if not specs:
         return pd.DataFrame()
-    work = partial(answer, scores, design, design.covariates)
-    table = pd.concat(runner.map("Fitting adjusted models", work, asked), ignore_index=True)
+    work = partial(fit_model, scores, design, design.covariates)
+    table = pd.concat(runner.map("Fitting adjusted models", work, specs), ignore_index=True)
     # The leading outcomes were chosen before any test, so the rest do not count against them.
     families = table.groupby(table["outcome"].isin(design.leading_names))["p"]
     table.insert(table.columns.get_loc("p") + 1, "q", families.transform(benjamini_hochberg))
     return table
 
 
-def questions(design: Design, outcomes: Sequence[str]) -> Iterator[Question]:
-    """Those of these columns, then those of survival."""
+def model_specs(design: Design, outcomes: Sequence[str]) -> Iterator[ModelSpec]:
+    """The regressions for these columns, then those for the survival outcomes."""
     for name in outcomes:
         column = design.columns[name]
         if not is_groups(column):
-            staged = column.nunique() <= MOST_STAGES and not (column.dropna() % 0.5).any()
-            yield Question(name, "", ORDINAL if staged else LINEAR, column.to_numpy(float))
+            staged = column.nunique() <= _MAX_STAGES and not (column.dropna() % 0.5).any()
+            yield ModelSpec(
+                name,
+                "",
+                Regression.ORDINAL if staged else Regression.LINEAR,
+                column.to_numpy(float),
+            )
             continue
         if name in design.ordered and len(levels := column.cat.categories) > 2:
             codes = np.where(column.isna(), np.nan, column.cat.codes)
-            yield Question(name, " < ".join(levels), ORDINAL, codes)
+            yield ModelSpec(name, " < ".join(levels), Regression.ORDINAL, codes)
         for pair in design.contrasts(name):
             is_first = np.where(column.isin(pair), column == pair[0], np.nan)
-            yield Question(name, contrast_name(*pair), LOGISTIC, is_first)
-    yield from (survival_question(outcome, design) for outcome in design.survival)
+            yield ModelSpec(name, contrast_name(*pair), Regression.LOGISTIC, is_first)
+    yield from (survival_spec(outcome, design) for outcome in design.survival)
 
 
-def survival_question(outcome: Outcome, design: Design) -> Question:
+def survival_spec(outcome: Outcome, design: Design) -> ModelSpec:
+    """The Cox regression of one survival outcome."""
     people = design.samples.index
     event = outcome.event.reindex(people, fill_value=False).to_numpy(bool)
-    return Question(outcome.name, "", COX, outcome.time.reindex(people).to_numpy(float), event)
+    return ModelSpec(
+        outcome.name, "", Regression.COX, outcome.time.reindex(people).to_numpy(float), event
+    )
 
 
-def answer(
-    scores: pd.DataFrame, design: Design, covariates: Sequence[str], question: Question
+def fit_model(
+    scores: pd.DataFrame, design: Design, covariates: Sequence[str], spec: ModelSpec
 ) -> pd.DataFrame:
-    """A row for each score, per its standard deviation. A row of NaN leaves that person out."""
-    matrix, standard = design.matrix(covariates), (scores / scores.std().clip(1e-30)).to_numpy()
-    rows = ~np.isnan(np.column_stack([question.values, matrix, standard])).any(axis=1)
-    found = _estimates(standard[rows], matrix[rows], design.clusters_of(rows), question, rows)
-    note = TOO_FEW if found is None else np.where(np.isnan(found.value), SEPARATED, "")
-    found = found or Estimates(*np.full((3, scores.shape[1]), np.nan))
-    sizes = np.array([found.value, *found.interval])
-    effect, low, high = sizes if question.model == LINEAR else np.exp(sizes)
+    """Fit g(outcome) = b * score + covariates for each standardised score, with Wald tests of b.
+
+    The link g is the identity, the (cumulative) logit or the log hazard. A person with a missing
+    value is left out.
+    """
+    matrix, standardised = design.matrix(covariates), (scores / scores.std().clip(1e-30)).to_numpy()
+    rows = ~np.isnan(np.column_stack([spec.values, matrix, standardised])).any(axis=1)
+    estimates = _estimates(standardised[rows], matrix[rows], design.clusters_of(rows), spec, rows)
+    reason = NoEstimate.TOO_FEW if estimates is None else NoEstimate.SEPARATION
+    estimates = estimates or Estimates(*np.full((3, scores.shape[1]), np.nan))
+    coefficients = np.array([estimates.value, *estimates.interval])
+    effect, low, high = coefficients if spec.model == Regression.LINEAR else np.exp(coefficients)
     return pd.DataFrame(
         {
             "module": scores.columns,
-            "outcome": question.outcome,
-            "contrast": question.contrast,
-            "model": question.model,
-            "measure": MEASURES[question.model],
+            "outcome": spec.outcome,
+            "contrast": spec.contrast,
+            "model": spec.model.value,
+            "measure": spec.model.measure,
             "effect": effect,
             "low": low,
             "high": high,
-            "p": found.p,
+            "p": estimates.p,
             "n": rows.sum(),
-            "coefficient": found.value,
-            "se": np.where(np.isnan(found.value), np.nan, found.error),
-            "note": note,
+            "coefficient": estimates.value,
+            "se": np.where(np.isnan(estimates.value), np.nan, estimates.error),
+            "note": np.where(np.isnan(estimates.value), reason.value, ""),
         }
     )
 
@@ -103,21 +135,23 @@ def _estimates(
     scores: np.ndarray,
     covariates: np.ndarray,
     clusters: np.ndarray | None,
-    question: Question,
+    spec: ModelSpec,
     rows: np.ndarray,
 ) -> Estimates | None:
-    values, units = question.values[rows], np.arange(len(scores)) if clusters is None else clusters
-    if len(np.unique(units)) < 2 * MIN_GROUP or (question.model != COX and not np.ptp(values)):
+    values, units = spec.values[rows], np.arange(len(scores)) if clusters is None else clusters
+    if len(np.unique(units)) < 2 * MIN_GROUP or (
+        spec.model != Regression.COX and not np.ptp(values)
+    ):
         return None
     basis = covariate_basis(covariates)
-    if len(values) < basis.shape[1] + 2 + _SPARE:
+    if len(values) < basis.shape[1] + 2 + _MIN_RESIDUAL_DF:
         return None
-    if question.model == LINEAR:
+    if spec.model == Regression.LINEAR:
         return linear_slopes(scores, values, basis, clusters)
     model = (
         ProportionalOdds(np.unique(values, return_inverse=True)[1])
-        if question.event is None
-        else ProportionalHazards(values, question.event[rows])
+        if spec.event is None
+        else ProportionalHazards(values, spec.event[rows])
     )
     if len(np.unique(units[model.telling])) < MIN_GROUP:
         return None

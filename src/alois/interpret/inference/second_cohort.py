@@ -1,8 +1,7 @@
-"""The fit's questions, asked again of a second cohort, and each module's verdict there."""
+"""The fit's design and tests, repeated in a second cohort."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,8 +15,15 @@ from alois.design.options import InferenceOptions, Survival
 from alois.design.study_design import Design, contrast_name, make_design
 from alois.design.subjects import NONE, find_clusters
 from alois.design.survival_outcome import find_outcome
-from alois.interpret.inference.replication import NewPeople, strongest_links, verdicts
+from alois.interpret.inference.replication import (
+    ReplicationSample,
+    replication_table,
+    strongest_links,
+)
+from alois.interpret.schema import ENRICHMENT, FITTED_COPIES, MEMBERS, MODELS, MODULES, REPLICATION
 from alois.stats.significance import ALPHA
+
+_STREAM = 21  # keeps these random draws apart from others of the same seed
 
 
 def second_design(
@@ -28,7 +34,7 @@ def second_design(
     adjusted: Sequence[str] = (),
     lead: Sequence[str] = (),
 ) -> Design:
-    """What the options leave open is as in the fit, as far as the new sample table allows."""
+    """The new cohort's design. What the options leave open is as in the fit, where it can be."""
     fitted, usable = saved.summary.get("design", {}), classify(samples).usable
     levels = {name: list(c.cat.categories) for name, c in usable.items() if is_groups(c)}
     if not (lead or options.outcome):
@@ -36,8 +42,8 @@ def second_design(
     wanted = [
         name for name in fitted.get("covariates", ()) if name not in (*options.outcome, *lead)
     ]
-    if not options.covariates and (lacking := [name for name in wanted if name not in usable]):
-        ledger.note(f"The fit's models had {a_few(lacking)}, which these could not use.")
+    if not options.covariates and (missing := [name for name in wanted if name not in usable]):
+        ledger.note(f"The fit's models had {a_few(missing)}, which these could not use.")
     order = {
         name: names
         for name, names in saved.settings.get("order", {}).items()
@@ -78,41 +84,48 @@ def replicate(
 
     The tables `fitted_*` say what the modules were, so that the result can be read alone.
     """
-    for name in ("modules", "members", "regions", "enrichment"):
-        if (table := saved.tables.get(name)) is not None:
-            kept = table[table["q"] < ALPHA] if name == "enrichment" else table
-            result.tables[f"fitted_{name}"] = kept
-    members, everyone = saved.tables["members"], np.ones(len(design.samples), bool)
-    new = NewPeople(views, members, design, everyone, np.random.default_rng((seed, 21)))
+    for original, copy in FITTED_COPIES:
+        if original in saved:
+            table = saved[original]
+            result[copy] = table[table["q"] < ALPHA] if original is ENRICHMENT else table
+    members, everyone = saved[MEMBERS], np.ones(len(design.samples), bool)
+    sample = ReplicationSample(
+        views, members, design, everyone, np.random.default_rng((seed, _STREAM))
+    )
     structures = {
-        row.module: new.structure(members[members["module"] == row.module], row.q < ALPHA)
-        for row in saved.tables["modules"].itertuples()
+        row.module: sample.structure(members[members["module"] == row.module], row.q < ALPHA)
+        for row in saved[MODULES].itertuples()
     }
-    links = strongest_links(_claims(saved, design), result.tables.get("models", pd.DataFrame()))
+    links = strongest_links(_fitted_links(saved, design), result.get(MODELS))
     if structures:
-        result.tables["replication"] = verdicts(structures, links)
+        result[REPLICATION] = replication_table(structures, links)
         ledger.step("replication")
 
 
-def _claims(saved: ResultData, design: Design) -> pd.DataFrame:
+def _fitted_links(saved: ResultData, design: Design) -> pd.DataFrame:
     """The fit's links to its leading outcomes, under the new cohort's names."""
-    if "models" not in saved.tables:
+    if MODELS not in saved:
         return pd.DataFrame()
-    fitted, table = saved.summary["design"], saved.tables["models"]
-    claims = table[
+    fitted, table = saved.summary["design"], saved[MODELS]
+    links = table[
         (table["q"] < ALPHA) & table["outcome"].isin([*fitted["leading"], *design.leading])
     ]
-    ours, theirs = fitted["controlled"], design.summary()["controlled"]
+    fitted_diagnoses, new_diagnoses = fitted["controlled"], design.summary()["controlled"]
     # One study says `AD vs control`, and the next `case vs HC`.
-    if len(ours) == len(theirs) == 1 and len(pairs := design.contrasts(theirs[0])) == 1:
-        own = table["outcome"] == ours[0]
-        if table["contrast"][own].nunique() == 1:
-            renamed = {"outcome": theirs[0], "contrast": contrast_name(*pairs[0])}
-            return pd.concat([claims[claims["outcome"] == ours[0]].assign(**renamed), claims])
-    return claims
+    if (
+        len(fitted_diagnoses) == len(new_diagnoses) == 1
+        and len(pairs := design.contrasts(new_diagnoses[0])) == 1
+    ):
+        of_diagnosis = table["outcome"] == fitted_diagnoses[0]
+        if table["contrast"][of_diagnosis].nunique() == 1:
+            renamed = {"outcome": new_diagnoses[0], "contrast": contrast_name(*pairs[0])}
+            return pd.concat(
+                [links[links["outcome"] == fitted_diagnoses[0]].assign(**renamed), links]
+            )
+    return links
 
 
-def _survival(saved: ResultData) -> list[Any]:
+def _survival(saved: ResultData) -> list[Survival]:
     return [Survival(*named) for named in saved.settings.get("survival", ())]
 
 

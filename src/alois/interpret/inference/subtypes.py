@@ -1,4 +1,4 @@
-"""People clustered on their scores, and the clusters held against the sample table."""
+"""Clusters of people by their scores, and the clusters' associations with the sample table."""
 
 import numpy as np
 import pandas as pd
@@ -9,18 +9,28 @@ from alois.design.covariates import is_groups
 from alois.design.study_design import Design
 from alois.genetics.schema import is_from_scan
 from alois.interpret.associations import association_table
+from alois.interpret.flags import read_flags
+from alois.interpret.schema import (
+    MODULES,
+    SCORES,
+    SUBTYPE_ASSOCIATIONS,
+    SUBTYPE_COUNTS,
+    SUBTYPE_LEVELS,
+    SUBTYPES,
+    VARIANCE,
+)
 from alois.stats.clusters import first_rows
 from alois.stats.subtypes import SMALLEST, nearest, partition
 
-MOST_PEOPLE = 500  # who decide the groups; everyone is then placed in one
-_CUT = 3.0  # standard deviations, so that a few extreme people make no group
-_TRACE = 1e-3  # of a view's variance; less counts as this much
-_DOUBTFUL = "unstable|few people|one sample|no members|no signal|one LD block"
+_MAX_CLUSTERED = 500  # who decide the groups; everyone is then placed in one
+_CLIP_SD = 3.0  # standard deviations, so that a few extreme people make no group
+_VARIANCE_FLOOR = 1e-3  # of a view's variance; added to each share, so that its logarithm is finite
+_STREAM = 22  # keeps these random draws apart from others of the same seed
 
 
 def find_subtypes(result: ResultData, design: Design, seed: int) -> None:
     """Add `subtype_counts`, and keep the rule that places people in the model."""
-    scores, rng = result.tables["scores"].set_index("sample"), np.random.default_rng((seed, 22))
+    scores, rng = result[SCORES].set_index("sample"), np.random.default_rng((seed, _STREAM))
     weights = _weights(result)
     rows = rng.permutation(len(scores))
     if design.clusters is not None:
@@ -29,25 +39,30 @@ def find_subtypes(result: ResultData, design: Design, seed: int) -> None:
         return
     scores = scores[weights.index].astype(float)
     scaling = np.array([scores.mean(), scores.std().clip(1e-30), weights])
-    points = _points(scores.to_numpy(), scaling)[rng.permutation(rows)[:MOST_PEOPLE]]
-    found = partition(points, rng)
-    result.tables["subtype_counts"] = pd.DataFrame(
+    points = _points(scores.to_numpy(), scaling)[rng.permutation(rows)[:_MAX_CLUSTERED]]
+    clustering = partition(points, rng)
+    result[SUBTYPE_COUNTS] = pd.DataFrame(
         {
-            "subtypes": found.counts,
-            "stability": found.stability,
-            "smallest": found.smallest,
-            "p": found.p,
-            "chosen": np.arange(len(found.counts)) == found.chosen,
+            "subtypes": clustering.counts,
+            "stability": clustering.stability,
+            "smallest": clustering.smallest,
+            "p": clustering.p,
+            "chosen": np.arange(len(clustering.counts)) == clustering.chosen,
         }
     )
     result.summary["subtypes"] = {"modules": list(weights.index), "people": len(points)}
-    centres = found.centres[found.stability.argmax() if found.chosen is None else found.chosen]
+    centres = clustering.centres[
+        clustering.stability.argmax() if clustering.chosen is None else clustering.chosen
+    ]
     largest_first = np.argsort(-np.bincount(nearest(points, centres)), kind="stable")
-    result.model["subtypes"] = {"modules": list(weights.index), "found": found.chosen is not None}
+    result.model["subtypes"] = {
+        "modules": list(weights.index),
+        "found": clustering.chosen is not None,
+    }
     result.arrays |= {"subtypes.scaling": scaling, "subtypes.centres": centres[largest_first]}
 
 
-def place_people(
+def assign_subtypes(
     result: ResultData, saved: ResultData, design: Design, runner: Runner, seed: int
 ) -> None:
     """Add `subtypes`, and their `subtype_associations` and `subtype_levels`.
@@ -57,53 +72,60 @@ def place_people(
     rule = saved.model.get("subtypes")
     if not (rule and (rule["found"] or saved is result)):
         return
-    scores = result.tables["scores"].set_index("sample")[rule["modules"]]
+    scores = result[SCORES].set_index("sample")[rule["modules"]]
     centres = saved.arrays["subtypes.centres"]
     codes = nearest(_points(scores.to_numpy(float), saved.arrays["subtypes.scaling"]), centres)
     noun = "subtype" if rule["found"] else "part"
     names = np.array([f"{noun} {number + 1}" for number in range(len(centres))], object)
     if rule["found"]:
-        result.tables["subtypes"] = pd.DataFrame({"sample": scores.index, "subtype": names[codes]})
-    inside = pd.DataFrame(np.eye(len(names))[codes], scores.index, names)
-    inside = inside.loc[:, inside.nunique() > 1]
+        result[SUBTYPES] = pd.DataFrame({"sample": scores.index, "subtype": names[codes]})
+    indicators = pd.DataFrame(np.eye(len(names))[codes], scores.index, names)
+    indicators = indicators.loc[:, indicators.nunique() > 1]
     # Of two subtypes, the second says all that the first would.
-    table = association_table(inside.iloc[:, int(inside.shape[1] == 2) :], design, runner, seed)
+    table = association_table(
+        indicators.iloc[:, int(indicators.shape[1] == 2) :], design, runner, seed
+    )
     if len(table):
         grouped = {name: column for name, column in design.columns.items() if is_groups(column)}
         counts = {name: pd.crosstab(names[codes], column) for name, column in grouped.items()}
         agreement = {name: _adjusted_rand(count.to_numpy()) for name, count in counts.items()}
         table = table.rename(columns={"module": "subtype"})
         table["agreement"] = table["covariate"].map(agreement).astype(float)
-        result.tables["subtype_associations"] = table
+        result[SUBTYPE_ASSOCIATIONS] = table
         cells = [
             (name, level, subtype, people)
             for name, count in counts.items()
             for (subtype, level), people in count.stack().items()
         ]
-        columns = ["covariate", "level", "subtype", "n"]
-        result.tables["subtype_levels"] = pd.DataFrame(cells, columns=columns)
+        result[SUBTYPE_LEVELS] = SUBTYPE_LEVELS.from_rows(cells)
 
 
 def _weights(result: ResultData) -> pd.Series:
-    """Each sound module's say in the distance between people: the variance that it explains.
+    """Each suitable module's weight in the distance between people: the variance it explains.
 
-    The mean over views is geometric, so that what one view alone holds does not rule.
+    The mean over views is geometric, so that what one view alone holds does not dominate.
     """
-    modules = result.tables["modules"].set_index("module")
+    modules = result[MODULES].set_index("module")
     modules = modules[~is_from_scan(modules)]
     if "flag" in modules:
-        modules = modules[~modules["flag"].str.contains(_DOUBTFUL)]
+        modules = modules.loc[[_suits_clustering(cell) for cell in modules["flag"]]]
     if "method" in modules and len(modules):  # two methods describe the same variation twice
         modules = modules[modules["method"] == modules["method"].iloc[0]]
     if modules.empty:
         return pd.Series()
-    variance = result.tables["variance"]
-    logs = np.log(variance["explained"].clip(0) + _TRACE).groupby(variance["module"]).mean()
+    variance = result[VARIANCE]
+    logs = (
+        np.log(variance["explained"].clip(0) + _VARIANCE_FLOOR).groupby(variance["module"]).mean()
+    )
     return np.exp(logs[modules.index] - logs[modules.index].max()).dropna()
 
 
+def _suits_clustering(flags: str) -> bool:
+    return not any(flagged.flag.bars_clustering for flagged in read_flags(flags))
+
+
 def _points(scores: np.ndarray, scaling: np.ndarray) -> np.ndarray:
-    return np.asarray(np.clip((scores - scaling[0]) / scaling[1], -_CUT, _CUT) * scaling[2])
+    return np.asarray(np.clip((scores - scaling[0]) / scaling[1], -_CLIP_SD, _CLIP_SD) * scaling[2])
 
 
 def _adjusted_rand(counts: np.ndarray) -> float:
@@ -111,5 +133,5 @@ def _adjusted_rand(counts: np.ndarray) -> float:
     cells, rows, columns, total = (
         float(np.sum(n * (n - 1.0))) for n in (counts, counts.sum(1), counts.sum(0), counts.sum())
     )
-    chance = rows * columns / total
-    return (cells - chance) / max((rows + columns) / 2 - chance, 1e-12)
+    expected = rows * columns / total
+    return (cells - expected) / max((rows + columns) / 2 - expected, 1e-12)

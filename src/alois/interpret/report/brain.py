@@ -15,7 +15,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from alois.interpret.report.content import Content
+from alois.interpret.report.module_result import ModuleResult
+from alois.interpret.schema import LOADINGS, MEMBERS, REGIONS
 from alois.report.drawing.layout import Layout
 from alois.report.drawing.marks import Box, Image
 from alois.report.drawing.sheet import KEY_WIDTH, Key, Sheet
@@ -26,7 +27,7 @@ _UNMEASURED, _BORDER = "#B5B5B5", "#7C848C"
 _DARKEST = 0.86  # of the ramp; beyond it, shade would not show
 _STEPS = 12  # shades of each sign. Regions of one shade share a path, which keeps a page small.
 _DEEP_SCALE = 0.016  # inches to the millimetre, at most
-_NAMED = 12
+_NUMBERED_REGIONS = 12  # that the legend of a transparent brain names
 _MIDLINE = 3  # millimetres within which a region is seen from both sides
 # Title, outline, the axes that run right and up, whether it is mirrored, and its origin in mm.
 _GLASS_VIEWS = (
@@ -49,22 +50,22 @@ class Surface(NamedTuple):
     shading: bytes
 
 
-def brain_maps(content: Content, module: str, layout: Layout) -> Sheet:
-    """The maps share one scale, so that a weak view does not look strong."""
-    sheet, maps = Sheet(layout.wide(9)), list(_measures(content, module))
+def brain_maps(result: ModuleResult, module: str, layout: Layout) -> Sheet:
+    """Draw a module's maps. They share one scale, so that a weak view does not look strong."""
+    sheet, maps = Sheet(layout.wide(9)), list(_measures(result, module))
     mapped = {name for part in surfaces().values() for view in part for name in view.regions}
-    reach = max([1e-30, *(regions["loading"].abs().max() for _, _, regions in maps)])
+    largest = max([1e-30, *(regions["loading"].abs().max() for _, _, regions in maps)])
     keys: list[Key] = []
     for view, title, regions in maps:
         sheet.title(0.04, sheet.height + 0.14, title, sheet.width - 0.1, layout.colors.views[view])
         sheet.height += 0.27
-        colors = signed_shades(_DARKEST * (_STEPS * regions["loading"] / reach).round() / _STEPS)
+        colors = signed_shades(_DARKEST * (_STEPS * regions["loading"] / largest).round() / _STEPS)
         regions = regions.assign(color=as_hex(colors))
         if mapped.issuperset(regions["region"]):
             keys += _on_surfaces(sheet, regions)
         else:
             _on_glass(sheet, regions.assign(ink=list(map(ink_on, colors)))[regions["member"]])
-    ends = [number_text(end, 2) for end in (-reach, reach)]
+    ends = [number_text(end, 2) for end in (-largest, largest)]
     ramp = signed_shades(np.linspace(-_DARKEST, _DARKEST, 2 * _STEPS + 1))
     sheet.color_key(0.1, sheet.height + 0.08, ramp, f"Loading on {module}", ends)
     sheet.legend(KEY_WIDTH + 0.45, sheet.height + 0.13, dict.fromkeys(keys))
@@ -72,13 +73,15 @@ def brain_maps(content: Content, module: str, layout: Layout) -> Sheet:
     return sheet
 
 
-def _measures(content: Content, module: str) -> Iterator[tuple[str, str, pd.DataFrame]]:
+def _measures(result: ModuleResult, module: str) -> Iterator[tuple[str, str, pd.DataFrame]]:
     """A view, a title and each region once, largest loading first, for each map with a member."""
-    table, members = content["regions"], content.of("members", module)
-    loadings = content["loadings"][["view", "feature", module]].rename(columns={module: "loading"})
+    table, members = result[REGIONS], result.rows_of(MEMBERS, module)
+    loadings = result[LOADINGS][["view", "feature", module]].rename(columns={module: "loading"})
     table = table.merge(loadings).dropna(subset="loading")
-    held = set(zip(members["view"], members["feature"], strict=True))
-    table["member"] = [key in held for key in zip(table["view"], table["feature"], strict=True)]
+    member_keys = set(zip(members["view"], members["feature"], strict=True))
+    table["member"] = [
+        key in member_keys for key in zip(table["view"], table["feature"], strict=True)
+    ]
     table = table.iloc[np.lexsort((-table["loading"].abs(), ~table["member"]))]
     for view, rows in table.groupby("view"):
         measures = np.full(len(rows), "")
@@ -92,20 +95,22 @@ def _measures(content: Content, module: str) -> Iterator[tuple[str, str, pd.Data
 def _measure(feature: str, region: str) -> str:
     """A name without its region: `area` of `lh_insula_area`, and `TA` of ADNI's `ST24TA`."""
     words = _WORD.findall(re.sub(r"^ST\d+", "", feature))
-    own = re.sub(r"[\W_]", "", region).lower()
+    region_letters = re.sub(r"[\W_]", "", region).lower()
     return " ".join(
-        w for w in words if w.lower() not in _NO_MEASURE and (len(w) < 3 or w.lower() not in own)
+        w
+        for w in words
+        if w.lower() not in _NO_MEASURE and (len(w) < 3 or w.lower() not in region_letters)
     )
 
 
 def _on_surfaces(sheet: Sheet, regions: pd.DataFrame) -> list[Key]:
     colors = dict(zip(regions["region"], regions["color"], strict=True))
-    members, lacking = set(regions["region"][regions["member"]]), False
+    members, has_unmeasured = set(regions["region"][regions["member"]]), False
     for part, views in surfaces().items():
         names = {name for view in views for name in view.regions}
         if names.isdisjoint(colors):
             continue
-        lacking |= not names.issubset(colors)
+        has_unmeasured |= not names.issubset(colors)
         # Two rows keep the cortex large in a narrow column: the outer faces over the inner ones.
         in_line = sheet.width > 5.5 or part == "subcortex"
         rows = [views] if in_line else [[views[0], views[3]], [views[1], views[2]]]
@@ -120,7 +125,10 @@ def _on_surfaces(sheet: Sheet, regions: pd.DataFrame) -> list[Key]:
                 corner = centre - scale * view.box.width / 2, sheet.height + 0.14
                 _surface(sheet, view, corner, scale, colors, members)
             sheet.height += 0.2 + scale * max(view.box.height for view in row)
-    return [Key("Outline of a member", INK, "line"), *[Key("Not measured", _UNMEASURED)] * lacking]
+    return [
+        Key("Outline of a member", INK, "line"),
+        *[Key("Not measured", _UNMEASURED)] * has_unmeasured,
+    ]
 
 
 def _surface(
@@ -133,13 +141,13 @@ def _surface(
 ) -> None:
     origin = np.array(corner) - scale * np.array([view.box.left, view.box.top])
     sheet.shapes([origin + scale * c for c in view.outline], _BORDER, 0.35, inside=_UNMEASURED)
-    alike: dict[tuple[bool, str], list[np.ndarray]] = {}
+    by_style: dict[tuple[bool, str], list[np.ndarray]] = {}
     for name, curves in view.regions.items():
         look = name in members, colors.get(name, _UNMEASURED)
-        alike.setdefault(look, []).extend(origin + scale * curve for curve in curves)
-    for member, color in sorted(alike):
+        by_style.setdefault(look, []).extend(origin + scale * curve for curve in curves)
+    for member, color in sorted(by_style):
         pen = (INK, 0.8) if member else (_BORDER, 0.35)
-        sheet.shapes(alike[member, color], *pen, inside=color)
+        sheet.shapes(by_style[member, color], *pen, inside=color)
     (left, top), width, height = corner, scale * view.box.width, scale * view.box.height
     sheet.marks.append(Image(Box(left, left + width, top, top + height), view.shading, smooth=True))
 
@@ -160,7 +168,7 @@ def _on_glass(sheet: Sheet, regions: pd.DataFrame) -> None:
         x, y = (origin + scale * seen[[across, up]].to_numpy()).T
         # The largest are drawn last, so that their numbers lie on their own dots.
         sheet.bubbles(x[::-1], y[::-1], seen["color"][::-1], seen["points"][::-1])
-        for i, region in enumerate(seen[seen["number"] <= _NAMED].itertuples()):
+        for i, region in enumerate(seen[seen["number"] <= _NUMBERED_REGIONS].itertuples()):
             if region.points >= 7.5 and (np.hypot(x[:i] - x[i], y[:i] - y[i]) > 0.16).all():
                 sheet.text(x[i], y[i], region.number, 1, TINY, align="center", color=region.ink)
         middle = origin[0] - (0 if outline == "top" else 17 * per_mm * mirror)
@@ -169,8 +177,12 @@ def _on_glass(sheet: Sheet, regions: pd.DataFrame) -> None:
             at = origin + per_mm * np.array([66 * side, -62])
             sheet.text(at[0], at[1], name, size=SMALL, align="center", color=MUTED)
     sheet.height += 0.2 + per_mm * _GLASS_SIZE[1]
-    keys = [Key(f"{r.number} {r.region}", r.color) for r in regions.head(_NAMED).itertuples()]
-    keys += [Key(f"and {len(regions) - _NAMED} more", WHITE)] * (len(regions) > _NAMED)
+    keys = [
+        Key(f"{r.number} {r.region}", r.color) for r in regions.head(_NUMBERED_REGIONS).itertuples()
+    ]
+    keys += [Key(f"and {len(regions) - _NUMBERED_REGIONS} more", WHITE)] * (
+        len(regions) > _NUMBERED_REGIONS
+    )
     sheet.height = sheet.legend(0.1, sheet.height, keys) + 0.05
 
 

@@ -17,9 +17,9 @@ from alois.report.style import FAINT, GREEN_TO_DARK, GREY, MUTED, SMALL, as_hex,
 from alois.report.wording import p_text
 from alois.stats.significance import ALPHA
 
-_ROW, _TWO_LINES = 0.21, 0.26
-_PITCH = 0.18
-_MAX_SETS = 40
+_ROW, _TWO_LINES = 0.21, 0.26  # inches
+_PITCH = 0.18  # inches between modules, at least
+_MAX_SETS = 40  # rows that fit a page
 _LARGEST = 12  # points across
 _KEYS = 2.9  # inches that both keys take
 
@@ -30,6 +30,7 @@ class _Bubbles(NamedTuple):
 
 
 def of_module(hits: pd.DataFrame, layout: Layout) -> Sheet:
+    """Draw one module's gene sets by their fold enrichment."""
     labels = hits["gene_set"]
     if hits["view"].nunique() > 1:
         labels = hits["view"] + ": " + labels
@@ -49,7 +50,7 @@ def of_module(hits: pd.DataFrame, layout: Layout) -> Sheet:
 def across_modules(
     hits: pd.DataFrame, modules: list[str], layout: Layout, *, passed: bool = True
 ) -> Sheet:
-    """Sets that have not `passed` correction are all grey."""
+    """Draw gene sets by modules. Sets that have not `passed` correction are all grey."""
     hits = hits.drop_duplicates(["module", "gene_set"])
     leading = hits.groupby("module").head(int(np.clip(24 // len(modules), 1, 8))).head(_MAX_SETS)
     order = np.argsort(pd.Index(modules).get_indexer(leading["module"]), kind="stable")
@@ -63,14 +64,17 @@ def across_modules(
     x, y = np.empty(len(hits)), np.empty(len(hits))
     for part in parts:
         column = pd.Index(modules[part]).get_indexer(hits["module"])
-        own = column >= 0
-        shown = sets[sets.isin(hits["gene_set"][own])]
+        in_band = column >= 0
+        shown = sets[sets.isin(hits["gene_set"][in_band])]
         across = left + pitch * (np.arange(len(modules[part])) + 0.5)
         top = column_names(sheet, across, sheet.height, modules[part], pitch)
         down, bottom = top + row * (np.arange(len(shown)) + 0.5), top + row * len(shown)
         _rows(sheet, shown, down, left, across[-1] + pitch / 2)
         sheet.lines(across, top, across, bottom, FAINT, 0.5)
-        x[own], y[own] = across[column[own]], down[shown.get_indexer(hits["gene_set"][own])]
+        x[in_band], y[in_band] = (
+            across[column[in_band]],
+            down[shown.get_indexer(hits["gene_set"][in_band])],
+        )
         sheet.height = bottom + 0.1
     bubbles = _keyed(sheet, hits, min(left, sheet.width - _KEYS), sheet.height + 0.1, passed)
     sheet.bubbles(x, y, *bubbles)

@@ -1,7 +1,9 @@
-"""Which modules are findings, and each of them at a glance."""
+"""The cards at the top of the page: which modules get one, and what it says."""
 
 import re
 from collections import Counter
+from collections.abc import Collection
+from enum import Enum, auto
 from functools import partial
 from itertools import zip_longest
 from typing import Any
@@ -9,55 +11,65 @@ from typing import Any
 import pandas as pd
 
 from alois.core.data.headings import describes_disease
-from alois.interpret.inference.held_out import NOT_FOUND
-from alois.interpret.inference.replication import FAILED, HOLDS, REPLICATED, REVERSED, UNTESTED
-from alois.interpret.report.content import Content
-from alois.interpret.report.findings import LEVEL, link_text
+from alois.genetics.schema import VARIANTS
+from alois.interpret.flags import Flag, Flagged, read_flags
+from alois.interpret.inference.replication import Directions, Link, Preservation, Verdict
 from alois.interpret.report.inference.sentences import adjustment
+from alois.interpret.report.module_result import ModuleResult
+from alois.interpret.report.sentences import Q_THRESHOLD, link_text
+from alois.interpret.schema import ASSOCIATIONS, ENRICHMENT, MEMBERS, MODELS, MODULES, REPLICATION
 from alois.report.blocks import OPEN_CARDS, Badge, Card, Member, Members
 from alois.report.style import shorten
 from alois.report.wording import list_text, number_text, stated
 from alois.stats.significance import ALPHA
 
 _NAMING_Q = 0.01  # a pathway that barely passes must not name a module
-_IN_A_NAME, _IN_A_VIEW, _MOST_VIEWS = 3, 4, 5
+_MEMBERS_IN_NAME, _MEMBERS_PER_VIEW, _MAX_VIEWS = 3, 4, 5  # what a card has room for
 _COLLECTION = re.compile(
     r"^(HALLMARK|KEGG|REACTOME|GO(BP|CC|MF)?|WP|BIOCARTA|PID)_| \(GO:\d+\)$| R-HSA-\d+$"
 )
 _SIDE = re.compile(r"(?i)^(ctx-)?(lh|rh|left|right)[-_. ]")
-_FLAGS = {
-    "covariate": "Follows {}",
-    "one view": "Mainly in {}",
-    "few people": "Rests on a few people",
-    "one sample": "Rests on one sample",
-    "one LD block": "One block of linked SNPs",
-}
 
 
-class Story:
-    """A finding passed its own test, or is linked to the outcome. Untested, the best few stand."""
+class ModuleTest(Enum):
+    """What the columns `p` and `q` of the table `modules` test."""
 
-    def __init__(self, content: Content) -> None:
-        self._content, self._fitted = content, content.fitted
-        self._leading = content.result.summary.get("design", {}).get("leading", [])
-        self._groups = content.result.summary.get("groups")
-        self._own, self._earlier = (
-            partial(content.row, "modules"),
-            partial(self._fitted.row, "modules"),
-        )
-        self._verdict = partial(content.row, "replication")
+    ACROSS_VIEWS = auto()
+    BETWEEN_GROUPS = auto()
+
+
+class ModuleSummary:
+    """Each module's name, flags and card.
+
+    Attributes
+    ----------
+    featured
+        The modules that get a card, the best first: those with q < 0.05, flagged or not, and those
+        linked to an outcome. Where none was tested, unflagged modules fill the open cards. A
+        featured module need not be a finding, which `flags.is_finding` defines.
+    """
+
+    def __init__(
+        self, result: ModuleResult, test: ModuleTest, absent_views: Collection[str]
+    ) -> None:
+        self._result, self._fitted = result, result.fitted
+        self._test, self._absent_views = test, set(absent_views)
+        self._leading = result.summary.get("design", {}).get("leading", [])
+        self._groups = result.summary.get("groups")
+        self._row = partial(result.row, MODULES)
+        self._fitted_row = partial(self._fitted.row, MODULES)
+        self._verdict = partial(result.row, REPLICATION)
         self._listed: dict[str, list[Members]] = {}
-        modules = sorted(content.modules, key=self._order)
-        self.findings = [m for m in modules if self._is_significant(m) or self._outcome_links(m)]
-        if not any(
-            pd.notna(row(m).get("p")) for m in modules for row in (self._own, self._earlier)
-        ):
-            sound = [m for m in modules if m not in self.findings and not self.doubts(m)]
-            sound = [m for m in sound if self._members(m)]
-            self.findings += sound[: max(OPEN_CARDS - len(self.findings), 0)]
+        modules = sorted(result.modules, key=self._order)
+        self.featured = [m for m in modules if self._is_significant(m) or self._outcome_links(m)]
+        rows = (row(m) for m in modules for row in (self._row, self._fitted_row))
+        if not any(pd.notna(row.get("p")) for row in rows):
+            unflagged = [m for m in modules if m not in self.featured and not self._flags(m)]
+            unflagged = [m for m in unflagged if self._members(m)]
+            self.featured += unflagged[: max(OPEN_CARDS - len(self.featured), 0)]
 
     def name(self, module: str) -> str:
-        """Its pathway, if that is clear, or else its leading members, from as many views."""
+        """The module's pathway, if that is clear, or else its leading members, from each view."""
         parts, ranked = self._members(module), self._fitted.leading_members(module)[::-1]
         sizes = dict(zip(ranked["view"], ranked["loading"].abs(), strict=True)) if parts else {}
         # A view that holds a few faint members says little of a module.
@@ -68,19 +80,19 @@ class Story:
         sides = Counter(_SIDE.sub("", name) for name in set(listed))
         plain = (bare if sides[bare := _SIDE.sub("", name)] > 1 else name for name in listed)
         names = [shorten(name, 26) for name in dict.fromkeys(plain)]
-        for row in self._fitted.passed("enrichment", module)[:1]:
+        for row in self._fitted.significant_rows(ENRICHMENT, module)[:1]:
             if max(row.q, row.q_weighted) < _NAMING_Q:  # two modules may share a pathway
                 return f"{shorten(pathway_text(row.gene_set), 56)} ({', '.join(names[:2])})"
         # Thickness and area have the same regions.
         where = f" in {views[0].view}" if len(views) == 1 < len(parts) else ""
-        return list_text(names[:_IN_A_NAME]) + where
+        return list_text(names[:_MEMBERS_IN_NAME]) + where
 
-    def doubts(self, module: str) -> list[str]:
-        flags = filter(None, self._earlier(module).get("flag", "").split("; "))
-        parts = (flag.partition(": ") for flag in flags)
-        return [_FLAGS.get(kind, kind.capitalize()).format(what) for kind, _, what in parts]
+    def flag_labels(self, module: str) -> list[str]:
+        """The flags that the fit raised, as the page words them."""
+        return [flagged.label for flagged in self._flags(module)]
 
     def card(self, module: str) -> Card:
+        """The module's card, with its badges, facts and leading members."""
         facts = [
             ("Groups", self._separation(module)),
             ("Loci", self._loci(module)),
@@ -88,57 +100,59 @@ class Story:
             ("Pathway", self._pathway(module)),
             ("Also tied to", self._memberless(module)),
         ]
-        members = self._members(module)
-        if self._content.has("coverage"):
-            coverage = self._content["coverage"]
-            absent = set(coverage["view"][coverage["found"] == 0])
-            members = [
-                m._replace(view=m.view + " (not given)" * (m.view in absent)) for m in members
-            ]
-        tested = "Replication" if self._content.has("replication") else "Covariates"
+        members = [
+            part._replace(view=f"{part.view} (not given)")
+            if part.view in self._absent_views
+            else part
+            for part in self._members(module)
+        ]
+        section = "Replication" if self._result.has(REPLICATION) else "Covariates"
         key = "↑ rises with the score, ↓ falls"
         if self._groups and self._has_changes:
             key = f"↑ higher in {self._groups['case']}, ↓ lower"
         return Card(
             module,
             self.name(module),
-            tested if self._content.result.applied else module,
+            section if self._result.applied else module,
             [
                 *self._evidence(module),
                 *self._replication(module),
-                *(Badge(doubt, "doubt") for doubt in self.doubts(module)),
+                *(Badge(label, "doubt") for label in self.flag_labels(module)),
             ],
             [fact for fact in facts if fact[1]],
-            members[:_MOST_VIEWS],
+            members[:_MAX_VIEWS],
             key * bool(members),
         )
 
+    def _flags(self, module: str) -> list[Flagged]:
+        return read_flags(self._fitted_row(module).get("flag", ""))
+
     def _order(self, module: str) -> tuple[Any, ...]:
-        links, row = self._outcome_links(module), self._own(module)
+        links, row = self._outcome_links(module), self._row(module)
         return (
-            bool(self.doubts(module)),
+            bool(self._flags(module)),
             row["p"] if self._groups else not self._is_significant(module),
             not links,
-            self._verdict(module).get("verdict") in (FAILED, NOT_FOUND),
-            links[0].p if links else not self._fitted.passed("enrichment", module),
+            self._verdict(module).get("verdict") in (Verdict.FAILED, Verdict.NOT_FOUND),
+            links[0].p if links else not self._fitted.significant_rows(ENRICHMENT, module),
         )
 
     def _is_significant(self, module: str) -> bool:
-        return any(row(module).get("q", 1) < ALPHA for row in (self._own, self._earlier))
+        return any(row(module).get("q", 1) < ALPHA for row in (self._row, self._fitted_row))
 
     def _is_outcome(self, name: str) -> bool:
         return name in self._leading or describes_disease(name)
 
     def _outcome_links(self, module: str) -> list[Any]:
         """Those of the leading outcomes come first."""
-        links = self._content.passed("associations", module)
-        own = [row for row in links if self._is_outcome(row.covariate)]
-        return sorted(own, key=lambda row: row.covariate not in self._leading)
+        links = self._result.significant_rows(ASSOCIATIONS, module)
+        to_outcomes = [row for row in links if self._is_outcome(row.covariate)]
+        return sorted(to_outcomes, key=lambda row: row.covariate not in self._leading)
 
     @property
     def _has_changes(self) -> bool:
-        """Signatures measure each member in the cases."""
-        return self._content.has("members") and "log2_change" in self._content["members"]
+        """Whether each member's difference between cases and controls was measured."""
+        return self._result.has(MEMBERS) and "log2_change" in self._result[MEMBERS]
 
     def _members(self, module: str) -> list[Members]:
         """Views in the order of their leading members. A gene with many probes stands once."""
@@ -151,62 +165,69 @@ class Story:
             ranked = ranked.sort_values("strength", ascending=False, kind="stable")
         views: dict[str, dict[str, Member]] = {}
         counts: dict[str, int] = {}
-        most = _IN_A_VIEW * (1 + (len(ranked) > 0 and ranked["view"].nunique() == 1))
+        limit = _MEMBERS_PER_VIEW * (1 + (len(ranked) > 0 and ranked["view"].nunique() == 1))
         for row in ranked.itertuples():
-            own, gene = views.setdefault(row.view, {}), getattr(row, "gene", "")
+            listed, gene = views.setdefault(row.view, {}), getattr(row, "gene", "")
             counts[row.view] = counts.get(row.view, 0) + 1
-            if len(own) < most:
+            if len(listed) < limit:
                 name = shorten(gene if gene and not row.feature.startswith("rs") else row.label, 36)
                 rises = (row.log2_change if self._has_changes else row.loading) > 0
-                own.setdefault(name, Member(name, "up" if rises else "down"))
-        return [Members(view, list(own.values()), counts[view]) for view, own in views.items()]
+                listed.setdefault(name, Member(name, "up" if rises else "down"))
+        return [
+            Members(view, list(listed.values()), counts[view]) for view, listed in views.items()
+        ]
 
     def _evidence(self, module: str) -> list[Badge]:
-        if self._content.noun == "signature":
-            row = self._own(module)
+        if self._test is ModuleTest.BETWEEN_GROUPS:
+            row = self._row(module)
             if not self._groups:
                 return []
             passed = row["p"] < ALPHA
             return [Badge("Separates the groups", "good") if passed else Badge("Does not separate")]
-        row = {"q": float("nan")} | self._earlier(module)
-        where = " in the fit" * self._content.result.applied
+        row = {"q": float("nan")} | self._fitted_row(module)
+        where = " in the fit" * self._result.applied
         if row["q"] < ALPHA:
             return [Badge(f"Across views{where}, {stated('q', row['q'])}", "good")]
-        untold = row["q"] >= ALPHA and "one view" not in row.get("flag", "")
-        return [Badge(f"Not shown across views{where}")] * bool(untold)
+        one_view = any(flagged.flag is Flag.ONE_VIEW for flagged in self._flags(module))
+        return [Badge(f"Not shown across views{where}")] * (row["q"] >= ALPHA and not one_view)
 
     def _replication(self, module: str) -> list[Badge]:
         if not (row := self._verdict(module)):
-            return [Badge(f"Replication {UNTESTED}")]
+            return [Badge(f"Replication {Verdict.UNTESTED}")]
         verdict, link = row["verdict"], row["link"]
-        if row["structure"] == "preserved" and row["directions"] == "kept" and link:
-            if link == HOLDS:
+        if (
+            row["structure"] == Preservation.PRESERVED
+            and row["directions"] == Directions.KEPT
+            and link
+        ):
+            if link == Link.HOLDS:
                 return [Badge(f"Replicated, with its link to {row['outcome']}", "good")]
-            fate = "reversed" if link == REVERSED else "not confirmed"
-            return [Badge(f"Members replicated; link to {row['outcome']} {fate}", "doubt")]
-        if verdict in (FAILED, NOT_FOUND):
+            return [Badge(f"Members replicated; link to {row['outcome']} {link}", "doubt")]
+        if verdict in (Verdict.FAILED, Verdict.NOT_FOUND):
             return [Badge("Not replicated", "doubt")]
-        if verdict == REPLICATED:
+        if verdict == Verdict.REPLICATED:
             return [Badge("Members replicated", "good")]
         return [Badge(f"Replication {verdict}")]
 
     def _separation(self, module: str) -> str:
         if not self._groups:
             return ""
-        row, rest = self._own(module), "" if self._groups["case"] else " than in the rest"
+        row, rest = self._row(module), "" if self._groups["case"] else " than in the rest"
         side, auc = ("higher", row["auc"]) if row["auc"] >= 0.5 else ("lower", 1 - row["auc"])
         return f"Score {side} in {row['group']}{rest} (AUC {auc:.2f}; {stated('p', row['p'])})."
 
     def _links(self, module: str) -> list[tuple[str, str]]:
-        content, outcomes = self._content, self._outcome_links(module)
-        links = content.passed("associations", module)
+        result, outcomes = self._result, self._outcome_links(module)
+        links = result.significant_rows(ASSOCIATIONS, module)
         facts = []
         if outcomes:
             first = outcomes[0]
             text = f"{first.covariate}: score {link_text(first)}.{self._adjusted(module, first)}"
             facts.append(("Outcome", text))
-        elif self._leading and not self._groups and content.has("associations"):
-            facts.append(("Outcome", f"No link to {list_text(self._leading, 3, 'or')} at {LEVEL}."))
+        elif self._leading and not self._groups and result.has(ASSOCIATIONS):
+            facts.append(
+                ("Outcome", f"No link to {list_text(self._leading, 3, 'or')} at {Q_THRESHOLD}.")
+            )
         others = [row for row in links if row not in outcomes[:1]]
         if others and (outcomes or self._groups):
             least = outcomes[0].p if outcomes else 0
@@ -219,15 +240,15 @@ class Story:
             facts.append(
                 ("Other links" if facts else "Links", text + f" Also {rest}." * bool(rest))
             )
-        elif not facts and not self._groups and content.has("associations"):
-            facts.append(("Outcome", f"No link to any column at {LEVEL}."))
+        elif not facts and not self._groups and result.has(ASSOCIATIONS):
+            facts.append(("Outcome", f"No link to any column at {Q_THRESHOLD}."))
         return facts
 
     def _adjusted(self, module: str, link: Any) -> str:
         """Whether the link is still there beside the covariates."""
-        content = self._content
-        rows = content.of("models", module)
-        if rows.empty or not content.result.summary["design"]["covariates"]:
+        result = self._result
+        rows = result.rows_of(MODELS, module)
+        if rows.empty or not result.summary["design"]["covariates"]:
             return ""
         rows = rows[rows["outcome"] == link.covariate].dropna(subset="p")
         if rows.empty:
@@ -236,12 +257,12 @@ class Story:
         verb = "It holds" if row["q"] < ALPHA else "It is not shown"
         size = f"{row['measure']} {number_text(row['effect'], 2)} per SD"
         which = f" for {row['contrast']}" * bool(row["contrast"])
-        return f" {verb} when {adjustment(content)} ({size}{which}; {stated('q', row['q'])})."
+        return f" {verb} when {adjustment(result)} ({size}{which}; {stated('q', row['q'])})."
 
     def _pathway(self, module: str) -> str:
-        if not (sets := self._fitted.passed("enrichment", module)):
-            tested = self._content.has("enrichment") and len(self._content.of("enrichment", module))
-            return f"No gene set at {LEVEL}." * bool(tested)
+        if not (sets := self._fitted.significant_rows(ENRICHMENT, module)):
+            tested = self._result.has(ENRICHMENT) and len(self._result.rows_of(ENRICHMENT, module))
+            return f"No gene set at {Q_THRESHOLD}." * bool(tested)
         row, others = sets[0], len({row.gene_set for row in sets}) - 1
         return (
             f"{shorten(pathway_text(row.gene_set), 90)} ({row.overlap} of its {row.set_size} "
@@ -250,12 +271,12 @@ class Story:
 
     def _memberless(self, module: str) -> str:
         """A view can follow a score through many features, none of them clearly."""
-        tied = set(filter(None, self._earlier(module).get("views", "").split(", ")))
+        tied = set(filter(None, self._fitted_row(module).get("views", "").split(", ")))
         views = sorted(tied - {part.view for part in self._members(module)})
         return f"{list_text(views)} as a whole, with no clear member." if views else ""
 
     def _loci(self, module: str) -> str:
-        rows = self._content.of("variants", module)
+        rows = self._result.rows_of(VARIANTS, module)
         leads = [] if rows.empty else list(rows[rows["role"] == "lead"].itertuples())
         named = (
             f"{row.feature}{f' near {row.gene}' * bool(row.gene)} ({stated('p', row.p)})"

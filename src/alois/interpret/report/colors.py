@@ -3,33 +3,32 @@
 import pandas as pd
 
 from alois.core.data.levels import control_level, find_level
-from alois.core.result import ResultData
 from alois.design.covariates import as_groups
+from alois.interpret.schema import COVARIATES, LOADINGS, SUBTYPES
 from alois.report.drawing.colors import Colors, cluster_colors, view_colors
+from alois.report.privacy import PublicResult
 
 
-def factor_colors(result: ResultData) -> Colors:
-    """Every column of groups has its levels in order, with the reference first."""
-    tables = result.tables
+def factor_colors(result: PublicResult) -> Colors:
+    """The report's colours. Each categorical covariate has its reference level first."""
     views = set(result.settings.get("view") or ())
-    for name in {"loadings", "reconstruction"} & tables.keys():
-        views.update(tables[name]["view"].unique())
-    covariates = tables.get("covariates", pd.DataFrame()).iloc[:, 1:]
+    for table in (LOADINGS, "reconstruction"):  # new people have no loadings
+        if table in result:
+            views.update(result[table]["view"].unique())
+    covariates = result.get(COVARIATES).iloc[:, 1:]
     levels = {str(n): _levels(c) for n, c in covariates.select_dtypes(exclude="number").items()}
     if compared := result.summary.get("groups"):
         known = levels.setdefault(compared["column"], [])
         known += [name for name, _ in compared["sizes"] if name not in known]
     return Colors(
         views=view_colors(views),
-        subtypes=cluster_colors(
-            _levels(tables["subtypes"]["subtype"]) if "subtypes" in tables else []
-        ),
-        levels={name: _reference_first(result, name, own) for name, own in levels.items()},
+        subtypes=cluster_colors(_levels(result.get(SUBTYPES)["subtype"])),
+        levels={name: _reference_first(result, name, names) for name, names in levels.items()},
         ordered=set(result.settings.get("order") or ()),
     )
 
 
-def _reference_first(result: ResultData, column: str, levels: list[str]) -> list[str]:
+def _reference_first(result: PublicResult, column: str, levels: list[str]) -> list[str]:
     named = (result.settings.get("order") or {}).get(column) or [
         result.summary.get("design", {}).get("references", {}).get(column)
         or (result.settings.get("reference") or {}).get(column)

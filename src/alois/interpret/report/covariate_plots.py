@@ -5,27 +5,28 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from alois.core.result import ResultData
 from alois.design.covariates import MIN_GROUP, as_groups
+from alois.interpret.schema import COVARIATES, SCORES, survival_headings
 from alois.report.drawing.axes import Axis
 from alois.report.drawing.charts import BARE, Panel, grid
 from alois.report.drawing.colors import Colors
 from alois.report.drawing.layout import Layout
 from alois.report.drawing.marks import Box
 from alois.report.drawing.sheet import Key, Sheet
+from alois.report.privacy import PublicResult
 from alois.report.style import FAINT, INK, MUTED, SMALL
 from alois.report.wording import stated
 from alois.stats.effects import NUMBER, SURVIVAL
 from alois.stats.survival import kaplan_meier
 
-PANELS = 3
-MAX_POINTS, MAX_POINTS_ON_REQUEST = 400, 3000
-_MAX_LEVELS = 6
-_HEIGHT, _HEADING = 2.75, 0.32
+MAX_PANELS = 3  # that fit side by side
+MAX_POINTS, MAX_POINTS_ON_REQUEST = 400, 3000  # the first keeps the page small
+_MAX_LEVELS = 6  # boxes that fit a panel
+_HEIGHT, _HEADING = 2.75, 0.32  # inches
 _LOW, _HIGH = "#8C96A0", INK  # scores; a colour would be taken for a group's
 
 
-class _Scores(NamedTuple):
+class _ScorePanel(NamedTuple):
     sheet: Sheet
     cell: Box
     values: np.ndarray
@@ -33,21 +34,21 @@ class _Scores(NamedTuple):
     points: int = MAX_POINTS  # that the panel may hold
 
 
-def linked(
+def linked_covariates(
     scores: pd.DataFrame, covariates: pd.DataFrame, links: pd.DataFrame, layout: Layout
 ) -> Sheet:
-    """A panel for each row of `associations`, all of one module."""
+    """Draw a panel for each of these rows of `associations`, which are all of one module."""
     sheet, cells = grid(layout, len(links), 3, _HEIGHT, least=2.6)
     module = links["module"].iloc[0]
     score = _aligned(scores, covariates, module)
     for cell, link in zip(cells, links.itertuples(), strict=True):
         below = _heading(sheet, cell, link.covariate, _test_text(link))
-        panel = _Scores(sheet, below, score, f"{module} score")
-        _against(panel, covariates, link.covariate, link.measure, layout, _MAX_LEVELS)
+        panel = _ScorePanel(sheet, below, score, f"{module} score")
+        _draw_panel(panel, covariates, link.covariate, link.measure, layout, _MAX_LEVELS)
     return sheet
 
 
-def against_one(
+def one_covariate(
     scores: pd.DataFrame,
     covariates: pd.DataFrame,
     module: str,
@@ -55,7 +56,7 @@ def against_one(
     link: Any,
     layout: Layout,
 ) -> Sheet:
-    """With every group. `link` is the row of `associations`, or None if there was no test."""
+    """Draw a score by one covariate, with every group. `link` is its test, or None."""
     if name not in covariates:
         measure, levels = SURVIVAL, 0
     elif covariates[name].dtype.kind in "iuf" and (link is None or link.measure == NUMBER):
@@ -64,9 +65,9 @@ def against_one(
         measure, levels = "", len(layout.colors.groups(name))
     sheet, (cell,) = grid(layout, 1, 4.2, max(_HEIGHT + 0.3, 0.85 + 0.35 * levels))
     below = _heading(sheet, cell, name, "" if link is None else _test_text(link))
-    panel = _Scores(sheet, below, _aligned(scores, covariates, module), f"{module} score")
+    panel = _ScorePanel(sheet, below, _aligned(scores, covariates, module), f"{module} score")
     panel = panel._replace(points=MAX_POINTS_ON_REQUEST)
-    _against(panel, covariates, name, measure, layout, levels)
+    _draw_panel(panel, covariates, name, measure, layout, levels)
     return sheet
 
 
@@ -85,16 +86,21 @@ def _heading(sheet: Sheet, cell: Box, title: str, test: str) -> Box:
     return cell._replace(top=cell.top + (_HEADING if test else 0.18))
 
 
-def _against(
-    scores: _Scores, covariates: pd.DataFrame, name: str, measure: str, layout: Layout, most: int
+def _draw_panel(
+    scores: _ScorePanel,
+    covariates: pd.DataFrame,
+    name: str,
+    measure: str,
+    layout: Layout,
+    max_levels: int,
 ) -> None:
     if measure == SURVIVAL:
-        time, event = (covariates[f"{name}: {part}"].to_numpy(float) for part in ("time", "event"))
-        _survival(scores, time, event)
+        time, event = (covariates[heading].to_numpy(float) for heading in survival_headings(name))
+        _survival_curves(scores, time, event)
     elif measure == NUMBER:
         _scatter(scores, covariates[name].to_numpy(float), name)
     else:
-        _boxes(scores, _as_text(covariates[name]), name, layout.colors, most)
+        _boxes(scores, _as_text(covariates[name]), name, layout.colors, max_levels)
 
 
 def _as_text(groups: pd.Series) -> np.ndarray:
@@ -104,16 +110,18 @@ def _as_text(groups: pd.Series) -> np.ndarray:
     return np.asarray(groups.to_numpy(object))
 
 
-def _boxes(scores: _Scores, groups: np.ndarray, name: str, known: Colors, most: int) -> None:
-    (sheet, cell, score, label, points), colors = scores, known.groups(name)
+def _boxes(
+    scores: _ScorePanel, groups: np.ndarray, name: str, palette: Colors, max_levels: int
+) -> None:
+    (sheet, cell, score, label, points), colors = scores, palette.groups(name)
     parts = {level: np.sort(score[(groups == level) & np.isfinite(score)]) for level in colors}
     levels = [level for level, values in parts.items() if len(values) >= MIN_GROUP]
     total = sum(len(parts[level]) for level in levels)
-    if len(levels) > most or (len(levels) > 2 and not known.has_order(name)):
+    if len(levels) > max_levels or (len(levels) > 2 and not palette.has_order(name)):
         levels.sort(key=lambda level: np.median(parts[level]))
-    if len(levels) > most:
+    if len(levels) > max_levels:
         label += f" (lowest and highest of {len(levels)} groups)"
-        levels = levels[: most // 2] + levels[-most // 2 :]
+        levels = levels[: max_levels // 2] + levels[-max_levels // 2 :]
     ends = [end for level in levels for end in parts[level][[0, -1]]]
     panel = Panel(sheet, cell, Axis(ends, label), BARE, left=0.14, rules=True)
     box, jitter = panel.box, np.random.default_rng(0)
@@ -139,9 +147,9 @@ def _five_numbers(ordered: np.ndarray) -> list[float]:
     return [min(near[0], q1), q1, median, q3, max(near[-1], q3)]
 
 
-def _scatter(scores: _Scores, x: np.ndarray, name: str) -> None:
-    known = np.isfinite(x + scores.values)
-    x, y = x[known], scores.values[known]
+def _scatter(scores: _ScorePanel, x: np.ndarray, name: str) -> None:
+    complete = np.isfinite(x + scores.values)
+    x, y = x[complete], scores.values[complete]
     across = Axis(x, name, whole=not (x % 1).any())
     panel = Panel(scores.sheet, scores.cell, across, Axis(y, scores.label))
     shown = np.lexsort((y, x))[_thinned(len(x), len(x), scores.points)]
@@ -154,12 +162,13 @@ def _scatter(scores: _Scores, x: np.ndarray, name: str) -> None:
     panel.line([np.median(x[part]) for part in parts], [np.median(y[part]) for part in parts])
 
 
-def _survival(scores: _Scores, time: np.ndarray, event: np.ndarray) -> None:
+def _survival_curves(scores: _ScorePanel, time: np.ndarray, event: np.ndarray) -> None:
+    """Draw Kaplan-Meier curves for those above and below the median score."""
     sheet, cell, score, *_ = scores
-    known = np.isfinite(time + score)
-    time, event, score = time[known], event[known], score[known]
-    middle = np.median(score)
-    high = score > middle if middle < score.max() else score == score.max()
+    complete = np.isfinite(time + score)
+    time, event, score = time[complete], event[complete], score[complete]
+    median = np.median(score)
+    high = score > median if median < score.max() else score == score.max()
     halves = [half for half in ((~high, "low", _LOW), (high, "high", _HIGH)) if half[0].any()]
     keys = [Key(f"{name} score ({part.sum():,})", color, "line") for part, name, color in halves]
     cell = cell._replace(top=sheet.legend(cell.left + 0.04, cell.top + 0.03, keys, cell.right))
@@ -176,10 +185,10 @@ def _thinned(count: int, total: int, points: int) -> np.ndarray:
     return np.linspace(0, count - 1, kept).round().astype(int)
 
 
-def sample_columns(result: ResultData) -> pd.DataFrame:
+def sample_columns(result: PublicResult) -> pd.DataFrame:
     """The ids, then each column of the sample table that the result keeps for figures."""
-    known = result.tables.get("covariates", result.tables["scores"][["sample"]])
-    if "groups" in result.tables and (column := result.summary["groups"]["column"]) not in known:
-        groups = result.tables["groups"].set_index("sample")["group"]
-        known = known.assign(**{column: known.iloc[:, 0].map(groups).fillna("")})
-    return known
+    columns = result[COVARIATES] if COVARIATES in result else result[SCORES][["sample"]]
+    if "groups" in result and (column := result.summary["groups"]["column"]) not in columns:
+        groups = result["groups"].set_index("sample")["group"]
+        columns = columns.assign(**{column: columns.iloc[:, 0].map(groups).fillna("")})
+    return columns

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from alois.interpret.report.content import Content, significant
+from alois.interpret.report.module_result import ModuleResult, significant
+from alois.interpret.schema import LOADINGS, PAIR_GRID, PAIRS, REGIONS
 from alois.report.drawing.axes import LINE
 from alois.report.drawing.labels import titled, widest
 from alois.report.drawing.layout import Layout
@@ -28,11 +29,11 @@ from alois.report.style import (
 from alois.report.wording import number_text
 from alois.stats.effects import GROUPS, SURVIVAL
 
-MAX_COVARIATES = 30
-_KEY_HEIGHT = 0.5
+MAX_COVARIATES = 30  # rows that fit a page
+_KEY_HEIGHT = 0.5  # inches
 _LOADINGS_HEIGHT = 9.5  # inches, past which views share a band
 _VISIBLE = 0.15  # of a module's largest loading
-_CELL = 0.15
+_CELL = 0.15  # inches
 
 
 class _Grid(NamedTuple):
@@ -51,6 +52,7 @@ class _Pairs(NamedTuple):
 
 
 def variance(table: pd.DataFrame, modules: list[str], layout: Layout) -> Sheet:
+    """Draw the percentage of each view's variance that each module explains."""
     views = sorted(set(table["view"]))
     percent = 100 * _matrix(table["explained"], table["view"], views, table["module"], modules)
     top = max(float(np.nan_to_num(percent).max()), 0.1)
@@ -68,6 +70,7 @@ def variance(table: pd.DataFrame, modules: list[str], layout: Layout) -> Sheet:
 
 
 def associations(table: pd.DataFrame, modules: list[str], layout: Layout) -> Sheet:
+    """Draw each covariate's effect on each score, with a dot where it is significant."""
     first = table.sort_values("p", kind="stable").drop_duplicates("covariate").head(MAX_COVARIATES)
     names = list(first["covariate"])
     signed = table["effect"].where(table["measure"] != SURVIVAL, np.log(table["effect"].clip(1e-9)))
@@ -89,9 +92,9 @@ def associations(table: pd.DataFrame, modules: list[str], layout: Layout) -> She
     return grid.sheet
 
 
-def loadings(content: Content, layout: Layout) -> Sheet:
-    """Modules in rows, and for each view a block of as many features as can be named."""
-    modules, table, gap = content.modules, content["loadings"], 0.15
+def loadings(result: ModuleResult, layout: Layout) -> Sheet:
+    """Draw loadings: a row a module, and for each view as many features as can be named."""
+    modules, table, gap = result.modules, result[LOADINGS], 0.15
     values = np.nan_to_num(table[modules].to_numpy(float))
     values = values / np.abs(values).max(axis=0).clip(1e-30)
     left, row = widest(modules, SMALL, 1.2) + 0.12, float(np.clip(1.6 / len(modules), LINE, 0.3))
@@ -102,9 +105,9 @@ def loadings(content: Content, layout: Layout) -> Sheet:
         across = min(across, max(1, int(room / (LINE * len(modules) + gap))))
     most = max(int(((room + gap) / across - gap) / LINE), 6)
     sheet, x, top = Sheet(layout.width), np.inf, 0.0
-    for view in content.views:
+    for view in result.views:
         rows = _leading(values, rows_of[view], most)
-        names = content.labels(view, table["feature"].iloc[rows])
+        names = result.labels(view, table["feature"].iloc[rows])
         pitch = min(most * LINE / len(rows), 0.17)
         width, tail = pitch * len(rows), f" ({len(rows)} of {len(rows_of[view]):,})"
         slot = max(width, min(widest([view + tail], TITLE, bold=True) + 0.15, most * LINE))
@@ -123,8 +126,9 @@ def loadings(content: Content, layout: Layout) -> Sheet:
     return sheet
 
 
-def pairs(content: Content, module: str, layout: Layout) -> Sheet:
-    panels = list(islice(_pair_panels(content, module), 3))
+def pairs(result: ModuleResult, module: str, layout: Layout) -> Sheet:
+    """Draw the correlations of a module's members, for up to three pairs of views."""
+    panels = list(islice(_pair_panels(result, module), 3))
     across = layout.across(len(panels), 2.7)
     width = min(layout.width / across, 4)
     sheet, top = Sheet(width * across), 0.0
@@ -149,22 +153,22 @@ def pairs(content: Content, module: str, layout: Layout) -> Sheet:
     return sheet
 
 
-def _pair_panels(content: Content, module: str) -> Iterator[_Pairs]:
+def _pair_panels(result: ModuleResult, module: str) -> Iterator[_Pairs]:
     """Views of regions come first, then the pairs of views with the strongest link."""
-    anatomical = set(content["regions"]["view"]) if content.has("regions") else set()
-    keys, tested = ["view_a", "view_b", "feature_a", "feature_b"], content.of("pairs", module)
-    grid, passed = content.of("pair_grid", module), significant(tested)
+    anatomical = set(result[REGIONS]["view"]) if result.has(REGIONS) else set()
+    keys, tested = ["view_a", "view_b", "feature_a", "feature_b"], result.rows_of(PAIRS, module)
+    grid, passed = result.rows_of(PAIR_GRID, module), significant(tested)
     cells, r = np.column_stack([grid[key] for key in keys]), grid["r"].to_numpy()
     marks = set(zip(*(passed[key] for key in keys), strict=True))
     order = np.argsort(tested["p"].to_numpy(), kind="stable")
     ranked = dict.fromkeys(zip(*(tested[key].to_numpy()[order] for key in keys[:2]), strict=True))
     for a, b in sorted(ranked, key=anatomical.isdisjoint):
-        own = (cells[:, 0] == a) & (cells[:, 1] == b)
-        (i, rows), (j, columns) = pd.factorize(cells[own, 2]), pd.factorize(cells[own, 3])
+        in_views = (cells[:, 0] == a) & (cells[:, 1] == b)
+        (i, rows), (j, columns) = pd.factorize(cells[in_views, 2]), pd.factorize(cells[in_views, 3])
         values = np.full((len(rows), len(columns)), np.nan)
         marked = np.zeros(values.shape, bool)
-        values[i, j], marked[i, j] = r[own], [tuple(cell) in marks for cell in cells[own]]
-        rows, columns = content.labels(a, rows), content.labels(b, columns)
+        values[i, j], marked[i, j] = r[in_views], [tuple(cell) in marks for cell in cells[in_views]]
+        rows, columns = result.labels(a, rows), result.labels(b, columns)
         if b in anatomical:  # rows have more room for the long names of regions
             yield _Pairs(f"{b} and {a}", columns, rows, values.T, marked.T)
         else:

@@ -1,8 +1,8 @@
-"""The steps that explain scores and members."""
+"""The methods text of the steps that interpret scores and members. Each writer is a step."""
 
 from alois.core.plurals import count_text
-from alois.core.result import ResultData
-from alois.interpret.report.content import Content
+from alois.interpret.report.module_result import ModuleResult
+from alois.interpret.schema import ASSOCIATIONS, ENRICHMENT
 from alois.report.methods import Topics
 from alois.report.wording import list_text
 from alois.stats import effects
@@ -13,17 +13,14 @@ _TESTS = {
     effects.NUMBER: "Spearman's correlation for numbers",
     effects.SURVIVAL: "a Cox model for survival, which gave its own p-value",
 }
-_LOG_RANK = (
-    "a log-rank statistic for survival, with Cox hazard ratios per standard deviation of the score"
-)
 
 
-def associations(result: ResultData, adjusted: list[str], by_log_rank: bool = False) -> str:
-    table = result.tables["associations"]
-    known = _TESTS | {effects.SURVIVAL: _LOG_RANK} if by_log_rank else _TESTS
-    tests = list_text(text for name, text in known.items() if (table["measure"] == name).any())
+def associations(result: ModuleResult, adjusted: list[str]) -> str:
+    """Describe the tests of scores against covariates."""
+    table = result[ASSOCIATIONS]
+    tests = list_text(text for name, text in _TESTS.items() if (table["measure"] == name).any())
     text = (
-        f"Each {Content(result).noun}'s score was tested against "
+        f"Each {result.noun}'s score was tested against "
         f"{count_text(table['covariate'].nunique(), 'covariate')}, each alone, by {tests}. "
         f"P-values came from up to {result.summary['associations']['rounds']:,} "
         "permutations, stopped early where the outcome was clear (Besag and Clifford 1991); where "
@@ -38,11 +35,12 @@ def associations(result: ResultData, adjusted: list[str], by_log_rank: bool = Fa
     return text + allowed * bool(adjusted)
 
 
-def enrichment(result: ResultData) -> str:
-    table, settings = result.tables["enrichment"], result.settings
+def enrichment(result: ModuleResult) -> str:
+    """Describe the tests of gene sets."""
+    table, settings = result[ENRICHMENT], result.settings
     backgrounds = list_text(
         f"{rows['background'].iloc[0]:,} genes and {count_text(rows['gene_set'].nunique(), 'set')}"
-        f"{Content(result).in_view(view)}"
+        f"{result.in_view(view)}"
         for view, rows in table.groupby("view")
     )
     text = (
@@ -67,11 +65,12 @@ def enrichment(result: ResultData) -> str:
     return text
 
 
-def network(result: ResultData) -> str:
+def network(result: ModuleResult) -> str:
+    """Describe the test of interactions, and define hubs and clusters."""
     facts = result.summary["network"]
     score = f", at a combined score of {facts['score']:g} or more" if facts["score"] else ""
     return (
-        f"Interactions among each {Content(result).noun}'s genes were taken from "
+        f"Interactions among each {result.noun}'s genes were taken from "
         f"{_file(result.settings.get('network'))}{score}. Their number was compared with "
         f"that in {facts['rounds']:,} random lists of measured genes with matching degrees, and "
         "corrected over all lists (Benjamini and Hochberg 1995). Hubs are the five genes with the "
@@ -80,8 +79,9 @@ def network(result: ResultData) -> str:
     )
 
 
-def overlap(result: ResultData) -> str:
-    noun = Content(result).noun
+def overlap(result: ModuleResult) -> str:
+    """Define the escape rate and disentangledness."""
+    noun = result.noun
     return (
         f"A {noun}'s escape rate is the share of its members that no other significant {noun} "
         f"holds. A feature's disentangledness is the share of its absolute loading that lies in "
@@ -89,7 +89,8 @@ def overlap(result: ResultData) -> str:
     )
 
 
-def pairs(result: ResultData) -> str:
+def pairs(result: ModuleResult) -> str:
+    """Describe the correlations of members across views."""
     return (
         "Members of different views were correlated over the people who had both, after "
         "continuous features were turned into normal scores. P-values are from the t-test or, "
@@ -99,7 +100,8 @@ def pairs(result: ResultData) -> str:
     )
 
 
-def regions(result: ResultData) -> str:
+def regions(result: ModuleResult) -> str:
+    """Name the atlas of the brain maps."""
     if atlas := result.settings.get("regions"):
         return f"Brain regions were drawn at their coordinates in {_file(atlas)}."
     return (

@@ -8,13 +8,14 @@ from alois.report.drawing.layout import Layout
 from alois.report.drawing.sheet import Key, Sheet
 from alois.report.style import CLUSTERS, GREY, MUTED, SMALL
 
-MIN_EDGES = 3
-MAX_GENES = 48
-_COLORED_CLUSTERS = 8
+MIN_EDGES = 3  # fewer make no picture
+MAX_GENES = 48  # whose names fit around the circle
+_COLORED_CLUSTERS = 8  # colours that can be told apart
 _LEGEND = 1.6  # inches
 
 
 def network(genes: pd.DataFrame, edges: pd.DataFrame, layout: Layout) -> Sheet:
+    """Draw the best connected genes, coloured by cluster and sized by degree."""
     shown = genes.nlargest(MAX_GENES, "degree")
     ends = edges[["gene_a", "gene_b"]].to_numpy()
     ends = ends[np.isin(ends, shown["gene"]).all(axis=1)]
@@ -70,6 +71,6 @@ def _chords(
     t = np.linspace(0, 1, 11 if len(a) < 100 else 8)[:, None]
     bezier = np.hstack([(1 - t) ** 2, 2 * t * (1 - t), t**2])
     curves = centre + bezier @ np.stack([places[a], pull * middle, places[b]], axis=1)
-    own = np.where(colors[a] == colors[b], colors[a], GREY)
-    order = np.argsort(own != GREY, kind="stable")
-    sheet.shapes(curves[order], own[order], 0.9 if len(a) < 100 else 0.45, alpha=0.7)
+    edge_colors = np.where(colors[a] == colors[b], colors[a], GREY)
+    order = np.argsort(edge_colors != GREY, kind="stable")
+    sheet.shapes(curves[order], edge_colors[order], 0.9 if len(a) < 100 else 0.45, alpha=0.7)

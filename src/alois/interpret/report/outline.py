@@ -1,57 +1,71 @@
 """The part of the report that modules and signatures share."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
 
-from alois.core.result import ResultData
-from alois.interpret.report import findings, overview
+import pandas as pd
+
 from alois.interpret.report import methods as interpretation
-from alois.interpret.report.cards import Story
+from alois.interpret.report import overview, sentences
+from alois.interpret.report.cards import ModuleSummary, ModuleTest
 from alois.interpret.report.colors import factor_colors
-from alois.interpret.report.content import Content
 from alois.interpret.report.glossary import TERMS
 from alois.interpret.report.inference import methods as inference
-from alois.interpret.report.inference import sentences
 from alois.interpret.report.inference.sections import sections as inference_sections
+from alois.interpret.report.inference.sentences import inference_summary
+from alois.interpret.report.module_result import ModuleResult
 from alois.interpret.report.one_module import module_section
 from alois.interpret.report.search import search_entries
+from alois.interpret.schema import LOADINGS, MEMBERS
 from alois.prepare import methods as preparation
 from alois.report.blocks import OPEN_CARDS, Outline, Search, Section
 from alois.report.methods import Topics, describe
+from alois.report.privacy import PublicResult
 
 
-def factor_outline(result: ResultData, *topics: Topics) -> Outline:
-    """Findings, sections and methods of the interpretation, each only if its table is there.
+def factor_outline(
+    shown: PublicResult,
+    *topics: Topics,
+    noun: str = "module",
+    test: ModuleTest = ModuleTest.ACROSS_VIEWS,
+    absent_views: Collection[str] = (),
+    gene_list: pd.DataFrame | None = None,
+) -> Outline:
+    """The summary, cards, sections and methods of the interpretation, for the tables at hand.
 
-    `topics` word the steps of the analysis itself.
+    `topics` word the steps of the analysis itself, and `test` says what its `p` and `q` test.
+    `absent_views` were fitted but not given to `apply`. A `gene_list` is added to the search.
     """
-    content = Content(result)
-    story = Story(content)
+    result = ModuleResult(**vars(shown), noun=noun)
+    summary = ModuleSummary(result, test, absent_views)
     sections = [
-        Section("Overview", overview.summary(content)),
-        Section("Overlap", overview.overlap(content)),
-        Section("Covariates", overview.associations(content)),
-        *inference_sections(content),
-        Section("Gene sets", overview.enrichment(content)),
-        Section("Protein networks", overview.networks(content)),
+        Section("Overview", overview.summary(result)),
+        Section("Overlap", overview.overlap(result)),
+        Section("Covariates", overview.associations(result)),
+        *inference_sections(result),
+        Section("Gene sets", overview.enrichment(result)),
+        Section("Protein networks", overview.networks(result)),
     ]
-    if content.has("members") or content.has("loadings"):
+    if result.has(MEMBERS) or result.has(LOADINGS):
         each = [
             replace(
-                module_section(content, module),
-                subtitle=" · ".join(filter(None, [story.name(module), *story.doubts(module)])),
-                folded=module not in story.findings[:OPEN_CARDS],
+                module_section(result, module),
+                subtitle=" · ".join(
+                    filter(None, [summary.name(module), *summary.flag_labels(module)])
+                ),
+                folded=module not in summary.featured[:OPEN_CARDS],
             )
-            for module in content.modules
+            for module in result.modules
         ]
-        sections.append(Section(f"Each {content.noun}", each))
+        sections.append(Section(f"Each {noun}", each))
     return Outline(
-        f"{content.noun.title()}s",
-        [*sentences.findings(content), *findings.overall(content)],
+        f"{noun.title()}s",
+        [*inference_summary(result), *sentences.overall(result)],
         [section for section in sections if section.blocks],
         describe(result, preparation.TOPICS, *topics, interpretation.TOPICS, inference.TOPICS),
-        [story.card(module) for module in story.findings],
+        [summary.card(module) for module in summary.featured],
         factor_colors(result),
         TERMS,
-        Search("a gene, region, pathway", partial(search_entries, result)),
+        Search("a gene, region, pathway", partial(search_entries, result, gene_list)),
     )

@@ -13,8 +13,8 @@ from alois.report.drawing.marks import Box
 from alois.report.drawing.sheet import Key, Sheet
 from alois.report.style import FAINT, GREY, INK, MUTED, PALETTE, SMALL, TITLE
 
-_MAX_GROUPS = 24
-_PITCH = 0.16
+_MAX_INTERSECTIONS = 24  # columns of an UpSet plot
+_PITCH = 0.16  # inches between its rows
 _SHARED = PALETTE[0]
 _Point = tuple[float, float]
 # Centres of unit circles, then where each region's count and each circle's name go.
@@ -41,8 +41,9 @@ _VENN: dict[int, tuple[list[_Point], dict[tuple[int, ...], _Point], list[_Point]
 
 
 def venn(members: pd.DataFrame, modules: list[str], layout: Layout) -> Sheet:
+    """Draw the members of two or three modules as a Venn diagram, not to scale."""
     centres, regions, names = _VENN[len(modules)]
-    counts, radius, origin = _groups(members, modules), 0.85, np.array([1.7, 1.15])
+    counts, radius, origin = _intersections(members, modules), 0.85, np.array([1.7, 1.15])
     sheet = Sheet(3.4, 2.1 if len(modules) == 2 else 3.1)
     for centre, place, module in zip(centres, names, modules, strict=True):
         x, y = origin + radius * np.array(centre)
@@ -57,8 +58,11 @@ def venn(members: pd.DataFrame, modules: list[str], layout: Layout) -> Sheet:
 
 
 def upset(members: pd.DataFrame, modules: list[str], layout: Layout) -> Sheet:
-    counts = _groups(members, modules)
-    shared = sorted((g for g in counts if len(g) > 1), key=lambda g: (-counts[g], g))[:_MAX_GROUPS]
+    """Draw each module's size, and the largest intersections of modules."""
+    counts = _intersections(members, modules)
+    shared = sorted((g for g in counts if len(g) > 1), key=lambda g: (-counts[g], g))[
+        :_MAX_INTERSECTIONS
+    ]
     alone = np.array([counts[(row,)] for row in range(len(modules))])
     total = members["module"].value_counts()[modules].to_numpy()
     start = widest(modules, SMALL, 1.2) + min(2.9, 0.4 * layout.width)
@@ -85,7 +89,7 @@ def upset(members: pd.DataFrame, modules: list[str], layout: Layout) -> Sheet:
     return sheet
 
 
-def _groups(members: pd.DataFrame, modules: list[str]) -> Counter[tuple[int, ...]]:
+def _intersections(members: pd.DataFrame, modules: list[str]) -> Counter[tuple[int, ...]]:
     """How many features each exact combination of modules holds."""
     holders: dict[tuple[str, str], list[int]] = {}
     rows = pd.Index(modules).get_indexer(members["module"]).tolist()

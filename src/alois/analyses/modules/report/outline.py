@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from alois.analyses.modules.report import sections, text
 from alois.analyses.modules.report.methods import TOPICS
+from alois.analyses.modules.schema import COVERAGE
 from alois.genetics.report import sections as genetics
 from alois.genetics.report.methods import TOPICS as GENETICS
 from alois.interpret.report.outline import factor_outline
@@ -22,7 +23,8 @@ _TERMS = (
 
 def outline(result: PublicResult) -> Outline:
     """The page of a fit, or of its application to a second cohort."""
-    shared = factor_outline(result, TOPICS, GENETICS)
+    absent = result.get(COVERAGE).query("found == 0")["view"]
+    shared = factor_outline(result, TOPICS, GENETICS, absent_views=list(absent))
     shared = replace(shared, terms=[*_TERMS, *shared.terms])
     if result.applied:
         findings = [text.applied(result), *text.outliers(result), *shared.findings]

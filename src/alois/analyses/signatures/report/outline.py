@@ -17,6 +17,7 @@ from alois.analyses.signatures.schema import (
     NMF_RANKS,
     SORTED_DATA,
 )
+from alois.interpret.report.cards import ModuleTest
 from alois.interpret.report.outline import factor_outline
 from alois.interpret.schema import LOADINGS, MEMBERS, MODULES, SCORES
 from alois.report.blocks import Block, Outline, Plot, Section, Table, Term
@@ -37,7 +38,13 @@ _TERMS = (
 
 def outline(result: PublicResult) -> Outline:
     """The shared report of factor models, preceded by the sections of signatures."""
-    shared = factor_outline(result, TOPICS)
+    shared = factor_outline(
+        result,
+        TOPICS,
+        noun="signature",
+        test=ModuleTest.BETWEEN_GROUPS,
+        gene_list=result.get(GENES),
+    )
     sections = [
         Section("Groups" if "groups" in result.summary else "Scores", _comparison(result)),
         Section("Genes", _genes(result)),

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from alois.design.covariates import as_groups
-from alois.interpret.report.content import Content
 from alois.interpret.report.covariate_plots import sample_columns
+from alois.interpret.report.module_result import ModuleResult
+from alois.interpret.schema import SCORES, SUBTYPES
 from alois.report.drawing.axes import Axis
 from alois.report.drawing.charts import Panel, grid, name_points
 from alois.report.drawing.labels import widest
@@ -19,14 +20,15 @@ from alois.report.wording import number_text, p_text
 from alois.stats.effects import SLOPE
 from alois.stats.significance import ALPHA
 
-MOST_POINTS = 2000
-_ROW, _TWO_LINES = 0.19, 0.25
-_NAMED = 10  # features of a volcano
+MAX_POINTS = 2000  # of a scatter plot, which keeps the page small
+_ROW, _TWO_LINES = 0.19, 0.25  # inches
+_LABELLED_FEATURES = 10  # features of a volcano
 _WIDEST_RATIO = 50  # an interval is drawn up to this, and down to its inverse
-_MOST_GROUPS = 18
+_MAX_GROUPS = 18  # that a legend has room for
 
 
 def interval_text(effect: float, low: float, high: float, between: str = " ({} to {})") -> str:
+    """An estimate, followed by its confidence limits in the template `between`."""
     value, *ends = (
         f"{v:.2f}" if 0.1 <= abs(v) < 100 else number_text(v, 2) for v in (effect, low, high)
     )
@@ -36,7 +38,7 @@ def interval_text(effect: float, low: float, high: float, between: str = " ({} t
 def forest(
     panels: Sequence[tuple[str, pd.DataFrame]], labels: Mapping[str, str], layout: Layout
 ) -> Sheet:
-    """Each panel has a title, and rows of `models` for one outcome and contrast."""
+    """Draw forest plots. A panel is a title, and the rows of `models` for one comparison."""
     # A journal's page has no room for many panels in one column.
     across = layout.across(len(panels), 4, most=2) if layout.for_print and len(panels) > 3 else 1
     narrow = layout.width / across < 6  # then names and estimates take two lines
@@ -97,39 +99,46 @@ def _intervals(
 
 
 def volcanoes(panels: Sequence[tuple[str, str, pd.DataFrame]], layout: Layout) -> Sheet:
-    """A title, an axis label, and rows of `differences` with a `label`, the smallest p first."""
+    """Draw volcano plots.
+
+    A panel is a title, an axis label, and rows of `differences` with a `label`, the smallest p
+    first.
+    """
     across = layout.across(len(panels), 3.5)
     sheet, cells = grid(layout, len(panels), 5.6, 3.3, across=across)
     for cell, (title, label, rows) in zip(cells, panels, strict=True):
         sheet.title(cell.left + 0.04, cell.top + 0.12, title, cell.width - 0.2)
         x, y = rows["difference"].to_numpy(), -np.log10(rows["p"].to_numpy().clip(1e-300))
-        direction, reach = rows["direction"].to_numpy(), 1.1 * np.nanmax(np.abs(x))
+        direction, x_limit = rows["direction"].to_numpy(), 1.1 * np.nanmax(np.abs(x))
         sides = {"": GREY, "down": DOWN, "up": UP}
         keys = [
             Key(f"{(direction == side).sum():,} {side}", sides[side]) for side in ("down", "up")
         ]
         below = cell._replace(top=sheet.legend(cell.left + 0.5, cell.top + 0.22, keys))
-        evidence = Axis((0, max(np.nanmax(y), 2)), "-log10 p")
-        panel = Panel(sheet, below, Axis((-reach, reach), label), evidence, rules=True)
+        y_axis = Axis((0, max(np.nanmax(y), 2)), "-log10 p")
+        panel = Panel(sheet, below, Axis((-x_limit, x_limit), label), y_axis, rules=True)
         for side, color in sides.items():
             chosen = direction == side
             panel.dots(x[chosen], y[chosen], color, 3 if len(rows) > 200 else 5, alpha=0.7)
-        passed = np.flatnonzero(direction[:_NAMED] != "")
+        passed = np.flatnonzero(direction[:_LABELLED_FEATURES] != "")
         name_points(panel, x[passed], y[passed], list(rows["label"].iloc[passed]))
     return sheet
 
 
 def score_pairs(
-    content: Content, columns: Sequence[str], labels: Mapping[str, str], layout: Layout
+    result: ModuleResult, columns: Sequence[str], labels: Mapping[str, str], layout: Layout
 ) -> Sheet:
-    """By subtype and by the first of these columns, on the two modules that part them best."""
-    scores, colorings = content["scores"].set_index("sample"), []
-    if content.has("subtypes"):
-        subtypes = content["subtypes"].set_index("sample")["subtype"]
+    """Draw one score against another, coloured by subtype and by the first of these columns.
+
+    The two modules are those whose ranks differ most between the groups.
+    """
+    scores, colorings = result[SCORES].set_index("sample"), []
+    if result.has(SUBTYPES):
+        subtypes = result[SUBTYPES].set_index("sample")["subtype"]
         colorings.append(("Subtypes that were found", as_groups(subtypes), layout.colors.subtypes))
-    known = sample_columns(content.result)
-    for name in [name for name in columns if name in known.columns[1:]][:1]:
-        groups = as_groups(known.set_index(known.columns[0])[name].replace("", None))
+    covariates = sample_columns(result)
+    for name in [name for name in columns if name in covariates.columns[1:]][:1]:
+        groups = as_groups(covariates.set_index(covariates.columns[0])[name].replace("", None))
         colorings.append((name, groups, layout.colors.groups(name)))
     pair = list(scores.columns[:2])
     if colorings:
@@ -138,16 +147,22 @@ def score_pairs(
         between = ranks.groupby(first, observed=True).transform("mean").var() / ranks.var()
         pair = list(between.fillna(0).nlargest(2).index)
     colorings = colorings or [("Scores", pd.Series(), {})]
-    shown = scores[pair].iloc[:: -(-len(scores) // MOST_POINTS)]
+    shown = scores[pair].iloc[:: -(-len(scores) // MAX_POINTS)]
     sheet, cells = grid(layout, len(colorings), 4.5, 4, least=3.5)
     for cell, (name, groups, colors) in zip(cells, colorings, strict=True):
         sheet.title(cell.left + 0.04, cell.top + 0.12, name, cell.width - 0.2)
         groups = groups.reindex(shown.index).to_numpy(object)
         colors = {level: color for level, color in colors.items() if (groups == level).any()}
-        colors = dict(list(colors.items())[:_MOST_GROUPS])
+        colors = dict(list(colors.items())[:_MAX_GROUPS])
         keys = [Key(shorten(level, 24), color) for level, color in colors.items()]
         below = cell._replace(top=sheet.legend(cell.left + 0.1, cell.top + 0.22, keys, cell.right))
         panel = Panel(sheet, below, *(Axis(scores[module], labels[module]) for module in pair))
-        own = [colors.get(level, GREY) for level in groups]
-        panel.dots(shown[pair[0]], shown[pair[1]], own, 4.5 if len(own) < 500 else 3, alpha=0.8)
+        point_colors = [colors.get(level, GREY) for level in groups]
+        panel.dots(
+            shown[pair[0]],
+            shown[pair[1]],
+            point_colors,
+            4.5 if len(point_colors) < 500 else 3,
+            alpha=0.8,
+        )
     return sheet

@@ -1,81 +1,92 @@
 """A result's tables, as the shared sections look them up."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from alois.core.result import ResultData
+from alois.core.schema import TableSchema
+from alois.interpret.schema import (
+    FEATURE_GENES,
+    FITTED_COPIES,
+    LOADINGS,
+    MEMBERS,
+    MODULES,
+    REGIONS,
+    SCORES,
+)
+from alois.report.privacy import PublicResult
 from alois.stats.significance import ALPHA
 
 
-class Content:
-    def __init__(self, result: ResultData) -> None:
-        self.result = result
-        self.noun = "signature" if result.analysis == "signatures" else "module"
-        self._rows: dict[str, dict[str, np.ndarray]] = {}
+@dataclass(repr=False, eq=False)
+class ModuleResult(PublicResult):
+    """A public result whose rows can be looked up by module. The page calls a module `noun`."""
+
+    noun: str = "module"
+
+    def __post_init__(self) -> None:
+        self._positions: dict[str, dict[str, np.ndarray]] = {}
         self._records: dict[str, dict[str, dict[str, Any]]] = {}
-        self._passed: dict[str, dict[str, list[Any]]] = {}
+        self._significant: dict[str, dict[str, list[Any]]] = {}
 
-    def __getitem__(self, name: str) -> pd.DataFrame:
-        return self.result.tables[name]
+    def has(self, table: TableSchema) -> bool:
+        """Whether the table is there and has rows."""
+        return table in self and len(self[table]) > 0
 
-    def has(self, name: str) -> bool:
-        return len(self.result.tables.get(name, ())) > 0
-
-    def of(self, name: str, module: str) -> pd.DataFrame:
+    def rows_of(self, table: TableSchema, module: str) -> pd.DataFrame:
         """One module's rows of a table; none if the table is absent."""
-        if not self.has(name):
+        if not self.has(table):
             return pd.DataFrame()
-        if name not in self._rows:
-            self._rows[name] = self[name].groupby("module").indices
-        return self[name].iloc[self._rows[name].get(module, [])]
+        if table.name not in self._positions:
+            self._positions[table.name] = self[table].groupby("module").indices
+        return self[table].iloc[self._positions[table.name].get(module, [])]
+
+    def row(self, table: TableSchema, module: str) -> dict[str, Any]:
+        """A module's only row of a table. It is empty if the table or the row is absent."""
+        if table.name not in self._records:
+            rows = self.get(table).to_dict("records")
+            self._records[table.name] = {row["module"]: row for row in rows}
+        return self._records[table.name].get(module, {})
+
+    def significant_rows(self, table: TableSchema, module: str) -> list[Any]:
+        """One module's significant rows of a table, strongest first."""
+        if table.name not in self._significant:
+            self._significant[table.name] = {}
+            for row in significant(self.get(table)).itertuples():
+                self._significant[table.name].setdefault(row.module, []).append(row)
+        return self._significant[table.name].get(module, [])
 
     @cached_property
-    def fitted(self) -> "Content":
+    def fitted(self) -> "ModuleResult":
         """What is known of the fit that found these modules."""
-        if not self.result.applied:
+        if not self.applied:
             return self
-        tables = self.result.tables.items()
-        own = {name.removeprefix("fitted_"): t for name, t in tables if name.startswith("fitted_")}
-        return Content(ResultData(self.result.analysis, own))
-
-    def row(self, name: str, module: str) -> dict[str, Any]:
-        """Of a table with one row a module. It is empty if the table or the row is absent."""
-        if name not in self._records:
-            rows = self[name].to_dict("records") if self.has(name) else []
-            self._records[name] = {row["module"]: row for row in rows}
-        return self._records[name].get(module, {})
-
-    def passed(self, name: str, module: str) -> list[Any]:
-        """One module's significant rows of a table, strongest first."""
-        if name not in self._passed:
-            self._passed[name] = {}
-            for row in significant(self.result.tables.get(name, pd.DataFrame())).itertuples():
-                self._passed[name].setdefault(row.module, []).append(row)
-        return self._passed[name].get(module, [])
+        tables = {original.name: self[copy] for original, copy in FITTED_COPIES if copy in self}
+        return replace(self, tables=tables, applied=False)
 
     @cached_property
     def modules(self) -> list[str]:
-        if "modules" in self.result.tables:
-            return list(self["modules"]["module"])
-        return list(self["scores"].columns[1:]) if "scores" in self.result.tables else []
+        """The modules' names, in the order of the tables."""
+        return list(self[MODULES]["module"] if MODULES in self else self.get(SCORES).columns[1:])
 
     @cached_property
     def views(self) -> list[str]:
-        return list(self["loadings"]["view"].unique()) if self.has("loadings") else []
+        """The names of the views that were modelled."""
+        return list(self.get(LOADINGS)["view"].unique())
 
     @cached_property
     def _labels(self) -> dict[tuple[str, str], str]:
         labels = {}
-        if self.has("feature_genes"):
-            rows = self["feature_genes"].itertuples(index=False)
+        if self.has(FEATURE_GENES):
+            rows = self[FEATURE_GENES].itertuples(index=False)
             labels = {(view, feature): f"{gene} ({feature})" for view, feature, gene in rows}
-        if self.has("regions"):
+        if self.has(REGIONS):
             # A region's name is shorter than its column's, but will do only where it is as exact.
-            table = self["regions"]
+            table = self[REGIONS]
             shared = table.duplicated(["view", "region"], keep=False)
             table = table[~shared & ~table.duplicated(["view", "feature"], keep=False)]
             labels |= table.set_index(["view", "feature"])["region"].to_dict()
@@ -95,14 +106,15 @@ class Content:
         """The label and loading of each module's leading member."""
         table, rows = self._ranked
         return {
-            m: (table["label"].iat[own[0]], table["loading"].iat[own[0]]) for m, own in rows.items()
+            m: (table["label"].iat[positions[0]], table["loading"].iat[positions[0]])
+            for m, positions in rows.items()
         }
 
     @cached_property
     def _ranked(self) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
-        if not self.has("members"):
+        if not self.has(MEMBERS):
             return pd.DataFrame(), {}
-        members = self["members"]
+        members = self[MEMBERS]
         ranked = members.iloc[np.argsort(-members["loading"].abs().to_numpy(), kind="stable")]
         keys = zip(ranked["view"], ranked["feature"], strict=True)
         ranked = ranked.assign(label=[self._labels.get(key, key[1]) for key in keys])

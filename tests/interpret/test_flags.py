@@ -1,0 +1,27 @@
+import numpy as np
+import pandas as pd
+
+from alois.interpret.flags import Flag, Flagged, is_finding, read_flags, write_flags
+from tests.reports import shared_outline
+
+
+def test_flags_are_read_as_they_were_written():
+    flags = [Flagged(Flag.COVARIATE, "dose: mg; daily"), Flagged(Flag.UNSTABLE)]
+    assert read_flags(write_flags(flags)) == flags
+    assert [flagged.label for flagged in flags] == ["Follows dose: mg; daily", "Unstable"]
+    assert read_flags("") == []
+
+
+def test_a_finding_is_significant_and_has_no_flag():
+    modules = pd.DataFrame({"q": [0.01, 0.01, 0.05, np.nan], "flag": ["", "unstable", "", ""]})
+    assert list(is_finding(modules)) == [True, False, False, False]
+    assert list(is_finding(modules[["q"]])) == [True, True, False, False]
+
+
+def test_a_flag_keeps_a_module_out_of_the_clustering_but_a_covariates_name_does_not(study):
+    flags = ["few people", "covariate: unstable angina", ""]
+    modules = study.result.tables["modules"].assign(flag=flags)
+    result = study.with_tables(modules=modules).interpreted(network=None)
+    assert result.summary["subtypes"]["modules"] == ["M2", "M3"]
+    labels = [card.label for card in shared_outline(result).cards]
+    assert (labels[0], set(labels[1:])) == ("M3", {"M1", "M2"})
