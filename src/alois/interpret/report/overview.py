@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from alois.core.plurals import count_text
+from alois.genetics.schema import is_from_scan
 from alois.interpret.report import bubbles, heat_maps, overlap_plots
 from alois.interpret.report.module_result import ModuleResult, significant
 from alois.interpret.report.sentences import Q_THRESHOLD
@@ -166,7 +167,9 @@ def networks(result: ModuleResult) -> list[Block]:
 def _informative(table: pd.DataFrame) -> pd.DataFrame:
     """Without empty columns and, if it is wide, without those that say nothing new."""
     table = table.loc[:, (table.notna() & (table.astype(object) != "")).any()]
-    if table.shape[1] <= _WIDE:
+    if "origin" in table and not is_from_scan(table).any():
+        table = table.drop(columns="origin")
+    if len(table.columns.difference(["origin"])) <= _WIDE:
         return table
     redundant = table.T.duplicated() | ((table.nunique(dropna=False) == 1) & (len(table) > 1))
     return table.loc[:, ~redundant].drop(

@@ -74,7 +74,7 @@ def _reference(result: ModuleResult) -> list[str]:
     design = result.summary.get("design", {})
     return [
         f"Which group of {name} are the controls? No name says, so the others are only compared "
-        f"with {level}. --reference {name}=Q_THRESHOLD sets it."
+        f"with {level}. --reference {name}=LEVEL sets it."
         for name, level in design.get("references", {}).items()
         if name not in design["controlled"]
     ]
