@@ -10,7 +10,7 @@ SEEDS, RANK = range(101, 104), 14
 BASE = Planting(200, {"mri": 120, "snp": 1200, "expr": 1800}, modules=6, signal=0.28)
 KINDS = {
     "200 people": BASE,
-    "heavy tails (t, 3 df)": replace(BASE, tail_freedom=3),
+    "heavy tails (t, 3 df)": replace(BASE, tail_degrees_of_freedom=3),
     "correlated modules (r = 0.5)": replace(BASE, correlation=0.5),
     "half of the members shared": replace(BASE, overlap=0.5),
     "normal scores": replace(BASE, skewed=False),

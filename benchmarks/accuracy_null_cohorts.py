@@ -16,7 +16,7 @@ from alois.interpret.associations import association_table
 from alois.interpret.inference.differences import difference_table
 from alois.interpret.inference.models import model_table
 from alois.interpret.inference.replication import ReplicationSample
-from alois.stats.group_test import compare_groups
+from alois.stats.group_test import kruskal_wallis_test
 from alois.stats.subtypes import partition
 from benchmarks.measure import false_rate
 
@@ -93,7 +93,7 @@ def p_values(kind, seed):
     yield "moderated t", difference_table({"v": View(view, pd.DataFrame())}, design, ledger)["p"]
     if not adjusted:  # signatures have no --adjust
         codes = samples["diagnosis"].cat.codes.to_numpy(int)
-        test = compare_groups(
+        test = kruskal_wallis_test(
             scores, codes, rounds=999, seed=seed, runner=Runner(), clusters=clusters
         )
         yield "signatures against groups", test.p_alone

@@ -8,7 +8,7 @@ from scipy.stats import hypergeom
 import alois
 from alois.analyses.signatures.demo import simulate_expression
 from alois.core.parallel.runner import Runner
-from alois.stats.group_test import compare_groups
+from alois.stats.group_test import kruskal_wallis_test
 from benchmarks.measure import Figure, real_data
 
 # The symbols in the Discussion of Kong, Mou and Hu (2011), BMC Bioinformatics 12(Suppl 5), S7.
@@ -114,7 +114,9 @@ def _alzheimers(folder):
     scores, random = fit.scores.set_index("sample").to_numpy(), np.random.default_rng(0)
     labels = (fit.groups["group"] == "Severe").to_numpy(int)
     tests = [
-        compare_groups(scores, random.permutation(labels), rounds=999, seed=seed, runner=Runner())
+        kruskal_wallis_test(
+            scores, random.permutation(labels), rounds=999, seed=seed, runner=Runner()
+        )
         for seed in range(100)
     ]
     reached = sum(np.abs(test.auc - 0.5).max() >= 0.35 for test in tests)

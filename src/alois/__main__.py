@@ -1,3 +1,5 @@
+"""`python -m alois`."""
+
 from alois.cli.main import main
 
 main()

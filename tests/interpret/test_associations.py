@@ -77,7 +77,7 @@ def test_intervals_cover_the_truth():
             stats.norm.cdf(2**-0.5),
         ),
         (effects.spearman_interval(rho, r), 6 / np.pi * np.arcsin(2**-1.5)),
-        (effects.share_interval(3 * f / (3 * f + 36), 0.193, 40, 4), 0.2 / 1.2),
+        (effects.eta_squared_interval(3 * f / (3 * f + 36), 0.193, 40, 4), 0.2 / 1.2),
     ]:
         assert 0.92 < np.mean((low <= truth) & (truth <= high)) < 0.985
 

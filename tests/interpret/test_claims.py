@@ -13,7 +13,7 @@ from alois.design.study_design import make_design
 from alois.interpret.associations import association_table
 from alois.interpret.inference.models import model_table
 from alois.interpret.inference.replication import ReplicationSample
-from alois.stats.group_test import compare_groups
+from alois.stats.group_test import kruskal_wallis_test
 from alois.stats.subtypes import partition
 from benchmarks.accuracy_null_cohorts import null_cohort
 from tests.reports import methods_of
@@ -170,7 +170,7 @@ def test_clustered_cohorts_keep_the_level(kind):
     samples = samples[["diagnosis", "level"]]
     design = make_design(samples, InferenceOptions(), Ledger(), clusters=clusters)
     codes = samples["diagnosis"].cat.codes.to_numpy(int)
-    groups = compare_groups(
+    groups = kruskal_wallis_test(
         scores.to_numpy(), codes, rounds=499, seed=0, runner=Runner(), clusters=clusters
     )
     tables = association_table(scores, design, Runner(), 0), model_table(scores, design, Runner())

@@ -9,7 +9,7 @@ from alois.core.data.annotations import GeneSets
 from alois.core.errors import InputError
 from alois.interpret.enrichment import enrich
 from alois.interpret.genes import GeneLists
-from alois.stats.hypergeometric import upper_tail
+from alois.stats.hypergeometric import hypergeometric_p
 
 
 def lists_of(genes, **features):
@@ -25,7 +25,9 @@ def test_tails_equal_scipys(total, data):
     possible = (st.integers(max(0, drawn + size - total), min(size, drawn)) for size in sizes)
     overlap = np.array([data.draw(counts) for counts in possible])
     expected = stats.hypergeom.sf(overlap - 1, total, sizes, drawn)
-    np.testing.assert_allclose(upper_tail(overlap, sizes, drawn, total), expected, 1e-8, 1e-290)
+    np.testing.assert_allclose(
+        hypergeometric_p(overlap, sizes, drawn, total), expected, 1e-8, 1e-290
+    )
 
 
 def test_table_equals_a_count_by_hand_and_corrects_over_sets_without_a_hit(study, result):

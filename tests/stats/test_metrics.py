@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from sklearn import metrics as peer
 
 from alois.stats.validation import metrics
-from alois.stats.validation.blending import blend, blend_shares
+from alois.stats.validation.blending import blend, mixture_weights
 from alois.stats.validation.curves import mean_roc
 from alois.stats.validation.folds import holdout_folds, person_folds
 from alois.stats.validation.intervals import interval, resamples
@@ -88,10 +88,10 @@ def test_a_blend_recovers_the_mixture_that_made_the_truth():
     random = np.random.default_rng(0)
     predictions = random.beta(0.3, 0.3, (3, 20_000))
     truth = random.random(20_000) < blend(np.array([0.7, 0.3, 0]), predictions)
-    np.testing.assert_allclose(blend_shares(truth, predictions), [0.7, 0.3, 0], atol=0.02)
+    np.testing.assert_allclose(mixture_weights(truth, predictions), [0.7, 0.3, 0], atol=0.02)
     by_class = np.stack([1 - predictions, predictions], axis=-1)
-    assert blend_shares(truth.astype(int), by_class) == pytest.approx(
-        blend_shares(truth, predictions)
+    assert mixture_weights(truth.astype(int), by_class) == pytest.approx(
+        mixture_weights(truth, predictions)
     )
 
 

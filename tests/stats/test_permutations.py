@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from alois.stats.permutations import Exchange
+from alois.stats.permutations import PermutationScheme
 
 
 @pytest.mark.parametrize(
@@ -18,7 +18,9 @@ from alois.stats.permutations import Exchange
 )
 def test_every_allowed_order_is_equally_likely_and_no_other_occurs(blocks, clusters, ways):
     blocks, clusters = (None if part is None else np.array(part) for part in (blocks, clusters))
-    orders = Exchange(5, blocks, clusters).null(lambda o: o, 3000, np.random.default_rng(0), 700)
+    orders = PermutationScheme(5, blocks, clusters).null(
+        lambda o: o, 3000, np.random.default_rng(0), 700
+    )
     assert (np.sort(orders) == np.arange(5)).all()
     counts = Counter(map(tuple, orders))
     assert (len(counts), len(orders)) == (ways, 3000)

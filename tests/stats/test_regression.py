@@ -10,8 +10,8 @@ from statsmodels.miscmodels.ordinal_model import OrderedModel
 
 from alois.stats.regression.estimates import covariate_basis
 from alois.stats.regression.likelihoods import ProportionalHazards, ProportionalOdds
-from alois.stats.regression.moderated import moderated_differences
-from alois.stats.regression.slopes import likeliest_slopes, linear_slopes
+from alois.stats.regression.moderated import moderated_t_test
+from alois.stats.regression.slopes import fit_glm, fit_ols
 
 
 @pytest.fixture
@@ -25,9 +25,9 @@ def drawn():
 def test_linear_logistic_and_ordinal_slopes_are_statsmodels(drawn):
     scores, covariates, latent = drawn
     basis, stage = covariate_basis(covariates), pd.qcut(latent, 4).codes.astype(int)
-    linear = linear_slopes(scores, latent, basis)
-    logistic = likeliest_slopes(scores, ProportionalOdds(stage // 2), basis)
-    ordinal = likeliest_slopes(scores, ProportionalOdds(stage), basis)
+    linear = fit_ols(scores, latent, basis)
+    logistic = fit_glm(scores, ProportionalOdds(stage // 2), basis)
+    ordinal = fit_glm(scores, ProportionalOdds(stage), basis)
     for k, score in enumerate(scores.T):
         design = np.c_[score, covariates, np.ones(150)]
         peer = sm.OLS(latent, design).fit()
@@ -48,7 +48,7 @@ def test_cox_slopes_are_statsmodels(drawn, tied):
     time, event = np.exp(5 - latent / 2), np.arange(150) % 4 > 0
     time = np.ceil(time / 10) if tied else time
     model = ProportionalHazards(time, event)
-    found = likeliest_slopes(scores, model, covariate_basis(covariates))
+    found = fit_glm(scores, model, covariate_basis(covariates))
     for k, score in enumerate(scores.T):
         design = np.c_[score, covariates]
         peer = sm.PHReg(time, design, event, ties="efron").fit()
@@ -64,9 +64,9 @@ def test_cox_slopes_are_statsmodels(drawn, tied):
 def test_copies_of_a_person_add_no_evidence(drawn):
     scores, covariates, latent = drawn
     rows, ill = np.arange(600) // 4, (latent > 4).astype(int)
-    once = likeliest_slopes(scores, ProportionalOdds(ill), covariate_basis(covariates))
+    once = fit_glm(scores, ProportionalOdds(ill), covariate_basis(covariates))
     basis = covariate_basis(covariates[rows])
-    copied = likeliest_slopes(scores[rows], ProportionalOdds(ill[rows]), basis, rows)
+    copied = fit_glm(scores[rows], ProportionalOdds(ill[rows]), basis, rows)
     np.testing.assert_allclose(copied.value, once.value, 1e-5)
     np.testing.assert_allclose(copied.error, once.error, 0.2)
 
@@ -76,7 +76,7 @@ def test_a_score_that_parts_the_groups_has_no_estimate_and_a_rare_level_does_no_
     ill = (latent > 4).astype(int)
     rare = ill * (np.arange(150) < 8.0)
     both = np.c_[scores[:, 0], latent, np.ones(150)]
-    found = likeliest_slopes(both, ProportionalOdds(ill), covariate_basis(rare[:, None]))
+    found = fit_glm(both, ProportionalOdds(ill), covariate_basis(rare[:, None]))
     peer = sm.Logit(ill[rare == 0], sm.add_constant(scores[rare == 0, 0])).fit(disp=0)
     assert [found.value[0], found.error[0]] == pytest.approx([peer.params[1], peer.bse[1]], 1e-3)
     assert np.isnan(found.p[1:]).all()
@@ -101,7 +101,7 @@ def test_moderated_t_is_smyths_formula(arrays):
     centre = np.exp(logs.mean() + special.digamma(prior / 2) - np.log(prior / 2))
     t = np.array([fit.t_test(contrasts[:, 1]).tvalue.item() for fit in fits])
     t *= np.sqrt(variance * (prior + freedom) / (prior * centre + freedom * variance))
-    found = moderated_differences(values, design, contrasts)
+    found = moderated_t_test(values, design, contrasts)
     np.testing.assert_allclose(found.p[:, 1], 2 * stats.t.sf(np.abs(t), prior + freedom), 1e-6)
 
 
@@ -127,7 +127,7 @@ def test_moderated_t_is_limmas(arrays, tmp_path):
     np.savetxt(tmp_path / "design", design)
     (tmp_path / "fit.R").write_text(_LIMMA)
     subprocess.run(["Rscript", "fit.R"], cwd=tmp_path, check=True)
-    found = moderated_differences(values, design, contrasts)
+    found = moderated_t_test(values, design, contrasts)
     ours = np.array([found.value, found.value / found.error, found.p, *found.interval])[..., 0]
     np.testing.assert_allclose(ours.T, pd.read_csv(tmp_path / "found"), 1e-6)
 
@@ -137,7 +137,7 @@ def test_paired_samples_keep_their_power_and_repeats_gain_none():
     values = 3 * rng.normal(size=(30, 500))[person] + rng.normal(size=(60, 500))
     contrast = np.array([[0], [1.0]])
     later, ill = (np.c_[np.ones(60), group] for group in (np.arange(60) % 2, person % 2))
-    paired = moderated_differences(values + later[:, 1:], later, contrast, person)
+    paired = moderated_t_test(values + later[:, 1:], later, contrast, person)
     assert np.mean(paired.p < 0.05) > 0.9
-    assert np.mean(moderated_differences(values, ill, contrast).p < 0.05) > 0.12
-    assert np.mean(moderated_differences(values, ill, contrast, person).p < 0.05) < 0.07
+    assert np.mean(moderated_t_test(values, ill, contrast).p < 0.05) > 0.12
+    assert np.mean(moderated_t_test(values, ill, contrast, person).p < 0.05) < 0.07

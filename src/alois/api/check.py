@@ -18,7 +18,7 @@ from alois.io.inspection import Inspection, count_levels, describe_input, input_
 from alois.io.samples import read_samples
 from alois.io.table_reader import TableReader
 from alois.io.tables.reading import require_columns
-from alois.io.views.cohort import OVERHEAD, memory_of_run, read_inputs
+from alois.io.views.cohort import BASE_MEMORY_BYTES, memory_of_run, read_inputs
 from alois.prepare.cohort import CohortPreparation
 from alois.prepare.copies import without_copies
 from alois.prepare.outliers import OutlierRules
@@ -104,7 +104,7 @@ def _samples_alone(options: CheckOptions, ledger: Ledger) -> Inspection:
         types = types_of(type_columns(table, ledger, declared=reader.types, codes=reader.codes))
     row = describe_input("samples", "sample table", table.isna().to_numpy(), columns="column")
     facts = [f"{len(table):,}, by the ids in column '{table.index.name}'."]
-    return Inspection(input_table([row]), facts, OVERHEAD, types=types)
+    return Inspection(input_table([row]), facts, BASE_MEMORY_BYTES, types=types)
 
 
 check = python_function("check", CheckOptions, inspect_inputs)

@@ -18,7 +18,7 @@ from alois.design.covariates import MIN_GROUP, RARE, classify, is_groups
 from alois.design.options import InferenceOptions, Survival
 from alois.design.subjects import NONE
 from alois.design.survival_outcome import Outcome, find_outcome
-from alois.stats.clusters import numbered
+from alois.stats.clusters import cluster_codes
 
 MIN_PEOPLE = 2 * MIN_GROUP  # two groups of the smallest size
 MAX_OUTCOME_LEVELS = 8  # groups of a column that no option names
@@ -44,7 +44,7 @@ class Design:
 
     def clusters_of(self, rows: np.ndarray) -> np.ndarray | None:
         """The clusters of these rows, renumbered, or None if all samples are independent."""
-        return None if self.clusters is None else numbered(self.clusters[rows])
+        return None if self.clusters is None else cluster_codes(self.clusters[rows])
 
     def matrix(self, names: Sequence[str]) -> np.ndarray:
         """These columns as numbers and indicators, with NaN for a missing cell."""
@@ -126,7 +126,7 @@ def make_design(
         samples,
         columns,
         survival,
-        numbered(clusters),
+        cluster_codes(clusters),
         list(adjusted),
         covariates,
         outcomes,

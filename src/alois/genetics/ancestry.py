@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from alois.stats.fast_ica import fast_ica
-from alois.stats.subspace import leading_directions
+from alois.stats.subspace import truncated_svd
 
 MAX_COMPONENTS = 20  # as many as genome-wide studies commonly adjust for
 MIN_SNPS = 60  # with fewer, half of them give no usable median
@@ -46,7 +46,7 @@ def find_ancestry(
     if count is None:
         directions = _genome_wide_components(unit, min_inflation)
     else:
-        directions = leading_directions(unit, max(count, 1))[0][:, :count]
+        directions = truncated_svd(unit, max(count, 1))[0][:, :count]
     weights = unit.T @ directions
     weights /= (unit @ weights).std(axis=0).clip(1e-9) * sd[:, None]
     return Ancestry(snps, means, weights)
@@ -63,7 +63,7 @@ def _genome_wide_components(unit: np.ndarray, min_inflation: float) -> np.ndarra
     if snps < MIN_SNPS or not rank:
         return unit[:, :0]
     first, second = np.array_split(unit, 2, axis=1)
-    basis = leading_directions(first, rank)[0]
+    basis = truncated_svd(first, rank)[0]
     loadings = basis.T @ second
     threshold = max(min_inflation, 1 + NULL_MARGIN / second.shape[1] ** 0.5)
     if not (shared := np.square(loadings).mean(axis=1) >= threshold).any():
@@ -77,7 +77,7 @@ def _genome_wide_components(unit: np.ndarray, min_inflation: float) -> np.ndarra
     inflation = np.median(statistics, axis=1) / MEDIAN_CHI_SQUARE
     genome_wide = inflation - 1 >= np.maximum(statistics.mean(axis=1) - 1, threshold - 1) / 2
     if genome_wide.all():
-        return leading_directions(unit, len(genome_wide))[0]
+        return truncated_svd(unit, len(genome_wide))[0]
     return np.linalg.qr(basis[:, shared] @ np.linalg.inv(unmixing)[:, genome_wide])[0].astype(
         np.float32
     )

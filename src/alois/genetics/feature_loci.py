@@ -10,7 +10,7 @@ from scipy import linalg, special
 from alois.core.parallel.runner import Runner
 from alois.genetics.loci import Scanner
 from alois.genetics.scan import Scan
-from alois.prepare.scaled_view import Panel
+from alois.prepare.scaled_view import ScaledView
 from alois.stats.correlation import unit_columns
 from alois.stats.significance import ALPHA
 
@@ -38,7 +38,7 @@ class Locus(NamedTuple):
         return self.corrected_p * ALPHA / FEATURE_ALPHA
 
 
-def affordable_views(panels: Mapping[str, Panel], scanner: Scanner) -> list[str]:
+def affordable_views(panels: Mapping[str, ScaledView], scanner: Scanner) -> list[str]:
     """The views whose every feature can be tested against every SNP. Narrow ones have priority."""
     widths = np.array([panel.values.shape[1] for panel in panels.values()])
     order = np.argsort(widths, kind="stable")

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import linalg
 
-from alois.core.data.genotypes import HELD_CALLS, PANEL, SnpSource, are_autosomal
+from alois.core.data.genotypes import MAX_HELD_CALLS, PANEL, SnpSource, are_autosomal
 from alois.core.data.views import Cohort
 from alois.core.ledger import Ledger
 from alois.core.parallel.runner import Runner
@@ -109,7 +109,7 @@ def check_people(
     places = np.flatnonzero(
         source.variants.index.isin(values.columns) & are_autosomal(source.variants)
     )
-    limit = min(MAX_MARKERS, HELD_CALLS // len(values))
+    limit = min(MAX_MARKERS, MAX_HELD_CALLS // len(values))
     places = places[np.unique(np.linspace(0, len(places) - 1, min(limit, len(places))).astype(int))]
     snps = source.variants.index[places]
     genotyped = {n: cohort.people[cohort.views[n].values.notna().any(axis=1)] for n in sources}

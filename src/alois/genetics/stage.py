@@ -12,7 +12,7 @@ from alois.genetics.feature_loci import affordable_views, find_loci
 from alois.genetics.loci import Scanner, TraitScan
 from alois.genetics.people import Genetics
 from alois.genetics.scan_modules import ScanModel, ScanModule
-from alois.prepare.scaled_view import Panel
+from alois.prepare.scaled_view import ScaledView
 from alois.stats.correlation import unit_columns
 from alois.stats.significance import ALPHA
 
@@ -42,7 +42,7 @@ class Traits:
 
     people: pd.Index
     design: np.ndarray
-    panels: Mapping[str, Panel]
+    panels: Mapping[str, ScaledView]
     loadings: np.ndarray
     features: pd.DataFrame
     module_scores: np.ndarray

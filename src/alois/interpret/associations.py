@@ -166,7 +166,7 @@ def _group_effect(
         "pattern": [form.format(*two) if two[0] != two[1] else "no difference" for two in extremes]
     }
     if len(levels) > 2:
-        low, high = effects.share_interval(test.share, test.critical, people, len(levels))
+        low, high = effects.eta_squared_interval(test.share, test.critical, people, len(levels))
         return _effect(GROUPS, np.sqrt(test.share), (np.sqrt(low), np.sqrt(high))) | description
     margin = np.sqrt(test.critical) * np.linalg.norm(ranks, axis=0) / np.linalg.norm(predictors)
     auc = np.clip(0.5 + means[1] / people, 0, 1)

@@ -8,7 +8,7 @@ from scipy.optimize import brentq
 from alois.core.data.annotations import GeneSets, fold
 from alois.interpret.genes import GeneLists
 from alois.interpret.schema import ENRICHMENT
-from alois.stats.hypergeometric import upper_tail
+from alois.stats.hypergeometric import hypergeometric_p
 from alois.stats.significance import benjamini_hochberg
 
 _MAX_P_TO_LIST = 0.05  # the shared genes are listed only below this p, which keeps the table small
@@ -42,11 +42,13 @@ def enrich(lists: GeneLists, sets: GeneSets, min_size: int, max_size: int) -> pd
     for query in lists.lists.values():
         hits = by_gene[:, query].tocsr()
         overlap = np.diff(hits.indptr)
-        p = upper_tail(overlap, size, len(query), background)
+        p = hypergeometric_p(overlap, size, len(query), background)
         q = weighted = benjamini_hochberg(p)
         if np.ptp(lists.features_per_gene) and len(query) < background:
             effective = np.maximum(size, _effective_sizes(membership, lists, len(query)))
-            weighted = benjamini_hochberg(upper_tail(overlap, effective, len(query), background))
+            weighted = benjamini_hochberg(
+                hypergeometric_p(overlap, effective, len(query), background)
+            )
         parts.append((overlap, p, q, weighted, _shared_genes(hits, symbols[query], p)))
     overlap, p, q, weighted, shared = map(np.concatenate, zip(*parts, strict=True))
     query_size = np.repeat([len(query) for query in lists.lists.values()], len(names))

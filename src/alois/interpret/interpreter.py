@@ -14,8 +14,8 @@ from alois.core.result import ResultData
 from alois.design.study_design import Design
 from alois.interpret import enrichment
 from alois.interpret.genes import GeneLists, map_features, matching_views
-from alois.interpret.inference.claims import add_claims
 from alois.interpret.inference.held_out import Refit, held_out_table
+from alois.interpret.inference.outcome_tests import add_outcome_tests
 from alois.interpret.inference.subtypes import find_subtypes
 from alois.interpret.options import InterpretationOptions
 from alois.interpret.overlap import describe_overlap
@@ -87,7 +87,7 @@ class Interpreter:
         measured = measured or self._cohort.views
         with runner.step("Looking for subtypes"):
             find_subtypes(result, design, seed)
-        add_claims(
+        add_outcome_tests(
             result, result, measured, design, self._ledger, runner, seed=seed, skip=skip_covariates
         )
         if refit:

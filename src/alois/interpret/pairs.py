@@ -9,7 +9,7 @@ import pandas as pd
 
 from alois.core.data.views import Cohort
 from alois.stats.clusters import cluster_means
-from alois.stats.correlation_tails import chernoff_tail, normal_scores, t_tail
+from alois.stats.correlation_tails import chernoff_bound_p, correlation_t_test_p, normal_scores
 
 _MAX_MEMBERS = 200  # of a module's members in one view, by the size of their loadings
 _MAX_VIEWS = 5  # of a module, by its leading member in each
@@ -121,8 +121,8 @@ def _leading(a: _Members, b: _Members) -> tuple[_Members, _Members]:
 
 def _p_values(a: _Members, b: _Members, pairs: pd.DataFrame, adjusted_degrees: int) -> np.ndarray:
     r, degrees = pairs["r"].to_numpy(), pairs["n"].to_numpy() - 2 - adjusted_degrees
-    p = np.where(degrees > 0, t_tail(r, degrees), 1.0)
+    p = np.where(degrees > 0, correlation_t_test_p(r, degrees), 1.0)
     for k in np.flatnonzero(a.discrete & b.discrete):
         both = np.isfinite(a.values[:, k] + b.values[:, k])
-        p[k] = max(p[k], chernoff_tail(a.values[both, k], b.values[both, k], r[k]))
+        p[k] = max(p[k], chernoff_bound_p(a.values[both, k], b.values[both, k], r[k]))
     return p

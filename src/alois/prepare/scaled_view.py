@@ -20,11 +20,11 @@ class Linkage(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Panel:
+class ScaledView:
     """A standardised view. `values` is people by features, with zeros where `missing` is true.
 
     `clipped` is the variance that each feature lost when its outliers were cut. It counts as noise,
-    so that a rare mutation cannot pass for a precise measurement. `design_columns` is the degrees
+    so that a rare mutation cannot pass for a precise measurement. `design_df` is the degrees
     of freedom that centring and covariates took. `whitener` undoes linkage between SNPs.
     `totals` lists features that are exact sums of others: they say nothing new of any score.
     """
@@ -32,7 +32,7 @@ class Panel:
     values: np.ndarray
     missing: np.ndarray
     clipped: np.ndarray
-    design_columns: int = 1
+    design_df: int = 1
     whitener: sparse.csr_array | None = None
     totals: tuple[int, ...] = ()
 
@@ -86,11 +86,11 @@ class Panel:
         coverage = (~self.missing).sum(axis=0).clip(1) / max(self.present.sum(), 1)
         return np.linalg.solve(gram, observed) @ self.values / coverage.astype(np.float32)
 
-    def of_people(self, rows: np.ndarray) -> "Panel":
+    def of_people(self, rows: np.ndarray) -> "ScaledView":
         """The view restricted to these rows."""
         return replace(self, values=self.values[rows], missing=self.missing[rows])
 
-    def without(self, hidden: np.ndarray) -> "Panel":
+    def without(self, hidden: np.ndarray) -> "ScaledView":
         """The view with the `hidden` cells treated as missing too."""
         return replace(self, values=self.values * ~hidden, missing=self.missing | hidden)
 

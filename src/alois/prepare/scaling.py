@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alois.prepare.scaled_view import Panel
+from alois.prepare.scaled_view import ScaledView
 from alois.stats.correlation import unit_columns
 
-CLIP = 4.0  # standard deviations; a normal value lies beyond this once in 16,000
+CLIP_SD = 4.0  # standard deviations; a normal value lies beyond this once in 16,000
 _EXTREME_SD = 15.0  # robust standard deviations
 _SAMPLED_PEOPLE = 250  # enough for a median and two quantiles
 _NORMAL_RANGE_70 = 2.073  # between the 15th and 85th percentiles of the standard normal
@@ -33,7 +33,7 @@ class ViewScaling(NamedTuple):
         """The scaling of some of the features."""
         return ViewScaling(*(part[..., keep] for part in self))
 
-    def panel(self, values: np.ndarray, design: np.ndarray) -> Panel:
+    def panel(self, values: np.ndarray, design: np.ndarray) -> ScaledView:
         """Residualise, standardise and clip values (people by features)."""
         scaled, missing = np.empty(values.shape, np.float32), np.isnan(values, order="C")
         for block in _blocks(values, design):
@@ -42,7 +42,7 @@ class ViewScaling(NamedTuple):
         scaled[missing] = 0
         counts = np.maximum(len(values) - missing.sum(axis=0), 1)
         clipped = np.maximum(1 - np.einsum("ij,ij->j", scaled, scaled) / counts, 0)
-        return Panel(scaled, missing, clipped.astype(np.float32), design.shape[1])
+        return ScaledView(scaled, missing, clipped.astype(np.float32), design.shape[1])
 
     def invert(self, scaled: np.ndarray, design: np.ndarray) -> np.ndarray:
         """Return scaled values to their units, with the covariates' effects added back."""
@@ -63,7 +63,7 @@ def _winsorised(values: np.ndarray) -> np.ndarray:
     median, scale = robust_scale(values)
     extreme = np.abs(values - median) > _EXTREME_SD * scale
     rare = (scale > 0) & (extreme.sum(axis=0) <= max(2, 0.03 * len(values)))
-    return np.where(extreme & rare, median + np.sign(values - median) * CLIP * scale, values)
+    return np.where(extreme & rare, median + np.sign(values - median) * CLIP_SD * scale, values)
 
 
 def _blocks(values: np.ndarray, design: np.ndarray) -> list[slice]:
@@ -96,10 +96,10 @@ def _learn(values: np.ndarray, design: np.ndarray, unit_range: bool) -> ViewScal
         limits = np.tile([[0], [np.inf]], len(residual_sd))
         return ViewScaling(effects, np.ptp(residuals, axis=0) * useful, limits)
     # One wild value must not set the unit, so the scale is that of the values once they are cut.
-    scale = root_mean_square(np.clip(residuals, -CLIP * residual_sd, CLIP * residual_sd))
-    offset = np.clip(residuals, -CLIP * scale, CLIP * scale).sum(axis=0) / counts
+    scale = root_mean_square(np.clip(residuals, -CLIP_SD * residual_sd, CLIP_SD * residual_sd))
+    offset = np.clip(residuals, -CLIP_SD * scale, CLIP_SD * scale).sum(axis=0) / counts
     effects[0] += offset
-    limits = np.array([[-CLIP], [CLIP]]) - offset / np.maximum(scale, 1e-300)
+    limits = np.array([[-CLIP_SD], [CLIP_SD]]) - offset / np.maximum(scale, 1e-300)
     return ViewScaling(effects, scale * useful, limits)
 
 
@@ -118,12 +118,12 @@ def _regress(centred: np.ndarray, observed: np.ndarray, design: np.ndarray) -> n
     return effects
 
 
-def exact_totals(panel: Panel) -> tuple[int, ...]:
+def exact_totals(panel: ScaledView) -> tuple[int, ...]:
     """Features that others add up to, such as a whole volume beside its parts.
 
     Their noise is the others' over again, and would make a module of its own.
     """
-    ordinary = ~panel.missing.any(axis=1) & (np.abs(panel.values) < CLIP - 1).all(axis=1)
+    ordinary = ~panel.missing.any(axis=1) & (np.abs(panel.values) < CLIP_SD - 1).all(axis=1)
     people, features = ordinary.sum(), panel.values.shape[1]
     if people < 2 * features or features > _MAX_SEARCHED_FEATURES:
         return ()

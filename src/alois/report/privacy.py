@@ -16,12 +16,19 @@ from alois.core.options import Options
 from alois.core.result import WITHHELD, ResultData
 from alois.core.schema import LevelSizes, ResultSchema, Role, TableSchema
 from alois.design.cohort_table import COHORT, COHORT_STATISTICS, Statistic, cohort_table
-from alois.design.covariates import MAX_LEVELS, MIN_GROUP, NAMED_SIZE, RARE, may_be_people
+from alois.design.covariates import (
+    MAX_LEVELS,
+    MIN_GROUP,
+    MIN_NAMED_GROUP,
+    NAMED_SIZE,
+    RARE,
+    may_be_people,
+)
 
 MIN_SUMMARISED = 5  # people of whom the page gives a summary
 SMALL_COUNT = f"<{MIN_GROUP}"
 NOT_SHOWN = "not shown"
-_MIN_NAMED_BATCH = 10  # people; a smaller batch may be a day on which one family came
+
 _NAMED_KINDS = ("feature", "column")  # of what was dropped; the other kinds are people's
 _MAX_CODE_DIGITS = 3  # so short a number is a code or a stage as often as it is an id
 
@@ -108,11 +115,13 @@ class Masks:
             for column in declared.level_sizes(result)
         ]
         batches = [column.sizes for column in columns if column.role == Role.BATCH]
-        small = (name for sizes in batches for name in sizes.index[sizes < _MIN_NAMED_BATCH])
+        small = (name for sizes in batches for name in sizes.index[sizes < MIN_NAMED_GROUP])
         self.batches = _numbered(small, "small batch")
         self.levels, self._unnamed_covariates = _level_aliases(
             [column for column in columns if column.role != Role.BATCH], self.ids
         )
+        # A batch is also a level of its column, as in the cohort table.
+        self.levels |= {name: alias for name, alias in self.batches.items() if not _is_code(name)}
 
     def table(self, table: pd.DataFrame, declared: TableSchema) -> pd.DataFrame:
         """The table with each column treated as its role asks."""

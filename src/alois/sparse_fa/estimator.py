@@ -15,7 +15,7 @@ from alois.core.data.views import view_slices
 from alois.core.errors import InputError
 from alois.core.parallel.cluster import single_threaded_blas
 from alois.core.parallel.runner import Runner
-from alois.prepare.scaled_view import Panel
+from alois.prepare.scaled_view import ScaledView
 from alois.prepare.scaling import ViewScaling, exact_totals
 from alois.sparse_fa.sampled_modules import SampledModules
 
@@ -126,7 +126,7 @@ class SparseFA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
         kinds = [np.float64, np.float32]
         return validate_data(self, X, dtype=kinds, ensure_all_finite="allow-nan", **checks)
 
-    def _panels(self, given: np.ndarray) -> list[Panel]:
+    def _panels(self, given: np.ndarray) -> list[ScaledView]:
         level = np.ones((len(given), 1))
         columns = view_slices(self._sizes)
         return [self._scaling.of_features(view).panel(given[:, view], level) for view in columns]

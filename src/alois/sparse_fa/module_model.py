@@ -10,7 +10,7 @@ import pandas as pd
 
 from alois.core.data.views import view_slices
 from alois.core.parallel.runner import Runner
-from alois.prepare.scaled_view import Panel
+from alois.prepare.scaled_view import ScaledView
 from alois.sparse_fa.graphs import Graphs
 from alois.sparse_fa.sampler.projection import Projection
 from alois.stats.matching import match_components
@@ -82,7 +82,7 @@ class ModuleModel(ABC):
     `clusters` holds a whole number for each row, shared by the rows of one person or family.
     """
 
-    panels: Sequence[Panel]
+    panels: Sequence[ScaledView]
     own_graphs: Graphs
     clusters: np.ndarray | None = field(default=None, kw_only=True)
 

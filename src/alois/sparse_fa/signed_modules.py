@@ -20,7 +20,7 @@ from alois.sparse_fa.sampler.survey import Survey, most_modules, survey
 from alois.sparse_fa.sampler.tight_groups import group_scores, stand_apart
 from alois.stats.clusters import draw_rows
 from alois.stats.matching import match_components
-from alois.stats.subspace import leading_directions
+from alois.stats.subspace import truncated_svd
 
 LIKELY = 0.8  # the probability from which a feature is a member
 FEWEST_MEMBERS = 2
@@ -114,7 +114,7 @@ class SignedModules(ModuleModel):
             count = max(round(seen.rank * rng.uniform(1 - JITTER, 1 + JITTER)), seen.sure_rank)
         values = [panel.values for panel in self.panels]
         scaled = (part / np.sqrt(noise) for part, noise in zip(values, seen.noise, strict=True))
-        basis = leading_directions(balanced(self.panels, scaled), rank or count, rough=True)[0].T
+        basis = truncated_svd(balanced(self.panels, scaled), rank or count, rough=True)[0].T
         apart = stand_apart(values, seen.groups, basis) | seen.exhaustive
         most = MOST_GROUPS if rank is None else max(rank - seen.rank, 0)
         chosen = np.flatnonzero(apart)[:most].tolist()

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 
-def numbered(clusters: np.ndarray | None) -> np.ndarray | None:
+def cluster_codes(clusters: np.ndarray | None) -> np.ndarray | None:
     """The clusters renumbered from 0 without gaps, or None if every row is its own cluster."""
     if clusters is None:
         return None

@@ -14,7 +14,7 @@ def normal_scores(values: np.ndarray) -> np.ndarray:
     return ndtri(ranks / (np.isfinite(values).sum(axis=0) + 1))
 
 
-def t_tail(r: np.ndarray, degrees_of_freedom: np.ndarray) -> np.ndarray:
+def correlation_t_test_p(r: np.ndarray, degrees_of_freedom: np.ndarray) -> np.ndarray:
     """The two-sided p-value of Pearson's r, from t = r sqrt(df / (1 - r^2)).
 
     It holds whenever one of the two variables is normal.
@@ -22,7 +22,7 @@ def t_tail(r: np.ndarray, degrees_of_freedom: np.ndarray) -> np.ndarray:
     return betainc(np.maximum(degrees_of_freedom, 1) / 2, 0.5, 1 - np.minimum(r**2, 1))
 
 
-def chernoff_tail(x: np.ndarray, y: np.ndarray, r: float) -> float:
+def chernoff_bound_p(x: np.ndarray, y: np.ndarray, r: float) -> float:
     """Chernoff's bound on the two-sided p-value of r, for variables of any distribution.
 
     It is 2 min_s exp(K(s) - s n |r|), where K is the cumulant generating function of the sum of

@@ -50,7 +50,9 @@ def spearman_interval(rho: np.ndarray, critical: np.ndarray) -> Interval:
     return np.minimum(bound(-1), rho), np.maximum(bound(1), rho)
 
 
-def share_interval(eta_squared: np.ndarray, critical: np.ndarray, n: int, groups: int) -> Interval:
+def eta_squared_interval(
+    eta_squared: np.ndarray, critical: np.ndarray, n: int, groups: int
+) -> Interval:
     """An interval for eta squared, by inverting the noncentral F distribution."""
     between, within = groups - 1, n - groups
     f, critical_f = (

@@ -11,7 +11,7 @@ import numpy as np
 from alois.core.parallel.runner import Runner
 from alois.stats.clusters import cluster_means, first_rows, is_constant_within
 from alois.stats.correlation import unit_columns
-from alois.stats.permutations import Exchange, split_rounds
+from alois.stats.permutations import PermutationScheme, split_rounds
 from alois.stats.ranks import centred_ranks
 from alois.stats.significance import permutation_p
 
@@ -20,7 +20,7 @@ _TIE_TOLERANCE = 1e-5  # statistics in single precision that differ by less are 
 
 
 class GroupTest(NamedTuple):
-    """The effect sizes and permutation p-values of `compare_groups`, one for each score."""
+    """The effect sizes and permutation p-values of `kruskal_wallis_test`, one for each score."""
 
     effect: np.ndarray  # eta squared of the ranks, H / (n - 1)
     auc: np.ndarray  # groups x scores: each group against the rest
@@ -31,7 +31,7 @@ class GroupTest(NamedTuple):
     sizes: np.ndarray  # of the groups, in the units that were compared
 
 
-def compare_groups(
+def kruskal_wallis_test(
     scores: np.ndarray,
     groups: np.ndarray,
     *,
@@ -57,7 +57,7 @@ def compare_groups(
         labellings = np.array(list(_all_labellings(np.bincount(groups).tolist(), len(groups))))
         null = _between_groups(unit, labellings[(labellings != groups).any(axis=1)])
     else:
-        exchange = Exchange(len(groups), clusters=clusters)
+        exchange = PermutationScheme(len(groups), clusters=clusters)
         work = partial(_permuted_statistics, unit, groups, exchange, seed)
         pieces = split_rounds(rounds, _ROUNDS_PER_TASK)
         null = np.concatenate(runner.map("Shuffling the groups", work, pieces))
@@ -88,7 +88,7 @@ def stratified_p(
     up to whole pieces, and `label` names the work in the progress display.
     """
     rounds = math.ceil(rounds / _ROUNDS_PER_TASK) * _ROUNDS_PER_TASK
-    exchange = Exchange(len(groups), blocks)
+    exchange = PermutationScheme(len(groups), blocks)
     work = partial(_count_as_extreme, ranks.astype(np.float32), groups, exchange, seed)
     return np.sum(runner.map(label, work, split_rounds(rounds, _ROUNDS_PER_TASK)), axis=0) / rounds
 
@@ -99,7 +99,7 @@ def arrangements(groups: np.ndarray) -> int:
     return math.factorial(len(groups)) // math.prod(map(math.factorial, sizes))
 
 
-def auc_of_effect(effect: float, cases: int, controls: int) -> float:
+def auc_from_eta_squared(effect: float, cases: int, controls: int) -> float:
     """The AUC (a half or more) that gives this effect between two groups, without ties."""
     return 0.5 + math.sqrt(effect * ((cases + controls) ** 2 - 1) / (12 * cases * controls))
 
@@ -114,13 +114,13 @@ def _between_groups(ranks: np.ndarray, labellings: np.ndarray) -> np.ndarray:
 
 
 def _permuted_statistics(
-    ranks: np.ndarray, groups: np.ndarray, exchange: Exchange, seed: int, rounds: range
+    ranks: np.ndarray, groups: np.ndarray, exchange: PermutationScheme, seed: int, rounds: range
 ) -> np.ndarray:
     return _between_groups(ranks, exchange.shuffled(groups.astype(np.int16), rounds, seed))
 
 
 def _count_as_extreme(
-    ranks: np.ndarray, groups: np.ndarray, exchange: Exchange, seed: int, rounds: range
+    ranks: np.ndarray, groups: np.ndarray, exchange: PermutationScheme, seed: int, rounds: range
 ) -> np.ndarray:
     """The number of rounds that reach the observed statistic, which itself counts as round 0."""
     observed = _between_groups(ranks, groups[None])

@@ -4,7 +4,9 @@ import numpy as np
 from scipy.special import gammaln
 
 
-def upper_tail(overlap: np.ndarray, set_size: np.ndarray, drawn: int, total: int) -> np.ndarray:
+def hypergeometric_p(
+    overlap: np.ndarray, set_size: np.ndarray, drawn: int, total: int
+) -> np.ndarray:
     """P(X >= overlap) for X ~ Hypergeometric(total, set_size, drawn), for each set.
 
     This is Fisher's one-sided exact test. Sets of one size share a distribution, summed once.

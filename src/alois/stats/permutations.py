@@ -8,7 +8,7 @@ import numpy as np
 
 
 @dataclass(frozen=True)
-class Exchange:
+class PermutationScheme:
     """The permutations under which rows are exchangeable.
 
     Rows swap only within their block. A cluster, such as one person's visits, moves as a whole.
@@ -63,7 +63,7 @@ class Exchange:
     def _cluster_orders(self, rounds: int, rng: np.random.Generator) -> np.ndarray:
         orders = np.empty((rounds, self.rows), np.intp)
         for pattern, positions in self._exchangeable_clusters.items():
-            moved = positions[Exchange(len(positions)).orders(rounds, rng)]
+            moved = positions[PermutationScheme(len(positions)).orders(rounds, rng)]
             if len(pattern) > 1:
                 within = np.argsort(np.array(pattern) + rng.random(moved.shape), axis=2)
                 moved = np.take_along_axis(moved, within, axis=2)

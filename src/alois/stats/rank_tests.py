@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtrc, chdtri, gammaln
 
-from alois.stats.permutations import Exchange
+from alois.stats.permutations import PermutationScheme
 from alois.stats.ranks import mid_ranks
 from alois.stats.regression.estimates import residuals
 from alois.stats.significance import ALPHA, permutation_p
@@ -58,7 +58,7 @@ def rank_test(
     expected = df / (len(ranks) - 1 - basis.shape[1])
     extreme = df * r_squared / expected > chdtri(df, UNRESOLVED_P)
     limits = np.minimum(rounds, np.select([~untied, extreme], [rounds, FIRST_BATCH], UNTIED_ROUNDS))
-    exchange = Exchange(len(ranks), None, clusters)
+    exchange = PermutationScheme(len(ranks), None, clusters)
     nulls = _permute(ranks, design, basis, r_squared, exchange, limits, rng)
     p, critical, null_mean = np.empty((3, len(r_squared)))
     for score, null in enumerate(nulls):
@@ -76,7 +76,7 @@ def _permute(
     design: np.ndarray,
     basis: np.ndarray,
     r_squared: np.ndarray,
-    exchange: Exchange,
+    exchange: PermutationScheme,
     limits: np.ndarray,
     rng: np.random.Generator,
 ) -> list[np.ndarray]:

@@ -12,7 +12,7 @@ _ROUGH_EXACT_UP_TO = 400  # the same limit where an approximation will do
 _BLOCK_COLUMNS, _BLOCK_ROWS = 2048, 512  # the size of one thread's task
 
 
-def leading_directions(
+def truncated_svd(
     matrix: np.ndarray, count: int, each: Map = map, rough: bool = False
 ) -> tuple[np.ndarray, np.ndarray]:
     """The leading left singular vectors of a complete float32 matrix X, and the eigenvalues of XX'.
@@ -41,11 +41,11 @@ def leading_directions(
     return basis @ rotation, eigenvalues
 
 
-def leading_energies(matrix: np.ndarray, count: int) -> np.ndarray:
+def leading_eigenvalues(matrix: np.ndarray, count: int) -> np.ndarray:
     """The leading eigenvalues of XX', which cost less without their vectors."""
     narrow = matrix if len(matrix) <= matrix.shape[1] else matrix.T
     if len(narrow) > EXACT_UP_TO:
-        return leading_directions(matrix, count)[1]
+        return truncated_svd(matrix, count)[1]
     eigenvalues = linalg.eigvalsh(narrow @ narrow.T, driver="evd", check_finite=False)
     return np.maximum(eigenvalues[::-1][:count], 0)
 

@@ -10,7 +10,7 @@ from alois.stats.significance import ALPHA, permutation_p
 
 MAX_SUBTYPES = 6  # the largest k that is tried
 STABLE_JACCARD = 0.75  # Hennig's bound on a cluster's mean Jaccard index
-SMALLEST = 5  # the least size of a cluster, both in people and in per cent
+MIN_SUBTYPE_SIZE = 5  # the least size of a cluster, both in people and in per cent
 RESAMPLES, NULL_COHORTS = 30, 99  # bootstrap samples; and null data sets, so that p can reach 0.01
 _STABILITY_TOLERANCE = 0.02  # Jaccard indices that differ by less count as equal
 _PEAKEDNESS = 0.5  # of the null's mode: at 0 it may be flat, and at 1 no flatter than the normal's
@@ -34,11 +34,15 @@ def partition(points: np.ndarray, rng: np.random.Generator) -> Partitions:
     A skewed or flat cloud also splits stably, so stability alone is not enough.
     """
     people, points = len(points), points.astype(np.float32)
-    counts = np.arange(2, min(MAX_SUBTYPES, people // (2 * SMALLEST)) + 1)
+    counts = np.arange(2, min(MAX_SUBTYPES, people // (2 * MIN_SUBTYPE_SIZE)) + 1)
     centres = [_k_means(points[None], int(k), rng, 8 * _STARTS)[0][0] for k in counts]
     stability = np.array([_stability(points, fitted, rng) for fitted in centres])
-    smallest = np.array([np.bincount(nearest(points, c), minlength=len(c)).min() for c in centres])
-    admissible = (stability >= STABLE_JACCARD) & (smallest >= SMALLEST * max(1, people / 100))
+    smallest = np.array(
+        [np.bincount(nearest_centre(points, c), minlength=len(c)).min() for c in centres]
+    )
+    admissible = (stability >= STABLE_JACCARD) & (
+        smallest >= MIN_SUBTYPE_SIZE * max(1, people / 100)
+    )
     p = _unimodality_p(points, counts, rng) if admissible.any() else np.full(len(counts), np.nan)
     chosen = None
     if (passed := admissible & (p < ALPHA)).any():
@@ -51,7 +55,7 @@ def partition(points: np.ndarray, rng: np.random.Generator) -> Partitions:
     return Partitions(counts, centres, stability, smallest, p, chosen)
 
 
-def nearest(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
+def nearest_centre(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
     """The index of each point's nearest centre."""
     return np.asarray(_distances(points, centres).argmin(axis=-2))
 
@@ -91,7 +95,7 @@ def _k_means(
 def _stability(points: np.ndarray, centres: np.ndarray, rng: np.random.Generator) -> float:
     k, drawn = len(centres), rng.integers(len(points), size=(RESAMPLES, len(points)))
     original, resampled = (
-        np.eye(k)[nearest(points, c)] for c in (centres, _k_means(points[drawn], k, rng)[0])
+        np.eye(k)[nearest_centre(points, c)] for c in (centres, _k_means(points[drawn], k, rng)[0])
     )
     intersection = original.T @ resampled
     jaccard = intersection / (

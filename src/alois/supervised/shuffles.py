@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import solve
 
-from alois.stats.permutations import Exchange
+from alois.stats.permutations import PermutationScheme
 from alois.stats.ranks import centred_ranks
 from alois.stats.significance import permutation_p
 from alois.supervised.labels import as_outputs
@@ -51,7 +51,7 @@ def best_over_folds(by_fold: Sequence[np.ndarray]) -> np.ndarray:
     return np.mean(by_fold, axis=0).max(axis=1)
 
 
-def shuffled_labels(
+def permuted_labels(
     truth: np.ndarray,
     blocks: np.ndarray,
     rounds: range,
@@ -60,7 +60,7 @@ def shuffled_labels(
 ) -> np.ndarray:
     """Permuted labels, as rounds by people. Round 0 is the truth, and every worker agrees."""
     compact = truth if truth.dtype.kind == "f" else truth.astype(np.int8)
-    shuffled = Exchange(len(truth), blocks, clusters).shuffled(compact, rounds, seed)
+    shuffled = PermutationScheme(len(truth), blocks, clusters).shuffled(compact, rounds, seed)
     if rounds.start == 0:
         shuffled[0] = truth
     return shuffled
@@ -137,7 +137,7 @@ def batch_association(
 
     `membership` is people by batches: a person counts once, shared among their batches.
     """
-    truths = shuffled_labels(truth, np.zeros(len(truth), int), range(_BATCH_ROUNDS + 1), seed)
+    truths = permuted_labels(truth, np.zeros(len(truth), int), range(_BATCH_ROUNDS + 1), seed)
     sizes, explained = membership.sum(axis=0), np.zeros(len(truths))
     for label in np.unique(truth) if n_classes else [None]:
         response = truths == label if n_classes else truths

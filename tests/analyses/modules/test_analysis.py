@@ -65,7 +65,7 @@ def test_members_are_right_and_have_the_right_direction(result, planted):
 @pytest.mark.parametrize(
     "change",
     [
-        {"tail_freedom": 3},
+        {"tail_degrees_of_freedom": 3},
         {"correlation": 0.4},
         {"overlap": 0.4},
         {"missing": 0.2},
@@ -89,7 +89,7 @@ def test_stated_probabilities_are_borne_out_under_a_weak_signal():
 
 
 def test_unrelated_views_give_no_discoveries():
-    unrelated = replace(SMALL, people=60, unrelated=True, missing=0.05, tail_freedom=4)
+    unrelated = replace(SMALL, people=60, unrelated=True, missing=0.05, tail_degrees_of_freedom=4)
     found = [
         alois.modules(unrelated.draw(s).views, rank=8, restarts=1, permutations=499)
         for s in range(12)

@@ -12,7 +12,7 @@ from alois.genetics.hardy_weinberg import hardy_weinberg_p
 from alois.io.genotypes.checks import checks_of_calls
 from alois.io.options import ReadingOptions
 from alois.sparse_fa.module_model import ModuleFit
-from alois.stats.permutations import Exchange
+from alois.stats.permutations import PermutationScheme
 from alois.stats.rank_tests import FIRST_BATCH, rank_test
 from alois.stats.ranks import mid_ranks
 from alois.stats.regression.estimates import covariate_basis
@@ -56,8 +56,10 @@ def test_a_trace_in_a_view_without_members_is_no_finding_however_many_the_people
 
 
 def test_a_clear_link_of_untied_scores_needs_few_rounds(monkeypatch):
-    rng, drawn, orders = np.random.default_rng(0), [], Exchange.orders
-    monkeypatch.setattr(Exchange, "orders", lambda e, n, r: drawn.append(n) or orders(e, n, r))
+    rng, drawn, orders = np.random.default_rng(0), [], PermutationScheme.orders
+    monkeypatch.setattr(
+        PermutationScheme, "orders", lambda e, n, r: drawn.append(n) or orders(e, n, r)
+    )
     x = rng.standard_normal((200, 1))
     scores, design = x + rng.standard_normal((200, 1)), covariate_basis(mid_ranks(x))
     p = rank_test(scores, design, design[:, :0], 50_000, rng).p[0]
@@ -88,7 +90,7 @@ def test_sparing_most_snps_the_exact_test_changes_no_verdict(people, least, seed
 
 def test_a_map_of_the_genome_is_held_to_a_number_of_calls_unless_asked(tmp_path, monkeypatch):
     monkeypatch.setattr("alois.io.genotypes.checks.PANEL", 100)
-    monkeypatch.setattr("alois.io.genotypes.checks.HELD_CALLS", 80 * 30)
+    monkeypatch.setattr("alois.io.genotypes.checks.MAX_HELD_CALLS", 80 * 30)
     counts = pd.DataFrame(np.random.default_rng(0).binomial(2, 0.4, (80, 200))).add_prefix("rs")
     bed = write_bed(tmp_path / "g.bed", counts.rename(index="P{}".format))
     assert values_of(bed).shape == (80, 30)

@@ -9,7 +9,7 @@ import pytest
 import alois
 from alois.analyses.modules.saved_model import SavedModel, joint_equations
 from alois.genetics.scan_modules import ScanModel
-from alois.prepare.scaled_view import Panel
+from alois.prepare.scaled_view import ScaledView
 from alois.sparse_fa.sampler.projection import Projection
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
@@ -79,7 +79,7 @@ def test_the_joint_equations_give_each_models_own_scores_in_any_order():
         return rng.standard_normal(shape, np.float32)
 
     missing, loadings = rng.random((30, 12)) < 0.2, draw(3, 12)
-    panel = Panel(draw(30, 12) * ~missing, missing, np.zeros(12))
+    panel = ScaledView(draw(30, 12) * ~missing, missing, np.zeros(12))
     factors = Projection(loadings, loadings / 2, np.ones((3, 1)), np.eye(3), draw(12))
     scan = ScanModel(draw(2, 12), draw(2, 3), draw(2, 12))
 

@@ -16,7 +16,7 @@ from alois.analyses.modules.nmf.solver import Factors, objective
 from alois.core.data.views import view_slices
 from alois.sparse_fa.estimator import SparseFA
 from alois.sparse_fa.graphs import Graph, dense_graphs, sparse_graphs
-from alois.stats.subspace import leading_directions
+from alois.stats.subspace import truncated_svd
 from tests.analyses.modules import literal
 
 SIZES = (5, 9, 7)
@@ -188,6 +188,6 @@ def test_leading_directions_are_the_singular_vectors(shape):
     left = np.linalg.qr(rng.standard_normal((shape[0], 3)))[0]
     right = np.linalg.qr(rng.standard_normal((shape[1], 3)))[0]
     matrix = left * [9, 5, 2] @ right.T + 1e-3 * rng.standard_normal(shape)
-    directions, energies = leading_directions(matrix.astype(np.float32), 3)
+    directions, energies = truncated_svd(matrix.astype(np.float32), 3)
     np.testing.assert_allclose(np.abs(left.T @ directions), np.eye(3), atol=0.01)
     np.testing.assert_allclose(energies, [81, 25, 4], rtol=0.01)

@@ -89,7 +89,6 @@ def test_a_small_batch_is_named_in_no_figure_sentence_setting_or_metric(number):
     assert set(shown["batch_metrics"]["batch"]) == {*LARGE_SITES, "small batch 1"}
 
 
-@pytest.mark.xfail(strict=True, reason="The cohort table lists it as a level of its column.")
 def test_a_small_batch_is_named_nowhere_on_the_page(number, tmp_path):
     number.save(tmp_path / "result")
     page = (tmp_path / "result" / "report.html").read_text()

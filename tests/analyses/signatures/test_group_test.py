@@ -8,11 +8,13 @@ from scipy.stats import kruskal, mannwhitneyu
 from sklearn.metrics import roc_auc_score
 
 from alois.core.parallel.runner import Runner
-from alois.stats.group_test import auc_of_effect, compare_groups
+from alois.stats.group_test import auc_from_eta_squared, kruskal_wallis_test
 
 
 def compare(scores, groups, rounds=20_000, seed=0):
-    return compare_groups(scores, np.asarray(groups), rounds=rounds, seed=seed, runner=Runner())
+    return kruskal_wallis_test(
+        scores, np.asarray(groups), rounds=rounds, seed=seed, runner=Runner()
+    )
 
 
 @given(cases=st.integers(2, 6), controls=st.integers(2, 6), seed=st.integers(0, 99))
@@ -25,7 +27,7 @@ def test_one_score_gets_the_exact_mann_whitney_p(cases, controls, seed):
     expected = mannwhitneyu(score[groups == 1], score[groups == 0], method="exact").pvalue
     assert test.p[0] == test.p_alone[0] == pytest.approx(expected)
     assert test.auc[1, 0] == pytest.approx(roc_auc_score(groups, score))
-    assert auc_of_effect(test.effect[0], cases, controls) == pytest.approx(test.auc.max())
+    assert auc_from_eta_squared(test.effect[0], cases, controls) == pytest.approx(test.auc.max())
 
 
 def test_three_groups_with_ties_follow_a_literal_step_down():

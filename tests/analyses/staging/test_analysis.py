@@ -14,7 +14,7 @@ from alois.core.parallel.runner import Runner
 from alois.simulate.spectra import simulate_spectra
 from alois.stats.significance import permutation_p
 from alois.stats.validation.folds import person_folds
-from alois.supervised.shuffles import shuffled_labels
+from alois.supervised.shuffles import permuted_labels
 from tests.analyses.staging.conftest import STAGES, metric, stage
 
 PLAN = Hyperparameters(tolerance=0.002, neighbours=5, trees=30, seed=0)
@@ -121,7 +121,7 @@ def test_the_shuffle_test_holds_its_level():
 
 def test_shuffles_stay_inside_their_blocks():
     stages, blocks = np.arange(12) % 3, np.arange(12) % 2 * 7
-    shuffled = shuffled_labels(stages, blocks, range(50), seed=0)
+    shuffled = permuted_labels(stages, blocks, range(50), seed=0)
     assert np.array_equal(shuffled[0], stages)
     assert len(np.unique(shuffled, axis=0)) > 45
     assert (np.sort(shuffled[:, blocks == 0]) == np.sort(stages[blocks == 0])).all()

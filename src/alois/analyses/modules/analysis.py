@@ -83,7 +83,7 @@ def find_modules(
         seed=options.seed,
         refit=partial(refit, model, feature_names(fitted), options),
         cohort=scaled,
-        adjusted_degrees=max(view.panel.design_columns for view in views) - 1,
+        adjusted_degrees=max(view.panel.design_df for view in views) - 1,
     )
     return result
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from alois.analyses.modules.schema import RECONSTRUCTED_CELLS, RECONSTRUCTION
 from alois.interpret.schema import VARIANCE
-from alois.prepare.scaled_view import Panel
+from alois.prepare.scaled_view import ScaledView
 
 SHOWN_CELLS = 1000  # of each view, for the scatter plot
 BLOCK_CELLS = 2_000_000  # held at once, which bounds the memory
@@ -29,7 +29,7 @@ class _Sums(NamedTuple):
 
 
 def quality_tables(
-    panels: Mapping[str, Panel],
+    panels: Mapping[str, ScaledView],
     loadings: Mapping[str, np.ndarray],
     intercepts: Mapping[str, np.ndarray],
     scores: np.ndarray,
@@ -81,7 +81,7 @@ def _sums(
     return [*sums, *explained.sum(axis=1, dtype=float)]
 
 
-def _sampled_cells(panel: Panel, scores: np.ndarray, loadings: np.ndarray) -> pd.DataFrame:
+def _sampled_cells(panel: ScaledView, scores: np.ndarray, loadings: np.ndarray) -> pd.DataFrame:
     size = panel.values.size
     drawn = np.random.default_rng(0).choice(size, min(size, SHOWN_CELLS), replace=False)
     rows, columns = np.divmod(drawn[~panel.missing.flat[drawn]], panel.values.shape[1])

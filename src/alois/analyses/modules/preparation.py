@@ -12,7 +12,7 @@ from alois.core.data.views import Cohort, View, require_column
 from alois.core.errors import InputError
 from alois.core.ledger import Ledger
 from alois.design.covariate_design import Covariate, design_matrix
-from alois.prepare.scaled_view import Panel
+from alois.prepare.scaled_view import ScaledView
 from alois.prepare.scaling import ViewScaling, exact_totals
 from alois.sparse_fa.sampler.linkage import linkage_whitener
 
@@ -28,11 +28,11 @@ class PreparedView:
     covariates: list[Covariate]
     design: np.ndarray
     scaling: ViewScaling
-    panel: Panel
+    panel: ScaledView
     is_genotype: bool
     is_fitted: bool = True  # False for genotypes that are scanned alone
 
-    def unlinked_panel(self) -> Panel:
+    def unlinked_panel(self) -> ScaledView:
         """The panel, with its linkage if it holds SNPs, and otherwise with its exact totals."""
         if self.is_genotype:
             return replace(self.panel, whitener=linkage_whitener(self.panel.values))

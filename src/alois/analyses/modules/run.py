@@ -19,7 +19,7 @@ from alois.core.parallel.runner import Runner
 from alois.core.result import ResultData
 from alois.genetics.people import with_saved_ancestry
 from alois.interpret.annotations import read_annotations
-from alois.interpret.inference.claims import add_claims
+from alois.interpret.inference.outcome_tests import add_outcome_tests
 from alois.interpret.inference.second_cohort import replicate, second_design
 from alois.interpret.schema import SCORES
 from alois.io.annotations.feature_graphs import read_feature_graph
@@ -96,7 +96,7 @@ def apply_saved(
         c.name for view in model.views if view.name in cohort.views for c in view.covariates
     }
     design = second_design(saved, samples, options, ledger, sorted(adjusted & set(samples)))
-    add_claims(result, saved, cohort.views, design, ledger, runner, seed=options.seed)
+    add_outcome_tests(result, saved, cohort.views, design, ledger, runner, seed=options.seed)
     views = {name: view.values for name, view in cohort.views.items()}
     replicate(result, saved, views, design, ledger, options.seed)
     return result

@@ -12,7 +12,7 @@ from alois.core.data.views import view_slices
 from alois.core.result import ResultData
 from alois.design.covariate_design import Covariate
 from alois.genetics.scan_modules import ScanModel
-from alois.prepare.scaled_view import Panel
+from alois.prepare.scaled_view import ScaledView
 from alois.prepare.scaling import ViewScaling
 from alois.sparse_fa.sampler.projection import Projection
 
@@ -131,7 +131,7 @@ class SavedModel:
         assert self.factors.projection
         return joint_equations(self.factors.projection, self.scan, self.source_rows)
 
-    def project(self, projection: Projection, panels: Mapping[str, Panel]) -> np.ndarray:
+    def project(self, projection: Projection, panels: Mapping[str, ScaledView]) -> np.ndarray:
         """Scores by people, from those of the `panels` that are fitted views, or else zeros."""
         fitted = [view for view in self.views if view.is_fitted]
         given = {i: panels[view.name] for i, view in enumerate(fitted) if view.name in panels}

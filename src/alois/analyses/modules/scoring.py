@@ -15,13 +15,13 @@ from alois.core.ledger import Ledger
 from alois.core.result import ResultData
 from alois.design.covariate_design import design_matrix
 from alois.interpret.schema import SCORES
-from alois.prepare.scaled_view import Panel
+from alois.prepare.scaled_view import ScaledView
 
 CHECKED_FEATURES = 2000  # of a view: a change of units shows in any sample of them
 
 
 def score_tables(
-    saved: SavedModel, panels: Mapping[str, Panel], people: pd.Index
+    saved: SavedModel, panels: Mapping[str, ScaledView], people: pd.Index
 ) -> dict[str, pd.DataFrame]:
     """The table `scores`, and those of how well the scores explain the views in `panels`."""
     names, factors, loadings = saved.modules, saved.factors, saved.by_view(saved.loadings)
@@ -39,7 +39,7 @@ def score_tables(
     return {SCORES.name: table, **quality}
 
 
-def scaled_panels(saved: SavedModel, cohort: Cohort, ledger: Ledger) -> dict[str, Panel]:
+def scaled_panels(saved: SavedModel, cohort: Cohort, ledger: Ledger) -> dict[str, ScaledView]:
     """The model's views that this cohort has, adjusted and scaled as in the fit."""
     panels = {}
     for view in saved.views:

@@ -8,9 +8,9 @@ import numpy as np
 
 from alois.analyses.modules.view_association import clustered_association_p, in_sample_correlation
 from alois.core.parallel.runner import Runner
-from alois.prepare.scaled_view import Panel
+from alois.prepare.scaled_view import ScaledView
 from alois.sparse_fa.module_model import SAME_MODULE, ModuleFit, ModuleModel
-from alois.stats.clusters import numbered
+from alois.stats.clusters import cluster_codes
 from alois.stats.correlation import unit_columns
 from alois.stats.matching import match_components
 from alois.stats.significance import ALPHA, benjamini_hochberg
@@ -172,7 +172,7 @@ def _hold_out(
             model.panels[view],
         )
         if len(refitted):
-            clusters = None if model.clusters is None else numbered(model.clusters[people])
+            clusters = None if model.clusters is None else cluster_codes(model.clusters[people])
             values, rng = _centred(panel, people), np.random.default_rng((seed, 7, view))
             p = clustered_association_p(
                 refitted, values, designs[view][people], rounds, rng, joint_scores, clusters
@@ -185,10 +185,10 @@ def _hold_out(
 
 def _has_enough_people(model: ModuleModel, view: int, people: np.ndarray) -> bool:
     units = people.sum() if model.clusters is None else len(np.unique(model.clusters[people]))
-    return bool(units >= MIN_SHARED_PEOPLE + model.panels[view].design_columns)
+    return bool(units >= MIN_SHARED_PEOPLE + model.panels[view].design_df)
 
 
-def _centred(held: Panel, people: np.ndarray) -> np.ndarray:
+def _centred(held: ScaledView, people: np.ndarray) -> np.ndarray:
     values, observed = held.independent(held.values[people]), ~held.missing[people]
     values -= (values.sum(axis=0) / observed.sum(axis=0).clip(1)).astype(np.float32) * observed
     return values

@@ -6,10 +6,10 @@ from scipy import linalg, special
 from alois.stats.clusters import cluster_contrasts, cluster_means
 from alois.stats.correlation import unit_length
 from alois.stats.correlation_tails import normal_scores
-from alois.stats.permutations import Exchange
+from alois.stats.permutations import PermutationScheme
 from alois.stats.regression.estimates import robust_residuals
 from alois.stats.significance import permutation_p
-from alois.stats.subspace import leading_directions
+from alois.stats.subspace import truncated_svd
 
 RIDGE = 3.0  # in mean eigenvalues; it keeps a few strong private factors from ruling the null
 MOST_DIRECTIONS = 400
@@ -96,7 +96,7 @@ def in_sample_correlation(
     `profiles` has a row for each view: the mean of its members' unit-norm columns. The product of
     two rows is then the mean correlation between the two views' members.
     """
-    pairs, people = np.triu_indices(len(profiles), 1), Exchange(profiles.shape[1])
+    pairs, people = np.triu_indices(len(profiles), 1), PermutationScheme(profiles.shape[1])
     shuffled = np.stack([profile[people.orders(rounds, rng)] for profile in profiles], axis=1)
     observed = (profiles @ profiles.T)[pairs].mean()
     null = (shuffled @ shuffled.transpose(0, 2, 1))[:, *pairs].mean(axis=1)
@@ -105,7 +105,7 @@ def in_sample_correlation(
 
 def _smoother(view: np.ndarray) -> np.ndarray:
     """A root of the kernel of a ridge regression on the view."""
-    directions, energies = leading_directions(view, MOST_DIRECTIONS)
+    directions, energies = truncated_svd(view, MOST_DIRECTIONS)
     smoother = directions * np.sqrt(energies / (energies + RIDGE * energies.mean() + 1e-30))
     # Everyone gets the same weight: people who are noisy, or gappy, in every view would otherwise
     # pass for an association.

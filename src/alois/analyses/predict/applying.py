@@ -16,7 +16,7 @@ from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 from alois.core.result import ResultData
 from alois.prepare.outliers import OutlierRules
-from alois.prepare.scaling import CLIP
+from alois.prepare.scaling import CLIP_SD
 from alois.supervised import scores
 from alois.supervised.schema import CONFUSION, METRICS, PREDICTIONS, ROC
 
@@ -143,7 +143,7 @@ def _refuse_other_units(new: Encoded, views: list[str]) -> None:
     for name in views:
         values = new.part([name])
         outside, known = (
-            (np.abs(values) > softened(np.array(CLIP - 0.5))).sum(),
+            (np.abs(values) > softened(np.array(CLIP_SD - 0.5))).sum(),
             np.count_nonzero(values),
         )
         if outside > known / 2 > 0:

@@ -13,7 +13,7 @@ from alois.core.ledger import Ledger
 from alois.core.parallel.runner import Runner
 from alois.core.result import ResultData
 from alois.io.limits import free_memory
-from alois.io.views.cohort import OVERHEAD, Fitted, memory_of_run, read_cohort
+from alois.io.views.cohort import BASE_MEMORY_BYTES, Fitted, memory_of_run, read_cohort
 
 _THREADS_MAY_TAKE = 2 * 10**9  # bytes, unless --jobs asks for a number of them
 
@@ -29,7 +29,7 @@ def analyse(options: PredictOptions, ledger: Ledger, runner: Runner) -> ResultDa
         refuse_copies_of_the_label(study, options, ledger)
     # Each thread prepares its own copy of the views.
     memory_budget = min(free_memory(), _THREADS_MAY_TAKE) if runner.jobs < 0 else free_memory()
-    max_threads = memory_budget // (memory_of_run(study.cohort) - OVERHEAD)
+    max_threads = memory_budget // (memory_of_run(study.cohort) - BASE_MEMORY_BYTES)
     runner.jobs = max(1, min(effective_n_jobs(runner.jobs or 1), max_threads))
     return predict_label(study, options, ledger, runner)
 

@@ -16,7 +16,7 @@ from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 from alois.design.subjects import find_clusters
 from alois.prepare.copies import without_copies
-from alois.supervised.labels import MIN_CLASS_SIZE, MOST_CLASSES, Labels, mean_by
+from alois.supervised.labels import MAX_CLASSES, MIN_CLASS_SIZE, Labels, mean_by
 from alois.supervised.scores import Predictions
 
 COLUMNS, YARDSTICK = "predictors", "yardstick"  # views made of the sample table's columns
@@ -227,8 +227,8 @@ def _require_enough(study: Study, label: str) -> None:
             raise InputError(
                 f"{sizes[0]} people have a '{label}', and a number needs {_MIN_REGRESSION_PEOPLE}."
             )
-    elif not 2 <= len(sizes) <= MOST_CLASSES:
-        raise InputError(f"A label needs 2 to {MOST_CLASSES} classes; '{label}' has {len(sizes)}.")
+    elif not 2 <= len(sizes) <= MAX_CLASSES:
+        raise InputError(f"A label needs 2 to {MAX_CLASSES} classes; '{label}' has {len(sizes)}.")
     elif sizes.min() < MIN_CLASS_SIZE:
         small = [name for name, n in zip(study.stages, sizes, strict=True) if n < MIN_CLASS_SIZE]
         raise InputError(

@@ -25,7 +25,7 @@ from alois.stats.validation.folds import Fold
 from alois.supervised.baselines import from_batch_alone
 from alois.supervised.default_model import train_default
 from alois.supervised.labels import Labels, mean_by
-from alois.supervised.shuffles import ShuffledFold, shuffled_labels
+from alois.supervised.shuffles import ShuffledFold, permuted_labels
 
 _ROUNDS_AT_ONCE = 1000  # permutations that are held in memory, and share a random stream
 
@@ -195,7 +195,7 @@ def _shuffled(
     return {
         name: np.vstack(
             [
-                fold.agreement(shuffled_labels(labels.truth, blocks, piece, seed, clusters))
+                fold.agreement(permuted_labels(labels.truth, blocks, piece, seed, clusters))
                 for piece in pieces
             ]
         )

@@ -18,7 +18,7 @@ from alois.io.inspection import (
 )
 from alois.io.table_reader import TableReader
 from alois.io.tables.reading import label_of, require_columns
-from alois.io.views.cohort import OVERHEAD
+from alois.io.views.cohort import BASE_MEMORY_BYTES
 from alois.io.visits.joins import open_visits
 
 _JAX_BYTES = 600 * 10**6  # an allowance for JAX and its compiled programs
@@ -48,7 +48,7 @@ def inspect_visits(options: CheckedInputs, ledger: Ledger) -> Inspection | None:
         row = describe_input("visits", table.format, table.frame.isna().to_numpy(), "visit")
         facts = [f"{table.frame[options.subject].nunique():,}."] if options.subject else []
         facts.append(f"To see who is at risk, add {_NEEDED[adni]}.")
-        return Inspection(input_table([row]), facts, OVERHEAD + _JAX_BYTES)
+        return Inspection(input_table([row]), facts, BASE_MEMORY_BYTES + _JAX_BYTES)
     study = read_visits(options.for_analysis(ProgressionOptions, visits=source), ledger)
     visits = study.follow_up.visits
     format = table.format
@@ -68,7 +68,7 @@ def inspect_visits(options: CheckedInputs, ledger: Ledger) -> Inspection | None:
             f"{len(at_risk):,} are at risk at the landmark ({landmark:g}), and "
             f"{int(study.follow_up.event[at_risk].sum()):,} of them have the event later."
         )
-    memory = OVERHEAD + _JAX_BYTES + 50 * visits.values.nbytes
+    memory = BASE_MEMORY_BYTES + _JAX_BYTES + 50 * visits.values.nbytes
     types = {
         c: "category" if c in study.layout.levels else "number" for _, c in study.layout.inputs
     }

@@ -17,7 +17,7 @@ from alois.analyses.progression.models.simple_forecasts import (
 )
 from alois.analyses.progression.onsets import possible_onsets
 from alois.stats.survival import aalen_johansen
-from alois.stats.validation.blending import blend, blend_shares
+from alois.stats.validation.blending import blend, mixture_weights
 
 BLENDED = ("last_visit", "history_logistic", "gru")
 # Counted as people. The two that learn from every landmark vary less, so they start ahead.
@@ -122,4 +122,4 @@ def _blend_weights(
             for place, horizon in enumerate(horizons)
         ]
     truth, risks, weights = map(np.concatenate, zip(*scored, strict=True))
-    return blend_shares(truth, risks.T, weights / len(scored), prior=_BLEND_PRIOR)
+    return mixture_weights(truth, risks.T, weights / len(scored), prior=_BLEND_PRIOR)

@@ -25,7 +25,7 @@ from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 from alois.core.parallel.runner import Runner
 from alois.core.result import ResultData
-from alois.interpret.inference.claims import add_claims
+from alois.interpret.inference.outcome_tests import add_outcome_tests
 from alois.interpret.inference.second_cohort import replicate, second_design
 from alois.interpret.schema import MODULES
 
@@ -97,7 +97,9 @@ def apply_signatures(
     # Differences are in the new study's own log2 units, and under its own names.
     new_logs = pd.DataFrame(logs / (gain or 1), *matched.axes).mask(matched.isna())
     measured = {VIEW: View(new_logs, pd.DataFrame(index=new_logs.columns), ViewKind.LOG)}
-    add_claims(result, saved, measured, design, ledger, runner, seed=options.seed, skip=leading)
+    add_outcome_tests(
+        result, saved, measured, design, ledger, runner, seed=options.seed, skip=leading
+    )
     renamed = {VIEW: new_logs.set_axis(model.features, axis=1)}
     replicate(result, saved, renamed, design, ledger, options.seed)
     return result

@@ -9,7 +9,7 @@ from alois.core.ledger import Ledger
 from alois.core.parallel.runner import Runner
 from alois.core.result import ResultData
 from alois.design.study_design import Design
-from alois.stats.group_test import auc_of_effect, compare_groups
+from alois.stats.group_test import auc_from_eta_squared, kruskal_wallis_test
 from alois.stats.significance import ALPHA
 
 
@@ -33,7 +33,7 @@ def compare_components(
         return table
     compared = scores.loc[groups.labels.index].to_numpy()
     clusters = design.clusters_of(design.samples.index.get_indexer(groups.labels.index))
-    test = compare_groups(
+    test = kruskal_wallis_test(
         compared, groups.codes, rounds=rounds, seed=seed, runner=runner, clusters=clusters
     )
     ledger.step("group_test")
@@ -52,7 +52,7 @@ def compare_components(
     }
     if groups.case:
         median_null_effect = float(np.median(test.best_by_chance))
-        summary["chance_auc"] = auc_of_effect(median_null_effect, *test.sizes.tolist())
+        summary["chance_auc"] = auc_from_eta_squared(median_null_effect, *test.sizes.tolist())
         if test.p.min() >= ALPHA and np.abs(test.auc - 0.5).max() == 0.5:
             ledger.note(
                 "The groups are too small for this many components: even a perfect separation "

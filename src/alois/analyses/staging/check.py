@@ -22,7 +22,7 @@ from alois.io.inspection import (
 from alois.io.tables.layout import split_line
 from alois.io.tables.numerals import is_number
 from alois.io.tables.reading import label_of
-from alois.io.views.cohort import OVERHEAD
+from alois.io.views.cohort import BASE_MEMORY_BYTES
 
 _BYTES_PER_POINT = 40  # of a spectrum: as read, and as cleaned
 
@@ -46,7 +46,7 @@ def inspect_spectra(options: CheckedInputs, ledger: Ledger) -> Inspection | None
     row = ["spectra", _kind_of_source(source), size, f"{(points == 0).sum():,} empty", ""]
     facts = [f"{len(people):,}, with {count_text(len(points), 'spectrum')}."]
     facts += [count_levels(options.label, people["stage"])] if labelled else []
-    memory = OVERHEAD + _BYTES_PER_POINT * int(points.sum())
+    memory = BASE_MEMORY_BYTES + _BYTES_PER_POINT * int(points.sum())
     return Inspection(input_table([row]), facts, memory, types=types_of(spectra.samples))
 
 

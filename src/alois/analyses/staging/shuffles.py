@@ -13,7 +13,7 @@ from alois.core.parallel.runner import Runner
 from alois.stats.permutations import split_rounds
 from alois.stats.validation.folds import Fold
 from alois.supervised.default_model import train_default
-from alois.supervised.shuffles import ShuffledFold, best_over_folds, shuffle_tables, shuffled_labels
+from alois.supervised.shuffles import ShuffledFold, best_over_folds, permuted_labels, shuffle_tables
 
 _ROUNDS_PER_TASK = {"linear": 1000, "default": 20}  # the default model is far slower to fit
 
@@ -71,7 +71,7 @@ def _score_fold(test: ShuffleTest, piece: tuple[Fold, range]) -> np.ndarray:
         fold.train, fold.test, train_features, test_features, len(test.study.stages), refit
     )
     return shuffled.agreement(
-        shuffled_labels(test.study.stage, test.blocks, rounds, test.hyperparameters.seed)
+        permuted_labels(test.study.stage, test.blocks, rounds, test.hyperparameters.seed)
     )
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 NO_CALL = -127  # as in bed-reader
 PANEL = 10_000  # SNPs; a view with more is a map of the genome
-HELD_CALLS = 200_000_000  # of such a map, in memory
+MAX_HELD_CALLS = 200_000_000  # of such a map, in memory
 _UNPLACED_PARTS = 10  # stretches that stand in for chromosomes where SNPs have no position
 _NOT_AUTOSOMES = ("X", "Y", "XY", "MT")
 

@@ -12,7 +12,7 @@ from alois.design.covariates import MIN_GROUP, is_groups
 from alois.design.study_design import Design, contrast_name
 from alois.stats.clusters import cluster_sums
 from alois.stats.regression.estimates import covariate_basis
-from alois.stats.regression.moderated import moderated_differences
+from alois.stats.regression.moderated import moderated_t_test
 from alois.stats.significance import ALPHA, benjamini_hochberg
 
 
@@ -53,7 +53,7 @@ def _compare(view: View, design: Design, outcome: str) -> list[pd.DataFrame]:
     matrix = np.hstack([groups, covariate_basis(covariates[rows]) * np.sqrt(rows.sum())])
     level_pairs = np.array([levels.get_indexer(pair) for pair in pairs])
     contrasts = np.subtract(*np.eye(matrix.shape[1])[level_pairs.T]).T
-    estimates = moderated_differences(values, matrix, contrasts, clusters)
+    estimates = moderated_t_test(values, matrix, contrasts, clusters)
     observed = [~np.isnan(values) & (in_group > 0)[:, None] for in_group in groups.T]
     people = np.array(
         [(k if clusters is None else cluster_sums(k, clusters) > 0).sum(0) for k in observed]

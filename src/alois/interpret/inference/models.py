@@ -15,7 +15,7 @@ from alois.design.survival_outcome import Outcome
 from alois.stats.effects import ODDS, SLOPE, SURVIVAL
 from alois.stats.regression.estimates import Estimates, covariate_basis
 from alois.stats.regression.likelihoods import ProportionalHazards, ProportionalOdds
-from alois.stats.regression.slopes import likeliest_slopes, linear_slopes
+from alois.stats.regression.slopes import fit_glm, fit_ols
 from alois.stats.significance import benjamini_hochberg
 
 _MAX_STAGES = 8  # a number with more distinct values is modelled as continuous
@@ -147,7 +147,7 @@ def _estimates(
     if len(values) < basis.shape[1] + 2 + _MIN_RESIDUAL_DF:
         return None
     if spec.model == Regression.LINEAR:
-        return linear_slopes(scores, values, basis, clusters)
+        return fit_ols(scores, values, basis, clusters)
     model = (
         ProportionalOdds(np.unique(values, return_inverse=True)[1])
         if spec.event is None
@@ -155,4 +155,4 @@ def _estimates(
     )
     if len(np.unique(units[model.telling])) < MIN_GROUP:
         return None
-    return likeliest_slopes(scores, model, basis, clusters)
+    return fit_glm(scores, model, basis, clusters)

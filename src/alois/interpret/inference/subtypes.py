@@ -20,7 +20,7 @@ from alois.interpret.schema import (
     VARIANCE,
 )
 from alois.stats.clusters import first_rows
-from alois.stats.subtypes import SMALLEST, nearest, partition
+from alois.stats.subtypes import MIN_SUBTYPE_SIZE, nearest_centre, partition
 
 _MAX_CLUSTERED = 500  # who decide the groups; everyone is then placed in one
 _CLIP_SD = 3.0  # standard deviations, so that a few extreme people make no group
@@ -35,7 +35,7 @@ def find_subtypes(result: ResultData, design: Design, seed: int) -> None:
     rows = rng.permutation(len(scores))
     if design.clusters is not None:
         rows = rows[first_rows(design.clusters[rows])]
-    if weights.empty or len(rows) < 4 * SMALLEST:
+    if weights.empty or len(rows) < 4 * MIN_SUBTYPE_SIZE:
         return
     scores = scores[weights.index].astype(float)
     scaling = np.array([scores.mean(), scores.std().clip(1e-30), weights])
@@ -54,7 +54,7 @@ def find_subtypes(result: ResultData, design: Design, seed: int) -> None:
     centres = clustering.centres[
         clustering.stability.argmax() if clustering.chosen is None else clustering.chosen
     ]
-    largest_first = np.argsort(-np.bincount(nearest(points, centres)), kind="stable")
+    largest_first = np.argsort(-np.bincount(nearest_centre(points, centres)), kind="stable")
     result.model["subtypes"] = {
         "modules": list(weights.index),
         "found": clustering.chosen is not None,
@@ -74,7 +74,9 @@ def assign_subtypes(
         return
     scores = result[SCORES].set_index("sample")[rule["modules"]]
     centres = saved.arrays["subtypes.centres"]
-    codes = nearest(_points(scores.to_numpy(float), saved.arrays["subtypes.scaling"]), centres)
+    codes = nearest_centre(
+        _points(scores.to_numpy(float), saved.arrays["subtypes.scaling"]), centres
+    )
     noun = "subtype" if rule["found"] else "part"
     names = np.array([f"{noun} {number + 1}" for number in range(len(centres))], object)
     if rule["found"]:

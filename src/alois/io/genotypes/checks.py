@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from alois.core.data.genotypes import HELD_CALLS, NO_CALL, PANEL, SnpSource, are_autosomal
+from alois.core.data.genotypes import MAX_HELD_CALLS, NO_CALL, PANEL, SnpSource, are_autosomal
 from alois.core.data.kinds import ViewKind
 from alois.core.errors import InputError
 from alois.core.ledger import Ledger
@@ -53,7 +53,7 @@ def check_genotypes(
     flipped = _counts_major(genotypes, order, alleles - called, kept)
     variants, passed = _flipped_alleles(variants, flipped), np.flatnonzero(kept)
     ledger.step("genotype_checks", view, read=len(order), passed=len(passed), faults=list(checks))
-    affordable = HELD_CALLS // len(genotypes.people) if len(passed) > PANEL else PANEL
+    affordable = MAX_HELD_CALLS // len(genotypes.people) if len(passed) > PANEL else PANEL
     max_snps = options.max_features or min(USUAL_FEATURES, affordable)
     # Pruning more than twice as many as may stay would only cost time.
     if (pruned := max(2 * max_snps, min(MAX_PRUNED, 2 * affordable))) < len(passed):

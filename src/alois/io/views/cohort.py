@@ -35,7 +35,7 @@ from alois.io.views.measurements import Measurements
 from alois.io.views.sources import open_inputs
 
 _COPIES = 6  # of the data as float32, at the peak of a fit
-OVERHEAD = 400 * 10**6  # bytes of any run: Python and its libraries
+BASE_MEMORY_BYTES = 400 * 10**6  # bytes of any run: Python and its libraries
 
 
 class Fitted(NamedTuple):
@@ -77,7 +77,7 @@ def read_cohort(
 
 def memory_of_run(cohort: Cohort) -> int:
     """The estimated peak memory of an analysis of this cohort, in bytes."""
-    return _COPIES * 4 * sum(view.values.size for view in cohort.views.values()) + OVERHEAD
+    return _COPIES * 4 * sum(view.values.size for view in cohort.views.values()) + BASE_MEMORY_BYTES
 
 
 def read_inputs(

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import special
 
 from alois.core.errors import require_finite
-from alois.prepare.scaled_view import Panel
+from alois.prepare.scaled_view import ScaledView
 from alois.sparse_fa.graphs import Graphs
 from alois.sparse_fa.sampler.neighbour_prior import NeighbourPrior
 from alois.sparse_fa.sampler.sweeps import ScoreState, sweep
@@ -51,7 +51,7 @@ class Chain:
 
     def __init__(
         self,
-        panels: Sequence[Panel],
+        panels: Sequence[ScaledView],
         start: np.ndarray,
         rng: np.random.Generator,
         graphs: Graphs | None = None,

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from alois.prepare.scaled_view import Panel
-from alois.stats.subspace import leading_energies
+from alois.prepare.scaled_view import ScaledView
+from alois.stats.subspace import leading_eigenvalues
 
 
-def view_weights(panels: Sequence[Panel]) -> np.ndarray:
+def view_weights(panels: Sequence[ScaledView]) -> np.ndarray:
     """Give each view's noise the same say in the directions among people, whatever its width.
 
     Together the weights bring the mean energy of a direction to one, which is the unit of the
@@ -20,7 +20,9 @@ def view_weights(panels: Sequence[Panel]) -> np.ndarray:
     return np.sqrt(squared / energy).astype(np.float32)
 
 
-def balanced(panels: Sequence[Panel], values: Iterable[np.ndarray] | None = None) -> np.ndarray:
+def balanced(
+    panels: Sequence[ScaledView], values: Iterable[np.ndarray] | None = None
+) -> np.ndarray:
     """The weighted views (or other values of theirs) side by side, with linkage undone."""
     people, features = len(panels[0].values), sum(panel.values.shape[1] for panel in panels)
     matrix, start = np.empty((people, features), np.float32), 0
@@ -35,7 +37,7 @@ def chance_energies(matrix: np.ndarray, count: int, rng: np.random.Generator) ->
     """The leading energies under random signs, which keep every size and gap and no structure."""
     rounds = int(np.clip(2e6 // matrix.size, 1, 10))
     signs = (2 * rng.integers(2, size=matrix.shape, dtype=np.int8) - 1 for _ in range(rounds))
-    return np.mean([leading_energies(matrix * flips, count) for flips in signs], axis=0)
+    return np.mean([leading_eigenvalues(matrix * flips, count) for flips in signs], axis=0)
 
 
 def edge_scatter(rows: int, columns: int) -> float:

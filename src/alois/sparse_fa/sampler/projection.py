@@ -7,7 +7,7 @@ import numpy as np
 
 from alois.core.data.views import view_slices
 from alois.core.parallel.kernels import kernel
-from alois.prepare.scaled_view import Panel
+from alois.prepare.scaled_view import ScaledView
 from alois.sparse_fa.sampler.chain import Posterior
 
 BLOCK_CELLS = 2_000_000
@@ -23,7 +23,7 @@ class Projection(NamedTuple):
     intercept: np.ndarray
 
     @classmethod
-    def of(cls, posterior: Posterior, panels: Sequence[Panel]) -> "Projection":
+    def of(cls, posterior: Posterior, panels: Sequence[ScaledView]) -> "Projection":
         loadings, noise = posterior.loadings, posterior.noise
         columns = view_slices([panel.values.shape[1] for panel in panels])
         weights = [
@@ -45,7 +45,7 @@ class Projection(NamedTuple):
             self.intercept,
         )
 
-    def scores(self, panels: Mapping[int, Panel], sizes: Sequence[int]) -> np.ndarray:
+    def scores(self, panels: Mapping[int, ScaledView], sizes: Sequence[int]) -> np.ndarray:
         """Factors by people. `panels` holds the views that are there, by their positions."""
         rank, columns = len(self.prior), view_slices(sizes)
         people = len(next(iter(panels.values())).values)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from alois.prepare.scaled_view import Panel
+from alois.prepare.scaled_view import ScaledView
 from alois.stats.fast_ica import fast_ica, nearest_orthogonal
 
 ICA_ITERATIONS, VARIMAX_ITERATIONS, OBLIQUE_ITERATIONS = 40, 30, 15
@@ -12,7 +12,7 @@ FEW_FEATURES = 50  # for each factor: under this, ICA has too little to go on
 
 
 def sparsest_rotation(
-    basis: np.ndarray, panels: Sequence[Panel], rng: np.random.Generator
+    basis: np.ndarray, panels: Sequence[ScaledView], rng: np.random.Generator
 ) -> np.ndarray:
     """Mixtures of these orthonormal rows, free to correlate, for loadings that are truly sparse."""
     loadings = _loadings(basis, panels)
@@ -30,13 +30,13 @@ def sparsest_rotation(
 
 
 def varimax_rotation(
-    basis: np.ndarray, panels: Sequence[Panel], rng: np.random.Generator
+    basis: np.ndarray, panels: Sequence[ScaledView], rng: np.random.Generator
 ) -> np.ndarray:
     """Uncorrelated mixtures. Where no rotation is truly sparse, these depend least on chance."""
     return (_varimax(_loadings(basis, panels), rng) @ basis).astype(np.float32)
 
 
-def _loadings(basis: np.ndarray, panels: Sequence[Panel]) -> np.ndarray:
+def _loadings(basis: np.ndarray, panels: Sequence[ScaledView]) -> np.ndarray:
     return np.hstack([basis @ panel.values for panel in panels]).astype(float)
 
 

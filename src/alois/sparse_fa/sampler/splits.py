@@ -5,7 +5,7 @@ import numpy as np
 from alois.sparse_fa.sampler.chain import Chain, standardised
 from alois.sparse_fa.sampler.directions import edge_scatter
 from alois.stats.correlation import unit_columns
-from alois.stats.subspace import leading_directions
+from alois.stats.subspace import truncated_svd
 
 FEWEST_MEMBERS, MOST_MEMBERS = 6, 600
 LEAN = 0.7  # of each half's score, towards its side of the contrast
@@ -43,7 +43,7 @@ def _halves(chain: Chain, module: int) -> np.ndarray | None:
         return None
     left, size = unit_columns(np.hstack(residuals).clip(-3, 3)), np.concatenate(sizes)
     left -= np.outer(left @ size, size / (size @ size))  # that is only the score's own error
-    direction, [energy] = leading_directions(left, 1, rough=True)
+    direction, [energy] = truncated_svd(left, 1, rough=True)
     edge = np.square(np.sqrt(left.shape).sum()) * np.square(left).mean()
     if energy < edge * (1 + edge_scatter(*left.shape)):
         return None

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
-from alois.prepare.scaled_view import Panel
+from alois.prepare.scaled_view import ScaledView
 from alois.sparse_fa.sampler.chain import Chain
 from alois.sparse_fa.sampler.directions import balanced, chance_energies, edge_scatter
 from alois.sparse_fa.sampler.rotation import sparsest_rotation
 from alois.sparse_fa.sampler.tight_groups import stand_apart, tight_groups
-from alois.stats.subspace import leading_directions
+from alois.stats.subspace import truncated_svd
 
 MOST_MODULES = 40
 SWEEPS = 20
@@ -50,7 +50,7 @@ class _Spectrum(NamedTuple):
     @classmethod
     def of(cls, matrix: np.ndarray, count: int, lost: int, rng: np.random.Generator) -> "_Spectrum":
         """`lost` degrees of freedom crowd the data's energy into fewer directions than chance's."""
-        basis, energies = leading_directions(matrix, count)
+        basis, energies = truncated_svd(matrix, count)
         margin = (1 + 2.5 * edge_scatter(*matrix.shape)) * len(matrix) / (len(matrix) - lost)
         return cls(basis.T, energies, margin * chance_energies(matrix, count, rng))
 
@@ -60,14 +60,14 @@ class _Spectrum(NamedTuple):
         return int(np.cumprod(self.energies > self.chance).sum())
 
 
-def most_modules(panels: Sequence[Panel]) -> int:
-    freedom = len(panels[0].values) - max(panel.design_columns for panel in panels)
+def most_modules(panels: Sequence[ScaledView]) -> int:
+    freedom = len(panels[0].values) - max(panel.design_df for panel in panels)
     features = sum(panel.values.shape[1] for panel in panels)
     return max(1, min(MOST_MODULES, freedom // 3, features // 2))
 
 
-def survey(panels: Sequence[Panel], rng: np.random.Generator) -> Survey:
-    most, lost = most_modules(panels), max(panel.design_columns for panel in panels)
+def survey(panels: Sequence[ScaledView], rng: np.random.Generator) -> Survey:
+    most, lost = most_modules(panels), max(panel.design_df for panel in panels)
     first = _Spectrum.of(balanced(panels), most + 1, lost, rng)
     rank = min(max(first.above_chance, 1), most)
     chain = Chain(panels, sparsest_rotation(first.basis[:rank], panels, rng), rng)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from alois.prepare.scaled_view import Panel
+from alois.prepare.scaled_view import ScaledView
 from alois.sparse_fa.sampler.spike_slab import Slab
 from alois.sparse_fa.sampler.sweeps import RANDOMS, ViewState
 
@@ -12,7 +12,7 @@ from alois.sparse_fa.sampler.sweeps import RANDOMS, ViewState
 class ViewSampler:
     """Holds the current draw, which `sweeps` changes in place. `ViewState` names its parts."""
 
-    def __init__(self, panel: Panel, rng: np.random.Generator) -> None:
+    def __init__(self, panel: ScaledView, rng: np.random.Generator) -> None:
         self.panel = panel
         self.rows = np.flatnonzero(panel.present)
         complete = panel.present.all() and not len(panel.gaps[0])
@@ -57,7 +57,7 @@ class ViewSampler:
             *panel.gaps,
             self._moments,
             np.array(panel.clipped, np.float32),
-            max(self.people - panel.design_columns, 1),
+            max(self.people - panel.design_df, 1),
             panel.linkage,
             self.own_term,
             self.loadings,

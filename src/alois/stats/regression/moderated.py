@@ -15,7 +15,7 @@ from alois.stats.regression.estimates import (
 _BLOCK_CELLS = 2_000_000  # held in memory at once
 
 
-def moderated_differences(
+def moderated_t_test(
     values: np.ndarray,
     design: np.ndarray,
     contrasts: np.ndarray,

@@ -18,7 +18,7 @@ _SEPARATION_ERROR = (
 )
 
 
-def linear_slopes(
+def fit_ols(
     scores: np.ndarray, outcome: np.ndarray, basis: np.ndarray, clusters: np.ndarray | None = None
 ) -> Estimates:
     """The least-squares slope b of outcome = a + b score + covariates, for each score.
@@ -36,7 +36,7 @@ def linear_slopes(
     return robust._replace(degrees_of_freedom=df) if clusters is None else robust
 
 
-def likeliest_slopes(
+def fit_glm(
     scores: np.ndarray, model: Likelihood, basis: np.ndarray, clusters: np.ndarray | None = None
 ) -> Estimates:
     """The maximum-likelihood slope of each score in a logistic, ordinal or Cox model.

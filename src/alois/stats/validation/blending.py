@@ -13,7 +13,7 @@ _POOL_FLOOR = 1e-4  # no one model has a veto
 _FLOOR = 1e-6  # one confident miss must not rule a model out
 
 
-def blend_shares(
+def mixture_weights(
     truth: np.ndarray,
     predictions: np.ndarray,
     weight: Weight = None,
@@ -40,7 +40,7 @@ def least_squares_shares(
 ) -> np.ndarray:
     """The weights, summing to 1, that minimise the blend's squared error for a number.
 
-    Errors are taken as normal, and `prior` is as in `blend_shares`.
+    Errors are taken as normal, and `prior` is as in `mixture_weights`.
     """
     errors = predictions[..., 0] - truth
     products = (errors * weight) @ errors.T

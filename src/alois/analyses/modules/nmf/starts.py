@@ -8,7 +8,7 @@ from alois.analyses.modules.nmf.penalties import Penalties
 from alois.analyses.modules.nmf.solver import Factors, solve
 from alois.analyses.modules.nmf.tiles import Tiles
 from alois.core.parallel.threads import Map
-from alois.stats.subspace import coordinates, leading_directions
+from alois.stats.subspace import coordinates, truncated_svd
 
 SKETCH_SWEEPS = 20  # a start need not converge
 
@@ -28,7 +28,7 @@ def svd_start(matrix: np.ndarray, sizes: Sequence[int], rank: int, each: Map = m
     if np.isnan(matrix.sum()):
         counts = np.maximum((~np.isnan(matrix)).sum(axis=0), 1).astype(np.float32)
         matrix = np.where(np.isnan(matrix), np.nansum(matrix, axis=0) / counts, matrix)
-    basis = leading_directions(matrix, rank + rank // 2 + 2, each, rough=True)[0]
+    basis = truncated_svd(matrix, rank + rank // 2 + 2, each, rough=True)[0]
     sketch = coordinates(basis, matrix, each)
     start = _larger_halves(basis.T[:rank], sketch[:rank])
     if len(start.scores) < rank:

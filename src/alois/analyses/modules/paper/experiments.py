@@ -17,7 +17,7 @@ from alois.analyses.modules.schema import ABLATION, RESTART_STUDY
 from alois.analyses.modules.simulation.planted import PlantedViews
 from alois.core.parallel.runner import Runner
 from alois.core.result import ResultData
-from alois.prepare.scaled_view import Panel
+from alois.prepare.scaled_view import ScaledView
 from alois.prepare.scaling import ViewScaling
 from alois.sparse_fa.module_model import ModuleFit, compare_fits
 from alois.sparse_fa.sampled_modules import SampledModules
@@ -96,7 +96,7 @@ def _compare_methods(seed: int, cohort: PlantedViews) -> list[dict[str, object]]
     return [*rows, {"noise": cohort.noise, "method": "default", "recovery": recovery}]
 
 
-def _panels(cohort: PlantedViews, unit_range: bool) -> list[Panel]:
+def _panels(cohort: PlantedViews, unit_range: bool) -> list[ScaledView]:
     views = [view.to_numpy(np.float32) for view in cohort.views.values()]
     intercept = np.ones((len(views[0]), 1))
     return [ViewScaling.learn(view, intercept, unit_range).panel(view, intercept) for view in views]

@@ -29,7 +29,7 @@ class Planting:
     skewed: bool = True  # else activities are normal
     correlation: float = 0.0  # between the activities of any two modules
     overlap: float = 0.0  # the share of each module's members that it takes from the one before
-    tail_freedom: float | None = None  # Student's t noise, in place of normal
+    tail_degrees_of_freedom: float | None = None  # Student's t noise, in place of normal
     missing: float = 0.0  # share of cells
     absent: float = 0.0  # share of people who lack each view but the last
     unrelated: bool = False  # each view gets activities of its own
@@ -80,7 +80,7 @@ class Planting:
 
     def _measurements(self, effect: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         size = effect.shape[1]
-        degrees_of_freedom = self.tail_freedom
+        degrees_of_freedom = self.tail_degrees_of_freedom
         noise = (
             rng.standard_t(degrees_of_freedom, effect.shape) * np.sqrt(1 - 2 / degrees_of_freedom)
             if degrees_of_freedom

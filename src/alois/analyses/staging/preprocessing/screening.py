@@ -18,7 +18,7 @@ from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 from alois.core.parallel.runner import Runner
 from alois.core.plurals import count_text
-from alois.supervised.labels import MIN_CLASS_SIZE, MOST_CLASSES
+from alois.supervised.labels import MAX_CLASSES, MIN_CLASS_SIZE
 
 _MAX_BATCHES = 200  # each one is cross-validated on its own
 _MIN_DUPLICATE_PEAKS = 6  # shorter lists can be equal by chance
@@ -75,9 +75,9 @@ def screen(
 
 
 def _check_design(table: pd.DataFrame, stages: tuple[str, ...], label: str) -> None:
-    if not 2 <= len(stages) <= MOST_CLASSES:
+    if not 2 <= len(stages) <= MAX_CLASSES:
         raise InputError(
-            f"Staging needs 2 to {MOST_CLASSES} stages, and '{label}' gives {len(stages):,}: "
+            f"Staging needs 2 to {MAX_CLASSES} stages, and '{label}' gives {len(stages):,}: "
             f"{a_few(stages)}. Check --label, or pick stages with --stages."
         )
     sizes = table.groupby("stage")["subject"].nunique().reindex(stages, fill_value=0)

@@ -7,7 +7,7 @@ from alois.interpret.report.module_result import ModuleResult
 from alois.interpret.schema import MODELS, REPLICATION, SUBTYPE_COUNTS
 from alois.report.methods import Topics
 from alois.report.wording import list_text
-from alois.stats.subtypes import NULL_COHORTS, RESAMPLES, SMALLEST, STABLE_JACCARD
+from alois.stats.subtypes import MIN_SUBTYPE_SIZE, NULL_COHORTS, RESAMPLES, STABLE_JACCARD
 
 _MODELS = {
     Regression.LOGISTIC: "logistic regression for each pair of groups that was compared",
@@ -90,8 +90,8 @@ def subtypes(result: ModuleResult) -> str:
         f"{list_text(facts['modules'], 8)}, each weighted by the variance that it explains, into "
         f"up to {table['subtypes'].max()} groups. "
         f"A split was stable if each group had a mean Jaccard index of {STABLE_JACCARD} "
-        f"over {RESAMPLES} bootstrap samples (Hennig 2007), and held {SMALLEST} "
-        f"people and {SMALLEST}%."
+        f"over {RESAMPLES} bootstrap samples (Hennig 2007), and held {MIN_SUBTYPE_SIZE} "
+        f"people and {MIN_SUBTYPE_SIZE}%."
     )
     test = (
         f" Its groups also had to be tighter than those of {NULL_COHORTS} simulated "

@@ -24,7 +24,7 @@ from alois.interpret.schema import (
 _LOGGED = (ViewKind.COUNTS, ViewKind.INTENSITY, ViewKind.LOG)
 
 
-def add_claims(
+def add_outcome_tests(
     result: ResultData,
     fitted: ResultData,
     views: Mapping[str, View],
