@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from alois.analyses.modules.simulation.planted_views import Planting
+from alois.analyses.modules.simulation import Planting
 from benchmarks.accuracy_methods import QUICK
 from benchmarks.accuracy_planted import beside_mofa
 

@@ -14,8 +14,8 @@ from alois.interpret.associations import associate
 from alois.interpret.enrichment import enrich
 from alois.interpret.genes import GeneLists
 from alois.interpret.network import describe_networks
-from alois.io.annotations.gene_map import read_gene_map
 from alois.io.annotations.gene_sets import read_gene_sets
+from alois.io.annotations.genes import read_gene_map
 from alois.io.annotations.network import read_network
 from benchmarks.measure import Figure, false_rate, real_data
 

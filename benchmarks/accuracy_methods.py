@@ -5,7 +5,7 @@ import pandas as pd
 
 import alois
 from alois.analyses.modules.paper.experiments import noise_study
-from alois.analyses.modules.simulation.planted_views import Planting, paper_simulation
+from alois.analyses.modules.simulation import Planting, paper_simulation
 from alois.core.parallel.runner import Runner
 from benchmarks.measure import Figure
 

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.optimize import linear_sum_assignment
 
 import alois
-from alois.analyses.modules.simulation.planted_views import Planting
+from alois.analyses.modules.simulation import Planting
 from benchmarks.accuracy_methods import loadings_of
 from benchmarks.measure import Figure
 from benchmarks.mofa import mofa_loadings

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from alois.analyses.progression.accuracy.censoring import censoring_weights, status
+from alois.analyses.progression.accuracy.clinical import censoring_weights, status
 from alois.analyses.progression.cohort import LandmarkCohort
 from alois.analyses.progression.landmarks import histories
 from alois.analyses.progression.models.histories import Scale, summaries

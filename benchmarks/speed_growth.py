@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 import alois
-from alois.analyses.modules.simulation.planted_views import Planting
+from alois.analyses.modules.simulation import Planting
 from benchmarks.measure import Figure, timed
 
 PEOPLE, FEATURES = 200, 100

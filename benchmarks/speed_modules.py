@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 import alois
-from alois.analyses.modules.simulation.planted_views import Planting
+from alois.analyses.modules.simulation import Planting
 from benchmarks.measure import Figure, real_data, run_command, seconds
 from benchmarks.real_cohorts import real_views
 

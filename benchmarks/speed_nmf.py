@@ -10,7 +10,7 @@ from sklearn.preprocessing import minmax_scale
 
 from alois import JointNMF
 from alois.analyses.modules.priors import PAPER_PENALTIES
-from alois.analyses.modules.simulation.planted_views import Planting
+from alois.analyses.modules.simulation import Planting
 from alois.sparse_fa.graphs import Graph
 from benchmarks.measure import Figure, seconds, speedup, timed
 from benchmarks.real_cohorts import real_views

@@ -16,16 +16,15 @@ import pandas as pd
 
 from alois.analyses.progression.cohort import LandmarkCohort
 from alois.analyses.progression.landmarks import training_examples
-from alois.analyses.progression.models.examples import fine_edges
-from alois.analyses.progression.models.gru_design import Design, Networks
+from alois.analyses.progression.models.gru_fitting import Design, Networks
 from alois.analyses.progression.models.gru_network import Weights
 from alois.analyses.progression.models.hazard import incidence
-from alois.analyses.progression.models.histories import Scale
+from alois.analyses.progression.models.histories import Scale, fine_edges
 from alois.analyses.progression.options import ProgressionOptions
 from alois.analyses.progression.reading import read_visits
 from alois.core.ledger import Ledger
 from alois.simulate.visits import simulate_adni, simulate_trajectories
-from alois.stats.validation.folds import person_folds
+from alois.stats.validation.resampling import person_folds
 from benchmarks.measure import Figure, run_command, speedup
 
 MEMBERS = 5

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import alois
-from alois.analyses.modules.simulation.planted_views import Planting
+from alois.analyses.modules.simulation import Planting
 from alois.analyses.signatures.demo import simulate_expression
 from alois.simulate.spectra import simulate_spectra
 from alois.simulate.visits import simulate_trajectories

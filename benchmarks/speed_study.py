@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 import alois
-from alois.analyses.modules.simulation.planted_views import Planting
+from alois.analyses.modules.simulation import Planting
 from benchmarks.measure import Figure, run_command
 from benchmarks.speed_reading import PEOPLE, write_genotypes
 

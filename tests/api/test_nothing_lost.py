@@ -14,7 +14,7 @@ import pandas as pd
 import pytest
 
 import alois
-from alois.analyses.modules.simulation.planted_views import Planting
+from alois.analyses.modules.simulation import Planting
 from alois.api.result import redraw
 from alois.io.results.destination import Destination
 from alois.report.options import ReportOptions

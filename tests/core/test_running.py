@@ -13,11 +13,10 @@ import pytest
 import alois
 from alois.analyses.modules.options import ModulesOptions
 from alois.analyses.modules.run import analyse
-from alois.analyses.modules.simulation.planted_views import Planting
+from alois.analyses.modules.simulation import Planting
 from alois.api.run import run
-from alois.core.parallel.checkpoints import Checkpoints
 from alois.core.parallel.cluster import connect
-from alois.core.parallel.runner import Runner
+from alois.core.parallel.runner import Checkpoints, Runner
 from alois.genetics.scan import Scan
 from tests.io import test_same_results as small
 from tests.io.test_genotypes import write_bed

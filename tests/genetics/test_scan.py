@@ -10,7 +10,7 @@ from pandas.testing import assert_frame_equal
 from scipy import stats
 
 import alois
-from alois.analyses.modules.simulation.planted_views import Planting
+from alois.analyses.modules.simulation import Planting
 from alois.core.data.genotypes import NO_CALL, SnpSource
 from alois.genetics.ancestry import CLEAR_INFLATION, find_ancestry
 from alois.genetics.kinship import solve_mixed_model

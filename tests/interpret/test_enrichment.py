@@ -9,7 +9,7 @@ from alois.core.data.annotations import GeneSets
 from alois.core.errors import InputError
 from alois.interpret.enrichment import enrich
 from alois.interpret.genes import GeneLists
-from alois.stats.hypergeometric import hypergeometric_p
+from alois.stats.significance import hypergeometric_p
 
 
 def lists_of(genes, **features):

@@ -8,7 +8,7 @@ import pytest
 from scipy.stats import CensoredData, ecdf
 
 from alois.core.data.views import Cohort
-from alois.interpret.report.requested import covariate_plots_of
+from alois.interpret.report.covariate_plots import covariate_plots_of
 from alois.report import render
 from alois.report.style import GREY
 from tests.drawing import (

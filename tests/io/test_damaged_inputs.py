@@ -14,11 +14,9 @@ from alois.analyses.progression.options import ProgressionOptions
 from alois.analyses.progression.reading import read_visits
 from alois.core.errors import InputError
 from alois.core.ledger import Ledger
-from alois.io.annotations.feature_graphs import read_feature_graph
-from alois.io.annotations.gene_map import read_gene_map
-from alois.io.annotations.gene_positions import read_gene_positions
 from alois.io.annotations.gene_sets import read_gene_sets
-from alois.io.annotations.network import read_network
+from alois.io.annotations.genes import read_gene_map, read_gene_positions
+from alois.io.annotations.network import read_feature_graph, read_network
 from alois.io.annotations.regions import read_regions
 from alois.io.spectra.xml import read_xml_spectra
 from alois.simulate.visits import simulate_adni, simulate_trajectories

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from alois.core.ledger import Ledger
-from alois.io.annotations.gene_positions import read_gene_positions
 from alois.io.annotations.gene_sets import read_gene_sets
+from alois.io.annotations.genes import read_gene_positions
 from alois.io.annotations.network import read_network
 from alois.io.spectra.xml import read_xml_spectra
 from tests.io.cohorts import (

@@ -10,8 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from alois.core.errors import InputError
-from alois.genetics.hardy_weinberg import hardy_weinberg_p
-from alois.genetics.ld_pruning import prune
+from alois.genetics.quality import hardy_weinberg_p, prune
 from alois.io.genotypes import reading as genotypes
 from tests.io.cohorts import (
     allele_counts,

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import alois
-from alois.analyses.modules.simulation.planted_views import Planting
+from alois.analyses.modules.simulation import Planting
 from tests.interpret.planted import plant
 
 

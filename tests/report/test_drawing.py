@@ -17,8 +17,8 @@ from matplotlib.textpath import text_to_path
 from PIL import Image, ImageFilter
 
 from alois.interpret.report import covariate_plots
+from alois.interpret.report.covariate_plots import covariate_plots_of
 from alois.interpret.report.inference.plots import forest
-from alois.interpret.report.requested import covariate_plots_of
 from alois.io.results.folder import read_manifest
 from alois.report import render, style
 from alois.report.drawing.axes import Axis

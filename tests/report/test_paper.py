@@ -10,7 +10,7 @@ from fontTools.pens.t2CharStringPen import T2CharStringPen
 from PIL import Image
 
 import alois
-from alois.interpret.report.requested import covariate_plots_of
+from alois.interpret.report.covariate_plots import covariate_plots_of
 from alois.io.results.folder import hash_folder
 from alois.report import render
 from alois.report.drawing.layout import PRINT_SCALE

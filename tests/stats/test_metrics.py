@@ -6,9 +6,8 @@ from sklearn import metrics as peer
 
 from alois.stats.validation import metrics
 from alois.stats.validation.blending import blend, mixture_weights
-from alois.stats.validation.curves import mean_roc
-from alois.stats.validation.folds import holdout_folds, person_folds
-from alois.stats.validation.intervals import interval, resamples
+from alois.stats.validation.metrics import mean_roc
+from alois.stats.validation.resampling import holdout_folds, interval, person_folds, resamples
 
 seeds = st.integers(0, 10_000)
 

@@ -9,9 +9,8 @@ from scipy import optimize, special, stats
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 
 from alois.stats.regression.estimates import covariate_basis
-from alois.stats.regression.likelihoods import ProportionalHazards, ProportionalOdds
 from alois.stats.regression.moderated import moderated_t_test
-from alois.stats.regression.slopes import fit_glm, fit_ols
+from alois.stats.regression.slopes import ProportionalHazards, ProportionalOdds, fit_glm, fit_ols
 
 
 @pytest.fixture

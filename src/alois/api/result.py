@@ -68,7 +68,7 @@ class Result(ResultData):
 
         `width` lays it out for a journal: "single", "double" or millimetres.
         """
-        from alois.interpret.report.requested import covariate_plots_of
+        from alois.interpret.report.covariate_plots import covariate_plots_of
         from alois.report.render import draw, find_plot, layout_for
 
         try:
@@ -111,7 +111,7 @@ def load(folder: Path | str) -> Result:
 
 def redraw(options: ReportOptions) -> list[Path]:
     """Draw a saved result's page, figures and workbook again. Returns the files for a paper."""
-    from alois.interpret.report.requested import covariate_plots_of
+    from alois.interpret.report.covariate_plots import covariate_plots_of
     from alois.report.blocks import Section
     from alois.report.render import find_plot, plots, write_for_print, write_report
 

@@ -15,9 +15,8 @@ from alois.api.saved import analysis_of
 from alois.core.errors import InputError, NumericalError
 from alois.core.ledger import DROPPED, Ledger
 from alois.core.options import Options, RunOptions, flag
-from alois.core.parallel.checkpoints import Checkpoints
 from alois.core.parallel.cluster import connect, single_threaded_blas
-from alois.core.parallel.runner import Progress, Runner
+from alois.core.parallel.runner import Checkpoints, Progress, Runner
 from alois.core.result import WITHHELD, ResultData
 from alois.io.results.destination import Destination
 from alois.io.results.fingerprints import hash_source

@@ -6,9 +6,8 @@ from typing import Any
 
 from alois.analyses import ANALYSES
 from alois.core import parsers
-from alois.core.apply_options import ApplyOptions
 from alois.core.errors import InputError
-from alois.core.options import Option, Options, RunOptions, flag, option
+from alois.core.options import ApplyOptions, Option, Options, RunOptions, flag, option
 from alois.interpret.options import InterpretationOptions
 from alois.io.check_options import CheckedInputs
 from alois.io.options import ReadingOptions

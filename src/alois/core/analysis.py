@@ -9,8 +9,7 @@ from dataclasses import dataclass, field
 from pkgutil import resolve_name
 from typing import Any
 
-from alois.core.apply_options import ApplyOptions
-from alois.core.options import RunOptions
+from alois.core.options import ApplyOptions, RunOptions
 
 
 @dataclass(frozen=True)

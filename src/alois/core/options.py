@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from dataclasses import MISSING, dataclass, field, fields
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
 from alois.core import parsers
 from alois.core.errors import InputError
@@ -176,3 +176,19 @@ def _plain(value: Any) -> Any:
     if isinstance(value, tuple | list):
         return [_plain(item) for item in value]
     return f"<{type(value).__name__}>"
+
+
+@dataclass
+class ApplyOptions(RunOptions):
+    """The saved result that is to be applied."""
+
+    USAGE: ClassVar[str] = ""  # how to give the new data, for a message
+
+    result: Source = file_option(
+        REQUIRED,
+        "The earlier result.",
+        parsers.source,
+        metavar="DIR",
+        positional=True,
+        private=False,
+    )

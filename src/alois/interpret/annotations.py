@@ -4,9 +4,8 @@ from alois.core.data.annotations import Annotations
 from alois.core.errors import InputError
 from alois.core.ledger import Ledger
 from alois.interpret.options import InterpretationOptions
-from alois.io.annotations.gene_map import read_gene_map
-from alois.io.annotations.gene_positions import read_gene_positions
 from alois.io.annotations.gene_sets import read_gene_sets
+from alois.io.annotations.genes import read_gene_map, read_gene_positions
 from alois.io.annotations.network import read_network
 from alois.io.annotations.regions import built_in_regions, read_regions
 

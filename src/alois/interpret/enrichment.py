@@ -8,8 +8,7 @@ from scipy.optimize import brentq
 from alois.core.data.annotations import GeneSets, fold
 from alois.interpret.genes import GeneLists
 from alois.interpret.schema import ENRICHMENT
-from alois.stats.hypergeometric import hypergeometric_p
-from alois.stats.significance import benjamini_hochberg
+from alois.stats.significance import benjamini_hochberg, hypergeometric_p
 
 _MAX_P_TO_LIST = 0.05  # the shared genes are listed only below this p, which keeps the table small
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from alois.core.data.views import Cohort
 from alois.stats.clusters import cluster_means
-from alois.stats.correlation_tails import chernoff_bound_p, correlation_t_test_p, normal_scores
+from alois.stats.correlation import chernoff_bound_p, correlation_t_test_p, normal_scores
 
 _MAX_MEMBERS = 200  # of a module's members in one view, by the size of their loadings
 _MAX_VIEWS = 5  # of a module, by its leading member in each

@@ -17,8 +17,7 @@ from alois.io.ids import Roster, refuse_duplicates, unify_ids
 from alois.io.missing_codes import without_codes
 from alois.io.table_reader import Part, TableReader
 from alois.io.tables.dialects import Described
-from alois.io.tables.id_columns import id_columns, open_keyed, text_columns
-from alois.io.tables.long_tables import remedy_for_repeats
+from alois.io.tables.id_columns import id_columns, open_keyed, remedy_for_repeats, text_columns
 from alois.io.tables.reading import is_unnamed, typed
 from alois.io.tables.text import read_text
 from alois.io.views import annotated

@@ -9,10 +9,9 @@ import numpy as np
 import pandas as pd
 
 from alois.core import parsers
-from alois.core.apply_options import ApplyOptions
 from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
-from alois.core.options import Source
+from alois.core.options import ApplyOptions, Source
 from alois.io.adni import visit_codes
 from alois.io.formats import Holds, format_of_columns
 from alois.io.missing_codes import Codes

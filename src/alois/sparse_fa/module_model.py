@@ -13,7 +13,7 @@ from alois.core.parallel.runner import Runner
 from alois.prepare.scaled_view import ScaledView
 from alois.sparse_fa.graphs import Graphs
 from alois.sparse_fa.sampler.projection import Projection
-from alois.stats.matching import match_components
+from alois.stats.correlation import match_components
 
 Seed = Sequence[int]
 SAME_MODULE = 0.5  # the least correlation at which two fits have found the same thing

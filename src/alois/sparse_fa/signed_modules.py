@@ -19,7 +19,7 @@ from alois.sparse_fa.sampler.splits import TWINS
 from alois.sparse_fa.sampler.survey import Survey, most_modules, survey
 from alois.sparse_fa.sampler.tight_groups import group_scores, stand_apart
 from alois.stats.clusters import draw_rows
-from alois.stats.matching import match_components
+from alois.stats.correlation import match_components
 from alois.stats.subspace import truncated_svd
 
 LIKELY = 0.8  # the probability from which a feature is a member

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import isotonic_regression, linear_sum_assignment
 
-from alois.stats.correlation_tails import normal_scores
+from alois.stats.correlation import normal_scores
 from alois.stats.significance import ALPHA, permutation_p
 
 MAX_SUBTYPES = 6  # the largest k that is tried

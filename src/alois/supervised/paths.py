@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from alois.stats.validation.folds import person_folds
+from alois.stats.validation.resampling import person_folds
 from alois.supervised.elastic_net import ElasticNets, PrincipalAxes, response
 from alois.supervised.labels import Labels
 

@@ -8,10 +8,19 @@ import numpy as np
 import pandas as pd
 
 from alois.stats.validation import metrics
-from alois.stats.validation.curves import mean_roc
-from alois.stats.validation.intervals import interval, resamples
-from alois.supervised.names import ORDERED_ERRORS, TWO_CLASS_ERRORS, probability_column
-from alois.supervised.schema import CONFUSION, LEAN, METRICS, PREDICTIONS, REPEAT_PREDICTIONS, ROC
+from alois.stats.validation.metrics import mean_roc
+from alois.stats.validation.resampling import interval, resamples
+from alois.supervised.schema import (
+    CONFUSION,
+    LEAN,
+    METRICS,
+    ORDERED_ERRORS,
+    PREDICTIONS,
+    REPEAT_PREDICTIONS,
+    ROC,
+    TWO_CLASS_ERRORS,
+    probability_column,
+)
 
 # The models whose probabilities are graded enough to give a lean.
 FUZZY_MODELS = ("default", "ee_knn", "manhattan")

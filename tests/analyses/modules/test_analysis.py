@@ -10,7 +10,7 @@ from scipy.optimize import linear_sum_assignment
 import alois
 from alois.analyses.modules.paper.study_design import welch_p
 from alois.analyses.modules.report.outline import outline
-from alois.analyses.modules.simulation.planted_views import Planting
+from alois.analyses.modules.simulation import Planting
 
 SMALL = Planting(
     120, {"expr": 240, "mri": 40, "snp": 120}, 3, 0.8, member_share=0.1, private_factors=1

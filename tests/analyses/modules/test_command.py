@@ -3,9 +3,9 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import alois
-from alois.analyses.modules.simulation.planted_views import Planting
+from alois.analyses.modules.simulation import Planting
 from alois.core.ledger import Ledger
-from alois.io.annotations.feature_graphs import read_feature_graph
+from alois.io.annotations.network import read_feature_graph
 
 VIEWS = ["--view", "a=a.csv", "--view", "b=b.csv"]
 

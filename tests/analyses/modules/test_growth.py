@@ -8,7 +8,7 @@ from scipy import stats
 
 import alois
 from alois.analyses.modules.significance import MAX_FOLDS, HeldOutView, across_views, view_folds
-from alois.genetics.hardy_weinberg import hardy_weinberg_p
+from alois.genetics.quality import hardy_weinberg_p
 from alois.io.genotypes.checks import checks_of_calls
 from alois.io.options import ReadingOptions
 from alois.sparse_fa.module_model import ModuleFit

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import alois
-from alois.analyses.modules.simulation.planted_views import Planting
+from alois.analyses.modules.simulation import Planting
 from alois.sparse_fa.sampler.chain import standardised
 from alois.sparse_fa.sampler.survey import Survey
 from alois.sparse_fa.sampler.tight_groups import group_scores, stand_apart

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from alois.analyses.progression.accuracy.censoring import censoring_weights, status
+from alois.analyses.progression.accuracy.clinical import censoring_weights, status
 from alois.stats.survival import kaplan_meier
 from alois.stats.validation.metrics import auc, brier, weighted_mean
 

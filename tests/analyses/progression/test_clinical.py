@@ -9,7 +9,7 @@ from sksurv.nonparametric import cumulative_incidence_competing_risks
 from sksurv.util import Surv
 
 from alois.analyses.progression.accuracy import clinical
-from alois.analyses.progression.accuracy.censoring import censoring_weights, status
+from alois.analyses.progression.accuracy.clinical import censoring_weights, status
 from alois.analyses.progression.onsets import possible_onsets
 from alois.stats.survival import aalen_johansen
 from alois.stats.validation.metrics import auc, weighted_mean

@@ -11,7 +11,8 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from alois import InputError, StableICA
 from alois.analyses.signatures.demo import simulate_expression
-from alois.analyses.signatures.ica import icasso, whitening
+from alois.analyses.signatures.ica import icasso
+from alois.analyses.signatures.ica import icasso as whitening
 from alois.stats.fast_ica import fast_ica, nearest_orthogonal
 from benchmarks.accuracy_signatures import recovery
 

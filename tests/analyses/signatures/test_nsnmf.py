@@ -11,10 +11,10 @@ from scipy.special import kl_div
 from sklearn.utils.estimator_checks import check_estimator
 
 from alois import NonSmoothNMF
-from alois.analyses.signatures.nsnmf.consensus import consensus
 from alois.analyses.signatures.nsnmf.estimator import kim_park_scores
 from alois.analyses.signatures.nsnmf.solver import (
     TiledMatrix,
+    consensus,
     factorise,
     fit_scores,
     smoothing_matrix,

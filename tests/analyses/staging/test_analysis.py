@@ -13,7 +13,7 @@ from alois.core.data.spectra import Peaks
 from alois.core.parallel.runner import Runner
 from alois.simulate.spectra import simulate_spectra
 from alois.stats.significance import permutation_p
-from alois.stats.validation.folds import person_folds
+from alois.stats.validation.resampling import person_folds
 from alois.supervised.shuffles import permuted_labels
 from tests.analyses.staging.conftest import STAGES, metric, stage
 

@@ -11,22 +11,25 @@ import pandas as pd
 from alois.analyses.modules import record
 from alois.analyses.modules.fitting import FactorModules, fit_and_test, refit
 from alois.analyses.modules.flags import flag_modules
-from alois.analyses.modules.genetic_design import GeneticDesign, plan_genetics
-from alois.analyses.modules.genetic_tables import add_genetics, name_genes, with_listed_snps
+from alois.analyses.modules.genetic_design import GeneticDesign, plan_genetics, scan_genotypes
 from alois.analyses.modules.imputation import fit_imputers
 from alois.analyses.modules.module_list import ModuleList, list_modules
 from alois.analyses.modules.nmf.factorised import Factorised
 from alois.analyses.modules.options import ModulesOptions
-from alois.analyses.modules.paper.experiments import add_experiments
-from alois.analyses.modules.paper.penalty_search import search_penalties
+from alois.analyses.modules.paper.experiments import add_experiments, search_penalties
 from alois.analyses.modules.preparation import PreparedView, feature_names, prepare_views
 from alois.analyses.modules.priors import build_model
 from alois.analyses.modules.saved_model import FactorModel, SavedModel, SavedView
-from alois.analyses.modules.scanning import scan_genotypes
 from alois.analyses.modules.schema import PENALTY_SEARCH
 from alois.analyses.modules.scoring import score_tables
 from alois.analyses.modules.significance import in_sample_test
-from alois.analyses.modules.tables import fit_tables, module_tables
+from alois.analyses.modules.tables import (
+    add_genetics,
+    fit_tables,
+    module_tables,
+    name_genes,
+    with_listed_snps,
+)
 from alois.analyses.modules.user_graphs import place_graphs
 from alois.core.data.annotations import Annotations
 from alois.core.data.genotypes import SnpSource

@@ -8,8 +8,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from alois.analyses.modules.simulation.planted import PlantedViews
-from alois.analyses.modules.simulation.planted_views import Planting
+from alois.analyses.modules.simulation import PlantedViews, Planting
 
 # FreeSurfer's names, so that the report can draw them. Each module takes one row, on both sides.
 _CORTEX = (

@@ -1,14 +1,21 @@
-"""What genotypes settle before the fit: who is in it, their ancestry, and which views enter it."""
+"""The part that genotypes play in a run: in the joint fit, in the scan of its scores, or both."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from alois.analyses.modules.fitting import FactorModules
 from alois.analyses.modules.options import ModulesOptions
-from alois.analyses.modules.preparation import joint_design, prepare_views
+from alois.analyses.modules.preparation import (
+    PreparedView,
+    feature_names,
+    joint_design,
+    prepare_views,
+)
+from alois.analyses.modules.saved_model import joint_equations
 from alois.core.data.genotypes import SnpSource
 from alois.core.data.kinds import ViewKind
 from alois.core.data.views import Cohort, View
@@ -23,10 +30,14 @@ from alois.genetics.people import (
     check_people,
     without_failed_calls,
 )
+from alois.genetics.scan_modules import ScanModel
+from alois.genetics.stage import ScanResult, Traits, scan_traits
 from alois.sparse_fa.sampled_modules import SampledModules
 
 MAX_RELATED_SHARE = 0.1  # of the people; with more, a joint fit would find families
 MAX_FAMILY_SHARE = 0.25  # of the people; a larger family is a pedigree, and leaves too few units
+# Members outside the genotypes. A module with fewer, and with more SNPs, is a module of SNPs.
+MIN_TRAIT_MEMBERS = 3
 
 
 class GeneticDesign(NamedTuple):
@@ -116,3 +127,33 @@ def _thinned(view: View, name: str, genetics: Genetics, options: ModulesOptions)
     if name == genetics.view:
         return view.of_features(snps.isin([*genetics.ancestry.snps, *options.keep_features]))
     return view.of_features(np.arange(len(snps)) < MAX_MARKERS)
+
+
+def scan_genotypes(
+    factors: FactorModules, views: Sequence[PreparedView], design: GeneticDesign, runner: Runner
+) -> ScanResult:
+    """Scan the genotypes against the other views and their modules, if there are both."""
+    fitted = [view for view in views if view.is_fitted]
+    traits = {index: view for index, view in enumerate(fitted) if not view.is_genotype}
+    projection, sizes = factors.projection, [len(view.features) for view in fitted]
+    if not (design.genetics and traits and projection):
+        return ScanResult([], [])
+
+    def score(scan: ScanModel) -> np.ndarray:
+        order = np.arange(len(factors.stable) + len(scan.weights))
+        panels = {index: view.panel for index, view in traits.items()}
+        return joint_equations(projection, scan, order).scores(panels, sizes)
+
+    is_snp = np.repeat([view.is_genotype for view in fitted], sizes)
+    snps, others = (factors.fit.members[:, side].sum(axis=1) for side in (is_snp, ~is_snp))
+    inputs = Traits(
+        people=design.cohort.people,
+        design=joint_design(views),
+        panels={view.name: view.panel for view in traits.values()},
+        loadings=projection.loadings,
+        features=feature_names(fitted),
+        module_scores=factors.fit.scores,
+        testable=others >= np.minimum(snps, MIN_TRAIT_MEMBERS),
+        score=score,
+    )
+    return scan_traits(design.genetics, inputs, runner)

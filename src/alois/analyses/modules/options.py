@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from alois.core import parsers
-from alois.core.apply_options import ApplyOptions
 from alois.core.errors import InputError
-from alois.core.options import REQUIRED, RunOptions, Source, file_option, option
+from alois.core.options import REQUIRED, ApplyOptions, RunOptions, Source, file_option, option
 from alois.design.options import InferenceOptions
 from alois.interpret.options import InterpretationOptions
 from alois.io.options import PreparationOptions, ReadingOptions

@@ -10,7 +10,7 @@ from alois.analyses.modules.paper.study_design import fitted_cohort
 from alois.analyses.modules.saved_model import SavedModel
 from alois.analyses.modules.schema import NOISE_STUDY
 from alois.analyses.modules.scoring import apply_modules, refuse_other_units
-from alois.analyses.modules.simulation.planted_views import paper_simulation
+from alois.analyses.modules.simulation import paper_simulation
 from alois.analyses.modules.step_times import step_times
 from alois.core.data.columns import types_of
 from alois.core.errors import InputError, a_few
@@ -22,7 +22,7 @@ from alois.interpret.annotations import read_annotations
 from alois.interpret.inference.outcome_tests import add_outcome_tests
 from alois.interpret.inference.second_cohort import replicate, second_design
 from alois.interpret.schema import SCORES
-from alois.io.annotations.feature_graphs import read_feature_graph
+from alois.io.annotations.network import read_feature_graph
 from alois.io.limits import free_memory
 from alois.io.views.cohort import Fitted, memory_of_run, read_cohort
 from alois.prepare.cohort import CohortPreparation

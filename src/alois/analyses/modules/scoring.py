@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from alois.analyses.modules.fit_quality import quality_tables
-from alois.analyses.modules.nmf.nonnegative_scores import nonnegative_scores
+from alois.analyses.modules.nmf.starts import nonnegative_scores
 from alois.analyses.modules.saved_model import SavedModel, SavedView
 from alois.analyses.modules.schema import COVERAGE
 from alois.core.data.views import Cohort

@@ -11,8 +11,7 @@ from alois.core.parallel.runner import Runner
 from alois.prepare.scaled_view import ScaledView
 from alois.sparse_fa.module_model import SAME_MODULE, ModuleFit, ModuleModel
 from alois.stats.clusters import cluster_codes
-from alois.stats.correlation import unit_columns
-from alois.stats.matching import match_components
+from alois.stats.correlation import match_components, unit_columns
 from alois.stats.significance import ALPHA, benjamini_hochberg
 
 MIN_SHARED_PEOPLE = 6  # people who have both the held-out view and another

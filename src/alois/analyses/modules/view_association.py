@@ -4,8 +4,7 @@ import numpy as np
 from scipy import linalg, special
 
 from alois.stats.clusters import cluster_contrasts, cluster_means
-from alois.stats.correlation import unit_length
-from alois.stats.correlation_tails import normal_scores
+from alois.stats.correlation import normal_scores, unit_length
 from alois.stats.permutations import PermutationScheme
 from alois.stats.regression.estimates import robust_residuals
 from alois.stats.significance import permutation_p

@@ -5,8 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from alois.core import parsers
-from alois.core.apply_options import ApplyOptions
-from alois.core.options import REQUIRED, RunOptions, Source, file_option, option
+from alois.core.options import REQUIRED, ApplyOptions, RunOptions, Source, file_option, option
 from alois.io.options import PreparationOptions, ReadingOptions
 from alois.supervised import options as shared
 

@@ -2,8 +2,8 @@
 
 from joblib import effective_n_jobs
 
-from alois.analyses.predict.applying import predict_new_people
-from alois.analyses.predict.fitting import predict_label
+from alois.analyses.predict.apply import predict_new_people
+from alois.analyses.predict.fit import predict_label
 from alois.analyses.predict.inputs import Inputs
 from alois.analyses.predict.leaks import refuse_copies_of_the_label
 from alois.analyses.predict.options import PredictApplyOptions, PredictOptions

@@ -12,9 +12,8 @@ from alois.analyses.predict.predictor import Predictor
 from alois.analyses.predict.schema import CALIBRATION, COMPARISONS, KEPT
 from alois.analyses.predict.study import YARDSTICK, Study
 from alois.prepare.cohort import describe
-from alois.stats.validation.folds import Fold
-from alois.stats.validation.intervals import interval
-from alois.supervised.names import OVERALL_METRICS
+from alois.stats.validation.resampling import Fold, interval
+from alois.supervised.schema import OVERALL_METRICS
 from alois.supervised.scores import Predictions, metrics_table
 
 # Bootstrap resamples. The panel curve has many models and is only drawn, so it takes fewer.

@@ -21,9 +21,8 @@ from alois.analyses.predict.study import YARDSTICK, Study, of_rows
 from alois.core.ledger import Ledger
 from alois.core.parallel.runner import Runner
 from alois.stats.permutations import split_rounds
-from alois.stats.validation.folds import Fold
-from alois.supervised.baselines import from_batch_alone
-from alois.supervised.default_model import train_default
+from alois.stats.validation.resampling import Fold
+from alois.supervised.default_model import from_batch_alone, train_default
 from alois.supervised.labels import Labels, mean_by
 from alois.supervised.shuffles import ShuffledFold, permuted_labels
 

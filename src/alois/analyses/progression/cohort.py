@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from alois.analyses.progression.accuracy.censoring import status
+from alois.analyses.progression.accuracy.clinical import status
 from alois.analyses.progression.landmarks import histories
 from alois.analyses.progression.models.histories import last_values
 from alois.analyses.progression.onsets import Onsets, possible_onsets

@@ -6,18 +6,13 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from alois.analyses.progression.accuracy.resampling import (
-    Resamples,
-    averaged,
-    bootstrap,
-    draw_people,
-)
+from alois.analyses.progression.accuracy.scoring import Resamples, averaged, bootstrap, draw_people
 from alois.analyses.progression.cohort import LandmarkCohort
 from alois.analyses.progression.forecaster import Forecaster
 from alois.analyses.progression.inputs import Inputs
 from alois.analyses.progression.models.histories import with_typical_values
 from alois.stats.validation import metrics
-from alois.stats.validation.intervals import interval
+from alois.stats.validation.resampling import interval
 
 _REASONS_PER_PERSON = 3
 _MAX_CANDIDATES = 40  # bounds the time that `apply` takes with hundreds of inputs

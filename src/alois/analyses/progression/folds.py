@@ -12,7 +12,7 @@ from alois.analyses.progression.drivers import typical_risks
 from alois.analyses.progression.forecaster import Forecaster
 from alois.analyses.progression.inputs import Levels, input_columns
 from alois.analyses.progression.training import ForecastSettings, TrainedModels, train
-from alois.stats.validation.folds import Fold, person_folds
+from alois.stats.validation.resampling import Fold, person_folds
 
 
 class FoldResult(NamedTuple):

@@ -1,6 +1,7 @@
-"""Checks of the inputs: which are uninformative, and which leak the outcome."""
+"""Checks of the inputs: those that say nothing or give the outcome away, and their unit of time."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,18 +12,18 @@ from alois.analyses.progression.cohort import (
     cases_and_controls,
     exclusions,
 )
-from alois.core.data.visits import Cause, Visits, level_name
+from alois.core.data.visits import WIDEST_GAP_RATIO, Cause, FollowUp, Visits, level_name, tidy_time
 from alois.core.errors import InputError
 from alois.core.ledger import Ledger
 
 Levels = Mapping[str, Sequence[str]]  # of each column of text
 Inputs = dict[str, np.ndarray]  # an input's name, and the places of its columns
-
 _MAX_CATEGORICAL_VALUES = 6  # a numeric input with no more values is treated as categorical
 # Errors that a leaking input may make, as a share of the rarer outcome. A threshold on a continuous
 # input is chosen among many, so a strong but genuine marker can come closer.
 _CATEGORICAL_ERROR_SHARE, _THRESHOLD_ERROR_SHARE = 0.25, 0.05
 _MIN_PEOPLE_FOR_LEAK = 8  # people with the rarer outcome; fewer can be separated by chance
+_DAYS = {"days": 1.0, "weeks": 7.0, "months": 365.25 / 12, "years": 365.25}
 
 
 def input_columns(columns: Sequence[str], levels: Levels) -> Inputs:
@@ -138,3 +139,34 @@ def _misclassified(values: np.ndarray, truth: np.ndarray, as_levels: bool) -> tu
         return int(np.minimum(cases, others)[~tiny].sum() + pooled), rarer
     rising = np.cumsum(cases) + others.sum() - np.cumsum(others)
     return int(np.minimum(rising, kept.sum() - rising).min(initial=rarer)), rarer
+
+
+def plausible_gaps(visits: Visits) -> list[float]:
+    """The range of median gaps between visits that is plausible in this unit, if there is a gap."""
+    gap = visits.median_gap
+    return [gap / WIDEST_GAP_RATIO, gap * WIDEST_GAP_RATIO] if gap else []
+
+
+def in_fitted_unit(
+    new: FollowUp, given: str | None, unit: str, gaps: list[float], ledger: Ledger
+) -> FollowUp:
+    """The follow-up in the fit's unit. If no unit is `given`, the gaps must be plausible in it."""
+    if given and given != unit:
+        if unit not in _DAYS:
+            ledger.note(f"The fit has no named unit of time, so it was taken to be {given} too.")
+            return in_fitted_unit(new, None, unit, gaps, ledger)
+        ledger.note(f"Times were converted from {given} to the {unit} of the fit.")
+        factor = _DAYS[given] / _DAYS[unit]
+        time, end, last_well = (
+            tidy_time(t * factor) for t in (new.visits.time, new.end, new.last_well)
+        )
+        return replace(new, visits=replace(new.visits, time=time), end=end, last_well=last_well)
+    gap = new.visits.median_gap
+    if not given and gap and gaps and not gaps[0] <= gap <= gaps[1]:
+        advice = "Name this table's unit with --time-unit" if unit in _DAYS else "Convert them"
+        raise InputError(
+            f"The times are not on the clock of the fit, which is in {unit}: visits here are "
+            f"usually {gap:.3g} apart, far {'more' if gap > gaps[1] else 'less'} than there. "
+            f"{advice}, or give --time-unit same if only the schedule differs."
+        )
+    return new

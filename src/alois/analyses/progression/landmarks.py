@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from alois.analyses.progression.models.examples import Examples
+from alois.analyses.progression.models.histories import Examples
 from alois.core.data.visits import FollowUp, State, Visits, tidy_time
 
 _AUXILIARY_LANDMARKS = 9  # at most; each is another copy of the cohort to train on

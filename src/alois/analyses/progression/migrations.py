@@ -7,8 +7,7 @@ from alois.core.data.visits import UNNAMED_UNIT, WIDEST_GAP_RATIO
 from alois.core.ledger import DROPPED
 from alois.core.result import ResultData
 from alois.design.cohort_table import COHORT_TABLES
-from alois.io.visits.layout import VisitLayout
-from alois.io.visits.units import unit_of
+from alois.io.visits.layout import VisitLayout, unit_of
 
 _WITHOUT_LANDMARK = [table.name for table in (BLEND, *COHORT_TABLES, DROPPED)]
 

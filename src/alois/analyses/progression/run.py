@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 import numpy as np
 from joblib import effective_n_jobs
 
-from alois.analyses.progression import clock, inputs
+from alois.analyses.progression import inputs
 from alois.analyses.progression.accuracy.tables import with_unit
 from alois.analyses.progression.cohort import characteristics, landmark_cohorts, note_late_visits
 from alois.analyses.progression.folds import ValidationPlan
@@ -22,8 +22,7 @@ from alois.core.parallel.runner import Runner
 from alois.core.result import ResultData
 from alois.design.cohort_table import add_cohort_tables
 from alois.io.limits import require_memory
-from alois.io.visits.layout import VisitLayout
-from alois.io.visits.units import unit_of
+from alois.io.visits.layout import VisitLayout, unit_of
 
 _BYTES_PER_VALUE = 150  # a measurement, with its scaled, encoded and batched copies
 _LAYOUT_IN_SUMMARY = ("modalities", "target", "at_risk", "controls", "censored")
@@ -82,7 +81,7 @@ def apply_saved(
     if options.time_unit != "same":
         # Dates and ADNIMERGE tell their own unit, which no option may contradict.
         given = unit_of(layout, options.time_unit) if layout.unit else options.time_unit
-        new = clock.in_fitted_unit(new, given, unit, saved.model["gaps"], ledger)
+        new = inputs.in_fitted_unit(new, given, unit, saved.model["gaps"], ledger)
     ledger.step("latest_visits" if options.latest else "landmarks")
     until = np.inf if options.latest else landmarks[-1]
     inputs.record_inputs(new.visits.select(saved.model["columns"]), until, layout.levels, ledger)

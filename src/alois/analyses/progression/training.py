@@ -12,8 +12,7 @@ from alois.analyses.progression.landmarks import (
     pretraining_examples,
     training_examples,
 )
-from alois.analyses.progression.models.examples import Examples
-from alois.analyses.progression.models.histories import count_only, first_only
+from alois.analyses.progression.models.histories import Examples, count_only, first_only
 from alois.analyses.progression.models.multimodal_gru import MultimodalGRU
 from alois.analyses.progression.models.simple_forecasts import LastVisit, boosted
 from alois.core.data.visits import FollowUp, Visits

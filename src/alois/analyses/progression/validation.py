@@ -17,9 +17,9 @@ from alois.analyses.progression.accuracy.tables import (
     prediction_table,
     stacked_rows,
 )
-from alois.analyses.progression.clock import plausible_gaps
 from alois.analyses.progression.folds import FoldResult, ValidationPlan, run_fold
 from alois.analyses.progression.forecaster import BLENDED
+from alois.analyses.progression.inputs import plausible_gaps
 from alois.analyses.progression.landmarks import pretraining_examples
 from alois.analyses.progression.saved import ARRAY_PREFIX
 from alois.analyses.progression.schema import (
@@ -37,7 +37,7 @@ from alois.core.ledger import Ledger
 from alois.core.nested_arrays import as_arrays
 from alois.core.parallel.runner import Runner
 from alois.core.result import ResultData
-from alois.stats.validation.folds import Fold
+from alois.stats.validation.resampling import Fold
 
 
 def cross_validate(plan: ValidationPlan, folds: int, ledger: Ledger, runner: Runner) -> ResultData:

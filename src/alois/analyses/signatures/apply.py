@@ -5,14 +5,14 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from alois.analyses.signatures.comparison import compare_components
-from alois.analyses.signatures.groups import Groups, as_outcome, choose_groups
+from alois.analyses.signatures.groups import Groups, as_outcome, choose_groups, compare_components
 from alois.analyses.signatures.model import Signatures
-from alois.analyses.signatures.normaliser import MIN_SD, Normaliser
 from alois.analyses.signatures.options import SignaturesApplyOptions
 from alois.analyses.signatures.preparation import (
+    MIN_SD,
     MIN_STUDY_SAMPLES,
     VIEW,
+    Normaliser,
     drop_unmeasured_people,
     is_control,
 )

@@ -7,17 +7,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from alois.analyses.signatures.comparison import compare_components
-from alois.analyses.signatures.factorisations import Factorisation, run_ica, run_nsnmf
-from alois.analyses.signatures.gene_lists import list_genes
-from alois.analyses.signatures.groups import Groups, as_outcome, choose_groups
+from alois.analyses.signatures.factorisations import (
+    PAPER_FEATURES,
+    Factorisation,
+    FitSettings,
+    run_ica,
+    run_nsnmf,
+)
+from alois.analyses.signatures.groups import Groups, as_outcome, choose_groups, compare_components
 from alois.analyses.signatures.ica.estimator import MIN_COMPONENT_STABILITY
 from alois.analyses.signatures.model import Signatures
 from alois.analyses.signatures.options import SignaturesOptions
 from alois.analyses.signatures.preparation import VIEW, PreparedExpression, prepare
 from alois.analyses.signatures.schema import SORTED_DATA
-from alois.analyses.signatures.settings import PAPER_FEATURES, FitSettings
-from alois.analyses.signatures.tables import add_scores, order_module_columns, sorted_data
+from alois.analyses.signatures.tables import (
+    add_scores,
+    list_genes,
+    order_module_columns,
+    sorted_data,
+)
 from alois.core.data.columns import types_of
 from alois.core.data.views import Cohort, View
 from alois.core.errors import InputError

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from alois.analyses.signatures.ica.estimator import ica_scores
-from alois.analyses.signatures.normaliser import Normaliser
 from alois.analyses.signatures.nsnmf.solver import fit_scores
+from alois.analyses.signatures.preparation import Normaliser
 from alois.core.result import ResultData
 from alois.prepare.transform import Preparation
 

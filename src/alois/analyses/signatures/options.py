@@ -6,8 +6,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from alois.core import parsers
-from alois.core.apply_options import ApplyOptions
-from alois.core.options import REQUIRED, RunOptions, Source, file_option, option
+from alois.core.options import REQUIRED, ApplyOptions, RunOptions, Source, file_option, option
 from alois.design.options import InferenceOptions
 from alois.interpret.options import InterpretationOptions
 from alois.io.options import EVERY_VIEW, PreparationOptions, ReadingOptions

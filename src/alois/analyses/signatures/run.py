@@ -20,7 +20,7 @@ from alois.core.result import ResultData
 from alois.interpret.annotations import read_annotations
 from alois.interpret.genes import map_features
 from alois.interpret.interpreter import Interpreter
-from alois.io.annotations.gene_map import read_gene_map
+from alois.io.annotations.genes import read_gene_map
 from alois.io.views.cohort import Fitted, read_cohort
 
 

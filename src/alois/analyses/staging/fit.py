@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from alois.analyses.staging import batches, descriptive
-from alois.analyses.staging.markers import peaks_table
+from alois.analyses.staging.descriptive import peaks_table
 from alois.analyses.staging.model import SavedModel
 from alois.analyses.staging.options import StagingOptions
 from alois.analyses.staging.preprocessing.cleaning import KINDS, CleaningSettings

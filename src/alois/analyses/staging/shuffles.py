@@ -11,7 +11,7 @@ from alois.analyses.staging.study import LabelledSpectra
 from alois.analyses.staging.validation import FoldData, Hyperparameters, split
 from alois.core.parallel.runner import Runner
 from alois.stats.permutations import split_rounds
-from alois.stats.validation.folds import Fold
+from alois.stats.validation.resampling import Fold
 from alois.supervised.default_model import train_default
 from alois.supervised.shuffles import ShuffledFold, best_over_folds, permuted_labels, shuffle_tables
 

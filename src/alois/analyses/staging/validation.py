@@ -13,9 +13,8 @@ from alois.analyses.staging.preprocessing.features import Features, Featuriser
 from alois.analyses.staging.similarity import similarity, typical_spectra
 from alois.analyses.staging.study import LabelledSpectra
 from alois.core.parallel.runner import Runner
-from alois.stats.validation.folds import Fold, holdout_folds, person_folds
-from alois.supervised.baselines import from_batch_alone
-from alois.supervised.default_model import train_default
+from alois.stats.validation.resampling import Fold, holdout_folds, person_folds
+from alois.supervised.default_model import from_batch_alone, train_default
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from alois.interpret.inference.replication import (
 from alois.interpret.schema import MEMBERS, MODULES, SCORES
 from alois.sparse_fa.module_model import SAME_MODULE
 from alois.stats.clusters import draw_rows
-from alois.stats.matching import match_components
+from alois.stats.correlation import match_components
 from alois.stats.significance import ALPHA, benjamini_hochberg
 
 # From some people's positions to their fit: scores by them, and loadings by view and feature.

@@ -14,8 +14,7 @@ from alois.design.study_design import Design, contrast_name
 from alois.design.survival_outcome import Outcome
 from alois.stats.effects import ODDS, SLOPE, SURVIVAL
 from alois.stats.regression.estimates import Estimates, covariate_basis
-from alois.stats.regression.likelihoods import ProportionalHazards, ProportionalOdds
-from alois.stats.regression.slopes import fit_glm, fit_ols
+from alois.stats.regression.slopes import ProportionalHazards, ProportionalOdds, fit_glm, fit_ols
 from alois.stats.significance import benjamini_hochberg
 
 _MAX_STAGES = 8  # a number with more distinct values is modelled as continuous

@@ -9,8 +9,7 @@ import pandas as pd
 
 from alois.design.study_design import Design
 from alois.stats.clusters import cluster_means
-from alois.stats.correlation import unit_columns
-from alois.stats.correlation_tails import normal_scores
+from alois.stats.correlation import normal_scores, unit_columns
 from alois.stats.rank_tests import rank_test
 from alois.stats.ranks import mid_ranks
 from alois.stats.regression.estimates import covariate_basis, residuals
@@ -59,9 +58,6 @@ class Link(StrEnum):
     HOLDS = "holds"
     UNCONFIRMED = "not confirmed"
     REVERSED = "reversed"
-
-
-REPLICATED, UNTESTED = Verdict.REPLICATED, Verdict.UNTESTED
 
 
 class Structure(NamedTuple):

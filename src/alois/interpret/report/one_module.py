@@ -1,16 +1,12 @@
-"""One module's section."""
+"""One module's section, and the figure of its leading members."""
 
 from functools import partial
 
+import numpy as np
+import pandas as pd
+
 from alois.core.plurals import count_text
-from alois.interpret.report import (
-    brain,
-    bubbles,
-    covariate_plots,
-    heat_maps,
-    member_plot,
-    network_plot,
-)
+from alois.interpret.report import brain, covariate_plots, enrichment_plots, heat_maps
 from alois.interpret.report.module_result import ModuleResult, significant
 from alois.interpret.report.overview import enrichment_rows
 from alois.interpret.report.sentences import Q_THRESHOLD, module_text
@@ -27,10 +23,45 @@ from alois.interpret.schema import (
     SCORES,
 )
 from alois.report.blocks import Block, Plot, Section, Table
+from alois.report.drawing.axes import Axis
+from alois.report.drawing.charts import Panel
+from alois.report.drawing.labels import titled, widest
+from alois.report.drawing.layout import Layout
+from alois.report.drawing.marks import Box
+from alois.report.drawing.sheet import Sheet
+from alois.report.style import DOWN, SMALL, UP
 from alois.report.wording import number_text, stated
 
+_MAX_BARS = 12  # of one view
+_ROW = 0.15  # inches
 _LISTED_MEMBERS = 60  # over all views
 _LISTED_SETS, _LISTED_PAIRS = 10, 30  # rows on the page; the workbook has them all
+
+
+def members(ranked: pd.DataFrame, layout: Layout) -> Sheet:
+    """Draw bars of loadings. `ranked` holds one module's members, largest loading first."""
+    member_views, labels, loadings = (
+        ranked[column].to_numpy() for column in ("view", "label", "loading")
+    )
+    views = [(view, np.flatnonzero(member_views == view)) for view in sorted(set(member_views))]
+    names = widest((label for _, rows in views for label in labels[rows[:_MAX_BARS]]), SMALL, 1.5)
+    across = layout.across(len(views), names + 1.3, most=3)
+    width = layout.wide(4.2 * across) / across
+    sheet = Sheet(width * across)
+    # One scale, so that a weak view does not look strong.
+    span = np.concatenate([[0], *(loadings[rows[:_MAX_BARS]] for _, rows in views)])
+    for first in range(0, len(views), across):
+        band, top = views[first : first + across], sheet.height
+        count = min(_MAX_BARS, max(len(rows) for _, rows in band))
+        sheet.height += 0.72 + _ROW * count
+        for place, (view, rows) in enumerate(band):
+            cell = Box(width * place, width * (place + 1), top, sheet.height)
+            loading = loadings[rows[:_MAX_BARS]]
+            x, y = Axis(span, "Loading"), Axis.named(labels[rows[:_MAX_BARS]], count=count)
+            title = titled(view, f" ({len(rows):,})", width - 0.26)
+            panel = Panel(sheet, cell, x, y, title, rules=True, chip=layout.colors.views[view])
+            panel.bars(loading, np.where(loading > 0, UP, DOWN))
+    return sheet
 
 
 def module_section(result: ModuleResult, module: str) -> Section:
@@ -52,7 +83,7 @@ def _members(result: ModuleResult, module: str) -> list[Block]:
     if "log2_change" not in shown and result.summary.get("groups", {}).get("case"):
         shown = shown.drop(columns="direction")  # format 1 did not measure it in the cases
     return [
-        Plot(f"{module}_members", caption, partial(member_plot.members, ranked)),
+        Plot(f"{module}_members", caption, partial(members, ranked)),
         Table(shown, f"The members of {module}.", MEMBERS.name, int((~beyond_cut).sum())),
     ]
 
@@ -94,7 +125,11 @@ def _gene_sets(result: ModuleResult, module: str) -> list[Block]:
     caption = f"The leading gene sets of {module} at {Q_THRESHOLD}."
     rows = enrichment_rows(result, hits).drop(columns="module")
     return [
-        Plot(f"{module}_enrichment", caption, partial(bubbles.of_module, hits.head(_LISTED_SETS))),
+        Plot(
+            f"{module}_enrichment",
+            caption,
+            partial(enrichment_plots.of_module, hits.head(_LISTED_SETS)),
+        ),
         Table(rows, f"The gene sets of {module} at {Q_THRESHOLD}.", ENRICHMENT.name, _LISTED_SETS),
     ]
 
@@ -102,7 +137,7 @@ def _gene_sets(result: ModuleResult, module: str) -> list[Block]:
 def _networks(result: ModuleResult, module: str) -> list[Block]:
     blocks: list[Block] = []
     for test in result.rows_of(NETWORK, module).itertuples():
-        if test.edges < network_plot.MIN_EDGES:
+        if test.edges < enrichment_plots.MIN_EDGES:
             continue
         genes, edges = (result.rows_of(table, module) for table in (NETWORK_GENES, NETWORK_EDGES))
         genes, edges = (table[table["view"] == test.view] for table in (genes, edges))
@@ -111,10 +146,10 @@ def _networks(result: ModuleResult, module: str) -> list[Block]:
             f"interactions, where chance gives {number_text(test.expected, 2)} "
             f"({stated('q', test.q)})."
         )
-        if len(genes) > network_plot.MAX_GENES:
+        if len(genes) > enrichment_plots.MAX_GENES:
             caption += " Only the best connected are drawn."
         name = f"{module}_network" + (f"_{test.view}" if len(result.views) > 1 else "")
-        blocks.append(Plot(name, caption, partial(network_plot.network, genes, edges)))
+        blocks.append(Plot(name, caption, partial(enrichment_plots.network, genes, edges)))
     return blocks
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from alois.core.plurals import count_text
 from alois.genetics.schema import is_from_scan
-from alois.interpret.report import bubbles, heat_maps, overlap_plots
+from alois.interpret.report import enrichment_plots, heat_maps, overlap_plots
 from alois.interpret.report.module_result import ModuleResult, significant
 from alois.interpret.report.sentences import Q_THRESHOLD
 from alois.interpret.schema import (
@@ -124,7 +124,7 @@ def enrichment(result: ModuleResult) -> list[Block]:
         f"{opening} {hits['gene_set'].nunique():,} passed {Q_THRESHOLD}, in "
         f"{list_text(enriched, 12)}. Each list is corrected by itself, so up to one list in twenty "
         "can have a set by chance.",
-        Plot("enrichment", caption, partial(bubbles.across_modules, hits, enriched)),
+        Plot("enrichment", caption, partial(enrichment_plots.across_modules, hits, enriched)),
         Table(enrichment_rows(result, hits), f"Gene sets at {Q_THRESHOLD}.", ENRICHMENT.name),
     ]
 
@@ -135,7 +135,7 @@ def _nearest_sets(result: ModuleResult, table: pd.DataFrame) -> list[Block]:
         return []
     modules = [module for module in result.modules if module in set(nearest["module"])]
     caption = f"Up to three gene sets nearest to each {result.noun}. None passes correction."
-    draw = partial(bubbles.across_modules, nearest, modules, passed=False)
+    draw = partial(enrichment_plots.across_modules, nearest, modules, passed=False)
     return [
         Plot("enrichment", caption, draw),
         Table(enrichment_rows(result, nearest), caption, ENRICHMENT.name),

@@ -1,4 +1,4 @@
-"""Protein interactions: STRING's exports, BioGRID's tables, SIF and plain lists of edges."""
+"""Graphs: protein interactions (STRING, BioGRID, SIF, lists of edges), and a user's own graphs."""
 
 import re
 from pathlib import Path
@@ -13,7 +13,7 @@ from alois.core.options import Source
 from alois.io.formats import Holds, holds
 from alois.io.tables.headings import find_column, names_in, read_annotation
 from alois.io.tables.layout import SPACES, split_line
-from alois.io.tables.reading import label_of, numbers
+from alois.io.tables.reading import label_of, numbers, read_table
 from alois.io.tables.text import read_start, read_text
 
 _HUMAN = 9606  # NCBI's taxonomy id
@@ -23,6 +23,8 @@ _ENDS = [
     ("source", "target"),
     ("from", "to"),
 ]
+_WEIGHT_NAMES = ("weight", "combined_score", "score", "r2", "r")
+_PLINK_ENDS = ["SNP_A", "SNP_B"]
 
 
 def read_network(
@@ -98,3 +100,38 @@ def _ends(table: pd.DataFrame) -> tuple[str, str]:
     is_sif = table.shape[1] == 3 and table.iloc[:, 2].dtype == object
     is_sif = is_sif and table.iloc[:, 1].nunique() < table.iloc[:, 2].nunique()
     return table.columns[0], table.columns[2 if is_sif else 1]
+
+
+def read_feature_graph(source: Source, ledger: Ledger) -> pd.DataFrame:
+    """Read edges as the columns `one`, `other` and `weight`, with absolute weights."""
+    label = label_of(source)
+    typed = read_table(source, ledger)
+    text = read_table(source, Ledger(), text=set(typed.columns))  # a feature may be named `007`
+    for names in text:
+        among = [column for column in text if column != names and column in set(text[names])]
+        if len(among) > 1:
+            return _from_matrix(typed, text[names], among, label)
+    first_two = typed.iloc[:, :2].select_dtypes(exclude="number")
+    if first_two.isin(list(first_two.columns)).any(axis=None):  # the headings are an edge
+        typed = read_table(source, ledger, header=False)
+        text = read_table(source, Ledger(), text=set(typed.columns), header=False)
+    weight = next((c for name in _WEIGHT_NAMES for c in typed if c.lower() == name), None)
+    rest = [column for column in typed if column != weight]
+    ends = _PLINK_ENDS if set(_PLINK_ENDS) <= set(rest) else rest[:2]
+    numeric = [column for column in rest if typed[column].dtype.kind == "f"]
+    if weight is None and len(numeric) > 2:  # between two views, rows and columns have other names
+        return _from_matrix(typed, text[rest[0]], rest[1:], label)
+    if len(ends) < 2:
+        raise InputError(f"{label} is no graph: it needs two columns of names, or a named matrix.")
+    if weight is None and len(rest) == 3 and rest[2] in numeric:
+        weight = rest[2]
+    weights = numbers(typed, weight, label).abs() if weight else 1.0
+    return pd.DataFrame({"one": text[ends[0]], "other": text[ends[1]], "weight": weights}).dropna()
+
+
+def _from_matrix(
+    table: pd.DataFrame, names: pd.Series, columns: list[str], label: str
+) -> pd.DataFrame:
+    weights = pd.DataFrame({column: numbers(table, column, label).abs() for column in columns})
+    cells = weights.set_axis(names).rename_axis(index="one", columns="other").stack()
+    return cells.rename("weight").reset_index().dropna()

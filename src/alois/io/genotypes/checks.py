@@ -8,14 +8,13 @@ from alois.core.data.kinds import ViewKind
 from alois.core.errors import InputError
 from alois.core.ledger import Ledger
 from alois.core.parallel.kernels import exact_kernel
-from alois.genetics.hardy_weinberg import hardy_weinberg_p
-from alois.genetics.ld_pruning import prune
+from alois.genetics.quality import hardy_weinberg_p, prune
 from alois.io.genotypes.reading import Genotypes, genome_order
 from alois.io.ids import canonical_order, refuse_duplicates
 from alois.io.limits import require_memory
 from alois.io.options import USUAL_FEATURES, ReadingOptions
+from alois.io.views.combining import Measurements
 from alois.io.views.feature_filters import report_width, thinned
-from alois.io.views.measurements import Measurements
 
 MAX_LISTED, MAX_PRUNED = 20_000, 100_000  # SNPs
 _MIN_SNPS_FOR_F = 50  # fewer give no usable median of the inbreeding coefficient F

@@ -15,7 +15,7 @@ from alois.core.result import ResultData
 from alois.io.ids import match_ids, no_shared_ids, refuse_duplicates
 from alois.io.limits import require_memory
 from alois.io.tables.reading import label_of, not_a_number
-from alois.io.views.measurements import Measurements, describe_features
+from alois.io.views.combining import Measurements, describe_features
 
 
 def read_obs(source: Source) -> pd.DataFrame:

@@ -30,8 +30,8 @@ from alois.io.samples import (
 )
 from alois.io.table_reader import TableReader
 from alois.io.tables.reading import label_of, require_columns
+from alois.io.views.combining import Measurements
 from alois.io.views.feature_filters import flag_dates, informative
-from alois.io.views.measurements import Measurements
 from alois.io.views.sources import open_inputs
 
 _COPIES = 6  # of the data as float32, at the peak of a fit

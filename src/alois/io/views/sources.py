@@ -23,8 +23,7 @@ from alois.io.tables.id_columns import open_keyed
 from alois.io.tables.numerals import is_number
 from alois.io.tables.reading import Table, is_unnamed, label_of, require_columns
 from alois.io.views import annotated, freesurfer, geo
-from alois.io.views.combining import combine
-from alois.io.views.measurements import Measurements
+from alois.io.views.combining import Measurements, combine
 from alois.io.views.orientation import orient
 from alois.io.views.tables import ViewTable, measure
 

@@ -16,10 +16,9 @@ from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 from alois.io.ids import refuse_duplicates
 from alois.io.options import ReadingOptions
-from alois.io.tables.id_columns import id_columns, text_columns
-from alois.io.tables.long_tables import remedy_for_repeats, split_rows
+from alois.io.tables.id_columns import id_columns, remedy_for_repeats, split_rows, text_columns
 from alois.io.tables.reading import Table, coerce, is_unnamed, not_a_number, typed
-from alois.io.views.measurements import Measurements, describe_features
+from alois.io.views.combining import Measurements, describe_features
 
 _BOOLEANS = {"TRUE": "1", "True": "1", "true": "1", "FALSE": "0", "False": "0", "false": "0"}
 _MAX_LEVELS = 50  # a column with more is free text, and is not dummy-coded

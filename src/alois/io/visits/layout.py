@@ -1,13 +1,21 @@
-"""Which column of a table of visits means what. A saved model keeps this, to read new tables."""
+"""Which column of a table of visits means what, and its unit of time. A saved model keeps this."""
 
+import re
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
+from alois.core.data.visits import UNNAMED_UNIT
 from alois.core.errors import InputError, a_few
 
 MAX_MODALITIES = 16
 MAX_COLUMNS = 500
+_NAMES = {
+    "days": r"(?<!birth)day",
+    "weeks": r"week|wks?(?![a-z])",
+    "months": r"month|mths?(?![a-z])",
+    "years": r"year|yrs?(?![a-z])|(?<![a-z])age",
+}
 
 
 @dataclass(frozen=True)
@@ -103,3 +111,11 @@ def missing_flags(flags: list[str], label: str, columns: list[str]) -> InputErro
         f"Give {', '.join(flags)}. Only ADNI's tables, on their own clock, need none "
         f"of these. The columns of {label} are {a_few(columns, 30)}."
     )
+
+
+def unit_of(layout: VisitLayout, given: str | None = None) -> str:
+    """From what the table is known to hold, the option, or else the time column's name."""
+    if layout.unit and given and layout.unit != given:
+        raise InputError(f"The times of this table are counted in {layout.unit}, not in {given}.")
+    named = (unit for unit, pattern in _NAMES.items() if re.search(pattern, layout.time.lower()))
+    return layout.unit or given or next(named, UNNAMED_UNIT)

@@ -1,11 +1,14 @@
-"""Weighted measures of prediction.
+"""Weighted measures of prediction, and curves that are small enough to save in a table.
 
 `truth` holds 0 and 1, or class numbers where predictions have one column a class. `weight` has
 people on its last axis and may have others before it, so that a whole bootstrap is one call: the
 answer then has those axes. A measure that the weights leave undefined is NaN.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
+import pandas as pd
 
 Weight = np.ndarray | None
 
@@ -116,3 +119,12 @@ def _or_ones(weight: Weight, like: np.ndarray) -> np.ndarray:
 
 def _ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
     return numerator / np.where(denominator > 0, denominator, np.nan)
+
+
+def mean_roc(repeats: Iterable[tuple[np.ndarray, np.ndarray, Weight]]) -> pd.DataFrame:
+    """The ROC curves of each repeat's (truth, score, weight), averaged on one grid."""
+    grid = np.linspace(0, 1, 101)
+    rates = [np.interp(grid, *roc_curve(*repeat)[:2]) for repeat in repeats]
+    return pd.DataFrame(
+        {"false_positive_rate": [0, *grid], "true_positive_rate": [0, *np.mean(rates, axis=0)]}
+    )

@@ -10,11 +10,10 @@ from sklearn.utils import check_array, check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from alois.analyses.modules.nmf.nonnegative_scores import nonnegative_scores
+from alois.analyses.modules.nmf.hals import Tiles
 from alois.analyses.modules.nmf.penalties import Penalties
 from alois.analyses.modules.nmf.solver import Factors, Solution, objective, solve
-from alois.analyses.modules.nmf.starts import random_start, svd_start
-from alois.analyses.modules.nmf.tiles import Tiles
+from alois.analyses.modules.nmf.starts import nonnegative_scores, random_start, svd_start
 from alois.core.data.views import view_slices
 from alois.core.errors import InputError
 from alois.core.parallel.threads import Map, thread_map

@@ -5,9 +5,9 @@ from functools import partial
 import numpy as np
 
 from alois.analyses.modules.nmf.factorised import Factorised, Problem
+from alois.analyses.modules.nmf.hals import Tiles
 from alois.analyses.modules.nmf.solver import Factors, Solution, objective, solve
 from alois.analyses.modules.nmf.starts import random_start
-from alois.analyses.modules.nmf.tiles import Tiles
 from alois.core.errors import require_finite
 from alois.core.parallel.runner import Runner
 from alois.sparse_fa.graphs import Graphs, dense_graphs

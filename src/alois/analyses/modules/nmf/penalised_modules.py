@@ -7,8 +7,8 @@ A feature that falls with its module is turned over before the factorisation.
 import numpy as np
 
 from alois.analyses.modules.nmf.factorised import Factorised, Problem
+from alois.analyses.modules.nmf.hals import Tiles
 from alois.analyses.modules.nmf.solver import Factors, Solution, solve
-from alois.analyses.modules.nmf.tiles import Tiles
 from alois.core.errors import require_finite
 from alois.core.parallel.runner import Runner
 from alois.sparse_fa.graphs import Graphs, sparse_graphs

@@ -21,9 +21,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alois.analyses.modules.nmf.hals import descend, update_loadings
+from alois.analyses.modules.nmf.hals import Chunk, Tiles, descend, update_loadings
 from alois.analyses.modules.nmf.penalties import Penalties, Penalty, Step
-from alois.analyses.modules.nmf.tiles import Chunk, Tiles
 from alois.core.data.views import view_slices
 from alois.core.parallel.threads import Map
 from alois.sparse_fa.graphs import Graphs

@@ -1,12 +1,13 @@
-"""Initial values for the joint NMF."""
+"""Starting points of the joint NMF, and scores for fixed non-negative loadings."""
 
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.optimize import nnls
 
+from alois.analyses.modules.nmf.hals import Tiles
 from alois.analyses.modules.nmf.penalties import Penalties
 from alois.analyses.modules.nmf.solver import Factors, solve
-from alois.analyses.modules.nmf.tiles import Tiles
 from alois.core.parallel.threads import Map
 from alois.stats.subspace import coordinates, truncated_svd
 
@@ -47,3 +48,17 @@ def _larger_halves(left: np.ndarray, right: np.ndarray) -> Factors:
 
     signs = np.where(size(1) >= size(-1), np.float32(1), np.float32(-1))[:, None]
     return Factors(np.maximum(signs * left, 0), np.maximum(signs * right, 0))
+
+
+def nonnegative_scores(matrix: np.ndarray, loadings: np.ndarray, ridge: float) -> np.ndarray:
+    """Minimise |x - w H|^2 + ridge |w|^2 over w >= 0 for each row, on its observed cells."""
+    loadings = loadings.astype(float)
+    gram = loadings @ loadings.T
+    gram += (ridge + 1e-12 * gram.trace() + 1e-300) * np.eye(len(gram))
+    scores = np.zeros((len(matrix), len(loadings)))
+    for row, out in zip(matrix, scores, strict=True):
+        unobserved = loadings[:, np.isnan(row)]
+        cholesky_factor = np.linalg.cholesky(gram - unobserved @ unobserved.T)
+        target = np.linalg.solve(cholesky_factor, loadings @ np.nan_to_num(row))
+        out[:] = nnls(cholesky_factor.T, target, maxiter=100 * len(gram))[0]
+    return scores

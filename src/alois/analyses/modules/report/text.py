@@ -6,7 +6,7 @@ from alois.analyses.modules.schema import COVERAGE, RANK
 from alois.core.plurals import count_text
 from alois.genetics.schema import is_from_scan
 from alois.interpret.flags import Flag, read_flags
-from alois.interpret.inference.replication import REPLICATED, UNTESTED
+from alois.interpret.inference.replication import Verdict
 from alois.interpret.schema import MODULES, REPLICATION
 from alois.prepare.schema import OUTLIERS
 from alois.report.privacy import PublicResult
@@ -95,11 +95,11 @@ def applied(result: PublicResult) -> str:
     shares = [f"{row.share:.0%} of {row.view}" for row in coverage.itertuples() if row.found]
     absent = list_text(coverage["view"][coverage["found"] == 0])
     verdicts = result.get(REPLICATION)["verdict"]
-    tested = verdicts[verdicts != UNTESTED]
+    tested = verdicts[verdicts != Verdict.UNTESTED]
     return (
         f"Scored {count_text(result.summary['people'], 'person')} on "
         f"{count_text(result.summary['rank'], 'saved module')}, from {list_text(shares)}"
         f"{f', without {absent}' * bool(absent)}."
-        + f" Of {len(tested)} that could be tested, {(tested == REPLICATED).sum()} replicated."
+        + f" Of {len(tested)} that could be tested, {(tested == Verdict.REPLICATED).sum()} replicated."
         * bool(len(tested))
     )

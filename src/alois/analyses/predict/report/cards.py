@@ -11,8 +11,7 @@ from alois.core.plurals import count_text
 from alois.report.blocks import Badge, Card, Member, Members
 from alois.report.privacy import PublicResult
 from alois.report.style import shorten
-from alois.supervised.report.blocks import interval_text, metric_label
-from alois.supervised.report.cards import accuracy
+from alois.supervised.report.blocks import accuracy, interval_text, metric_label
 from alois.supervised.schema import METRICS
 
 ACCURACY_SECTION, PANEL_SECTION = "How well it is predicted", "The marker panel"

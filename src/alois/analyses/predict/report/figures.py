@@ -10,8 +10,8 @@ from alois.report.drawing.charts import Panel, chart, grid, histogram, unit_pane
 from alois.report.drawing.layout import Layout
 from alois.report.drawing.sheet import Key, Sheet
 from alois.report.style import DOWN, GREY, INK, MUTED, UP, shorten
-from alois.supervised.names import probability_column
 from alois.supervised.report.figures import square_grid
+from alois.supervised.schema import probability_column
 
 _MAX_CLASS_COLORS = 9  # with more classes, each bar names its own
 

@@ -10,9 +10,17 @@ from alois.design.covariates import MIN_NAMED_GROUP
 from alois.report.privacy import PublicResult, too_few
 from alois.report.wording import list_text, stated
 from alois.stats.significance import ALPHA
-from alois.supervised.names import AMONG_BATCH, AMONG_EVERYONE, AMONG_SAME_VIEWS, CHANCE_LEVEL
 from alois.supervised.report.blocks import interval_text, metric_label
-from alois.supervised.schema import BATCH_METRICS, METRICS, PREDICTIONS, SHUFFLE_TEST
+from alois.supervised.schema import (
+    AMONG_BATCH,
+    AMONG_EVERYONE,
+    AMONG_SAME_VIEWS,
+    BATCH_METRICS,
+    CHANCE_LEVEL,
+    METRICS,
+    PREDICTIONS,
+    SHUFFLE_TEST,
+)
 
 STABLE_FREQUENCY = 0.8  # of folds that selected a feature; the sentences say "80%"
 _NEGLIGIBLE_LOSS = 0.02  # of AUC or R-squared: twice what the choice of panel size allows

@@ -22,14 +22,29 @@ from alois.report.blocks import Block, Outline, Plot, Search, SearchEntry, Secti
 from alois.report.drawing.colors import Colors, view_colors
 from alois.report.methods import describe
 from alois.report.privacy import MIN_SUMMARISED, PublicResult
-from alois.supervised.names import ORDERED_ERRORS, OVERALL_METRICS, TWO_CLASS_ERRORS
-from alois.supervised.report import classes
+from alois.supervised.report import blocks as classes
 from alois.supervised.report import methods as prediction
-from alois.supervised.report.blocks import metric_label, metrics_plot, metrics_table, roc_plot
-from alois.supervised.report.colors import model_colors, stage_colors
+from alois.supervised.report.blocks import (
+    metric_label,
+    metrics_plot,
+    metrics_table,
+    model_colors,
+    roc_plot,
+    stage_colors,
+)
 from alois.supervised.report.figures import confusion
 from alois.supervised.report.glossary import TERMS
-from alois.supervised.schema import BATCH_METRICS, BLEND, CONFUSION, METRICS, PREDICTIONS, ROC
+from alois.supervised.schema import (
+    BATCH_METRICS,
+    BLEND,
+    CONFUSION,
+    METRICS,
+    ORDERED_ERRORS,
+    OVERALL_METRICS,
+    PREDICTIONS,
+    ROC,
+    TWO_CLASS_ERRORS,
+)
 
 _PLOTTED_MODELS = ("default", "panel", "yardstick")
 _MAX_CLASS_PANELS = 8  # with more classes, a panel for each would be too small to read

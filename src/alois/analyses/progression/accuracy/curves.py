@@ -5,8 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from alois.analyses.progression.accuracy.censoring import censoring_weights, status
-from alois.analyses.progression.accuracy.clinical import net_benefit
+from alois.analyses.progression.accuracy.clinical import censoring_weights, net_benefit, status
 from alois.analyses.progression.accuracy.scoring import MAIN_MODELS, Forecasts
 from alois.analyses.progression.cohort import MIN_CASES, LandmarkCohort, cases_and_controls
 from alois.analyses.progression.onsets import possible_onsets
@@ -19,7 +18,7 @@ from alois.analyses.progression.schema import (
     leading_columns,
 )
 from alois.stats.survival import Incidence, aalen_johansen
-from alois.stats.validation.curves import mean_roc
+from alois.stats.validation.metrics import mean_roc
 
 RISK_GROUPS = np.array(["low", "middle", "high"])
 _THRESHOLDS = np.arange(1, 50) / 50

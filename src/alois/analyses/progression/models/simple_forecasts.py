@@ -8,14 +8,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from alois.analyses.progression.models.examples import (
+from alois.analyses.progression.models.hazard import Linear, fit_linear, incidence, softplus
+from alois.analyses.progression.models.histories import (
     Examples,
+    Scale,
+    context,
     fine_edges,
+    last_values,
     slope_penalties,
     stacked,
+    summaries,
 )
-from alois.analyses.progression.models.hazard import Linear, fit_linear, incidence, softplus
-from alois.analyses.progression.models.histories import Scale, context, last_values, summaries
 from alois.core.data.visits import Cause
 
 

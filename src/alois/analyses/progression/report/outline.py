@@ -24,7 +24,7 @@ from alois.report.drawing.colors import Colors, view_colors
 from alois.report.methods import describe
 from alois.report.privacy import PublicResult
 from alois.report.style import MUTED
-from alois.supervised.report.colors import model_colors
+from alois.supervised.report.blocks import model_colors
 from alois.supervised.report.glossary import TERMS
 
 # Each section, and the table that a result must have for it.

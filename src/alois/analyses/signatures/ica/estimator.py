@@ -11,8 +11,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from alois.analyses.signatures.ica.icasso import match_runs
-from alois.analyses.signatures.ica.whitening import PrincipalAxes, principal_axes
+from alois.analyses.signatures.ica.icasso import PrincipalAxes, match_runs, principal_axes
 from alois.core.errors import InputError
 from alois.core.parallel.runner import Runner
 from alois.stats.fast_ica import Unmixing, fast_ica, nearest_orthogonal

@@ -13,11 +13,11 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from alois.analyses.signatures.ica.whitening import principal_axes
-from alois.analyses.signatures.nsnmf.consensus import consensus
+from alois.analyses.signatures.ica.icasso import principal_axes
 from alois.analyses.signatures.nsnmf.solver import (
     Factors,
     TiledMatrix,
+    consensus,
     factorise,
     fit_scores,
     smoothing_matrix,

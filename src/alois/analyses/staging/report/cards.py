@@ -5,7 +5,7 @@ from alois.core.plurals import count_text
 from alois.report.blocks import Card, Member, Members
 from alois.report.privacy import PublicResult
 from alois.stats.significance import ALPHA
-from alois.supervised.report.cards import accuracy
+from alois.supervised.report.blocks import accuracy
 from alois.supervised.schema import METRICS
 
 ACCURACY_SECTION, PEAKS_SECTION = "How well stages are told apart", "Peaks"

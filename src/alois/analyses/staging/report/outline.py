@@ -24,10 +24,15 @@ from alois.report.methods import describe
 from alois.report.privacy import MIN_SUMMARISED, PublicResult
 from alois.report.wording import stated
 from alois.stats.significance import ALPHA
-from alois.supervised.report import classes
+from alois.supervised.report import blocks as classes
 from alois.supervised.report import methods as prediction
-from alois.supervised.report.blocks import metrics_plot, metrics_table, roc_plot
-from alois.supervised.report.colors import model_colors, stage_colors
+from alois.supervised.report.blocks import (
+    metrics_plot,
+    metrics_table,
+    model_colors,
+    roc_plot,
+    stage_colors,
+)
 from alois.supervised.report.figures import confusion
 from alois.supervised.report.glossary import TERMS
 from alois.supervised.schema import BATCH_METRICS, BLEND, CONFUSION, LEAN, METRICS, PREDICTIONS, ROC

@@ -1,4 +1,4 @@
-"""Views of one cohort with modules planted in them."""
+"""Simulated views of one cohort with planted modules, and the recovery of those."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -6,10 +6,37 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 from scipy import special
-
-from alois.analyses.modules.simulation.planted import PlantedViews
+from scipy.optimize import linear_sum_assignment
 
 NOISE_LEVELS = (0.5, 1.0, 1.5, 2.0, 2.5, 3.0)  # of the paper's simulation
+
+
+@dataclass(frozen=True)
+class PlantedViews:
+    """Simulated views, with the true activities and loadings of their modules."""
+
+    views: dict[str, pd.DataFrame]
+    activity: pd.DataFrame  # people by modules
+    loadings: pd.DataFrame  # modules by (view, feature); zero for a non-member
+    noise: float
+
+    def overlaps(self, estimated: np.ndarray) -> np.ndarray:
+        """Planted by estimated modules: the share of n true members among the n top loadings.
+
+        `estimated` is modules by features, in the order of `loadings`. Views count equally.
+        """
+        shares = []
+        for view in self.views:
+            columns = self.loadings.columns.get_level_values(0) == view
+            ranking = np.argsort(-np.abs(estimated[:, columns]), axis=1, kind="stable")
+            truth = self.loadings.to_numpy()[:, columns] != 0
+            shares.append([row[ranking[:, : row.sum()]].mean(axis=1) for row in truth])
+        return np.mean(shares, axis=0)
+
+    def recovery(self, estimated: np.ndarray) -> float:
+        """The mean overlap of the planted modules with their one-to-one partners."""
+        overlaps = self.overlaps(estimated)
+        return float(overlaps[linear_sum_assignment(-overlaps)].sum() / len(overlaps))
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from alois.analyses.predict import tables
-from alois.analyses.predict.applying import fingerprints
+from alois.analyses.predict.apply import fingerprints
 from alois.analyses.predict.inputs import InputOptions, Inputs
 from alois.analyses.predict.model_names import PANEL_OF_SIZE
 from alois.analyses.predict.options import PredictOptions
@@ -26,12 +26,17 @@ from alois.core.ledger import Ledger
 from alois.core.parallel.runner import Runner
 from alois.core.result import ResultData
 from alois.design.cohort_table import add_cohort_tables
-from alois.stats.validation.folds import Fold, person_folds
+from alois.stats.validation.resampling import Fold, person_folds
 from alois.supervised import scores
 from alois.supervised.default_model import PARTS, REGRESSION_PARTS
 from alois.supervised.labels import mean_by
-from alois.supervised.names import AMONG_BATCH, AMONG_EVERYONE, AMONG_SAME_VIEWS
-from alois.supervised.schema import BATCH_METRICS, BLEND
+from alois.supervised.schema import (
+    AMONG_BATCH,
+    AMONG_EVERYONE,
+    AMONG_SAME_VIEWS,
+    BATCH_METRICS,
+    BLEND,
+)
 from alois.supervised.shuffles import batch_association, best_over_folds, shuffle_tables
 
 _BATCH_BOOTSTRAP_ROUNDS = 600  # fewer than for the main metrics, as there may be 200 batches
