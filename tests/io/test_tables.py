@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from alois.core.errors import InputError
 from alois.core.ledger import Ledger
 from alois.io import limits
-from alois.io.tables.reading import numbers, read_table, require_columns, sheet_names
+from alois.io.tables.reading import numbers, read_table, require_columns
 from alois.io.tables.text import read_bytes
+from alois.io.tables.workbooks import sheet_names
 from tests.io.saving import R_WAYS, TEXT_WAYS, WAYS, save
 
 TABLE = pd.DataFrame(

@@ -31,10 +31,8 @@ def type_columns(
             column = _declared(cells, ColumnType(declared[name]))
         else:
             column = as_type(cells, ColumnType(fitted[name])) if name in fitted else None
-            if (
-                column is None
-                or _unparsed(cells, column).sum() > _MAX_UNPARSED_SHARE * cells.count()
-            ):
+            tolerated = _MAX_UNPARSED_SHARE * cells.count()
+            if column is None or _unparsed(cells, column).sum() > tolerated:
                 column = as_type(cells, infer_type(cells, used=name in used))
                 if name in used:
                     _require_unambiguous(cells, column)

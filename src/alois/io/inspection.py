@@ -31,9 +31,9 @@ class Inspection:
     def __repr__(self) -> str:
         free = free_memory()
         verdict = "" if self.memory <= free else " It would not fit, and would be refused."
-        shared = (
-            _aligned(self.overlap.reset_index(names="in both")) if len(self.overlap) > 1 else []
-        )
+        shared = []
+        if len(self.overlap) > 1:
+            shared = _aligned(self.overlap.reset_index(names="in both"))
         sections = {
             "Inputs": _aligned(self.inputs),
             "People": [*self.facts, *shared],
@@ -89,9 +89,8 @@ def presence(cohort: Cohort) -> pd.DataFrame:
 def count_levels(column: str, values: pd.Series) -> str:
     """A sentence that counts the first levels of a column."""
     counts = values.value_counts().sort_index()
-    return (
-        f"By {column}: " + ", ".join(f"{name} {n:,}" for name, n in counts.head(12).items()) + "."
-    )
+    listed = ", ".join(f"{name} {n:,}" for name, n in counts.head(12).items())
+    return f"By {column}: {listed}."
 
 
 def first_lines(source: Source) -> list[str]:

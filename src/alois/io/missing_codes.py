@@ -41,9 +41,8 @@ def blank_codes(values: np.ndarray, features: pd.Index, codes: Codes, ledger: Le
         return
     coded = np.isin(values, np.array(codes.get(EVERY_VIEW, ()), values.dtype))
     for column in np.flatnonzero(features.isin(list(codes))):
-        coded[:, column] = np.isin(
-            values[:, column], np.array(codes[features[column]], values.dtype)
-        )
+        column_codes = np.array(codes[features[column]], values.dtype)
+        coded[:, column] = np.isin(values[:, column], column_codes)
     values[coded] = np.nan
     _note(features[coded.any(axis=0)], ledger)
 
@@ -78,10 +77,20 @@ def apparent_codes(values: np.ndarray, min_count: int = 1) -> list[float]:
     return apparent
 
 
-def refuse_apparent(name: str, values: np.ndarray, codes: Codes, label: str) -> None:
+def refuse_apparent(
+    name: str, values: np.ndarray, codes: Codes, label: str, min_count: int = 1
+) -> None:
     """Refuse a column that seems to hold a missing code which no option has settled."""
-    if not is_settled(name, codes) and (apparent := apparent_codes(values)):
-        raise _undeclared(name, apparent, values, label)
+    if is_settled(name, codes) or not (apparent := apparent_codes(values, min_count)):
+        return
+    others = values[~np.isin(values.astype(np.float32), np.array(apparent, np.float32))]
+    listed = ",".join(f"{code:g}" for code in apparent)
+    raise InputError(
+        f"In {label}, '{name}' holds {listed.replace(',', ', ')} among values of "
+        f"{np.nanmin(others):g} to {np.nanmax(others):g}, as a code for missing would. Add "
+        f"--missing-codes {name}={listed}, or --missing-codes {listed} for every column. If the "
+        "values are real, add --missing-codes none."
+    )
 
 
 def refuse_apparent_in_view(
@@ -102,21 +111,7 @@ def refuse_apparent_in_view(
         # Among thousands of features, chance alone puts an outlier on a usual code.
         beyond = ends[0][column] < min(3 * low, -1) or ends[1][column] > 3 * high
         min_count = 1 if beyond or values.shape[1] < WIDE else max(3, len(column_values) // 50)
-        if not is_settled(features[column], codes) and (
-            apparent := apparent_codes(column_values, min_count)
-        ):
-            raise _undeclared(features[column], apparent, column_values, label)
-
-
-def _undeclared(name: str, apparent: list[float], values: np.ndarray, label: str) -> InputError:
-    others = values[~np.isin(values.astype(np.float32), np.array(apparent, np.float32))]
-    listed = ",".join(f"{code:g}" for code in apparent)
-    return InputError(
-        f"In {label}, '{name}' holds {listed.replace(',', ', ')} among values of "
-        f"{np.nanmin(others):g} to {np.nanmax(others):g}, as a code for missing would. Add "
-        f"--missing-codes {name}={listed}, or --missing-codes {listed} for every column. If the "
-        "values are real, add --missing-codes none."
-    )
+        refuse_apparent(features[column], column_values, codes, label, min_count)
 
 
 def _note(names: Collection[str], ledger: Ledger) -> None:

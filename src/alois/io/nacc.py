@@ -56,8 +56,5 @@ def tidy(table: Table, label: str, ledger: Ledger) -> Table:
 def _apart(cells: pd.Series) -> list[float]:
     """An item of a few levels has 8 for not applicable and 9 for unknown."""
     others = cells[~cells.isin((8, 9))].dropna()
-    return (
-        [8, 9]
-        if len(others) and np.isin(others, range(5)).all()
-        else apparent_codes(cells.to_numpy())
-    )
+    is_item = len(others) and np.isin(others, range(5)).all()
+    return [8, 9] if is_item else apparent_codes(cells.to_numpy())

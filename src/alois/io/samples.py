@@ -46,10 +46,8 @@ def read_samples(
     tables = [index_samples(one, ids, ledger) for one in open_samples(source, reader, role=role)]
     named = dict(zip(roles_of(len(tables)), tables, strict=True))
     spelling = unify_ids({name: table.index for name, table in named.items()}, SAMPLES, ledger)
-    merged = merge_samples(
-        {name: table.rename(index=spelling[name]) for name, table in named.items()}
-    )
-    return merged.rename_axis(tables[0].index.name)
+    respelled = {name: table.rename(index=spelling[name]) for name, table in named.items()}
+    return merge_samples(respelled).rename_axis(tables[0].index.name)
 
 
 def open_samples(
@@ -96,9 +94,8 @@ def _open(part: Part, reader: TableReader, chosen: Sequence[str], first: bool) -
     if table.frame.empty:
         raise InputError(f"{label} has a header but no rows.")
     frame, named = table.frame, {*chosen, *reader.options.named_columns()}
-    uninformative = [
-        name for name in reader.picked_columns(part, frame) if frame[name].nunique() < 2
-    ]
+    picked = reader.picked_columns(part, frame)
+    uninformative = [name for name in picked if frame[name].nunique() < 2]
     uninformative += [] if first else table.hints.bookkeeping
     frame = frame.drop(columns=[name for name in uninformative if name not in named])
     candidates = id_columns(frame, chosen) or [frame.columns[0]]
@@ -146,10 +143,9 @@ def index_samples(table: SampleTable, ids: Iterable[str] | None, ledger: Ledger)
     index = pd.Index(frame[column], object, name="sample" if is_unnamed(column) else column)
     # Columns that were held as text in case they were the ids get their own type back.
     retyped = {n: typed(frame[n], False) for n in text_columns(frame) if n != column}
-    text_cells = {n: cells for n, cells in retyped.items() if cells.dtype == object}
-    retyped |= {
-        name: one_spelling(cells.rename(name), ledger) for name, cells in text_cells.items()
-    }
+    for name, cells in retyped.items():
+        if cells.dtype == object:
+            retyped[name] = one_spelling(cells.rename(name), ledger)
     return frame.drop(columns=column).assign(**retyped).set_axis(index)
 
 
@@ -170,9 +166,8 @@ def _read_cls(path: Path, label: str) -> pd.DataFrame:
     if len(lines) < 3 or not lines[1].startswith("#"):
         raise InputError(f"{label} is not a whole CLS file, which has three lines.")
     if lines[0] == "#numeric":
-        profiles = {
-            n[1:].strip(): v.split() for n, v in zip(lines[1::2], lines[2::2], strict=False)
-        }
+        pairs = zip(lines[1::2], lines[2::2], strict=False)
+        profiles = {name[1:].strip(): values.split() for name, values in pairs}
         if len(lines) % 2 == 0 or len(set(map(len, profiles.values()))) > 1:
             raise InputError(f"The profiles in {label} differ in length. It may be cut off.")
         return pd.DataFrame({name: typed(pd.Series(v), False) for name, v in profiles.items()})

@@ -17,15 +17,8 @@ from alois.io.formats import Holds, format_of_columns
 from alois.io.missing_codes import Codes
 from alois.io.options import EVERY_VIEW, TableOptions
 from alois.io.tables.id_columns import open_keyed
-from alois.io.tables.reading import (
-    Table,
-    coerce,
-    label_of,
-    open_table,
-    require_columns,
-    sheet_names,
-    typed,
-)
+from alois.io.tables.reading import Table, coerce, label_of, open_table, require_columns, typed
+from alois.io.tables.workbooks import sheet_names
 
 
 class Part(NamedTuple):
@@ -38,11 +31,9 @@ class Part(NamedTuple):
     @property
     def names(self) -> list[str]:
         """The names by which an option may refer to this table."""
-        path = self.source
-        file_names = (
-            [path.name, path.stem, path.name.split(".")[0]] if isinstance(path, Path) else []
-        )
-        return [*file_names, self.role]
+        if not isinstance(path := self.source, Path):
+            return [self.role]
+        return [path.name, path.stem, path.name.split(".")[0], self.role]
 
     @property
     def label(self) -> str:
@@ -103,11 +94,10 @@ class TableReader:
     def by_person(self, part: Part, table: Table) -> Table:
         """Prepare a table and, where ADNI's visits were picked, keep one row for each person."""
         table, picks = self.prepared(part, table), self._picks_of(part, table.frame)
-        if coded := [
-            wanted for name, wanted in picks.items() if visit_codes.is_column(name, table.frame)
-        ]:
-            frame = visit_codes.one_row_each(table.frame, parsers.names(coded[0]), self.ledger)
-            table = table._replace(frame=frame)
+        for name, wanted in picks.items():
+            if visit_codes.is_column(name, table.frame):
+                frame = visit_codes.one_row_each(table.frame, parsers.names(wanted), self.ledger)
+                return table._replace(frame=frame)
         return table
 
     def prepared(self, part: Part, table: Table) -> Table:
@@ -117,9 +107,8 @@ class TableReader:
         table = self._picked_rows(part, table, picks)
         if known and known.holds == Holds.LAYOUT and not table.frame.empty:
             read, table = table.frame, known.read(table, part.label, self.ledger)
-            real = [
-                n for n, codes in self.codes.items() if not codes and n in read and n in table.frame
-            ]
+            without_codes = (name for name, codes in self.codes.items() if not codes)
+            real = [name for name in without_codes if name in read and name in table.frame]
             frame = table.frame.assign(**read.loc[table.frame.index, real]) if real else table.frame
             table = table._replace(frame=frame.set_axis(range(len(frame))))
             later = {n: v for n, v in self._picks_of(part, table.frame).items() if n not in picks}

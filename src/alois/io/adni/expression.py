@@ -23,11 +23,5 @@ def unwrap(data: bytes, label: str) -> Unwrapped:
     names += [""] * (len(header.cells) - len(names))
     sample = [row.cells for row in below if len(row.cells) == len(names)]
     layout = Layout(delimiter, names, split + header.end, sample)
-    return Unwrapped(
-        "ADNI expression",
-        data,
-        layout,
-        3,
-        properties_of([*above.values()], names, 2),
-        hints=Hints(ViewKind.LOG),
-    )
+    described = properties_of([*above.values()], names, 2)
+    return Unwrapped("ADNI expression", data, layout, 3, described, hints=Hints(ViewKind.LOG))

@@ -53,10 +53,7 @@ def tidy(table: Table, label: str, ledger: Ledger) -> Table:
         bookkeeping=tuple(name for name in frame if _BOOKKEEPING.fullmatch(name)),
         left_out=(("row", left_out, "its scan failed quality control"),),
     )
-    derived = {
-        name: cells for name, cells in _derived_columns(frame, subject).items() if name not in frame
-    }
-    return table._replace(frame=frame.assign(**derived), hints=hints)
+    return table._replace(frame=frame.assign(**_derived_columns(frame, subject)), hints=hints)
 
 
 def date_column(table: pd.DataFrame) -> str | None:
@@ -81,9 +78,8 @@ def _without_codes(frame: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
             cleaned[name] = frame[name].mask(is_code)
     if cleaned:
         count = sum(frame[name].count() - cells.count() for name, cells in cleaned.items())
-        text = (
-            f"ADNI's codes -1, -4 and -5 were read as missing in {{}}: {count_text(count, 'cell')}."
-        )
+        cells_text = count_text(count, "cell")
+        text = f"ADNI's codes -1, -4 and -5 were read as missing in {{}}: {cells_text}."
         # A table without visit codes may be transposed, and then its columns are people.
         public = text.format(count_text(len(cleaned), "column")) if lacks_visit_codes else None
         ledger.note(text.format(a_few(sorted(cleaned))), public=public)
@@ -99,9 +95,11 @@ def _with_bounds(frame: pd.DataFrame, label: str, ledger: Ledger) -> pd.DataFram
     for text, public in zip(remarks.notes, remarks.public_notes, strict=True):
         ledger.note(text, public if visit_codes.are_in(frame) else _BOUNDS_NOTE)
     frame = frame.assign(**exact)
-    comments = as_text(frame["COMMENT"]).fillna("").map(str) if "COMMENT" in words else None
+    if "COMMENT" not in words:
+        return frame
+    comments = as_text(frame["COMMENT"]).fillna("").map(str)
     for assay, name in _ASSAYS.items():
-        if comments is not None and name in frame:
+        if name in frame:
             bounds = comments.str.extract(rf"(?i)\b{assay}\s*[<>]\s*(\d+)")[0].astype(float)
             if (blank := frame[name].isna() & bounds.notna()).any():
                 ledger.note(f"In '{name}', {blank.sum():,} blanks took the bound in their comment.")
@@ -123,4 +121,5 @@ def _derived_columns(frame: pd.DataFrame, subject: str) -> dict[str, pd.Series]:
         birth = year + (born[0].astype(float).fillna(6.5) - 0.5) / 12
         age = exam_dates.dt.year + exam_dates.dt.dayofyear / _DAYS_A_YEAR - birth
         derived["AGE"] = age.groupby(frame[subject]).transform("min").round(1)
-    return {name: cells.astype(float) for name, cells in derived.items() if cells.notna().any()}
+    new = (name for name in derived if name not in frame and derived[name].notna().any())
+    return {name: derived[name].astype(float) for name in new}

@@ -13,7 +13,7 @@ from alois.io.visits.cells import days, iso_dates
 from alois.io.visits.layout import VisitLayout
 
 _MAIN = "the table of visits"
-_MAX_VISIT_DAYS = 90  # days
+_MAX_VISIT_DAYS = 90  # a test that comes later than this after its visit keeps its own date
 
 
 def times_of_visits(
@@ -32,9 +32,8 @@ def times_of_visits(
     def keyed(table: pd.DataFrame, label: str) -> pd.DataFrame:
         column = date_column(table)
         date = days(table, column, label, month_first=True) if column else np.nan
-        return pd.DataFrame(
-            {"id": table[layout.subject], "code": visit_codes.visits(table), "date": date}
-        )
+        code = visit_codes.visits(table)
+        return pd.DataFrame({"id": table[layout.subject], "code": code, "date": date})
 
     clock = clock_of(main, layout.time, layout, _MAIN)
     has_origin = layout.origin is None or layout.origin in main
@@ -45,9 +44,7 @@ def times_of_visits(
     visits = visits.dropna(subset=["id", "clock"]).sort_values(["main", "clock", "date"])
     first = visits.dropna(subset="date").drop_duplicates("id").set_index("id")
     elapsed = visits[["clock", "date"]] - first[["clock", "date"]].reindex(visits["id"]).to_numpy()
-    units_per_day = (elapsed["clock"] / elapsed["date"])[
-        elapsed["date"] > 0
-    ].median()  # on this clock
+    units_per_day = (elapsed["clock"] / elapsed["date"])[elapsed["date"] > 0].median()
     if layout.time == MONTHS:
         units_per_day = 1 / DAYS_A_MONTH
     coded = visits.dropna(subset="code").drop_duplicates(["id", "code"], keep="last")
@@ -60,8 +57,5 @@ def times_of_visits(
     for landmark in landmarks:
         limit = rows["origin"] + landmark
         moved |= (later > 0) & ~(rows["clock"] > limit) & ~(measured_time <= limit)
-    return (
-        rows["cell"]
-        .mask(moved, iso_dates(measured_time) if layout.unit == "days" else measured_time)
-        .set_axis(other.index)
-    )
+    measured_cell = iso_dates(measured_time) if layout.unit == "days" else measured_time
+    return rows["cell"].mask(moved, measured_cell).set_axis(other.index)

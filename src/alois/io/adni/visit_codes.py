@@ -17,10 +17,9 @@ _OF_A_PHASE = {"v01": "sc", "v02": "scmri", "v03": "bl", "4_sc": "sc", "4_bl": "
 
 def subject_column(table: pd.DataFrame) -> str:
     """The id column: PTID where every row has one, since other ADNI data go by it, else RID."""
-    whole = "PTID" in table and (
-        "RID" not in table or table["PTID"].count() >= table["RID"].count()
-    )
-    return "PTID" if whole else "RID"
+    if "PTID" in table and "RID" in table:
+        return "PTID" if table["PTID"].count() >= table["RID"].count() else "RID"
+    return "PTID" if "PTID" in table else "RID"
 
 
 def are_in(table: pd.DataFrame) -> bool:

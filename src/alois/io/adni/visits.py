@@ -80,9 +80,8 @@ def tidy(table: pd.DataFrame, label: str) -> pd.DataFrame:
             table["DX"] = table["DX"].mask(screening & stated.eq(True))
     table = table.assign(**{MONTHS: months})
     if "DX" in table and "DX_bl" in table:
-        table["DX"] = table["DX"].where(
-            table["DX"].notna(), _state(table["DX_bl"]).where(months == 0)
-        )
+        at_baseline = _state(table["DX_bl"]).where(months == 0)
+        table["DX"] = table["DX"].where(table["DX"].notna(), at_baseline)
     return table
 
 

@@ -36,9 +36,7 @@ def read_network(
     if table is None:
         table = read_annotation(source, sum(_ENDS, ()), "two columns of interacting genes", 2)
         table = _physical(table, ledger)
-    ends = pd.DataFrame(
-        {end: names_in(table[c]) for end, c in zip("ab", _ends(table), strict=True)}
-    )
+    ends = pd.concat([names_in(table[column]) for column in _ends(table)], axis=1)
     # STRING's interface for programs calls it "score".
     scored = ["combinedscore"] + ["score"] * bool(find_column(table, ["preferrednamea"]))
     if column := find_column(table, scored):
@@ -77,10 +75,8 @@ def _physical(table: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
     kept = pd.Series(True, table.index)
     if kind := find_column(table, ["experimentalsystemtype"]):
         kept &= table[kind] == "physical"
-    ends = (
-        find_column(table, [f"organism{word}interactor{end}" for word in ("id", "")])
-        for end in "ab"
-    )
+    spellings = ([f"organismidinteractor{end}", f"organisminteractor{end}"] for end in "ab")
+    ends = (find_column(table, headings) for headings in spellings)
     if (species := table[[name for name in ends if name]]).size:
         main = _HUMAN if (species == _HUMAN).all(axis=1).any() else species.iloc[:, 0].mode()[0]
         kept &= (species == main).all(axis=1)

@@ -101,10 +101,8 @@ def _coordinates(source: Source, label: str) -> pd.DataFrame:
         )
     rest = table.drop(columns=axes)
     names = names_in(table[rest.columns[0] if rest.shape[1] == 1 else _name_column(rest, label)])
-    coordinates = {
-        axis: numbers(table, name, label) for axis, name in zip("xyz", axes, strict=True)
-    }
-    return pd.DataFrame({"region": names, **coordinates}).dropna()
+    x, y, z = (numbers(table, name, label) for name in axes)
+    return pd.DataFrame({"region": names, "x": x, "y": y, "z": z}).dropna()
 
 
 def _name_column(table: pd.DataFrame, label: str) -> str:

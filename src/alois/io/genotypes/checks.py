@@ -61,13 +61,10 @@ def check_genotypes(
         ledger.step("thinning", view, before=len(passed), after=pruned, rule=_SPACED)
     if options.ld_r2 < 1 and kept.any():
         independent = kept.copy()
-        independent[kept] = prune(
-            genotypes.hard_calls(order[kept]), options.ld_window, options.ld_r2
-        )
-        require(
-            independent, f"LD (r-squared above {options.ld_r2:g} within {options.ld_window} SNPs)"
-        )
-        ledger.step("ld_pruning", view, r2=options.ld_r2, window=options.ld_window, left=kept.sum())
+        r2, window = options.ld_r2, options.ld_window
+        independent[kept] = prune(genotypes.hard_calls(order[kept]), window, r2)
+        require(independent, f"LD (r-squared above {r2:g} within {window} SNPs)")
+        ledger.step("ld_pruning", view, r2=r2, window=window, left=kept.sum())
     summary = f"{kept.sum():,} of {len(order):,} SNPs passed. Dropped: {', '.join(losses)}."
     if not kept.any():
         raise InputError(f"In {genotypes.label}, {summary} Loosen the check that drops them.")
@@ -108,9 +105,9 @@ def checks_of_calls(
     in_equilibrium = np.ones(len(counts), bool)
     if tested.any():
         in_equilibrium[tested] = hardy_weinberg_p(counts[tested]) >= options.hwe_p
+    call_rate = counts.sum(axis=1) / people
     return {
-        f"a call rate below {options.min_call_rate:g}": counts.sum(axis=1) / people
-        >= options.min_call_rate,
+        f"a call rate below {options.min_call_rate:g}": call_rate >= options.min_call_rate,
         f"a minor allele frequency below {options.min_maf:g}": common,
         f"a Hardy-Weinberg p below {options.hwe_p:g}": in_equilibrium,
     }
@@ -121,15 +118,13 @@ def align_genotypes(
 ) -> Measurements:
     """The SNPs of an earlier fit, counting the alleles that it counted."""
     variants = genotypes.variants
-    wanted = _usable(genotypes, view, ledger) & variants.index.isin(
-        [] if known is None else known.index
-    )
+    usable = _usable(genotypes, view, ledger)
     if known is None or not set(_ALLELES) <= set(known.columns):
         raise InputError(
             f"The fit has no alleles for a view '{view}', so the counts in {genotypes.label} "
             "cannot be aligned with it. Give the view under the name and in the form that it had."
         )
-    which = np.flatnonzero(wanted)
+    which = np.flatnonzero(usable & variants.index.isin(known.index))
     fitted = known.loc[variants.index[which], _ALLELES].fillna("").to_numpy()
     file_alleles = variants[_ALLELES].to_numpy()[which]
     signs = np.array([_direction(*a, *b) for a, b in zip(file_alleles, fitted, strict=True)], int)
@@ -170,11 +165,9 @@ def tally(calls: np.ndarray) -> np.ndarray:
     for snp in range(len(calls)):
         none = one = two = np.int32(0)
         for call in calls[snp]:
-            none, one, two = (
-                np.int32(none + (call == 0)),
-                np.int32(one + (call == 1)),
-                np.int32(two + (call == 2)),
-            )
+            none = np.int32(none + (call == 0))
+            one = np.int32(one + (call == 1))
+            two = np.int32(two + (call == 2))
         counts[snp] = none, one, two
     return counts
 
@@ -182,11 +175,10 @@ def tally(calls: np.ndarray) -> np.ndarray:
 def _measurements(genotypes: Genotypes, which: np.ndarray) -> Measurements:
     require_memory(8 * len(which) * len(genotypes.people), f"The SNPs of {genotypes.label}")
     values, start = np.empty((len(genotypes.people), len(which)), np.float32), 0
-    for part, calls in genotypes.chunks(which):
-        values[:, start : start + len(part)] = np.where(
-            calls == NO_CALL, np.float32("nan"), calls
-        ).T
-        start += len(part)
+    for calls in genotypes.chunks(which):
+        counts = np.where(calls == NO_CALL, np.float32("nan"), calls)
+        values[:, start : start + len(calls)] = counts.T
+        start += len(calls)
     return Measurements(
         genotypes.label,
         genotypes.format,

@@ -26,9 +26,8 @@ def read_pgen(path: Path) -> Genotypes:
     table = _table(pvar, needed | {"FILTER", "INFO"}, needed)
     require_at_most(len(table), MAX_VARIANTS, "variants", f"'{pvar}'")
     alleles = table["ALT"].str.count(",").to_numpy(int) + 2
-    passed = table.get("FILTER", pd.Series(".", table.index)).str.fullmatch(
-        r"\.|PASS.*|GENOTYPED.*"
-    )
+    filters = table.get("FILTER", pd.Series(".", table.index))
+    passed = filters.str.fullmatch(r"\.|PASS.*|GENOTYPED.*")
     usable = np.flatnonzero((alleles == 2) & passed)
     calls = _Dosages(pgen.resolve(), len(samples), alleles, usable)
     calls(np.arange(min(len(usable), 1)))

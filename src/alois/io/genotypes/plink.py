@@ -14,6 +14,7 @@ from alois.io.genotypes.reading import Genotypes, as_counts, describe_variants
 from alois.io.ids import without_family
 from alois.io.limits import MAX_GENOTYPE_BYTES, MAX_VARIANTS, require_at_most, require_memory
 from alois.io.results.fingerprints import PLINK_2_PARTS, PLINK_PARTS
+from alois.io.tables.headings import names_in
 from alois.io.tables.reading import coerce, numbers, read_table, typed
 from alois.io.tables.text import read_chunks, read_start
 
@@ -48,13 +49,11 @@ def read_bed(path: Path) -> Genotypes:
         )
     # bed-reader takes a string that holds `://` for an address, but never a Path.
     reader = open_bed(bed.resolve(), len(families), len(variants), num_threads=1)
-    chromosome, name, counted, other = (list(variants[n].fillna(".")) for n in "0145")
-    positions = numbers(variants, "3", f"'{bim}'").fillna(0).clip(-1, 2**40).tolist()
     return Genotypes(
         f"'{bed}'",
         "PLINK binary set",
         own_ids(list(families["0"].fillna("NA")), list(families["1"].fillna("NA"))),
-        describe_variants(name, counted, other, chromosome, list(map(int, positions))),
+        _variants(variants, ["1", "4", "5", "0"], "3", f"'{bim}'"),
         lambda which: reader.read(np.s_[:, which], "int8", "F").T,
         files=(bed.resolve(),),
     )
@@ -97,11 +96,7 @@ def from_traw_table(table: pd.DataFrame, label: str) -> Genotypes:
     """Read a `.traw` table, with a row for each variant and a column for each person."""
     cells = table.drop(columns=list(_TRAW_COLUMNS), errors="ignore")
     calls, (people, other) = _calls_in(cells, label), spellings(list(cells.columns), True)
-    name, counted, rest, chromosome = (
-        list(typed(table[n], as_text=True).fillna(".")) for n in ("SNP", "COUNTED", "ALT", "CHR")
-    )
-    positions = numbers(table, "POS", label).fillna(0).clip(-1, 2**40).astype(int).tolist()
-    variants = describe_variants(name, counted, rest, chromosome, positions)
+    variants = _variants(table, ["SNP", "COUNTED", "ALT", "CHR"], "POS", label)
     return Genotypes(label, "PLINK .traw", people, variants, calls.__getitem__, other)
 
 
@@ -112,6 +107,13 @@ def spellings(people: list[str], by_plink: bool) -> tuple[list[str], list[str] |
         return bare, None
     tails = [name.partition("_")[2] for name in people]
     return people, tails if by_plink and all(tails) and len(set(tails)) == len(tails) else None
+
+
+def _variants(table: pd.DataFrame, texts: list[str], position: str, label: str) -> pd.DataFrame:
+    """`texts` are the columns of the name, the counted and the other allele, and the chromosome."""
+    name, counted, other, chromosome = (names_in(table[n]).fillna(".").tolist() for n in texts)
+    positions = numbers(table, position, label).fillna(0).clip(-1, 2**40).astype(int).tolist()
+    return describe_variants(name, counted, other, chromosome, positions)
 
 
 def _calls_in(cells: pd.DataFrame, label: str) -> np.ndarray:
@@ -142,11 +144,10 @@ def _columns(path: Path, text: list[str]) -> pd.DataFrame:
 
 def own_ids(families: list[str], people: list[str]) -> list[str]:
     """A person's own id, unless ids repeat from one family to the next."""
-    if len(set(people)) == len(people) or len(set(zip(families, people, strict=True))) < len(
-        people
-    ):
+    pairs = list(zip(families, people, strict=True))
+    if len(set(people)) == len(people) or len(set(pairs)) < len(pairs):
         return people
-    return [f"{family}_{person}" for family, person in zip(families, people, strict=True)]
+    return [f"{family}_{person}" for family, person in pairs]
 
 
 def _lines(path: Path) -> Iterator[tuple[int, bytes]]:

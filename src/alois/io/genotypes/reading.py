@@ -11,6 +11,7 @@ from alois.core.data.genotypes import NO_CALL
 from alois.core.errors import InputError
 
 _CALLS_PER_CHUNK = 8_000_000  # 8 MB of hard calls
+_PLINK_CODES = {"23": "X", "24": "Y", "25": "XY", "26": "MT"}
 
 
 @dataclass
@@ -32,15 +33,14 @@ class Genotypes:
 
     def hard_calls(self, which: np.ndarray) -> Iterator[np.ndarray]:
         """Yield the calls of these variants in chunks, with dosages rounded."""
-        for _, calls in self.chunks(which):
+        for calls in self.chunks(which):
             yield calls if calls.dtype == np.int8 else np.rint(calls).astype(np.int8)
 
-    def chunks(self, which: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Positions and their calls, a few megabytes at a time."""
+    def chunks(self, which: np.ndarray) -> Iterator[np.ndarray]:
+        """Yield the calls of these variants, a few megabytes at a time."""
         step = max(_CALLS_PER_CHUNK // len(self.people), 1)
         for start in range(0, len(which), step):
-            part = which[start : start + step]
-            yield part, self.calls(part)
+            yield self.calls(which[start : start + step])
 
 
 def as_counts(dosages: np.ndarray) -> np.ndarray | None:
@@ -62,9 +62,8 @@ def side_by_side(parts: Sequence[Genotypes], label: str) -> Genotypes:
                 f"{first.label} and {part.label} hold different people. The files of one view of "
                 "genotypes must hold the same: merge them first, as with plink --bmerge."
             )
-    person_orders = [
-        np.argsort(part.people)[np.argsort(np.argsort(first.people))] for part in parts
-    ]
+    ranks = np.argsort(np.argsort(first.people))
+    person_orders = [np.argsort(part.people)[ranks] for part in parts]
     readers = [part.calls for part in parts]
     starts = np.cumsum([0, *(len(part.variants) for part in parts)])
 
@@ -125,9 +124,6 @@ def genome_order(variants: pd.DataFrame) -> np.ndarray:
     codes, names = pd.factorize(variants["chromosome"], sort=True)
     ranks = np.array([int(n) if n.isdecimal() else numbers.get(n, 1000) for n in names], float)
     return np.lexsort((variants["position"].to_numpy(), codes, ranks[codes]))
-
-
-_PLINK_CODES = {"23": "X", "24": "Y", "25": "XY", "26": "MT"}
 
 
 def _chromosome(name: str) -> str:

@@ -34,9 +34,8 @@ def source_of_table(
     median_called = np.median(counts.sum(axis=1))
     if not counts[:, 2].any():  # haploids, coded 0 and 1
         counts = counts[:, [0, 2, 1]]
-    passed = np.all(
-        list(checks_of_calls(counts, median_called, features, options).values()), axis=0
-    )
+    checks = checks_of_calls(counts, median_called, features, options)
+    passed = np.all(list(checks.values()), axis=0)
     order = order[(passed | features.index.isin(options.keep_features))[order]]
     flipped = np.zeros(len(order), bool)
     return SnpSource(features.iloc[order], people[present], calls[order].__getitem__, flipped)

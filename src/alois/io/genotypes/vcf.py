@@ -88,9 +88,8 @@ def read_vcf(path: Path) -> Genotypes:
     except InputError:
         raise
     except Exception as error:  # cyvcf2 raises the bare class
-        raise _damaged(
-            label, f"variant {len(records) + 1:,} or the header is unreadable"
-        ) from error
+        cause = f"variant {len(records) + 1:,} or the header is unreadable"
+        raise _damaged(label, cause) from error
     if not records or expected not in (None, len(records)):
         raise _damaged(label, f"{len(records):,} variants could be read")
     variants = describe_variants(*map(list, zip(*records, strict=True)))
@@ -119,9 +118,8 @@ def _as_htslib_reads(path: Path) -> Iterator[Path]:
         with (copy := Path(folder, "plain.vcf")).open("wb") as file:
             last = b""
             for chunk in read_chunks(path, MAX_GENOTYPE_BYTES):
-                file.write(
-                    re.sub(rb"\t[|/]", b"\t", last + chunk)[len(last) :] if marked else chunk
-                )
+                plain = re.sub(rb"\t[|/]", b"\t", last + chunk)[len(last) :] if marked else chunk
+                file.write(plain)
                 last = chunk[-1:]
         yield copy
 

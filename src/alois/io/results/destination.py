@@ -84,9 +84,7 @@ class Destination:
             lock.acquire(blocking=False)
         except Timeout:
             advice = "Wait, or choose another folder."
-            if isinstance(
-                lock, SoftFileLock
-            ):  # it outlives a run that was killed on another machine
+            if isinstance(lock, SoftFileLock):  # it outlives a run killed on another machine
                 advice += f" If that run has ended, delete '{lock.lock_file}'."
             raise InputError(f"Another run is writing to '{self.path}'. {advice}") from None
         return lock
@@ -203,9 +201,8 @@ class Destination:
         try:
             yield
         except OSError as error:
-            raise InputError(
-                f"Cannot write to '{self.path}': {error.strerror or error}."
-            ) from error
+            cause = error.strerror or error
+            raise InputError(f"Cannot write to '{self.path}': {cause}.") from error
 
 
 def _move_entries(source: Path, target: Path) -> None:

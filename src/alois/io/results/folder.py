@@ -133,9 +133,8 @@ def _checksum(manifest: dict[str, Any]) -> str:
 
 
 def _write_json(path: Path, value: Any) -> None:
-    path.write_text(
-        json.dumps(_plain(value), indent=1, allow_nan=False) + "\n", "utf-8", newline="\n"
-    )
+    text = json.dumps(_plain(value), indent=1, allow_nan=False)
+    path.write_text(text + "\n", "utf-8", newline="\n")
 
 
 def _plain(value: Any) -> Any:

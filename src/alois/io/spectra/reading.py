@@ -99,11 +99,7 @@ def _listed(
     parts, listings = reader.parts(source, "spectra"), []
     for sheets_of_file in ([*group] for _, group in groupby(parts, lambda part: id(part.source))):
         sheets = [part.sheet for part in sheets_of_file if part.sheet]
-        listings.append(
-            list_spectra(
-                sheets_of_file[0].source, ids, reader.ledger, passing_over=samples, chosen=sheets
-            )
-        )
+        listings.append(list_spectra(sheets_of_file[0].source, sheets, ids, samples, reader.ledger))
     refuse_duplicates([name for named in listings for name in named], label_of(source))
     return {name: read for named in listings for name, read in named.items()}
 

@@ -14,7 +14,8 @@ from alois.io.formats import Holds, holds
 from alois.io.ids import Roster
 from alois.io.spectra.tables import read_many_spectra, read_one_spectrum
 from alois.io.spectra.xml import read_xml_spectra
-from alois.io.tables.reading import read_table, sheet_names
+from alois.io.tables.reading import read_table
+from alois.io.tables.workbooks import sheet_names
 
 # A name's spectra: more than one where a file holds several scans, which count as replicates.
 Reader = Callable[[], list[Spectrum]]
@@ -25,28 +26,21 @@ _ENDING = re.compile(r"\.(csv|tsv|tab|txt|asc|dat|xy|xlsx|xls|ods|mzx?ml)" + _PA
 
 
 def list_spectra(
-    source: Source,
-    ids: Collection[str],
-    ledger: Ledger,
-    *,
-    passing_over: Source = None,
-    chosen: Sequence[str] = (),
+    source: Source, chosen: Sequence[str], ids: Collection[str], samples: Source, ledger: Ledger
 ) -> dict[str, Reader]:
     """Map the name of each spectrum in a source to a function that reads it.
 
-    `ids` are cells of the sample table, which is `passing_over` if it lies in the folder.
-    Of a workbook, any `chosen` sheets alone are read.
+    Of a workbook, any `chosen` sheets alone are read. `ids` are cells of the table `samples`, which
+    is passed over if it lies in the folder.
     """
     file = source.name if isinstance(source, Path) else "spectrum"
     if isinstance(source, Path) and source.is_dir():
-        return _list_folder(source, passing_over)
+        return _list_folder(source, samples)
     if holds(source) == Holds.SPECTRA:
         scans = read_xml_spectra(source)
         is_one_sample = len(scans) == 1 or _plain_name(file) in names_of_files(ids, ())
         return {_plain_name(file): partial(_read_file, source)} if is_one_sample else _held(scans)
-    sheets = sheet_names(source)
-    if chosen:
-        sheets = list(chosen)
+    sheets = list(chosen) or sheet_names(source)
     by_sheet: dict[str, Reader] = {name: partial(_read_sheet, source, name) for name in sheets}
     if Roster(sheets).shared(Roster(ids)) > 1:
         return by_sheet

@@ -15,7 +15,8 @@ from alois.core.options import Source
 from alois.io.ids import Roster, refuse_duplicates
 from alois.io.tables import numerals
 from alois.io.tables.headings import plain_heading
-from alois.io.tables.reading import EmptyTable, is_unnamed, label_of, numbers, read_table
+from alois.io.tables.layout import EmptyTable
+from alois.io.tables.reading import is_unnamed, label_of, numbers, read_table
 
 # Headers are compared in lower case, with everything but letters and digits removed.
 _MASS = re.compile(r"(substance|peak|mol)?(mz|mass|masstocharge|moverz)(es|da|value)?")
@@ -40,10 +41,8 @@ def read_one_spectrum(source: Source, sheet: str | None = None) -> Spectrum:
                 f"{label} has the columns {a_few(table.columns)}. A spectrum has two, m/z and "
                 "intensity; among more, name those two 'mz' and 'intensity'."
             )
-        first, second = table.columns
-        mass, intensity = (
-            (second, first) if mass == second or intensity == first else (first, second)
-        )
+        is_swapped = mass == table.columns[1] or intensity == table.columns[0]
+        mass, intensity = table.columns[::-1] if is_swapped else table.columns
     return _spectrum(_masses(table, mass, label), _values(table, intensity, label))
 
 
@@ -150,8 +149,7 @@ def _require_names(names: pd.Series, label: str) -> None:
 
 
 def _values(table: pd.DataFrame, column: str, label: str) -> np.ndarray:
-    values: np.ndarray = numbers(table, column, label).to_numpy(float)
-    return values
+    return numbers(table, column, label).to_numpy(float)
 
 
 def _masses(table: pd.DataFrame, column: str, label: str) -> np.ndarray:
@@ -169,6 +167,6 @@ def _masses(table: pd.DataFrame, column: str, label: str) -> np.ndarray:
 def _spectrum(mz: np.ndarray, intensity: np.ndarray) -> Spectrum:
     """A blank is a point that was not measured, or a peak that was not found."""
     measured = ~(np.isnan(mz) | np.isnan(intensity))
-    return (
-        Spectrum(mz, intensity) if measured.all() else Spectrum(mz[measured], intensity[measured])
-    )
+    if measured.all():
+        return Spectrum(mz, intensity)
+    return Spectrum(mz[measured], intensity[measured])

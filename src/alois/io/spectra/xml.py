@@ -69,10 +69,8 @@ def _scans(content: bytes) -> Iterator[tuple[str, Spectrum]]:
         elif tag == "spectrum" and _is_ms1(_terms(element, groups)):
             yield element.get("id", ""), _mzml_spectrum(element, groups)
         elif tag == "scan" and element.get("msLevel") == "1":
-            yield (
-                element.get("num", ""),
-                _mzxml_scan(element, element.get("centroided", centroided)),
-            )
+            scan = _mzxml_scan(element, element.get("centroided", centroided))
+            yield element.get("num", ""), scan
         element.clear()
 
 

@@ -121,9 +121,8 @@ def _head_lines(data: bytes) -> Iterator[tuple[int, int]]:
         yield start, end
         counted += bool(data[start:end].strip(b" \t\r\n,;")) and data[start] != ord("#")
         start = end
-        if start > _HEAD_BYTES and (
-            counted >= _MIN_HEAD_LINES or data[start : start + 1].isspace()
-        ):
+        enough = counted >= _MIN_HEAD_LINES or data[start : start + 1].isspace()
+        if start > _HEAD_BYTES and enough:
             return
 
 

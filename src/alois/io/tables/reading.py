@@ -20,10 +20,8 @@ from alois.io.results.formulas import GUARDED
 from alois.io.tables import numerals
 from alois.io.tables.delimited import parse_columns
 from alois.io.tables.dialects import Described, unwrap
-from alois.io.tables.layout import EmptyTable as EmptyTable
 from alois.io.tables.text import read_utf8
 from alois.io.tables.workbooks import cell_text, sheet_as_text
-from alois.io.tables.workbooks import sheet_names as sheet_names
 
 _GUARDED = re.compile(GUARDED)
 
@@ -51,8 +49,8 @@ def read_table(
 
     A column that is wholly numbers is float64, unless it is named in `text`. Every other holds
     `str` objects. Missing values are NaN. With `header=None`, a first row of numbers is data.
-    Without a header, columns are named `0`, `1`, ...; one that its header leaves blank is named as
-    by `unnamed`. A frame's index becomes its first column, unless it only numbers the rows.
+    Without a header, columns are named `0`, `1`, ...; one with a blank heading is named as pandas
+    names it. A frame's index becomes its first column, unless it only numbers the rows.
     """
     return open_table(source, ledger, text, first_is_text, header, sheet).frame
 
@@ -107,11 +105,8 @@ def open_table(
         ledger.note("A table's last row, of totals, was passed over.")
         frame = frame.iloc[:-1].copy()
         frame[frame.columns[0]] = typed(frame.iloc[:, 0], as_text[0])
-    format = (
-        "workbook"
-        if workbook and unwrapped.format.endswith("separated table")
-        else unwrapped.format
-    )
+    is_plain = unwrapped.format.endswith("separated table")
+    format = "workbook" if workbook and is_plain else unwrapped.format
     return Table(frame, format, unwrapped.annotations, unwrapped.described, unwrapped.hints)
 
 
@@ -123,11 +118,6 @@ def label_of(source: Source) -> str:
         return " and ".join(map(label_of, source[:3])) + " and others" * (len(source) > 3)
     kind = "data frame" if isinstance(source, pd.DataFrame) else type(source).__name__
     return f"the {kind}"
-
-
-def unnamed(position: int) -> str:
-    """The name of a column whose heading is blank. It is the one that pandas gives."""
-    return f"Unnamed: {position}"
 
 
 def is_unnamed(name: str) -> bool:
@@ -179,7 +169,7 @@ def not_a_number(label: str, row: str, column: str, cell: object) -> InputError:
 
 
 def _named(headings: Sequence[str]) -> list[str]:
-    return [" ".join(name.split()) or unnamed(n) for n, name in enumerate(headings)]
+    return [" ".join(name.split()) or f"Unnamed: {n}" for n, name in enumerate(headings)]
 
 
 def _read_once(

@@ -26,9 +26,7 @@ def read_obs(source: Source) -> pd.DataFrame:
 def read_views(name: str, source: Source, ledger: Ledger) -> dict[str, Measurements]:
     """Read an AnnData as one view, and a MuData as one a modality or the one called `name`."""
     data, label = _opened(source), label_of(source)
-    parts, format = (
-        (dict(data.mod), "MuData") if _is_multimodal(data) else ({name: data}, "AnnData")
-    )
+    parts = dict(data.mod) if _is_multimodal(data) else {name: data}
     if not parts:
         raise InputError(f"There are no modalities in {label}.")
     if name in parts and len(parts) > 1:
@@ -36,7 +34,7 @@ def read_views(name: str, source: Source, ledger: Ledger) -> dict[str, Measureme
         parts = {name: parts[name]}
     elif len(parts) == 1:
         parts = {name: next(iter(parts.values()))}
-    obs = _obs(data)
+    obs, format = _obs(data), "MuData" if _is_multimodal(data) else "AnnData"
     return {key: _measurements(part, label, format, obs) for key, part in parts.items()}
 
 
@@ -123,13 +121,9 @@ def _obs(data: Any) -> pd.DataFrame:
         return obs
     # A modality's own columns count too, unless the MuData already has them.
     for name, part in sorted(data.mod.items()):
-        modality_obs = part.obs.drop(columns=[c for c in part.obs if c in data.obs.columns])
-        modality_obs = (
-            modality_obs[~modality_obs.index.duplicated()].reindex(obs.index).astype(object)
-        )
-        obs = obs.drop(
-            columns=[f"{name}:{c}" for c in modality_obs], errors="ignore"
-        ).combine_first(modality_obs)
+        added = part.obs.drop(columns=[c for c in part.obs if c in data.obs.columns])
+        added = added[~added.index.duplicated()].reindex(obs.index).astype(object)
+        obs = obs.drop(columns=[f"{name}:{c}" for c in added], errors="ignore").combine_first(added)
     return obs
 
 

@@ -121,7 +121,11 @@ def _read(
         _require_overlap(parts)
     listed = pd.Index([person for frame in (frames or embedded).values() for person in frame.index])
     if given:
-        _report_samples(given, list(frames.values()), parts, people, ledger)
+        for table, frame in zip(given, frames.values(), strict=True):
+            if not people.isin(frame.index).any():
+                labels = " and ".join(sorted({part.label for part in parts.values()}))
+                raise no_shared_ids(table.label, frame.index, labels, people)
+        _report_unmatched(listed, people, ledger)
     elif embedded:
         ledger.note(
             "No sample table was given, so the data's own description of its samples served."
@@ -138,13 +142,12 @@ def _read(
     require_columns(covariates, options.column_type, "the sample table (--column-type)")
     for name in options.id_columns() & {frame.index.name for frame in frames.values()}:
         covariates[name] = people
-    types = fitted.types if fitted else None
     covariates = type_columns(
         covariates,
         ledger,
         declared={**dict.fromkeys(options.id_columns(), "id"), **reader.types},
         codes=reader.codes,
-        fitted=types,
+        fitted=fitted.types if fitted else None,
         used=options.named_columns(),
     )
     format = given[0].format if given else "from the data" if embedded else None
@@ -200,8 +203,7 @@ def _embedded_samples(
 
 
 def _choose_spellings(parts: Mapping[str, Measurements], tables: list[SampleTable]) -> None:
-    ambiguous = [part for part in parts.values() if part.other_spelling]
-    if not ambiguous:
+    if not (ambiguous := [part for part in parts.values() if part.other_spelling]):
         return
     others = [Roster(part.people) for part in parts.values() if not part.other_spelling]
     others += [Roster(table.frame[name].dropna()) for table in tables for name in table.candidates]
@@ -247,26 +249,14 @@ def _require_overlap(parts: Mapping[str, Measurements]) -> None:
     for name, part in sorted(parts.items()):
         others = {p for other in parts.values() if other is not part for p in other.people}
         if others and others.isdisjoint(part.people):
-            raise no_shared_ids(
-                f"view '{name}', {part.label}", part.people, "the other views", others
-            )
+            label = f"view '{name}', {part.label}"
+            raise no_shared_ids(label, part.people, "the other views", others)
 
 
-def _report_samples(
-    tables: list[SampleTable],
-    frames: list[pd.DataFrame],
-    parts: Mapping[str, Measurements],
-    people: pd.Index,
-    ledger: Ledger,
-) -> None:
-    for table, frame in zip(tables, frames, strict=True):
-        if not people.isin(frame.index).any():
-            labels = " and ".join(sorted({part.label for part in parts.values()}))
-            raise no_shared_ids(table.label, frame.index, labels, people)
-    listed = pd.Index([person for frame in frames for person in frame.index])
-    absent = people.difference(listed)
+def _report_unmatched(listed: pd.Index, people: pd.Index, ledger: Ledger) -> None:
+    """Record who is `listed` in the sample tables alone, and who is in the views alone."""
     ledger.drop("person", "samples", listed.difference(people), "in no view")
-    if len(absent):
+    if len(absent := people.difference(listed)):
         ledger.note(
             f"{len(absent):,} of {len(people):,} people are not in the sample table. They are "
             "kept, with their covariates missing."
@@ -297,13 +287,10 @@ def _view(
     measured = slice(None) if plain.all() or not plain.any() else plain
     if kind and filters:
         require_kind(values[:, measured], kind, name)
-    if kind is None:
-        measured_values, names = values[:, measured], list(features.index[measured])
-        kind = (
-            infer_expression_kind(measured_values)
-            if expression
-            else infer_kind(measured_values, names, name)
-        )
+    if kind is None and expression:
+        kind = infer_expression_kind(values[:, measured])
+    elif kind is None:
+        kind = infer_kind(values[:, measured], list(features.index[measured]), name)
     snps = part.snps and replace(part.snps, people=pd.Index(part.people))
     if filters and kind == ViewKind.GENOTYPE and not snps:
         snps = source_of_table(values, features, people, filters)

@@ -70,9 +70,8 @@ def combine(
     if len(parts) == 1 and not names:
         return parts[0]
     roles = [f"file {n} of view '{name}'" for n in range(1, len(parts) + 1)]
-    spelling = unify_ids(
-        {r: part.people for r, part in zip(roles, parts, strict=True)}, None, ledger
-    )
+    rosters = {role: part.people for role, part in zip(roles, parts, strict=True)}
+    spelling = unify_ids(rosters, None, ledger)
     people = pd.Index([new for role in roles for new in spelling[role].values()]).unique()
     described = pd.concat([part.features.rename(index=names) for part in parts])
     features = described.groupby(level=0, sort=False).first().rename_axis(None)
@@ -81,13 +80,8 @@ def combine(
     for role, part in zip(roles, parts, strict=True):
         rows = people.get_indexer([spelling[role][person] for person in part.people])
         renamed = part.features.index.isin(list(names))
-        for selected in (
-            ~renamed,
-            renamed,
-        ):  # apart, as one table may hold a feature under both names
-            columns = features.index.get_indexer(
-                [names.get(n, n) for n in part.features.index[selected]]
-            )
+        for selected in ~renamed, renamed:  # apart, as a table may hold a feature under both names
+            columns = features.index.get_indexer(part.features.rename(index=names).index[selected])
             held, new = values[np.ix_(rows, columns)], part.values[:, selected]
             if (clash := np.abs(held - new) > 1e-5 * np.abs(new)).any():
                 row, column = np.argwhere(clash)[0]

@@ -49,10 +49,8 @@ def informative(
         narrow, rule = thinned(kept, protected, max_features), "evenly spaced by name"
     else:
         people = ordinary_people(values)
-        variance = np.concatenate(
-            [pd.DataFrame(block[people]).astype(float).var() for block in blocks]
-        )
-        rank = np.where(kept, np.where(protected, np.inf, variance), -1)
+        variances = [pd.DataFrame(block[people]).astype(float).var() for block in blocks]
+        rank = np.where(kept, np.where(protected, np.inf, np.concatenate(variances)), -1)
         narrow, rule = np.zeros_like(kept), "with the greatest variance"
         narrow[np.argsort(-rank, kind="stable")[:max_features]] = True
     report_width(names, kept, narrow, rule, view, ledger)

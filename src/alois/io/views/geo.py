@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from alois.core.data.headings import words_of
 from alois.core.errors import InputError, a_few
-from alois.io.tables.dialects import Unwrapped
+from alois.io.tables.dialects import Described, Unwrapped
 from alois.io.tables.layout import find_layout, split_line
 
 SERIES, DATASET, PLATFORM = "GEO series matrix", "GEO data set (SOFT)", "GEO platform annotation"
@@ -39,17 +39,17 @@ def _cut_table(data: bytes, label: str) -> tuple[str, bytes]:
     )
 
 
-def _describe(data: bytes, label: str) -> dict[str, dict[str, str]]:
+def _describe(data: bytes, label: str) -> Described:
     """What the file says of its samples: property, then accession, to value."""
     head = re.split(rb"!(?:series_matrix|dataset)_table_begin", data, maxsplit=1)[0].decode()
     head = head.replace("\r", "\n")
     return _subsets(head) if "!subset_" in head else _characteristics(head, label)
 
 
-def _characteristics(head: str, label: str) -> dict[str, dict[str, str]]:
+def _characteristics(head: str, label: str) -> Described:
     lines = [split_line(line, "\t") for line in re.findall(r'(?m)^"?!Sample_[^\r\n]*', head)]
     samples = next((row[1:] for row in lines if row[0] == "!Sample_geo_accession"), [])
-    described: dict[str, dict[str, str]] = defaultdict(dict)
+    described: Described = defaultdict(dict)
     spelling: dict[str, str] = {}  # submitters vary a key's case from sample to sample
     for field, *cells in lines if samples else []:
         field = field.removeprefix("!Sample_")
@@ -80,8 +80,8 @@ def _pairs(field: str, cell: str) -> Iterator[tuple[str, str]]:
         yield key.strip() + " (channel 2)" * field.endswith("ch2"), value.strip()
 
 
-def _subsets(head: str) -> dict[str, dict[str, str]]:
-    described: dict[str, dict[str, str]] = defaultdict(dict)
+def _subsets(head: str) -> Described:
+    described: Described = defaultdict(dict)
     for block in head.split("^SUBSET")[1:]:
         fields = dict(re.findall(r"!subset_(\w+) = ([^\r\n]*)", block))
         for sample in re.findall(r"[^,\s]+", fields.get("sample_id", "")):

@@ -54,9 +54,8 @@ class _Axes:
     def by_spelling(self) -> str | None:
         def evidence_of_people(ids: list[str]) -> int:
             some = ids[:: 1 + len(ids) // 500]
-            people, features = (
-                sum(map(bool, map(p.fullmatch, some))) for p in (_PEOPLE, _FEATURES)
-            )
+            people = sum(map(bool, map(_PEOPLE.fullmatch, some)))
+            features = sum(map(bool, map(_FEATURES.fullmatch, some)))
             return (people > 0.8 * len(some)) - (features > 0.5 * len(some))
 
         rows, header = evidence_of_people(self.first), evidence_of_people(self.view.headings)
@@ -64,9 +63,10 @@ class _Axes:
 
     def by_corner(self) -> str | None:
         corner = self.view.candidates[0]
-        if corner in self.view.options.id_column or names_rows_as_samples(corner):
-            return PEOPLE_IN_ROWS if not _FEATURES_HEADING.fullmatch(corner) else FEATURES_IN_ROWS
-        return FEATURES_IN_ROWS if _FEATURES_HEADING.fullmatch(corner) else None
+        if _FEATURES_HEADING.fullmatch(corner):
+            return FEATURES_IN_ROWS
+        names_people = corner in self.view.options.id_column or names_rows_as_samples(corner)
+        return PEOPLE_IN_ROWS if names_people else None
 
     def declared(self) -> str | None:
         if self.view.table.annotations:
@@ -107,13 +107,9 @@ def orient(
         return [roster for other in others for roster in other.rosters.values()]
 
     def settle(rule: Callable[[_Axes], str | None]) -> bool:
-        decided = {
-            axes: orientation
-            for axes in tables
-            if axes not in settled and (orientation := rule(axes))
-        }
-        settled.update(decided)
-        return bool(decided)
+        verdicts = {axes: rule(axes) for axes in tables if axes not in settled}
+        settled.update({axes: verdict for axes, verdict in verdicts.items() if verdict})
+        return any(verdicts.values())
 
     settle(_Axes.declared)
     settle(lambda axes: axes.by_features(known))
@@ -130,7 +126,12 @@ def orient(
         # With other inputs and no match at all, the join will say that no ids are shared.
         unmatched = bool(others) and not any(axes.likeness(others).values())
         if not unmatched and axes.view.table.format != "data frame":
-            raise _unclear(axes)
+            raise InputError(
+                f"It is unclear whether the people in {axes.view.label} are its rows "
+                f"({a_few(axes.first, 3)}) or its columns ({a_few(axes.view.headings, 3)}). Add "
+                f"--orientation {PEOPLE_IN_ROWS} or {FEATURES_IN_ROWS}, or give a table with "
+                "--samples."
+            )
     settle(lambda axes: PEOPLE_IN_ROWS)
     return {
         axes.view: axes.people_column(people or known_people(axes))
@@ -144,11 +145,3 @@ def _clearer(people_in_rows: float, features_in_rows: float) -> str | None:
     if people_in_rows > 2 * features_in_rows:
         return PEOPLE_IN_ROWS
     return FEATURES_IN_ROWS if features_in_rows > 2 * people_in_rows else None
-
-
-def _unclear(axes: _Axes) -> InputError:
-    return InputError(
-        f"It is unclear whether the people in {axes.view.label} are its rows "
-        f"({a_few(axes.first, 3)}) or its columns ({a_few(axes.view.headings, 3)}). Add "
-        f"--orientation {PEOPLE_IN_ROWS} or {FEATURES_IN_ROWS}, or give a table with --samples."
-    )

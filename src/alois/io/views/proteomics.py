@@ -39,10 +39,8 @@ def tidy_maxquant(table: Table, label: str, ledger: Ledger) -> Table:
     frame = table.frame.rename(columns=lambda name: re.sub("^[TNC]: ", "", name))  # from Perseus
     ids = frame[find_column(frame, ["proteinids", "majorityproteinids"])].astype(object)
     for quantity in _QUANTITIES:
-        matches = (
-            re.fullmatch(rf"{quantity}[ .](?!count|corrected)(.+)", n) for n in frame.columns
-        )
-        if samples := {match[1]: match[0] for match in matches if match}:
+        heading = re.compile(rf"{quantity}[ .](?!count|corrected)(.+)")
+        if samples := {match[1]: match[0] for match in map(heading.fullmatch, frame) if match}:
             break
     values = pd.DataFrame({name: numbers(frame, column, label) for name, column in samples.items()})
     leading = ids.fillna("").map(str)
@@ -55,9 +53,8 @@ def tidy_maxquant(table: Table, label: str, ledger: Ledger) -> Table:
         kept &= ~np.asarray(marked)
     genes = frame.get(find_column(frame, ["genenames"]), pd.Series(np.nan, frame.index))
     first = genes.astype(object).map(lambda cell: cell.split(";")[0], na_action="ignore")
-    described = pd.DataFrame({"protein": ids, "gene": first}, dtype=object).dropna(
-        axis=1, how="all"
-    )
+    described = pd.DataFrame({"protein": ids, "gene": first}, dtype=object)
+    described = described.dropna(axis=1, how="all")
     ledger.note(
         f"Of MaxQuant's columns, those of {quantity.replace('.', ' ')} were read, with zero as "
         "not measured."
@@ -77,9 +74,8 @@ def unwrap_olink(data: bytes, label: str) -> Unwrapped:
     pairs = list(zip_longest(assays, codes, fillvalue=""))
     body = rows[max(firsts.index("Assay"), firsts.index("OlinkID")) + 1 :]
     body = [row for row in body if not re.fullmatch("(?i)uniprot.*|panel.*|units?", row[0])]
-    names = _distinct(
-        [assay for assay, _ in pairs], [code or str(n) for n, (_, code) in enumerate(pairs)]
-    )
+    suffixes = [code or str(n) for n, (_, code) in enumerate(pairs)]
+    names = _distinct([assay for assay, _ in pairs], suffixes)
     controls = [n for n, (assay, _) in zip(names, pairs, strict=True) if _is_control_assay(assay)]
     covariates = [n for n, (assay, code) in zip(names, pairs, strict=True) if assay and not code]
     left_out = [
@@ -120,17 +116,14 @@ def tidy_olink(table: Table, label: str, ledger: Ledger) -> Table:
     assays = frame.drop_duplicates("OlinkID").set_index("OlinkID")["Assay"].map(str)
     names = pd.Series(_distinct(list(assays), list(assays.index)), assays.index)
     wide = frame.pivot(index=sample, columns="OlinkID", values="NPX").rename(columns=names)
-    plate = find_column(frame, ["plateid"])
-    if plate:
+    if plate := find_column(frame, ["plateid"]):
         plates = frame.dropna(subset=plate).groupby(sample)[plate]
-        wide[plate] = plates.agg(lambda cells: "+".join(sorted(set(map(str, cells))))).astype(
-            object
-        )
+        joined = plates.agg(lambda cells: "+".join(sorted(set(map(str, cells)))))
+        wide[plate] = joined.astype(object)
     genes = dict(zip(names, assays, strict=True))
     hints = Hints(ViewKind.LOG, True, genes, (plate,) if plate else (), (), left_out)  # type: ignore[arg-type]
-    return Table(
-        wide.rename_axis(columns=None).reset_index().astype({sample: object}), "Olink", hints=hints
-    )
+    wide = wide.rename_axis(columns=None).reset_index().astype({sample: object})
+    return Table(wide, "Olink", hints=hints)
 
 
 def unwrap_somascan(data: bytes, label: str) -> Unwrapped:
@@ -182,6 +175,5 @@ def _as_table(
 ) -> Unwrapped:
     text = StringIO()
     csv.writer(text, delimiter=delimiter).writerows(rows)
-    return Unwrapped(
-        format, text.getvalue().encode(), Layout(delimiter, names, 0, rows[:80]), hints=hints
-    )
+    layout = Layout(delimiter, names, 0, rows[:80])
+    return Unwrapped(format, text.getvalue().encode(), layout, hints=hints)

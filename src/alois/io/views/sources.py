@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import NamedTuple
 
 import pandas as pd
 
@@ -30,13 +29,6 @@ from alois.io.views.tables import ViewTable, measure
 Known = Mapping[str, pd.DataFrame]  # an earlier fit's features, by view
 
 
-class Opened(NamedTuple):
-    """The views and sample tables of a cohort, before they are joined."""
-
-    views: dict[str, Measurements]
-    samples: list[SampleTable]
-
-
 def open_inputs(
     sources: Mapping[str, Source],
     samples: Source | None,
@@ -44,8 +36,8 @@ def open_inputs(
     reader: TableReader,
     known: Known | None,
     covariates: Collection[str],
-) -> Opened:
-    """Open every input. `covariates` that no sample table has are sought in the views' files."""
+) -> tuple[dict[str, Measurements], list[SampleTable]]:
+    """The views and sample tables. `covariates` that these lack are sought in the views' files."""
     if not sources:
         raise InputError("No data was given. Name each file with --view NAME=FILE.")
     if unknown := sorted(set(options.orientation) - {*sources, EVERY_VIEW}):
@@ -84,7 +76,7 @@ def open_inputs(
         name: combine(name, view_parts, fitted, reader.ledger)
         for (_, name), view_parts in parts.items()
     }
-    return Opened(combined, given)
+    return combined, given
 
 
 def _require_columns(

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,6 @@ from alois.io.views.combining import Measurements, describe_features
 
 _BOOLEANS = {"TRUE": "1", "True": "1", "true": "1", "FALSE": "0", "False": "0", "false": "0"}
 _MAX_LEVELS = 50  # a column with more is free text, and is not dummy-coded
-_COVARIATE = "a covariate, not a feature"
 _DESCRIBES = "describes the features"
 _ANNOTATION = re.compile(
     r"(?i)(gene|probe|entrez|ensembl|hugo|hgnc|transcript|uniprot)([_ .]?[a-z]+)*|symbol|name"
@@ -81,7 +80,8 @@ def _measure(
         ledger.note(f"Rows of view '{name}' that have no id were left out: {nameless:,}.")
         frame = frame[frame[key].notna()].reset_index(drop=True)
     covariates = _covariates(view, frame, key, transposed)
-    reasons = frame[key].map(lambda row: _row_exclusion(view, str(row), transposed, covariates))
+    exclusion = partial(_feature_exclusion, view, covariates) if transposed else _person_exclusion
+    reasons = frame[key].map(lambda row: exclusion(str(row)))
     if (others := reasons.notna()).any():
         for row, reason in zip(frame[key][others], reasons[others], strict=True):
             ledger.drop("feature" if transposed else "row", name, [row], reason)
@@ -112,9 +112,8 @@ def _measure(
             f"{view.label} has no column of numbers. Its columns are {a_few(frame.columns)}."
         )
     if transposed:
-        features = describe_features(
-            rows, frame.loc[kept_rows, [n for n in frame if n in excluded]]
-        )
+        annotations = frame.loc[kept_rows, [n for n in frame if n in excluded]]
+        features = describe_features(rows, annotations)
         ledger.note(f"View '{name}' was read with features in rows and people in columns.")
         values, people = values.T, kept_columns
     else:
@@ -164,17 +163,13 @@ def _covariates(view: ViewTable, frame: pd.DataFrame, key: str, transposed: bool
     return table.T if transposed else table
 
 
-def _row_exclusion(
-    view: ViewTable, row: str, transposed: bool, covariates: pd.DataFrame
-) -> str | None:
-    if not transposed:
-        return "a summary, not a person" if headings.names_summary(row) else None
-    return _feature_exclusion(view, row, covariates)
+def _person_exclusion(name: str) -> str | None:
+    return "a summary, not a person" if headings.names_summary(name) else None
 
 
-def _feature_exclusion(view: ViewTable, name: str, covariates: pd.DataFrame) -> str | None:
+def _feature_exclusion(view: ViewTable, covariates: pd.DataFrame, name: str) -> str | None:
     if name in covariates.columns:
-        return _COVARIATE
+        return "a covariate, not a feature"
     unassigned = headings.names_unassigned_reads(name) and name not in view.spared
     return "reads that belong to no gene" if unassigned else None
 
@@ -202,11 +197,11 @@ def _not_measurements(
             excluded[name] = "no heading"
         elif position < view.table.annotations or (transposed and _ANNOTATION.fullmatch(name)):
             excluded[name] = _DESCRIBES
-        elif transposed and headings.names_summary(name):
-            excluded[name] = "a summary, not a person"
+        elif transposed and (reason := _person_exclusion(name)):
+            excluded[name] = reason
         elif tested and (headings.names_statistic(name) or _TEST.fullmatch(name)):
             excluded[name] = "a statistic, not a person"
-        elif not transposed and (reason := _feature_exclusion(view, name, covariates)):
+        elif not transposed and (reason := _feature_exclusion(view, covariates, name)):
             excluded[name] = reason
         elif headings.names_ids(name):
             excluded[name] = "an id, not a measurement"

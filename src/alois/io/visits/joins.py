@@ -50,10 +50,8 @@ def join(
     keys = {key, subject, time, *visit_codes.IDS, *table.hints.bookkeeping}
     new = [name for name in other.columns if name not in main.columns and name != key]
     shared = [name for name in other.columns if name in main.columns and name not in keys]
-    other = other.assign(
-        **{subject: _matched_ids(other[key], main[subject], label, "join", ledger)}
-    )
-    other = other.dropna(subset=subject)
+    ids = _matched_ids(other[key], main[subject], label, "join", ledger)
+    other = other.assign(**{subject: ids}).dropna(subset=subject)
     if layout.unit == "days":  # two files may spell their dates differently
         main = _with_iso_dates(main, layout, "the table of visits")
         other = _with_iso_dates(other, layout, label)
@@ -73,9 +71,8 @@ def join(
         raise InputError(f"The table of visits has every value of {label} already. Leave it out.")
     if time in other:
         rows = other[[subject, time, *shared, *new]].dropna(axis=1, how="all")
-        return pd.concat([main, rows], ignore_index=True).reindex(
-            columns=[*main, *(n for n in new if n != time)]
-        )
+        columns = [*main, *(name for name in new if name != time)]
+        return pd.concat([main, rows], ignore_index=True).reindex(columns=columns)
     facts = other.set_index(subject).reindex(main[subject]).set_axis(main.index)
     filled = {
         name: main[name].where(main[name].notna(), facts[name])
@@ -97,19 +94,12 @@ def _gaps_only(
     """`other` without the values that `main` has for the same person and time."""
     if not shared:
         return other
-    existing = main.groupby(by)[shared].first().reset_index()
-    existing = (
-        other[by]
-        .astype(object)
-        .merge(existing.astype(dict.fromkeys(by, object)), how="left", on=by)
-    )
-    existing = existing.set_axis(other.index)[shared]
+    firsts = main.groupby(by)[shared].first().reset_index().astype(dict.fromkeys(by, object))
+    existing = other[by].astype(object).merge(firsts, "left", by).set_axis(other.index)[shared]
     filled = (existing.isna() & other[shared].notna()).sum()
     unused = pd.Series({name: _differing(existing[name], other[name]) for name in shared})
-    for counts, text in (
-        (filled, "filled gaps"),
-        (unused, "were not used, as they differ from those"),
-    ):
+    fates = {"filled gaps": filled, "were not used, as they differ from those": unused}
+    for text, counts in fates.items():
         if len(counts := counts[counts > 0]):
             listed = ", ".join(f"{name} {count:,}" for name, count in counts.head(12).items())
             ledger.note(f"Values of a joined table {text} in the table of visits: {listed}.")

@@ -39,9 +39,8 @@ def person_outcomes(
         require_columns(table, needed, f"{label}, which holds outcomes,")
         outcome = _with_competing(outcome, table, clocks, layout, label, ledger)
     if layout.event:
-        outcome["last_well"] = _last_well(
-            outcome, table[layout.subject], clocks, layout, label, ledger
-        )
+        subject = table[layout.subject]
+        outcome["last_well"] = _last_well(outcome, subject, clocks, layout, label, ledger)
     return outcome
 
 
@@ -57,14 +56,8 @@ def _from_diagnoses(table: pd.DataFrame, time: pd.Series, layout: VisitLayout) -
     if layout.competing == layout.diagnosis:
         examined &= ~words.isin(event_values(layout.competing_value))
     last_well = time.where(examined).groupby(subject).transform("max").fillna(first_diagnosed)
-    return pd.DataFrame(
-        {
-            "state": state,
-            "end": first_diagnosed.fillna(last_well),
-            "last_well": last_well,
-            "event": first_diagnosed.notna(),
-        }
-    )
+    end, event = first_diagnosed.fillna(last_well), first_diagnosed.notna()
+    return pd.DataFrame({"state": state, "end": end, "last_well": last_well, "event": event})
 
 
 def _from_events(
@@ -72,9 +65,8 @@ def _from_events(
 ) -> pd.DataFrame:
     """Without an event or a time, the last visit is the end."""
     subject, cells = table[layout.subject], table[layout.event]
-    event = (
-        marked_rows(cells, layout.event_value, "--event", label).groupby(subject).transform("any")
-    )
+    marked = marked_rows(cells, layout.event_value, "--event", label)
+    event = marked.groupby(subject).transform("any")
     known = cells.notna().groupby(subject).transform("any")
     end = _person_time(clocks, str(layout.event_time), subject, layout, label)
     if (open_ended := known & ~event & end.isna()).any() and not layout.competing_time:
@@ -95,29 +87,21 @@ def _with_competing(
     """Whichever event comes first holds. With one time for both, it is that of the event itself."""
     subject, time, cells = table[layout.subject], clocks[layout.time], table[layout.competing]
     marked = marked_rows(cells, layout.competing_value, "--competing", label)
-    had_competing = marked.groupby(subject).transform("any")
+    had_competing, end = marked.groupby(subject).transform("any"), outcome["end"]
     if layout.competing_time not in (None, layout.time):
         when = _person_time(clocks, str(layout.competing_time), subject, layout, label)
         if undated := subject[had_competing & ~outcome["event"] & when.isna()].nunique():
             ledger.note(f"{undated:,} competing events have no time: the last contact is used.")
-        when = when.where(had_competing, np.fmax(when, outcome["end"])).fillna(outcome["end"])
+        when = when.where(had_competing, np.fmax(when, end)).fillna(end)
     elif layout.event:
-        when = outcome["end"]
+        when = end
     else:
-        when = _time_of_marked_row(marked, outcome["end"], subject, time, ledger).fillna(
-            outcome["end"]
-        )
-    competing = (
-        had_competing & outcome["end"].notna() & (~outcome["event"] | (when < outcome["end"]))
-    )
+        when = _time_of_marked_row(marked, end, subject, time, ledger).fillna(end)
+    competing = had_competing & end.notna() & (~outcome["event"] | (when < end))
     event = outcome["event"] & ~competing
-    end = outcome["end"].where(event | outcome["end"].isna(), when)
-    return outcome.assign(
-        end=end,
-        event=event,
-        competing=competing,
-        last_well=np.minimum(outcome.get("last_well", end), end),
-    )
+    end = end.where(event | end.isna(), when)
+    last_well = np.minimum(outcome.get("last_well", end), end)
+    return outcome.assign(end=end, event=event, competing=competing, last_well=last_well)
 
 
 def _time_of_marked_row(
@@ -220,9 +204,7 @@ def _recodes(ours: np.ndarray, theirs: np.ndarray, people: np.ndarray) -> bool:
 def _ranks_alike(cells: pd.Series, time: pd.Series, people: np.ndarray) -> bool:
     both = (cells.notna() & time.notna()).to_numpy()
     ours, theirs = cells[both], time[both]
-    if (
-        len(pd.unique(people[both])) < _MIN_PEOPLE_FOR_COPY
-        or min(ours.nunique(), theirs.nunique()) < 3
-    ):
+    too_few = len(pd.unique(people[both])) < _MIN_PEOPLE_FOR_COPY
+    if too_few or min(ours.nunique(), theirs.nunique()) < 3:
         return False
     return bool(max(abs(ours.corr(theirs)), abs(ours.rank().corr(theirs.rank()))) > 0.9999)

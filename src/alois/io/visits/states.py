@@ -81,12 +81,10 @@ def _censored(layout: VisitLayout, table: pd.DataFrame, ledger: Ledger) -> dict[
 def _with_states(layout: VisitLayout, cells: pd.Series, label: str, ledger: Ledger) -> VisitLayout:
     """The layout with each state's role, from the options or else from the usual names."""
     levels = set(levels_of(cells, label))
-    ruled_out = (
-        event_values(layout.competing_value) if layout.competing == layout.diagnosis else set()
-    )
-    named = [
-        [fold_level(s) for s in given] for given in (layout.target, layout.at_risk, layout.controls)
-    ]
+    is_shared = layout.competing == layout.diagnosis
+    ruled_out = event_values(layout.competing_value) if is_shared else set()
+    given = layout.target, layout.at_risk, layout.controls
+    named = [list(map(fold_level, states)) for states in given]
     every = [state for states in named for state in states] + sorted(ruled_out)
     holds = f"In {label}, column '{cells.name}' holds {a_few(sorted(levels), 30)}"
     if absent := set(every) - levels:
