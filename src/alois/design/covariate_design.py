@@ -41,12 +41,8 @@ class Covariate:
         else:
             known = fold_levels(values.dropna())
             shares = known.value_counts(normalize=True).sort_index()
-            learned = cls(
-                name,
-                list(shares.index),
-                list(shares),
-                personal=_must_withhold_levels(known, values),
-            )
+            personal = _must_withhold_levels(known, values)
+            learned = cls(name, list(shares.index), list(shares), personal=personal)
             ledger.note(f"'{name}' was adjusted for as a category with {len(shares)} levels.")
         if known.nunique() < 2:
             raise InputError(f"--adjust: '{name}' has one value or none among the fitted people.")

@@ -94,9 +94,8 @@ def _unnamed_if_personal(groups: pd.Series, ages: list[pd.Series]) -> pd.Series:
         age.nunique() > len(sizes) / 2 and age.groupby(groups, observed=True).nunique().max() == 1
         for age in ages
     )
-    if not (
-        may_be_people(heading, sizes) or (of_one_age and not _OF_AGE.search(words_of(heading)))
-    ):
+    reveals_age = of_one_age and not _OF_AGE.search(words_of(heading))
+    if not (may_be_people(heading, sizes) or reveals_age):
         return groups
     return groups.cat.rename_categories({old: f"group {n}" for n, old in enumerate(sizes.index, 1)})
 

@@ -84,6 +84,5 @@ class InferenceOptions(Options):
 
     def reference_of(self, column: str | None) -> str | None:
         """The reference level that `--reference` or `--order` gives a column, if any."""
-        return self.reference.get(column or "") or next(
-            iter(self.order.get(column or "", ())), None
-        )
+        order = self.order.get(column or "", ())
+        return self.reference.get(column or "") or next(iter(order), None)

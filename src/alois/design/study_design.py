@@ -224,12 +224,8 @@ def _diagnosis(columns: dict[str, pd.Series]) -> list[str]:
 
     def priority(name: str) -> tuple[bool, float, int, int]:
         levels = list(columns[name].cat.categories)
-        return (
-            control_level(levels) is None,
-            columns[name].isna().mean() // 0.2,
-            len(levels),
-            len(name),
-        )
+        gaps = columns[name].isna().mean() // 0.2
+        return control_level(levels) is None, gaps, len(levels), len(name)
 
     named = [
         name

@@ -26,17 +26,14 @@ def find_clusters(samples: pd.DataFrame, subject: str | None, ledger: Ledger) ->
         require_column(samples, subject, "--subject")
     names = [subject] if subject else [name for name in samples if _names_units(samples[name])]
     codes = {name: _codes(samples[name]) for name in names}
-    codes = {
-        name: grouping for name, grouping in codes.items() if grouping.max() + 1 < len(grouping)
-    }
+    codes = {name: units for name, units in codes.items() if units.max() + 1 < len(units)}
     if not codes:
         return None
     clusters = joined(list(codes.values()))
+    hint = " --subject names another column, or none." if subject is None else ""
     ledger.note(
         f"By {a_few(codes)}, the {len(samples):,} samples come from {clusters.max() + 1:,} people "
-        "or families, which were the unit of tests, resamples and splits."
-        + " --subject names another column, or none."
-        * (subject is None)
+        f"or families, which were the unit of tests, resamples and splits.{hint}"
     )
     return clusters
 

@@ -68,9 +68,8 @@ def _genome_wide_components(unit: np.ndarray, min_inflation: float) -> np.ndarra
     threshold = max(min_inflation, 1 + NULL_MARGIN / second.shape[1] ** 0.5)
     if not (shared := np.square(loadings).mean(axis=1) >= threshold).any():
         return unit[:, :0]
-    eigenvalues, eigenvectors = np.linalg.eigh(
-        loadings[shared] @ loadings[shared].T / second.shape[1]
-    )
+    covariance = loadings[shared] @ loadings[shared].T / second.shape[1]
+    eigenvalues, eigenvectors = np.linalg.eigh(covariance)
     whitening = (eigenvectors / np.sqrt(eigenvalues.clip(1e-6))).T
     unmixing = fast_ica(whitening @ loadings[shared], np.eye(len(eigenvalues))).rotation @ whitening
     statistics = np.square(unmixing / np.linalg.norm(unmixing, axis=1)[:, None] @ loadings[shared])
@@ -78,6 +77,5 @@ def _genome_wide_components(unit: np.ndarray, min_inflation: float) -> np.ndarra
     genome_wide = inflation - 1 >= np.maximum(statistics.mean(axis=1) - 1, threshold - 1) / 2
     if genome_wide.all():
         return truncated_svd(unit, len(genome_wide))[0]
-    return np.linalg.qr(basis[:, shared] @ np.linalg.inv(unmixing)[:, genome_wide])[0].astype(
-        np.float32
-    )
+    directions = basis[:, shared] @ np.linalg.inv(unmixing)[:, genome_wide]
+    return np.linalg.qr(directions)[0].astype(np.float32)

@@ -40,12 +40,9 @@ def find_relatives(residuals: np.ndarray, runner: Runner) -> Pairs:
     unit = thinned / np.linalg.norm(thinned, axis=1, keepdims=True).clip(1e-9)
     # With few or linked SNPs, strangers can seem alike, so the cut allows for their scatter.
     null = (unit[:NULL_PEOPLE] @ unit[:NULL_PEOPLE].T)[np.triu_indices(min(people, NULL_PEOPLE), 1)]
-    threshold = max(
-        SECOND_DEGREE, NULL_SDS * SD_PER_MAD * np.median(np.abs(null - np.median(null)))
-    )
-    blocks = runner.map(
-        "Finding relatives", partial(_pairs, unit, threshold), range(0, people, BLOCK_PEOPLE)
-    )
+    null_mad = np.median(np.abs(null - np.median(null)))
+    work = partial(_pairs, unit, max(SECOND_DEGREE, NULL_SDS * SD_PER_MAD * null_mad))
+    blocks = runner.map("Finding relatives", work, range(0, people, BLOCK_PEOPLE))
     return Pairs(*map(np.concatenate, zip(*blocks, strict=True)))
 
 

@@ -51,16 +51,16 @@ def find_signals(unit: np.ndarray, r: np.ndarray, critical_r: float, df: int) ->
         conditional = np.abs(_conditional_r(unit, r, leads))
         if conditional.max() < critical_r:
             break
-        leads.append(_middle_of(np.flatnonzero(conditional >= conditional.max() - 1e-6)))
+        tied = np.flatnonzero(conditional >= conditional.max() - 1e-6)
+        leads.append(int(tied[len(tied) // 2]))
     signals = []
     for lead in leads:
         conditional = _conditional_r(unit, r, [other for other in leads if other != lead])
         if abs(conditional[lead]) < critical_r and lead != leads[0]:
             continue
         log_likelihood = -df / 2 * np.log1p(-(conditional**2))
-        weights = np.exp(log_likelihood - log_likelihood.max()) * (
-            np.abs(unit @ unit[lead]) >= MIN_SET_R
-        )
+        linked = np.abs(unit @ unit[lead]) >= MIN_SET_R
+        weights = np.exp(log_likelihood - log_likelihood.max()) * linked
         posterior = weights / max(weights.sum(), 1e-300)
         order = np.lexsort((np.abs(np.arange(len(r)) - lead), -posterior.round(6)))
         size = np.searchsorted(posterior[order].cumsum(), COVERAGE) + 1
@@ -80,10 +80,6 @@ def _conditional_r(unit: np.ndarray, r: np.ndarray, leads: list[int]) -> np.ndar
     trait_variance = max(1 - r[leads] @ np.linalg.solve(linkage[leads], r[leads]), 0.01)
     partial = (r - weights @ r[leads]) / np.sqrt(snp_variance.clip(MIN_TOLERANCE) * trait_variance)
     return np.where(snp_variance >= MIN_TOLERANCE, partial.clip(-0.9999, 0.9999), 0)
-
-
-def _middle_of(tied: np.ndarray) -> int:
-    return int(tied[len(tied) // 2])
 
 
 class TraitScan(NamedTuple):
@@ -149,28 +145,23 @@ class Scanner:
     def loci(self, scores: np.ndarray, threshold: float, runner: Runner) -> list[TraitScan]:
         """The scan of each row of `scores`, with its signals at this p-value threshold."""
         scan, untransformed = self.scan_of(scores.T, True), self.scan_of(scores.T, False)
-        step, candidate_r = (
-            1 + self.snps // SAMPLED_SNPS,
-            scan.critical_r(max(CANDIDATE_P, MIN_CANDIDATES / self.snps)),
-        )
-        snps, traits, r, sample = self.over_blocks(
-            "modules", scan, partial(_candidates, scan, candidate_r, step), runner
-        )
+        step = 1 + self.snps // SAMPLED_SNPS
+        candidate_r = scan.critical_r(max(CANDIDATE_P, MIN_CANDIDATES / self.snps))
+        work = partial(_candidates, scan, candidate_r, step)
+        snps, traits, r, sample = self.over_blocks("modules", scan, work, runner)
+        critical_r = scan.critical_r(threshold)
         scans = []
         for trait in range(len(scores)):
             rows = np.flatnonzero(traits == trait)
             candidates = pd.Series(scan.p(r[rows]), snps[rows])
             rows = np.sort(rows[np.argsort(-np.abs(r[rows]), kind="stable")[:MAX_CANDIDATES]])
             unit = scan.unit_snps(snps[rows]) if len(rows) else np.zeros((0, 1))
-            signals = find_signals(
-                unit, r[rows], scan.critical_r(threshold), scan.degrees_of_freedom
-            )
+            signals = find_signals(unit, r[rows], critical_r, scan.degrees_of_freedom)
             table = self._table(untransformed, trait, snps[rows], r[rows], unit, signals)
             p = pd.Series(scan.p(sample[:, trait]), np.arange(0, self.snps, step))
             inflation = special.chdtri(1, p.median()) / MEDIAN_CHI_SQUARE
-            scans.append(
-                TraitScan(table, candidates.to_numpy().min(initial=1), candidates, p, inflation)
-            )
+            min_p = candidates.to_numpy().min(initial=1)
+            scans.append(TraitScan(table, min_p, candidates, p, inflation))
         return scans
 
     def describe(self, which: np.ndarray) -> pd.DataFrame:
@@ -205,9 +196,8 @@ class Scanner:
         for snp in np.argsort(-np.abs(r), kind="stable")[:LISTED_SNPS]:
             rows.setdefault(snp, (SnpRole.NONE.value, np.nan, np.nan, np.nan))
         chosen = np.array(list(rows), int)
-        table = pd.DataFrame(
-            rows.values(), columns=["role", "locus", "probability", "p_conditional"]
-        ).astype({"locus": "Int64"})
+        columns = ["role", "locus", "probability", "p_conditional"]
+        table = pd.DataFrame(rows.values(), columns=columns).astype({"locus": "Int64"})
         table = table.join(self.describe(snps[chosen])).assign(r=r[chosen])
         estimates = scan.estimates(snps[chosen])[:3] if rows else np.zeros((3, 0, trait + 1))
         named = zip(("effect", "se", "p"), estimates, strict=True)

@@ -85,14 +85,12 @@ def without_failed_calls(cohort: Cohort, views: list[str], ledger: Ledger) -> Co
         view = cohort.views[name]
         called = view.values.notna().sum(axis=1).to_numpy()
         median = np.median(called[called > 0])
-        failed = (called > 0) & (
-            called < min(MIN_CALL_RATE * median, median - CALL_SDS * median**0.5)
-        )
+        min_called = min(MIN_CALL_RATE * median, median - CALL_SDS * median**0.5)
+        failed = (called > 0) & (called < min_called)
         if failed.any():
             ledger.drop("person", name, cohort.people[failed], "too many missing calls")
-            kept[name] = replace(
-                view, values=view.values.mask(pd.Series(failed, cohort.people), axis=0)
-            )
+            values = view.values.mask(pd.Series(failed, cohort.people), axis=0)
+            kept[name] = replace(view, values=values)
     return Cohort(kept, cohort.samples).of_measured()
 
 
@@ -106,9 +104,8 @@ def check_people(
     """Estimate ancestry and kinship from evenly spaced autosomal SNPs of the widest view."""
     name = max(sources, key=lambda view: len(sources[view].variants))
     source, values = sources[name], cohort.views[name].values
-    places = np.flatnonzero(
-        source.variants.index.isin(values.columns) & are_autosomal(source.variants)
-    )
+    in_view = source.variants.index.isin(values.columns)
+    places = np.flatnonzero(in_view & are_autosomal(source.variants))
     limit = min(MAX_MARKERS, MAX_HELD_CALLS // len(values))
     places = places[np.unique(np.linspace(0, len(places) - 1, min(limit, len(places))).astype(int))]
     snps = source.variants.index[places]

@@ -29,9 +29,8 @@ def hardy_weinberg_p(counts: np.ndarray) -> np.ndarray:
         log_probability = possible * np.log(2) - log_denominator
         probability = np.exp(log_probability - log_probability.max())
         ranked = np.sort(probability)
-        as_unlikely = np.searchsorted(
-            ranked, probability[heterozygotes[group] // 2] * (1 + 1e-9), "right"
-        )
+        observed = probability[heterozygotes[group] // 2]
+        as_unlikely = np.searchsorted(ranked, observed * (1 + 1e-9), "right")
         p[group] = np.cumsum(ranked)[as_unlikely - 1] / ranked.sum()
     return np.minimum(p, 1)
 

@@ -1,6 +1,5 @@
 """Every SNP against every trait: one matrix product for each block of the file."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
@@ -19,6 +18,7 @@ MIN_X_SNPS = 50  # fewer give no usable inflation factor
 MAX_MIXED_TRAITS, MAX_MIXED_PEOPLE = 200, 6000  # the mixed model costs traits times people squared
 # A chi-square of one degree of freedom that is capped at 9 has a mean of 0.995.
 CHI_SQUARE_CAP, CAPPED_MEAN = 9, 0.995
+_ByChromosome = dict[int | None, tuple[np.ndarray, np.ndarray]]  # traits, and their effects' scale
 
 
 class Markers(NamedTuple):
@@ -66,18 +66,13 @@ class Scan:
         basis, rows = linalg.orth(design).astype(np.float32), source.people.get_indexer(people)
         traits = (traits - basis @ (basis.T @ traits)).astype(np.float32)
         norms = np.linalg.norm(traits, axis=0).clip(1e-20)
-        transformed: dict[int | None, tuple[np.ndarray, np.ndarray]] = {
-            None: (traits / norms, norms**0)
-        }
+        traits /= norms
+        transformed: _ByChromosome = {None: (traits, norms**0)}
         if markers:
-            transformed = _among_relatives(
-                traits / norms, basis, markers, np.unique(source.chromosomes)
-            )
+            transformed = _among_relatives(traits, basis, markers, np.unique(source.chromosomes))
         columns = {}
         for chromosome, (unit_traits, scale) in transformed.items():
-            values = np.zeros(
-                (len(source.people), basis.shape[1] + unit_traits.shape[1]), np.float32
-            )
+            values = np.zeros((len(source.people), basis.shape[1] + traits.shape[1]), np.float32)
             values[rows] = np.hstack([basis, unit_traits])
             columns[chromosome] = _Columns(values, scale * norms)
         included = np.isin(np.arange(len(source.people)), rows).astype(np.float32)
@@ -115,8 +110,9 @@ class Scan:
 
     def estimates(self, which: np.ndarray) -> Estimates:
         """Each SNP's effects: without relatives, by least squares on those who are called."""
-        parts = [self._estimates(block) for block in self._by_chromosome(which)]
-        order = np.argsort(np.argsort(self.source.chromosomes[which], kind="stable"))
+        chromosomes = self.source.chromosomes[which]
+        parts = [self._estimates(which[chromosomes == number]) for number in np.unique(chromosomes)]
+        order = np.argsort(np.argsort(chromosomes, kind="stable"))
         return Estimates(*(np.concatenate(part)[order] for part in zip(*parts, strict=True)))
 
     def p(self, r: np.ndarray) -> np.ndarray:
@@ -143,10 +139,6 @@ class Scan:
         values, scale = self._columns(on_x[0])
         values = values / np.append(np.ones(self.covariates), sd).astype(np.float32)
         self.columns[self.source.chromosomes[on_x[0]]] = _Columns(values, scale * sd)
-
-    def _by_chromosome(self, which: np.ndarray) -> Iterator[np.ndarray]:
-        chromosomes = self.source.chromosomes[which]
-        return (which[chromosomes == number] for number in np.unique(chromosomes))
 
     def _centred(self, calls: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         centred = np.empty(calls.shape, np.float32)
@@ -187,7 +179,7 @@ def can_fit_mixed_model(traits: int, people: int, markers: Markers) -> bool:
 
 def _among_relatives(
     traits: np.ndarray, basis: np.ndarray, markers: Markers, chromosomes: np.ndarray
-) -> dict[int | None, tuple[np.ndarray, np.ndarray]]:
+) -> _ByChromosome:
     """Traits whose plain correlation with a SNP has the usual null, and their effects' scale.
 
     The mixed model leaves the tested chromosome out of the kinship (GRAMMAR-Gamma, Svishcheva et
@@ -209,9 +201,8 @@ def _among_relatives(
         # A random blend of the chromosome's SNPs shows how much weight the model leaves a SNP.
         signs = rng.choice(np.array([-1, 1], np.float32), (left_out.shape[1], 1))
         blend = left_out @ signs / np.float32(count**0.5)
-        solutions = solve_mixed_model(
-            kinship, np.tile(h2, 2), np.hstack([traits, blend.repeat(width, 1)])
-        )
+        sides = np.hstack([traits, blend.repeat(width, 1)])
+        solutions = solve_mixed_model(kinship, np.tile(h2, 2), sides)
         solved[chromosome] = solutions[:, :width]
         gammas.append(blend[:, 0] @ np.hstack([solutions[:, width:], blend]))
         statistics.append(df * np.square(left_out.T @ solved[chromosome]))
@@ -222,9 +213,8 @@ def _among_relatives(
 def _inflation(statistics: np.ndarray) -> np.ndarray:
     """The mean of each column, with true loci cut back."""
     by_median = np.median(statistics, axis=0) / MEDIAN_CHI_SQUARE
-    return (np.minimum(statistics, CHI_SQUARE_CAP * by_median).mean(axis=0) / CAPPED_MEAN).clip(
-        1e-9
-    )
+    capped = np.minimum(statistics, CHI_SQUARE_CAP * by_median)
+    return (capped.mean(axis=0) / CAPPED_MEAN).clip(1e-9)
 
 
 @kernel

@@ -25,28 +25,17 @@ SAME_TRAIT_R = 0.7
 class Traits:
     """All that the scan knows of a fit.
 
-    Attributes
-    ----------
-    people, design
-        The cohort, and its covariates with the intercept.
-    panels
-        The views that are not genotypes.
-    loadings, features
-        Factors by features, and the view and name of each feature. The first factors are modules.
-    module_scores, testable
-        The fitted scores of those modules, and whether each has enough members in `panels`.
-    score
-        Given the scan's modules so far, it returns scores from `panels` alone, so that a SNP's
-        p-value is valid. Rows are the fit's modules, then the scan's, then the remaining factors.
+    Given the scan's modules so far, `score` returns scores from `panels` alone, so that a SNP's
+    p-value is valid. Its rows are the fit's modules, then the scan's, then the remaining factors.
     """
 
     people: pd.Index
-    design: np.ndarray
-    panels: Mapping[str, ScaledView]
-    loadings: np.ndarray
-    features: pd.DataFrame
-    module_scores: np.ndarray
-    testable: np.ndarray
+    design: np.ndarray  # the covariates, with the intercept
+    panels: Mapping[str, ScaledView]  # the views that are not genotypes
+    loadings: np.ndarray  # factors by features; the first factors are modules
+    features: pd.DataFrame  # the view and name of each
+    module_scores: np.ndarray  # as they were fitted
+    testable: np.ndarray  # whether each module has enough members in `panels`
     score: Callable[[ScanModel], np.ndarray]
 
 
@@ -111,9 +100,8 @@ def _scan_features(
     values = np.hstack([traits.panels[view].with_gaps() for view in views])
     scores = traits.score(ScanModel.of(earlier, *traits.loadings.shape)).astype(np.float32).T
     residuals = values - scores @ loadings()[:, columns]
-    loci, hits = find_loci(
-        scanner, values, residuals, scores, fitted + len(earlier), threshold, runner
-    )
+    n_modules = fitted + len(earlier)
+    loci, hits = find_loci(scanner, values, residuals, scores, n_modules, threshold, runner)
     for locus in loci:
         members = (values if locus.is_marginal else residuals)[:, locus.features]
         locus = locus._replace(features=columns[locus.features])

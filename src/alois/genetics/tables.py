@@ -99,9 +99,8 @@ def _manhattan_points(trait: TraitScan, variants: pd.DataFrame) -> pd.DataFrame:
     background = trait.sample.iloc[:: 1 + len(trait.sample) // PLOTTED_SNPS]
     p = pd.concat([leading, background]).groupby(level=0).min()
     chromosomes = variants.iloc[p.index].reindex(columns=["chromosome"])["chromosome"]
-    return pd.DataFrame(
-        {"chromosome": chromosomes.to_numpy(object), "order": p.index, "p": p.to_numpy()}
-    )
+    columns = {"chromosome": chromosomes.to_numpy(object), "order": p.index, "p": p.to_numpy()}
+    return pd.DataFrame(columns)
 
 
 def _qq_points(trait: TraitScan, variants: pd.DataFrame) -> pd.DataFrame:

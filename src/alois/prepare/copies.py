@@ -19,7 +19,7 @@ _SCREENING_PEOPLE = 32  # people on whom all pairs of features are compared
 _SCREENING_RHO, _SCREENING_RHO_SAME_NAME = 0.97, 0.9  # loose, as every hit is checked
 # Rank correlations, which neither a change of unit nor one wild person moves.
 _MIN_RHO_SAME_NAME, _MIN_RHO_OTHER_NAME = 0.999, 0.9999
-_BLOCK_PAIRS = 4_000_000  # pairs
+_BLOCK_PAIRS = 4_000_000  # compared at once, to bound memory
 
 
 class _Ranks(NamedTuple):
@@ -70,10 +70,8 @@ def _copies(kept: _Compared, other: _Compared) -> np.ndarray:
     if len(people) < _MIN_SHARED_PEOPLE:
         return copies
     some = people[:: max(len(people) // _SCREENING_PEOPLE, 1)][:_SCREENING_PEOPLE]
-    ranks, named = (
-        (kept.ranks(tuple(some)), other.ranks(tuple(some))),
-        kept.names.get_indexer(other.names),
-    )
+    ranks = kept.ranks(tuple(some)), other.ranks(tuple(some))
+    named = kept.names.get_indexer(other.names)
     a, b = named[named >= 0], np.flatnonzero(named >= 0)
     correlation = np.abs(np.vecdot(ranks[0].unit.T[a], ranks[1].unit.T[b]))
     # Gaps and ties among so few people can hide a copy, so they clear no namesake.
@@ -91,16 +89,11 @@ def _copies(kept: _Compared, other: _Compared) -> np.ndarray:
 
 def _correlated_pairs(one: _Ranks, other: _Ranks) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Pairs of columns that rank these few people alike."""
-    (ours, left_distinct), (theirs, right_distinct) = one, other
     for discrete in (True, False):  # so that SNPs are not compared with every gene
-        a, b = (
-            np.flatnonzero((steps <= 3) == discrete) for steps in (left_distinct, right_distinct)
-        )
-        left = ours[:, a].T
-        for part in (
-            np.array_split(b, 1 + len(a) * len(b) // _BLOCK_PAIRS) if len(a) * len(b) else ()
-        ):
-            correlation = np.abs(left @ theirs[:, part])
+        a, b = (np.flatnonzero((ranks.steps <= 3) == discrete) for ranks in (one, other))
+        left, pairs = one.unit[:, a].T, len(a) * len(b)
+        for part in np.array_split(b, 1 + pairs // _BLOCK_PAIRS) if pairs else ():
+            correlation = np.abs(left @ other.unit[:, part])
             close = correlation.max(axis=0) >= _SCREENING_RHO
             if close.any():
                 yield a[correlation[:, close].argmax(axis=0)], part[close]
@@ -120,8 +113,5 @@ def _rank_correlation(one: np.ndarray, two: np.ndarray) -> np.ndarray:
     # Two rare mutations may well strike the same two people.
     median = np.median(one, axis=0)
     informative = ((one != median) & ~missing).sum(axis=0) >= _MIN_SHARED_PEOPLE / 2
-    return (
-        np.abs((one * two).sum(axis=0))
-        * informative
-        * ((~missing).sum(axis=0) >= _MIN_SHARED_PEOPLE)
-    )
+    enough = (~missing).sum(axis=0) >= _MIN_SHARED_PEOPLE
+    return np.abs((one * two).sum(axis=0)) * informative * enough

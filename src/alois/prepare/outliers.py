@@ -36,9 +36,8 @@ class _Rule(NamedTuple):
         values = view.values.reindex(columns=self.features).to_numpy(np.float32)
         counts = (~np.isnan(values)).sum(axis=1)
         distance = _quantile(np.abs(values - self.centre) / self.scale, counts, 0.75)
-        tied_share = (values == _quantile(values, counts, 0.5)[:, None]).sum(axis=1) / counts.clip(
-            1
-        )
+        tied = (values == _quantile(values, counts, 0.5)[:, None]).sum(axis=1)
+        tied_share = tied / counts.clip(1) / counts.clip(1)
         enough = counts >= min(3, len(self.features))
         return np.where(enough, distance, np.nan), tied_share * (counts >= _MIN_FLAT_FEATURES)
 
@@ -92,12 +91,10 @@ class OutlierRules:
     @classmethod
     def saved_in(cls, result: ResultData) -> Self:
         """Restore the rules that a result holds."""
-        return cls(
-            {
-                name: _Rule(*(result.arrays[f"outliers_{index}.{k}"] for k in _Rule._fields))
-                for index, name in enumerate(result.model.get("outlier_rules", ()))
-            }
-        )
+        rules = {}
+        for index, name in enumerate(result.model.get("outlier_rules", ())):
+            rules[name] = _Rule(*(result.arrays[f"outliers_{index}.{k}"] for k in _Rule._fields))
+        return cls(rules)
 
 
 def _learn(view: View) -> _Rule | None:
@@ -118,20 +115,16 @@ def _learn(view: View) -> _Rule | None:
     if (distance[ordinary] > limit).sum() > max_outliers:
         limit = max(limit, _GROSS_DISTANCE)
     max_tied_share = max(0.9, (1 + np.median(tied_share[ordinary])) / 2)
-    ties_expected = (
-        view.kind == ViewKind.BINARY or (tied_share > max_tied_share).sum() > max_outliers
-    )
+    many_tied = (tied_share > max_tied_share).sum() > max_outliers
+    ties_expected = view.kind == ViewKind.BINARY or many_tied
     return rule._replace(limits=np.array([limit, 1 if ties_expected else max_tied_share]))
 
 
 def _limit(distance: np.ndarray) -> float:
     """The median distance plus `_LIMIT_SD` robust SDs, and at least 2 and twice the median."""
     median = np.nanmedian(distance)
-    return float(
-        max(
-            2 * median, median + _LIMIT_SD * _MAD_TO_SD * np.nanmedian(np.abs(distance - median)), 2
-        )
-    )
+    mad = np.nanmedian(np.abs(distance - median))
+    return float(max(2 * median, median + _LIMIT_SD * _MAD_TO_SD * mad, 2))
 
 
 def _quantile(values: np.ndarray, counts: np.ndarray, share: float) -> np.ndarray:

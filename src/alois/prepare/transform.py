@@ -153,13 +153,10 @@ class Preparation:
         values = np.maximum(values, 0)
         known = np.maximum((~np.isnan(values)).sum(axis=0), 1)
         in_reference = (values >= _MIN_REFERENCE_READS).sum(axis=0) / known >= 0.9
-        in_reference &= in_reference.sum() >= min(
-            WIDE, len(in_reference) / 2
-        )  # a median of few is noisy
-        logs = _means(np.log2(np.maximum(values, 0.5)))
-        first = replace(
-            self, reference=np.where(in_reference, logs, np.nan), mean_counts=_means(values)
-        )
+        # A median of few features is noisy.
+        in_reference &= in_reference.sum() >= min(WIDE, len(in_reference) / 2)
+        reference = np.where(in_reference, _means(np.log2(np.maximum(values, 0.5))), np.nan)
+        first = replace(self, reference=reference, mean_counts=_means(values))
         depths = np.exp2(first.levels(values))
         scaled = values / depths[:, None]
         offset = counts.pseudocount(counts.dispersion(scaled[:, (values > 0).any(axis=0)], depths))

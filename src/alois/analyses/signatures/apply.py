@@ -67,9 +67,8 @@ def apply_signatures(
     design = second_design(saved, samples, inference, ledger, lead=leading)
     with runner.step("Scoring"):
         scale_given = options.scale != "auto" or bool(options.view_kind)
-        logs, scale, gain = _on_fitted_scale(
-            matched, model.normaliser, cohort.views[VIEW].kind, scale_given
-        )
+        kind = cohort.views[VIEW].kind
+        logs, scale, gain = _on_fitted_scale(matched, model.normaliser, kind, scale_given)
         columns = [model.score(method, logs) for method in model.loadings]
     ledger.step("transfer", methods=list(model.loadings))
     recentred = gain is not None
@@ -200,5 +199,4 @@ def _modules_table(
     earlier = fitted[["module", "stability", "method"]].assign(coverage=weight.to_numpy())
     if "auc" in fitted:
         earlier = earlier.assign(fitted_auc=fitted["auc"], fitted_p=fitted["p"])
-    table = tested.merge(earlier, on="module")
-    return order_module_columns(table)
+    return order_module_columns(tested.merge(earlier, on="module"))

@@ -40,9 +40,8 @@ def simulate_expression(
     loadings = np.zeros((signatures, genes))
     for row in loadings:
         signs = biology_rng.choice([-1, 1], members, p=[0.35, 0.65])
-        row[biology_rng.choice(genes, members, replace=False)] = signs * biology_rng.uniform(
-            0.3, 0.8, members
-        )
+        sizes = biology_rng.uniform(0.3, 0.8, members)
+        row[biology_rng.choice(genes, members, replace=False)] = signs * sizes
     baseline = biology_rng.normal(8, 1.2, genes) + rng.normal(0, 0.8, genes)
     is_case = rng.permutation(people) < people // 2
     scores = rng.standard_normal((people, signatures))

@@ -67,9 +67,7 @@ def as_outcome(
     options = copy(options)
     if groups.case and groups.reference_known:
         options.reference = {**options.reference, groups.column: groups.levels[0]}
-        options.order = {
-            name: order for name, order in options.order.items() if name != groups.column
-        }
+        options.order = {key: order for key, order in options.order.items() if key != groups.column}
     return samples.assign(**{groups.column: groups.labels}), options, [groups.column]
 
 
@@ -105,11 +103,10 @@ def choose_groups(
             f"Samples with no '{column}', or in a group of under {MIN_GROUP}, shaped the "
             f"components but are not in the test of the groups: {len(samples) - len(compared):,}."
         )
-    control = (
-        require_level(reference, levels, column, "--reference")
-        if reference
-        else control_level(levels)
-    )
+    if reference:
+        control: str | None = require_level(reference, levels, column, "--reference")
+    else:
+        control = control_level(levels)
     personal = may_be_people(column, sizes)
     if len(levels) == 2 and control:
         levels = levels[::-1] if control == levels[1] else levels
@@ -128,16 +125,13 @@ def choose_groups(
 
 
 def _groups_of_contrast(column: str, labels: pd.Series, contrast: str, sizes: pd.Series) -> Groups:
-    spellings = {name.casefold(): name for name in sizes.index} | {
-        name: name for name in sizes.index
-    }
+    spellings = {name.casefold(): name for name in sizes.index}
+    spellings |= {name: name for name in sizes.index} | {name: name for name in sizes.index}
 
     def levels_of(side: str) -> list[str] | None:
         for parts in ([side], side.split(",")):
-            matches = [
-                spellings.get(part.strip()) or spellings.get(part.strip().casefold())
-                for part in parts
-            ]
+            names = map(str.strip, parts)
+            matches = [spellings.get(name) or spellings.get(name.casefold()) for name in names]
             if all(matches):
                 return [name for name in matches if name]
         return None
@@ -146,9 +140,8 @@ def _groups_of_contrast(column: str, labels: pd.Series, contrast: str, sizes: pd
         cases, controls = levels_of(contrast[:colon]), levels_of(contrast[colon + 1 :])
         if cases and controls and not set(cases) & set(controls):
             pooled = {name: ",".join(side) for side in (controls, cases) for name in side}
-            return Groups(
-                column, labels.map(pooled).dropna(), (",".join(controls), ",".join(cases))
-            )
+            levels = ",".join(controls), ",".join(cases)
+            return Groups(column, labels.map(pooled).dropna(), levels)
     raise InputError(
         f"--contrast '{contrast}' does not name two different groups of column '{column}'. "
         f"Among the samples with expression it has {_sizes_text(sizes)}."
@@ -186,9 +179,8 @@ def compare_components(
     )
     ledger.step("group_test")
     # Of more than two groups, each component is described by the one that it sets most apart.
-    most_distinct = (
-        np.ones(len(table), int) if groups.case else np.abs(test.auc - 0.5).argmax(axis=0)
-    )
+    distinctness = np.abs(test.auc - 0.5)
+    most_distinct = np.ones(len(table), int) if groups.case else distinctness.argmax(axis=0)
     summary = {
         "column": groups.column,
         "sizes": list(groups.sizes.items()),
@@ -201,7 +193,7 @@ def compare_components(
     if groups.case:
         median_null_effect = float(np.median(test.best_by_chance))
         summary["chance_auc"] = auc_from_eta_squared(median_null_effect, *test.sizes.tolist())
-        if test.p.min() >= ALPHA and np.abs(test.auc - 0.5).max() == 0.5:
+        if test.p.min() >= ALPHA and distinctness.max() == 0.5:
             ledger.note(
                 "The groups are too small for this many components: even a perfect separation "
                 f"gives p over {ALPHA}. More samples help most; a lower --rank helps a little."

@@ -1,7 +1,7 @@
 """What a fit learned, as it is saved and as it scores people."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,6 @@ from alois.core.result import ResultData
 from alois.prepare.transform import Preparation
 
 PREFIXES = {"ica": "IC", "nsnmf": "NMF"}
-_NORMALISER_ARRAYS = ("means", "spreads")
 _PREPARATION_PREFIX = "preparation."
 
 
@@ -62,7 +61,7 @@ class Signatures:
 
     def save_in(self, result: ResultData) -> None:
         """Put the model in the result's `arrays` and `model`."""
-        result.arrays |= {name: getattr(self.normaliser, name) for name in _NORMALISER_ARRAYS}
+        result.arrays |= {"means": self.normaliser.means, "spreads": self.normaliser.spreads}
         result.arrays |= {"features": self.features.to_numpy(str), "genes": self.genes.astype(str)}
         result.arrays |= self.loadings
         self.normaliser.preparation.save_in(result, _PREPARATION_PREFIX)
@@ -78,15 +77,11 @@ class Signatures:
     def saved_in(cls, result: ResultData) -> Self:
         """The model that `save_in` put in a result."""
         arrays, model = result.arrays, result.model
-        learned: dict[str, Any] = {name: arrays[name] for name in _NORMALISER_ARRAYS}
+        preparation = Preparation.saved_in(result, _PREPARATION_PREFIX, model["kind"])
         return cls(
             pd.Index(arrays["features"].tolist()),
             arrays["genes"],
-            Normaliser(
-                Preparation.saved_in(result, _PREPARATION_PREFIX, model["kind"]),
-                **learned,
-                stretch=model["stretch"],
-            ),
+            Normaliser(preparation, arrays["means"], arrays["spreads"], model["stretch"]),
             {method: arrays[method] for method in PREFIXES if method in arrays},
             model["standardise"],
             model["theta"],

@@ -44,9 +44,8 @@ class Normaliser:
         logs = preparation.apply(values)
         means = _means(logs)
         deviations = np.abs(logs - means)
-        widest = float(
-            np.nanquantile(deviations[:: max(len(deviations) // _QUANTILE_PEOPLE, 1)], 0.999)
-        )
+        step = max(len(deviations) // _QUANTILE_PEOPLE, 1)
+        widest = float(np.nanquantile(deviations[::step], 0.999))
         stretch = max(widest / _MAX_LOG2_DEVIATION, 1.0) if preparation.offset is None else 1.0
         return cls(preparation, means, np.sqrt(_means(deviations**2)), stretch)
 
@@ -78,12 +77,8 @@ class Normaliser:
     def of_features(self, features: np.ndarray) -> Self:
         """The same normalisation for the features at these positions."""
         preparation = self.preparation.of_features(features)
-        return replace(
-            self,
-            preparation=preparation,
-            means=self.means[features],
-            spreads=self.spreads[features],
-        )
+        means, spreads = self.means[features], self.spreads[features]
+        return replace(self, preparation=preparation, means=means, spreads=spreads)
 
 
 def _means(values: np.ndarray) -> np.ndarray:

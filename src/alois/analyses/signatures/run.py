@@ -37,11 +37,8 @@ def apply_saved(
 ) -> ResultData:
     """Read a second study, and score it on the saved signatures."""
     with runner.step("Reading"):
-        fitted = Fitted(
-            {VIEW: pd.DataFrame(index=saved.arrays["features"].tolist())},
-            {},
-            saved.model.get("types", {}),
-        )
+        features = pd.DataFrame(index=saved.arrays["features"].tolist())
+        fitted = Fitted({VIEW: features}, {}, saved.model.get("types", {}))
         cohort = _read(options, ledger, fitted)
         gene_map = None if options.gene_map is None else read_gene_map(options.gene_map, ledger)
         genes = map_features(cohort.views, Annotations(gene_map=gene_map), 0, ledger)[VIEW]
@@ -53,21 +50,16 @@ def _read(
     ledger: Ledger,
     fitted: Fitted | None = None,
 ) -> Cohort:
-    cohort = read_cohort(
-        {VIEW: options.data},
-        options.samples,
-        with_scale(options),
-        ledger,
-        fitted=fitted,
-        expression=True,
-    )
+    sources, reading = {VIEW: options.data}, with_scale(options)
+    cohort = read_cohort(sources, options.samples, reading, ledger, fitted=fitted, expression=True)
     if len(cohort.views) > 1:
         raise InputError(
             f"Signatures take one table, and the input gave several: {a_few(cohort.views)}. "
             "Choose one (--pick COL=VALUE keeps one kind of row), or use `alois modules`."
         )
-    if (kind := next(iter(cohort.views.values())).kind) not in KINDS.values():
+    (view,) = cohort.views.values()
+    if (kind := view.kind) not in KINDS.values():
         raise InputError(
             f"Signatures take counts, intensities or logs, not a view of the kind '{kind}'."
         )
-    return Cohort({VIEW: next(iter(cohort.views.values()))}, cohort.samples)
+    return Cohort({VIEW: view}, cohort.samples)

@@ -43,10 +43,8 @@ def sorted_data(logs: np.ndarray, scores: pd.DataFrame, model: Signatures) -> pd
     z = (logs - normaliser.means) / np.maximum(normaliser.spreads, MIN_SD)
     parts = []
     for name, share in zip(model.names("nsnmf"), loadings / loadings.sum(axis=0), strict=True):
-        binned = (
-            _bin_weights(share, _GENE_BINS)
-            @ (_bin_weights(scores[name].to_numpy(), _PEOPLE_BINS) @ z).T
-        )
+        by_people = _bin_weights(scores[name].to_numpy(), _PEOPLE_BINS) @ z
+        binned = _bin_weights(share, _GENE_BINS) @ by_people.T
         part = pd.DataFrame(binned.round(4)).rename(columns=lambda i: str(i + 1))
         part.insert(0, "gene_bin", range(1, len(part) + 1))
         part.insert(0, "module", name)
@@ -81,19 +79,16 @@ def list_genes(result: ResultData, logs: pd.DataFrame, genes: pd.Series, groups:
     candidates = candidates[agrees].dropna(subset="gene")
     result[GENES] = table = _collapse_probes(candidates)
     measured = genes[genes.index.isin(logs.columns)].nunique()
-    result.summary["genes"] = _overlap_counts(table, measured) | {
-        "modules": chosen["module"].tolist()
-    }
+    counts = _overlap_counts(table, measured)
+    result.summary["genes"] = counts | {"modules": chosen["module"].tolist()}
 
 
 def _log2_fold_changes(candidates: pd.DataFrame, logs: pd.DataFrame, groups: Groups) -> np.ndarray:
     """Mean log2 expression in each row's group, less that in the other groups."""
     changes = np.zeros(len(candidates))
     for level in candidates["group"].unique():
-        rows, in_group = (
-            (candidates["group"] == level).to_numpy(),
-            (groups.labels == level).to_numpy(),
-        )
+        rows = (candidates["group"] == level).to_numpy()
+        in_group = (groups.labels == level).to_numpy()
         values = logs.loc[groups.labels.index, candidates["feature"][rows]].to_numpy(float)
         changes[rows] = values[in_group].mean(axis=0) - values[~in_group].mean(axis=0)
     return changes
@@ -104,9 +99,8 @@ def _collapse_probes(candidates: pd.DataFrame) -> pd.DataFrame:
     candidates = candidates.assign(direction=np.where(candidates["log2_change"] > 0, "up", "down"))
     candidates = candidates.sort_values("log2_change", key=abs, ascending=False, kind="stable")
     keys = ["gene", "group"]
-    candidates = candidates[
-        candidates["direction"] == candidates.groupby(keys)["direction"].transform("first")
-    ]
+    leading_direction = candidates.groupby(keys)["direction"].transform("first")
+    candidates = candidates[candidates["direction"] == leading_direction]
     table = candidates.groupby([*keys, "direction"], sort=False).agg(
         found_by=("method", lambda names: "both" if names.nunique() > 1 else names.iloc[0]),
         modules=("module", lambda names: ", ".join(sorted(set(names)))),

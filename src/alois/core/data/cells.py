@@ -33,13 +33,8 @@ def parse_numbers(cells: pd.Series, *, exact: bool = False) -> pd.Series:
     if cells.dtype.kind in "iuf":
         return cells.astype(float).where(lambda values: np.isfinite(values))
     distinct = pd.Series(*[cells.dropna().astype(object).unique()] * 2, dtype=object)
-    parts = (
-        distinct.map(str)
-        .astype(object)
-        .str.normalize("NFKC")
-        .str.strip()
-        .str.extract(_LOOSE_NUMBER)
-    )
+    texts = distinct.map(str).astype(object).str.normalize("NFKC").str.strip()
+    parts = texts.str.extract(_LOOSE_NUMBER)
     low, high = parts["low"].astype(float), parts["high"].astype(float)
     unit = parts["unit"].dropna().map(lambda word: word.lower().rstrip("s"))
     unit = unit.replace({"y": "year", "yr": "year", "years old": "year", "h": "hour", "hr": "hour"})

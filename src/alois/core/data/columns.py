@@ -43,10 +43,9 @@ def type_of(column: pd.Series) -> ColumnType:
     dtype = column.dtype
     if isinstance(dtype, pd.StringDtype) and dtype.na_value is pd.NA:
         return ColumnType.ID
-    by_kind = {"M": ColumnType.DATE, "b": ColumnType.EVENT}
-    return (
-        ColumnType.NUMBER if dtype.kind in "iuf" else by_kind.get(dtype.kind, ColumnType.CATEGORY)
-    )
+    if dtype.kind in "iuf":
+        return ColumnType.NUMBER
+    return {"M": ColumnType.DATE, "b": ColumnType.EVENT}.get(dtype.kind, ColumnType.CATEGORY)
 
 
 def types_of(table: pd.DataFrame) -> dict[str, str]:
@@ -87,9 +86,8 @@ def infer_type(cells: pd.Series, *, used: bool = False) -> ColumnType:
         return ColumnType.ID if many and not used else ColumnType.CATEGORY
     # Row numbers: all different, and packed more tightly than chance would leave them.
     n = len(present)
-    consecutive = (
-        whole and distinct == n > _FEW_LEVELS and np.ptp(numbers.dropna()) < n + n * n / 100
-    )
+    all_differ = distinct == n > _FEW_LEVELS
+    consecutive = whole and all_differ and np.ptp(numbers.dropna()) < n + n * n / 100
     return ColumnType.ID if consecutive and not used else ColumnType.NUMBER
 
 

@@ -54,11 +54,8 @@ def infer_kind(values: np.ndarray, features: Sequence[str] = (), view: str = "")
         return ViewKind.BINARY
     if _most_match(_ANATOMY, names) or re.fullmatch(r"(?i)(.*_)?(mri|pet|dti|roi)s?(_.*)?", view):
         return ViewKind.CONTINUOUS
-    if (
-        observed.min() >= 0
-        and (observed == observed.round()).all()
-        and _are_counts(values, names, view)
-    ):
+    whole = observed.min() >= 0 and (observed == observed.round()).all()
+    if whole and _are_counts(values, names, view):
         # A floor that many values share, or values in the millions, come from an instrument.
         floored = observed.min() > 1 and (observed == observed.min()).mean() > 0.01
         measured = floored or np.median(observed[observed > 0]) > 1e5
@@ -152,12 +149,8 @@ def _are_genotypes(
     called = np.isin(observed, (0, 1, 2)).mean()
     if _most_match(_VARIANTS, names) or (called > 0.5 and re.search("(?i)snp|genot|dosage", view)):
         return True
-    if (
-        called <= 0.5
-        or observed.max() < 2
-        or values.shape[1] < WIDE / 2
-        or _most_match(_ITEMS, names)
-    ):
+    narrow = values.shape[1] < WIDE / 2
+    if called <= 0.5 or observed.max() < 2 or narrow or _most_match(_ITEMS, names):
         return False
     frequency = np.nanmean(values, axis=0) / 2
     common = (frequency > 0.05) & (frequency < 0.95)
@@ -169,9 +162,8 @@ def _are_genotypes(
     # A questionnaire's items all rise with one total. Unlinked SNPs do not.
     total = np.nanmean((values[:, common] - 2 * frequency[common]) / np.sqrt(expected), axis=1)
     shared_variance = np.nanvar(total) - 1 / common.sum()
-    return bool(
-        abs(inbreeding) < (0.25 if values.shape[1] >= 5 * WIDE else 0.08) and shared_variance < 0.05
-    )
+    max_inbreeding = 0.25 if values.shape[1] >= 5 * WIDE else 0.08
+    return bool(abs(inbreeding) < max_inbreeding and shared_variance < 0.05)
 
 
 def _are_counts(values: np.ndarray, names: Sequence[str], view: str) -> bool:

@@ -126,9 +126,8 @@ class FollowUp:
 
     def outcomes(self, people: np.ndarray, landmark: float) -> np.ndarray:
         """Three columns: the end, its `Cause`, and when last seen well, both from the landmark."""
-        end, last_well = (
-            tidy_time(times[people] - landmark) for times in (self.end, self.last_well)
-        )
+        end = tidy_time(self.end[people] - landmark)
+        last_well = tidy_time(self.last_well[people] - landmark)
         cause = Cause.EVENT * self.event[people] + Cause.COMPETING * self.competing[people]
         return np.column_stack([end, cause, last_well])
 

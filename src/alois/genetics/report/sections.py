@@ -114,9 +114,8 @@ def section(result: PublicResult) -> Section:
         caption = (
             "Independent signals. The effect is on the module's score, for one copy of the allele."
         )
-        blocks.append(
-            Table(leads.loc[:, (leads.notna() & (leads != "")).any()], caption, VARIANTS.name)
-        )
+        filled = (leads.notna() & (leads != "")).any()
+        blocks.append(Table(leads.loc[:, filled], caption, VARIANTS.name))
     if MANHATTAN in result:
         thresholds = {s["view"]: s["threshold"] for s in result.summary["genetics"]["scans"]}
         inflation = result[INFLATION].set_index(["module", "view"])["inflation"]
@@ -128,11 +127,7 @@ def section(result: PublicResult) -> Section:
                 f"The line is the threshold. The inflation factor is {inflation[key]:.2f}."
             )
             draw = partial(
-                scan,
-                points,
-                quantiles.get_group(key),
-                thresholds[key[1]],
-                inflation[key],
+                scan, points, quantiles.get_group(key), thresholds[key[1]], inflation[key]
             )
             blocks.append(Plot(f"manhattan_qq_{number}", caption, draw))
     if len(result.get(FEATURE_VARIANTS)):

@@ -47,9 +47,9 @@ class Panel:
         right = cell.right - 0.16
         x_ticks = x.marked(x.scale(left, right), vertical=False)
         turned = x.names and not all(self._room_for(x_ticks, x.scale(left, right)(list(x_ticks))))
-        depth = (
-            widest(x_ticks.values(), SMALL, 0.3 * cell.height) if turned else LINE * bool(x_ticks)
-        )
+        depth = LINE * bool(x_ticks)
+        if turned:
+            depth = widest(x_ticks.values(), SMALL, 0.3 * cell.height)
         words = len(wrap(x.label, right - left + 0.2)) * _LABEL_LINE * bool(x.label)
         bottom = cell.bottom - (0.17 + depth + words if under is None else under)
         if square:
@@ -62,10 +62,8 @@ class Panel:
         sheet.frames.append(Frame(self.box, (self.x.low, self.x.high), ends, x.log))
         if title:
             # It starts over the plot, unless it needs the margin too.
-            long = (
-                text_width(str(title), TITLE, True) + 0.14 * bool(chip) > cell.right - left - 0.06
-            )
-            start = cell.left + 0.04 if long else left
+            needed = text_width(str(title), TITLE, True) + 0.14 * bool(chip)
+            start = cell.left + 0.04 if needed > cell.right - left - 0.06 else left
             sheet.title(start, cell.top + 0.13, title, cell.right - start - 0.06, chip)
         self._x_axis(x_ticks, depth if turned else 0, rules)
         middle = bottom + 0.1 + depth + words / 2
@@ -81,9 +79,8 @@ class Panel:
 
     def _room_for(self, ticks: dict[float, str], places: np.ndarray) -> list[bool]:
         widths = np.array([text_width(text, SMALL) for text in ticks.values()])
-        inside = (places - widths / 2 >= self._cell.left) & (
-            places + widths / 2 <= self._cell.right
-        )
+        cell = self._cell
+        inside = (places - widths / 2 >= cell.left) & (places + widths / 2 <= cell.right)
         return list(inside & np.array(spaced(places, widths + 0.04), dtype=bool))
 
     def _x_axis(self, ticks: dict[float, str], turned_room: float, rules: bool) -> None:

@@ -142,9 +142,8 @@ class StableICA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             if rank not in self.survey_:
                 label, runs = f"ICA at rank {rank}", min(_SURVEY_RUNS, self.n_restarts)
                 unmixings = self._restart(label, axes.whitened[:rank], runs, seed, runner)
-                self.survey_[rank] = match_runs(
-                    np.array([run.rotation for run in unmixings])
-                ).stability
+                rotations = np.array([run.rotation for run in unmixings])
+                self.survey_[rank] = match_runs(rotations).stability
             return int((self.survey_[rank] >= MIN_COMPONENT_STABILITY).sum())
 
         min_rank = min(2, max_rank)

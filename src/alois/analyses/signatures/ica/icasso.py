@@ -34,9 +34,8 @@ def match_runs(rotations: np.ndarray) -> ComponentClusters:
     within_sums = (similarity * membership).sum(axis=0)
     # An estimate's similarity to itself is left out, or a lone one would look perfectly stable.
     within = (within_sums - sizes) / np.maximum(sizes * (sizes - 1), 1)
-    between = (similarity.sum(axis=0) - within_sums) / np.maximum(
-        sizes * (len(estimates) - sizes), 1
-    )
+    between_pairs = np.maximum(sizes * (len(estimates) - sizes), 1)
+    between = (similarity.sum(axis=0) - within_sums) / between_pairs
     centres = estimates[np.where(membership, similarity, -1).argmax(axis=0)]
     frequency = membership.reshape(runs, rank, rank).any(axis=1).mean(axis=0)
     return ComponentClusters(centres, np.clip(within - between, 0, 1), frequency)
@@ -53,9 +52,8 @@ def _cluster(estimates: np.ndarray, rank: int) -> np.ndarray:
     if len(linked) == len(estimates):
         return labels
     membership = np.eye(rank)[labels]
-    similarity = _summed_similarity(
-        estimates[len(linked) :], linked, membership / membership.sum(axis=0)
-    )
+    weights = membership / membership.sum(axis=0)
+    similarity = _summed_similarity(estimates[len(linked) :], linked, weights)
     return np.concatenate([labels, similarity.argmax(axis=1)])
 
 
@@ -75,9 +73,8 @@ class PrincipalAxes(NamedTuple):
     def signal_rank(self) -> int:
         """Count the leading axes that are larger than noise of the variance left would be."""
         residual, features = self.feature_sums_of_squares, len(self.feature_sums_of_squares)
-        for rank, (sum_of_squares, axis) in enumerate(
-            zip(self.sums_of_squares, self.whitened, strict=True)
-        ):
+        for rank, axis in enumerate(self.whitened):
+            sum_of_squares = self.sums_of_squares[rank]
             total, residual = residual.sum(), residual - sum_of_squares * axis**2 / features
             if min(self.people, features) - rank < 3:
                 return rank
@@ -85,9 +82,8 @@ class PrincipalAxes(NamedTuple):
                 return rank + 1
             # Noise that differs between features acts as that of fewer, equal ones.
             effective_features = residual.sum() ** 2 / (residual @ residual) * (1 - rank / features)
-            if sum_of_squares <= total * _null_eigenvalue_share(
-                self.people - 1 - rank, effective_features
-            ):
+            null_share = _null_eigenvalue_share(self.people - 1 - rank, effective_features)
+            if sum_of_squares <= total * null_share:
                 return rank
         return len(self.sums_of_squares)
 
@@ -105,9 +101,8 @@ def principal_axes(centred: np.ndarray, rank: int) -> PrincipalAxes:
     sums_of_squares = np.vecdot(axes, axes)
     nonzero = sums_of_squares > 1e-9 * sums_of_squares.max()
     whitened = axes[nonzero] * np.sqrt(features / sums_of_squares[nonzero])[:, None]
-    return PrincipalAxes(
-        whitened, sums_of_squares[nonzero], np.einsum("ij,ij->j", values, values), people
-    )
+    by_feature = np.einsum("ij,ij->j", values, values)
+    return PrincipalAxes(whitened, sums_of_squares[nonzero], by_feature, people)
 
 
 def _null_eigenvalue_share(rows: float, columns: float) -> float:

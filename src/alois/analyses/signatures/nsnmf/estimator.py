@@ -196,17 +196,15 @@ class NonSmoothNMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         max_features = max(_SUBSAMPLE_VALUES // len(people), _SUBSAMPLE_MIN_FEATURES)
         if not self.screen or values.shape[1] <= max_features:
             return people, np.arange(values.shape[1])
-        return people, np.sort(
-            np.argsort(-_rank_one_divergence(values[people]), kind="stable")[:max_features]
-        )
+        order = np.argsort(-_rank_one_divergence(values[people]), kind="stable")
+        return people, np.sort(order[:max_features])
 
     def _restart(
         self, subsample: np.ndarray, solve: _Solve, seed: int, runner: Runner
     ) -> list[Factors]:
         """Try each rank in question with a few restarts, and return all those of the chosen one."""
-        work = partial(
-            _from_random_start, TiledMatrix.of(subsample), subsample.mean(axis=0), solve, seed
-        )
+        profile = subsample.mean(axis=0)
+        work = partial(_from_random_start, TiledMatrix.of(subsample), profile, solve, seed)
         restarts, runs_by_rank = range(self.n_restarts), {}
         if self.n_components == "auto":
             for rank in range(2, _max_rank(subsample) + 1):

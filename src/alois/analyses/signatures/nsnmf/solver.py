@@ -119,15 +119,11 @@ def _converge(iterate: _Iterate, max_iter: int, tol: float) -> int:
             continue
         if best - current <= tol * current or done + steps == max_iter:
             break
-        best, kept, extrapolation = (
-            current,
-            iterate.copy(),
-            min(max(2 * extrapolation, 1), _MAX_EXTRAPOLATION),
-        )
+        best, kept = current, iterate.copy()
+        extrapolation = min(max(2 * extrapolation, 1), _MAX_EXTRAPOLATION)
         for factor, earlier in zip((iterate.h, iterate.w), halfway, strict=True):
-            factor[:] = np.maximum(
-                factor + extrapolation * (factor - earlier), _MIN_RETAINED * factor
-            )
+            extrapolated = factor + extrapolation * (factor - earlier)
+            factor[:] = np.maximum(extrapolated, _MIN_RETAINED * factor)
     return done + steps
 
 

@@ -50,9 +50,8 @@ class Profile(NamedTuple):
 def hinton(scores: pd.DataFrame, groups: pd.Series, layout: Layout) -> Sheet:
     """A Hinton diagram, with components in rows and samples in columns, ordered by group."""
     order = groups.sort_values(kind="stable").index
-    order = order[
-        np.linspace(0, len(order) - 1, min(len(order), MAX_HINTON_SAMPLES)).round().astype(int)
-    ]
+    shown = min(len(order), MAX_HINTON_SAMPLES)
+    order = order[np.linspace(0, len(order) - 1, shown).round().astype(int)]
     values = scores.loc[order].to_numpy().T
     (rank, people), left = values.shape, widest(scores.columns, SMALL, 1) + 0.12
     sheet = Sheet(layout.wide(max(left + 0.3 * people, 4)))
@@ -64,9 +63,8 @@ def hinton(scores: pd.DataFrame, groups: pd.Series, layout: Layout) -> Sheet:
     area = np.abs(values) / np.abs(values).max(axis=1, keepdims=True).clip(1e-300)
     half = 0.45 * min(pitch, row) * np.sqrt(area)
     x, y = left + pitch * (np.arange(people) + 0.5), top + row * (np.arange(rank)[:, None] + 0.5)
-    sheet.boxes(
-        x - half, y - half, x + half, y + half, np.where(values > 0, WHITE, "#000000").ravel()
-    )
+    colors = np.where(values > 0, WHITE, "#000000").ravel()
+    sheet.boxes(x - half, y - half, x + half, y + half, colors)
     for centre, name in zip(y[:, 0], scores.columns, strict=True):
         sheet.text(left - 0.06, centre, name, 1, SMALL, align="right")
     sheet.height = top + row * rank + 0.25

@@ -66,9 +66,8 @@ def _separation(result: PublicResult) -> list[str]:
     who = f"{names[1]} from {names[0]}" if test["case"] else f"the groups of '{test['column']}'"
     chance = ""
     if test["case"]:
-        chance = (
-            f" With shuffled groups, the best typically has an AUC of {test['chance_auc']:.2f}."
-        )
+        auc = test["chance_auc"]
+        chance = f" With shuffled groups, the best typically has an AUC of {auc:.2f}."
     if significant.empty:
         return [
             f"No signature separates {who} beyond chance. The best of {len(table)}, {best.module}, "

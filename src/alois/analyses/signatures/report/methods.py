@@ -7,11 +7,7 @@ from alois.report.methods import Topics
 from alois.report.privacy import PublicResult
 from alois.report.wording import list_text, number_text
 
-_SCALES = {
-    "linear": "linear intensities",
-    "log": "base-2 logarithms",
-    "counts": "read counts",
-}
+_SCALES = {"linear": "linear intensities", "log": "base-2 logarithms", "counts": "read counts"}
 _SCORED_BY = {
     "ica": "least squares for ICA",
     "nsnmf": "least Kullback-Leibler divergence for nsNMF",

@@ -92,9 +92,7 @@ def _comparison(result: PublicResult) -> list[Block]:
         featured = modules.groupby("method").head(2)
         return blocks + [_component(result, name, "") for name in featured["module"]]
     table = findings.ranked(result)
-    featured = table[(table["p"] < test["alpha"]) | ~table["method"].duplicated()].head(
-        _MAX_PROFILES
-    )
+    featured = table[(table["p"] < test["alpha"]) | ~table["method"].duplicated()]
     caption = (
         "Each signature against the groups. AUC is that of the named group against the rest. "
         "p allows for the search among all of them, and p alone does not."
@@ -105,7 +103,7 @@ def _comparison(result: PublicResult) -> list[Block]:
         *blocks,
         *(
             _component(result, row.module, f" is {findings.difference(row, test)}")
-            for row in featured.itertuples()
+            for row in featured.head(_MAX_PROFILES).itertuples()
         ),
     ]
 
