@@ -35,9 +35,8 @@ class Calibration(NamedTuple):
         def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
             logs = log_softmax(np.exp(parameters[0]) * scores + parameters[1:], axis=1)
             errors = (np.exp(logs) - target) * weight[:, None]
-            gradient = np.append(
-                np.exp(parameters[0]) * (errors * scores).sum(), errors.sum(axis=0)
-            )
+            slope_gradient = np.exp(parameters[0]) * (errors * scores).sum()
+            gradient = np.append(slope_gradient, errors.sum(axis=0))
             value = prior * parameters @ parameters - weight @ (logs * target).sum(axis=1)
             return value, gradient + 2 * prior * parameters
 

@@ -72,9 +72,8 @@ def train_default(
         linear.append(shrunken_discriminant(axes, folds, scaled.shape[1]))
     forest, out_of_bag = grow_forest(scaled, labels, emphasis, n_trees=trees, seed=seed)
     sharpness = _calibrate(labels, out_of_bag) if labels.n_classes else 1.0
-    held_out = np.array(
-        [*(learner.held_out for learner in linear), _sharpen(out_of_bag, sharpness)]
-    )
+    votes = _sharpen(out_of_bag, sharpness)
+    held_out = np.array([*(learner.held_out for learner in linear), votes])
     fit_weights = pool_weights if labels.n_classes else least_squares_shares
     shares = fit_weights(labels.truth, held_out, labels.weight)
     model = DefaultModel(

@@ -102,10 +102,8 @@ class PrincipalAxes:
         if width > n:
             gram = np.zeros((n, n))
             for start in range(0, width, _BLOCK_FEATURES):
-                block = (
-                    features[:, start : start + _BLOCK_FEATURES]
-                    * root[start : start + _BLOCK_FEATURES]
-                )
+                columns = slice(start, start + _BLOCK_FEATURES)
+                block = features[:, columns] * root[columns]
                 gram += block @ block.T
         else:
             scaled = features * root

@@ -43,10 +43,8 @@ def grow_tree(
     np.random.seed(seed)  # Numba keeps one state for each thread
     max_nodes = 2 * len(rows)
     feature, cut = np.zeros(max_nodes, np.int32), np.zeros(max_nodes, np.float32)
-    children, means = (
-        np.zeros((max_nodes, 2), np.int32),
-        np.zeros((max_nodes, n_outputs), np.float32),
-    )
+    children = np.zeros((max_nodes, 2), np.int32)
+    means = np.zeros((max_nodes, n_outputs), np.float32)
     first, last = np.zeros(max_nodes, np.int64), np.zeros(max_nodes, np.int64)
     sums, counts = np.zeros((BINS, n_outputs)), np.zeros(BINS, np.int64)
     total, left = np.zeros(n_outputs), np.zeros(n_outputs)

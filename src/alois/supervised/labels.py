@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 
 MIN_CLASS_SIZE = 4  # people: half may be held out, and the rest are split again
 MAX_CLASSES = 50  # a label with more levels is probably an id or a number
+MAX_BATCHES = 200  # each costs a whole fit
 _QUANTILE_STRATA = 10  # folds are stratified by deciles of a number
 
 

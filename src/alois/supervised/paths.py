@@ -31,10 +31,8 @@ class InnerFolds:
         fold, weights = np.empty_like(labels.person), np.zeros((count + 1, len(labels.person)))
         for split in person_folds(labels.strata, folds=count, repeats=1, seed=seed):
             inside = np.isin(labels.person, split.train)
-            fold[~inside], weights[split.number, inside] = (
-                split.number,
-                labels.of_rows(inside).weight,
-            )
+            fold[~inside] = split.number
+            weights[split.number, inside] = labels.of_rows(inside).weight
         weights[-1] = labels.weight
         return cls(labels, fold, weights)
 
@@ -96,7 +94,6 @@ class _Search:
         held_out = self.folds.held_out(nets)
         self.losses.append(mean_loss(self.folds.labels, held_out))
         if np.argmin(self.losses) == len(self.losses) - 1:
-            self.best = Regression(
-                nets.coefficients[-1].copy(), nets.intercepts[-1].copy(), held_out
-            )
+            on_everyone = nets.coefficients[-1].copy(), nets.intercepts[-1].copy()
+            self.best = Regression(*on_everyone, held_out)
         return min(self.losses[-2:]) > _STOPPING_LOSS_RATIO * min(self.losses)

@@ -10,8 +10,9 @@ AMONG_EVERYONE = "everyone"
 AMONG_BATCH = "people of one batch"
 AMONG_SAME_VIEWS = "people with the same views"
 # The error rates of ordered stages: the first stage against all later ones, and every stage.
-TWO_CLASS_ERRORS = ("two_class_type_1_error", "two_class_type_2_error", "two_class_power")
-ORDERED_ERRORS = ("ordered_type_1_error", "ordered_type_2_error", "ordered_power")
+ERRORS = ("type_1_error", "type_2_error", "power")
+TWO_CLASS_ERRORS = tuple(f"two_class_{name}" for name in ERRORS)
+ORDERED_ERRORS = tuple(f"ordered_{name}" for name in ERRORS)
 # The metrics by which models are compared: two for classes, and two for a number.
 OVERALL_METRICS = ("auc", "balanced_accuracy", "r2", "mae")
 CHANCE_LEVEL = {"auc": 0.5, "r2": 0.0}
@@ -44,6 +45,10 @@ METRIC_COLUMNS = (
     Column("value", Role.ESTIMATE, "The metric, as a mean over the repeats of cross-validation."),
     *LIMITS,
 )
+ROC_RATES = (
+    Column("false_positive_rate", Role.ESTIMATE, "One minus the specificity."),
+    Column("true_positive_rate", Role.ESTIMATE, "The sensitivity."),
+)
 _TRUE_CLASS = Column("stage", Role.NAME, "The true class.")
 _AMONG = Column("among", Role.NAME, "The people among whom labels were permuted, within each fold.")
 _PREDICTION = (
@@ -52,11 +57,7 @@ _PREDICTION = (
     Column("stage", Role.NAME, "The true class, or empty if it is not known."),
     Column("observed", Role.MEASUREMENT, "The true value of a numeric label, in its own units."),
     Column("predicted", Role.MEASUREMENT, "The predicted class or number."),
-    Column(
-        "lean",
-        Role.MEASUREMENT,
-        "For ordered stages, the expected stage on a scale from -1 (the first) to 1 (the last).",
-    ),
+    Column("lean", Role.MEASUREMENT, "The expected ordered stage, from -1 (first) to 1 (last)."),
     Column("sample", Role.ID, "The sample, where samples are scored one by one."),
 )
 _PROBABILITY = Column("p_CLASS", Role.MEASUREMENT, "The predicted probability of each class.")
@@ -92,12 +93,7 @@ CONFUSION = TableSchema(
 ROC = TableSchema(
     "roc",
     "One row for each point of a model's ROC curve, averaged over repeats.",
-    (
-        MODEL,
-        Column("stage", Role.NAME, "The class that is compared with all others."),
-        Column("false_positive_rate", Role.ESTIMATE, "One minus the specificity."),
-        Column("true_positive_rate", Role.ESTIMATE, "The sensitivity."),
-    ),
+    (MODEL, Column("stage", Role.NAME, "The class that is compared with all others."), *ROC_RATES),
     people=people_scored,
 )
 SHUFFLE_TEST = TableSchema(
@@ -120,11 +116,7 @@ BATCH_METRICS = TableSchema(
         Column("batch", Role.BATCH, "The batch whose people were scored."),
         MODEL,
         *METRIC_COLUMNS,
-        Column(
-            "trained_on",
-            Role.NAME,
-            "The training data: the `others`, `all` batches, or this `batch` alone.",
-        ),
+        Column("trained_on", Role.NAME, "The training batches: `others`, `all`, or this `batch`."),
         Column("people", Role.COUNT, "People in the batch."),
     ),
     level_sizes=_batch_sizes,

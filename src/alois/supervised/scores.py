@@ -1,8 +1,8 @@
 """Predictions by person, and the tables that measure them."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -24,6 +24,7 @@ from alois.supervised.schema import (
 
 # The models whose probabilities are graded enough to give a lean.
 FUZZY_MODELS = ("default", "ee_knn", "manhattan")
+BATCH_ROUNDS = 600  # bootstrap samples: fewer than for the main metrics, as each batch needs them
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,34 @@ class Predictions:
         return drawn if self.samples is None else drawn / np.bincount(person)[person]
 
 
+def stack_repeats(
+    tested: Sequence[tuple[int, np.ndarray]], by_fold: Sequence[dict[str, np.ndarray]]
+) -> dict[str, np.ndarray]:
+    """The folds' arrays by name, as repeats x samples x any further axes, and NaN if untested.
+
+    `tested` gives each fold's repeat, and the mask of the samples that it held out.
+    """
+    n_repeats, stacked = tested[-1][0] + 1, dict[str, np.ndarray]()
+    for (repeat, rows), arrays in zip(tested, by_fold, strict=True):
+        for name, values in arrays.items():
+            shape = n_repeats, len(rows), *values.shape[1:]
+            stacked.setdefault(name, np.full(shape, np.nan))[repeat, rows] = values
+    return stacked
+
+
+def external_tables(predictions: Predictions, seed: int) -> dict[str, pd.DataFrame]:
+    """The tables of accuracy among new people, as far as the first model's known labels allow."""
+    model, values = next(iter(predictions.by_model.items()))
+    truth, tables = next(predictions.repeats(model))[1], {}
+    if len(truth):
+        tables[METRICS.name] = metrics_table(predictions, seed)
+    if len(truth) and predictions.stages:
+        tables[CONFUSION.name] = _confusion_table(predictions)
+        if len(set(truth)) == len(predictions.stages):
+            tables[ROC.name] = _roc_table(replace(predictions, by_model={model: values}))
+    return tables
+
+
 def score_tables(predictions: Predictions, seed: int) -> dict[str, pd.DataFrame]:
     """The tables of a cross-validation, by name."""
     tables = {
@@ -84,7 +113,7 @@ def score_tables(predictions: Predictions, seed: int) -> dict[str, pd.DataFrame]
         REPEAT_PREDICTIONS.name: _repeats_table(predictions),
     }
     if predictions.stages:
-        tables |= {CONFUSION.name: confusion_table(predictions), ROC.name: roc_table(predictions)}
+        tables |= {CONFUSION.name: _confusion_table(predictions), ROC.name: _roc_table(predictions)}
     if predictions.ordered:
         tables[LEAN.name] = _lean_table(tables[PREDICTIONS.name], predictions.stages)
     return tables
@@ -92,12 +121,9 @@ def score_tables(predictions: Predictions, seed: int) -> dict[str, pd.DataFrame]
 
 def predictions_table(predictions: Predictions) -> pd.DataFrame:
     """One row a person and model: the mean over the repeats in which the person was held out."""
-    means = {
-        m: np.ma.masked_invalid(v).mean(axis=0).filled(np.nan)
-        for m, v in predictions.by_model.items()
-    }
     return pd.concat(
-        [_prediction_rows(predictions, model, values) for model, values in means.items()]
+        _prediction_rows(predictions, model, np.ma.masked_invalid(values).mean(0).filled(np.nan))
+        for model, values in predictions.by_model.items()
     )
 
 
@@ -120,7 +146,7 @@ def metrics_table(predictions: Predictions, seed: int, rounds: int = 2000) -> pd
     return METRICS.from_rows(rows)
 
 
-def confusion_table(predictions: Predictions) -> pd.DataFrame:
+def _confusion_table(predictions: Predictions) -> pd.DataFrame:
     """People in each cell, as a mean over repeats, and their share of the true stage."""
     stages, tables = predictions.stages, []
     cells = pd.MultiIndex.from_product([stages, stages], names=["stage", "predicted"])
@@ -136,7 +162,7 @@ def confusion_table(predictions: Predictions) -> pd.DataFrame:
     return pd.concat(tables)
 
 
-def roc_table(predictions: Predictions) -> pd.DataFrame:
+def _roc_table(predictions: Predictions) -> pd.DataFrame:
     """Each stage against the rest. Of two stages, the first's curve only mirrors the second's."""
     stages = list(enumerate(predictions.stages))
     curves = {
@@ -155,9 +181,8 @@ def _lean_table(table: pd.DataFrame, stages: tuple[str, ...]) -> pd.DataFrame:
     for model in (name for name in FUZZY_MODELS if (table["model"] == name).any()):
         for stage in stages:
             lean = table["lean"][(table["model"] == model) & (table["stage"] == stage)]
-            rows.append(
-                (model, stage, len(lean), lean.median(), (lean < 0).sum(), (lean > 0).sum())
-            )
+            sides = (lean < 0).sum(), (lean > 0).sum()
+            rows.append((model, stage, len(lean), lean.median(), *sides))
     return LEAN.from_rows(rows)
 
 
@@ -165,12 +190,9 @@ def _prediction_rows(predictions: Predictions, model: str, values: np.ndarray) -
     table = pd.DataFrame({"subject": predictions.subjects, "model": model})
     if predictions.stages:
         names = np.array([*predictions.stages, ""], object)
-        table = table.assign(
-            stage=names[predictions.truth], predicted=names[predictions.called(values)]
-        )
-        table = table.join(
-            pd.DataFrame(values, columns=[*map(probability_column, predictions.stages)])
-        )
+        table["stage"] = names[predictions.truth]
+        table["predicted"] = names[predictions.called(values)]
+        table[[*map(probability_column, predictions.stages)]] = values
     else:
         table = table.assign(observed=predictions.truth, predicted=values[:, 0])
     if predictions.ordered:

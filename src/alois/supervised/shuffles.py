@@ -109,20 +109,12 @@ def rank_agreement(truths: np.ndarray, scores: np.ndarray, n_classes: int) -> np
 
 def shuffle_tables(by_test: Mapping[str, np.ndarray], measure: str) -> dict[str, pd.DataFrame]:
     """The tables `shuffle_test` and `shuffles`, from each test's statistic in every round."""
-    tests = [
-        (
-            among,
-            statistics[0],
-            statistics[1:].mean(),
-            len(statistics) - 1,
-            float(permutation_p(statistics[0], statistics[1:])),
-        )
-        for among, statistics in by_test.items()
-    ]
-    rounds = [
-        pd.DataFrame({"among": among, measure: statistics[1:]})
-        for among, statistics in by_test.items()
-    ]
+    tests, rounds = [], []
+    for among, statistics in by_test.items():
+        observed, null = statistics[0], statistics[1:]
+        p = float(permutation_p(observed, null))
+        tests.append((among, observed, null.mean(), len(null), p))
+        rounds.append(pd.DataFrame({"among": among, measure: null}))
     columns = ["among", measure, f"shuffled_{measure}", "rounds", "p"]
     return {
         SHUFFLE_TEST.name: pd.DataFrame(tests, columns=columns),

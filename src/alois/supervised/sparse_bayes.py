@@ -78,11 +78,8 @@ def forward_selection(features: np.ndarray, scores: np.ndarray, count: int) -> n
     residual_squares, factors, order = gram.diagonal().copy(), np.zeros((count, len(gram))), []
     for step in range(count):
         # Of a feature that those already chosen nearly determine, only rounding is left.
-        gains = np.where(
-            residual_squares > 1e-3 * gram.diagonal(),
-            (moments**2).sum(1) / residual_squares.clip(1e-12),
-            -1,
-        )
+        independent = residual_squares > 1e-3 * gram.diagonal()
+        gains = np.where(independent, (moments**2).sum(1) / residual_squares.clip(1e-12), -1)
         if gains.max() < 0:
             break
         order.append(best := int(gains.argmax()))

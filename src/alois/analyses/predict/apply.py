@@ -18,7 +18,7 @@ from alois.core.result import ResultData
 from alois.prepare.outliers import OutlierRules
 from alois.prepare.scaling import CLIP_SD
 from alois.supervised import scores
-from alois.supervised.schema import CONFUSION, METRICS, PREDICTIONS, ROC
+from alois.supervised.schema import METRICS, PREDICTIONS
 
 _MIN_FEATURE_SHARE = 0.8  # of a view's features, for the default model to use the view
 # Enough to tell people apart; a row of a few codes could be anyone's.
@@ -42,33 +42,23 @@ def predict_new_people(
     by_row, used = _predictions(inputs, predictor, cohort, ledger)
     ledger.step("prediction", given=used, models=list(by_row))
     study = _study(saved, cohort, inputs, ledger)
-    predictions = study.predictions(
-        {n: values[None] for n, values in by_row.items()}, predictor.scale.mean
-    )
-
-    result = ResultData(
-        "predict", model={k: saved.model[k] for k in ("label", "stages", "ordered")}
-    )
+    one_repeat = {name: values[None] for name, values in by_row.items()}
+    predictions = study.predictions(one_repeat, predictor.scale.mean)
+    facts = {key: saved.model[key] for key in ("label", "stages", "ordered")}
+    result = ResultData("predict", model=facts)
     result[PREDICTIONS] = _with_declined(predictions)
     model = next(iter(by_row))
     predicted = ~np.isnan(predictions.by_model[model][0, :, 0])
-    truth = predictions.truth[predicted & predictions.known]
-    if len(truth):
+    result.tables |= scores.external_tables(predictions, options.seed)
+    if METRICS in result:
         ledger.step("external_test")
-        result[METRICS] = scores.metrics_table(predictions, options.seed)
-        if predictions.stages:
-            result[CONFUSION] = scores.confusion_table(predictions)
         if model == "default":
             result[CALIBRATION] = tables.calibration(predictions)
-    if predictions.stages and len(set(truth)) == len(predictions.stages):
-        result[ROC] = scores.roc_table(
-            replace(predictions, by_model={model: predictions.by_model[model]})
-        )
     result.summary = {
         "model": model,
         "cases": int(predicted.sum()),
         "declined": int((~predicted).sum()),
-        "scored": len(truth),
+        "scored": int((predicted & predictions.known).sum()),
         "by_visit": study.by_visit,
         "views": used,
         "lacking": [name for name in predictor.views if name not in used],
@@ -80,12 +70,10 @@ def fingerprints(cohort: Cohort, inputs: Inputs) -> np.ndarray:
     """Views x samples: a hash of each row, or 0 where it has too few values to be one person's."""
     hashes = []
     for name in (name for name in inputs.views if name in cohort.views):
-        table = cohort.views[name].values.reindex(
-            columns=inputs.views[name].features[:_HASHED_FEATURES]
-        )
-        distinctive = (np.diff(np.sort(table.to_numpy(), axis=1)) > 0).sum(
-            axis=1
-        ) >= _MIN_DISTINCT_VALUES - 1
+        features = inputs.views[name].features[:_HASHED_FEATURES]
+        table = cohort.views[name].values.reindex(columns=features)
+        distinct = 1 + (np.diff(np.sort(table.to_numpy(), axis=1)) > 0).sum(axis=1)
+        distinctive = distinct >= _MIN_DISTINCT_VALUES
         hashed = pd.util.hash_pandas_object(table.astype("float32").fillna(np.inf), index=False)
         hashes.append(np.where(distinctive, hashed.to_numpy().view(np.int64), 0))
     return np.array(hashes)
@@ -100,22 +88,18 @@ def _predictions(
     usable = [name for name in predictor.views if shares[name] >= _MIN_FEATURE_SHARE]
     markers = held.iloc[predictor.panel.columns]
     # A profile is levelled on all its features, so a few of them alone are on another scale.
-    levelled = [
-        name for name, view in inputs.preparation.views.items() if view.reference is not None
-    ]
+    prepared = inputs.preparation.views
+    levelled = [name for name, view in prepared.items() if view.reference is not None]
     has_panel = markers["held"].all() and {*markers["view"]} & {*levelled} <= {*usable}
     for name in (name for name in cohort.views if shares[name] < 1):
         lacking = held["feature"][(held["view"] == name) & ~held["held"]]
         ledger.drop("feature", name, lacking, "in the model, but not in the new data")
-        text = (
-            f"'{name}' has {shares[name]:.0%} of the model's features, and lacks {a_few(lacking)}"
-        )
+        text = f"'{name}' has {shares[name]:.0%} of the model's features,"
+        text += f" and lacks {a_few(lacking)}"
         if not (usable or has_panel):
             raise InputError(f"{text}. Give them under the names that they had in the fit.")
-        consequence = (
-            "They count as average" if name in usable else "The default model did not use it"
-        )
-        ledger.note(f"{text}. {consequence}.")
+        outcome = "They count as average" if name in usable else "The default model did not use it"
+        ledger.note(f"{text}. {outcome}.")
     used = [n for n in predictor.views if n in usable or (has_panel and n in {*markers["view"]})]
     new = inputs.encode(Cohort({name: cohort.views[name] for name in used}, cohort.samples), ledger)
     _refuse_other_units(new, used)
@@ -142,10 +126,8 @@ def _features_held(inputs: Inputs, cohort: Cohort) -> pd.DataFrame:
 def _refuse_other_units(new: Encoded, views: list[str]) -> None:
     for name in views:
         values = new.part([name])
-        outside, known = (
-            (np.abs(values) > softened(np.array(CLIP_SD - 0.5))).sum(),
-            np.count_nonzero(values),
-        )
+        outside = (np.abs(values) > softened(np.array(CLIP_SD - 0.5))).sum()
+        known = np.count_nonzero(values)
         if outside > known / 2 > 0:
             raise InputError(
                 f"{outside / known:.0%} of the values of '{name}' are outside the model's range. "
@@ -171,17 +153,9 @@ def _study(saved: ResultData, cohort: Cohort, inputs: Inputs, ledger: Ledger) ->
             "are too good, and they are left out of the metrics."
         )
     truth = np.where(pd.Index(subjects).isin(seen), unknown, truth)
-    batch = np.full(len(truth), "", object)
-    return Study(
-        cohort,
-        truth,
-        subjects,
-        pd.factorize(subjects)[0],
-        batch,
-        stages,
-        saved.model["ordered"],
-        bool(by_visit),
-    )
+    batch, person = np.full(len(truth), "", object), pd.factorize(subjects)[0]
+    ordered = saved.model["ordered"]
+    return Study(cohort, truth, subjects, person, batch, stages, ordered, bool(by_visit))
 
 
 def _with_declined(predictions: scores.Predictions) -> pd.DataFrame:

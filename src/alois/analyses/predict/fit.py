@@ -1,6 +1,7 @@
 """The predict analysis, from a labelled cohort to a result."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -17,8 +18,9 @@ from alois.analyses.predict.study import YARDSTICK, Study
 from alois.analyses.predict.validation import (
     Shuffling,
     Validation,
+    on_batch,
+    on_fold,
     outside_batch,
-    stack_repeats,
 )
 from alois.core.data.columns import types_of
 from alois.core.errors import require_finite
@@ -39,8 +41,6 @@ from alois.supervised.schema import (
 )
 from alois.supervised.shuffles import batch_association, best_over_folds, shuffle_tables
 
-_BATCH_BOOTSTRAP_ROUNDS = 600  # fewer than for the main metrics, as there may be 200 batches
-
 
 def predict_label(
     study: Study, options: PredictOptions, ledger: Ledger, runner: Runner
@@ -59,22 +59,19 @@ def predict_label(
         )
 
     groups = _confounders(study, present)
-    shuffling = Shuffling(
-        _permutation_blocks(study, groups, folds), options.permutations, options.shuffle_test
-    )
+    blocks = _permutation_blocks(study, groups, folds)
+    shuffling = Shuffling(blocks, options.permutations, options.shuffle_test)
     validation = Validation(study, input_options, hyperparameters, shuffling)
-    results = validation.on_folds(folds, runner)
+    results = runner.map("Folds", partial(on_fold, validation), folds)
     ledger.step("cross_validation", folds=n_folds, repeats=options.repeats)
-    ledger.step("shuffle_test", among=list(shuffling.blocks))
+    ledger.step("shuffle_test", among=list(blocks))
     with runner.step("Scoring"):
-        by_row = stack_repeats(results, [fold.repeat for fold in folds])
+        tested = [(fold.repeat, one.rows) for fold, one in zip(folds, results, strict=True)]
+        by_row = scores.stack_repeats(tested, [one.predictions for one in results])
         require_finite("The predictions", by_row["default"])
         with_panel_sizes = study.predictions(by_row, predictor.scale.mean)
-        named = {
-            name: one
-            for name, one in with_panel_sizes.by_model.items()
-            if not PANEL_OF_SIZE.has(name)
-        }
+        by_model = with_panel_sizes.by_model
+        named = {name: by_model[name] for name in by_model if not PANEL_OF_SIZE.has(name)}
         predictions = replace(with_panel_sizes, by_model=named)
         result.tables |= scores.score_tables(predictions, options.seed)
         result[COMPARISONS] = tables.comparisons(predictions, options.seed)
@@ -85,7 +82,7 @@ def predict_label(
         result[FOLDS] = tables.folds(study, folds)
         shuffled = {
             name: best_over_folds([one.shuffled[name] for one in results[:n_folds]])
-            for name in shuffling.blocks
+            for name in blocks
         }
         result.tables |= shuffle_tables(shuffled, "auc" if study.stages else "correlation")
     for name, group in groups.items():
@@ -168,9 +165,8 @@ def _permutation_blocks(
         fold[one.test] = one.number
     case_fold = fold[study.labels.person[study.first_rows]][:, None]
     among = {"batch": AMONG_BATCH, "coverage": AMONG_SAME_VIEWS}
-    keys = {AMONG_EVERYONE: case_fold} | {
-        among[n]: np.hstack([case_fold, g > 0]) for n, g in groups.items()
-    }
+    keys = {AMONG_EVERYONE: case_fold}
+    keys |= {among[name]: np.hstack([case_fold, group > 0]) for name, group in groups.items()}
     return {name: np.unique(key, axis=0, return_inverse=True)[1] for name, key in keys.items()}
 
 
@@ -193,15 +189,13 @@ def _hold_out_batches(
             f"{len(names) - len(testable)} of {len(names)} batches could not be held out: the "
             "others have too few people, or too few of some class."
         )
-    by_batch = {}
-    for name, one in zip(testable, validation.on_batches(testable, runner), strict=True):
-        predictions = study.predictions(stack_repeats([one], [0]), mean)
-        table = scores.metrics_table(
-            predictions, validation.hyperparameters.seed, _BATCH_BOOTSTRAP_ROUNDS
-        )
-        by_batch[name] = table.assign(
-            trained_on="others", people=len(set(study.subjects[one.rows]))
-        )
+    by_batch, seed = {}, validation.hyperparameters.seed
+    held_out = runner.map("Holding out batches", partial(on_batch, validation), testable)
+    for name, one in zip(testable, held_out, strict=True):
+        by_row = scores.stack_repeats([(0, one.rows)], [one.predictions])
+        table = scores.metrics_table(study.predictions(by_row, mean), seed, scores.BATCH_ROUNDS)
+        people = len(set(study.subjects[one.rows]))
+        by_batch[name] = table.assign(trained_on="others", people=people)
     if by_batch:
         result[BATCH_METRICS] = pd.concat(by_batch, names=["batch"]).reset_index("batch")
         ledger.step("batches_held_out", count=len(by_batch))

@@ -83,19 +83,16 @@ class Inputs:
                 f"View '{name}' was left out: under {MIN_CLASS_SIZE} labelled people have it."
             )
         measured = _measurements(Cohort(views, cohort.samples))
-        ranked = [
-            n for n in input_options.rank_normal if n in measured.views or n not in cohort.views
-        ]
+        adjust, rank_normal, keep_outliers = input_options
+        ranked = [n for n in rank_normal if n in measured.views or n not in cohort.views]
         preparation = CohortPreparation.learn(measured, ranked, ledger)
         prepared = preparation.apply(measured, ledger) if measured.views else measured
-        rules = (
-            OutlierRules({}) if input_options.keep_outliers else _rules(prepared, cohort, labels)
-        )
+        rules = OutlierRules({}) if keep_outliers else _rules(prepared, cohort, labels)
         prepared = rules.set_aside(prepared, ledger)[0]
         learned, tables = cls(preparation, rules, {}, {}), {}
         for name, view in views.items():
             table = _rejoined(view, prepared.views.get(name))
-            covariates = _covariates(name, cohort, input_options.adjust, ledger)
+            covariates = _covariates(name, cohort, adjust, ledger)
             design = design_matrix(covariates, cohort.samples, ledger)
             scaling = ViewScaling.learn(table.to_numpy(), design, unit_range=False)
             kept = scaling.scale > 0
@@ -129,10 +126,9 @@ class Inputs:
     @property
     def known_features(self) -> dict[str, pd.DataFrame]:
         """By view, all that the preparation or the models read."""
+        prepared = self.preparation.features
         return {
-            name: pd.DataFrame(
-                index=pd.Index(view.features, object).union(self.preparation.features.get(name, []))
-            )
+            name: pd.DataFrame(index=pd.Index(view.features, object).union(prepared.get(name, [])))
             for name, view in self.views.items()
         }
 
@@ -152,10 +148,9 @@ class Inputs:
         """Read the preprocessing from a result."""
         inputs = cls(CohortPreparation.saved_in(result), OutlierRules.saved_in(result), {}, {})
         for index, entry in enumerate(result.model["inputs"]):
-            inputs.covariates[entry["view"]] = [
-                Covariate.saved_in(result, one) for one in entry["covariates"]
-            ]
-            inputs.views[entry["view"]] = from_arrays(ViewInputs, result.arrays, f"inputs_{index}.")
+            name, covariates = entry["view"], entry["covariates"]
+            inputs.covariates[name] = [Covariate.saved_in(result, one) for one in covariates]
+            inputs.views[name] = from_arrays(ViewInputs, result.arrays, f"inputs_{index}.")
         return inputs
 
     def _scaled(
@@ -242,8 +237,6 @@ def _covariates(
 ) -> list[Covariate]:
     """With a site held out, a covariate may have one value left, and nothing to adjust for."""
     entries = [adjustment(entry, cohort) for entry in adjust]
-    chosen = {
-        column for target_view, column in entries if target_view in ("", view) and view != YARDSTICK
-    }
+    chosen = {column for target, column in entries if target in ("", view) and view != YARDSTICK}
     columns = (cohort.samples[name] for name in sorted(chosen))
     return [Covariate.learn(cells, ledger) for cells in columns if cells.nunique() > 1]

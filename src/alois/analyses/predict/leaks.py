@@ -28,10 +28,7 @@ def refuse_copies_of_the_label(study: Study, options: PredictOptions, ledger: Le
     labels = study.labels
     for source, view in views.items():
         names, values = view.values.columns, view.values.to_numpy()
-        parts = [
-            values[:, start : start + _BLOCK_FEATURES]
-            for start in range(0, len(names), _BLOCK_FEATURES)
-        ]
+        parts = np.split(values, range(_BLOCK_FEATURES, len(names), _BLOCK_FEATURES), axis=1)
         copies, splits = np.hstack([_find_leaks(part, labels, len(names)) for part in parts])
         copies &= ~names.isin(options.keep_features)
         if copies.any():

@@ -68,9 +68,8 @@ def fit_panels(
             )
             scores[size] = min(_auc_or_r_squared(held_out, labels), implied)
     allowed_loss = np.clip(_RELATIVE_LOSS * (1 - full_score), _MIN_LOSS, _MAX_LOSS)
-    return panels, next(
-        (size for size in scores if scores[size] >= full_score - allowed_loss), max(scores)
-    )
+    sufficient = (size for size in scores if scores[size] >= full_score - allowed_loss)
+    return panels, next(sufficient, max(scores))
 
 
 class _Projection(NamedTuple):

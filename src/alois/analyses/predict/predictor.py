@@ -79,9 +79,8 @@ class ViewsModel:
 
 def can_learn(labels: Labels) -> bool:
     """Whether there are enough people, in all and in each class, to train a model."""
-    return (
-        labels.n_people >= _MIN_TRAINING_PEOPLE and labels.class_sizes.min() >= _MIN_TRAINING_CLASS
-    )
+    enough_people = labels.n_people >= _MIN_TRAINING_PEOPLE
+    return enough_people and labels.class_sizes.min() >= _MIN_TRAINING_CLASS
 
 
 def fit_views_model(
@@ -100,13 +99,10 @@ def fit_views_model(
     # Halfway between equal features and equal views, so that 20,000 genes do not drown 5 scores.
     sizes = np.array([*widths, len(loadings)])
     emphasis = np.repeat(sizes.clip(1) ** -0.5, sizes).astype(np.float32)
-    training = train_default(
-        _with_scores(features, projection),
-        labels,
-        trees=hyperparameters.trees,
-        seed=hyperparameters.seed,
-        emphasis=emphasis / emphasis.mean(),
-    )
+    emphasis /= emphasis.mean()
+    trees, seed = hyperparameters.trees, hyperparameters.seed
+    inputs = _with_scores(features, projection)
+    training = train_default(inputs, labels, trees=trees, seed=seed, emphasis=emphasis)
     calibration = Calibration.learn(training.held_out, labels, prior=_CALIBRATION_PRIOR)
     null_loss = np.log(labels.n_classes) if labels.n_classes else max(labels.truth.var(), 1e-12)
     gain = 1 - mean_loss(labels, calibration.apply(training.held_out)) / null_loss
@@ -203,11 +199,8 @@ class Predictor:
         """The models that predict for someone with these views, and their weights."""
         if views in self.models or not views:
             return {views: 1.0} if views else {}
-        alone = {
-            subset: m.gain
-            for subset, m in self.models.items()
-            if {*subset} <= {*views} and not subset[1:]
-        }
+        singles: list[Views] = [(name,) for name in views]
+        alone = {subset: model.gain for subset, model in self.models.items() if subset in singles}
         return alone or {self.views: 1.0}
 
 

@@ -38,9 +38,8 @@ def apply_saved(
     saved: ResultData, options: PredictApplyOptions, ledger: Ledger, runner: Runner
 ) -> ResultData:
     """Read a new cohort as the fitted one was read, and predict its people."""
-    fitted = Fitted(
-        Inputs.saved_in(saved).known_features, saved.model["kinds"], saved.model["types"]
-    )
+    features = Inputs.saved_in(saved).known_features
+    fitted = Fitted(features, saved.model["kinds"], saved.model["types"])
     with runner.step("Reading"):
         cohort = read_cohort(options.view, options.samples, options, ledger, fitted=fitted)
     return predict_new_people(saved, cohort, options, ledger)

@@ -16,11 +16,10 @@ from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 from alois.design.subjects import find_clusters
 from alois.prepare.copies import without_copies
-from alois.supervised.labels import MAX_CLASSES, MIN_CLASS_SIZE, Labels, mean_by
+from alois.supervised.labels import MAX_BATCHES, MAX_CLASSES, MIN_CLASS_SIZE, Labels, mean_by
 from alois.supervised.scores import Predictions
 
 COLUMNS, YARDSTICK = "predictors", "yardstick"  # views made of the sample table's columns
-MAX_BATCHES = 200  # each costs a whole fit
 _MIN_REGRESSION_PEOPLE = 12  # four folds of three people
 _MAX_CODED_STAGES = 5  # a numeric label with so few values, such as CDR, is taken as stages
 
@@ -56,11 +55,6 @@ class Study:
         """The index of each case's first sample."""
         return np.unique(self.case, return_index=True)[1]
 
-    @property
-    def views(self) -> list[str]:
-        """The names of the views, without the yardstick."""
-        return [name for name in self.cohort.views if name != YARDSTICK]
-
     def predictions(self, by_row: dict[str, np.ndarray], prevalence: np.ndarray) -> Predictions:
         """Average each model's repeats x samples x outputs over the samples of each case."""
         case, first = self.case, self.first_rows
@@ -85,9 +79,8 @@ def of_rows(cohort: Cohort, rows: np.ndarray) -> Cohort:
     """The cohort's samples that a mask selects."""
     if rows.all():
         return cohort
-    return Cohort(
-        {n: view.of_people(rows) for n, view in cohort.views.items()}, cohort.samples[rows]
-    )
+    views = {name: view.of_people(rows) for name, view in cohort.views.items()}
+    return Cohort(views, cohort.samples[rows])
 
 
 def design_study(cohort: Cohort, options: PredictOptions, ledger: Ledger) -> Study:

@@ -30,9 +30,8 @@ def comparisons(predictions: Predictions, seed: int) -> pd.DataFrame:
     for pair in (pair for pair in pairs if {*pair} <= predictions.by_model.keys()):
         missing = np.isnan(predictions.by_model[pair[0]] + predictions.by_model[pair[1]])
         if WITHOUT_VIEW.has(pair[1]):  # a view can add only for those who have it
-            missing |= np.isnan(
-                predictions.by_model.get(ONLY_VIEW.name(WITHOUT_VIEW.key(pair[1])), 0)
-            )
+            view_alone = ONLY_VIEW.name(WITHOUT_VIEW.key(pair[1]))
+            missing |= np.isnan(predictions.by_model.get(view_alone, 0))
         both = {name: np.where(missing, np.nan, predictions.by_model[name]) for name in pair}
         first, second = (replace(predictions, by_model=both).draws(name, weights) for name in pair)
         rows += [(*pair, m, *interval(first[m] - second[m])) for m in OVERALL_METRICS if m in first]
@@ -69,10 +68,8 @@ def panel(
 ) -> pd.DataFrame:
     """The saved panel's weights, and how often `fold_panels` selected each of its features."""
     table, weights = features.iloc[predictor.panel.columns], predictor.panel.coefficients
-    times = Counter(
-        row for other in fold_panels for row in other.itertuples(index=False, name=None)
-    )
-    frequency = [times[row] / len(fold_panels) for row in table.itertuples(index=False, name=None)]
+    times = Counter(pd.concat(fold_panels).itertuples(index=False))
+    frequency = [times[row] / len(fold_panels) for row in table.itertuples(index=False)]
     if len(stages) > 2:
         weights = weights - weights.mean(axis=0)
         output = np.abs(weights).argmax(axis=0)

@@ -1,7 +1,6 @@
 """Every model's predictions for people whom it never saw, and the same under shuffled labels."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +18,6 @@ from alois.analyses.predict.predictor import (
 )
 from alois.analyses.predict.study import YARDSTICK, Study, of_rows
 from alois.core.ledger import Ledger
-from alois.core.parallel.runner import Runner
 from alois.stats.permutations import split_rounds
 from alois.stats.validation.resampling import Fold
 from alois.supervised.default_model import from_batch_alone, train_default
@@ -62,14 +60,6 @@ class Validation:
     hyperparameters: Hyperparameters
     shuffling: Shuffling
 
-    def on_folds(self, folds: list[Fold], runner: Runner) -> list[FoldResult]:
-        """Train without each fold, and predict it."""
-        return runner.map("Folds", partial(_on_fold, self), folds)
-
-    def on_batches(self, batches: list[str], runner: Runner) -> list[FoldResult]:
-        """Train without each batch, and predict it."""
-        return runner.map("Holding out batches", partial(_on_batch, self), batches)
-
     def split(self, train: np.ndarray, test: np.ndarray) -> _Split:
         """Learn the preprocessing on the training rows, and encode both sets."""
         cohort, labels = self.study.cohort, self.study.labels.of_rows(train)
@@ -83,17 +73,8 @@ def outside_batch(study: Study, batch: str) -> np.ndarray:
     return ~np.isin(person, person[study.batch == batch])
 
 
-def stack_repeats(results: list[FoldResult], repeats: list[int]) -> dict[str, np.ndarray]:
-    """Each model's held-out predictions, as repeats x samples x outputs."""
-    by_model: dict[str, np.ndarray] = {}
-    for repeat, result in zip(repeats, results, strict=True):
-        for name, values in result.predictions.items():
-            shape = max(repeats) + 1, len(result.rows), values.shape[1]
-            by_model.setdefault(name, np.full(shape, np.nan))[repeat, result.rows] = values
-    return by_model
-
-
-def _on_fold(validation: Validation, fold: Fold) -> FoldResult:
+def on_fold(validation: Validation, fold: Fold) -> FoldResult:
+    """Train every model without a fold, and predict it."""
     study, test = validation.study, np.isin(validation.study.labels.person, fold.test)
     split = validation.split(~test, test)
     rng = np.random.default_rng([validation.hyperparameters.seed, fold.repeat, fold.number])
@@ -113,15 +94,15 @@ def _on_fold(validation: Validation, fold: Fold) -> FoldResult:
         known = scale.standardised(split.labels)
         from_batch = from_batch_alone(known, study.batch[~test], study.batch[test])
         by_model["batch_only"] = scale.restored(from_batch)
-    by_model |= {
-        PANEL_OF_SIZE.name(n): scale.restored(panel.predict(matrix)) for n, panel in panels.items()
-    }
+    for size, panel in panels.items():
+        by_model[PANEL_OF_SIZE.name(size)] = scale.restored(panel.predict(matrix))
     shuffled = {} if fold.repeat else _shuffled(validation, split, test, views, hyperparameters)
     chosen = split.inputs.feature_table.iloc[predictor.panel.columns]
     return FoldResult(test, by_model, chosen, shuffled)
 
 
-def _on_batch(validation: Validation, batch: str) -> FoldResult:
+def on_batch(validation: Validation, batch: str) -> FoldResult:
+    """Train the default model and the panel without a batch, and predict it."""
     test = validation.study.batch == batch
     split = validation.split(outside_batch(validation.study, batch), test)
     views = [name for name in split.known.columns if name != YARDSTICK]
@@ -148,9 +129,8 @@ def _compared(views: Views, has_yardstick: bool) -> dict[str, Views]:
         compared = {YARDSTICK: (YARDSTICK,), COMBINED: (*views, YARDSTICK)}
     if len(views) > 1:
         compared |= {ONLY_VIEW.name(name): (name,) for name in views}
-        compared |= {
-            WITHOUT_VIEW.name(name): tuple(v for v in views if v != name) for name in views
-        }
+        for name in views:
+            compared[WITHOUT_VIEW.name(name)] = tuple(v for v in views if v != name)
     return compared
 
 
@@ -186,17 +166,11 @@ def _shuffled(
         fit = train_default(known, shuffled, trees=hyperparameters.trees, seed=hyperparameters.seed)
         return fit.model.predict(new)["default"]
 
-    fold = ShuffledFold(
-        ~tested, tested, known, new, n_classes, default_scores if refit == "default" else None
-    )
+    refitted = default_scores if refit == "default" else None
+    fold = ShuffledFold(~tested, tested, known, new, n_classes, refitted)
     clusters, seed = labels.person if study.by_visit else None, validation.hyperparameters.seed
-    pieces = split_rounds(rounds + 1, _ROUNDS_AT_ONCE)
-    return {
-        name: np.vstack(
-            [
-                fold.agreement(permuted_labels(labels.truth, blocks, piece, seed, clusters))
-                for piece in pieces
-            ]
-        )
-        for name, blocks in tests.items()
-    }
+    pieces, agreements = split_rounds(rounds + 1, _ROUNDS_AT_ONCE), {}
+    for name, blocks in tests.items():
+        truths = (permuted_labels(labels.truth, blocks, piece, seed, clusters) for piece in pieces)
+        agreements[name] = np.vstack([*map(fold.agreement, truths)])
+    return agreements

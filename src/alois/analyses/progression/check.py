@@ -10,12 +10,7 @@ from alois.core.ledger import Ledger
 from alois.core.options import Source
 from alois.io.adni import visits as adni_visits
 from alois.io.check_options import CheckedInputs
-from alois.io.inspection import (
-    Inspection,
-    describe_input,
-    first_lines,
-    input_table,
-)
+from alois.io.inspection import Inspection, describe_input, first_lines, input_table
 from alois.io.table_reader import TableReader
 from alois.io.tables.reading import label_of, require_columns
 from alois.io.views.cohort import BASE_MEMORY_BYTES
@@ -33,14 +28,12 @@ def inspect_visits(options: CheckedInputs, ledger: Ledger) -> Inspection | None:
     from alois.analyses.progression.reading import read_visits
 
     reader = TableReader(options, Ledger())
-    table = open_visits(
-        reader.parts(source, "visits", main=True)[0], options.subject or "", (), reader
-    )
+    part = reader.parts(source, "visits", main=True)[0]
+    table = open_visits(part, options.subject or "", (), reader)
     adni = adni_visits.is_adni(table.frame.columns)
     measured = adni and adni_visits.modalities(adni_visits.with_merged_names(table.frame), Ledger())
-    complete = (
-        options.landmark is not None and options.horizons and (options.diagnosis or options.event)
-    )
+    has_outcome = options.diagnosis or options.event
+    complete = options.landmark is not None and options.horizons and has_outcome
     if not complete and not (adni and (measured or options.join or options.modality)):
         named = [column for column in (options.subject, options.time) if column]
         with reader:

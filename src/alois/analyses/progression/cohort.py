@@ -170,12 +170,11 @@ def flow(cohort: LandmarkCohort) -> pd.DataFrame:
 def availability(cohort: LandmarkCohort) -> pd.DataFrame:
     """Members who have each modality by the landmark, by what is known of them at each horizon."""
     known, modality = cohort.latest().notna().to_numpy(), np.array(cohort.follow_up.visits.modality)
-    has_modality = {
-        str(name): known[:, modality == name].any(1) for name in dict.fromkeys(modality)
-    }
+    has_modality = {ALL_MODALITIES: np.ones(len(known), bool)}
+    has_modality |= {str(m): known[:, modality == m].any(1) for m in dict.fromkeys(modality)}
     rows = [
         (name, horizon, (seen == 1).sum(), (seen == 0).sum(), np.isnan(seen).sum())
-        for name, has in {ALL_MODALITIES: np.ones(len(known), bool), **has_modality}.items()
+        for name, has in has_modality.items()
         for horizon, seen in zip(cohort.horizons, cohort.statuses[has].T, strict=True)
     ]
     return leading_columns(AVAILABILITY, rows, "landmark")

@@ -62,10 +62,8 @@ def losses(
 
     In each cohort, `full_model` is (repeats, people) and `reduced` is (forecasts, repeats, people).
     """
-    drawn, horizon = (
-        draw_people(cohorts, len(full_model[0]), seed),
-        cohorts[0].horizons[horizon_index],
-    )
+    drawn = draw_people(cohorts, len(full_model[0]), seed)
+    horizon = cohorts[0].horizons[horizon_index]
     draws = [
         bootstrap(cohort.onsets, horizon, counts, partial(_losses, risk, others))
         for cohort, counts, risk, others in zip(cohorts, drawn, full_model, reduced, strict=True)

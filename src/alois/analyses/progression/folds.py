@@ -58,10 +58,8 @@ class ValidationPlan:
         """Kind, name and modality of each input, and then of each modality."""
         visits = self.cohorts[0].follow_up.visits
         inputs = input_columns(visits.columns, self.levels)
-        input_rows = [
-            ("input", name, visits.modality[places[0]]) for name, places in inputs.items()
-        ]
-        return input_rows + [("modality", name, name) for name in self.modalities]
+        rows = [("input", name, visits.modality[places[0]]) for name, places in inputs.items()]
+        return rows + [("modality", name, name) for name in self.modalities]
 
     @property
     def modalities(self) -> list[str]:
@@ -97,27 +95,24 @@ def run_fold(plan: ValidationPlan, fold: Fold) -> FoldResult:
     """Train without a fold's test people, and predict their risks."""
     trained, rows = train_without(plan, fold), plan.rows(fold)
     forecaster, columns = trained.forecaster, trained.training.visits.columns
-    fold_result = FoldResult(
-        forecaster, columns, len(np.unique(trained.examples.histories[:, -1, 0])), {}, {}
-    )
+    n_landmarks = len(np.unique(trained.examples.histories[:, -1, 0]))
     if not len(rows):
-        return fold_result
+        return FoldResult(forecaster, columns, n_landmarks, {}, {})
     visits, landmarks = plan.cohorts[0].follow_up.visits, plan.landmarks[rows]
     new = trained.histories(visits, plan.people[rows], landmarks)
-    risks = forecaster.risks(new)
-    fold_result.risks.update({model: risk[0] for model, risk in risks.items()})
-    fold_result.extras["thresholds"] = forecaster.thresholds[
-        forecaster.last_visit.nearest(landmarks)
-    ]
-    fold_result.extras["competing"] = risks["default"][1:].sum(0)
+    by_cause = forecaster.risks(new)
+    risks = {model: risk[0] for model, risk in by_cause.items()}
+    extras = {
+        "thresholds": forecaster.thresholds[forecaster.last_visit.nearest(landmarks)],
+        "competing": by_cause["default"][1:].sum(0),
+    }
     if plan.settings.ablations:
-        fold_result.risks.update(trained.ablations(new))
+        risks |= trained.ablations(new)
     if fold.repeat == 0:
-        fold_result.extras["typical"] = _typical(plan, trained, new)
+        extras["typical"] = _typical(plan, trained, new)
     if fold.repeat == 0 and plan.settings.ablations and len(plan.modalities) > 1:
-        without = [trained.without(modality, new) for modality in plan.modalities]
-        fold_result.extras["without"] = np.stack(without, axis=1)
-    return fold_result
+        extras["without"] = np.stack([trained.without(m, new) for m in plan.modalities], axis=1)
+    return FoldResult(forecaster, columns, n_landmarks, risks, extras)
 
 
 def _typical(plan: ValidationPlan, trained: TrainedModels, new: np.ndarray) -> np.ndarray:

@@ -109,16 +109,11 @@ def _blend_weights(
         held_out[0, rows] = LastVisit.fit(inner, horizons).risk(examples.histories[rows])[0]
         linear = HistoryLogistic.fit(scale, features[training], inner, horizons)
         held_out[1, rows] = linear.risk_of(features[rows])[0]
-    cohorts, scored = _cohorts(examples), []
-    for rows in cohorts:
+    scored = []
+    for rows in _cohorts(examples):
         outcomes, person, weight = possible_onsets(examples.outcomes[rows], horizons)
-        scored += [
-            (
-                status(outcomes, horizon),
-                held_out[:, rows[person], place].T,
-                censoring_weights(outcomes, horizon, weight),
-            )
-            for place, horizon in enumerate(horizons)
-        ]
+        for place, horizon in enumerate(horizons):
+            weights = censoring_weights(outcomes, horizon, weight)
+            scored.append((status(outcomes, horizon), held_out[:, rows[person], place].T, weights))
     truth, risks, weights = map(np.concatenate, zip(*scored, strict=True))
     return mixture_weights(truth, risks.T, weights / len(scored), prior=_BLEND_PRIOR)

@@ -70,9 +70,8 @@ def refuse_unusable(cohort: LandmarkCohort, folds: int) -> None:
     converters, _ = cases_and_controls(cohort.onsets, cohort.horizons[-1])
     others = len(cohort.people) - converters
     if min(converters, others) < MIN_CASES or len(cohort.people) < 2 * folds:
-        reasons = (
-            pd.Series(exclusions(follow_up, landmark)).value_counts().drop("", errors="ignore")
-        )
+        reasons = pd.Series(exclusions(follow_up, landmark)).value_counts()
+        reasons = reasons.drop("", errors="ignore")
         left_out = "; ".join(f"{reason}: {count:,}" for reason, count in reasons.items()) or "none"
         raise InputError(
             f"Of {len(cohort.people):,} people at risk at the landmark ({landmark:g}), "

@@ -65,9 +65,8 @@ def training_examples(training: FollowUp, landmarks: Sequence[float], horizon: f
         if time in landmarks or len(people) >= _MIN_EXAMPLES:
             history = histories(training.visits, people, time, window)
             primary = np.full(len(people), time in landmarks)
-            parts.append(
-                Examples.of(history, training.outcomes(people, time), people, primary, horizon)
-            )
+            outcomes = training.outcomes(people, time)
+            parts.append(Examples.of(history, outcomes, people, primary, horizon))
         if len(parts) == max_landmarks(landmarks):
             break
     return Examples(*map(np.concatenate, zip(*parts, strict=True)))

@@ -18,10 +18,6 @@ class Onsets(NamedTuple):
     person: np.ndarray
     weight: np.ndarray
 
-    def among(self, chosen: np.ndarray) -> "Onsets":
-        """The rows of the people who are marked in `chosen`."""
-        return Onsets(*(part[chosen[self.person]] for part in self))
-
 
 def possible_onsets(outcomes: np.ndarray, horizons: np.ndarray) -> Onsets:
     """The outcomes, with each onset distributed over its interval at the cohort's hazard.

@@ -12,6 +12,7 @@ from alois.io.options import TableOptions
 MAX_HORIZONS = 24
 MAX_LANDMARKS = 12
 TIME_UNITS = ("days", "weeks", "months", "years")
+_STATES = parsers.several(str)
 
 
 def _horizons(value: Any) -> tuple[float, ...]:
@@ -26,10 +27,6 @@ def _landmarks(value: Any) -> float | tuple[float, ...]:
     if not 0 < len(landmarks) <= MAX_LANDMARKS:
         raise ValueError(f"1 to {MAX_LANDMARKS} times")
     return landmarks if len(landmarks) > 1 else landmarks[0]
-
-
-def _states(value: Any) -> tuple[str, ...]:
-    return parsers.several(str)(value)
 
 
 @dataclass
@@ -58,18 +55,18 @@ class ProgressionOptions(RunOptions, TableOptions):
     )
     diagnosis: str | None = option(None, "Column of the state at each visit.", metavar="COL")
     target: Sequence[str] = option(
-        (), "States that count as the event. Dementia, if there is one.", _states, metavar="A,B"
+        (), "States that count as the event. Dementia, if there is one.", _STATES, metavar="A,B"
     )
     at_risk: Sequence[str] = option(
         (),
         "States from which to forecast. MCI if there is one, else all but the target.",
-        _states,
+        _STATES,
         metavar="A,B",
     )
     controls: Sequence[str] = option(
         (),
         "States milder than those at risk, for reverters and pre-training. CN, if there is one.",
-        _states,
+        _STATES,
         metavar="A,B",
         names_levels=True,
     )

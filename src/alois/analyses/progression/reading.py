@@ -43,33 +43,30 @@ class Study(NamedTuple):
 def read_visits(options: ProgressionOptions, ledger: Ledger) -> Study:
     """Read the tables of a fit, and settle what their columns mean."""
     with TableReader(options, ledger) as reader:
-        return _read(options, reader)
-
-
-def _read(options: ProgressionOptions, reader: TableReader) -> Study:
-    first, *others = reader.parts(options.visits, "visits", main=True)
-    clocks = [options.time, options.origin, options.event_time, options.competing_time]
-    opened = open_visits(first, options.subject or "", [*filter(None, clocks)], reader)
-    table, label, ledger = opened.frame, first.label, reader.ledger
-    if adni := adni_visits.is_adni(table.columns):
-        table = adni_visits.tidy(table, label)
-    layout, landmarks, horizons = _layout_from_options(options, table, adni, label)
-    table, label = _joined(table, others, options.join, layout, landmarks, label, reader)
-    table, layout = _with_inputs(table, layout, options, reader)
-    reader.require_all_used()
-    inputs = [column for _, column in layout.inputs]
-    require_columns(table, [*inputs, *layout.outcome_columns, layout.origin or layout.time], label)
-    layout.check_inputs()
-    layout = with_subgroups(with_outcomes(layout, table, label, ledger), table, label)
-    if unknown := set(options.units) - set(layout.modalities):
-        raise InputError(
-            f"--units names {a_few(sorted(unknown))}, not one of {a_few(layout.modalities)}."
-        )
-    levels = _levels(table, inputs, layout.subject, label, reader)
-    layout = replace(layout, levels=levels)
-    follow_up = assemble(table, layout, label, ledger, fitting=True)
-    units = (adni_visits.UNITS if adni else {}) | dict(options.units)
-    return Study(follow_up, layout, landmarks, horizons, units)
+        first, *others = reader.parts(options.visits, "visits", main=True)
+        clocks = [options.time, options.origin, options.event_time, options.competing_time]
+        opened = open_visits(first, options.subject or "", [*filter(None, clocks)], reader)
+        table, label = opened.frame, first.label
+        if adni := adni_visits.is_adni(table.columns):
+            table = adni_visits.tidy(table, label)
+        layout, landmarks, horizons = _layout_from_options(options, table, adni, label)
+        table, label = _joined(table, others, options.join, layout, landmarks, label, reader)
+        table, layout = _with_inputs(table, layout, options, reader)
+        reader.require_all_used()
+        inputs = [column for _, column in layout.inputs]
+        needed = [*inputs, *layout.outcome_columns, layout.origin or layout.time]
+        require_columns(table, needed, label)
+        layout.check_inputs()
+        layout = with_subgroups(with_outcomes(layout, table, label, ledger), table, label)
+        if unknown := set(options.units) - set(layout.modalities):
+            raise InputError(
+                f"--units names {a_few(sorted(unknown))}, not one of {a_few(layout.modalities)}."
+            )
+        levels = _levels(table, inputs, layout.subject, label, reader)
+        layout = replace(layout, levels=levels)
+        follow_up = assemble(table, layout, label, ledger, fitting=True)
+        units = (adni_visits.UNITS if adni else {}) | dict(options.units)
+        return Study(follow_up, layout, landmarks, horizons, units)
 
 
 def read_new_visits(
@@ -80,44 +77,34 @@ def read_new_visits(
 ) -> FollowUp:
     """Read new people's visits by the fit's layout. An absent input counts as never measured."""
     with TableReader(options, ledger) as reader:
-        return _read_new(options, layout, landmarks, reader)
-
-
-def _read_new(
-    options: ProgressionApplyOptions,
-    layout: VisitLayout,
-    landmarks: Sequence[float],
-    reader: TableReader,
-) -> FollowUp:
-    first, *others = reader.parts(options.data, "visits", main=True)
-    table = open_visits(first, layout.subject, layout.clocks, reader).frame
-    label, baselines, ledger = first.label, options.baseline, reader.ledger
-    if layout.adni:
-        table = adni_visits.tidy(table, label)
-        if layout.subject not in table:
-            layout = replace(layout, subject=subject_column(table))
-    if unknown := set(baselines) - set(layout.baselines):
-        raise InputError(
-            f"The model has no baseline {a_few(sorted(unknown))}; it has {a_few(layout.baselines)}."
-        )
-    table, label = _joined(table, others, options.join, layout, landmarks, label, reader)
-    require_columns(table, [layout.origin or layout.time], label)
-    table, _ = add_baselines(table, baselines, layout.subject, reader)
-    reader.require_all_used()
-    inputs = [column for _, column in layout.inputs]
-    absent = [name for name in inputs if name not in table or table[name].isna().all()]
-    if len(absent) == len(inputs):
-        raise InputError(
-            f"There is no value of the model's inputs in {label}: {a_few(inputs, 30)}."
-        )
-    if absent:
-        ledger.note(
-            f"{len(inputs) - len(absent):,} of the model's {len(inputs):,} inputs were found. The "
-            f"rest count as never measured, which weakens the forecast: {a_few(absent)}."
-        )
-    table = table.assign(**dict.fromkeys(absent, np.nan))
-    _refuse_codes(table, [name for name in inputs if name not in layout.levels], label, reader)
-    return assemble(table, layout, label, ledger, fitting=False)
+        first, *others = reader.parts(options.data, "visits", main=True)
+        table = open_visits(first, layout.subject, layout.clocks, reader).frame
+        label, baselines = first.label, options.baseline
+        if layout.adni:
+            table = adni_visits.tidy(table, label)
+            if layout.subject not in table:
+                layout = replace(layout, subject=subject_column(table))
+        if unknown := set(baselines) - set(layout.baselines):
+            given, known = a_few(sorted(unknown)), a_few(layout.baselines)
+            raise InputError(f"The model has no baseline {given}; it has {known}.")
+        table, label = _joined(table, others, options.join, layout, landmarks, label, reader)
+        require_columns(table, [layout.origin or layout.time], label)
+        table, _ = add_baselines(table, baselines, layout.subject, reader)
+        reader.require_all_used()
+        inputs = [column for _, column in layout.inputs]
+        absent = [name for name in inputs if name not in table or table[name].isna().all()]
+        if len(absent) == len(inputs):
+            raise InputError(
+                f"There is no value of the model's inputs in {label}: {a_few(inputs, 30)}."
+            )
+        if absent:
+            ledger.note(
+                f"{len(inputs) - len(absent):,} of the model's {len(inputs):,} inputs were found. "
+                f"The rest count as never measured, which weakens the forecast: {a_few(absent)}."
+            )
+        table = table.assign(**dict.fromkeys(absent, np.nan))
+        _refuse_codes(table, [name for name in inputs if name not in layout.levels], label, reader)
+        return assemble(table, layout, label, ledger, fitting=False)
 
 
 def _layout_from_options(

@@ -119,7 +119,7 @@ def from_landmarks(
     times = landmarks[place]
     risks = model.risks(people, times)
     flows = [{FLOW.name: landmark_cohort.flow_top(reasons)} for reasons in excluded]
-    tables = model.tables(people, times, risks) | by_landmark(zip(landmarks, flows, strict=True))
+    tables = model.tables(people, times, risks) | by_landmark(landmarks, flows)
     forecasts, groups = [], []
     for number in np.unique(place):
         rows = np.flatnonzero(place == number)
@@ -130,9 +130,8 @@ def from_landmarks(
         if len(rows) and cohort.estimable.any():
             event, *competing = risks[:, None, rows]
             thresholds = np.broadcast_to(model.forecaster.thresholds[number], event.shape)
-            forecasts.append(
-                Forecasts(cohort, {"default": event}, thresholds, next(iter(competing), None))
-            )
+            other = competing[0] if competing else None
+            forecasts.append(Forecasts(cohort, {"default": event}, thresholds, other))
             groups.append(model.risk_groups(risks[:, rows], times[rows]))
     ledger.step("reasons")
     if forecasts:
@@ -241,9 +240,8 @@ def _check_ranges(model: SavedModel, people: np.ndarray, until: float, ledger: L
                 f"{where} ({span[0]:g} to {span[-1]:g}) in {out_of_range:,} of {count:,} people. "
                 "Convert it to the unit of the fit, or remove the column."
             )
-        if (
-            out_of_range > 0.1 * count
-        ):  # the ends are two people's values, so a note leaves them out
+        # The ends are two people's values, so a note leaves them out.
+        if out_of_range > 0.1 * count:
             ledger.note(
                 f"{where} in {out_of_range:,} of {count:,} people; the nearest end was used."
             )

@@ -9,6 +9,7 @@ from alois.core.ledger import DROPPED
 from alois.core.result import WITHHELD, ResultData
 from alois.core.schema import Column, LevelSizes, ResultSchema, Role, TableSchema
 from alois.design.cohort_table import COHORT_TABLES
+from alois.supervised.schema import MODEL, ROC_RATES
 
 POOLED_LEVELS = "(other)"  # in `subgroups`
 ALL_MODALITIES = "(everyone)"  # in `availability`
@@ -24,10 +25,6 @@ def _censoring_values(result: ResultData) -> Iterator[LevelSizes]:
     yield LevelSizes("censoring", pd.Series(result.summary.get("censored", {}), dtype=int))
 
 
-def _people_with_reasons(result: ResultData) -> int:
-    return int(result[REASONS]["subject"].nunique())
-
-
 def _subgroup_sizes(result: ResultData) -> Iterator[LevelSizes]:
     named = result[SUBGROUPS][result[SUBGROUPS]["group"] != POOLED_LEVELS]
     for heading, rows in named.groupby("column"):
@@ -36,57 +33,40 @@ def _subgroup_sizes(result: ResultData) -> Iterator[LevelSizes]:
 
 
 _SUBJECT = Column("subject", Role.ID, "The person's id.")
-_MODEL = Column("model", Role.NAME, "The model. `default` is the one that is saved.")
 _REFERENCE = Column("reference", Role.NAME, "The model whose measure is subtracted.")
 _METRIC = Column("metric", Role.NAME, "The measure, such as `auc` or `brier`.")
 _MODALITY = Column("modality", Role.NAME, "The modality: a set of inputs measured together.")
 _HORIZON = Column("horizon", Role.ESTIMATE, "How far beyond the landmark the forecast looks.")
 _LANDMARK = Column("landmark", Role.ESTIMATE, "The time at which the forecast is made.")
 _LANDMARKS = Column("landmarks", Role.COUNT, "Landmarks at which the horizon is estimable.")
-_FORECAST_TIME = Column(
-    "landmark",
-    Role.MEASUREMENT,
-    "When the forecast is made: a landmark or, with `--latest`, a visit.",
-)
+_FORECAST_TIME = Column("landmark", Role.MEASUREMENT, "The landmark or, with `--latest`, a visit.")
 _UNIT = Column("unit", Role.NAME, "The unit of the table's times.")
 _RISK = Column("risk", Role.MEASUREMENT, "The probability of the event by the horizon.")
-_COMPETING_RISK = Column(
-    "competing_risk", Role.MEASUREMENT, "That of the competing event, by the `default` model."
+_COMPETING_RISK = Column("competing_risk", Role.MEASUREMENT, "The same for the competing event.")
+_RISK_GROUP = Column(
+    "risk_group", Role.NAME, "`low`, `middle` or `high`: the fit's tertile at the main horizon."
 )
-_RISK_GROUP = "`low`, `middle` or `high`: the tertile of the fit's risks at the main horizon."
+_GROUP_SIZE = Column("people", Role.COUNT, "People in the group.")
+_OUTCOME = Column("outcome", Role.MEASUREMENT, "1 if the event came by then, 0 if not, else empty.")
+_EVENT_LATER = Column("event", Role.MEASUREMENT, "1 if the person had the event later, else 0.")
 _LIMITS = (
     Column("low", Role.ESTIMATE, "The lower limit of its 95% confidence interval."),
     Column("high", Role.ESTIMATE, "The upper limit of that interval."),
 )
 _OBSERVED = Column("observed", Role.ESTIMATE, "The Aalen-Johansen cumulative incidence.")
 _PREDICTED = Column("predicted", Role.ESTIMATE, "The mean predicted risk.")
-_MEASURE = (
-    _METRIC,
-    Column("value", Role.ESTIMATE, "Its value, weighted for censoring. Empty if not estimable."),
-    *_LIMITS,
-    _HORIZON,
-)
-_DIFFERENCE = (
-    _MODEL,
-    _REFERENCE,
-    _METRIC,
-    Column("value", Role.ESTIMATE, "The model's measure minus the reference's."),
-    *_LIMITS,
-    _HORIZON,
-)
-_LOSS = (
-    _METRIC,
-    Column("value", Role.ESTIMATE, "The fall in AUC, or the rise in the Brier score."),
-    *_LIMITS,
-    _HORIZON,
-    _UNIT,
-)
+_VALUE = Column("value", Role.ESTIMATE, "Its value, weighted for censoring, if estimable.")
+_MEASURE = (_METRIC, _VALUE, *_LIMITS, _HORIZON)
+_EXCESS = Column("value", Role.ESTIMATE, "The model's measure minus the reference's.")
+_DIFFERENCE = (MODEL, _REFERENCE, _METRIC, _EXCESS, *_LIMITS, _HORIZON)
+_WORSENING = Column("value", Role.ESTIMATE, "The fall in AUC, or the rise in the Brier score.")
+_LOSS = (_METRIC, _WORSENING, *_LIMITS, _HORIZON, _UNIT)
 
 METRICS = TableSchema(
     "metrics",
     "Each model's accuracy at each landmark and horizon, with bootstrap intervals. It is "
     "cross-validated in a fit. `apply` makes it if enough outcomes are known.",
-    (_MODEL, *_MEASURE, _LANDMARK, _UNIT),
+    (MODEL, *_MEASURE, _LANDMARK, _UNIT),
 )
 DIFFERENCES = TableSchema(
     "differences",
@@ -96,7 +76,7 @@ DIFFERENCES = TableSchema(
 MEAN_METRICS = TableSchema(
     "mean_metrics",
     "With several landmarks, the mean of `metrics` over those at which a horizon is estimable.",
-    (_MODEL, *_MEASURE, _LANDMARKS, _UNIT),
+    (MODEL, *_MEASURE, _LANDMARKS, _UNIT),
 )
 MEAN_DIFFERENCES = TableSchema(
     "mean_differences",
@@ -107,16 +87,7 @@ PREDICTIONS = TableSchema(
     "predictions",
     "Each person's risk for each model, landmark and horizon. In a fit it is out of fold, and "
     "averaged over repeats. It is empty at a horizon beyond the fit's follow-up.",
-    (
-        _SUBJECT,
-        _MODEL,
-        _HORIZON,
-        _RISK,
-        Column("outcome", Role.MEASUREMENT, "1 if the event came by then, 0 if not, else empty."),
-        _COMPETING_RISK,
-        _FORECAST_TIME,
-        _UNIT,
-    ),
+    (_SUBJECT, MODEL, _HORIZON, _RISK, _OUTCOME, _COMPETING_RISK, _FORECAST_TIME, _UNIT),
 )
 PEOPLE = TableSchema(
     "people",
@@ -131,7 +102,7 @@ PEOPLE = TableSchema(
         ),
         Column("time", Role.MEASUREMENT, "From the landmark to either event, or to last contact."),
         Column("event", Role.MEASUREMENT, "1 if follow-up ended with the event, else 0."),
-        Column("risk_group", Role.NAME, _RISK_GROUP),
+        _RISK_GROUP,
         Column("fold_1", Role.COUNT, "The person's test fold in the first repeat."),
         Column("competing", Role.MEASUREMENT, "1 if follow-up ended with the competing event."),
         Column("last_well", Role.MEASUREMENT, "From the landmark to when last seen event-free."),
@@ -145,17 +116,9 @@ PEOPLE = TableSchema(
 RISK_OVER_TIME = TableSchema(
     "risk_over_time",
     "From `apply --latest`: the risk from each visit at which a person was still at risk.",
-    (
-        _SUBJECT,
-        _HORIZON,
-        _RISK,
-        _COMPETING_RISK,
-        _FORECAST_TIME,
-        Column("event", Role.MEASUREMENT, "1 if the person had the event later, else 0."),
-        _UNIT,
-    ),
+    (_SUBJECT, _HORIZON, _RISK, _COMPETING_RISK, _FORECAST_TIME, _EVENT_LATER, _UNIT),
 )
-REASONS = TableSchema(
+REASONS: TableSchema = TableSchema(
     "reasons",
     "Up to three inputs that move each person's risk most, at the main horizon.",
     (
@@ -167,7 +130,7 @@ REASONS = TableSchema(
         _HORIZON,
         _UNIT,
     ),
-    people=_people_with_reasons,
+    people=lambda result: result[REASONS]["subject"].nunique(),
 )
 IMPORTANCE = TableSchema(
     "importance",
@@ -192,7 +155,7 @@ SUBGROUPS = TableSchema(
     (
         Column("column", Role.COVARIATE, "The column that defines the groups."),
         Column("group", Role.LEVEL, "A level, a tertile, or `(other)` for the small levels."),
-        Column("people", Role.COUNT, "People in the group."),
+        _GROUP_SIZE,
         Column("events", Role.COUNT, "Those expected to have had the event by the horizon."),
         *_MEASURE,
         _LANDMARK,
@@ -218,7 +181,7 @@ SURVIVAL = TableSchema(
     "survival",
     "Each risk group's Aalen-Johansen curve, on an even grid of times.",
     (
-        Column("risk_group", Role.NAME, _RISK_GROUP),
+        _RISK_GROUP,
         Column("time", Role.ESTIMATE, "The time since the landmark."),
         Column("event_free", Role.ESTIMATE, "One minus the cumulative incidence of the event."),
         *_LIMITS,
@@ -231,34 +194,18 @@ SURVIVAL = TableSchema(
 CALIBRATION = TableSchema(
     "calibration",
     "Predicted and observed risk, in 3 to 10 groups of rising predicted risk.",
-    (
-        _MODEL,
-        _HORIZON,
-        Column("people", Role.COUNT, "People in the group."),
-        _PREDICTED,
-        _OBSERVED,
-        *_LIMITS,
-        _LANDMARK,
-        _UNIT,
-    ),
+    (MODEL, _HORIZON, _GROUP_SIZE, _PREDICTED, _OBSERVED, *_LIMITS, _LANDMARK, _UNIT),
 )
 ROC = TableSchema(
     "roc",
     "The points of the ROC curves, weighted for censoring and averaged over repeats.",
-    (
-        _MODEL,
-        _HORIZON,
-        Column("false_positive_rate", Role.ESTIMATE, "One minus the specificity."),
-        Column("true_positive_rate", Role.ESTIMATE, "The sensitivity."),
-        _LANDMARK,
-        _UNIT,
-    ),
+    (MODEL, _HORIZON, *ROC_RATES, _LANDMARK, _UNIT),
 )
 DECISION = TableSchema(
     "decision",
     "The points of the decision curves. The model `everyone` treats all people as positive.",
     (
-        _MODEL,
+        MODEL,
         _HORIZON,
         Column("threshold", Role.ESTIMATE, "The risk t at or above which a person is positive."),
         Column("net_benefit", Role.ESTIMATE, "(True positives - false ones x t / (1 - t)) / n."),

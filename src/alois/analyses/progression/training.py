@@ -7,11 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from alois.analyses.progression.forecaster import Forecaster, fit_forecaster, fit_network, refitted
-from alois.analyses.progression.landmarks import (
-    histories,
-    pretraining_examples,
-    training_examples,
-)
+from alois.analyses.progression.landmarks import histories, pretraining_examples, training_examples
 from alois.analyses.progression.models.histories import Examples, count_only, first_only
 from alois.analyses.progression.models.multimodal_gru import MultimodalGRU
 from alois.analyses.progression.models.simple_forecasts import LastVisit, boosted
@@ -54,12 +50,11 @@ class TrainedModels(NamedTuple):
         )
         first = examples._replace(histories=first_only(examples.histories))
         counted = primary._replace(histories=count_only(primary.histories))
+        first_gru = fit_network(self._network(n_members=1), first)
         risks = {
             "gru_two_step": two_step.predict_risk(new),
             "boosting": boosted(self.forecaster.scale, primary, horizons)(new)[0],
-            "first_visit": fit_network(self._network(n_members=1), first).predict_risk(
-                first_only(new)
-            ),
+            "first_visit": first_gru.predict_risk(first_only(new)),
             "visit_count": LastVisit.fit(counted, horizons).risk(count_only(new))[0],
         }
         if len(set(self.training.visits.modality)) > 1:
@@ -73,9 +68,8 @@ class TrainedModels(NamedTuple):
         Its columns are blanked, not removed, so that the compiled network serves again.
         """
         hidden = np.array([False, *(name == modality for name in self.training.visits.modality)])
-        examples = self.examples._replace(
-            histories=np.where(hidden, np.nan, self.examples.histories)
-        )
+        blanked = np.where(hidden, np.nan, self.examples.histories)
+        examples = self.examples._replace(histories=blanked)
         forecaster = refitted(self.forecaster, examples, self._network())
         return forecaster.risks(np.where(hidden, np.nan, new))["default"][0]
 

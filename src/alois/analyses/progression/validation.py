@@ -17,7 +17,7 @@ from alois.analyses.progression.accuracy.tables import (
     prediction_table,
     stacked_rows,
 )
-from alois.analyses.progression.folds import FoldResult, ValidationPlan, run_fold
+from alois.analyses.progression.folds import ValidationPlan, run_fold
 from alois.analyses.progression.forecaster import BLENDED
 from alois.analyses.progression.inputs import plausible_gaps
 from alois.analyses.progression.landmarks import pretraining_examples
@@ -57,13 +57,14 @@ def cross_validate(plan: ValidationPlan, folds: int, ledger: Ledger, runner: Run
     groups = [RISK_GROUPS[np.searchsorted(*pair)] for pair in zip(cuts, means, strict=True)]
     numbers = [{"fold": np.full(len(plan.rows(fold)), fold.number + 1)} for fold in splits]
     fold_numbers = plan.by_cohort(_gathered(plan, splits, numbers)["fold"])
-    tables = accuracy_tables(forecasts, groups, plan.seed, runner) | by_landmark(
-        (each.cohort.landmark, _cohort_tables(each, *more))
-        for each, *more in zip(forecasts, groups, fold_numbers, strict=True)
-    )
+    tables = accuracy_tables(forecasts, groups, plan.seed, runner)
+    by_cohort = map(_cohort_tables, forecasts, groups, fold_numbers)
+    tables |= by_landmark([cohort.landmark for cohort in cohorts], by_cohort)
     with runner.step("Drivers"):
         tables |= _driver_tables(plan, risks["default"], extras)
-    tables[BLEND.name] = _blend_table(fold_results, final)
+    shares = np.array([fold_result.forecaster.shares for fold_result in fold_results])
+    blend = zip(BLENDED, final.forecaster.shares, shares.min(0), shares.max(0), strict=True)
+    tables[BLEND.name] = BLEND.from_rows(blend)
     pretraining = pretraining_examples(follow_up, cohorts[0].landmark)
     ledger.step("forecaster")
     if plan.settings.ablations:
@@ -188,15 +189,3 @@ def _driver_tables(
         parts = [losses(k, extras["without"][..., k], names) for k in range(len(horizons))]
         tables[ADDED_VALUE.name] = stacked_rows(parts)
     return tables
-
-
-def _blend_table(fold_results: list[FoldResult], final: FoldResult) -> pd.DataFrame:
-    shares = np.array([fold_result.forecaster.shares for fold_result in fold_results])
-    return pd.DataFrame(
-        {
-            "model": BLENDED,
-            "share": final.forecaster.shares,
-            "least_in_folds": shares.min(0),
-            "most_in_folds": shares.max(0),
-        }
-    )

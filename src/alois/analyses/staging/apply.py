@@ -19,7 +19,7 @@ from alois.core.nested_arrays import from_arrays
 from alois.core.parallel.runner import Runner
 from alois.core.result import ResultData
 from alois.supervised import scores
-from alois.supervised.schema import CONFUSION, METRICS, PREDICTIONS, ROC
+from alois.supervised.schema import METRICS, PREDICTIONS, probability_column
 
 _UNLIKE = "unlike the training spectra"
 _CUT_SHORT = "does not span the masses that the model uses"
@@ -46,16 +46,13 @@ def stage_new_spectra(
     predictions = scores.Predictions(
         study.subjects, study.stage, stages, {"default": pooled[None]}, saved.model["ordered"]
     )
-    quality.loc[staged, [f"p_{stage}" for stage in stages]] = probabilities
+    quality.loc[staged, [*map(probability_column, stages)]] = probabilities
     result = ResultData("staging", model={key: saved.model[key] for key in ("stages", "ordered")})
     result[PREDICTIONS] = _with_declined(predictions, spectra.table, quality)
     result[QUALITY] = quality
-    if study.stage_sizes.any():
+    result.tables |= scores.external_tables(predictions, seed)
+    if METRICS in result:
         ledger.step("external_test")
-        result[METRICS] = scores.metrics_table(predictions, seed)
-        result[CONFUSION] = scores.confusion_table(predictions)
-    if study.stage_sizes.all():
-        result[ROC] = scores.roc_table(predictions)
     result.summary = {
         "people": len(study.subjects),
         "people_declined": spectra.table["subject"].nunique() - len(study.subjects),
@@ -70,10 +67,8 @@ def stage_new_spectra(
 def _mask_training_stages(saved: ResultData, spectra: Spectra, ledger: Ledger) -> pd.DataFrame:
     """The table without the stages of training people, who would inflate the accuracy."""
     table = spectra.table
-    is_training_spectrum = np.isin(
-        [one.fingerprint() for one in spectra.spectra], saved.arrays["fingerprints"]
-    )
-    trained_on = set(table["subject"][is_training_spectrum])
+    fingerprints = [one.fingerprint() for one in spectra.spectra]
+    trained_on = set(table["subject"][np.isin(fingerprints, saved.arrays["fingerprints"])])
     if trained_on:
         ledger.note(
             f"People with a spectrum that the model was trained on: {len(trained_on):,}. Their "
@@ -98,9 +93,8 @@ def _screen_and_predict(
     features = model.featuriser.transform(peaks)
     similarities = similarity(features.measured, model.typical)
     cut_short = [not _spans(one, model.featuriser.grid.position) for one in peaks]
-    faults = np.select(
-        [cut_short, similarities < saved.model["lowest_likeness"]], [_CUT_SHORT, _UNLIKE], ""
-    )
+    unlike = similarities < saved.model["lowest_likeness"]
+    faults = np.select([cut_short, unlike], [_CUT_SHORT, _UNLIKE], "")
     quality.loc[usable, "fault"] = faults
     quality.loc[usable, "shift_percent"] = 100 * features.measured.calibration.shift
     quality.loc[usable, "likeness"] = similarities

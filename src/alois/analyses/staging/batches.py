@@ -1,7 +1,5 @@
 """Results for each batch, and whether batch alone predicts stage."""
 
-from typing import Any
-
 import pandas as pd
 
 from alois.analyses.staging.options import StagingOptions
@@ -18,10 +16,8 @@ from alois.core.parallel.runner import Runner
 from alois.core.result import ResultData
 from alois.supervised.labels import MIN_CLASS_SIZE
 from alois.supervised.schema import BATCH_METRICS
-from alois.supervised.scores import metrics_table
+from alois.supervised.scores import BATCH_ROUNDS, metrics_table
 from alois.supervised.shuffles import batch_association
-
-_BOOTSTRAP_ROUNDS = 600  # fewer than for the main metrics, since every batch needs its own
 
 
 def compare_batches(
@@ -38,7 +34,9 @@ def compare_batches(
         return
     result[BATCH_METRICS] = _batch_metrics(study, held_out, options, ledger, runner)
     result[BATCHES] = _batch_counts(study)
-    result.summary |= _batch_confounding(study, options.seed)
+    membership = study.by_person(pd.get_dummies(study.batch).to_numpy(float))
+    cramers_v, p = batch_association(membership, study.stage, len(study.stages), options.seed)
+    result.summary |= {"batches": membership.shape[1], "batch_cramers_v": cramers_v, "batch_p": p}
     ledger.step("batch_test")
     ledger.step("each_batch", alone="batch" in set(result[BATCH_METRICS]["trained_on"]))
 
@@ -59,14 +57,13 @@ def _batch_metrics(
         del probabilities["all"]["batch_only"]
         if part.stage_sizes.min() >= MIN_CLASS_SIZE:
             folds, label = make_folds(part, options), f"Batch {number} of {len(batches)}"
-            probabilities["batch"] = cross_validate(
-                part, folds, Hyperparameters.of(options), runner, label
-            ).probabilities
+            alone = cross_validate(part, folds, Hyperparameters.of(options), runner, label)
+            probabilities["batch"] = alone.probabilities
         else:
             too_small += 1
         for trained_on, by_spectrum in probabilities.items():
             pooled = part.predictions(by_spectrum, ordered=bool(options.stages))
-            if len(table := metrics_table(pooled, options.seed, _BOOTSTRAP_ROUNDS)):
+            if len(table := metrics_table(pooled, options.seed, BATCH_ROUNDS)):
                 tables[batch, trained_on] = table
     if too_small:
         ledger.note(
@@ -83,9 +80,3 @@ def _batch_counts(study: LabelledSpectra) -> pd.DataFrame:
     cells = pd.MultiIndex.from_product([sorted(set(study.batch)), study.stages])
     counts = spectra.groupby(["batch", "stage"])["person"].agg(people="nunique", spectra="size")
     return counts.reindex(cells, fill_value=0).reset_index(names=["batch", "stage"])
-
-
-def _batch_confounding(study: LabelledSpectra, seed: int) -> dict[str, Any]:
-    membership = study.by_person(pd.get_dummies(study.batch).to_numpy(float))
-    cramers_v, p = batch_association(membership, study.stage, len(study.stages), seed)
-    return {"batches": membership.shape[1], "batch_cramers_v": cramers_v, "batch_p": p}

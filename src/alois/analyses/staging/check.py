@@ -13,12 +13,7 @@ from alois.core.options import Source
 from alois.core.plurals import count_text
 from alois.io.check_options import CheckedInputs
 from alois.io.formats import Holds, holds
-from alois.io.inspection import (
-    Inspection,
-    count_levels,
-    first_lines,
-    input_table,
-)
+from alois.io.inspection import Inspection, count_levels, first_lines, input_table
 from alois.io.tables.layout import split_line
 from alois.io.tables.numerals import is_number
 from alois.io.tables.reading import label_of

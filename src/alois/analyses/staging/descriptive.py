@@ -55,30 +55,19 @@ def _mean_spectra(study: LabelledSpectra, grid: PeakGrid, features: Features) ->
         starts = np.arange(0, means.shape[1], width)
         means = np.maximum.reduceat(means, starts, axis=1)  # the maximum keeps narrow peaks tall
         mz = np.exp(traces[0].start + traces[0].step * (starts + (width - 1) / 2))
-    return pd.DataFrame(
-        {
-            "stage": np.repeat(study.stages, len(mz)),
-            "mz": np.tile(mz, len(study.stages)),
-            "intensity": 100 * means.ravel() / (means.max() or 1),
-        }
-    )
+    stages, masses = np.repeat(study.stages, len(mz)), np.tile(mz, len(study.stages))
+    intensity = 100 * means.ravel() / (means.max() or 1)
+    return pd.DataFrame({"stage": stages, "mz": masses, "intensity": intensity})
 
 
 def _projections(fold_data: FoldData) -> pd.DataFrame:
     """Everyone's coordinates on each stage's eigenmatrix, which is fitted to training people."""
-    train = fold_data.train
-    model = EigenmatrixClassifier().fit(fold_data.train_features.scaled, train.stage[train.person])
+    train, test, _, train_features, test_features = fold_data
+    model = EigenmatrixClassifier().fit(train_features.scaled, train.stage[train.person])
     tables = []
-    for study, features in (
-        (train, fold_data.train_features),
-        (fold_data.test, fold_data.test_features),
-    ):
+    for study, features in (train, train_features), (test, test_features):
         coordinates = model.project(study.by_person(features.scaled))
-        people = {
-            "subject": study.subjects,
-            "stage": study.stage_names,
-            "held_out": study is not train,
-        }
+        people = {"subject": study.subjects, "stage": study.stage_names, "held_out": study is test}
         tables += [
             pd.DataFrame(people).assign(eigenmatrix=name, first=plane[:, 0], second=plane[:, 1])
             for name, plane in zip(train.stages, coordinates.swapaxes(0, 1), strict=True)

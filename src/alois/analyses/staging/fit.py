@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 from alois.analyses.staging import batches, descriptive
-from alois.analyses.staging.descriptive import peaks_table
 from alois.analyses.staging.model import SavedModel
 from alois.analyses.staging.options import StagingOptions
 from alois.analyses.staging.preprocessing.cleaning import KINDS, CleaningSettings
@@ -58,12 +57,11 @@ def stage_spectra(
         result.tables |= descriptive.descriptive_tables(study, grid, features, fold_data)
     shares = model.default.shares
     similarities = np.ma.masked_invalid(held_out.similarity)
-    result[PEAKS] = peaks_table(study, grid.mz, features, options.seed, runner)
+    result[PEAKS] = descriptive.peaks_table(study, grid.mz, features, options.seed, runner)
     result[BLEND] = BLEND.from_rows(zip(PARTS, shares / shares.sum(), strict=True))
     result[QUALITY] = _with_alignment(quality, features, similarities.mean(axis=0).filled(np.nan))
-    add_cohort_tables(
-        result, _cohort(spectra, quality["fault"] == "", options.label), options.label
-    )
+    people = _cohort(spectra, quality["fault"] == "", options.label)
+    add_cohort_tables(result, people, options.label)
     ledger.step("peak_test", within_batches=study.batch_strata.any())
     fingerprints = np.sort([one.fingerprint() for one in spectra.spectra])
     result.arrays = as_arrays(model) | {"fingerprints": fingerprints}

@@ -8,7 +8,7 @@ from alois.analyses.staging.preprocessing.features import Features, Featuriser
 from alois.analyses.staging.similarity import typical_spectra
 from alois.analyses.staging.study import LabelledSpectra
 from alois.analyses.staging.validation import Hyperparameters
-from alois.supervised.default_model import DefaultModel, train_default
+from alois.supervised.default_model import DefaultModel
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,5 @@ class SavedModel:
     ) -> tuple["SavedModel", Features]:
         """The model trained on the whole study, and the study's features."""
         featuriser, features = Featuriser.learn(study.peaks, hyperparameters.tolerance)
-        training = train_default(
-            features.scaled, study.labels, trees=hyperparameters.trees, seed=hyperparameters.seed
-        )
-        return cls(featuriser, training.model, typical_spectra(study, features.measured)), features
+        default = hyperparameters.train(features, study)
+        return cls(featuriser, default, typical_spectra(study, features.measured)), features

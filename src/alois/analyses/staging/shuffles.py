@@ -8,11 +8,11 @@ import pandas as pd
 
 from alois.analyses.staging.options import StagingOptions
 from alois.analyses.staging.study import LabelledSpectra
-from alois.analyses.staging.validation import FoldData, Hyperparameters, split
+from alois.analyses.staging.validation import Hyperparameters, split
 from alois.core.parallel.runner import Runner
 from alois.stats.permutations import split_rounds
 from alois.stats.validation.resampling import Fold
-from alois.supervised.default_model import train_default
+from alois.supervised.schema import AMONG_BATCH, AMONG_EVERYONE
 from alois.supervised.shuffles import ShuffledFold, best_over_folds, permuted_labels, shuffle_tables
 
 _ROUNDS_PER_TASK = {"linear": 1000, "default": 20}  # the default model is far slower to fit
@@ -42,47 +42,27 @@ def shuffle_tests(
     study: LabelledSpectra, folds: list[Fold], options: StagingOptions, runner: Runner
 ) -> dict[str, pd.DataFrame]:
     """The tables of the test among everyone and, if there are batches, of that within them."""
-    strata = {"everyone": np.zeros_like(study.stage)}
+    strata = {AMONG_EVERYONE: np.zeros_like(study.stage)}
     if study.batch_strata.any():
-        strata["people of one batch"] = study.batch_strata
-    aucs = {
-        among: ShuffleTest(study, blocks, Hyperparameters.of(options), options.shuffle_test).run(
-            folds, options.permutations, runner, f"Shuffling among {among}"
-        )
-        for among, blocks in strata.items()
-    }
+        strata[AMONG_BATCH] = study.batch_strata
+    aucs = {}
+    for among, blocks in strata.items():
+        test = ShuffleTest(study, blocks, Hyperparameters.of(options), options.shuffle_test)
+        aucs[among] = test.run(folds, options.permutations, runner, f"Shuffling among {among}")
     return shuffle_tables(aucs, "auc")
 
 
 def _score_fold(test: ShuffleTest, piece: tuple[Fold, range]) -> np.ndarray:
     """One fold's held-out scores, as rounds x classifiers."""
-    fold, rounds = piece
-    fold_data = split(test.study, fold, test.hyperparameters.tolerance)
-    train_features, test_features = (
-        fold_data.train.by_person(fold_data.train_features.scaled),
-        fold_data.test.by_person(fold_data.test_features.scaled),
-    )
-    refit = (
-        partial(_default_scores, fold_data, test.hyperparameters)
-        if test.refit == "default"
-        else None
-    )
-    shuffled = ShuffledFold(
-        fold.train, fold.test, train_features, test_features, len(test.study.stages), refit
-    )
-    return shuffled.agreement(
-        permuted_labels(test.study.stage, test.blocks, rounds, test.hyperparameters.seed)
-    )
+    (fold, rounds), study, hyperparameters = piece, test.study, test.hyperparameters
+    train, held_out, _, known, new = split(study, fold, hyperparameters.tolerance)
 
+    def default_scores(stage: np.ndarray) -> np.ndarray:
+        model = hyperparameters.train(known, replace(train, stage=stage.astype(np.intp)))
+        return held_out.by_person(model.predict(new.scaled)["default"])
 
-def _default_scores(
-    fold_data: FoldData, hyperparameters: Hyperparameters, stage: np.ndarray
-) -> np.ndarray:
-    train = replace(fold_data.train, stage=stage.astype(np.intp))
-    model = train_default(
-        fold_data.train_features.scaled,
-        train.labels,
-        trees=hyperparameters.trees,
-        seed=hyperparameters.seed,
-    ).model
-    return fold_data.test.by_person(model.predict(fold_data.test_features.scaled)["default"])
+    by_person = train.by_person(known.scaled), held_out.by_person(new.scaled)
+    refit = default_scores if test.refit == "default" else None
+    truths = permuted_labels(study.stage, test.blocks, rounds, hyperparameters.seed)
+    shuffled = ShuffledFold(fold.train, fold.test, *by_person, len(study.stages), refit)
+    return shuffled.agreement(truths)

@@ -34,9 +34,8 @@ def similarity(measured: PeakHeights, typical: np.ndarray) -> np.ndarray:
     covariance = roots @ typical.T - total * typical.sum(axis=1) / count
     spectrum_variation = squares - total**2 / count
     typical_variation = (typical**2).sum(axis=1) - typical.sum(axis=1) ** 2 / count
-    return (covariance / np.sqrt(np.maximum(spectrum_variation * typical_variation, 1e-24))).max(
-        axis=1
-    )
+    norms = np.sqrt(np.maximum(spectrum_variation * typical_variation, 1e-24))
+    return (covariance / norms).max(axis=1)
 
 
 def _root_heights(measured: PeakHeights) -> np.ndarray:

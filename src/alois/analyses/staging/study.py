@@ -58,10 +58,8 @@ class LabelledSpectra:
     @property
     def batch_strata(self) -> np.ndarray:
         """One number a person, shared by those who were measured in the same batches."""
-        batches = (
-            pd.Series(self.batch).groupby(self.person).agg(lambda names: tuple(sorted(set(names))))
-        )
-        return pd.factorize(batches)[0]
+        batches = pd.Series(self.batch).groupby(self.person)
+        return pd.factorize(batches.agg(lambda names: tuple(sorted(set(names)))))[0]
 
     @property
     def labels(self) -> Labels:

@@ -1,6 +1,6 @@
 """Every model's predictions for people whom it never saw."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -14,7 +14,8 @@ from alois.analyses.staging.similarity import similarity, typical_spectra
 from alois.analyses.staging.study import LabelledSpectra
 from alois.core.parallel.runner import Runner
 from alois.stats.validation.resampling import Fold, holdout_folds, person_folds
-from alois.supervised.default_model import from_batch_alone, train_default
+from alois.supervised.default_model import DefaultModel, from_batch_alone, train_default
+from alois.supervised.scores import stack_repeats
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,10 @@ class Hyperparameters:
     def of(cls, options: StagingOptions) -> "Hyperparameters":
         """The settings of these options, with the tolerance as a share and not a percentage."""
         return cls(options.tolerance / 100, options.neighbours, options.trees, options.seed)
+
+    def train(self, features: Features, study: LabelledSpectra) -> DefaultModel:
+        """The default model of these spectra."""
+        return train_default(features.scaled, study.labels, trees=self.trees, seed=self.seed).model
 
 
 class FoldData(NamedTuple):
@@ -74,47 +79,27 @@ def cross_validate(
 ) -> HeldOutPredictions:
     """Every model's held-out probabilities over all folds and repeats."""
     pieces = runner.map(label, partial(predict_fold, study, hyperparameters), folds)
-    shape = (folds[-1].repeat + 1, len(study.peaks), len(study.stages))
-    held_out = HeldOutPredictions(
-        {name: np.full(shape, np.nan) for name in pieces[0][0]}, np.full(shape[:2], np.nan)
-    )
-    for fold, (probabilities, similarities) in zip(folds, pieces, strict=True):
-        tested = fold.repeat, np.isin(study.person, fold.test)
-        held_out.similarity[tested] = similarities
-        for name, values in probabilities.items():
-            held_out.probabilities[name][tested] = values
-    return held_out
+    tested = [(fold.repeat, np.isin(study.person, fold.test)) for fold in folds]
+    by_name = stack_repeats(tested, [{**models, "similarity": values} for models, values in pieces])
+    similarities = by_name.pop("similarity")
+    return HeldOutPredictions(by_name, similarities)
 
 
 def predict_fold(
     study: LabelledSpectra, hyperparameters: Hyperparameters, fold: Fold
 ) -> tuple[dict[str, np.ndarray], np.ndarray]:
     """The test spectra's probabilities by model, and their similarity to the training spectra."""
-    train, test, featuriser, train_features, test_features = split(
-        study, fold, hyperparameters.tolerance
-    )
+    train, test, featuriser, known, new = split(study, fold, hyperparameters.tolerance)
     rng = np.random.default_rng([hyperparameters.seed, fold.repeat, fold.number])
-    seed = int(rng.integers(2**32))
-    default = train_default(
-        train_features.scaled, train.labels, trees=hyperparameters.trees, seed=seed
-    ).model
-    probabilities, labels = default.predict(test_features.scaled), train.labels.truth
-    for name, metric, k in (
-        ("ee_knn", "exponential", hyperparameters.neighbours),
-        ("manhattan", "manhattan", 1),
-    ):
+    default = replace(hyperparameters, seed=int(rng.integers(2**32))).train(known, train)
+    probabilities, labels = default.predict(new.scaled), train.labels.truth
+    voters = ("ee_knn", "exponential", hyperparameters.neighbours), ("manhattan", "manhattan", 1)
+    for name, metric, k in voters:
         votes = PeakVoteClassifier(metric, n_neighbors=k, masses=featuriser.grid.mz)
-        probabilities[name] = votes.fit(train_features.heights, labels).predict_proba(
-            test_features.heights
-        )
-    probabilities["eigenmatrix"] = (
-        EigenmatrixClassifier()
-        .fit(train_features.scaled, labels)
-        .predict_proba(test_features.scaled)
-    )
+        probabilities[name] = votes.fit(known.heights, labels).predict_proba(new.heights)
+    eigenmatrix = EigenmatrixClassifier().fit(known.scaled, labels)
+    probabilities["eigenmatrix"] = eigenmatrix.predict_proba(new.scaled)
     if len(set(study.batch)) > 1:
         probabilities["batch_only"] = from_batch_alone(train.labels, train.batch, test.batch)
     probabilities["coin"] = rng.dirichlet(np.ones(len(study.stages)), len(test.stage))[test.person]
-    return probabilities, similarity(
-        test_features.measured, typical_spectra(train, train_features.measured)
-    )
+    return probabilities, similarity(new.measured, typical_spectra(train, known.measured))

@@ -64,10 +64,8 @@ def pool(powers: np.ndarray, predictions: np.ndarray) -> np.ndarray:
 
 def pool_weights(truth: np.ndarray, predictions: np.ndarray, weight: np.ndarray) -> np.ndarray:
     """The maximum a posteriori powers of `pool`, under a log-normal prior centred on 1 / models."""
-    logs, prior_mean = (
-        np.log(predictions + _POOL_FLOOR),
-        np.full(len(predictions), -np.log(len(predictions))),
-    )
+    logs = np.log(predictions + _POOL_FLOOR)
+    prior_mean = np.full(len(predictions), -np.log(len(predictions)))
     target = truth[:, None] == np.arange(logs.shape[2])
 
     def loss(log_powers: np.ndarray) -> tuple[float, np.ndarray]:

@@ -6,17 +6,18 @@ from functools import partial
 import pandas as pd
 
 from alois.core.data.levels import control_level
-from alois.report.blocks import Badge, Block, Card, Plot, Table
+from alois.report.blocks import Badge, Card, Plot, Section, Table
 from alois.report.drawing.colors import group_colors
 from alois.report.privacy import PublicResult
 from alois.report.style import INK
-from alois.report.wording import stated
+from alois.report.wording import list_text, stated
 from alois.stats.significance import ALPHA
 from alois.supervised.report import figures
 from alois.supervised.schema import (
     AMONG_BATCH,
     AMONG_EVERYONE,
     AMONG_SAME_VIEWS,
+    BLEND,
     CHANCE_LEVEL,
     METRICS,
     SHUFFLE_TEST,
@@ -26,6 +27,7 @@ from alois.supervised.schema import (
 NOT_ESTIMABLE = "not estimable"
 _SPELLINGS = {"auc": "AUC", "brier": "Brier score", "ppv": "PPV", "npv": "NPV"}
 _SPELLINGS |= {"r2": "R²", "mae": "Mean absolute error", "rmse": "RMSE"}
+_IN_SENTENCES = {"auc": "AUC", "r2": "R²", "mae": "mean absolute error"}
 _BEYOND = {AMONG_BATCH: "batch", AMONG_SAME_VIEWS: "which views there are"}
 # For the model that is quoted, the one that it is mainly compared with, and two others.
 _MODELS = (INK, "#CC6677", "#C2A93F", "#88CCEE")
@@ -52,10 +54,10 @@ def metrics_table(
     by: Sequence[str] = ("model",),
     source: str = "metrics",
     signed: bool = False,
-    digits: int = 2,
 ) -> Table:
-    """One row for each value of `by` and one column a metric, both in the order given."""
+    """One row for each value of `by` and one column a metric. Differences are `signed`."""
     rows: dict[tuple[object, ...], dict[str, object]] = {}
+    digits = 3 if signed else 2
     for _, row in metrics.iterrows():
         cells = rows.setdefault(tuple(row[list(by)]), {name: row[name] for name in by})
         cells[metric_label(row["metric"])] = interval_text(row, signed=signed, digits=digits)
@@ -63,20 +65,12 @@ def metrics_table(
 
 
 def metrics_plot(
-    metrics: pd.DataFrame,
-    caption: str,
-    *,
-    name: str = "metrics",
-    panel: str = "metric",
-    label: str = "",
-    reference: float | None = None,
+    metrics: pd.DataFrame, caption: str, name: str, label: str = "", reference: float | None = None
 ) -> Plot:
-    """A dot and interval for each model, in one panel for each value of the column `panel`."""
-    titled = [
-        (metric_label(str(title)) if panel == "metric" else str(title), rows)
-        for title, rows in metrics.groupby(panel, sort=False)
-    ]
-    return Plot(name, caption, partial(figures.intervals, titled, label, reference))
+    """A dot and interval for each model, in a panel for each `title` or else for each metric."""
+    titles = metrics["title"] if "title" in metrics else metrics["metric"].map(metric_label)
+    panels = list(metrics.groupby(titles.to_numpy(), sort=False))
+    return Plot(name, caption, partial(figures.intervals, panels, label, reference))
 
 
 def roc_plot(curves: pd.DataFrame, caption: str, *, panel: str) -> Plot:
@@ -84,23 +78,60 @@ def roc_plot(curves: pd.DataFrame, caption: str, *, panel: str) -> Plot:
     return Plot("roc", caption, partial(figures.roc, curves, panel))
 
 
-def accuracy(result: PublicResult, section: str, model: str = "default") -> Card:
-    """The card with a model's main metrics, and badges for the tests against chance."""
-    metrics = result[METRICS]
-    rows = metrics[metrics["model"] == model].set_index("metric")
-    main, *others = ("auc", "balanced_accuracy") if result.model["stages"] else ("r2", "mae")
-    facts = [(metric_label(name), interval_text(rows.loc[name])) for name in others]
-    who = "new people of known label" if result.applied else "held-out people"
-    facts.append(("Measured", f"The {model} model on {who}, with 95% intervals."))
-    name = f"{metric_label(main)} {interval_text(rows.loc[main])}"
-    return Card("Accuracy", name, section, _badges(result, rows.loc[main], main), facts)
+def main_metrics(result: PublicResult) -> tuple[str, str]:
+    """The metric that is quoted, which is the AUC or R-squared, and the one given beside it."""
+    return ("auc", "balanced_accuracy") if result.model["stages"] else ("r2", "mae")
 
 
-def _badges(result: PublicResult, row: pd.Series, metric: str) -> list[Badge]:
-    above_chance = row["low"] > CHANCE_LEVEL[metric]
+def metric_row(result: PublicResult, model: str, metric: str = "") -> pd.Series:
+    """One model's value and limits for a metric, by default the one that is quoted."""
+    rows = result[METRICS].set_index(["model", "metric"])
+    return rows.loc[(model, metric or main_metrics(result)[0])]
+
+
+def is_above_chance(result: PublicResult, model: str = "default") -> bool:
+    """Whether the interval of the quoted metric lies above chance."""
+    return bool(metric_row(result, model)["low"] > CHANCE_LEVEL[main_metrics(result)[0]])
+
+
+def performance_text(result: PublicResult, model: str, *metrics: str) -> str:
+    """A model's metrics in words: those named, or else the main ones."""
+    return list_text(
+        f"{_IN_SENTENCES.get(metric, metric.replace('_', ' '))} "
+        f"{interval_text(metric_row(result, model, metric))}"
+        for metric in metrics or main_metrics(result)
+    )
+
+
+def blend_text(result: PublicResult) -> str:
+    """Each learner's share of the default model, such as `logistic 40%, forest 60%`."""
+    return ", ".join(f"{row.model} {row.share:.0%}" for row in result[BLEND].itertuples())
+
+
+def chance_badge(above_chance: bool) -> Badge:
+    """The badge that says whether an interval lies above chance."""
+    doubt = Badge("Not shown to beat chance", "doubt")
+    return Badge("Beats chance", "good") if above_chance else doubt
+
+
+def accuracy_cards(result: PublicResult, section: str) -> list[Card]:
+    """The card with the quoted model's main metrics and tests, if accuracy was measured."""
+    if METRICS not in result:
+        return []
+    model, who = result.summary.get("model", "default"), "held-out people"
     if result.applied:
-        doubt = Badge("Not shown to beat chance", "doubt")
-        return [Badge("Beats chance", "good") if above_chance else doubt]
+        who, badges = "new people of known label", [chance_badge(is_above_chance(result, model))]
+    else:
+        badges = _test_badges(result)
+    main, second = (
+        (metric_label(metric), interval_text(metric_row(result, model, metric)))
+        for metric in main_metrics(result)
+    )
+    facts = [second, ("Measured", f"The {model} model on {who}, with 95% intervals.")]
+    return [Card("Accuracy", " ".join(main), section, badges, facts)]
+
+
+def _test_badges(result: PublicResult) -> list[Badge]:
     p = result[SHUFFLE_TEST].set_index("among")["p"]
     if p[AMONG_EVERYONE] > ALPHA:
         return [Badge(f"Not shown to beat chance, {stated('p', p[AMONG_EVERYONE])}", "doubt")]
@@ -111,7 +142,7 @@ def _badges(result: PublicResult, row: pd.Series, metric: str) -> list[Badge]:
         for among, name in _BEYOND.items()
         if among in p
     ]
-    if not above_chance:
+    if not is_above_chance(result):
         badges.append(Badge("Its interval includes chance", "doubt"))
     if all(badge.tone == "good" for badge in badges):
         badges.insert(0, Badge(f"Beats chance, {stated('p', p[AMONG_EVERYONE])}", "good"))
@@ -120,21 +151,18 @@ def _badges(result: PublicResult, row: pd.Series, metric: str) -> list[Badge]:
     return badges
 
 
-def shuffle_blocks(tables: Mapping[str, pd.DataFrame], quick: bool) -> list[Block]:
-    """The test's figure and table. `quick` says that only linear models were refitted."""
-    tests = tables[SHUFFLE_TEST.name]
-    measure = "auc" if "auc" in tests else "correlation"
+def shuffle_section(result: PublicResult) -> Section:
+    """The section with the figure and table of the shuffled-label test."""
+    tests, measure = result[SHUFFLE_TEST], "auc" if result.model["stages"] else "correlation"
     caption = (
         f"{metric_label(measure)} on held-out people, with the true labels (line) and with "
         "shuffled ones, retrained each time."
-        + " As the better of two linear models counts, chance lies a little high."
-        * quick
     )
-    draw = partial(figures.shuffles, tables[SHUFFLES.name], tests, measure, metric_label(measure))
-    return [
-        Plot("shuffles", caption, draw),
-        Table(tests, "The shuffled-label test.", SHUFFLE_TEST.name),
-    ]
+    if result.settings["shuffle_test"] == "linear":
+        caption += " As the better of two linear models counts, chance lies a little high."
+    draw = partial(figures.shuffles, result[SHUFFLES], tests, measure, metric_label(measure))
+    table = Table(tests, "The shuffled-label test.", SHUFFLE_TEST.name)
+    return Section("Could it be chance?", [Plot("shuffles", caption, draw), table])
 
 
 def stage_colors(stages: Sequence[str]) -> dict[str, str]:

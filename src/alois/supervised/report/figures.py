@@ -44,9 +44,7 @@ def intervals(
         if reference is not None:
             panel.upright(reference)
         at = [models.index(model) for model in rows["model"]]
-        colors = [
-            layout.colors.views.get(model) or layout.colors.model(model) for model in rows["model"]
-        ]
+        colors = [layout.colors.views.get(m) or layout.colors.model(m) for m in rows["model"]]
         panel.lines(low, at, high, at, colors, 1.4)
         panel.dots(value, at, colors, 5)
     return sheet
@@ -95,18 +93,14 @@ def confusion(
         sheet.title(x, y - 0.14, model, width - left)
         sheet.cells(Box(x, x + side, y, y + side), colors)
         for (row, column), cell_count in np.ndenumerate(people):
-            text = (
-                f"{cell_count:.0f}"
-                if many or cell_count >= 100
-                else f"{cell_count:.1f}".removesuffix(".0")
-            )
+            decimals = 0 if many or cell_count >= 100 else 1
+            text = f"{cell_count:.{decimals}f}".removesuffix(".0")
             size = FONT_SIZE if widest([text]) < pitch - 0.03 else TINY
             if (cell_count >= 0.5 or not many) and widest([text], size) < pitch > 0.09:
                 at, ink = (x + centres[column], y + centres[row]), ink_on(colors[row, column])
                 sheet.text(*at, text, size=size, align="center", color=ink)
-        for centre, name, shown in zip(
-            centres, stages, spaced(centres, [0.1] * count), strict=True
-        ):
+        has_room = spaced(centres, [0.1] * count)
+        for centre, name, shown in zip(centres, stages, has_room, strict=True):
             if shown:
                 sheet.text(x - 0.05, y + centre, name, names, SMALL, align="right")
             if shown and turned:

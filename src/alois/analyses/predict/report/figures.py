@@ -97,10 +97,8 @@ def new_people(
     if not stages:
         values, name = predictions["predicted"], f"Predicted {shorten(label)}"
     elif len(stages) == 2:
-        values, name = (
-            predictions[probability_column(stages[1])],
-            f"Probability of {shorten(stages[1])}",
-        )
+        values = predictions[probability_column(stages[1])]
+        name = f"Probability of {shorten(stages[1])}"
     else:
         values = predictions[[probability_column(stage) for stage in stages]].max(axis=1)
         name = "Probability of the likeliest class"

@@ -1,6 +1,5 @@
 """The sentences that open a `predict` report."""
 
-import numpy as np
 import pandas as pd
 
 from alois.analyses.predict.model_names import COMBINED, WITHOUT_VIEW
@@ -10,13 +9,19 @@ from alois.design.covariates import MIN_NAMED_GROUP
 from alois.report.privacy import PublicResult, too_few
 from alois.report.wording import list_text, stated
 from alois.stats.significance import ALPHA
-from alois.supervised.report.blocks import interval_text, metric_label
+from alois.supervised.report.blocks import (
+    interval_text,
+    is_above_chance,
+    main_metrics,
+    metric_label,
+    metric_row,
+    performance_text,
+)
 from alois.supervised.schema import (
     AMONG_BATCH,
     AMONG_EVERYONE,
     AMONG_SAME_VIEWS,
     BATCH_METRICS,
-    CHANCE_LEVEL,
     METRICS,
     PREDICTIONS,
     SHUFFLE_TEST,
@@ -31,9 +36,9 @@ _CONFOUNDERS = {
 }
 
 
-def main_metric(result: PublicResult) -> str:
-    """The metric that is quoted: AUC for classes, and R-squared for a number."""
-    return "auc" if result.model["stages"] else "r2"
+def main_label(result: PublicResult) -> str:
+    """The name of the metric that is quoted."""
+    return metric_label(main_metrics(result)[0])
 
 
 def named_batches(result: PublicResult) -> pd.DataFrame:
@@ -56,7 +61,7 @@ def fitted_findings(result: PublicResult) -> list[str]:
     opening, holds = headline(result)
     findings = [
         opening,
-        f"On {cohort}, each held out, the default model has {_performance(result, 'default')}.",
+        f"On {cohort}, each held out, the default model has {performance_text(result, 'default')}.",
         _panel(result, holds),
         _views(result),
         _yardstick(result),
@@ -89,7 +94,7 @@ def applied_findings(result: PublicResult) -> list[str]:
     if METRICS in result:
         findings.append(
             f"On {count_text(summary['scored'], noun)} with a known label and new to it, the "
-            f"{model} model has {_performance(result, model)}."
+            f"{model} model has {performance_text(result, model)}."
         )
     return findings
 
@@ -116,7 +121,7 @@ def headline(result: PublicResult) -> tuple[str, bool]:
             )
     if warnings:
         return f"Caution: {'; '.join(warnings)}.", holds
-    if not metric_row(result, "default")["low"] > CHANCE_LEVEL[main_metric(result)]:
+    if not is_above_chance(result):
         return (
             f"The evidence is weak: the views are related to {label} ({tested}), but the default "
             "model's interval includes chance.",
@@ -125,34 +130,20 @@ def headline(result: PublicResult) -> tuple[str, bool]:
     return f"The views predict {label} better than chance ({tested}).", True
 
 
-def metric_row(result: PublicResult, model: str, metric: str = "") -> pd.Series:
-    """One model's value and limits for a metric, by default the main one."""
-    rows = result[METRICS].set_index(["model", "metric"])
-    return rows.loc[(model, metric or main_metric(result))]
-
-
-def _performance(result: PublicResult, model: str) -> str:
-    names = {"auc": "AUC", "balanced_accuracy": "balanced accuracy"}
-    names = names if result.model["stages"] else {"r2": "R²", "mae": "mean absolute error"}
-    return list_text(
-        f"{name} {interval_text(metric_row(result, model, k))}" for k, name in names.items()
-    )
-
-
 def _differences(result: PublicResult) -> pd.DataFrame:
     rows = result[COMPARISONS]
-    return rows[rows["metric"] == main_metric(result)].set_index(["model", "against"])
+    return rows[rows["metric"] == main_metrics(result)[0]].set_index(["model", "against"])
 
 
 def _panel(result: PublicResult, holds: bool) -> str:
-    table, name = result[PANEL], metric_label(main_metric(result))
+    table, name = result[PANEL], main_label(result)
     size, score = count_text(len(table), "feature"), interval_text(metric_row(result, "panel"))
     if not holds:
         return f"The panel of {size} has {name} {score}. Do not report its features as markers."
     difference = _differences(result).loc[("panel", "default")]
     verdict = "does about as well" if difference["value"] >= -_NEGLIGIBLE_LOSS else "does less well"
     stable = table["feature"][table["frequency"] >= STABLE_FREQUENCY]
-    chosen = f"{list_text(stable, 5)}" if len(stable) else "no feature"
+    chosen = list_text(stable, 5) or "no feature"
     return (
         f"A panel of {size} {verdict}: {name} {score}, a difference of "
         f"{interval_text(difference, signed=True)}. At least 80% of the folds chose {chosen}."
@@ -169,7 +160,7 @@ def _views(result: PublicResult) -> str:
     ]
     if not adding:
         return "No one view clearly adds to all the others."
-    return f"To the {metric_label(main_metric(result))} of the other views, {list_text(adding)}."
+    return f"To the {main_label(result)} of the other views, {list_text(adding)}."
 
 
 def _yardstick(result: PublicResult) -> str:
@@ -180,10 +171,10 @@ def _yardstick(result: PublicResult) -> str:
     verdicts = {"do better": gap["low"] > 0, "do worse": gap["high"] < 0}
     verdict = next((words for words, so in verdicts.items() if so), "do not clearly differ")
     alone = interval_text(metric_row(result, "yardstick"))
+    columns = list_text(result.settings["yardstick"])
     return (
-        f"The yardstick ({list_text(result.settings['yardstick'])}) has "
-        f"{metric_label(main_metric(result))} {alone}. The "
-        f"views {verdict}: {interval_text(gap, signed=True)}. Added to it, they change it by "
+        f"The yardstick ({columns}) has {main_label(result)} {alone}. "
+        f"The views {verdict}: {interval_text(gap, signed=True)}. Added to it, they change it by "
         f"{interval_text(added, signed=True)}."
     )
 
@@ -192,13 +183,13 @@ def _batches(result: PublicResult) -> str:
     if "batch_p" not in result.summary:
         return ""
     p, rows, sentences = result.summary["batch_p"], named_batches(result), []
-    if len(rows):
-        chosen = (rows["model"] == "default") & (rows["metric"] == main_metric(result))
-        if len(values := rows["value"][chosen].dropna()):
-            sentences.append(
-                f"In a batch that the model never saw, {metric_label(main_metric(result))} is "
-                f"{values.min():z.2f} to {values.max():z.2f} (median {np.median(values):z.2f})."
-            )
+    metric = main_metrics(result)[0]
+    values = rows["value"][(rows["model"] == "default") & (rows["metric"] == metric)].dropna()
+    if len(values):
+        sentences.append(
+            f"In a batch that the model never saw, {metric_label(metric)} is "
+            f"{values.min():z.2f} to {values.max():z.2f} (median {values.median():z.2f})."
+        )
     if p > ALPHA:
         sentences.append(f"There is no evidence that batch alone predicts it ({stated('p', p)}).")
     return " ".join(sentences)

@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from functools import partial
 
-import pandas as pd
-
 from alois.analyses.predict.model_names import ONLY_VIEW, WITHOUT_VIEW
 from alois.analyses.predict.report import figures
 from alois.analyses.predict.report import methods as predict
@@ -12,7 +10,6 @@ from alois.analyses.predict.report.cards import ACCURACY_SECTION, PANEL_SECTION,
 from alois.analyses.predict.report.findings import (
     applied_findings,
     fitted_findings,
-    main_metric,
     named_batches,
     predicted_people,
 )
@@ -22,21 +19,13 @@ from alois.report.blocks import Block, Outline, Plot, Search, SearchEntry, Secti
 from alois.report.drawing.colors import Colors, view_colors
 from alois.report.methods import describe
 from alois.report.privacy import MIN_SUMMARISED, PublicResult
-from alois.supervised.report import blocks as classes
+from alois.supervised.report import blocks as shared
 from alois.supervised.report import methods as prediction
-from alois.supervised.report.blocks import (
-    metric_label,
-    metrics_plot,
-    metrics_table,
-    model_colors,
-    roc_plot,
-    stage_colors,
-)
+from alois.supervised.report.blocks import metric_label, metrics_plot, metrics_table, roc_plot
 from alois.supervised.report.figures import confusion
 from alois.supervised.report.glossary import TERMS
 from alois.supervised.schema import (
     BATCH_METRICS,
-    BLEND,
     CONFUSION,
     METRICS,
     ORDERED_ERRORS,
@@ -59,34 +48,44 @@ _TERMS = (
 
 def outline(result: PublicResult) -> Outline:
     """The findings, sections, methods and cards of the page."""
-    title = f"Predicting {result.model['label']}"
-    methods = describe(result, preparation.TOPICS, prediction.TOPICS, predict.TOPICS)
     if result.applied:
-        sections = [section for part in (_new_people, _performance) if (section := part(result))]
-        return _outline(result, title, applied_findings(result), sections, methods)
-    parts = (_performance, _panel, _views, _yardstick, _chance, _batches)
-    sections = [section for part in parts if (section := part(result))]
-    return _outline(result, title, fitted_findings(result), sections, methods)
+        findings, sections = applied_findings(result), [_new_people(result), _performance(result)]
+    else:
+        parts = (_performance, _panel, _views, _yardstick, shared.shuffle_section, _batches)
+        findings, sections = fitted_findings(result), [part(result) for part in parts]
+    colors = Colors(
+        view_colors([*(result.settings.get("view") or ()), *result.get(PANEL)["view"]]),
+        shared.stage_colors(result.model["stages"]),
+        models=shared.model_colors("panel", "yardstick"),
+    )
+    return Outline(
+        f"Predicting {result.model['label']}",
+        findings,
+        [section for section in sections if section],
+        describe(result, preparation.TOPICS, prediction.TOPICS, predict.TOPICS),
+        cards(result),
+        colors,
+        [*TERMS, *_TERMS],
+        Search("a marker", partial(_search_entries, result)),
+    )
 
 
 def _performance(result: PublicResult) -> Section | None:
     stages = result.model["stages"]
     if METRICS not in result:
         return None
-    metrics = result[METRICS]
-    metrics = metrics[
-        ~(metrics["model"].map(ONLY_VIEW.has) | metrics["model"].map(WITHOUT_VIEW.has))
-    ]
+    names = result[METRICS]["model"]
+    metrics = result[METRICS][~(names.map(ONLY_VIEW.has) | names.map(WITHOUT_VIEW.has))]
     errors = metrics["metric"].isin([*TWO_CLASS_ERRORS, *ORDERED_ERRORS])
     models = [model for model in _PLOTTED_MODELS if (metrics["model"] == model).any()]
     blocks: list[Block] = [metrics_table(metrics[~errors], "With 95% intervals.")]
     if not result.applied:
-        shares = ", ".join(f"{row.model} {row.share:.0%}" for row in result[BLEND].itertuples())
+        shares = shared.blend_text(result)
         overall = metrics[metrics["metric"].isin(OVERALL_METRICS)]
         blocks[:0] = [
             f"Quote the default model ({shares}) or the panel, which are the two that are saved. "
             "Picking the best row of this table afterwards would flatter it.",
-            metrics_plot(overall, "Every model on held-out people, with 95% intervals."),
+            metrics_plot(overall, "Every model on held-out people, with 95% intervals.", "metrics"),
         ]
     if len(stages) > 2 and result.model["ordered"]:
         rows = metrics[metrics["metric"].isin(ORDERED_ERRORS) & metrics["model"].isin(models)]
@@ -112,29 +111,22 @@ def _performance(result: PublicResult) -> Section | None:
 
 
 def _panel(result: PublicResult) -> Section:
-    metric, stages = main_metric(result), result.model["stages"]
+    metric, stages = shared.main_metrics(result)[0], result.model["stages"]
     curve = result[PANEL_CURVE][result[PANEL_CURVE]["metric"] == metric]
-    full_score = result[METRICS].set_index(["model", "metric"])["value"]["default", metric]
+    full_score = shared.metric_row(result, "default")["value"]
     unit = "log odds of the class that is named" if stages else result.model["label"]
     shown = result[PANEL].filter(["view", "feature", "weight", "frequency", "stage"])
-    return Section(
-        PANEL_SECTION,
-        [
-            Plot(
-                "panel",
-                f"Weights are in {unit}, for one standard deviation of the prepared feature. "
-                "Frequency is the share of folds whose own panel held the feature: where it is "
-                "low, another feature would have served as well.",
-                partial(figures.panel, result[PANEL], stages),
-            ),
-            Plot(
-                "panel_curve",
-                "Held-out accuracy against size, with the features chosen anew in each fold.",
-                partial(figures.panel_curve, curve, full_score, len(shown), metric_label(metric)),
-            ),
-            Table(shown, "The panel that is saved, chosen on everyone.", PANEL.name),
-        ],
+    weights = Plot(
+        "panel",
+        f"Weights are in {unit}, for one standard deviation of the prepared feature. Frequency is "
+        "the share of folds whose own panel held the feature: where it is low, another feature "
+        "would have served as well.",
+        partial(figures.panel, result[PANEL], stages),
     )
+    caption = "Held-out accuracy against size, with the features chosen anew in each fold."
+    draw = partial(figures.panel_curve, curve, full_score, len(shown), metric_label(metric))
+    table = Table(shown, "The panel that is saved, chosen on everyone.", PANEL.name)
+    return Section(PANEL_SECTION, [weights, Plot("panel_curve", caption, draw), table])
 
 
 def _views(result: PublicResult) -> Section | None:
@@ -144,13 +136,9 @@ def _views(result: PublicResult) -> Section | None:
         return None
     added = WITHOUT_VIEW.rows(result[COMPARISONS], "against").rename(columns={"against": "view"})
     caption = "What each view adds to all the others: a paired difference, among those who have it."
-    return Section(
-        "What each view adds",
-        [
-            metrics_plot(alone, "Each view alone, among those who have it.", name="views"),
-            _differences(added, caption, ("view",)),
-        ],
-    )
+    table = metrics_table(added, caption, by=("view",), source=COMPARISONS.name, signed=True)
+    plot = metrics_plot(alone, "Each view alone, among those who have it.", "views")
+    return Section("What each view adds", [plot, table])
 
 
 def _yardstick(result: PublicResult) -> Section | None:
@@ -158,16 +146,8 @@ def _yardstick(result: PublicResult) -> Section | None:
     if rows.empty:
         return None
     caption = f"Each model minus one of {', '.join(result.settings['yardstick'])} alone, paired."
-    return Section("Against the yardstick", [_differences(rows, caption, ("model",))])
-
-
-def _differences(rows: pd.DataFrame, caption: str, by: tuple[str, ...]) -> Table:
-    return metrics_table(rows, caption, by=by, source=COMPARISONS.name, signed=True, digits=3)
-
-
-def _chance(result: PublicResult) -> Section:
-    quick = result.settings["shuffle_test"] == "linear"
-    return Section("Could it be chance?", classes.shuffle_blocks(result.tables, quick))
+    table = metrics_table(rows, caption, source=COMPARISONS.name, signed=True)
+    return Section("Against the yardstick", [table])
 
 
 def _batches(result: PublicResult) -> Section | None:
@@ -191,25 +171,6 @@ def _new_people(result: PublicResult) -> Section | None:
         return None
     draw = partial(figures.new_people, rows, result.model["stages"], result.model["label"])
     return Section("New people", [Plot("predictions", "The spread of the predictions.", draw)])
-
-
-def _outline(
-    result: PublicResult,
-    title: str,
-    findings: list[str],
-    sections: list[Section],
-    methods: list[str],
-) -> Outline:
-    views = [*(result.settings.get("view") or ()), *result.get(PANEL)["view"]]
-    colors = Colors(
-        view_colors(views),
-        stage_colors(result.model["stages"]),
-        models=model_colors("panel", "yardstick"),
-    )
-    search = Search("a marker", partial(_search_entries, result))
-    return Outline(
-        title, findings, sections, methods, cards(result), colors, [*TERMS, *_TERMS], search
-    )
 
 
 def _search_entries(result: PublicResult) -> Iterator[SearchEntry]:

@@ -77,12 +77,10 @@ def concordance(
             below = np.cumulative_sum(right_weight.take(kept, axis=1), axis=1, include_initial=True)
             passed = np.cumulative_sum(far[order], include_initial=True)
             lower = sum(below[:, passed[rank[block]]] for rank in ranks) / 2
-            concordant += (left_weight * (lower + right_weight[:, near] @ (higher * compared))).sum(
-                1
-            )
-            pairs += (
-                left_weight * (below[:, -1:] + right_weight[:, near] @ compared.astype(float))
-            ).sum(1)
+            ranked_lower = lower + right_weight[:, near] @ (higher * compared)
+            comparable = below[:, -1:] + right_weight[:, near] @ compared.astype(float)
+            concordant += (left_weight * ranked_lower).sum(1)
+            pairs += (left_weight * comparable).sum(1)
     return concordant / np.where(pairs > 0, pairs, np.nan)
 
 

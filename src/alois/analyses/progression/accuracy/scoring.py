@@ -82,9 +82,8 @@ def bootstrap(
             weight = censoring_weights(onsets.outcomes, horizon, counts)
             merged = block.take(person, axis=1) * shares, (merging @ weight.T).T.copy()
             ordered = partial(_concordance, onsets, horizon, counts, weight)
-            for name, values in measure(
-                Resamples(person, truth, *merged, cohort_weight, repeat, ordered)
-            ):
+            sample = Resamples(person, truth, *merged, cohort_weight, repeat, ordered)
+            for name, values in measure(sample):
                 by_name[name].append(values)
     return {name: np.concatenate(parts).reshape(len(drawn), -1) for name, parts in by_name.items()}
 

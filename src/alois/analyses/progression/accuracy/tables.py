@@ -101,19 +101,17 @@ def accuracy_tables(
     tables = score(forecasts, drawn, runner)
     traits = forecasts[0].cohort.follow_up.traits.iloc[forecasts[0].cohort.people]
     with runner.step("Curves and subgroups"):
-        return tables | by_landmark(
-            (
-                each.cohort.landmark,
-                curves(each, groups) | {SUBGROUPS.name: subgroups(each, counts, traits)},
-            )
+        parts = [
+            curves(each, groups) | {SUBGROUPS.name: subgroups(each, counts, traits)}
             for each, groups, counts in zip(forecasts, risk_groups, drawn, strict=True)
-        )
+        ]
+    return tables | by_landmark([each.cohort.landmark for each in forecasts], parts)
 
 
-def by_landmark(parts: Iterable[tuple[float, Tables]]) -> Tables:
+def by_landmark(landmarks: Iterable[float], parts: Iterable[Tables]) -> Tables:
     """Each landmark's tables, one under the other."""
     by_name: dict[str, list[pd.DataFrame]] = {}
-    for landmark, tables in parts:
+    for landmark, tables in zip(landmarks, parts, strict=True):
         for name, table in tables.items():
             by_name.setdefault(name, []).append(table.assign(landmark=landmark))
     return {name: stacked_rows(tables) for name, tables in by_name.items()}

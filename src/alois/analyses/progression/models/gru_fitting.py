@@ -95,10 +95,8 @@ class Design(NamedTuple):
 
     def base(self, person_periods: Periods) -> np.ndarray:
         """The initial intercepts: the log odds of each period's marginal hazard."""
-        return (
-            np.repeat([1.0, 0.0], len(self.units))[:, None, None]
-            * person_periods.base_logits()[:, None]
-        )
+        is_shared = np.repeat([1.0, 0.0], len(self.units))
+        return is_shared[:, None, None] * person_periods.base_logits()[:, None]
 
 
 class Networks(NamedTuple):
@@ -176,28 +174,15 @@ def fit_members(
 def fit_two_steps(
     design: Design,
     examples: Examples,
-    pretraining: tuple[np.ndarray, np.ndarray] | None,
-    schedule: Schedule,
-    random: np.random.Generator,
-) -> Weights:
-    """Each GRU learns alone, from those who have its modality. L1 regression then fuses them.
-
-    `pretraining` holds histories of other people, and whether each is a case or a control.
-    """
-    return stacked(
-        _two_steps(design, examples, cause, pretraining, schedule, random)
-        for cause in examples.causes
-    )
-
-
-def _two_steps(
-    design: Design,
-    examples: Examples,
     cause: Cause,
     pretraining: tuple[np.ndarray, np.ndarray] | None,
     schedule: Schedule,
     random: np.random.Generator,
 ) -> Weights:
+    """Each GRU learns a cause alone, from those who have its modality. L1 regression fuses them.
+
+    `pretraining` holds histories of other people, and whether each is a case or a control.
+    """
     histories, person_periods = examples.histories, examples.periods(design.edges, cause)
     both = person_periods
     if pretraining is not None and cause == Cause.EVENT:
@@ -234,9 +219,8 @@ def _two_steps(
 
 def _joined(*histories: np.ndarray) -> np.ndarray:
     length = max(part.shape[1] for part in histories)
-    return np.concatenate(
-        [
-            np.pad(part, [(0, 0), (length - part.shape[1], 0), (0, 0)], constant_values=np.nan)
-            for part in histories
-        ]
-    )
+    padded = [
+        np.pad(part, [(0, 0), (length - part.shape[1], 0), (0, 0)], constant_values=np.nan)
+        for part in histories
+    ]
+    return np.concatenate(padded)

@@ -50,9 +50,8 @@ class Trainer:
             _pad(sequences.present, visits),
             _pad(sequences.latest, self._latest),
         )
-        rows = Batches(
-            padded, person_periods.exposure.T, person_periods.events.T, primary.astype(float)
-        )
+        exposure, events = person_periods
+        rows = Batches(padded, exposure.T, events.T, primary.astype(float))
         self._batches = jax.tree.map(self._batched, rows)
         if jax_process.usable(jax.devices):
             self._batches = jax.device_put(self._batches)
@@ -87,9 +86,8 @@ class Trainer:
 
     def _batched(self, rows: np.ndarray) -> np.ndarray:
         capacity = 1 << (self._count - 1).bit_length()
-        if (
-            rows[..., 0].size <= _MAX_PADDED_WIDTH
-        ):  # spare room is cheap, and saves compiling for each size
+        # Spare room is cheap, and saves compiling for each size.
+        if rows[..., 0].size <= _MAX_PADDED_WIDTH:
             capacity = max(capacity, _MIN_BATCHES)
         kind = bool if rows.dtype == bool else np.float32
         batches = np.zeros((capacity, *rows.shape[:-1], BATCH), kind)
@@ -135,9 +133,8 @@ def _train(
         )
         updates, moments = adam.update(gradients, moments)
         rate = learning_rate * (1 - number / steps)
-        return jax.tree.map(
-            lambda weight, update: weight - rate * update, weights, updates
-        ), moments
+        weights = jax.tree.map(lambda weight, update: weight - rate * update, weights, updates)
+        return weights, moments
 
     return jax.lax.fori_loop(0, steps, step, (start, adam.init(start)))[0]
 

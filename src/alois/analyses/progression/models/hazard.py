@@ -59,10 +59,8 @@ def onset_periods(outcomes: np.ndarray, edges: np.ndarray, rate: np.ndarray) -> 
     end, last_well, rate = end[rows, None], last_well[rows, None], rate[rows, None]
     elapsed = np.clip(np.append(0, edges), last_well, end) - last_well
     onset_cdf = np.expm1(-rate * elapsed) / np.expm1(-rate * (end - last_well))
-    person_periods.exposure[rows], person_periods.events[rows] = (
-        1 - onset_cdf[:, :-1],
-        np.diff(onset_cdf),
-    )
+    person_periods.exposure[rows] = 1 - onset_cdf[:, :-1]
+    person_periods.events[rows] = np.diff(onset_cdf)
     return person_periods
 
 
@@ -140,13 +138,10 @@ def _initial_hessian(
     both, each = np.diag(primary.sum(0)), np.diag(shared.sum(0))
     mixed = np.vstack([shared.T @ features, primary.T @ features])
     scaled = features * np.sqrt(shared.sum(1))[:, None]
-    hessian = np.block(
-        [[np.block([[each, both], [both, both]]), mixed], [mixed.T, scaled.T @ scaled]]
-    )
-    slopes = np.broadcast_to(l2, features.shape[1]) + 1e-6
-    return hessian + np.diag(
-        np.append(np.repeat([_DRIFT_PENALTY, _PRIMARY_PENALTY], len(base)), slopes)
-    )
+    intercepts = np.block([[each, both], [both, both]])
+    hessian = np.block([[intercepts, mixed], [mixed.T, scaled.T @ scaled]])
+    ridges = np.repeat([_DRIFT_PENALTY, _PRIMARY_PENALTY], len(base))
+    return hessian + np.diag(np.append(ridges, np.broadcast_to(l2, features.shape[1]) + 1e-6))
 
 
 def _bfgs(
@@ -164,11 +159,7 @@ def _bfgs(
         change = trial[1] - gradient
         point, (value, gradient) = point + move, trial
         scaled_change, step_curvature = inverse @ change, move @ change
-        term = (
-            np.outer(
-                move, (0.5 + 0.5 * change @ scaled_change / step_curvature) * move - scaled_change
-            )
-            / step_curvature
-        )
+        stretch = 0.5 + 0.5 * change @ scaled_change / step_curvature
+        term = np.outer(move, stretch * move - scaled_change) / step_curvature
         inverse += term + term.T
     raise FloatingPointError("A logistic regression did not converge.")

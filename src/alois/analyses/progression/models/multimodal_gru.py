@@ -134,7 +134,11 @@ class MultimodalGRU(ClassifierMixin, BaseEstimator):
         part = _inner_folds(examples, 1 if self.fusion == "two_step" else self.n_members, random)
         if self.fusion == "two_step":
             extra = pretraining and (self._histories(pretraining[0]), np.asarray(pretraining[1]))
-            members = [gru_fitting.fit_two_steps(design, examples, extra, schedule, random)]
+            by_cause = (
+                gru_fitting.fit_two_steps(design, examples, cause, extra, schedule, random)
+                for cause in examples.causes
+            )
+            members = [stacked(by_cause)]
         else:
             training_rows = (part != np.arange(part.max() + 1)[:, None]) | (part.max() == 0)
             fused = self.fusion == "end_to_end"
@@ -186,19 +190,12 @@ class MultimodalGRU(ClassifierMixin, BaseEstimator):
         outcomes, horizons = self._outcomes(y)
         increments = np.diff(self.predict_incidence(X), prepend=0)
         survival = 1 - increments.sum(0).cumsum(1).clip(0, 1 - 1e-12)
-        log_survival = (
-            np.diff(np.log(survival), prepend=0)
-            * increments[0]
-            / np.maximum(increments.sum(0), 1e-300)
-        )
-        person_periods = onset_periods(
-            outcomes, horizons, np.maximum(-log_survival.sum(1) / horizons[-1], 1e-12)
-        )
+        all_causes = np.maximum(increments.sum(0), 1e-300)
+        log_survival = np.diff(np.log(survival), prepend=0) * increments[0] / all_causes
+        rate = np.maximum(-log_survival.sum(1) / horizons[-1], 1e-12)
+        exposure, events = onset_periods(outcomes, horizons, rate)
         log_hazard = np.log(np.maximum(-np.expm1(log_survival), 1e-12))
-        likelihood = (
-            person_periods.events * log_hazard
-            + (person_periods.exposure - person_periods.events) * log_survival
-        ).sum(1)
+        likelihood = (events * log_hazard + (exposure - events) * log_survival).sum(1)
         return float(np.average(likelihood, weights=sample_weight))
 
     def __sklearn_tags__(self) -> Tags:

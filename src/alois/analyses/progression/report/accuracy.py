@@ -57,10 +57,8 @@ def measures(result: PublicResult) -> Section:
     if MEAN_METRICS in result:
         means = in_words(result, result[MEAN_METRICS].query(f"model in {MAIN_MODELS}"))
         caption = "Means over the landmarks at which a horizon is estimable, with 95% intervals."
-        by = ("horizon", "model")
-        blocks.append(
-            metrics_table(_only(means, _RISK_METRICS), caption, by=by, source=MEAN_METRICS.name)
-        )
+        means, by = _only(means, _RISK_METRICS), ("horizon", "model")
+        blocks.append(metrics_table(means, caption, by=by, source=MEAN_METRICS.name))
     blocks += [
         metrics_table(
             _only(main, _RISK_METRICS),
@@ -96,22 +94,13 @@ def subgroups(result: PublicResult) -> Section:
     if len(known):
         rows = known.query("metric == 'auc'")
         names = [shorten(by, 14) for by in rows["by"]] + (": " + rows["group"])
-        blocks += [
-            metrics_plot(
-                rows.assign(model=names, title="Landmark " + rows["landmark"]),
-                f"The default model's AUC in each group, at the horizon of {horizon}.",
-                name="subgroups",
-                panel="title",
-                label="AUC",
-                reference=0.5,
-            ),
-            metrics_table(
-                _only(known, ["auc", "observed_to_expected", "calibration_slope"]),
-                "Each group's measures. Numbers are cut into thirds.",
-                by=("landmark",) * several + ("by", "group", "people", "events"),
-                source=SUBGROUPS.name,
-            ),
-        ]
+        rows = rows.assign(model=names, title="Landmark " + rows["landmark"])
+        caption = f"The default model's AUC in each group, at the horizon of {horizon}."
+        blocks.append(metrics_plot(rows, caption, "subgroups", "AUC", reference=0.5))
+        rows = _only(known, ["auc", "observed_to_expected", "calibration_slope"])
+        caption = "Each group's measures. Numbers are cut into thirds."
+        by = ("landmark",) * several + ("by", "group", "people", "events")
+        blocks.append(metrics_table(rows, caption, by=by, source=SUBGROUPS.name))
     if len(small := aucs[aucs["value"].isna()]):
         counts = small.groupby("by", sort=False)["group"].nunique()
         listed = "; ".join(f"{count:,} in {by}" for by, count in counts.items())
@@ -140,21 +129,14 @@ def comparisons(result: PublicResult) -> Section:
         )
     if len(paired):
         mean = ", averaged over landmarks" * has_several_landmarks(result)
+        caption = f"AUC of every model{mean}, with 95% intervals. The dashed line is chance."
         blocks += [
-            metrics_plot(
-                aucs.dropna(subset="value"),
-                f"AUC of every model{mean}, with 95% intervals. The dashed line is chance.",
-                name="ablations",
-                panel="title",
-                label="AUC",
-                reference=0.5,
-            ),
+            metrics_plot(aucs.dropna(subset="value"), caption, "ablations", "AUC", reference=0.5),
             metrics_plot(
                 by_horizon(result, paired.query("reference == 'last_visit' and metric == 'auc'")),
                 "Paired differences from the last-visit model. An interval that crosses 0 shows "
                 "no difference. The intervals are not widened for the number of comparisons.",
                 name="differences",
-                panel="title",
                 label="AUC minus that of last_visit",
                 reference=0,
             ),
@@ -165,7 +147,6 @@ def comparisons(result: PublicResult) -> Section:
                 by=("model", "reference"),
                 source=MEAN_DIFFERENCES.name if mean else DIFFERENCES.name,
                 signed=True,
-                digits=3,
             ),
         ]
     return Section("Does the GRU earn its place?", blocks)
@@ -183,9 +164,8 @@ def _incidence(result: PublicResult) -> Table:
     )
     for side in ("observed", "predicted") if result.summary["competing"] else ():
         shown[f"competing event, {side}"] = rows[f"competing_{side}"].map("{:.3f}".format)
-    return Table(
-        shown, "The cohort's incidence, and the default model's mean risk.", INCIDENCE.name
-    )
+    caption = "The cohort's incidence, and the default model's mean risk."
+    return Table(shown, caption, INCIDENCE.name)
 
 
 def _curves(result: PublicResult) -> list[Block]:

@@ -7,7 +7,7 @@ from alois.report.blocks import Badge, Card, Member, Members
 from alois.report.privacy import PublicResult
 from alois.report.style import shorten
 from alois.report.wording import list_text
-from alois.supervised.report.blocks import interval_text
+from alois.supervised.report.blocks import chance_badge, interval_text
 
 ACCURACY, DRIVERS = "Accuracy", "What drives the forecast"
 _INPUTS_SHOWN_PER_MODALITY = 4
@@ -24,8 +24,7 @@ def _accuracy(result: PublicResult) -> list[Card]:
     if rows.empty:
         return []
     row = rows.iloc[0]
-    doubt = Badge("Not shown to beat chance", "doubt")
-    badges = [Badge("Beats chance", "good") if row["low"] > 0.5 else doubt]
+    badges = [chance_badge(row["low"] > 0.5)]
     if DIFFERENCES in result:
         gaps = headline_rows(result, DIFFERENCES)
         for gap in gaps.query("model == 'default' and reference == 'last_visit'").itertuples():
@@ -51,16 +50,12 @@ def _drivers(result: PublicResult) -> list[Card]:
         return []
     clear = inputs[inputs["low"] > 0]
     name = list_text((shorten(name, 26) for name in clear["name"]), 3) or "No single input"
-    members = [
-        Members(
-            str(modality),
-            [
-                Member(shorten(row.name, 36), detail=f"{row.value:z.3f}{'*' * (row.low > 0)}")
-                for row in rows.head(_INPUTS_SHOWN_PER_MODALITY).itertuples()
-            ],
-            len(rows),
-        )
-        for modality, rows in inputs.groupby("modality", sort=False)
-    ]
+    members = []
+    for modality, rows in inputs.groupby("modality", sort=False):
+        leading = [
+            Member(shorten(row.name, 36), detail=f"{row.value:z.3f}{'*' * (row.low > 0)}")
+            for row in rows.head(_INPUTS_SHOWN_PER_MODALITY).itertuples()
+        ]
+        members.append(Members(str(modality), leading, len(rows)))
     key = "The AUC lost without each input; * its interval is above 0. Not a cause."
     return [Card("Drivers", name, DRIVERS, members=members, key=key)]

@@ -107,10 +107,8 @@ def incidence_curves(survival: pd.DataFrame, unit: str, layout: Layout) -> Sheet
     sheet, cells = grid(layout, len(landmarks), 5.6, 3.6, keys, least=2.8)
     y = Axis((0, min(1, 1 - survival["low"].min())), "Cumulative incidence", floor=True)
     for cell, (landmark, curves) in zip(cells, landmarks, strict=True):
-        ticks, table = (
-            _round_ticks(curves["time"].max()),
-            cell.bottom - 0.24 - _LINE_HEIGHT * len(present),
-        )
+        ticks = _round_ticks(curves["time"].max())
+        table = cell.bottom - 0.24 - _LINE_HEIGHT * len(present)
         x = Axis(ticks, f"{unit} since the landmark", {t: f"{t:.4g}" for t in ticks}, margin=0.08)
         panel = Panel(sheet, cell._replace(bottom=table), x, y, f"Landmark {landmark}", left=0.6)
         sheet.text(cell.left + 0.1, table + 0.04, "Number at risk", size=SMALL, color=MUTED)
@@ -164,14 +162,8 @@ def risk_courses(courses: pd.DataFrame, unit: str, label: str, layout: Layout) -
     y = Axis((0, courses["risk"].max()), label, floor=True)
     panel = chart(layout, 6.5, 3.3, x, y, keys if courses["event"].any() else ())
     times, risks, events = (shown[column].to_numpy() for column in ("landmark", "risk", "event"))
-    for person_rows in shown.groupby(["event", "subject"]).indices.values():
-        panel.line(
-            times[person_rows],
-            risks[person_rows],
-            colors[int(events[person_rows[0]])],
-            0.7,
-            alpha=opacity,
-        )
+    for (event, _), rows in shown.groupby(["event", "subject"]).indices.items():
+        panel.line(times[rows], risks[rows], colors[int(event)], 0.7, alpha=opacity)
     panel.dots(times, risks, [colors[int(event)] for event in events], 2, alpha=opacity)
     for event, rows in courses.groupby("event"):
         spans = rows.groupby(pd.cut(rows["landmark"], 10), observed=True)
@@ -190,10 +182,8 @@ def _box(
     sheet: Sheet, x: float, top: float, lines: list[str], fill: str = FAINT, widest_box: float = 99
 ) -> float:
     """Centred on `x`. Returns where it ends."""
-    half, bottom = (
-        min(widest(lines, SMALL) + 0.2, widest_box) / 2,
-        top + _LINE_HEIGHT * len(lines) + 0.14,
-    )
+    half = min(widest(lines, SMALL) + 0.2, widest_box) / 2
+    bottom = top + _LINE_HEIGHT * len(lines) + 0.14
     corners = x + half * np.array([-1, 1, 1, -1, -1]), [top, top, bottom, bottom, top]
     sheet.curve(*corners, MUTED, 0.6, rounded=True, inside=fill)
     for number, line in enumerate(lines):
@@ -209,6 +199,5 @@ def _arrow(sheet: Sheet, x: Sequence[float], y: Sequence[float]) -> None:
     sheet.curve(x, y, MUTED, 0.8)
     tip = np.array([x[-1], y[-1]])
     back = 0.07 * np.sign([x[-2], y[-2]] - tip)
-    sheet.shapes(
-        [tip + np.array([(0, 0), back + 0.4 * back[::-1], back - 0.4 * back[::-1]])], MUTED
-    )
+    head = np.array([(0, 0), back + 0.4 * back[::-1], back - 0.4 * back[::-1]])
+    sheet.shapes([tip + head], MUTED)

@@ -56,9 +56,9 @@ def _cohort_size(result: PublicResult) -> str:
         until = landmarks_text(result)
         return f"Risks were forecast for {count}, from their visits up to {until}."
     people = at_first_landmark(result[FLOW]).set_index("group")["people"]
-    competing = (
-        f", {people['competing']:,} had the competing event," if "competing" in people else ","
-    )
+    competing = ","
+    if "competing" in people:
+        competing = f", {people['competing']:,} had the competing event,"
     return (
         f"Of {count_text(people['at risk at the landmark'], 'person')} at risk at the "
         f"{'first ' * has_several_landmarks(result)}landmark "
@@ -80,9 +80,8 @@ def _accuracy(result: PublicResult) -> list[str]:
     sentences = []
     for _, row in headline_rows(result, METRICS).query("model == 'default'").iterrows():
         kind = "an" if result.applied else "a cross-validated"
-        mean = (
-            f", averaged over {row['landmarks']} landmarks" if row.get("landmarks", 1) > 1 else ""
-        )
+        count = row.get("landmarks", 1)
+        mean = f", averaged over {count} landmarks" if count > 1 else ""
         caveat = "" if row["low"] > 0.5 else " That is not shown to be better than chance."
         sentences.append(
             f"At {times_text(result, 'horizon', [row['horizon']])}, the default model has {kind} "

@@ -45,21 +45,16 @@ def cohort(result: PublicResult) -> Section:
     caption = "From the table to the forecast."
     if not result.applied:
         present = first.query("people > 0")["group"]
-        caption = " ".join(
-            [
-                f"Outcomes at the horizon of {time(result.summary['main_horizon'])}.",
-                *(_GROUPS[group] for group in present if group in _GROUPS),
-                "People outside the cohort are not scored, but may train at another landmark.",
-            ]
-        )
+        caption = f"Outcomes at the horizon of {time(result.summary['main_horizon'])}. "
+        caption += "".join(f"{_GROUPS[group]} " for group in present if group in _GROUPS)
+        caption += "People outside the cohort are not scored, but may train at another landmark."
     blocks: list[Block] = [Plot("flow", start + caption, partial(figures.flow_chart, first))]
     if several:
         rows = in_words(result, flow)
         counts = rows.pivot_table("people", ["stage", "group"], "landmark", "sum", 0, sort=False)
-        counts = counts.loc[
-            [s for s in ("all", "excluded", "cohort", "outcome") if s in counts.index]
-        ]
-        blocks.append(Table(counts.reset_index(), "People at each landmark.", FLOW.name))
+        stages = [s for s in ("all", "excluded", "cohort", "outcome") if s in counts.index]
+        counts = counts.loc[stages].reset_index()
+        blocks.append(Table(counts, "People at each landmark.", FLOW.name))
     if result.applied:
         return Section("Who was forecast", blocks)
     available = at_first_landmark(result[AVAILABILITY])
@@ -67,9 +62,8 @@ def cohort(result: PublicResult) -> Section:
         f"{start}People who have each modality by the landmark and a known outcome at each "
         "horizon. The dark part had the event."
     )
-    blocks.append(
-        Plot("availability", caption, partial(figures.availability_bars, available, time))
-    )
+    draw = partial(figures.availability_bars, available, time)
+    blocks.append(Plot("availability", caption, draw))
     return Section("The landmark cohort" + "s" * several, blocks)
 
 
@@ -89,14 +83,9 @@ def risks(result: PublicResult) -> Section:
     last = known[(known[keys] == known[keys].iloc[-1]).all(axis=1)]
     label = f"Risk within {last['horizon'].iloc[0]} of {start}"
     draw = partial(figures.risk_histogram, last["risk"], label)
-    return Section(
-        "Risks",
-        [
-            "Each risk assumes that the person is at risk, and free of the event, when it is made.",
-            Plot("risks", "The default model's risks.", draw),
-            Table(spread.reset_index(), "Risks by horizon.", PREDICTIONS.name),
-        ],
-    )
+    note = "Each risk assumes that the person is at risk, and free of the event, when it is made."
+    table = Table(spread.reset_index(), "Risks by horizon.", PREDICTIONS.name)
+    return Section("Risks", [note, Plot("risks", "The default model's risks.", draw), table])
 
 
 def risk_over_time(result: PublicResult) -> Section:
@@ -137,24 +126,18 @@ def drivers(result: PublicResult) -> Section:
         blocks.append(Plot("importance", caption, partial(figures.importance_bars, aucs)))
     if len(added := result.get(ADDED_VALUE)):
         rows = in_words(result, added).assign(model=added["modality"])
+        caption = "The loss without each modality. For both measures, over 0 means that it helps."
+        by = ("horizon", "modality")
         blocks += [
             metrics_plot(
                 rows.query("metric == 'auc'").assign(title="Horizon " + rows["horizon"]),
                 "What each modality adds to the others: the default model against the same model "
                 "fitted without it, with paired 95% intervals.",
                 name="added_value",
-                panel="title",
                 label="AUC lost without it",
                 reference=0,
             ),
-            metrics_table(
-                rows,
-                "The loss without each modality. For both measures, over 0 means that it helps.",
-                by=("horizon", "modality"),
-                source=ADDED_VALUE.name,
-                signed=True,
-                digits=3,
-            ),
+            metrics_table(rows, caption, by=by, source=ADDED_VALUE.name, signed=True),
         ]
     if REASONS in result:
         leading = result[REASONS].query("rank == 1")

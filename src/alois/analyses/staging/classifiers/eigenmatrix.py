@@ -108,7 +108,6 @@ def _eigenmatrix(rows: np.ndarray, n_components: int) -> np.ndarray:
             rows - rows.mean(axis=0), kept, n_oversamples=30, random_state=0
         )
         signs = np.sign(vectors[np.arange(kept), np.abs(vectors).argmax(axis=1)])
-        components[:kept] = (
-            vectors * (signs * (singular_values > 1e-10 * singular_values[0]))[:, None]
-        )
+        nonzero = singular_values > 1e-10 * singular_values[0]
+        components[:kept] = vectors * (signs * nonzero)[:, None]
     return components

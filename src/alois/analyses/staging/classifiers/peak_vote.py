@@ -101,10 +101,8 @@ def _count(
                     if _before(best[-1, 0], best[-1, 1], distance + intensity_term, tiebreak):
                         break
                     _insert(best, distance + intensity_term, tiebreak)
-                    candidates[n_candidates, 0], candidates[n_candidates, 1] = (
-                        distance + intensity_term,
-                        tiebreak,
-                    )
+                    candidates[n_candidates, 0] = distance + intensity_term
+                    candidates[n_candidates, 1] = tiebreak
                     candidates[n_candidates, 2] = labels[other]
                     n_candidates += 1
                     other += step

@@ -109,9 +109,8 @@ def clean(spectrum: Spectrum, cleaning: CleaningSettings) -> CleanedSpectrum:
     order = np.lexsort((spectrum.intensity[kept], spectrum.mz[kept]))
     mz, intensity = spectrum.mz[kept][order], spectrum.intensity[kept][order]
     if not len(mz):
-        cleaned = CleanedSpectrum(
-            None, "nothing is left after trimming" if present.any() else "empty"
-        )
+        fault = "nothing is left after trimming" if present.any() else "empty"
+        cleaned = CleanedSpectrum(None, fault)
     elif len(mz) > 2 and np.ptp(intensity) == 0:
         equal = None if cleaning.is_profile else Peaks(np.log(mz), intensity / intensity.sum())
         cleaned = CleanedSpectrum(equal, "flat")
@@ -164,11 +163,8 @@ def _clean_profile(mz: np.ndarray, intensity: np.ndarray, step: float) -> Cleane
     values /= np.maximum(values, 0).sum()  # the total ion current
     trace = Trace(start, step, values.astype(np.float32))
     peaks = Peaks(start + step * steps, np.maximum(values[steps], 0), trace)
-    return CleanedSpectrum(
-        peaks,
-        "" if signal_to_noise.max() >= _MIN_SIGNAL_TO_NOISE else _FEATURELESS,
-        signal_to_noise=signal_to_noise.max(),
-    )
+    fault = "" if signal_to_noise.max() >= _MIN_SIGNAL_TO_NOISE else _FEATURELESS
+    return CleanedSpectrum(peaks, fault, signal_to_noise=signal_to_noise.max())
 
 
 def _is_profile(spectrum: Spectrum) -> bool:

@@ -103,10 +103,8 @@ def _density(
 
 def _density_modes(position: np.ndarray, tolerance: float, bandwidth: float) -> Landmarks:
     start, density = _density(position, None, tolerance, bandwidth)
-    modes = (
-        start
-        + find_peaks(density, distance=_BINS_PER_TOLERANCE)[0] * tolerance / _BINS_PER_TOLERANCE
-    )
+    steps = find_peaks(density, distance=_BINS_PER_TOLERANCE)[0]
+    modes = start + steps * tolerance / _BINS_PER_TOLERANCE
     closest = nearest(modes, position)
     close = np.abs(modes[closest] - position) <= tolerance
     support = np.bincount(closest[close], minlength=len(modes))
@@ -160,9 +158,8 @@ class PeakGrid:
         steps, signal_to_noise = pick_peaks(mean.values, at_least=_MIN_PEAKS)
         if not len(steps):
             return grid
-        return replace(
-            grid, position=_strongest(mean.start + mean.step * steps, np.abs(signal_to_noise))
-        )
+        position = mean.start + mean.step * steps
+        return replace(grid, position=_strongest(position, np.abs(signal_to_noise)))
 
     @property
     def mz(self) -> np.ndarray:

@@ -18,9 +18,8 @@ from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 from alois.core.parallel.runner import Runner
 from alois.core.plurals import count_text
-from alois.supervised.labels import MAX_CLASSES, MIN_CLASS_SIZE
+from alois.supervised.labels import MAX_BATCHES, MAX_CLASSES, MIN_CLASS_SIZE
 
-_MAX_BATCHES = 200  # each one is cross-validated on its own
 _MIN_DUPLICATE_PEAKS = 6  # shorter lists can be equal by chance
 
 
@@ -88,9 +87,9 @@ def _check_design(table: pd.DataFrame, stages: tuple[str, ...], label: str) -> N
             f"least {MIN_CLASS_SIZE} are needed. Leave it out by naming the others with --stages, "
             "or merge it with another."
         )
-    if table["batch"].nunique() > _MAX_BATCHES:
+    if table["batch"].nunique() > MAX_BATCHES:
         raise InputError(
-            f"--batch gives {table['batch'].nunique():,} batches, and the limit is {_MAX_BATCHES}. "
+            f"--batch gives {table['batch'].nunique():,} batches, and the limit is {MAX_BATCHES}. "
             "Name a coarser column, such as the chip type or the day."
         )
 

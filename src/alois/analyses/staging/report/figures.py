@@ -13,6 +13,7 @@ from alois.report.drawing.layout import Layout
 from alois.report.drawing.marks import Box
 from alois.report.drawing.sheet import Key, Sheet
 from alois.report.style import GREY, INK, MUTED, SMALL, WHITE, shorten
+from alois.supervised.schema import probability_column
 
 _MAX_PLANES = 5  # stages, in the square grid of projections
 MAX_ROWS = 10  # stages, in a figure that gives each a row
@@ -76,17 +77,15 @@ def projection_grid(table: pd.DataFrame, stages: Sequence[str], layout: Layout) 
         x, y = Axis(points["first"]), Axis(points["second"], f"Eigenmatrix: {shorten(plane, 14)}")
         for column, stage in enumerate(shown):
             right, first = left + width * (column + 1), column == 0
-            cell = Box(
-                0 if first else right - width, right, top + height * row, top + height * (row + 1)
-            )
+            cell_top, cell_bottom = top + height * row, top + height * (row + 1)
+            cell = Box(0 if first else right - width, right, cell_top, cell_bottom)
             upright = y if first else replace(y, label="", ticks={})
             panel = Panel(sheet, cell, x, upright, left=0.04 + left * first)
             people, color = points[points["stage"] == stage], layout.colors.stages[stage]
             held_out, size = people["held_out"].to_numpy(bool), 4 if len(people) < 300 else 2.5
-            panel.rings(
-                people["first"][~held_out], people["second"][~held_out], color, size - 0.6, 0.6
-            )
-            panel.dots(people["first"][held_out], people["second"][held_out], color, size)
+            across, up = people["first"], people["second"]
+            panel.rings(across[~held_out], up[~held_out], color, size - 0.6, 0.6)
+            panel.dots(across[held_out], up[held_out], color, size)
     return sheet
 
 
@@ -99,11 +98,9 @@ def votes(
     for cell, (model, title) in zip(cells, models.items(), strict=True):
         rows = predictions[(predictions["model"] == model) & (predictions["predicted"] != "")]
         known = [stage for stage in [*stages, ""] if (rows["stage"] == stage).any()]
-        groups = [
-            rows[rows["stage"] == stage].sort_values(f"p_{stage or stages[0]}", ascending=False)
-            for stage in known
-        ]
-        tops = pd.concat(groups)[[f"p_{stage}" for stage in stages]].cumsum(axis=1).to_numpy()
+        by = {stage: probability_column(stage or stages[0]) for stage in known}
+        groups = [rows[rows["stage"] == s].sort_values(by[s], ascending=False) for s in known]
+        tops = pd.concat(groups)[[*map(probability_column, stages)]].cumsum(axis=1).to_numpy()
         sizes = np.array([len(group) for group in groups])
         x = _by_stage([stage or "unknown" for stage in known], sizes)
         panel = Panel(sheet, cell, x, Axis((0, 1), title, margin=0))

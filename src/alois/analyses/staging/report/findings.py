@@ -7,43 +7,41 @@ from alois.core.plurals import count_text
 from alois.report.privacy import PublicResult, too_few
 from alois.report.wording import list_text, p_text
 from alois.stats.significance import ALPHA
-from alois.supervised.report.blocks import interval_text
-from alois.supervised.schema import METRICS, PREDICTIONS, SHUFFLE_TEST
+from alois.supervised.report.blocks import is_above_chance, performance_text
+from alois.supervised.schema import AMONG_BATCH, AMONG_EVERYONE, METRICS, PREDICTIONS, SHUFFLE_TEST
+
+QUOTED_METRICS = ("accuracy", "balanced_accuracy", "auc")
 
 
 def fitted_findings(result: PublicResult) -> list[str]:
     """The findings of a fit: the shuffled-label test, accuracy, marker peaks and batches."""
     summary, stages = result.summary, result.model["stages"]
-    sizes = list_text(
-        f"{name}: {n:,}" for name, n in zip(stages, summary["stage_sizes"], strict=True)
-    )
+    sizes = (f"{name}: {n:,}" for name, n in zip(stages, summary["stage_sizes"], strict=True))
+    performance = performance_text(result, "default", *QUOTED_METRICS)
     p = result[SHUFFLE_TEST].set_index("among")["p"]
     findings = [
         _headline(result, p),
-        f"On held-out people, the default model has {_performance(result)}.",
-        f"{count_text(summary['people'], 'person')} ({sizes}) gave "
+        f"On held-out people, the default model has {performance}.",
+        f"{count_text(summary['people'], 'person')} ({list_text(sizes)}) gave "
         f"{count_text(summary['spectra'], 'usable spectrum')}, as {summary['kind']}.",
         _peaks(result),
     ]
     if "batch_p" in summary:
-        confounded = summary["batch_p"] <= ALPHA
-        sentence = (
-            "Batch alone predicts stage"
-            if confounded
-            else "There is no evidence that batch predicts stage"
-        )
-        sentence += f" (p = {p_text(summary['batch_p'])})"
-        sentence += ", so these figures may reflect the batch." if confounded else "."
-        if len(p) > 1:
-            sentence += f" With stages shuffled only within batches, p = {p_text(p.iloc[1])}."
+        test = f"(p = {p_text(summary['batch_p'])})"
+        if summary["batch_p"] <= ALPHA:
+            sentence = f"Batch alone predicts stage {test}, so these figures may reflect the batch."
+        else:
+            sentence = f"There is no evidence that batch predicts stage {test}."
+        if AMONG_BATCH in p:
+            sentence += f" With stages shuffled only within batches, p = {p_text(p[AMONG_BATCH])}."
         findings.append(sentence)
     return findings
 
 
 def _headline(result: PublicResult, p: pd.Series) -> str:
     """The first sentence, which claims success only if every test passes."""
-    tested = f"(shuffled-label test, p = {p_text(p['everyone'])})"
-    if p["everyone"] > ALPHA:
+    tested = f"(shuffled-label test, p = {p_text(p[AMONG_EVERYONE])})"
+    if p[AMONG_EVERYONE] > ALPHA:
         return f"There is no evidence that the spectra tell the stages apart {tested}."
     if p.max() > ALPHA:
         return (
@@ -52,7 +50,7 @@ def _headline(result: PublicResult, p: pd.Series) -> str:
         )
     if result.summary.get("batch_p", 1.0) <= ALPHA:
         return f"Caution: the spectra differ between stages {tested}, but so do the batches."
-    if not result[METRICS].query("model == 'default' and metric == 'auc'")["low"].min() > 0.5:
+    if not is_above_chance(result):
         return (
             f"The evidence is weak: the spectra are related to the stage {tested}, but the default "
             "model's interval includes chance."
@@ -63,33 +61,21 @@ def _headline(result: PublicResult, p: pd.Series) -> str:
 def applied_findings(result: PublicResult) -> list[str]:
     """The findings of `apply`: who was staged or declined, and any accuracy."""
     summary, predicted = result.summary, result[PREDICTIONS]["predicted"]
-    counts = list_text(
-        f"{(predicted == name).sum():,} as {name}" for name in result.model["stages"]
-    )
+    counts = (f"{(predicted == name).sum():,} as {name}" for name in result.model["stages"])
     staged, few = count_text(summary["people"], "person"), too_few(summary["people"], "predictions")
-    findings = [f"Staged {staged}. {few}" if few else f"Staged {staged}: {counts}."]
+    findings = [f"Staged {staged}. {few}" if few else f"Staged {staged}: {list_text(counts)}."]
     if summary["spectra_declined"]:
-        faults = result[QUALITY]["fault"]
-        reasons = "; ".join(
-            f"{why}: {n:,}" for why, n in faults[faults != ""].value_counts().items()
-        )
+        faults = result[QUALITY].query("fault != ''")["fault"].value_counts()
+        reasons = "; ".join(f"{why}: {n:,}" for why, n in faults.items())
         findings.append(
             f"Declined {count_text(summary['spectra_declined'], 'spectrum')} ({reasons}), which "
             f"leaves {count_text(summary['people_declined'], 'person')} without a stage."
         )
     if METRICS in result:
         known = count_text(sum(summary["stage_sizes"]), "person")
-        findings.append(
-            f"On {known} of known stage and new to it, the model has {_performance(result)}."
-        )
+        performance = performance_text(result, "default", *QUOTED_METRICS)
+        findings.append(f"On {known} of known stage and new to it, the model has {performance}.")
     return findings
-
-
-def _performance(result: PublicResult) -> str:
-    metrics = result[METRICS]
-    rows = metrics[metrics["model"] == "default"].set_index("metric")
-    names = {"accuracy": "accuracy", "balanced_accuracy": "balanced accuracy", "auc": "AUC"}
-    return list_text(f"{name} {interval_text(rows.loc[key])}" for key, name in names.items())
 
 
 def _peaks(result: PublicResult) -> str:

@@ -6,7 +6,7 @@ from functools import partial
 from alois.analyses.staging.report import figures
 from alois.analyses.staging.report import methods as staging
 from alois.analyses.staging.report.cards import ACCURACY_SECTION, PEAKS_SECTION, cards
-from alois.analyses.staging.report.findings import applied_findings, fitted_findings
+from alois.analyses.staging.report.findings import QUOTED_METRICS, applied_findings, fitted_findings
 from alois.analyses.staging.schema import (
     BATCHES,
     DENDROGRAM,
@@ -24,20 +24,23 @@ from alois.report.methods import describe
 from alois.report.privacy import MIN_SUMMARISED, PublicResult
 from alois.report.wording import stated
 from alois.stats.significance import ALPHA
-from alois.supervised.report import blocks as classes
+from alois.supervised.report import blocks as shared
 from alois.supervised.report import methods as prediction
-from alois.supervised.report.blocks import (
-    metrics_plot,
-    metrics_table,
-    model_colors,
-    roc_plot,
-    stage_colors,
-)
+from alois.supervised.report.blocks import metrics_plot, metrics_table, roc_plot, shuffle_section
 from alois.supervised.report.figures import confusion
 from alois.supervised.report.glossary import TERMS
-from alois.supervised.schema import BATCH_METRICS, BLEND, CONFUSION, LEAN, METRICS, PREDICTIONS, ROC
+from alois.supervised.schema import (
+    BATCH_METRICS,
+    CONFUSION,
+    ERRORS,
+    LEAN,
+    METRICS,
+    ORDERED_ERRORS,
+    PREDICTIONS,
+    ROC,
+    TWO_CLASS_ERRORS,
+)
 
-_OVERALL = ("accuracy", "balanced_accuracy", "auc")
 _MAIN_MODELS = ("default", "ee_knn", "manhattan", "eigenmatrix")
 _SHOWN_PEAKS = 20  # rows of the table, before it is expanded
 _TERMS = (Term("m/z", ("m/z",), "A peak's mass over its charge."),)
@@ -50,11 +53,11 @@ def outline(result: PublicResult) -> Outline:
         sections = [_new_people(result), _performance(result), _errors(result)]
     else:
         findings = fitted_findings(result)
-        parts = (_performance, _shuffle_test, _errors, _batches, _peaks, _votes, _geometry)
+        parts = (_performance, shuffle_section, _errors, _batches, _peaks, _votes, _geometry)
         sections = [part(result) for part in parts]
     colors = Colors(
-        stages=stage_colors(result.model["stages"]),
-        models=model_colors("ee_knn", "manhattan", "eigenmatrix"),
+        stages=shared.stage_colors(result.model["stages"]),
+        models=shared.model_colors("ee_knn", "manhattan", "eigenmatrix"),
     )
     return Outline(
         "Staging from mass spectra",
@@ -72,7 +75,7 @@ def _performance(result: PublicResult) -> Section | None:
     stages = result.model["stages"]
     if METRICS not in result:
         return None
-    overall = result[METRICS][result[METRICS]["metric"].isin(_OVERALL)]
+    overall = result[METRICS][result[METRICS]["metric"].isin(QUOTED_METRICS)]
     models = [model for model in _MAIN_MODELS if (overall["model"] == model).any()]
     few = len(stages) <= figures.MAX_ROWS
     blocks: list[str | Plot | Table] = [
@@ -84,11 +87,12 @@ def _performance(result: PublicResult) -> Section | None:
         ),
     ]
     if not result.applied:
-        shares = ", ".join(f"{row.model} {row.share:.0%}" for row in result[BLEND].itertuples())
+        shares = shared.blend_text(result)
+        caption = "Every model on the same held-out people, with 95% intervals."
         blocks[:0] = [
             f"Quote the default model, which is the one that is saved ({shares}). Picking the best "
             "row of this table afterwards would flatter it.",
-            metrics_plot(overall, "Every model on the same held-out people, with 95% intervals."),
+            metrics_plot(overall, caption, "metrics"),
         ]
     if ROC in result and few:
         curves = result[ROC][result[ROC]["model"].isin(models)]
@@ -96,25 +100,21 @@ def _performance(result: PublicResult) -> Section | None:
     return Section(ACCURACY_SECTION, blocks)
 
 
-def _shuffle_test(result: PublicResult) -> Section:
-    quick = result.settings["shuffle_test"] == "linear"
-    return Section("Could it be chance?", classes.shuffle_blocks(result.tables, quick))
-
-
 def _errors(result: PublicResult) -> Section | None:
     if not (result.model["ordered"] and METRICS in result):
         return None
     metrics, stages = result[METRICS], result.model["stages"]
     captions = {
-        "two_class_": f"Two classes: {stages[0]} against all later stages. Type 1 errors are a "
+        TWO_CLASS_ERRORS: f"Two classes: {stages[0]} against all later stages. Type 1 errors are a "
         f"share of {stages[0]}, and type 2 errors a share of the others.",
-        "ordered_": "Ordered stages: a type 1 error stages someone too late, and a type 2 error "
-        "too early. Each is a share of the people in whom it can be made.",
+        ORDERED_ERRORS: "Ordered stages: a type 1 error stages someone too late, and a type 2 "
+        "error too early. Each is a share of the people in whom it can be made.",
     }
     blocks = []
-    for view, caption in list(captions.items())[: len(stages) - 1]:  # two stages have one view
-        rows = metrics[metrics["metric"].str.startswith(view)]
-        blocks.append(metrics_table(rows.assign(metric=rows["metric"].str[len(view) :]), caption))
+    for names, caption in list(captions.items())[: len(stages) - 1]:  # for two stages, they agree
+        rows = metrics[metrics["metric"].isin(names)]
+        short = rows["metric"].map(dict(zip(names, ERRORS, strict=True)))
+        blocks.append(metrics_table(rows.assign(metric=short), caption))
     return Section("Errors and power", blocks)
 
 
@@ -123,62 +123,49 @@ def _batches(result: PublicResult) -> Section | None:
         return None
     metrics, summary = result[BATCH_METRICS], result.summary
     counts = result[BATCHES].pivot(index="batch", columns="stage", values="people")
+    counts = counts[result.model["stages"]].reset_index(allow_duplicates=True)
     blocks: list[str | Table] = [
         f"Cramér's V between batch and stage is {summary['batch_cramers_v']:.2f}. The model "
         "batch_only, above, shows what the batch achieves without any spectrum.",
-        Table(
-            counts[result.model["stages"]].reset_index(allow_duplicates=True),
-            "People in each batch.",
-            BATCHES.name,
-        ),
+        Table(counts, "People in each batch.", BATCHES.name),
     ]
+    metrics = metrics[metrics["metric"].isin(QUOTED_METRICS)]
     for trained_on, words in (("batch", "that batch alone"), ("all", "all batches")):
-        rows = metrics[(metrics["trained_on"] == trained_on) & metrics["metric"].isin(_OVERALL)]
+        rows = metrics[metrics["trained_on"] == trained_on]
         if rows["value"].notna().any():
             caption = f"Each batch's held-out people, under models trained on {words}."
-            shown = rows[rows["model"].isin(_MAIN_MODELS)]
-            blocks.append(
-                metrics_table(shown, caption, by=("batch", "model"), source=BATCH_METRICS.name)
-            )
+            shown, by = rows[rows["model"].isin(_MAIN_MODELS)], ("batch", "model")
+            blocks.append(metrics_table(shown, caption, by=by, source=BATCH_METRICS.name))
     return Section("Batches", blocks)
 
 
 def _peaks(result: PublicResult) -> Section:
     peaks, is_profile = result[PEAKS], result.model["cleaning"]["is_profile"]
     markers = peaks[peaks["q"] <= ALPHA]
-    columns = ["mz", "highest_in", "lowest_in", "ratio", "explained", "p", "q"]
-    shown = peaks[columns]
-    return Section(
-        PEAKS_SECTION,
-        [
-            Plot(
-                "mean_spectra",
-                f"Mean spectrum of each stage{_truncation_note(result)}."
-                + " Dashed lines mark the peaks that differ most clearly." * (not markers.empty),
-                partial(figures.mean_spectra, result[MEAN_SPECTRA], markers, is_profile),
-            ),
-            Table(
-                shown.assign(mz=shown["mz"].map("{:,.1f}".format)),
-                "The peaks that differ most. Ratio compares mean heights in the highest and lowest "
-                "stage; explained is the share of the variance of ranks that lies between stages.",
-                PEAKS.name,
-                _SHOWN_PEAKS,
-            ),
-        ],
+    spectra = Plot(
+        "mean_spectra",
+        f"Mean spectrum of each stage{_truncation_note(result)}."
+        + " Dashed lines mark the peaks that differ most clearly." * (not markers.empty),
+        partial(figures.mean_spectra, result[MEAN_SPECTRA], markers, is_profile),
     )
+    shown = peaks[["mz", "highest_in", "lowest_in", "ratio", "explained", "p", "q"]]
+    shown = shown.assign(mz=shown["mz"].map("{:,.1f}".format))
+    caption = (
+        "The peaks that differ most. Ratio compares mean heights in the highest and lowest "
+        "stage; explained is the share of the variance of ranks that lies between stages."
+    )
+    return Section(PEAKS_SECTION, [spectra, Table(shown, caption, PEAKS.name, _SHOWN_PEAKS)])
 
 
 def _votes(result: PublicResult) -> Section:
     stages = result.model["stages"]
     models = {"ee_knn": "EE-kNN votes", "manhattan": "Manhattan votes", "default": "Default model"}
-    blocks: list[Plot | Table] = [
-        Plot(
-            "votes",
-            "One bar a held-out person: the shares of their peaks' votes, which are their fuzzy "
-            "memberships, and the default model's probabilities.",
-            partial(figures.votes, result[PREDICTIONS], stages, models),
-        )
-    ]
+    caption = (
+        "One bar a held-out person: the shares of their peaks' votes, which are their fuzzy "
+        "memberships, and the default model's probabilities."
+    )
+    draw = partial(figures.votes, result[PREDICTIONS], stages, models)
+    blocks: list[Plot | Table] = [Plot("votes", caption, draw)]
     if LEAN in result:
         caption = f"The lean of each stage's people, from -1 ({stages[0]}) to 1 ({stages[-1]})."
         blocks.append(Table(result[LEAN], caption, LEAN.name))
@@ -222,13 +209,11 @@ def _new_people(result: PublicResult) -> Section | None:
     if result.summary["people"] >= MIN_SUMMARISED:
         predictions, models = result[PREDICTIONS], {"default": "Probability"}
         draw = partial(figures.votes, predictions, result.model["stages"], models)
-        blocks.append(
-            Plot("probabilities", "One bar a person: the probability of each stage.", draw)
-        )
+        caption = "One bar a person: the probability of each stage."
+        blocks.append(Plot("probabilities", caption, draw))
     if len(similarities):
-        draw = partial(
-            figures.similarity_histogram, similarities, result.summary["lowest_likeness"]
-        )
+        limit = result.summary["lowest_likeness"]
+        draw = partial(figures.similarity_histogram, similarities, limit)
         blocks.append(Plot("likeness", "Spectra to the left of the line are declined.", draw))
     return Section("New spectra", blocks) if blocks else None
 
