@@ -1,9 +1,13 @@
 """The tables that `predict` and `staging` share."""
 
+import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from alois.core.result import ResultData
 from alois.core.schema import Column, LevelSizes, Role, TableSchema
+from alois.design.cohort_table import COHORT, COHORT_STATISTICS
+from alois.design.covariates import RARE
 
 # The column `among` of the shuffled-label test: the blocks within which labels are permuted.
 AMONG_EVERYONE = "everyone"
@@ -18,12 +22,12 @@ OVERALL_METRICS = ("auc", "balanced_accuracy", "r2", "mae")
 CHANCE_LEVEL = {"auc": 0.5, "r2": 0.0}
 
 
-def people_scored(result: ResultData) -> int:
-    """The number of people on whom accuracy was measured, each counted once."""
+def people_scored(result: ResultData, model: str = "") -> int:
+    """The number of people on whom a model was scored, by default the one that is quoted."""
     if "stage_sizes" in result.summary:
         return int(sum(result.summary["stage_sizes"]))
     # This is `apply` of `predict`. Its summary counts visits, which may all be one person's.
-    rows = result[PREDICTIONS]
+    rows = result[PREDICTIONS][result[PREDICTIONS]["model"] == (model or result.summary["model"])]
     labels = rows["stage" if result.model["stages"] else "observed"]
     return int(rows["subject"][labels.notna() & (labels != "")].nunique())
 
@@ -32,6 +36,15 @@ def _batch_sizes(result: ResultData) -> Iterator[LevelSizes]:
     """Only `predict` has the column `people`. `staging` gives the sizes in its table `batches`."""
     if "people" in (table := result[BATCH_METRICS]):
         yield LevelSizes("batch", table.groupby("batch")["people"].max(), Role.BATCH)
+
+
+def _cohort_sizes(result: ResultData) -> Iterator[LevelSizes]:
+    """A level of a `--batch` column counts as a batch, even if `batch_metrics` has no row of it."""
+    for column in COHORT_STATISTICS.level_sizes(result) if COHORT_STATISTICS.level_sizes else ():
+        yield column
+        if column.heading in (result.settings.get("batch") or ()):
+            unnamed = column.sizes.index.astype(str).str.fullmatch(rf"group \d+|{re.escape(RARE)}")
+            yield LevelSizes("batch", column.sizes[~unnamed], Role.BATCH)
 
 
 MODEL = Column("model", Role.NAME, "The model. `default` is the one that is saved.")
@@ -57,7 +70,11 @@ _PREDICTION = (
     Column("stage", Role.NAME, "The true class, or empty if it is not known."),
     Column("observed", Role.MEASUREMENT, "The true value of a numeric label, in its own units."),
     Column("predicted", Role.MEASUREMENT, "The predicted class or number."),
-    Column("lean", Role.MEASUREMENT, "The expected ordered stage, from -1 (first) to 1 (last)."),
+    Column(
+        "lean",
+        Role.MEASUREMENT,
+        "For ordered stages, the expected stage on a scale from -1 (the first) to 1 (the last).",
+    ),
     Column("sample", Role.ID, "The sample, where samples are scored one by one."),
 )
 _PROBABILITY = Column("p_CLASS", Role.MEASUREMENT, "The predicted probability of each class.")
@@ -116,7 +133,11 @@ BATCH_METRICS = TableSchema(
         Column("batch", Role.BATCH, "The batch whose people were scored."),
         MODEL,
         *METRIC_COLUMNS,
-        Column("trained_on", Role.NAME, "The training batches: `others`, `all`, or this `batch`."),
+        Column(
+            "trained_on",
+            Role.NAME,
+            "The training data: the `others`, `all` batches, or this `batch` alone.",
+        ),
         Column("people", Role.COUNT, "People in the batch."),
     ),
     level_sizes=_batch_sizes,
@@ -157,6 +178,7 @@ SHUFFLES = TableSchema(
     ),
 )
 
+COHORT_TABLES = (COHORT, replace(COHORT_STATISTICS, level_sizes=_cohort_sizes))
 TABLES = (
     METRICS,
     PREDICTIONS,

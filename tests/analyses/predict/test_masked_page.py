@@ -94,3 +94,36 @@ def test_a_small_batch_is_named_nowhere_on_the_page(number, tmp_path):
     page = (tmp_path / "result" / "report.html").read_text()
     assert all(site in page for site in LARGE_SITES)
     assert page.count(SMALL_SITE) == 0
+
+
+def page_of(result, folder):
+    result.save(folder)
+    return (folder / "report.html").read_text()
+
+
+def test_a_small_level_of_one_of_several_batch_columns_is_not_named(cohort, tmp_path):
+    csf, samples = cohort
+    result = predict({"csf": csf[:FITTED]}, samples, "MMSE", batch="site,sex")
+    assert SMALL_SITE not in set(result.batch_metrics["batch"])
+    page = page_of(result, tmp_path / "result")
+    assert page.count(SMALL_SITE) == 0 and f"{LARGE_SITES[0]}, n " in page
+
+
+def test_a_small_batch_that_cannot_be_held_out_is_not_named(cohort, tmp_path):
+    csf, samples = cohort
+    samples = samples.assign(diagnosis=["AD"] * 7 + ["control"] * 123)
+    result = predict({"csf": csf[:FITTED]}, samples, batch="site")
+    assert SMALL_SITE not in set(result.batch_metrics["batch"])
+    assert page_of(result, tmp_path / "result").count(SMALL_SITE) == 0
+
+
+@pytest.mark.parametrize(("complete", "is_shown"), [(4, False), (5, True)])
+def test_the_panel_is_shown_only_if_it_scored_five_people(fitted, clinic, complete, is_shown):
+    assert "csf" in set(fitted.panel["view"])
+    mri = clinic.views["mri"][-40:]
+    views = {"mri": mri, "csf": clinic.views["csf"].loc[mri.index[:complete]]}
+    result = alois.apply(fitted, view=views, samples=clinic.samples)
+    assert people_scored(result, "panel") == complete and "panel" in set(result.metrics["model"])
+    table = outline_of(result).sections[-1].blocks[0]
+    assert ("panel" in set(table.rows["model"])) == is_shown
+    assert ("panel" in texts_of(figure_of(result, "confusion"))) == is_shown

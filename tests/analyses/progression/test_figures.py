@@ -134,3 +134,15 @@ def test_the_flow_chart_and_the_bars_count_the_people(fit):
     bars = [part for part in areas_in(sheet) if part.color == color_beside(sheet, "(everyone)")]
     heights = [bar.points[:, 1].max() for bar in bars]
     assert heights == pytest.approx([*outcomes.count(), *outcomes.sum()])
+
+
+@pytest.mark.parametrize(("size", "is_drawn"), [(4, False), (5, True)])
+def test_a_risk_group_of_under_five_new_people_has_no_curve(fitted, trajectories, size, is_drawn):
+    groups = alois.apply(fitted, trajectories)["people"].groupby("risk_group")["subject"]
+    scored = set(fitted["people"]["subject"])
+    low = [name for name in groups.get_group("low") if name in scored][:size]
+    chosen = trajectories[QUICK["subject"]].astype(str).isin([*low, *groups.get_group("high")])
+    result = alois.apply(fitted, trajectories[chosen])
+    assert result["survival"].query("risk_group == 'low'")["at_risk"].max() == size
+    texts = texts_of(sheet_of(result, outline_of(result), "survival"))
+    assert "high predicted risk" in texts and ("low predicted risk" in texts) == is_drawn

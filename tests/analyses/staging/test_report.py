@@ -46,3 +46,20 @@ def test_no_success_is_claimed_if_the_test_within_batches_fails(fitted):
     assert outline.findings[0].startswith("Caution") and "p = 0.40" in outline.findings[0]
     assert "good" not in {badge.tone for badge in outline.cards[0].badges}
     assert "better than chance" in fitted.findings[0]
+
+
+def test_each_kind_of_error_has_a_table_of_its_own_metrics(fitted):
+    (section,) = (one for one in outline_of(fitted).sections if one.title == "Errors and power")
+    values = fitted.metrics.query("model == 'default'").set_index("metric")["value"]
+    for table, kind in zip(section.blocks, ["two_class", "ordered"], strict=True):
+        assert list(table.rows) == ["model", "Type 1 error", "Type 2 error", "Power"]
+        power = table.rows.set_index("model")["Power"]["default"]
+        assert power.startswith(f"{values[f'{kind}_power']:.2f}")
+
+
+def test_a_small_level_of_one_of_several_batch_columns_is_not_named(cohort, known, tmp_path):
+    is_small = known["patient"].isin(known["patient"].unique()[:6])
+    samples = known.assign(site=np.where(is_small, "Quayside", "Northgate"))
+    result = stage(cohort.long_table(), samples, batch="site,chip", output=tmp_path / "result")
+    assert "Quayside, n (%)" in set(result["cohort"]["summary"])
+    assert (tmp_path / "result" / "report.html").read_text().count("Quayside") == 0

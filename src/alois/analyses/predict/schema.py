@@ -3,7 +3,6 @@
 from alois.core import ledger
 from alois.core.result import WITHHELD
 from alois.core.schema import Column, ResultSchema, Role, TableSchema
-from alois.design.cohort_table import COHORT_TABLES
 from alois.supervised import schema as supervised
 
 PANEL = TableSchema(
@@ -76,7 +75,7 @@ SCHEMA = ResultSchema(
         CALIBRATION,
         *supervised.TABLES[2:],
         FOLDS,
-        *COHORT_TABLES,
+        *supervised.COHORT_TABLES,
         KEPT,
         ledger.DROPPED,
         WITHHELD,

@@ -39,12 +39,20 @@ _MODALITY = Column("modality", Role.NAME, "The modality: a set of inputs measure
 _HORIZON = Column("horizon", Role.ESTIMATE, "How far beyond the landmark the forecast looks.")
 _LANDMARK = Column("landmark", Role.ESTIMATE, "The time at which the forecast is made.")
 _LANDMARKS = Column("landmarks", Role.COUNT, "Landmarks at which the horizon is estimable.")
-_FORECAST_TIME = Column("landmark", Role.MEASUREMENT, "The landmark or, with `--latest`, a visit.")
+_FORECAST_TIME = Column(
+    "landmark",
+    Role.MEASUREMENT,
+    "When the forecast is made: a landmark or, with `--latest`, a visit.",
+)
 _UNIT = Column("unit", Role.NAME, "The unit of the table's times.")
 _RISK = Column("risk", Role.MEASUREMENT, "The probability of the event by the horizon.")
-_COMPETING_RISK = Column("competing_risk", Role.MEASUREMENT, "The same for the competing event.")
+_COMPETING_RISK = Column(
+    "competing_risk", Role.MEASUREMENT, "That of the competing event, by the `default` model."
+)
 _RISK_GROUP = Column(
-    "risk_group", Role.NAME, "`low`, `middle` or `high`: the fit's tertile at the main horizon."
+    "risk_group",
+    Role.NAME,
+    "`low`, `middle` or `high`: the tertile of the fit's risks at the main horizon.",
 )
 _GROUP_SIZE = Column("people", Role.COUNT, "People in the group.")
 _OUTCOME = Column("outcome", Role.MEASUREMENT, "1 if the event came by then, 0 if not, else empty.")
@@ -55,7 +63,9 @@ _LIMITS = (
 )
 _OBSERVED = Column("observed", Role.ESTIMATE, "The Aalen-Johansen cumulative incidence.")
 _PREDICTED = Column("predicted", Role.ESTIMATE, "The mean predicted risk.")
-_VALUE = Column("value", Role.ESTIMATE, "Its value, weighted for censoring, if estimable.")
+_VALUE = Column(
+    "value", Role.ESTIMATE, "Its value, weighted for censoring. Empty if not estimable."
+)
 _MEASURE = (_METRIC, _VALUE, *_LIMITS, _HORIZON)
 _EXCESS = Column("value", Role.ESTIMATE, "The model's measure minus the reference's.")
 _DIFFERENCE = (MODEL, _REFERENCE, _METRIC, _EXCESS, *_LIMITS, _HORIZON)

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from alois.core.ledger import DROPPED
 from alois.core.result import WITHHELD, ResultData
 from alois.core.schema import Column, LevelSizes, ResultSchema, Role, TableSchema
-from alois.design.cohort_table import COHORT_TABLES
 from alois.supervised import schema as supervised
 
 _SUBJECT = Column("subject", Role.ID, "The person's id.")
@@ -126,7 +125,7 @@ SCHEMA = ResultSchema(
         DENDROGRAM,
         DENDROGRAM_LEAVES,
         DISTANCES,
-        *COHORT_TABLES,
+        *supervised.COHORT_TABLES,
         DROPPED,
         WITHHELD,
     )

@@ -33,6 +33,7 @@ from alois.supervised.schema import (
     PREDICTIONS,
     ROC,
     TWO_CLASS_ERRORS,
+    people_scored,
 )
 
 _PLOTTED_MODELS = ("default", "panel", "yardstick")
@@ -74,10 +75,16 @@ def _performance(result: PublicResult) -> Section | None:
     stages = result.model["stages"]
     if METRICS not in result:
         return None
-    names = result[METRICS]["model"]
-    metrics = result[METRICS][~(names.map(ONLY_VIEW.has) | names.map(WITHOUT_VIEW.has))]
+    # The panel and the default model need different views, so one may have scored only a few.
+    scored = [
+        model
+        for model in result[METRICS]["model"].unique()
+        if not (ONLY_VIEW.has(model) or WITHOUT_VIEW.has(model))
+        and people_scored(result, model) >= MIN_SUMMARISED
+    ]
+    metrics = result[METRICS][result[METRICS]["model"].isin(scored)]
     errors = metrics["metric"].isin([*TWO_CLASS_ERRORS, *ORDERED_ERRORS])
-    models = [model for model in _PLOTTED_MODELS if (metrics["model"] == model).any()]
+    models = [model for model in _PLOTTED_MODELS if model in scored]
     blocks: list[Block] = [metrics_table(metrics[~errors], "With 95% intervals.")]
     if not result.applied:
         shares = shared.blend_text(result)

@@ -114,6 +114,8 @@ def incidence_curves(survival: pd.DataFrame, unit: str, layout: Layout) -> Sheet
         sheet.text(cell.left + 0.1, table + 0.04, "Number at risk", size=SMALL, color=MUTED)
         for place, group in enumerate(present, 1):
             rows, color = curves[curves["risk_group"] == group], _RISK_COLORS[group]
+            if rows.empty:
+                continue
             time, at = rows["time"].to_numpy(), table + 0.04 + _LINE_HEIGHT * place
             band = (1 - rows[end].to_numpy().repeat(2)[:-1] for end in ("high", "low"))
             panel.band(time.repeat(2)[1:], next(band), next(band), color)

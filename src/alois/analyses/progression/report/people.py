@@ -25,7 +25,7 @@ from alois.analyses.progression.schema import (
     SURVIVAL,
 )
 from alois.report.blocks import Block, Plot, Section, Table
-from alois.report.privacy import PublicResult, too_few
+from alois.report.privacy import MIN_SUMMARISED, PublicResult, too_few
 from alois.supervised.report.blocks import metrics_plot, metrics_table
 
 _MAX_INPUTS = 20
@@ -105,9 +105,14 @@ def risk_over_time(result: PublicResult) -> Section:
 def risk_groups(result: PublicResult) -> Section:
     """The section on the cumulative incidence in each risk group."""
     groups = "the fit's cut points" if result.applied else "thirds of the out-of-fold default risk"
-    curves = in_words(result, result[SURVIVAL])
+    sizes = result[SURVIVAL].groupby(["landmark", "risk_group"])["at_risk"].transform("max")
+    curves = in_words(result, result[SURVIVAL][sizes >= MIN_SUMMARISED])
+    if curves.empty:
+        return Section("Risk groups", [])
     estimator = "Aalen-Johansen" if result.summary["competing"] else "one minus Kaplan-Meier"
     caption = f"Cumulative incidence ({estimator}) with 95% bands, in groups made by {groups}."
+    if len(curves) < len(sizes):
+        caption += f" A group of fewer than {MIN_SUMMARISED} people is not drawn."
     draw = partial(figures.incidence_curves, curves, axis_unit(result))
     return Section("Risk groups", [Plot("survival", caption, draw)])
 
