@@ -16,7 +16,7 @@ import pandas as pd
 
 from alois.analyses.progression.cohort import LandmarkCohort
 from alois.analyses.progression.landmarks import training_examples
-from alois.analyses.progression.models.gru_fitting import Design, Networks
+from alois.analyses.progression.models.gru_design import Design, Networks
 from alois.analyses.progression.models.gru_network import Weights
 from alois.analyses.progression.models.hazard import incidence
 from alois.analyses.progression.models.histories import Scale, fine_edges

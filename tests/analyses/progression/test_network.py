@@ -10,7 +10,7 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import check_estimator
 
 from alois import InputError, MultimodalGRU
-from alois.analyses.progression.models.gru_fitting import Design
+from alois.analyses.progression.models.gru_design import Design
 from alois.analyses.progression.models.gru_network import Weights, read
 from alois.analyses.progression.models.hazard import fit_linear, incidence, onset_periods, periods
 from alois.analyses.progression.models.histories import Scale, steps

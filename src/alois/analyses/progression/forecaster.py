@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from alois.analyses.progression.accuracy.clinical import censoring_weights, status
-from alois.analyses.progression.models.gru_fitting import Networks
+from alois.analyses.progression.models.gru_design import Networks
 from alois.analyses.progression.models.histories import Examples, Scale, typical_trend
 from alois.analyses.progression.models.multimodal_gru import MultimodalGRU
 from alois.analyses.progression.models.simple_forecasts import (

@@ -11,7 +11,7 @@ from sklearn.utils import Tags, check_array, check_consistent_length, check_rand
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from alois.analyses.progression.models.gru_fitting import Design, Networks
+from alois.analyses.progression.models.gru_design import Design, Networks
 from alois.analyses.progression.models.hazard import onset_periods
 from alois.analyses.progression.models.histories import Examples, Scale, fine_edges, stacked
 from alois.analyses.progression.models.simple_forecasts import summarised, with_individual_rates
