@@ -5,7 +5,7 @@ import pytest
 from hypothesis import settings
 
 import alois.api.run
-from alois.api.saved import analysis_of
+from alois.api.saved import schema_of
 from alois.cli.main import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
@@ -29,7 +29,7 @@ def every_table_is_declared():
     as_saved = alois.api.run.as_saved
 
     def checked(result):
-        schema = analysis_of(result).schema.load()
+        schema = schema_of(result.analysis)
         for name, table in result.tables.items():
             declared = schema.find(name)
             assert declared, f"{name} has no schema"

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from alois.analyses import ANALYSES
+from alois.api.saved import schema_of
 from alois.cli.main import cli
 from alois.core.schema import Role
 from alois.report.privacy import MIN_SUMMARISED
@@ -35,13 +36,17 @@ come from your data: `MODULE` is one column for each module. `tables.xlsx` gives
 A column's role decides what [the page](results.md#privacy) may show of it. The files in `tables/`
 and the workbook hold everything.
 """
+PRIVATE_EXCEPTIONS = """\
+The page's cohort table is not `cohort`: it is rebuilt from `cohort_statistics`, without small
+groups and counts. Of the names in `dropped`, the page gives those of features and columns.
+"""
 ROLES = {
     Role.ID: ("A person, sample or spectrum", "Left out"),
     Role.MEASUREMENT: ("A number that belongs to one person", "May be plotted, without a name"),
     Role.LEVEL: ("A value of a column of the sample table", "Numbered if rare or possibly a donor"),
-    Role.CONTRAST: ("Text that names such values", "Left out if they may be donors"),
+    Role.CONTRAST: ("Text that names such values", "Worded with their numbers, if they have any"),
     Role.BATCH: ("A batch", "Numbered if the batch is small"),
-    Role.PRIVATE: ("Anything else that may identify someone", "Left out"),
+    Role.PRIVATE: ("Anything else that may identify someone", "Left out, except as said below"),
     Role.COVARIATE: ("The name of a column of the sample table", "Shown"),
     Role.NAME: ("A module, view, feature, class or model, or alois's own words", "Shown"),
     Role.COUNT: ("A number of things, or a position among them", "Shown"),
@@ -63,8 +68,8 @@ def reference():
 def tables():
     """The text of docs/tables.md: first the tables that analyses share, then each one's own."""
     declarations = {}  # by the table's name, and then by analysis
-    for analysis, declared in ANALYSES.items():
-        for table in declared.schema.load().tables:
+    for analysis in ANALYSES:
+        for table in schema_of(analysis).tables:
             declarations.setdefault(table.name, {})[analysis] = table
     groups = {}  # by the analyses that have the table
     for by_analysis in declarations.values():
@@ -85,6 +90,7 @@ def tables():
     parts = [
         TABLES_OPENING,
         markdown_table(("Role", "What the column holds", "On the page"), roles),
+        PRIVATE_EXCEPTIONS,
         markdown_table(("Made by", "Tables"), index),
     ]
     for names in order:

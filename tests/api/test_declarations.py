@@ -11,6 +11,7 @@ import pytest
 
 import alois
 from alois.analyses import ANALYSES
+from alois.api.saved import schema_of
 from alois.core.schema import Role
 
 SOURCE = Path(alois.__file__).parent
@@ -27,7 +28,7 @@ def columns_of(table):
 def test_every_table_and_column_has_a_meaning(name):
     unexplained = [
         (table.name, part.name)
-        for table in ANALYSES[name].schema.load().tables
+        for table in schema_of(name).tables
         for part in (table, *columns_of(table))
         if "TODO" in part.meaning or not part.meaning.endswith(".")
     ]
@@ -38,7 +39,7 @@ def test_every_table_and_column_has_a_meaning(name):
 def test_no_table_in_a_shared_model_describes_a_person(name):
     personal = [
         (table.name, column.name)
-        for table in ANALYSES[name].schema.load().tables
+        for table in schema_of(name).tables
         for column in columns_of(table)
         if table.saved_with_model and column.role in (Role.ID, Role.MEASUREMENT)
     ]

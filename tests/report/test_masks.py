@@ -8,7 +8,9 @@ from alois.api.saved import _impersonal
 from alois.core.ledger import DROPPED
 from alois.core.options import Options, option
 from alois.core.result import ResultData
-from alois.core.schema import Column, LevelSizes, ResultSchema, Role, TableSchema
+from alois.core.schema import Column, ResultSchema, Role, TableSchema
+from alois.design.cohort_table import COHORT, COHORT_STATISTICS, cohort_statistics
+from alois.report.methods import describe
 from alois.report.privacy import Masks, public
 
 PEOPLE = TableSchema(
@@ -16,12 +18,11 @@ PEOPLE = TableSchema(
     "",
     (Column("sample", Role.ID, ""), Column("bank", Role.PRIVATE, "")),
     Column("COLUMN", Role.LEVEL, ""),
-    level_sizes=lambda result: [
-        LevelSizes(name, column.value_counts())
-        for name, column in result["people"].iloc[:, 2:].items()
-    ],
 )
-SCHEMA = ResultSchema((PEOPLE, DROPPED))
+TESTS = TableSchema(
+    "tests", "", (Column("of", Role.COVARIATE, ""), Column("text", Role.CONTRAST, ""))
+)
+SCHEMA = ResultSchema((PEOPLE, TESTS, DROPPED, COHORT_STATISTICS))
 DONORS = [f"B{1000 + n // 4}" for n in range(48)]
 IDS = [f"S-{n:03}" for n in range(48)]
 
@@ -78,6 +79,63 @@ def test_ids_and_private_columns_are_masked_when_they_are_numbers():
 def test_someone_who_was_dropped_is_named_in_no_setting_or_old_note():
     result = study()
     result.settings = {"pick": ["S-900"]}
-    assert public(result, SCHEMA, [Picking]).settings == {"pick": ["a person"]}
+    assert public(result, SCHEMA, [Picking]).settings == {"pick": ["not shown"]}
     notes = ["'S-900' was left out.", "Read 'S-001_aseg.csv'.", "48 people were read."]
     assert _impersonal(notes, Masks(result, SCHEMA)) == notes[2:]
+
+
+def test_a_setting_shows_only_the_levels_that_are_known_to_be_public():
+    result = study(dx=["AD"] * 20 + ["CN"] * 24 + ["S-003"] * 4)
+    result.settings = {"pick": ["ad", "S-003:CN", "AD,Okafor:CN", "S-001,S-002"]}
+    expected = ["ad", "group 1:CN", "AD,not shown:CN", "not shown,not shown"]
+    assert public(result, SCHEMA, [Picking]).settings == {"pick": expected}
+
+
+def test_each_contrast_is_worded_with_the_aliases_of_its_own_levels():
+    result = study(dx=["AD"] * 20 + ["CN"] * 24 + ["S-003"] * 4, sex=["F", "M"] * 24)
+    wordings = {
+        ("dx", "AD vs CN"): "AD vs CN",
+        ("dx", "S-003 vs CN"): "group 1 vs CN",
+        ("dx", "highest in 'AD', lowest in 'S-003'"): "highest in 'AD', lowest in 'group 1'",
+        ("dx", "group 3 vs group 2"): "group 3 vs group 2",
+        ("dx", "no difference"): "no difference",
+        ("dx", ""): "",
+        ("dx", "CN < S-003 < AD"): "comparison 1",
+        ("dx", "CN < AD < S-003"): "comparison 2",
+        ("sex", "M vs F"): "M vs F",
+        ("age", "rises with it"): "rises with it",
+    }
+    result[TESTS] = TESTS.from_rows(wordings)
+    assert list(public(result, SCHEMA, ())[TESTS]["text"]) == list(wordings.values())
+
+
+def test_a_small_batch_is_renamed_only_in_its_own_column():
+    samples = pd.DataFrame(
+        {
+            "dx": ["AD", "CN"] * 24,
+            "race": ["Other"] * 24 + ["White"] * 24,
+            "site": ["Other"] * 8 + ["AD"] * 6 + ["north"] * 34,
+        },
+        IDS,
+    ).astype("category")
+    result = ResultData("any", settings={"batch": ["site"]})
+    result[COHORT_STATISTICS] = cohort_statistics(samples, "dx")
+    cohort = public(result, SCHEMA, ())[COHORT]
+    levels = cohort["summary"].str.removesuffix(", n (%)").groupby(cohort["characteristic"])
+    assert list(cohort)[2:] == ["all", "AD", "CN"]
+    assert set(levels.get_group("race")) == {"Other", "White"}
+    assert set(levels.get_group("site")) == {"small batch 1", "small batch 2", "north"}
+
+
+def test_levels_are_numbered_if_no_table_tells_their_sizes():
+    means = TableSchema("means", "", (Column("group", Role.LEVEL, ""),))
+    result = ResultData("any", {"means": means.from_rows([["B1000"], ["B1001"]])})
+    assert list(public(result, ResultSchema((means,)), ())[means]["group"]) == [
+        "group 1",
+        "group 2",
+    ]
+
+
+def test_the_step_that_apply_records_needs_no_writer_from_the_analysis():
+    result = ResultData("any", steps=[{"step": "saved_model", "version": "1.0"}])
+    assert describe(result)[0].startswith("A saved model from alois 1.0 was applied")

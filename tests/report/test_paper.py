@@ -16,7 +16,7 @@ from alois.report import render
 from alois.report.drawing.layout import PRINT_SCALE
 from alois.report.drawing.marks import Text
 from tests.drawing import WIDTHS, faults_of, texts_of
-from tests.reports import outline_of, shared_outline
+from tests.reports import outline_of, public, shared_outline
 
 FONTS = Path(matplotlib.get_data_path(), "fonts", "ttf")
 
@@ -139,7 +139,7 @@ def test_no_covariate_on_request_singles_out_a_person(fitted):
     texts = []
     for name in "diagnosis", "site", "weight, kg", "survival (years, died)", "proband":
         try:
-            (plot,) = covariate_plots_of(fitted, name, ["M1"])
+            (plot,) = covariate_plots_of(public(fitted), name, ["M1"])
         except alois.InputError:
             assert name == "proband"
             continue

@@ -130,3 +130,30 @@ def test_a_page_and_its_figures_hold_nothing_personal(study, tmp_path):
         assert not re.search("|".join([*SURNAMES, *banks, "SMP-", "2011-03", "fell at"]), text)
         assert ("The cohort." in text) == (result is fitted)
     assert one.findings[0].startswith("Scored 1 person on 1 saved module")
+
+
+def test_picked_ids_are_only_in_the_table_withheld(study, tmp_path):
+    views, samples = study
+    pick = {"proband": list(IDS[:10])}
+    result = alois.modules(views, samples=samples, pick=pick, rank=1, restarts=1, jobs=1)
+    folder = result.save(tmp_path / "out")
+    for name in "run.json", "report.html":
+        assert "SMP-" not in (folder / name).read_text("utf-8")
+    assert result.withheld("--pick proband") == [",".join(IDS[:10])]
+
+
+@pytest.mark.parametrize(
+    ("groups", "contrast", "levels"),
+    [
+        (["AD"] * 22 + ["Pick"] * 2 + ["CN"] * 24, "AD,Pick:CN", {"group 1", "CN"}),
+        ([f"B{700 + n // 12}" for n in range(48)], "B700:B703", {"group 1", "group 2"}),
+    ],
+)
+def test_a_contrast_names_no_rare_level_and_no_donor(tmp_path, groups, contrast, levels):
+    samples = pd.DataFrame({"kind": groups}, IDS)
+    options = {"rank": 2, "restarts": 3, "permutations": 99, "method": "ica", "jobs": 1}
+    view = pd.DataFrame(np.random.default_rng(0).laplace(8, 1, (48, 120)), IDS).add_prefix("g")
+    result = alois.signatures(view, samples=samples, group="kind", contrast=contrast, **options)
+    assert set(public(result)["groups"]["group"]) == levels
+    page = (result.save(tmp_path / "out") / "report.html").read_text("utf-8")
+    assert not re.search(r"Pick|B70\d", re.sub(r'base64,[^"]*', "", page))

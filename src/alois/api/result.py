@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from alois.api.saved import analysis_of, open_result
+from alois.api.saved import analysis_of, open_result, schema_of
 from alois.api.shared_options import AnyApplyOptions
 from alois.core.errors import InputError
 from alois.core.parsers import source
@@ -41,7 +41,7 @@ class Result(ResultData):
                 shown, content = report_of(self)
                 write_report(self, shown, content, staged)
                 self.findings = list(content.findings)  # so that printing them costs nothing
-            write_result(self, analysis_of(self).schema.load(), staged)
+            write_result(self, schema_of(self.analysis), staged)
         return destination.path
 
     @cached_property
@@ -133,7 +133,7 @@ def public_result(result: ResultData) -> PublicResult:
     """The result as its page may see it."""
     analysis = analysis_of(result)
     options = (AnyApplyOptions, analysis.apply_options) if result.applied else (analysis.options,)
-    return public(result, analysis.schema.load(), options)
+    return public(result, schema_of(result.analysis), options)
 
 
 def report_of(result: ResultData) -> tuple[PublicResult, "Outline"]:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 from alois.api.result import Result
-from alois.api.saved import analysis_of
+from alois.api.saved import schema_of
 from alois.core.errors import InputError, NumericalError
 from alois.core.ledger import DROPPED, Ledger
 from alois.core.options import Options, RunOptions, flag
@@ -66,7 +66,7 @@ def _run(
             runner.checkpoints = Checkpoints(destination.checkpoints, _fingerprint(provenance))
         try:
             data = analyse(options, ledger, runner)
-            data.require_finite(analysis_of(data).schema.load().tables)
+            data.require_finite(schema_of(data.analysis).tables)
         except (InputError, NumericalError):
             if runner.checkpoints:
                 runner.checkpoints.discard()
@@ -117,9 +117,14 @@ def analysis_function(
 def _withhold_people(data: ResultData, settings: dict[str, Any], options: Options) -> None:
     """Move lists that may name people from the settings to the table `withheld`."""
     for name, spec in options.declared().items():
-        if spec.withheld and isinstance(values := settings.get(name), list) and values:
+        values = settings.get(name) if spec.withheld else None
+        if values and isinstance(values, list):
             data.withhold(flag(name), values)
             settings[name] = f"{len(values)} given; see the table {WITHHELD.name}"
+        elif values and isinstance(values, dict):  # by column, and the columns' names may stay
+            for column, value in values.items():
+                data.withhold(f"{flag(name)} {column}", [value])
+            settings[name] = dict.fromkeys(values, f"see the table {WITHHELD.name}")
 
 
 def _fingerprint(provenance: dict[str, Any]) -> str:

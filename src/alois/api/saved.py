@@ -1,11 +1,14 @@
 """Opening a saved result, and bringing one of an earlier format up to date."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from alois.analyses import ANALYSES
 from alois.core.analysis import Analysis
 from alois.core.errors import InputError
-from alois.core.result import ResultData
+from alois.core.ledger import DROPPED
+from alois.core.result import WITHHELD, ResultData
+from alois.core.schema import ResultSchema
 from alois.design.cohort_table import COHORT, COHORT_STATISTICS, statistics_from_text
 from alois.io.results.destination import Destination
 from alois.io.results.folder import FORMAT_VERSION, read_manifest, read_model, read_result
@@ -17,12 +20,18 @@ def analysis_of(result: ResultData) -> Analysis:
     return _analysis_named(result.analysis)
 
 
+def schema_of(analysis: str) -> ResultSchema:
+    """The analysis's tables, and the two that a run of any analysis can make."""
+    schema: ResultSchema = _analysis_named(analysis).schema.load()
+    return replace(schema, tables=(*schema.tables, DROPPED, WITHHELD))
+
+
 def open_result(folder: Path, *, model_only: bool = False) -> ResultData:
     """Read a result folder, or only what `apply` needs of it, in today's format."""
     Destination(folder).recover()
     manifest = read_manifest(folder)
     if model_only:
-        result = read_model(folder, manifest, _analysis_named(manifest["analysis"]).schema.load())
+        result = read_model(folder, manifest, schema_of(manifest["analysis"]))
     else:
         result = read_result(folder, manifest)
     if (version := manifest["format_version"]) < FORMAT_VERSION:
@@ -43,7 +52,7 @@ def _migrate(result: ResultData, version: int) -> None:
     if version < 3:
         if COHORT in result:
             result[COHORT_STATISTICS] = statistics_from_text(result[COHORT])
-        result.public_notes = _impersonal(result.notes, Masks(result, analysis.schema.load()))
+        result.public_notes = _impersonal(result.notes, Masks(result, schema_of(result.analysis)))
 
 
 def _impersonal(notes: list[str], masks: Masks) -> list[str]:

@@ -32,7 +32,7 @@ class Option:
     names_ids: bool = False  # its column holds ids, whatever its heading and values suggest
     names_levels: bool = False  # it names values of a column, which may be donors or people
     private: bool = False  # its value may name a participant, so the page leaves it out
-    withheld: bool = False  # a list of its values may be one of people, so run.json leaves it out
+    withheld: bool = False  # its values may be a list of people, so run.json leaves them out
 
     @property
     def names_covariates(self) -> bool:

@@ -12,13 +12,15 @@ from alois.core.schema import Column, Role, TableSchema
 
 WITHHELD = TableSchema(
     "withheld",
-    "Settings and levels that may name people, and so are kept out of `run.json` and `model/`.",
+    "Settings and levels that may name people, and so are kept off the page.",
     (
         Column("label", Role.PRIVATE, "The option or column that the value belongs to."),
         Column("value", Role.PRIVATE, "The value."),
     ),
     read_by_apply=True,
 )
+# The label in `withheld` of levels that the page must number, whatever their sizes in the tables.
+UNNAMED_LEVELS = "unnamed levels"
 
 
 @dataclass(repr=False, eq=False)
@@ -64,8 +66,8 @@ class ResultData:
         """Keep in a table what may name people. `run.json` and `model/` must be free to share."""
         rows = pd.DataFrame({"label": label, "value": list(values)}, dtype=object)
         if WITHHELD in self:
-            rows = pd.concat([self[WITHHELD], rows]).drop_duplicates()
-        self[WITHHELD] = rows
+            rows = pd.concat([self[WITHHELD], rows])
+        self[WITHHELD] = rows.drop_duplicates()
 
     def withheld(self, label: str) -> list[str]:
         """The values under this label. There are none if the model came without its tables."""

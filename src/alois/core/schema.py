@@ -21,7 +21,7 @@ class Role(Enum):
     LEVEL = "level"
     """A value of a column of the sample table. The page sees a number if it may be a donor."""
     CONTRAST = "contrast"
-    """Text that names levels, such as `AD vs control`. It is withheld if they may be donors."""
+    """Text that names levels, such as `AD vs control`. The page sees it with their aliases."""
     BATCH = "batch"
     """A batch. The page sees a number if the batch is small."""
     NAME = "name"
@@ -33,7 +33,7 @@ class Role(Enum):
     MEASUREMENT = "measurement"
     """A number that belongs to one person. The page may plot it without a name."""
     PRIVATE = "private"
-    """Text that the page never sees."""
+    """Text that is removed from the page's copy of the result."""
 
 
 class Column(NamedTuple):
@@ -80,7 +80,8 @@ class TableSchema:
         Given the result, the number of people whom the table summarises. The page leaves the table
         out if they are too few. It is needed only where `apply` can make the table.
     level_sizes
-        Given the result, the sizes of the levels or batches that this table can tell.
+        Given the result, the sizes of the levels or batches that this table can tell. Without it,
+        the levels of a table that also has an id are counted from its rows.
     """
 
     name: str
@@ -115,7 +116,7 @@ class TableSchema:
 
 @dataclass(frozen=True)
 class ResultSchema:
-    """Every table that an analysis or its `apply` can make.
+    """Every table that an analysis or its `apply` can make. `api` adds `dropped` and `withheld`.
 
     `level_facts` are the keys of the summary and of recorded steps under which levels of the sample
     table may stand. The page sees those levels as it sees a column with the role `LEVEL`.

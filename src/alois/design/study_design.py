@@ -89,6 +89,18 @@ def contrast_name(group: str, reference: str) -> str:
     return f"{group} vs {reference}"
 
 
+def pattern_name(highest: str, lowest: str, *, of_two: bool) -> str:
+    """The words for the groups in which a score is highest and lowest."""
+    form = "higher in '{}' than in '{}'" if of_two else "highest in '{}', lowest in '{}'"
+    return "no difference" if highest == lowest else form.format(highest, lowest)
+
+
+def pair_wordings(first: str, second: str) -> list[str]:
+    """Every text that a table may hold of two levels, so that the page can look up its alias."""
+    patterns = (pattern_name(first, second, of_two=of_two) for of_two in (True, False))
+    return [contrast_name(first, second), *patterns]
+
+
 def make_design(
     samples: pd.DataFrame,
     options: InferenceOptions,

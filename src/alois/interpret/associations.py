@@ -11,7 +11,7 @@ from alois.core.parallel.runner import Runner
 from alois.core.result import ResultData
 from alois.design.cohort_table import COHORT, add_cohort_tables
 from alois.design.covariates import RARE, classify, is_groups
-from alois.design.study_design import MIN_PEOPLE, Design, contrast_name
+from alois.design.study_design import MIN_PEOPLE, Design, contrast_name, pattern_name
 from alois.design.survival_outcome import Outcome
 from alois.interpret.inference.models import fit_model, survival_spec
 from alois.interpret.schema import ASSOCIATIONS, COVARIATES, SCORES, survival_headings
@@ -161,10 +161,7 @@ def _group_effect(
     levels, people = column.cat.categories, len(ranks)
     means = np.vstack([np.zeros(ranks.shape[1]), np.linalg.lstsq(predictors, ranks)[0]]).round(9)
     extremes = list(zip(levels[means.argmax(axis=0)], levels[means.argmin(axis=0)], strict=True))
-    form = "higher in '{}' than in '{}'" if len(levels) == 2 else "highest in '{}', lowest in '{}'"
-    description = {
-        "pattern": [form.format(*two) if two[0] != two[1] else "no difference" for two in extremes]
-    }
+    description = {"pattern": [pattern_name(*two, of_two=len(levels) == 2) for two in extremes]}
     if len(levels) > 2:
         low, high = effects.eta_squared_interval(test.share, test.critical, people, len(levels))
         return _effect(GROUPS, np.sqrt(test.share), (np.sqrt(low), np.sqrt(high))) | description

@@ -1,10 +1,10 @@
 """The tables that modules and signatures share. In both, the column `module` names the score."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from alois.core.result import ResultData
-from alois.core.schema import Column, LevelSizes, Role, TableSchema
+from alois.core.schema import Column, Role, TableSchema
 
 
 class _IdFirst(TableSchema):
@@ -17,11 +17,6 @@ class _IdFirst(TableSchema):
 def survival_headings(outcome: str) -> tuple[str, str]:
     """The columns of `covariates` that hold a survival outcome's time and its event."""
     return f"{outcome}: time", f"{outcome}: event"
-
-
-def _level_sizes(result: ResultData) -> Iterator[LevelSizes]:
-    for heading, column in result[COVARIATES].iloc[:, 1:].select_dtypes(exclude="number").items():
-        yield LevelSizes(str(heading), column.value_counts())
 
 
 def _people_scored(result: ResultData) -> int:
@@ -414,7 +409,6 @@ COVARIATES = _IdFirst(
         "A covariate's value. A survival outcome has `NAME: time` and `NAME: event`.",
     ),
     people=_people_scored,
-    level_sizes=_level_sizes,
 )
 KEPT = TableSchema(
     "kept",

@@ -69,7 +69,8 @@ class TableOptions(Options):
         metavar="[NAME:]COL=A,B",
         repeat=True,
         reads=True,
-        names_levels=True,
+        private=True,
+        withheld=True,
     )
     missing_codes: Mapping[str, Sequence[float]] | Sequence[str] | str = option(
         {},

@@ -17,12 +17,6 @@ _KINDS = {
 }
 
 
-def saved_model(result: ResultData, version: str) -> str:
-    """Describe the use of a saved model."""
-    origin = f" from alois {version}" * bool(version)
-    return f"A saved model{origin} was applied to new people, without refitting."
-
-
 def genotype_checks(
     result: ResultData, views: list[str], read: int, passed: int, faults: list[str]
 ) -> str:
@@ -109,7 +103,6 @@ def _groups(groups: Mapping[str, Sequence[str]]) -> str:
 
 TOPICS: Topics = {
     "data": [
-        saved_model,
         genotype_checks,
         ld_pruning,
         allele_alignment,

@@ -24,9 +24,10 @@ def describe(result: ResultData, *topic_lists: Topics) -> list[str]:
     """The paragraphs of the methods, in the order in which the steps ran."""
     if not result.steps:
         return ["The release that made this result did not record its steps.", _software(result)]
+    always: Topics = {"data": [saved_model]}
     writers = {
         write.__name__: (topic, write)
-        for topics in topic_lists
+        for topics in (always, *topic_lists)
         for topic, functions in topics.items()
         for write in functions
     }
@@ -36,6 +37,12 @@ def describe(result: ResultData, *topic_lists: Topics) -> list[str]:
         facts = {key: value for key, value in step.items() if key != "step"}
         paragraphs.setdefault(topic, []).append(write(result, **facts))
     return [*map(" ".join, paragraphs.values()), _software(result)]
+
+
+def saved_model(result: ResultData, version: str) -> str:
+    """Describe the use of a saved model, which `apply` records for every analysis."""
+    origin = f" from alois {version}" * bool(version)
+    return f"A saved model{origin} was applied to new people, without refitting."
 
 
 def _software(result: ResultData) -> str:

@@ -5,15 +5,17 @@ become pseudonyms, levels that may stand for one person or family become numbers
 a few people are left out. Values are looked up whole: no text is searched or rewritten.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import product
 from typing import Any
 
 import pandas as pd
 
+from alois.core.data.levels import find_level
 from alois.core.ledger import DROPPED
 from alois.core.options import Options
-from alois.core.result import WITHHELD, ResultData
+from alois.core.result import UNNAMED_LEVELS, WITHHELD, ResultData
 from alois.core.schema import LevelSizes, ResultSchema, Role, TableSchema
 from alois.design.cohort_table import COHORT, COHORT_STATISTICS, Statistic, cohort_table
 from alois.design.covariates import (
@@ -24,6 +26,7 @@ from alois.design.covariates import (
     RARE,
     may_be_people,
 )
+from alois.design.study_design import pair_wordings
 
 MIN_SUMMARISED = 5  # people of whom the page gives a summary
 SMALL_COUNT = f"<{MIN_GROUP}"
@@ -31,6 +34,7 @@ NOT_SHOWN = "not shown"
 
 _NAMED_KINDS = ("feature", "column")  # of what was dropped; the other kinds are people's
 _MAX_CODE_DIGITS = 3  # so short a number is a code or a stage as often as it is an id
+_Declared = tuple[str, pd.DataFrame, TableSchema]
 
 
 @dataclass(repr=False, eq=False)
@@ -71,7 +75,10 @@ def public(
     if DROPPED in shown:
         shown[DROPPED] = shown[DROPPED].assign(name=_dropped_names(result, masks, options))
     if COHORT_STATISTICS in shown:
-        shown[COHORT_STATISTICS] = _without_small_cells(shown[COHORT_STATISTICS])
+        cells = shown[COHORT_STATISTICS]
+        is_number = cells["statistic"] == Statistic.OTHER_LEVELS  # of levels, and not a level
+        cells["level"] = cells["level"].mask(is_number, result[COHORT_STATISTICS]["level"])
+        shown[COHORT_STATISTICS] = _without_small_cells(cells)
         shown[COHORT] = cohort_table(shown[COHORT_STATISTICS])
     return shown
 
@@ -91,7 +98,8 @@ class Masks:
     ids
         Those ids and the ids of the people who were dropped, apart from short numbers.
     levels, batches
-        The alias of each level or batch that is not to be named. No two have the same.
+        The alias of each level or batch that is not to be named. No two have the same. A level has
+        its alias in every column, and a batch only in the columns that define the batches.
     """
 
     def __init__(self, result: ResultData, schema: ResultSchema) -> None:
@@ -108,53 +116,85 @@ class Masks:
         dropped = result.get(DROPPED)
         ids |= set(dropped["name"][~dropped["kind"].isin(_NAMED_KINDS)])
         self.ids = {name for name in map(str, ids) if name and not _is_code(name)}
-        columns = [
-            column
-            for _, _, declared in tables
-            if declared.level_sizes
-            for column in declared.level_sizes(result)
-        ]
+        columns = list(_level_sizes(result, tables))
         batches = [column.sizes for column in columns if column.role == Role.BATCH]
+        columns = [column for column in columns if column.role != Role.BATCH]
+        unnamed = [*result.withheld(UNNAMED_LEVELS), *_uncounted_levels(tables)]
+        self.levels = _level_aliases(columns, self.ids, unnamed)
+        self._batch_columns = list(result.settings.get("batch") or ())
+        batches += [_named(sizes) for name, sizes, _ in columns if name in self._batch_columns]
         small = (name for sizes in batches for name in sizes.index[sizes < MIN_NAMED_GROUP])
         self.batches = _numbered(small, "small batch")
-        self.levels, self._unnamed_covariates = _level_aliases(
-            [column for column in columns if column.role != Role.BATCH], self.ids
-        )
-        # A batch is also a level of its column, as in the cohort table.
-        self.levels |= {name: alias for name, alias in self.batches.items() if not _is_code(name)}
+        self._levels_of: dict[str, set[str]] = {}
+        for heading, sizes, _ in columns:
+            self._levels_of.setdefault(heading, set()).update(sizes.index)
+        self._comparisons: dict[str, str] = {}
 
     def table(self, table: pd.DataFrame, declared: TableSchema) -> pd.DataFrame:
         """The table with each column treated as its role asks."""
         aliases = {Role.ID: self.people, Role.LEVEL: self.levels, Role.BATCH: self.batches}
         shown = table.copy(deep=False)
         described = declared.describe(table.columns)
+        covariates = _with_role(table, declared, Role.COVARIATE)
         for (heading, dtype), column in zip(table.dtypes.items(), described, strict=True):
             role = column.role if column else Role.PRIVATE
             if dtype.kind in "biuf" and not (column and role in (Role.ID, Role.PRIVATE)):
                 continue
             if role == Role.PRIVATE:
                 del shown[heading]
-            elif aliases.get(role):
-                shown[heading] = table[heading].map(aliases[role]).fillna(table[heading])
-            elif role == Role.CONTRAST and self._unnamed_covariates:
-                covariates = table[_with_role(table, declared, Role.COVARIATE)]
-                hidden = covariates.isin(self._unnamed_covariates).any(axis=1) | covariates.empty
-                shown[heading] = table[heading].mask(hidden & (table[heading] != ""), NOT_SHOWN)
+                continue
+            values = table[heading]
+            if aliases.get(role):
+                shown[heading] = values.map(aliases[role]).fillna(values)
+            # The column of the sample table that each value comes from.
+            sources = table[covariates[0]] if covariates else pd.Series(heading, table.index)
+            if role == Role.LEVEL and self.batches:
+                in_batch = sources.isin(self._batch_columns) & values.isin(list(self.batches))
+                shown[heading] = shown[heading].mask(in_batch, values.map(self.batches))
+            elif role == Role.CONTRAST and self.levels:
+                for source, texts in values.groupby(sources.to_numpy()):
+                    wordings = self._contrasts(texts, str(source) if covariates else None)
+                    replaced = (sources == source) & values.isin(list(wordings))
+                    shown[heading] = shown[heading].mask(replaced, values.map(wordings))
         return shown
+
+    def _contrasts(self, texts: pd.Series, covariate: str | None) -> dict[str, str]:
+        """What stands in for each text that compares levels of a column, if any has an alias.
+
+        All that a pair of levels can give is written from their names and again from their aliases.
+        Any other text, such as an order of three levels, is numbered.
+        """
+        levels = self._levels_of.get(covariate or "", set())
+        if covariate is not None and levels.isdisjoint(self.levels):
+            return {}
+        known = {"": ""}
+        # The fit may have numbered or pooled the levels before it compared them.
+        for pair in product({*levels, *_group_numbers(len(levels)), RARE}, repeat=2):
+            aliased = (self.levels.get(level, level) for level in pair)
+            known.update(zip(pair_wordings(*pair), pair_wordings(*aliased), strict=True))
+        for text in texts.dropna().unique():
+            if text not in known:
+                alias = f"comparison {len(self._comparisons) + 1}"
+                known[text] = self._comparisons.setdefault(text, alias)
+        return known
 
     def facts(self, facts: dict[str, Any]) -> dict[str, Any]:
         """The summary or a step, with aliases under the keys that hold levels."""
+
+        def alias(name: str) -> str:
+            return self.levels.get(name, name)
+
         return {
-            key: _replaced(value, self.levels) if key in self._level_facts else value
+            key: _replaced(value, alias) if key in self._level_facts else value
             for key, value in facts.items()
         }
 
     def settings(
         self, settings: dict[str, Any], options: Sequence[type[Options]]
     ) -> dict[str, Any]:
-        """The settings, with aliases for levels and without the names of participants' files."""
+        """The settings, without participants' files, and with only levels that are public."""
         declared = {name: spec for one in options for name, spec in one.declared().items()}
-        aliases, shown = dict.fromkeys(self.ids, "a person") | self.levels, dict(settings)
+        shown = dict(settings)
         for name in declared.keys() & {name for name, value in settings.items() if value}:
             value = settings[name]
             if declared[name].private:  # the keys of a mapping are names of views
@@ -162,22 +202,68 @@ class Masks:
                     dict.fromkeys(value, NOT_SHOWN) if isinstance(value, dict) else NOT_SHOWN
                 )
             elif declared[name].names_levels:
-                shown[name] = _replaced(value, aliases)
+                shown[name] = (
+                    {column: _replaced(item, self._typed_level) for column, item in value.items()}
+                    if isinstance(value, dict)
+                    else _replaced(value, self._typed_level)
+                )
         return shown
 
+    def _typed_level(self, typed: str) -> str:
+        """An option's value, which is a level or levels joined as in `A,B:C`, for the page."""
+        levels = sorted({*self.levels}.union(*self._levels_of.values()))
+        if (level := find_level(typed, levels)) is not None:
+            return self.levels.get(level, typed)
+        for separator in ":,":
+            if separator in typed:
+                return separator.join(map(self._typed_level, typed.split(separator)))
+        return NOT_SHOWN
 
-def _level_aliases(columns: list[LevelSizes], ids: set[str]) -> tuple[dict[str, str], set[str]]:
-    """The aliases of donors and of rare levels, and the columns whose levels may be donors.
+
+def _level_sizes(result: ResultData, tables: Sequence[_Declared]) -> Iterator[LevelSizes]:
+    """The sizes that schemas give, and those of the levels that stand beside an id."""
+    for _, table, declared in tables:
+        if declared.level_sizes:
+            yield from declared.level_sizes(result)
+        elif ids := _with_role(table, declared, Role.ID):
+            for heading in _text_levels(table, declared):
+                levels = table[heading][~table.duplicated([ids[0], heading])]
+                yield LevelSizes(heading, levels.value_counts())
+
+
+def _uncounted_levels(tables: Sequence[_Declared]) -> list[str]:
+    """Every level of a result that cannot tell the size of any, as each may then be one person."""
+    levels: list[str] = []
+    for _, table, declared in tables:
+        headings = _text_levels(table, declared)
+        if declared.level_sizes or (headings and _with_role(table, declared, Role.ID)):
+            return []
+        levels += [level for name in headings for level in table[name].dropna().unique() if level]
+    return levels
+
+
+def _text_levels(table: pd.DataFrame, declared: TableSchema) -> list[str]:
+    headings = _with_role(table, declared, Role.LEVEL)
+    return [heading for heading in headings if table[heading].dtype.kind not in "biuf"]
+
+
+def _group_numbers(count: int) -> Iterable[str]:
+    return _numbered(range(count), "group").values()
+
+
+def _named(sizes: pd.Series) -> pd.Series:
+    """Without the levels that the fit has already pooled or numbered."""
+    return sizes.drop([RARE, "", *_group_numbers(MAX_LEVELS)], errors="ignore")
+
+
+def _level_aliases(columns: list[LevelSizes], ids: set[str], unnamed: list[str]) -> dict[str, str]:
+    """The aliases of donors, of the `unnamed` levels and of rare levels.
 
     A name has one alias in every column, so that tables can still be joined. A rare level keeps its
     name if that is common in another column. A donor's name, or an id, is kept only if another
     column gives it to more people than one donor could be, or if it is a short number there.
     """
-    numbered_by_fit = _numbered(range(MAX_LEVELS), "group").values()
-    tallies = [
-        (heading, sizes.drop([RARE, "", *numbered_by_fit], errors="ignore"))
-        for heading, sizes, _ in columns
-    ]
+    tallies = [(heading, _named(sizes)) for heading, sizes, _ in columns]
     personal = {
         heading
         for heading, sizes in tallies
@@ -193,19 +279,16 @@ def _level_aliases(columns: list[LevelSizes], ids: set[str]) -> tuple[dict[str, 
 
     candidates = [name for heading, sizes in tallies if heading in personal for name in sizes.index]
     candidates += [name for name in largest if name in ids]
-    donors = _numbered((name for name in candidates if not is_public(name)), "group")
+    donors = _numbered([*(name for name in candidates if not is_public(name)), *unnamed], "group")
     rare = [name for name, size in largest.items() if size < MIN_GROUP and name not in donors]
-    personal |= {heading for heading, sizes in tallies if sizes.index.isin(list(donors)).any()}
-    return donors | _numbered(rare, "rare value"), personal
+    return donors | _numbered(rare, "rare value")
 
 
 def _is_code(name: object) -> bool:
     return str(name).isdigit() and len(str(name)) <= _MAX_CODE_DIGITS
 
 
-def _declared_tables(
-    result: ResultData, schema: ResultSchema
-) -> Iterator[tuple[str, pd.DataFrame, TableSchema]]:
+def _declared_tables(result: ResultData, schema: ResultSchema) -> Iterator[_Declared]:
     for name, table in result.tables.items():
         if declared := schema.find(name):
             yield name, table, declared
@@ -220,13 +303,13 @@ def _numbered(names: Iterable[Any], noun: str) -> dict[Any, str]:
     return {name: f"{noun} {number}" for number, name in enumerate(dict.fromkeys(names), 1)}
 
 
-def _replaced(value: Any, aliases: dict[str, str]) -> Any:
-    """A JSON value in which each string that has an alias is that alias."""
+def _replaced(value: Any, alias: Callable[[str], str]) -> Any:
+    """A JSON value with the alias of each string."""
     if isinstance(value, dict):
-        return {aliases.get(key, key): _replaced(item, aliases) for key, item in value.items()}
+        return {alias(key): _replaced(item, alias) for key, item in value.items()}
     if isinstance(value, list):
-        return [_replaced(item, aliases) for item in value]
-    return aliases.get(value, value) if isinstance(value, str) else value
+        return [_replaced(item, alias) for item in value]
+    return alias(value) if isinstance(value, str) else value
 
 
 def _dropped_names(result: ResultData, masks: Masks, options: Sequence[type[Options]]) -> pd.Series:

@@ -29,7 +29,7 @@ def write_workbook(tables: Mapping[str, pd.DataFrame], schema: ResultSchema, pat
     for (name, table), sheet in zip(tables.items(), _sheet_names(tables), strict=True):
         sheets[sheet] = kept = _within_limits(table)
         declared = schema.find(name) or TableSchema(name, "", ())
-        contents.append((sheet, len(table), declared.meaning, _note(name, table, kept)))
+        contents.append((sheet, len(table), _plain(declared.meaning), _note(name, table, kept)))
         columns += [(sheet, *row) for row in _column_meanings(kept, declared)]
     explanations = {
         _CONTENTS: pd.DataFrame(contents, columns=["sheet", "rows", "meaning", "note"]),
@@ -72,7 +72,12 @@ def _column_meanings(table: pd.DataFrame, declared: TableSchema) -> Iterator[tup
     for heading, column in zip(table, declared.describe(table.columns), strict=True):
         if column:
             headings.setdefault(column, []).append(heading)
-    return ((list_text(names, 3), column.meaning) for column, names in headings.items())
+    return ((list_text(names, 3), _plain(column.meaning)) for column, names in headings.items())
+
+
+def _plain(meaning: str) -> str:
+    """A meaning with quotation marks where the manual's Markdown has backticks."""
+    return meaning.replace("`", '"')
 
 
 def _write_sheet(book: Workbook, name: str, table: pd.DataFrame, wrap: bool) -> None:

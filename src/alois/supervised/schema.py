@@ -1,13 +1,9 @@
 """The tables that `predict` and `staging` share."""
 
-import re
 from collections.abc import Iterator
-from dataclasses import replace
 
 from alois.core.result import ResultData
 from alois.core.schema import Column, LevelSizes, Role, TableSchema
-from alois.design.cohort_table import COHORT, COHORT_STATISTICS
-from alois.design.covariates import RARE
 
 # The column `among` of the shuffled-label test: the blocks within which labels are permuted.
 AMONG_EVERYONE = "everyone"
@@ -38,15 +34,6 @@ def _batch_sizes(result: ResultData) -> Iterator[LevelSizes]:
         yield LevelSizes("batch", table.groupby("batch")["people"].max(), Role.BATCH)
 
 
-def _cohort_sizes(result: ResultData) -> Iterator[LevelSizes]:
-    """A level of a `--batch` column counts as a batch, even if `batch_metrics` has no row of it."""
-    for column in COHORT_STATISTICS.level_sizes(result) if COHORT_STATISTICS.level_sizes else ():
-        yield column
-        if column.heading in (result.settings.get("batch") or ()):
-            unnamed = column.sizes.index.astype(str).str.fullmatch(rf"group \d+|{re.escape(RARE)}")
-            yield LevelSizes("batch", column.sizes[~unnamed], Role.BATCH)
-
-
 MODEL = Column("model", Role.NAME, "The model. `default` is the one that is saved.")
 METRIC = Column("metric", Role.NAME, "The measure of accuracy, such as `auc` or `r2`.")
 LIMITS = (
@@ -55,7 +42,7 @@ LIMITS = (
 )
 METRIC_COLUMNS = (
     METRIC,
-    Column("value", Role.ESTIMATE, "The metric, as a mean over the repeats of cross-validation."),
+    Column("value", Role.ESTIMATE, "The metric. In a fit, its mean over the repeats."),
     *LIMITS,
 )
 ROC_RATES = (
@@ -178,7 +165,6 @@ SHUFFLES = TableSchema(
     ),
 )
 
-COHORT_TABLES = (COHORT, replace(COHORT_STATISTICS, level_sizes=_cohort_sizes))
 TABLES = (
     METRICS,
     PREDICTIONS,

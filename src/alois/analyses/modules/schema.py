@@ -1,7 +1,5 @@
 """The tables of `modules`."""
 
-from alois.core.ledger import DROPPED
-from alois.core.result import WITHHELD
 from alois.core.schema import Column, ResultSchema, Role, TableSchema
 from alois.design.cohort_table import COHORT_TABLES
 from alois.genetics import schema as genetics
@@ -171,8 +169,6 @@ SCHEMA = ResultSchema(
         ABLATION,
         *prepare.TABLES,
         *COHORT_TABLES,
-        DROPPED,
-        WITHHELD,
     ),
     level_facts=("design", "groups", "controls"),
 )

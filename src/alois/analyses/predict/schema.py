@@ -1,8 +1,8 @@
 """The tables of `predict`."""
 
 from alois.core import ledger
-from alois.core.result import WITHHELD
 from alois.core.schema import Column, ResultSchema, Role, TableSchema
+from alois.design.cohort_table import COHORT_TABLES
 from alois.supervised import schema as supervised
 
 PANEL = TableSchema(
@@ -75,9 +75,7 @@ SCHEMA = ResultSchema(
         CALIBRATION,
         *supervised.TABLES[2:],
         FOLDS,
-        *supervised.COHORT_TABLES,
+        *COHORT_TABLES,
         KEPT,
-        ledger.DROPPED,
-        WITHHELD,
     )
 )

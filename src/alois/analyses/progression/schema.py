@@ -5,8 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from alois.core.ledger import DROPPED
-from alois.core.result import WITHHELD, ResultData
+from alois.core.result import ResultData
 from alois.core.schema import Column, LevelSizes, ResultSchema, Role, TableSchema
 from alois.design.cohort_table import COHORT_TABLES
 from alois.supervised.schema import MODEL, ROC_RATES
@@ -264,7 +263,7 @@ SCHEMA = ResultSchema(
         *(PREDICTIONS, PEOPLE, RISK_OVER_TIME, REASONS),
         *(IMPORTANCE, ADDED_VALUE, SUBGROUPS, INCIDENCE),
         *(SURVIVAL, CALIBRATION, ROC, DECISION, BLEND, FLOW, AVAILABILITY),
-        *(*COHORT_TABLES, DROPPED, WITHHELD),
+        *COHORT_TABLES,
     ),
     level_facts=("censored", "controls"),
 )

@@ -13,7 +13,7 @@ from alois.core.data.views import columns_hint, require_column
 from alois.core.errors import InputError
 from alois.core.ledger import Ledger
 from alois.core.parallel.runner import Runner
-from alois.core.result import ResultData
+from alois.core.result import UNNAMED_LEVELS, ResultData
 from alois.design.covariates import MIN_GROUP, as_groups, may_be_people
 from alois.design.options import InferenceOptions
 from alois.design.study_design import Design
@@ -31,6 +31,7 @@ class Groups:
     labels: pd.Series
     levels: tuple[str, ...]
     reference_known: bool = True  # else two levels are only in the order of their names
+    unnamed: tuple[str, ...] = ()  # levels that may be donors, or that pool a rare one
 
     @property
     def case(self) -> str | None:
@@ -141,7 +142,9 @@ def _groups_of_contrast(column: str, labels: pd.Series, contrast: str, sizes: pd
         if cases and controls and not set(cases) & set(controls):
             pooled = {name: ",".join(side) for side in (controls, cases) for name in side}
             levels = ",".join(controls), ",".join(cases)
-            return Groups(column, labels.map(pooled).dropna(), levels)
+            personal = may_be_people(column, sizes)
+            unnamed = tuple(pooled[name] for name in pooled if personal or sizes[name] < MIN_GROUP)
+            return Groups(column, labels.map(pooled).dropna(), levels, unnamed=unnamed)
     raise InputError(
         f"--contrast '{contrast}' does not name two different groups of column '{column}'. "
         f"Among the samples with expression it has {_sizes_text(sizes)}."
@@ -199,6 +202,8 @@ def compare_components(
                 f"gives p over {ALPHA}. More samples help most; a lower --rank helps a little."
             )
     result.summary["groups"] = summary
+    if groups.unnamed:
+        result.withhold(UNNAMED_LEVELS, groups.unnamed)
     result[GROUPS] = groups.labels.rename_axis("sample").reset_index(name="group")
     # `p` already controls the family-wise error rate, and so the false discovery rate too.
     return table.assign(

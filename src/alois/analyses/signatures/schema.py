@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from alois.core.ledger import DROPPED
-from alois.core.result import WITHHELD, ResultData
+from alois.core.result import ResultData
 from alois.core.schema import Column, LevelSizes, ResultSchema, Role, TableSchema
 from alois.design.cohort_table import COHORT_TABLES
+from alois.design.covariates import as_groups
 from alois.interpret import schema as interpret
 
 _SAMPLE = Column("sample", Role.ID, "The sample's id.")
@@ -13,7 +13,9 @@ _RANK = Column("rank", Role.COUNT, "The number of components that were fitted.")
 
 
 def _group_sizes(result: ResultData) -> Iterator[LevelSizes]:
-    yield LevelSizes(result.summary["groups"]["column"], result[GROUPS]["group"].value_counts())
+    # Counted as `classify` counts them, so that a donor has one number in every table.
+    sizes = as_groups(result[GROUPS]["group"]).value_counts()
+    yield LevelSizes(result.summary["groups"]["column"], sizes)
 
 
 GENES = TableSchema(
@@ -97,8 +99,6 @@ SCHEMA = ResultSchema(
         CONSENSUS,
         SORTED_DATA,
         *COHORT_TABLES,
-        DROPPED,
-        WITHHELD,
     ),
     level_facts=("design", "groups", "transfer"),
 )

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from alois.core.ledger import DROPPED
-from alois.core.result import WITHHELD, ResultData
+from alois.core.result import ResultData
 from alois.core.schema import Column, LevelSizes, ResultSchema, Role, TableSchema
+from alois.design.cohort_table import COHORT_TABLES
 from alois.supervised import schema as supervised
 
 _SUBJECT = Column("subject", Role.ID, "The person's id.")
@@ -125,8 +125,6 @@ SCHEMA = ResultSchema(
         DENDROGRAM,
         DENDROGRAM_LEAVES,
         DISTANCES,
-        *supervised.COHORT_TABLES,
-        DROPPED,
-        WITHHELD,
+        *COHORT_TABLES,
     )
 )

@@ -99,7 +99,6 @@ def applied(result: PublicResult) -> str:
     return (
         f"Scored {count_text(result.summary['people'], 'person')} on "
         f"{count_text(result.summary['rank'], 'saved module')}, from {list_text(shares)}"
-        f"{f', without {absent}' * bool(absent)}."
-        + f" Of {len(tested)} that could be tested, {(tested == Verdict.REPLICATED).sum()} replicated."
-        * bool(len(tested))
+        f"{f', without {absent}' * bool(absent)}." + f" Of {len(tested)} that could be tested, "
+        f"{(tested == Verdict.REPLICATED).sum()} replicated." * bool(len(tested))
     )
