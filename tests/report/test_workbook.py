@@ -92,3 +92,11 @@ def test_any_text_reads_back(tmp_path_factory, texts):
     write_workbook({"t": pd.DataFrame({"a": texts})}, UNDECLARED, path)
     rows = rows_of(path, "t")
     assert [cell for (cell,) in rows[1:]] == texts
+
+
+def test_meanings_hold_no_markdown(tmp_path):
+    declared = TableSchema("t", "Like `p`.", (Column("q", Role.ESTIMATE, "`p`, adjusted."),))
+    path = tmp_path / "t.xlsx"
+    write_workbook({"t": declared.from_rows([[0.5]])}, ResultSchema((declared,)), path)
+    assert rows_of(path, "About this workbook")[1][2] == 'Like "p".'
+    assert rows_of(path, "About the columns")[1][2] == '"p", adjusted.'
