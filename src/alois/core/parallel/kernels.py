@@ -27,6 +27,10 @@ def exact_kernel(function: Callable[..., Any]) -> Any:
 
 
 def step(function: Callable[..., Any]) -> Any:
-    """Compile a function that only kernels call. Without a Python wrapper, it compiles faster."""
+    """Compile a function that only kernels call. Without a Python wrapper, it compiles faster.
+
+    It is inlined, or a first run would call another compiled copy than later runs, and round
+    differently.
+    """
     options: dict[str, Any] = _FAST | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return numba.njit(**options)(function)
+    return numba.njit(forceinline=True, **options)(function)
