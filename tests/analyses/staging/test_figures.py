@@ -79,7 +79,8 @@ def test_a_wrong_role_for_the_training_people_is_caught(
 ):
     [column] = [c for c in schema.DISTANCES.columns if c.name == "training_subject"]
     wrong = schema.DISTANCES.with_columns(column._replace(role=role))
-    monkeypatch.setattr(schema, "SCHEMA", replace(schema.SCHEMA, tables=(wrong,)))
+    tables = tuple(wrong if t == schema.DISTANCES else t for t in schema.SCHEMA.tables)
+    monkeypatch.setattr(schema, "SCHEMA", replace(schema.SCHEMA, tables=tables))
     with pytest.raises((AssertionError, KeyError)) as failure:
         check_distances(result, stage_of, colors)
     assert failure.match("training_subject" if role == Role.PRIVATE else "donor")
