@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 import pandas as pd
 
-from alois.analyses.modules.view_association import clustered_association_p
+from alois.analyses.modules.view_association import ViewTest
 from alois.core.data.views import View
 from alois.core.ledger import Ledger
 from alois.core.parallel.runner import Runner
@@ -97,11 +97,13 @@ def p_values(kind, seed):
             scores, codes, rounds=999, seed=seed, runner=Runner(), clusters=clusters
         )
         yield "signatures against groups", test.p_alone
-    across = clustered_association_p(scores.T[:1], held, fixed, 999, rng, scores.T[1:], clusters)
-    yield "across views", across
+    yield "across views", ViewTest(held, fixed, clusters, 999, rng).p(scores)
     members = pd.DataFrame({"view": "v", "feature": view.columns, "loading": 1.0})
-    new = ReplicationSample({"v": view}, members, design, np.ones(len(view), bool), rng)
-    yield "replicated structure", [new.structure(members[k::5]).p for k in range(5)]
+    members["module"] = np.resize(list("ABCDE"), len(members))
+    new = ReplicationSample(
+        {"v": view}, members, list("ABCDE"), design, np.ones(len(view), bool), rng
+    )
+    yield "replicated structure", new.structures()["p"]
     people = scores if clusters is None else scores[np.unique(clusters, return_index=True)[1]]
     points = (people[:, :3] / people[:, :3].std(axis=0)).clip(-3, 3) * [1, 0.6, 0.3]
     yield "subtypes", [float(partition(points, rng).chosen is None)]

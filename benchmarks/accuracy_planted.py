@@ -8,6 +8,7 @@ from scipy.optimize import linear_sum_assignment
 
 import alois
 from alois.analyses.modules.simulation import Planting
+from alois.interpret.flags import is_finding
 from benchmarks.accuracy_methods import loadings_of
 from benchmarks.measure import Figure
 from benchmarks.mofa import mofa_loadings
@@ -37,10 +38,12 @@ def beside_mofa(name, plan, seeds, rank, **options):
     runs = pd.DataFrame(scored(cohort, rank=rank, **options) for cohort in cohorts)
     peer = [cohort.recovery(mofa_loadings(cohort.views, rank)) for cohort in cohorts]
     right, stated = runs[["right", "stated"]].sum() / runs["listed"].sum()
+    right_planted, stated_planted = runs[["right", "stated_planted"]].sum() / runs["planted"].sum()
     findings, others = runs[["findings", "others"]].mean()
     detail = (
         f"{_range(runs['recovery'])}; MOFA {_range(peer)}; members right {right:.2f}, stated "
-        f"{stated:.2f}; {findings:.1f} findings, {others:.1f} of them unplanted"
+        f"{stated:.2f}; in planted modules {right_planted:.2f}, stated {stated_planted:.2f}; "
+        f"{findings:.1f} findings, {others:.1f} of them unplanted"
     )
     return Figure(f"Recovery: {name}", runs["recovery"].mean(), detail)
 
@@ -50,11 +53,14 @@ def scored(cohort, **options):
     overlaps, modules = cohort.overlaps(loadings_of(result, cohort)), result.modules["module"]
     planted, found = linear_sum_assignment(-overlaps)
     close = overlaps[planted, found] >= MATCH
-    matched, findings = modules[found[close]], modules[result.modules["q"] < 0.05]
+    matched, findings = modules[found[close]], modules[is_finding(result.modules)]
     truth = cohort.loadings.iloc[planted[close]].set_axis(matched).T.stack()
     truth = truth[truth != 0].rename_axis(["view", "feature", "module"]).reset_index()
     listed = result.members[result.members["module"].isin([*matched, *findings])]
+    of_planted = listed["probability"][listed["module"].isin(matched)]
     return {
+        "planted": len(of_planted),
+        "stated_planted": of_planted.sum(),
         "recovery": overlaps[planted, found].sum() / len(overlaps),
         "listed": len(listed),
         "right": len(listed.merge(truth)),

@@ -7,6 +7,7 @@ import pandas as pd
 from sklearn.metrics import roc_auc_score
 
 import alois
+from alois.interpret.flags import is_finding
 from benchmarks.measure import Figure, real_data
 from benchmarks.real_cohorts import (
     AS_FRAMES,
@@ -17,7 +18,7 @@ from benchmarks.real_cohorts import (
     real_views,
 )
 
-RUNS, SHUFFLES = 4, 5
+SEEDS, SHUFFLES = range(101, 105), 5
 
 
 def figures():
@@ -30,13 +31,13 @@ def figures():
 
 
 def findings(result):
-    return result.modules.query("q < 0.05")["module"]
+    return result.modules["module"][is_finding(result.modules)]
 
 
 def returning(name):
     views, found = real_views(name), []
-    for seed in range(RUNS):
-        kept = np.random.default_rng(seed).permutation(people_of(views))[2 * bool(seed) :]
+    for seed in SEEDS:
+        kept = np.random.default_rng(seed).permutation(people_of(views))[2 * (seed > SEEDS[0]) :]
         result = alois.modules(of_people(views, kept), seed=seed, **AS_FRAMES)
         found.append(result.scores.set_index("sample")[findings(result)])
     best = [
@@ -83,8 +84,8 @@ def shuffled():
         for seed in range(SHUFFLES):
             rng = np.random.default_rng(seed)
             views = {n: v.set_axis(rng.permutation(v.index)) for n, v in real_views(name).items()}
-            tables.append(alois.modules(views, restarts=4, **AS_FRAMES).modules)
-    claims = sum((table["q"] < 0.05).any() for table in tables)
+            tables.append(alois.modules(views, **AS_FRAMES).modules)
+    claims = sum(is_finding(table).any() for table in tables)
     share = (pd.concat(tables)["p"] < 0.05).mean()
     yield Figure("Shuffled views: share of p < 0.05", share)
     yield Figure(f"Shuffled views: runs of {len(tables)} with a finding", claims)

@@ -10,7 +10,22 @@ from mofapy2.run.entry_point import entry_point
 
 
 def mofa_loadings(views, rank, seed=0):
-    """Factors by features, from standardised views with Gaussian likelihoods."""
+    """Factors by features."""
+    return np.vstack(_fitted(views, rank, seed).nodes["W"].getExpectation()).T
+
+
+def mofa_predictions(views, rank, seed=0):
+    """Every cell of each view, in the view's own units."""
+    nodes = _fitted(views, rank, seed).nodes
+    scores, loadings = nodes["Z"].getExpectation(), nodes["W"].getExpectation()
+    return {
+        name: pd.DataFrame(scores @ own.T, *view.axes) * view.std() + view.mean()
+        for (name, view), own in zip(views.items(), loadings, strict=True)
+    }
+
+
+def _fitted(views, rank, seed):
+    """The model of the standardised views, with Gaussian likelihoods."""
     scaled = [[((view - view.mean()) / view.std()).to_numpy()] for view in views.values()]
     with contextlib.redirect_stdout(io.StringIO()):
         model = entry_point()
@@ -20,7 +35,7 @@ def mofa_loadings(views, rank, seed=0):
         model.set_train_options(convergence_mode="fast", seed=seed, verbose=False)
         model.build()
         model.run()
-    return np.vstack(model.model.nodes["W"].getExpectation()).T
+    return model.model
 
 
 if __name__ == "__main__":  # a user's script: RANK, then a CSV file for each view

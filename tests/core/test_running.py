@@ -196,5 +196,5 @@ def test_a_scheduler_that_dies_is_a_plain_error_and_the_run_resumes(cluster, tmp
     with pytest.raises(alois.InputError, match="stopped answering"):
         run(analyse, options(scheduler=address), kill)
     result, done = resumed_from(options())
-    assert done == 25
+    assert done == 8
     small.assert_identical(result, local)

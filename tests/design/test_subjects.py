@@ -3,11 +3,11 @@ import pandas as pd
 import pytest
 
 import alois
-from alois.analyses.modules.view_association import association_p, clustered_association_p
+from alois.analyses.modules.view_association import ViewTest
 from alois.core.ledger import Ledger
 from alois.design.subjects import find_clusters
 from alois.io.column_types import type_columns
-from alois.stats.clusters import cluster_contrasts, cluster_means, draw_rows
+from alois.stats.clusters import cluster_means, draw_rows
 
 
 def clusters_of(subject=None, **columns):
@@ -28,7 +28,6 @@ def test_people_and_families_are_found_by_their_headings():
 def test_clusters_are_summarised_and_drawn_whole():
     clusters, values = np.array([7, 2, 7, 5, 7, 2]), np.array([1, 2, 4, 8, np.nan, 32])
     assert cluster_means(values, clusters).tolist() == [17, 8, 2.5]
-    assert cluster_contrasts(values, clusters).tolist() == [-30, -3]
     for seed in range(10):
         rows = draw_rows(6, clusters, 3, np.random.default_rng(seed))
         assert 3 <= len(rows) < 6
@@ -43,14 +42,14 @@ def test_the_test_across_views_counts_people_and_still_sees_within_them():
 
     scores, view, design = drawn(100).T, drawn(20), np.ones((150, 1))
     view -= view.mean(axis=0)
-    naive = association_p(scores[:1], view, design, 999, rng, scores)
+    naive = ViewTest(view, design, None, 999, rng).p(scores.T)
     assert np.mean(naive < 0.05) > 0.5
-    p = clustered_association_p(scores[:1], view, design, 999, rng, scores, clusters)
+    p = ViewTest(view, design, clusters, 999, rng).p(scores.T)
     assert np.mean(p < 0.05) < 0.08
     shared = rng.normal(size=150)
     shared -= cluster_means(shared, clusters)[clusters]
     scores, view = scores[:1] + shared, view + shared[:, None]
-    assert clustered_association_p(scores, view, design, 999, rng, scores, clusters).max() < 0.01
+    assert ViewTest(view, design, clusters, 999, rng).p(scores.T).max() < 0.01
 
 
 @pytest.mark.parametrize("column", ["donor_id", "brain"])

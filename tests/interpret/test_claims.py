@@ -4,7 +4,7 @@ import pytest
 import statsmodels.formula.api as smf
 
 import alois
-from alois.analyses.modules.view_association import association_p
+from alois.analyses.modules.view_association import ViewTest
 from alois.core.data.levels import control_level
 from alois.core.ledger import Ledger
 from alois.core.parallel.runner import Runner
@@ -116,13 +116,46 @@ def test_each_part_of_a_verdict_can_fail(fitted):
     assert set(verdicts(fitted, one_factor)["verdict"]) == {"not replicated"}
 
 
+def test_a_link_that_parts_the_groups_fully_is_tested_too(fitted):
+    row = verdicts(fitted, *cohort(1, people=20, effect=-100)).iloc[0]
+    assert np.isnan(row["effect"])
+    assert (row["verdict"], row["link"]) == ("structure only", "reversed")
+    view, samples = cohort(0, people=30, effect=100)
+    parted = alois.modules({"v": view}, samples=samples, restarts=2)
+    assert "no finite estimate" in set(parted.models["note"])
+    assert "reversed" in set(verdicts(parted, *cohort(1, effect=-2))["link"])
+
+
+def test_a_module_of_which_little_is_left_is_weaker(fitted):
+    view, noise = cohort(1, people=600)[0], np.random.default_rng(0).normal(size=(600, 70))
+    assert set(verdicts(fitted, (view + 3 * noise) / 3)["verdict"]) == {"weaker"}
+
+
+def test_too_few_people_are_no_evidence_against_a_module(fitted):
+    view = cohort(1)[0]
+    tables = [verdicts(fitted, view[start : start + 10]) for start in range(0, 150, 10)]
+    assert set(pd.concat(tables)["verdict"]) <= {"replicated", "inconclusive"}
+    assert "inconclusive" in set(pd.concat(tables)["verdict"])
+
+
+def test_preservation_falls_as_noise_is_added(fitted):
+    view, noise = cohort(1)[0], cohort(2)[0].apply(np.random.default_rng(0).permutation).to_numpy()
+    whole, partial, none = (
+        verdicts(fitted, np.cos(angle) * view + np.sin(angle) * noise)["preservation"].to_numpy()
+        for angle in (0, np.pi / 4, np.pi / 2)
+    )
+    assert np.array([whole, partial, none]) == pytest.approx(np.outer([1, 0.5, 0], [1, 1]), abs=0.2)
+
+
 def test_views_that_were_tied_must_be_tied_again():
     rng = np.random.default_rng(0)
     views = {v: pd.DataFrame(rng.normal(size=(80, 1)) + rng.normal(size=(80, 6))) for v in "ab"}
-    members = pd.DataFrame({"view": list("ab") * 6, "feature": np.arange(12) // 2, "loading": 1})
+    members = pd.DataFrame(
+        {"view": list("ab") * 6, "feature": np.arange(12) // 2, "loading": 1, "module": "M1"}
+    )
     design = make_design(pd.DataFrame(index=range(80)), InferenceOptions(), Ledger())
-    new = ReplicationSample(views, members, design, np.ones(80, bool), rng)
-    assert new.structure(members).p < 1e-3 < 0.05 < new.structure(members, across_views=True).p
+    new = ReplicationSample(views, members, ["M1"], design, np.ones(80, bool), rng)
+    assert new.structures()["p"].item() < 1e-3 < 0.05 < new.structures(["M1"])["p"].item()
 
 
 def test_contrasts_order_and_reference():
@@ -160,7 +193,7 @@ def test_adjusting_skewed_values_makes_no_link_to_what_goes_with_age():
     assert set(adjusted["covariate"]) == {"frailty"}
     assert adjusted["q"].min() > 0.05
     held, columns = np.split(scores.to_numpy(), [10], axis=1)
-    assert np.mean(association_p(columns.T[:1], held, fixed, 499, rng, columns.T) < 0.05) < 0.1
+    assert np.mean(ViewTest(held, fixed, None, 499, rng).p(columns) < 0.05) < 0.1
 
 
 @pytest.mark.parametrize("kind", ["repeated", "related"])

@@ -140,3 +140,15 @@ def test_paired_samples_keep_their_power_and_repeats_gain_none():
     assert np.mean(paired.p < 0.05) > 0.9
     assert np.mean(moderated_t_test(values, ill, contrast).p < 0.05) > 0.12
     assert np.mean(moderated_t_test(values, ill, contrast, person).p < 0.05) < 0.07
+
+
+@pytest.mark.parametrize("covariates", [0, 2])
+def test_the_score_test_of_a_score_that_parts_the_groups_is_that_of_statsmodels(covariates):
+    rng = np.random.default_rng(0)
+    score, others = rng.normal(size=(60, 1)), rng.normal(size=(60, covariates))
+    ill, basis = (score[:, 0] < 0).astype(int), covariate_basis(others)
+    assert np.isnan(fit_glm(score, ProportionalOdds(ill), basis).value)
+    found = fit_glm(score, ProportionalOdds(ill), basis, score_test=True)
+    null = sm.GLM(ill, np.column_stack([np.ones(60), others]), sm.families.Binomial()).fit()
+    statistic = null.score_test(exog_extra=score)[0]
+    assert found.value / found.error == pytest.approx(-np.sqrt(statistic), rel=1e-4)

@@ -1,6 +1,6 @@
 """The steps that interpret fitted scores and loadings, in order."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -36,8 +36,6 @@ from alois.interpret.schema import (
     REPLICATION,
 )
 
-_HELD_OUT_STREAM = 20  # keeps these random draws apart from others of the same seed
-
 
 class Interpreter:
     """Adds the tables that interpret a fit.
@@ -70,7 +68,7 @@ class Interpreter:
         runner: Runner,
         *,
         seed: int,
-        refit: Refit | None = None,
+        refits: Sequence[Refit] = (),
         measured: Mapping[str, View] | None = None,
         skip_covariates: Collection[str] = (),
         cohort: Cohort | None = None,
@@ -80,7 +78,7 @@ class Interpreter:
 
         `cohort` is the data as fitted, if they were adjusted, subset or screened since.
         `measured` holds the views on the scale of the analysis, if they were not read on it.
-        `refit` fits some of the people, so that the others can test them.
+        `refits` are fits to some of the people, whose modules the others can test.
         `adjusted_degrees` counts the columns that were regressed out, without the intercept.
         """
         cohort = cohort or self._cohort
@@ -90,15 +88,11 @@ class Interpreter:
         add_outcome_tests(
             result, result, measured, design, self._ledger, runner, seed=seed, skip=skip_covariates
         )
-        if refit:
-            rng = np.random.default_rng((seed, _HELD_OUT_STREAM))
+        if refits and len(result[MEMBERS]):
             views = {name: view.values for name, view in measured.items()}
-            with runner.step("Testing on held-out people"):
-                table = held_out_table(result, views, design, refit, rng)
-            if len(table):
-                result[REPLICATION] = table
-                self._ledger.step("held_out_fit")
-                self._ledger.step("replication")
+            result[REPLICATION] = held_out_table(result, views, design, refits, seed, runner)
+            self._ledger.step("repeated_splits", splits=len(refits))
+            self._ledger.step("preservation")
         result[KEPT] = _kept_table(self._cohort, cohort, result[LOADINGS])
         self._name_genes(result)
         lists = {view: self._gene_lists(view, result) for view in cohort.views}

@@ -74,6 +74,9 @@ MODULES = TableSchema(
             "Modules only: `factor` for a module of the factor model, or `scan` for a locus that "
             "the scan of single features added.",
         ),
+        _estimate(
+            "r_hat", "Modules only: R-hat of its score between the chains. Near 1, they agree."
+        ),
         *_OVERLAP_MEASURES,
         _estimate(
             "mean_correlation",
@@ -111,8 +114,13 @@ MEMBERS = TableSchema(
             "it is the sign of that instead.",
         ),
         Column("loading", Role.ESTIMATE, "Its value in the table `loadings`.", complete=True),
-        _estimate("probability", "Modules only: the probability that it is a member."),
+        _estimate(
+            "probability", "Modules only: the probability of a non-zero loading of this sign."
+        ),
         _estimate("frequency", "Modules only: the share of the restarts that also chose it."),
+        _estimate(
+            "core", "Modules only: whether its loading is larger here than in its other modules."
+        ),
         _name("gene", "Its gene, where that is known."),
         _estimate("strength", "Signatures only: |z| in ICA, or Kim and Park's score in nsNMF."),
         _estimate("log2_change", "Signatures only: the cases' mean log2 value less the controls'."),
@@ -170,12 +178,13 @@ MODELS = TableSchema(
         _MEASURE,
         _estimate("effect", "The slope or ratio per standard deviation of the score."),
         *_INTERVAL,
-        _estimate("p", "The p-value of the Wald test."),
+        _estimate("p", "The p-value of the Wald test or, with no finite estimate, the score test."),
         _estimate("q", "The q-value, among the leading outcomes or among all the others."),
         _N,
         _estimate("coefficient", "The slope, or the natural logarithm of the ratio."),
         _estimate("se", "The coefficient's standard error."),
         _name("note", "Why there is no estimate: `too few people` or `no finite estimate`."),
+        _estimate("statistic", "That test's z or t, which has the sign of the association."),
     ),
     saved_with_model=True,
 )
@@ -203,29 +212,33 @@ DIFFERENCES = TableSchema(
 )
 REPLICATION = TableSchema(
     "replication",
-    "One row for each module, tested in a held-out third of the people or in a second cohort.",
+    "One row for each module, tested in a second cohort or in several splits of this one.",
     (
         _MODULE,
         _name(
             "verdict",
-            "`replicated`, `structure only`, `inconclusive`, `not replicated`, `not found again` "
-            "or `not tested`.",
+            "`replicated`, `structure only`, `weaker`, `inconclusive`, `not replicated` or "
+            "`not tested`.",
         ),
         _name("structure", "Its members' correlation: `preserved`, `unclear` or `not preserved`."),
-        _name("directions", "`kept` if `directions_kept` is at least 0.8, or else `not kept`."),
+        _name("directions", "The members' signs: `kept`, `unclear` or `not kept`."),
         _name("link", "Its association with the outcome: `holds`, `not confirmed` or `reversed`."),
         _estimate(
             "match", "|r| between its score and that of the fit without the held-out people."
         ),
         _count("members_tested", "The number of members that could be tested."),
         _count("people", "The number of new people or families in the test."),
-        _estimate("split_r", "The rank correlation between the sums of two halves of its members."),
+        _estimate(
+            "split_r", "The correlation between the weighted sums of two halves of its members."
+        ),
         _estimate("views_r", "The same between its views, if it was significant across views."),
-        _estimate("p", "The larger one-sided permutation p-value of those two correlations."),
+        _estimate("p", "The larger one-sided p-value of those two correlations."),
         _estimate("q", "Its Benjamini-Hochberg q-value. Below 0.01, structure may be preserved."),
-        _estimate("coherence", "The mean correlation between members, each with its sign."),
+        _estimate("coherence", "The mean correlation between members, weighted by loading."),
         _estimate("random_coherence", "The 95th percentile of that in random sets of features."),
-        _estimate("directions_kept", "The share of members that go with the sum of the others."),
+        _estimate(
+            "directions_kept", "The share of the squared loadings whose members go with the rest."
+        ),
         _OUTCOME,
         _CONTRAST,
         _MEASURE,
@@ -236,7 +249,14 @@ REPLICATION = TableSchema(
         *_INTERVAL,
         _estimate("link_p", "The p-value of that effect in the new people."),
         _estimate("link_q", "Its Benjamini-Hochberg q-value over the modules."),
+        _estimate("preservation", "Its coherence beyond random sets', over `fitted_coherence`."),
+        _estimate("preservation_high", "The upper 95% limit of that."),
+        _estimate("fitted_coherence", "Its coherence beyond random sets' in the fitted cohort."),
+        _estimate(
+            "fitted_views_r", "The correlation between its views in the fit's held-out people."
+        ),
     ),
+    saved_with_model=True,
 )
 ENRICHMENT = TableSchema(
     "enrichment",

@@ -17,7 +17,7 @@ from alois.core.parallel.cluster import single_threaded_blas
 from alois.core.parallel.runner import Runner
 from alois.prepare.scaled_view import ScaledView
 from alois.prepare.scaling import ViewScaling, exact_totals
-from alois.sparse_fa.sampled_modules import SampledModules
+from alois.sparse_fa.discovery import SparseFactorModel
 
 
 class SparseFA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -28,7 +28,8 @@ class SparseFA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
     Parameters
     ----------
     n_components
-        The number of modules. By default, the stable ones that have members.
+        The number of factors, all of which are listed. By default the data decide it, and the
+        stable factors that have members are listed.
     views
         The number of columns of X in each view, in order. By default X is one view.
     n_init
@@ -41,7 +42,7 @@ class SparseFA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
     components_
         Loadings, modules by features, in standard deviations of the feature.
     probability_
-        Each feature's probability of being a member of each module.
+        The posterior probability that each loading is not zero, and has its sign.
     stability_
         Each score's mean correlation with its partners in the starts.
     converged_
@@ -61,7 +62,7 @@ class SparseFA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
         n_components: int | None = None,
         *,
         views: Sequence[int] | None = None,
-        n_init: int = 11,
+        n_init: int = 8,
         n_jobs: int | None = None,
         random_state: Any = 0,
     ) -> None:
@@ -72,6 +73,7 @@ class SparseFA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Find the modules of X. `y` is ignored."""
         self._validate_params()
         given = self._read(X, reset=True, ensure_min_samples=6)
         self._sizes = [given.shape[1]] if self.views is None else [int(n) for n in self.views]
@@ -89,7 +91,7 @@ class SparseFA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
         panels = [replace(panel, totals=exact_totals(panel)) for panel in self._panels(given)]
         seed = check_random_state(self.random_state).randint(2**31)
         with single_threaded_blas():
-            found = SampledModules(panels, {}).discover(
+            found = SparseFactorModel(panels, {}).discover(
                 self.n_components, self.n_init - 1, (seed,), Runner(self.n_jobs or 1)
             )
         rows = found.by_size(found.listed if self.n_components is None else None)
@@ -108,6 +110,7 @@ class SparseFA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
         return scores[: len(self.components_)].T.astype(given.dtype)
 
     def inverse_transform(self, X: Any) -> np.ndarray:
+        """The values that these scores predict, in the units of the fitted data."""
         check_is_fitted(self)
         scaled = check_array(X) @ self.components_
         return scaled * np.nan_to_num(self._scaling.scale, posinf=0) + self._scaling.effects

@@ -33,6 +33,7 @@ class Graph:
 
     @property
     def is_dense(self) -> bool:
+        """Whether the weights are held as a full matrix."""
         return isinstance(self.weights, np.ndarray)
 
 

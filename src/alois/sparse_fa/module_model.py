@@ -6,13 +6,12 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 import numpy as np
-import pandas as pd
 
 from alois.core.data.views import view_slices
 from alois.core.parallel.runner import Runner
 from alois.prepare.scaled_view import ScaledView
 from alois.sparse_fa.graphs import Graphs
-from alois.sparse_fa.sampler.projection import Projection
+from alois.sparse_fa.projection import Projection
 from alois.stats.correlation import match_components
 
 Seed = Sequence[int]
@@ -26,9 +25,10 @@ class ModuleFit(NamedTuple):
     loadings: np.ndarray
     probability: np.ndarray  # NaN where the model gives none
     members: np.ndarray
+    r_hat: np.ndarray  # NaN where there are no chains to compare
     projection: Projection | None  # None where scores are non-negative least squares
-    objectives: np.ndarray
-    converged: bool
+    objectives: np.ndarray = np.zeros(0)
+    converged: bool = True
 
     def weight_by_view(self, views: Sequence[slice]) -> np.ndarray:
         """Factors by views: the sum of the members' squared loadings."""
@@ -43,6 +43,7 @@ class ModuleFit(NamedTuple):
             loadings=signs[:, None] * self.loadings[rows],
             probability=self.probability[rows],
             members=self.members[rows],
+            r_hat=self.r_hat[rows],
             projection=self.projection and self.projection.arranged(rows, signs),
         )
 
@@ -54,7 +55,6 @@ class Discovery(NamedTuple):
     stability: np.ndarray  # each factor's mean correlation with its partners in those fits
     frequency: np.ndarray  # factors by features: the share of those fits that chose each
     stable: np.ndarray  # whether each factor returns often enough to be believed
-    spectrum: pd.DataFrame | None = None
 
     @property
     def listed(self) -> np.ndarray:
@@ -91,29 +91,30 @@ class ModuleModel(ABC):
         """With no `rank`, the model chooses it."""
 
     @abstractmethod
-    def quick_scores(self, rank: int | None, seed: Seed) -> np.ndarray:
-        """The scores of a cheaper fit, without the factors that came to nothing."""
+    def quick_fit(self, rank: int | None, seed: Seed) -> ModuleFit:
+        """A fit from one start, which may have no factor at all."""
 
     @abstractmethod
-    def usual_rank(self, seed: Seed) -> int: ...
-
-    @property
-    def usual_restarts(self) -> int:
-        return 10
+    def usual_rank(self, seed: Seed) -> int:
+        """The rank that the model would choose."""
 
     @property
     def people(self) -> int:
+        """The number of rows."""
         return len(self.panels[0].values)
 
     @property
     def sizes(self) -> list[int]:
+        """Each view's number of features."""
         return [panel.values.shape[1] for panel in self.panels]
 
     @property
     def views(self) -> list[slice]:
+        """Each view's columns among all the features."""
         return view_slices(self.sizes)
 
     def of_people(self, rows: np.ndarray) -> Self:
+        """The same model, knowing nothing of the other people."""
         panels = [panel.of_people(rows) for panel in self.panels]
         clusters = None if self.clusters is None else self.clusters[rows]
         return replace(self, panels=panels, clusters=clusters)
@@ -139,5 +140,6 @@ def compare_fits(fit: ModuleFit, other: ModuleFit) -> tuple[np.ndarray, np.ndarr
 
 
 def graphs_among(graphs: Graphs, views: Sequence[int]) -> Graphs:
+    """The graphs within and between these views, under their new positions."""
     place = {view: index for index, view in enumerate(views)}
     return {(place[u], place[v]): g for (u, v), g in graphs.items() if {u, v} <= set(views)}

@@ -6,6 +6,8 @@
 import numpy as np
 from scipy import sparse
 
+_BLOCK_COLUMNS = 256  # averaged at once, which bounds the memory in a large cohort
+
 
 def cluster_codes(clusters: np.ndarray | None) -> np.ndarray | None:
     """The clusters renumbered from 0 without gaps, or None if every row is its own cluster."""
@@ -29,6 +31,9 @@ def cluster_means(values: np.ndarray, clusters: np.ndarray | None) -> np.ndarray
     """The mean of each cluster's observed values, or NaN if it has none."""
     if clusters is None:
         return values
+    if values.ndim == 2 and values.shape[1] > _BLOCK_COLUMNS:
+        blocks = np.array_split(values, -(-values.shape[1] // _BLOCK_COLUMNS), axis=1)
+        return np.hstack([cluster_means(block, clusters) for block in blocks])
     known = ~np.isnan(values)
     counts = cluster_sums(known, clusters)
     # In double precision, the mean of equal single-precision values is that value: ties stay ties.
@@ -45,15 +50,6 @@ def is_constant_within(values: np.ndarray, clusters: np.ndarray) -> bool:
     """Whether all rows of a cluster have the same value, in every cluster."""
     _, first, codes = np.unique(clusters, return_index=True, return_inverse=True)
     return bool((values == values[first][codes]).all())
-
-
-def cluster_contrasts(values: np.ndarray, clusters: np.ndarray) -> np.ndarray:
-    """For each cluster of several rows, the mean of its first half less that of the rest."""
-    _, codes, sizes = np.unique(clusters, return_inverse=True, return_counts=True)
-    position = np.argsort(np.argsort(codes, kind="stable")) - (np.cumsum(sizes) - sizes)[codes]
-    early = position < sizes[codes] // 2
-    late = ~early & (sizes[codes] > 1)
-    return cluster_means(values[early], codes[early]) - cluster_means(values[late], codes[late])
 
 
 def draw_rows(

@@ -41,15 +41,6 @@ def truncated_svd(
     return basis @ rotation, eigenvalues
 
 
-def leading_eigenvalues(matrix: np.ndarray, count: int) -> np.ndarray:
-    """The leading eigenvalues of XX', which cost less without their vectors."""
-    narrow = matrix if len(matrix) <= matrix.shape[1] else matrix.T
-    if len(narrow) > EXACT_UP_TO:
-        return truncated_svd(matrix, count)[1]
-    eigenvalues = linalg.eigvalsh(narrow @ narrow.T, driver="evd", check_finite=False)
-    return np.maximum(eigenvalues[::-1][:count], 0)
-
-
 def coordinates(basis: np.ndarray, matrix: np.ndarray, each: Map = map) -> np.ndarray:
     """The product `basis.T @ matrix`, computed in blocks."""
     if len(matrix) <= _BLOCK_ROWS:

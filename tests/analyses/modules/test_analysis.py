@@ -11,6 +11,7 @@ import alois
 from alois.analyses.modules.paper.study_design import welch_p
 from alois.analyses.modules.report.outline import outline
 from alois.analyses.modules.simulation import Planting
+from tests.reports import outline_of
 
 SMALL = Planting(
     120, {"expr": 240, "mri": 40, "snp": 120}, 3, 0.8, member_share=0.1, private_factors=1
@@ -26,6 +27,11 @@ def planted():
 @pytest.fixture(scope="module")
 def result(planted):
     return alois.modules(planted.views, **QUICK)
+
+
+def test_blocks_of_linked_snps_are_noise_and_no_modules():
+    plan = Planting(200, {"expr": 200, "snp": 1000}, 2, 0.8, member_share=0.1, private_factors=0)
+    assert len(alois.modules(plan.draw(0).views, **QUICK).modules) == 2
 
 
 def loadings(result, planted):
@@ -329,7 +335,7 @@ def test_a_penalty_means_osjnmf_c_and_changes_its_members(planted, result):
     light, heavy = (alois.modules(planted.views, sparsity=x, rank=4, **QUICK) for x in (0, 0.1))
     assert (result.settings["method"], heavy.settings["method"]) == ("sparse-fa", "osjnmf-c")
     assert set(light.members["feature"]) != set(heavy.members["feature"])
-    assert "OSJNMF" not in " ".join(outline(result).methods + outline(result).references)
+    assert "OSJNMF" not in " ".join(outline_of(result).methods + outline_of(result).references)
     assert "OSJNMF-C" in " ".join(outline(heavy).methods)
     with pytest.raises(alois.InputError, match="sparse-fa has no --search"):
         alois.modules(planted.views, method="sparse-fa", search="quick")

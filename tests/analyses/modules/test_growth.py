@@ -7,11 +7,10 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import alois
-from alois.analyses.modules.significance import MAX_FOLDS, HeldOutView, across_views, view_folds
+from alois.analyses.modules.significance import MAX_FOLDS, view_folds
 from alois.genetics.quality import hardy_weinberg_p
 from alois.io.genotypes.checks import checks_of_calls
 from alois.io.options import ReadingOptions
-from alois.sparse_fa.module_model import ModuleFit
 from alois.stats.permutations import PermutationScheme
 from alois.stats.rank_tests import FIRST_BATCH, rank_test
 from alois.stats.ranks import mid_ranks
@@ -42,17 +41,13 @@ def test_among_many_views_each_module_of_two_views_is_a_finding():
     assert "each of 5 folds of views" in methods_of(result)
 
 
-def test_a_trace_in_a_view_without_members_is_no_finding_however_many_the_people():
-    def p_of(people, r):
-        scores = np.random.default_rng(0).standard_normal((1, people))
-        loadings = np.array([[1.0, 1, 0, 0]])
-        fit = ModuleFit(scores, loadings, loadings, loadings > 0, None, np.zeros(0), True)
-        p = np.array([2 * stats.norm.sf(r * people**0.5)])
-        held = [None, HeldOutView(np.ones(people, bool), scores, p, p)]
-        return across_views(held, fit, np.ones(1, bool), [slice(0, 2), slice(2, 4)]).p[0]
-
-    assert p_of(40_000, 0.04) == 1
-    assert max(p_of(400, 0.18), p_of(40_000, 0.18)) < 0.01
+def test_a_trace_of_a_score_in_another_view_is_significant_in_a_large_cohort_but_no_finding():
+    rng = np.random.default_rng(0)
+    score, noise = rng.standard_normal((20_000, 1)), rng.standard_normal((20_000, 12))
+    values = pd.DataFrame(score * np.repeat([1, 0.03], 6) + noise).add_prefix("P", axis=0)
+    views = {"a": values.iloc[:, :6].add_prefix("a"), "b": values.iloc[:, 6:].add_prefix("b")}
+    (module,) = alois.modules(views, restarts=2, orientation="people-in-rows").modules.itertuples()
+    assert (module.q < 0.001, module.flag) == (True, "one view: a")
 
 
 def test_a_clear_link_of_untied_scores_needs_few_rounds(monkeypatch):

@@ -4,9 +4,7 @@ import pytest
 
 import alois
 from alois.analyses.modules.simulation import Planting
-from alois.sparse_fa.sampler.chain import standardised
-from alois.sparse_fa.sampler.survey import Survey
-from alois.sparse_fa.sampler.tight_groups import group_scores, stand_apart
+from alois.interpret.flags import is_finding
 from tests.analyses.modules.regimes import Regime, correlated_modules, f1, listed_members, precision
 
 QUICK = {"restarts": 4, "permutations": 499, "orientation": "people-in-rows"}
@@ -54,6 +52,16 @@ def test_weak_correlated_modules_are_told_apart_and_their_probabilities_hold():
     assert right * found.sum() / truth.sum() >= 0.5
 
 
+@pytest.mark.parametrize(("count", "loading", "r"), [(2, 1, 0.65), (2, 2, 0.5), (5, 1.2, 0.6)])
+def test_strong_correlated_modules_do_not_become_a_general_factor_and_contrasts(count, loading, r):
+    rng, truth = np.random.default_rng(count), np.eye(count, 7, dtype=bool).repeat(30, axis=1)
+    scores = rng.multivariate_normal(np.zeros(count), r + (1 - r) * np.eye(count), 200)
+    values = loading * scores @ truth + rng.standard_normal((200, 210))
+    views = {"a": pd.DataFrame(values).add_prefix("P", axis=0).add_prefix("f")}
+    found = listed_members(alois.modules(views, **QUICK), views)
+    assert len(found) == count and f1(truth, found) > 0.95
+
+
 @pytest.mark.parametrize("rank", ["auto", 6])
 def test_sums_of_other_features_make_no_module(rank):
     views, truth = Regime(200, (18,), 3, 6, 1.5, 0).draw(np.random.default_rng(0))
@@ -74,6 +82,7 @@ def test_a_private_factor_that_runs_through_a_narrow_view_is_no_finding():
     assert list(modules["views"]) == ["a, b", "a, b", ""]
     assert modules["flag"].iloc[2] == "one view: a"
     assert modules["stability"].min() > 0.99
+    assert list(modules["members"]) == [12, 12, 16]
 
 
 def test_a_finding_names_only_the_views_that_it_ties():
@@ -98,29 +107,58 @@ def test_a_small_tight_module_is_found_beside_many_broad_factors():
     assert len(members) <= 9
 
 
-def test_no_start_lacks_a_direction_above_a_clear_step_in_the_spectrum():
-    energies = np.array([20, 18, 2.2, 2, 1.8, 1.3, 1.25, 0.5])
-    assert Survey(6, False, [], [], energies, np.ones(8)).sure_rank == 5
+def broad_background(rng, people, features, factors=60):
+    broad = rng.standard_normal((people, factors)) * 0.5 / np.arange(1, factors + 1) ** 0.5
+    values = broad @ rng.standard_normal((factors, features)) + rng.standard_normal(
+        (people, features)
+    )
+    return pd.DataFrame(values).add_prefix("P", axis=0)
 
 
-def broken_prior(rank, error):
-    return np.full((4, rank), np.nan)
+def test_broad_factors_neither_hide_a_small_module_nor_shatter_a_large_one():
+    rng = np.random.default_rng(0)
+    views = {name: broad_background(rng, 150, 500).add_prefix(name) for name in "ab"}
+    truth = pd.DataFrame(rng.standard_normal((150, 2)), views["a"].index, ["small", "large"])
+    for view in views.values():
+        view.iloc[:, :15] += np.outer(truth["small"], 0.7 * rng.choice([-1, 1], 15))
+        view.iloc[:, 300:] += np.outer(truth["large"], rng.uniform(0.6, 1.4, 200))
+    result = alois.modules(views, **QUICK)
+    assert is_finding(result.modules).sum() == 2
+    scores = result.scores.set_index("sample")
+    for _, score in truth.items():
+        best, second = scores.corrwith(score).abs().nlargest(2)
+        assert best > 0.9 and second < 0.4
+    assert result.modules["members"].iloc[0] > 360
+
+
+def test_a_module_that_no_view_shows_alone_is_a_finding():
+    rng = np.random.default_rng(0)
+    score = rng.standard_normal(240)
+    views = {name: broad_background(rng, 240, 40, 2).add_prefix(name) for name in "ab"}
+    for view in views.values():
+        view.iloc[:, 0] += 1.5 * score
+    result = alois.modules(views, **QUICK)
+    assert list(is_finding(result.modules)[:2]) == [True, False]
+    assert set(result.members.query("module == 'M1'")["feature"]) == {"a0", "b0"}
+    assert (result.view_tests.query("module == 'M1'")["match"] < 0.5).all()
+
+
+def test_a_member_is_core_in_the_module_that_it_loads_on_most():
+    rng = np.random.default_rng(0)
+    loadings = np.kron(np.eye(2), np.ones(8))
+    loadings[:, 0] = 0.8, 1.6
+    values = rng.standard_normal((400, 2)) @ loadings + rng.standard_normal((400, 16))
+    result = alois.modules(pd.DataFrame(values).add_prefix("P", axis=0).add_prefix("f"), **QUICK)
+    shared = result.members.query("feature == 'f0'").sort_values("loading", key=abs)
+    assert list(shared["core"]) == [False, True]
+    assert result.members["core"].sum() == 16
+    assert (result.modules["r_hat"] < 1.05).all()
 
 
 def test_a_number_that_is_not_finite_is_an_error_and_no_result(command, monkeypatch, tmp_path):
     view = Planting(30, {"a": 10}, 1).draw(0).views["a"]
     view.to_csv(tmp_path / "a.csv")
-    monkeypatch.setattr("alois.sparse_fa.sampler.spike_slab.Slab.first_guess", broken_prior)
+    monkeypatch.setattr("alois.sparse_fa.view_chain.NOISE_FLOOR", np.nan)
     status, printed = command("modules", "--view", f"a={tmp_path}/a.csv", "-o", tmp_path / "out")
     assert (status, (tmp_path / "out").exists()) == (1, False)
     assert "not finite" in printed
-
-
-def test_features_that_are_constant_among_some_people_make_no_group_and_no_score():
-    values = np.random.default_rng(0).standard_normal((86, 6)).astype(np.float32)
-    values[:, :3] = [-0.11, -0.13, -0.07]
-    large = np.zeros((0, 86), np.float32)
-    for clearly in True, False:
-        assert not stand_apart([values], [np.arange(3)], large, clearly).any()
-    assert not standardised(values.T)[:3].any()
-    assert np.abs(standardised(group_scores([values], np.arange(3))[None])).max() < 86**0.5 + 1

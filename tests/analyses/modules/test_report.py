@@ -22,7 +22,7 @@ PHRASES = {
     "adjustment": "adjusted for age (by|with)",
     "kinship": "Kinship was estimated",
     "scan": "credible set",
-    "rank": "parallel analysis",
+    "rank": "were listed as modules",
     "gibbs": "Gibbs sampling",
     "nmf": "factorised by",
     "graphs": "The graphs for",
@@ -34,7 +34,7 @@ PHRASES = {
     "ablation": "without orthogonality",
     "covariates": "Besag",
     "differences": "moderated t-test",
-    "held out": "A third of the people",
+    "held out": "a third of the participants were held out",
     "pairs": "Members of different views",
 }
 USUAL = {"outliers", "gibbs", "test", "held out", "pairs"}

@@ -10,7 +10,7 @@ import alois
 from alois.analyses.modules.saved_model import SavedModel, joint_equations
 from alois.genetics.scan_modules import ScanModel
 from alois.prepare.scaled_view import ScaledView
-from alois.sparse_fa.sampler.projection import Projection
+from alois.sparse_fa.projection import Projection
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 

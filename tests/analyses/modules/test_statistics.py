@@ -1,14 +1,12 @@
-import numba
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from alois.analyses.modules.view_association import association_p, in_sample_correlation
+from alois.analyses.modules.view_association import ViewTest, correlation_p, in_sample_correlation
 from alois.prepare.scaling import ViewScaling
-from alois.sparse_fa.sampler.linkage import linkage_whitener
-from alois.sparse_fa.sampler.spike_slab import Slab, draw_loadings
+from alois.sparse_fa.linkage import linkage_whitener
 from alois.stats.significance import benjamini_hochberg, permutation_p
 
 
@@ -21,43 +19,6 @@ def test_q_values_are_scipys(p):
 
 def test_a_permutation_p_counts_ties_and_is_never_zero():
     assert list(permutation_p([0.3, 9], [[0.1 + 0.2, 1], [0.1, 2], [0.5, 3]])) == [0.75, 0.25]
-
-
-draw = numba.njit(draw_loadings.py_func)
-
-
-@given(st.floats(-0.6, 0.6), st.floats(0.3, 1.5))
-def test_the_posterior_of_a_loading_agrees_with_numerical_integration(estimate, noise):
-    slab, energy, least = Slab.first_guess(1, 0.1), 100.0, 0.2
-    slab.down[:] = 0.05
-    # Each of many like features gets one draw.
-    count, rng = 512, np.random.default_rng(0)
-    ones, totals = np.ones((1, count), np.float32), np.zeros((4, 1, count), np.float32)
-    randoms = np.float32([rng.random(count), stats.norm.ppf((np.arange(count) + 0.5) / count)])
-    drawn, squares = 0 * ones, 0 * ones[0]
-    draw(
-        ones * np.float32(energy * estimate),
-        np.float32([[energy]]),
-        ones[0] / np.float32(noise),
-        np.array(slab),
-        0 * ones,
-        np.float32([least]),
-        randoms,
-        np.zeros((2, 1, 1), int),
-        drawn,
-        squares,
-        totals,
-    )
-
-    grid, step = np.linspace(-2, 2, 8001, retstep=True)
-    up, down = (stats.norm.pdf(grid, sign * slab.size, slab.spread**0.5) for sign in (1, -1))
-    likelihood = stats.norm(estimate, (noise / energy) ** 0.5).pdf
-    weights = (slab.up * up + slab.down * down) * likelihood(grid) * step
-    weights /= weights.sum() + (1 - slab.up - slab.down)[0] * likelihood(0)
-    expected = [weights @ part for part in (grid, grid**2, grid > least, grid < -least)]
-    assert totals.mean(axis=(1, 2)) == pytest.approx(expected, abs=0.01)
-    assert (drawn != 0).mean() == pytest.approx(weights.sum(), abs=0.07)
-    np.testing.assert_allclose(squares, energy * (drawn * (drawn - 2 * estimate))[0], atol=1e-3)
 
 
 @given(st.integers(0, 10**6))
@@ -83,8 +44,8 @@ def test_the_whitener_removes_linkage_and_leaves_other_snps_alone():
     np.testing.assert_allclose(whitener.toarray()[15:, 15:], np.eye(5), atol=0.05)
 
 
-def p_values(scores, view, design, rng):
-    return association_p(scores, view.astype(np.float32), design, 199, rng)
+def p_values(scores, view, design, rng, clusters=None):
+    return ViewTest(view.astype(np.float32), design, clusters, 199, rng).conditional_p(scores.T)
 
 
 @pytest.mark.parametrize("nuisance", ["none", "covariates", "noisy people"])
@@ -99,6 +60,41 @@ def test_association_p_values_hold_their_level(nuisance):
         both -= design @ np.linalg.lstsq(design, both)[0]
         found += list(p_values(both[:, :4].T, both[:, 4:], design, rng))
     assert 0.01 < np.mean(np.array(found) <= 0.05) < 0.08
+
+
+def random_walks(rng, columns):
+    """Forty people's eight visits, each correlated with the last, and some people noisier."""
+    steps = rng.normal(size=(40, 8, columns))
+    return (steps.cumsum(axis=1) + 3 * rng.normal(size=(40, 1, columns))).reshape(320, columns)
+
+
+def test_p_values_hold_their_level_when_visits_are_correlated():
+    rng, person, level = np.random.default_rng(0), np.arange(40).repeat(8), np.ones((320, 1))
+    against_view, paired = [], []
+    for _ in range(100):
+        spread = rng.lognormal(0, 0.3, 40)[person, None]
+        scores, view = spread * random_walks(rng, 8), spread * random_walks(rng, 30)
+        against_view += list(p_values(scores.T, view - view.mean(axis=0), level, rng, person))
+        paired += list(correlation_p(scores, view[:, :8], level, person))
+    assert 0.01 < np.mean(np.array(against_view) <= 0.05) < 0.07
+    assert 0.03 < np.mean(np.array(paired) <= 0.05) < 0.08
+
+
+def test_a_change_within_people_counts_whatever_the_order_of_their_rows():
+    rng, person, level = np.random.default_rng(0), np.arange(40).repeat(3), np.ones((120, 1))
+    for time in np.tile([-1, 0, 1], 40), rng.permuted(np.tile([-1, 0, 1], (40, 1)), axis=1).ravel():
+        both = time[:, None] + 3 * rng.normal(size=(40, 21))[person] + rng.normal(size=(120, 21))
+        both -= both.mean(axis=0)
+        assert p_values(both[:, :1].T, both[:, 1:], level, rng, person)[0] < 0.001
+        assert correlation_p(both[:, :1], both[:, 1:].mean(axis=1)[:, None], level, person) < 0.001
+
+
+def test_the_correlation_test_is_pearsons_on_normal_scores():
+    x, y = stats.norm.ppf(
+        stats.rankdata(np.random.default_rng(0).normal(size=(2, 30)), axis=1) / 31
+    )
+    p = correlation_p(np.exp(x)[:, None], y[:, None], np.ones((30, 1)), None)
+    assert p[0] == pytest.approx(stats.pearsonr(x, y, alternative="greater").pvalue, abs=1e-5)
 
 
 def test_a_private_score_cannot_borrow_significance_from_a_shared_one():

@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from alois.analyses.modules import record
-from alois.analyses.modules.fitting import FactorModules, fit_and_test, refit
+from alois.analyses.modules.fitting import FactorModules, fit_and_test
 from alois.analyses.modules.flags import flag_modules
 from alois.analyses.modules.genetic_design import GeneticDesign, plan_genetics, scan_genotypes
 from alois.analyses.modules.imputation import fit_imputers
@@ -44,6 +43,7 @@ from alois.genetics.scan_modules import ScanModel
 from alois.genetics.schema import VARIANTS
 from alois.genetics.stage import ScanResult
 from alois.genetics.summary_statistics import require_free, write_summary_statistics
+from alois.interpret.inference.held_out import Refit
 from alois.interpret.interpreter import Interpreter
 from alois.interpret.schema import MODULES
 from alois.sparse_fa.module_model import ModuleModel
@@ -71,7 +71,7 @@ def find_modules(
     adjusted = sorted({c.name for view in views for c in view.covariates} & set(cohort.samples))
     study = make_design(cohort.samples, options, ledger, clusters=model.clusters, adjusted=adjusted)
 
-    result = _fit_and_scan(model, views, design, options, ledger, runner)
+    result, refits = _fit_and_scan(model, views, design, options, ledger, runner)
 
     scaled = Cohort({view.name: view.as_view(cohort.people) for view in views}, cohort.samples)
     if snps:
@@ -84,7 +84,7 @@ def find_modules(
         study,
         runner,
         seed=options.seed,
-        refit=partial(refit, model, feature_names(fitted), options),
+        refits=refits,
         cohort=scaled,
         adjusted_degrees=max(view.panel.design_df for view in views) - 1,
     )
@@ -122,14 +122,14 @@ def _fit_and_scan(
     options: ModulesOptions,
     ledger: Ledger,
     runner: Runner,
-) -> ResultData:
-    """The result before its interpretation: the saved model, its tables and the experiments."""
+) -> tuple[ResultData, list[Refit]]:
+    """The result before its interpretation, and the fits without some of the people."""
     model, fitted = untuned, [view for view in views if view.is_fitted]
-    result = ResultData("modules", settings={"restarts": options.restarts or model.usual_restarts})
+    result = ResultData("modules")
     if isinstance(model, Factorised) and options.search != "none":
         penalties, result[PENALTY_SEARCH] = search_penalties(model, options, runner)
         model = replace(model, penalties=penalties)
-    factors = fit_and_test(model, untuned, [view.design for view in fitted], options, runner)
+    factors = fit_and_test(model, untuned, fitted, options, runner)
     record.fit_steps(model, factors, fitted, options, ledger)
     scan = scan_genotypes(factors, views, design, runner)
     record.scan_steps(scan.views, ledger)
@@ -145,7 +145,7 @@ def _fit_and_scan(
     result.tables = (
         module_tables(modules, views, flags)
         | score_tables(saved, {view.name: view.panel for view in views}, samples.index)
-        | fit_tables(modules, factors, views, options)
+        | fit_tables(modules, factors, model, views, options)
         | result.tables
     )
     result.summary = _summary(model, factors, modules, views, samples)
@@ -160,7 +160,7 @@ def _fit_and_scan(
     if isinstance(model, Factorised) and (names := modules.factor_names):
         add_experiments(result, model, factors.fit, feature_names(fitted), names, options, runner)
     record.table_steps(result, ledger)
-    return result
+    return result, factors.refits
 
 
 def _saved_model(

@@ -1,27 +1,28 @@
 """Fit the factor model, choose which factors are modules, and test each across the views.
 
-`fit_and_test` and `refit` are the only places where the analysis runs a model on the fitted views.
-What follows them reads a `FactorModules`, and never changes it.
+What follows `fit_and_test` reads a `FactorModules`, and never changes it.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from alois.analyses.modules.nmf.factorised import Factorised
+from alois.analyses.modules.nmf.paper_modules import PaperModules
 from alois.analyses.modules.options import ModulesOptions
+from alois.analyses.modules.preparation import PreparedView, feature_names
 from alois.analyses.modules.significance import (
     CrossViewTest,
-    HeldOutView,
     across_views,
-    hold_out_views,
+    held_out_people_p,
+    held_out_view_tests,
 )
 from alois.core.parallel.runner import Runner
+from alois.interpret.inference.held_out import Refit, training_sets
 from alois.sparse_fa.module_model import ModuleFit, ModuleModel
-from alois.sparse_fa.sampler.chain import standardised
-from alois.sparse_fa.sampler.projection import Projection
+from alois.sparse_fa.projection import Projection
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,8 @@ class FactorModules:
     """The factors that are listed as modules, the significant ones first, and their evidence.
 
     `projection` scores people on these and then on the unlisted factors. It is None where scores
-    are non-negative least squares. The other fields are as in `Discovery`.
+    are non-negative least squares. `refits` are the fits without some of the people. The other
+    fields are as in `Discovery`.
     """
 
     fit: ModuleFit
@@ -38,7 +40,7 @@ class FactorModules:
     stable: np.ndarray
     frequency: np.ndarray
     test: CrossViewTest
-    spectrum: pd.DataFrame | None
+    refits: list[Refit]
 
     @property
     def rank(self) -> int:
@@ -49,20 +51,22 @@ class FactorModules:
 def fit_and_test(
     model: ModuleModel,
     untuned: ModuleModel,
-    designs: list[np.ndarray],
+    views: Sequence[PreparedView],
     options: ModulesOptions,
     runner: Runner,
 ) -> FactorModules:
-    """Fit `model`, and test with `untuned`, since a search of penalties has seen every view."""
-    rank, seed = options.given_rank, options.seed
-    discovery = model.discover(rank, options.restarts or model.usual_restarts, (seed,), runner)
+    """Fit `model`, and test with `untuned`, since a search of penalties has seen all the data."""
+    rank, seed, designs = options.given_rank, options.seed, [view.design for view in views]
+    discovery = model.discover(rank, options.restarts, (seed,), runner)
     listed = None if rank or options.preset == "paper" else discovery.listed
     rows = discovery.by_size(listed, model.views)
     fit = discovery.fit.arranged(rows)
-    held_out: Sequence[HeldOutView | None] = [None] * len(designs)
-    if len(rows):
-        held_out = hold_out_views(untuned, fit, designs, rank, options.permutations, seed, runner)
-    test = across_views(held_out, fit, discovery.stable[rows], model.views)
+    by_views = held_out_view_tests(untuned, fit, designs, rank, options.permutations, seed, runner)
+    splits = training_sets(model.people, model.clusters, seed) if fit.members.any() else []
+    work = partial(_refit, untuned, fit.scores, designs, feature_names(views), options)
+    refits = runner.map("Fitting without some people", work, enumerate(splits))
+    by_people = [p for _, p in refits] if fit.projection else []
+    test = across_views(*by_views, by_people, fit.weight_by_view(model.views))
     order = test.significant_first()
     rows = rows[order]
     return FactorModules(
@@ -72,18 +76,24 @@ def fit_and_test(
         discovery.stable[rows],
         discovery.frequency[rows],
         test.arranged(order),
-        discovery.spectrum,
+        [refit for refit, _ in refits],
     )
 
 
-def refit(
-    model: ModuleModel, features: pd.DataFrame, options: ModulesOptions, rows: np.ndarray
-) -> tuple[np.ndarray, pd.DataFrame]:
-    """The scores and loadings of a quick fit to the people in `rows` alone."""
-    model = model.of_people(rows)
-    if isinstance(model, Factorised):
-        model = model.with_graphs()
+def _refit(
+    model: ModuleModel,
+    scores: np.ndarray,
+    designs: Sequence[np.ndarray],
+    features: pd.DataFrame,
+    options: ModulesOptions,
+    split: tuple[int, np.ndarray],
+) -> tuple[Refit, np.ndarray]:
+    """A quick fit to one training set, and the modules' p-values across views outside that set."""
+    index, rows = split
+    training = model.of_people(rows)
+    if isinstance(training, PaperModules):
+        training = training.with_graphs()
     rank = options.given_rank and min(options.given_rank, len(rows))
-    scores = standardised(model.quick_scores(rank, (options.seed, 13)))
-    loadings = np.hstack([panel.slopes(scores) for panel in model.panels])
-    return scores, pd.DataFrame(loadings.T, pd.MultiIndex.from_frame(features))
+    fit = training.quick_fit(rank, (options.seed, 13, index))
+    loadings = pd.DataFrame(fit.loadings.T, pd.MultiIndex.from_frame(features))
+    return Refit(rows, fit.scores, loadings), held_out_people_p(model, scores, designs, rows, fit)

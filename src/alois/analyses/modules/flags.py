@@ -22,6 +22,8 @@ FEW_PEOPLE = 3  # as many as a swap or one family could account for
 ANCESTRY_NEIGHBOURS = 15  # enough to average out the noise of their scores
 MAX_ANCESTRY_PEOPLE = 5000  # bounds the time of the search for neighbours
 MIN_ANCESTRY_R, MIN_ANCESTRY_Z = 0.2, 5  # an effect of some size, and far beyond chance
+# With a feature of another view. A large cohort makes a mere trace of a score there significant.
+MIN_OTHER_VIEW_R = 0.4
 LD_BLOCK_R = 0.3  # with the SNP of the largest loading: r squared of about 0.1, as in clumping
 MAX_BLOCK_SNPS = 200  # more SNPs in linkage are population structure, and no block
 
@@ -38,7 +40,7 @@ def flag_modules(
     slices = view_slices([len(view.features) for view in views])
     of_interest = [name for name in samples if name in outcomes or describes_disease(name)]
     covariates = _covariate_columns(samples.drop(columns=of_interest))
-    has_locus = modules.test.tied[:, [view.is_genotype for view in views]].any(axis=1)
+    has_locus = modules.test.tied @ np.array([view.is_genotype for view in views])
     is_ancestry = _follows_ancestry(modules.scores, ancestry) & significant & ~has_locus
 
     def flags_of(module: int) -> list[Flagged]:
@@ -57,11 +59,22 @@ def flag_modules(
         if by_view[main] > DOMINANT_SHARE * by_view.sum():
             if views[main].is_genotype and _is_one_block(views[main], squares[slices[main]]):
                 flags.append(Flagged(Flag.ONE_LD_BLOCK))
-            if len(views) > 1 and not significant[module]:
+            others = (view for index, view in enumerate(views) if index != main)
+            spans_views = (
+                np.count_nonzero(by_view) > 1
+                or has_locus[module]
+                or any(_largest_r(score, view) >= MIN_OTHER_VIEW_R for view in others)
+            )
+            if len(views) > 1 and not (significant[module] and spans_views):
                 flags.append(Flagged(Flag.ONE_VIEW, views[main].name))
         return flags
 
     return [flags_of(module) for module in range(len(significant))]
+
+
+def _largest_r(score: np.ndarray, view: PreparedView) -> float:
+    unit = unit_columns(np.where(view.panel.present, score, np.nan)[:, None])[:, 0]
+    return float(np.abs(unit @ view.panel.values).max() / max(view.panel.present.sum(), 1) ** 0.5)
 
 
 def _rests_on_few_people(score: np.ndarray) -> bool:

@@ -32,7 +32,7 @@ from alois.genetics.people import (
 )
 from alois.genetics.scan_modules import ScanModel
 from alois.genetics.stage import ScanResult, Traits, scan_traits
-from alois.sparse_fa.sampled_modules import SampledModules
+from alois.sparse_fa.discovery import SparseFactorModel
 
 MAX_RELATED_SHARE = 0.1  # of the people; with more, a joint fit would find families
 MAX_FAMILY_SHARE = 0.25  # of the people; a larger family is a pedigree, and leaves too few units
@@ -112,8 +112,8 @@ def _polygenic_panels(
         adjust = [name for name in options.adjust if name.partition(":")[0] not in genetics.sources]
         options = replace(options, adjust=adjust)
         views = prepare_views(traits, options, Ledger(), ancestry.loc[traits.people])
-        model = SampledModules([view.panel for view in views], {})
-        scores = model.quick_scores(None, (options.seed, 13))
+        model = SparseFactorModel([view.panel for view in views], {})
+        scores = model.quick_fit(None, (options.seed, 13)).scores
         rng = np.random.default_rng((options.seed, 14))
         scanners = (Scanner.of(genetics, n, traits.people, joint_design(views)) for n in panels)
         return [s.view for s in scanners if s and len(scores) and is_polygenic(s, scores, rng)]

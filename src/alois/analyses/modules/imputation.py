@@ -17,24 +17,17 @@ from alois.design.covariate_design import design_matrix
 from alois.prepare.cohort import CohortPreparation
 from alois.prepare.scaled_view import ScaledView
 from alois.sparse_fa.module_model import Seed
-from alois.sparse_fa.sampler.chain import Chain
-from alois.sparse_fa.sampler.directions import balanced
-from alois.sparse_fa.sampler.projection import Projection
-from alois.sparse_fa.sampler.rotation import sparsest_rotation
-from alois.stats.subspace import truncated_svd
+from alois.sparse_fa.projection import Projection
+from alois.sparse_fa.search import search
 
-CHAINS = 6  # from different starts: the mean of their predictions beats that of any one
-MAX_FACTORS = 60  # bounds the time; prediction gains from every factor, stable or not
-WARM_UP_SWEEPS, AVERAGED_SWEEPS = 50, 30  # few, since the chains are averaged too
+CHAINS = 6  # from different searches: the mean of their predictions beats that of any one
+DRAWS = 40  # few, since the chains are averaged too
 
 
 def fit_imputers(panels: Sequence[ScaledView], seed: Seed, runner: Runner) -> list[Projection]:
-    """Sparse factor models of high rank, whose mean prediction is the imputation."""
-    people, features = len(panels[0].values), sum(panel.values.shape[1] for panel in panels)
-    rank = max(1, min(MAX_FACTORS, people // 2, features // 2))
-    basis = truncated_svd(balanced(panels), rank, rough=True)[0].T
+    """Sparse factor models with all their factors, whose mean prediction is the imputation."""
     seeds = [(*seed, index) for index in range(CHAINS)]
-    return runner.map("Fitting the imputation", partial(_fit_imputer, panels, basis), seeds)
+    return runner.map("Fitting the imputation", partial(_fit_imputer, panels), seeds)
 
 
 def imputed_tables(
@@ -66,11 +59,10 @@ def imputed_tables(
     return tables
 
 
-def _fit_imputer(panels: Sequence[ScaledView], basis: np.ndarray, seed: Seed) -> Projection:
-    rng = np.random.default_rng(seed)
-    chain = Chain(panels, sparsest_rotation(basis, panels, rng), rng)
-    chain.warm_up(WARM_UP_SWEEPS)
-    return Projection.of(chain.average(AVERAGED_SWEEPS), panels)
+def _fit_imputer(panels: Sequence[ScaledView], seed: Seed) -> Projection:
+    chain = search(panels, {}, None, np.random.default_rng(seed))
+    chain.burn_in(DRAWS)
+    return Projection.of(chain.posterior(), panels)
 
 
 def _design(view: SavedView, cohort: Cohort) -> np.ndarray:

@@ -31,6 +31,7 @@ class ModuleList:
     frequency: np.ndarray
     stability: np.ndarray
     stable: np.ndarray
+    r_hat: np.ndarray
     test: CrossViewTest
 
     @property
@@ -93,6 +94,7 @@ def _joined(
         frequency=table(factors.frequency, fitted_features, np.nan),
         stability=np.pad(factors.stability, (0, len(added)), constant_values=np.nan),
         stable=np.pad(factors.stable, (0, len(added)), constant_values=True),
+        r_hat=np.pad(fit.r_hat, (0, len(added)), constant_values=np.nan),
         test=CrossViewTest(
             np.append(test.p, p),
             np.append(test.q, p),

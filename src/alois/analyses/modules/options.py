@@ -129,10 +129,9 @@ class ModulesOptions(RunOptions, InterpretationOptions, ReadingOptions, Preparat
         "Choose penalties by held-out error: one at a time, or on the paper's grid of 3,125.",
         choices=("none", "quick", "grid"),
     )
-    restarts: int | None = option(
-        None,
-        "Starts beyond the first. They give the consensus and the stability. By default 10, or "
-        "up to 24 in a small study.",
+    restarts: int = option(
+        7,
+        "Starts beyond the first. They give the consensus and the stability.",
         parsers.whole(1, 1000),
         metavar="N",
     )

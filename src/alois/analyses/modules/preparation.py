@@ -14,7 +14,7 @@ from alois.core.ledger import Ledger
 from alois.design.covariate_design import Covariate, design_matrix
 from alois.prepare.scaled_view import ScaledView
 from alois.prepare.scaling import ViewScaling, exact_totals
-from alois.sparse_fa.sampler.linkage import linkage_whitener
+from alois.sparse_fa.linkage import linkage_whitener
 
 MIN_FITTED_PEOPLE = 6  # the fewest with which a view can be tested against another
 

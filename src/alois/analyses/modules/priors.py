@@ -10,9 +10,9 @@ from alois.analyses.modules.options import DEFAULT_METHOD, KEPT_PENALTIES, Modul
 from alois.analyses.modules.preparation import PreparedView
 from alois.core.errors import InputError
 from alois.core.parallel.runner import Runner
+from alois.sparse_fa.discovery import SparseFactorModel
 from alois.sparse_fa.graphs import Graphs
 from alois.sparse_fa.module_model import ModuleModel
-from alois.sparse_fa.sampled_modules import SampledModules
 
 # Kong et al. (2023).
 PAPER_PENALTIES = Penalties(link=1e-3, graphnet=5e-4, orthogonality=1e-2, ridge=5e-3, sparsity=1e-4)
@@ -38,7 +38,7 @@ def build_model(
     if not paper:
         panels = runner.map("Finding linkage and totals", PreparedView.unlinked_panel, views)
     if options.method == DEFAULT_METHOD:
-        return SampledModules(panels, user_graphs)
+        return SparseFactorModel(panels, user_graphs)
     preset = PAPER_PENALTIES if paper else default_penalties(features)
     given = {name: getattr(options, name) for name in asdict(preset)}
     penalties = replace(

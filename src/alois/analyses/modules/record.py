@@ -27,14 +27,14 @@ def fit_steps(
     ledger: Ledger,
 ) -> None:
     """Record how the factor model was fitted and tested."""
-    paper, starts = options.preset == "paper", (options.restarts or model.usual_restarts) + 1
+    paper, starts = options.preset == "paper", options.restarts + 1
     for view, panel in zip(views, model.panels, strict=True):
         if view.is_genotype and not paper:
             ledger.step("linkage", view.name)
         if len(panel.totals):
             ledger.step("totals", view.name)
-    if factors.spectrum is not None and not options.given_rank:
-        ledger.step("parallel_analysis")
+    if not paper:
+        ledger.step("factor_search", rank=options.given_rank, for_nmf=isinstance(model, Factorised))
     ledger.step("random_starts" if paper else "consensus", starts=starts)
     graphs = set(model.own_graphs)
     if isinstance(model, Factorised):
@@ -58,10 +58,12 @@ def fit_steps(
     if paper:
         ledger.step("z_members")
     else:
-        ledger.step("likely_members", by_regression=isinstance(model, Factorised))
+        ledger.step("sized_members", by_regression=isinstance(model, Factorised))
     if np.isfinite(factors.test.p).any():
         folds = MAX_FOLDS if len(model.panels) > MAX_FOLDS else None
-        ledger.step("cross_view_test", rounds=options.permutations, folds=folds)
+        splits = 0 if paper else len(factors.refits)
+        facts = {"rounds": options.permutations, "folds": folds, "splits": splits}
+        ledger.step("held_out_tests", repeated=model.clusters is not None, **facts)
     if paper and len(factors.fit.scores) and len(views) > 1:
         ledger.step("in_sample_test")
 

@@ -14,7 +14,7 @@ from alois.design.covariate_design import Covariate
 from alois.genetics.scan_modules import ScanModel
 from alois.prepare.scaled_view import ScaledView
 from alois.prepare.scaling import ViewScaling
-from alois.sparse_fa.sampler.projection import Projection
+from alois.sparse_fa.projection import Projection
 
 Arrays = TypeVar("Arrays", ViewScaling, Projection, ScanModel)
 

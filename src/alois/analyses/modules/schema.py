@@ -34,18 +34,20 @@ VIEW_TESTS = TableSchema(
         Column(
             "p",
             Role.ESTIMATE,
-            "The p-value of the matched score against the view, or empty if the match is below "
-            "0.5. For genotypes, it is the best SNP's Bonferroni p-value if that is smaller.",
+            "The p-value against the view, from the held-out view and held-out people together. It "
+            "is empty if no such fit had the module. For genotypes, it is the best SNP's "
+            "Bonferroni p-value if that is smaller.",
         ),
     ),
 )
 RANK = TableSchema(
     "rank",
-    "The parallel analysis that guided the number of factors. It is not made with `--rank N`.",
+    "The principal components from which the search for factors began. "
+    "It is not made with `--rank N`.",
     (
         Column("rank", Role.COUNT, "The number of the principal component."),
         Column("energy", Role.ESTIMATE, "Its eigenvalue, in units of the mean eigenvalue."),
-        Column("chance", Role.ESTIMATE, "The eigenvalue that noise alone would give it."),
+        Column("chance", Role.ESTIMATE, "The largest eigenvalue that noise alone would give."),
     ),
 )
 RECONSTRUCTION = TableSchema(
@@ -79,7 +81,7 @@ CONVERGENCE = TableSchema(
         Column(
             "objective",
             Role.ESTIMATE,
-            "The sampler's description length of the data, or the NMF's penalised squared error.",
+            "The sampler's deviance, or the NMF's penalised squared error.",
             complete=True,
         ),
     ),

@@ -1,4 +1,8 @@
-"""Each module's association across views, tested on a view that its score has never seen."""
+"""Each module's association across views, tested on data that had no part in finding it.
+
+One test holds out a view, and has every person. The other holds out people, and has every view, so
+it can pass a module that no view would give alone.
+"""
 
 from collections.abc import Sequence
 from functools import partial
@@ -6,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alois.analyses.modules.view_association import clustered_association_p, in_sample_correlation
+from alois.analyses.modules.view_association import ViewTest, correlation_p, in_sample_correlation
 from alois.core.parallel.runner import Runner
 from alois.prepare.scaled_view import ScaledView
 from alois.sparse_fa.module_model import SAME_MODULE, ModuleFit, ModuleModel
@@ -14,20 +18,9 @@ from alois.stats.clusters import cluster_codes
 from alois.stats.correlation import match_components, unit_columns
 from alois.stats.significance import ALPHA, benjamini_hochberg
 
-MIN_SHARED_PEOPLE = 6  # people who have both the held-out view and another
-NO_MEMBER_PENALTY = 10  # the factor on a p-value from a view in which the module has no member
-NO_MEMBER_PEOPLE = 500  # such a view gives no more evidence than so many people would
+MIN_SHARED_PEOPLE = 6  # beyond the covariates, who have both the tested view and another
 IN_SAMPLE_ROUNDS = 999  # permutations, for p-values down to 0.001
 MAX_FOLDS = 5  # each costs a fit, so more views share folds
-
-
-class HeldOutView(NamedTuple):
-    """The tests of one view against the scores of a fit to the other views."""
-
-    people: np.ndarray
-    scores: np.ndarray  # fitted on the other views, for those people
-    p: np.ndarray
-    joint_p: np.ndarray  # of the modules' own scores, which saw the view: only ever a veto
 
 
 class CrossViewTest(NamedTuple):
@@ -35,7 +28,7 @@ class CrossViewTest(NamedTuple):
 
     p: np.ndarray
     q: np.ndarray
-    view_p: np.ndarray  # NaN where the other views alone do not find the module
+    view_p: np.ndarray  # NaN where no fit without the view, or without some people, has it
     view_match: np.ndarray
     tied: np.ndarray  # the views across which a significant module is associated
 
@@ -48,23 +41,28 @@ class CrossViewTest(NamedTuple):
         return CrossViewTest(*(part[order] for part in self))
 
 
-def hold_out_views(
+def held_out_view_tests(
     model: ModuleModel,
-    joint: ModuleFit,
+    fit: ModuleFit,
     designs: Sequence[np.ndarray],
     rank: int | None,
     rounds: int,
     seed: int,
     runner: Runner,
-) -> list[HeldOutView | None]:
-    """Hold out each fold of views, fit the rest afresh, and test their scores against it."""
-    if len(model.panels) == 1:
-        return [None]
-    folds = view_folds(joint.weight_by_view(model.views))
-    work = partial(_hold_out, model, joint.scores, designs, rank, rounds, seed)
-    tested = runner.map("Testing on held-out views", work, folds)
-    by_view = {view: one for fold in tested for view, one in fold.items()}
-    return [by_view.get(view) for view in range(len(model.panels))]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Fit afresh without each fold of views, and test each module's match against those views.
+
+    Returns the p-values and the matches' |r|, both modules by views. They are NaN for a view that
+    too few people share with the others, and a p-value is NaN where the module has no match.
+    """
+    tests = np.full((2, len(fit.scores), len(model.panels)), np.nan)
+    if len(model.panels) > 1 and len(fit.scores):
+        work = partial(_hold_out_views, model, fit.scores, designs, rank, rounds, seed)
+        folds = view_folds(fit.weight_by_view(model.views))
+        for fold in runner.map("Testing on held-out views", work, folds):
+            for view, test in fold.items():
+                tests[:, :, view] = test
+    return tests[0], tests[1]
 
 
 def view_folds(weight: np.ndarray) -> list[list[int]]:
@@ -85,47 +83,65 @@ def view_folds(weight: np.ndarray) -> list[list[int]]:
     return [fold for fold in folds if fold]
 
 
-def across_views(
-    held_out: Sequence[HeldOutView | None],
-    fit: ModuleFit,
-    stable: np.ndarray,
-    views: Sequence[slice],
-) -> CrossViewTest:
-    """Combine the p-values of each module's matches in the held-out fits by Simes's rule.
+def held_out_people_p(
+    model: ModuleModel,
+    scores: np.ndarray,
+    designs: Sequence[np.ndarray],
+    training: np.ndarray,
+    refit: ModuleFit,
+) -> np.ndarray:
+    """Test each module's match in `refit` on the people outside its `training` rows.
 
-    A view counts only for a stable module with members in another. If the module has no member in
-    the view itself, p becomes 10 p^(500 / max(n, 500)) for n people. Raising a p-value keeps it
-    valid. The factor spares view-specific modules most false calls. The power asks for an effect of
-    some size, since in a large cohort the mere trace of a shared score would be significant.
+    Each is scored twice, from one view and from the rest, and the two scores are correlated.
+    The p-values are modules by views, and NaN where the match lacks members on either side.
     """
-    view_p, view_match = np.full((2, len(fit.scores), len(views)), np.nan)
-    for view, result in enumerate(held_out):
-        if result is not None and len(fit.scores):
-            partners, r = match_components(fit.scores[:, result.people], result.scores)
-            view_match[:, view] = np.abs(r)
-            # A partner may be a blend that owes its association to another module.
-            confirmed_p = np.maximum(result.p[partners], result.joint_p)
-            view_p[:, view] = np.where(np.abs(r) >= SAME_MODULE, confirmed_p, np.nan)
-    tested = sum(result is not None for result in held_out)
-    weight = fit.weight_by_view(views)
-    has_members = weight > 0
-    is_eligible = stable[:, None] & (has_members.sum(axis=1, keepdims=True) > has_members)
-    people = np.array([0 if result is None else result.people.sum() for result in held_out])
-    penalised_p = NO_MEMBER_PENALTY * view_p ** (NO_MEMBER_PEOPLE / people.clip(NO_MEMBER_PEOPLE))
-    eligible_p = np.where(is_eligible, np.fmin(np.where(has_members, view_p, penalised_p), 1), 1)
-    # Simes's rule, and the views that it rejects.
-    scaled = (
-        np.sort(eligible_p, axis=1) * tested / np.minimum(np.arange(len(views)) + 1, tested or 1)
-    )
-    p = np.minimum(scaled.min(axis=1), 1) if tested else np.full(len(eligible_p), np.nan)
+    p = np.full((len(scores), len(model.panels)), np.nan)
+    if refit.projection is None or not (len(scores) and len(refit.scores)):
+        return p
+    partners, r = match_components(scores[:, training], refit.scores)
+    has_members = refit.weight_by_view(model.views)[partners] > 0
+    testable = has_members & ((np.abs(r) >= SAME_MODULE) & (has_members.sum(axis=1) > 1))[:, None]
+    held_out = np.setdiff1d(np.arange(model.people), training)
+    others = model.of_people(held_out)
+    # With their prior correlation, a factor's score would follow the members of other factors.
+    projection = refit.projection._replace(prior=np.eye(len(refit.scores)))
+    for view in np.flatnonzero(testable.any(axis=0)).tolist():
+        rest = dict(enumerate(others.panels))
+        alone = {view: rest.pop(view)}
+        people = alone[view].present & np.any([panel.present for panel in rest.values()], axis=0)
+        if _has_enough_people(others, view, people):
+            rows = partners[testable[:, view]]
+            first, second = (
+                projection.scores(side, model.sizes)[rows][:, people].T for side in (alone, rest)
+            )
+            design, clusters = designs[view][held_out[people]], _clusters(others, people)
+            p[testable[:, view], view] = correlation_p(first, second, design, clusters)
+    return p
+
+
+def across_views(
+    by_views: np.ndarray, match: np.ndarray, by_people: Sequence[np.ndarray], weight: np.ndarray
+) -> CrossViewTest:
+    """Join each view's tests by Bonferroni's rule, and each module's views by Simes's.
+
+    The held-out view has half of the level, and the splits of the people share the other half. A
+    test that could not be made counts as p = 1. `weight` is from `ModuleFit.weight_by_view`.
+    """
+    view_p = by_views
+    if by_people:
+        view_p = np.minimum(2 * np.fmin(by_views, len(by_people) * np.fmin.reduce(by_people)), 1)
+    tested, ordered = np.isfinite(match).any(axis=0).sum(), np.sort(np.fmin(view_p, 1), axis=1)
+    scaled = ordered * tested / np.minimum(np.arange(match.shape[1]) + 1, tested or 1)
+    p = np.minimum(scaled.min(axis=1), 1) if tested else np.full(len(match), np.nan)
     q = benjamini_hochberg(p)
-    passing = np.where(scaled < ALPHA, np.sort(eligible_p, axis=1), 0).max(axis=1, keepdims=True)
-    tied = (eligible_p <= passing) & (q < ALPHA)[:, None]
+    largest_rejected = np.where(scaled < ALPHA, ordered, 0).max(axis=1, keepdims=True)
+    tied = (view_p <= largest_rejected) & (q < ALPHA)[:, None]
     # A view that passed is tied to the one that carried the score, which may not pass itself:
     # without it, the rest may fail to find the module.
     for module, view in zip(*np.nonzero(tied), strict=True):
-        tied[module, np.argmax(weight[module] * (np.arange(len(views)) != view))] = True
-    return CrossViewTest(p, q, view_p, view_match, tied)
+        others = np.where(np.arange(match.shape[1]) == view, -1, weight[module])
+        tied[module, others.argmax()] = True
+    return CrossViewTest(p, q, view_p, match, tied)
 
 
 def in_sample_test(model: ModuleModel, membership: np.ndarray, seed: int) -> np.ndarray:
@@ -143,43 +159,41 @@ def in_sample_test(model: ModuleModel, membership: np.ndarray, seed: int) -> np.
     return statistics
 
 
-def _hold_out(
+def _hold_out_views(
     model: ModuleModel,
-    joint: np.ndarray,
+    scores: np.ndarray,
     designs: Sequence[np.ndarray],
     rank: int | None,
     rounds: int,
     seed: int,
     fold: list[int],
-) -> dict[int, HeldOutView]:
+) -> dict[int, tuple[np.ndarray, np.ndarray]]:
     rest = model.of_views([other for other in range(len(model.panels)) if other not in fold])
     elsewhere = np.any([panel.present for panel in rest.panels], axis=0)
     shared = {view: elsewhere & model.panels[view].present for view in fold}
-    shared = {
-        view: people for view, people in shared.items() if _has_enough_people(model, view, people)
-    }
+    shared = {view: rows for view, rows in shared.items() if _has_enough_people(model, view, rows)}
     if not shared:
         return {}
     if not elsewhere.all():
         rest = rest.of_people(elsewhere)
-    scores = rest.quick_scores(rank and min(rank, rest.people, sum(rest.sizes)), (seed, 6, fold[0]))
-    tested = {}
+    refit = rest.quick_fit(rank and min(rank, rest.people, sum(rest.sizes)), (seed, 6, fold[0]))
+    if not len(refit.scores):
+        return dict.fromkeys(shared, (np.full(len(scores), np.nan), np.zeros(len(scores))))
+    tests = {}
     for view, people in shared.items():
-        refitted, joint_scores, panel = (
-            scores[:, people[elsewhere]],
-            joint[:, people],
-            model.panels[view],
-        )
-        if len(refitted):
-            clusters = None if model.clusters is None else cluster_codes(model.clusters[people])
-            values, rng = _centred(panel, people), np.random.default_rng((seed, 7, view))
-            p = clustered_association_p(
-                refitted, values, designs[view][people], rounds, rng, joint_scores, clusters
-            )
-        else:
-            refitted, p = np.zeros((1, people.sum())), np.ones(1 + len(joint))
-        tested[view] = HeldOutView(people, refitted, p[: len(refitted)], p[len(refitted) :])
-    return tested
+        values, rng = _centred(model.panels[view], people), np.random.default_rng((seed, 7, view))
+        test = ViewTest(values, designs[view][people], _clusters(model, people), rounds, rng)
+        refitted = refit.scores[:, people[elsewhere]]
+        partners, r = match_components(scores[:, people], refitted)
+        # A match may be a blend that owes its association to another module. The module's own score
+        # saw the view, so its p-value is too small, and can only raise the other.
+        p = np.maximum(test.conditional_p(refitted.T)[partners], test.p(scores[:, people].T))
+        tests[view] = np.where(np.abs(r) >= SAME_MODULE, p, np.nan), np.abs(r)
+    return tests
+
+
+def _clusters(model: ModuleModel, people: np.ndarray) -> np.ndarray | None:
+    return None if model.clusters is None else cluster_codes(model.clusters[people])
 
 
 def _has_enough_people(model: ModuleModel, view: int, people: np.ndarray) -> bool:

@@ -20,6 +20,8 @@ from alois.genetics.stage import ViewScan
 from alois.genetics.tables import add_people_tables, add_scan_tables
 from alois.interpret.flags import Flagged, write_flags
 from alois.interpret.schema import LOADINGS, MEMBERS, MODULES
+from alois.sparse_fa.module_model import ModuleModel
+from alois.sparse_fa.search import data_spectrum, max_components
 from alois.stats.significance import ALPHA
 
 _KEYS = ["view", "feature"]
@@ -39,6 +41,7 @@ def module_tables(
         "flag": np.array([write_flags(raised) for raised in flags], object),
         "views": np.array([", ".join(view_names[tied]) for tied in modules.test.tied], object),
         "origin": modules.origin,
+        "r_hat": modules.r_hat,
     }
     loadings = pd.DataFrame(modules.loadings.T, columns=modules.names)
     return {
@@ -51,6 +54,7 @@ def module_tables(
 def fit_tables(
     modules: ModuleList,
     factors: FactorModules,
+    model: ModuleModel,
     views: Sequence[PreparedView],
     options: ModulesOptions,
 ) -> dict[str, pd.DataFrame]:
@@ -65,8 +69,12 @@ def fit_tables(
         VIEW_TESTS.name: view_tests.reset_index(),
         CONVERGENCE.name: pd.DataFrame({"sweep": sweeps, "objective": objectives}),
     }
-    if factors.spectrum is not None and not options.given_rank:
-        tables[RANK.name] = factors.spectrum
+    if not options.given_rank and options.preset != "paper":
+        spectrum = data_spectrum(model.panels, max_components(model.panels) + 1)[0]
+        rows = (
+            (k, value, spectrum.null_eigenvalue) for k, value in enumerate(spectrum.eigenvalues, 1)
+        )
+        tables[RANK.name] = RANK.from_rows(rows)
     return tables
 
 
@@ -76,6 +84,7 @@ def _members_table(modules: ModuleList, features: pd.DataFrame) -> pd.DataFrame:
     view_order = pd.factorize(features["view"])[0][columns]
     order = np.lexsort((-np.abs(modules.loadings[rows, columns]), view_order, rows))
     rows, columns = cells = rows[order], columns[order]
+    sizes = np.abs(modules.loadings) * modules.members
     return pd.DataFrame(
         {
             "module": np.array(modules.names, object)[rows],
@@ -84,6 +93,7 @@ def _members_table(modules: ModuleList, features: pd.DataFrame) -> pd.DataFrame:
             "loading": modules.loadings[cells],
             "probability": modules.probability[cells],
             "frequency": modules.frequency[cells],
+            "core": sizes[cells] == sizes.max(axis=0, initial=0)[columns],
         }
     )
 
@@ -130,7 +140,9 @@ def name_genes(variants: pd.DataFrame, genes: Mapping[str, pd.Series]) -> None:
 def _add_members(result: ResultData, snps: pd.DataFrame) -> None:
     """List the SNPs as members. A SNP's loading is its correlation with the module's score."""
     added = snps[["module", *_KEYS, "probability"]].assign(
-        direction=np.where(snps["r"] < 0, "down", "up"), loading=snps["r"].astype(np.float32)
+        direction=np.where(snps["r"] < 0, "down", "up"),
+        loading=snps["r"].astype(np.float32),
+        core=True,
     )
     parts = [part for part in (result[MEMBERS], added) if len(part)] or [result[MEMBERS]]
     members = pd.concat(parts).drop_duplicates(["module", *_KEYS])

@@ -1,90 +1,110 @@
-"""Does a view know anything of scores that were fitted without it?"""
+"""Tests of whether a view is associated with scores that were fitted without it."""
 
 import numpy as np
 from scipy import linalg, special
 
-from alois.stats.clusters import cluster_contrasts, cluster_means
-from alois.stats.correlation import normal_scores, unit_length
+from alois.stats.clusters import cluster_means, cluster_sums
+from alois.stats.correlation import correlation_t_test_p, normal_scores, unit_length
 from alois.stats.permutations import PermutationScheme
 from alois.stats.regression.estimates import robust_residuals
 from alois.stats.significance import permutation_p
 from alois.stats.subspace import truncated_svd
 
-RIDGE = 3.0  # in mean eigenvalues; it keeps a few strong private factors from ruling the null
-MOST_DIRECTIONS = 400
-LENDING = 0.05  # the p-value under which a score may lend significance to others
-LEADING_FEATURES = 200
-BATCH = 2000
-FEWEST_CONTRASTS = 10  # beyond the covariates
+RIDGE = 1.0  # in mean eigenvalues; it keeps a view's strong factors from drowning the others
+CONDITIONED_P = 0.001  # a score that goes with the view more faintly has nothing to lend
+MAX_COMPONENTS = 400  # of the kernel; it bounds the time in a large cohort
+_BLOCK_COLUMNS = 256  # adjusted at once, which bounds the memory in a large cohort
+MIN_REPEATED_UNITS = 10  # people with several samples, for a test within people
 
 
-def association_p(
-    scores: np.ndarray,
-    view: np.ndarray,
-    design: np.ndarray,
-    rounds: int,
-    rng: np.random.Generator,
-    whole: np.ndarray | None = None,
-) -> np.ndarray:
-    """A p-value for each row of `scores` (components by people), against a centred view.
+class ViewTest:
+    """One view, made ready to be tested against any number of scores.
 
-    Scores are made normal by ranks, so that no few people can make or erase a finding. Then the
-    better of two tests counts, doubled: one for many weak features, and one for a few strong ones.
-    A score is tested without what it has from other scores that the view knows of, so that a
-    private factor cannot borrow from a shared one that leaks into it. Rows of `whole` are tested
-    as they are, and their p-values come last.
+    `clusters` numbers each row's person or family from 0. People's means are tested against random
+    rotations, and the changes within people against random signs. Fisher's rule joins the two.
     """
-    covariates = linalg.orth(design).astype(np.float32)
 
-    def adjusted(columns: np.ndarray) -> np.ndarray:
-        return (columns - covariates @ (covariates.T @ columns)).astype(np.float32)
+    def __init__(
+        self,
+        view: np.ndarray,
+        design: np.ndarray,
+        clusters: np.ndarray | None,
+        rounds: int,
+        rng: np.random.Generator,
+    ) -> None:
+        self._design, self._clusters = design, clusters
+        means = cluster_means(view, clusters)
+        self._basis = _basis(cluster_means(design, clusters))
+        self._degrees_of_freedom = len(means) - self._basis.shape[1]
+        means = means - means.mean(axis=0)
+        kernel_root, self._features = _kernel_and_features(means)
+        self._root = _residuals(kernel_root, self._basis)
+        for start in range(0, self._features.shape[1], _BLOCK_COLUMNS):
+            block = self._features[:, start : start + _BLOCK_COLUMNS]
+            block[:] = unit_length(_residuals(block, self._basis))
+        self._null = _rotation_null(self._root, self._degrees_of_freedom, rounds, rng)
+        self._changes = None
+        if (changes := _changes(view, design, clusters)) is not None:
+            self._changes = _kernel_and_features(changes)
 
-    freedom = len(view) - covariates.shape[1]
-    smoother, features = adjusted(_smoother(view)), unit_length(adjusted(_even(view)))
-    null = _kernel_null(smoother, freedom, rounds, rng)
+    def p(self, scores: np.ndarray) -> np.ndarray:
+        """A p-value for each column of `scores`.
 
-    def test(columns: np.ndarray) -> np.ndarray:
-        if covariates.shape[1] > 1:
-            columns = robust_residuals(columns, covariates)
-        unit = unit_length(adjusted(normal_scores(columns)))
-        many = permutation_p(np.square(unit.T @ smoother).sum(axis=1), null[:, None])
-        return np.minimum(1, 2 * np.minimum(many, _simes_p(unit.T @ features, freedom)))
+        The better of two statistics counts, doubled. A kernel statistic finds many weak features,
+        and Simes's rule over the features finds a few strong ones.
+        """
+        unit = _unit_normal_scores(cluster_means(scores, self._clusters), self._basis)
+        many = permutation_p(np.square(unit.T @ self._root).sum(axis=1), self._null[:, None])
+        r = np.sort(np.abs(unit.T @ self._features), axis=1)[:, ::-1]
+        few = _simes(
+            correlation_t_test_p(r[:, :200].astype(float), self._degrees_of_freedom - 1), r.shape[1]
+        )
+        between = np.minimum(1, 2 * np.minimum(many, few))
+        changes = _changes(normal_scores(scores), self._design, self._clusters)
+        if self._changes is None or changes is None:
+            return between
+        return _fisher(between, np.array([self._within_p(column) for column in changes.T]))
 
-    unit = unit_length(adjusted(scores.T))
-    own = _own_parts(unit, test(unit) < LENDING)
-    return test(own if whole is None else np.hstack([own, adjusted(whole.T)]))
+    def conditional_p(self, scores: np.ndarray) -> np.ndarray:
+        """The same, for each score's residual on the other scores that go with the view.
+
+        An estimated score holds traces of its neighbours, and must not borrow their significance.
+        """
+        unit = unit_length(_residuals(scores, _basis(self._design))).astype(float)
+        associated = unit[:, chosen := self.p(unit) < CONDITIONED_P]
+        gram = associated.T @ associated + 1e-3 * np.eye(chosen.sum())
+        duals = np.linalg.solve(gram, associated.T).T
+        residuals = unit - duals @ (associated.T @ unit)
+        residuals[:, chosen] = duals
+        return self.p(residuals)
+
+    def _within_p(self, change: np.ndarray) -> float:
+        assert self._changes is not None and self._clusters is not None
+        clusters = self._clusters[_is_repeated(self._clusters)]
+        root, features = (cluster_sums(part * change[:, None], clusters) for part in self._changes)
+        few = _simes(
+            np.sort(2 * special.ndtr(-np.abs(_sign_flip_z(features))))[None], features.shape[1]
+        )
+        return min(1, 2 * min(_sign_flip_quadratic_p(root), few[0]))
 
 
-def clustered_association_p(
-    scores: np.ndarray,
-    view: np.ndarray,
-    design: np.ndarray,
-    rounds: int,
-    rng: np.random.Generator,
-    whole: np.ndarray,
-    clusters: np.ndarray | None,
+def correlation_p(
+    first: np.ndarray, second: np.ndarray, design: np.ndarray, clusters: np.ndarray | None
 ) -> np.ndarray:
-    """The same where rows belong together, and cannot be rotated as if they did not.
+    """The one-sided p-value of a positive correlation between each pair of like columns.
 
-    One test has a row for each cluster's mean. Another has a row for one contrast within each
-    cluster, so that what differs between siblings or visits counts too. Fisher's rule joins them.
+    People's means get a t-test, and changes within people a test against random signs.
     """
-    if clusters is None:
-        return association_p(scores, view, design, rounds, rng, whole)
-
-    def test(own: np.ndarray, held: np.ndarray, fixed: np.ndarray, joint: np.ndarray) -> np.ndarray:
-        fixed = np.column_stack([np.ones(len(fixed)), fixed.round(6)])
-        return association_p(own.T, held - held.mean(axis=0), fixed, rounds, rng, joint.T)
-
-    parts = scores.T, view, design, whole.T
-    p = test(*(cluster_means(part, clusters) for part in parts))
-    within = [cluster_contrasts(part, clusters) for part in parts]
-    enough = len(within[0]) >= FEWEST_CONTRASTS + design.shape[1]
-    # A view that is the same in all of a person's rows, such as genotypes, has no contrast.
-    if enough and min(within[0].std(), within[1].std()) > 1e-4:
-        both = p * test(*within)
-        return both * (1 - np.log(both.clip(1e-300)))
-    return p
+    basis = _basis(cluster_means(design, clusters))
+    one, other = (_unit_normal_scores(cluster_means(x, clusters), basis) for x in (first, second))
+    r = np.vecdot(one.T, other.T).astype(float)
+    half = correlation_t_test_p(r, len(basis) - basis.shape[1] - 1) / 2
+    between = np.where(r > 0, half, 1 - half)
+    changes = [_changes(normal_scores(x), design, clusters) for x in (first, second)]
+    if changes[0] is None or changes[1] is None or clusters is None:
+        return between
+    products = cluster_sums(changes[0] * changes[1], clusters[_is_repeated(clusters)])
+    return _fisher(between, special.ndtr(-_sign_flip_z(products)))
 
 
 def in_sample_correlation(
@@ -102,49 +122,110 @@ def in_sample_correlation(
     return float(observed), float(permutation_p(observed, null))
 
 
-def _smoother(view: np.ndarray) -> np.ndarray:
-    """A root of the kernel of a ridge regression on the view."""
-    directions, energies = truncated_svd(view, MOST_DIRECTIONS)
-    smoother = directions * np.sqrt(energies / (energies + RIDGE * energies.mean() + 1e-30))
-    # Everyone gets the same weight: people who are noisy, or gappy, in every view would otherwise
-    # pass for an association.
-    return smoother / np.maximum(np.linalg.norm(smoother, axis=1, keepdims=True), 1e-6)
+def _basis(design: np.ndarray) -> np.ndarray:
+    return linalg.orth(design.astype(float), rcond=1e-6).astype(np.float32)
 
 
-def _kernel_null(
-    smoother: np.ndarray, freedom: int, rounds: int, rng: np.random.Generator
-) -> np.ndarray:
-    """How far people who are alike in the view have like scores, under random rotations.
+def _residuals(columns: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    return (columns - basis @ (basis.T @ columns)).astype(np.float32)
 
-    The statistic then depends on the kernel's eigenvalues alone, so one null serves
-    every score, and its cost does not grow with the people (Langsrud 2005).
+
+def _unit_normal_scores(columns: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    """Free of the covariates, and normal by ranks, so that no few people can make a finding."""
+    if basis.shape[1] > 1:
+        columns = robust_residuals(_residuals(columns, basis), basis)
+    return unit_length(_residuals(normal_scores(columns), basis))
+
+
+def _changes(
+    columns: np.ndarray, design: np.ndarray, clusters: np.ndarray | None
+) -> np.ndarray | None:
+    """Each row less its person's mean and the covariates' changes, or None if too few rows vary.
+
+    People with one row are left out. A view that is the same in all of a person's rows, such as
+    genotypes, has no change.
     """
-    values = np.linalg.eigvalsh(smoother.T @ smoother)[::-1][:freedom].clip(0)
+    if clusters is None or (np.bincount(clusters) > 1).sum() < MIN_REPEATED_UNITS:
+        return None
+    rows = _is_repeated(clusters)
+    codes = np.unique(clusters[rows], return_inverse=True)[1]
+    changes, covariates = (
+        x - cluster_means(x, codes)[codes] for x in (columns[rows], design[rows])
+    )
+    changes = _residuals(changes, _basis(covariates.round(5)))
+    return changes if changes.std() > 1e-4 else None
+
+
+def _is_repeated(clusters: np.ndarray) -> np.ndarray:
+    return np.bincount(clusters)[clusters] > 1
+
+
+def _kernel_and_features(view: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A root of the kernel of a ridge regression on the view, and its features, plain and whitened.
+
+    A plain feature shows a score that follows one of the view's strong factors, and a whitened one
+    a score that those factors would hide.
+
+    Every row gets about the same length. People who are noisy, or have many gaps, in every view
+    would otherwise pass for an association.
+    """
+    vectors, eigenvalues = truncated_svd(view, MAX_COMPONENTS)
+    ridge = RIDGE * np.vdot(view, view) / min(view.shape) + 1e-30
+    root = vectors * np.sqrt(eigenvalues / (eigenvalues + ridge))
+    features, removed = np.hstack([view, view]), 1 - np.sqrt(ridge / (eigenvalues + ridge))
+    features[:, view.shape[1] :] -= np.float32(vectors * removed) @ np.float32(vectors.T @ view)
+    for half in np.hsplit(features, 2):
+        # In a narrow view, a long row is no sign of a noisy person.
+        squares = np.einsum("ij,ij->i", half, half)
+        half /= np.sqrt(squares + 10 * squares.mean() / view.shape[1] + 1e-20)[:, None]
+    return root / np.maximum(np.linalg.norm(root, axis=1, keepdims=True), 1e-6), features
+
+
+def _rotation_null(
+    root: np.ndarray, degrees_of_freedom: int, rounds: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Draws of |root' s|^2 for a score s of unit length that points anywhere (Langsrud 2005).
+
+    They depend on the kernel's eigenvalues alone, so one null serves every score.
+    """
+    values = np.linalg.eigvalsh(root.T @ root)[::-1][:degrees_of_freedom].clip(0)
     null = []
-    for done in range(0, rounds, BATCH):
-        squares = rng.standard_normal((min(BATCH, rounds - done), len(values)), np.float32) ** 2
-        rest = 2 * rng.standard_gamma((freedom - len(values)) / 2, len(squares))
+    for batch in np.array_split(np.arange(rounds), -(-rounds // 2000)):
+        squares = rng.standard_normal((len(batch), len(values)), np.float32) ** 2
+        rest = 2 * rng.standard_gamma((degrees_of_freedom - len(values)) / 2, len(batch))
         null.append(squares @ values / (squares.sum(axis=1) + rest))
     return np.concatenate(null)
 
 
-def _even(view: np.ndarray) -> np.ndarray:
-    """Rows of about one size, as far as the view is wide enough to tell a noisy person."""
-    squares = np.einsum("ij,ij->i", view, view)
-    return view / np.sqrt(squares + 10 * squares.mean() / view.shape[1] + 1e-20)[:, None]
+def _sign_flip_z(terms: np.ndarray) -> np.ndarray:
+    """Each column's sum, over its standard deviation when every row takes a random sign."""
+    return terms.sum(axis=0, dtype=float) / np.linalg.norm(terms, axis=0).clip(1e-20)
 
 
-def _simes_p(r: np.ndarray, freedom: int) -> np.ndarray:
-    """For each row of correlations, the chance of leading features as strong as these."""
-    leading = -np.sort(-np.square(r), axis=1)[:, :LEADING_FEATURES].astype(float)
-    p = special.betainc((freedom - 1) / 2, 0.5, np.clip(1 - leading, 1e-12, 1))
-    return (p * r.shape[1] / (np.arange(p.shape[1]) + 1)).min(axis=1)
+def _sign_flip_quadratic_p(terms: np.ndarray) -> float:
+    """The p-value of the squared length of the rows' sum, when every row takes a random sign.
+
+    With M the rows' inner products and a zero diagonal, the statistic less its mean has variance
+    2 tr M^2 and third cumulant 8 tr M^3. Its tail is that of the gamma law with those cumulants.
+    """
+    terms = terms.astype(float)
+    gram, lengths = terms.T @ terms, np.vecdot(terms, terms)
+    variance = 2 * (np.vdot(gram, gram) - lengths @ lengths)
+    if variance < 1e-20:
+        return 1.0
+    cubes = np.vdot(gram @ gram, gram) - lengths @ (
+        3 * np.vecdot(terms @ gram, terms) - 2 * lengths**2
+    )
+    shape = 4 / max(8 * cubes / variance**1.5, 0.01) ** 2
+    z = (np.square(terms.sum(axis=0)).sum() - lengths.sum()) / np.sqrt(variance)
+    return float(special.gammaincc(shape, max(shape + z * np.sqrt(shape), 0)))
 
 
-def _own_parts(unit: np.ndarray, lenders: np.ndarray) -> np.ndarray:
-    """Each column's residual on the lenders other than itself, up to scale."""
-    lent = unit[:, lenders].astype(float)
-    duals = np.linalg.solve(lent.T @ lent + 1e-3 * np.eye(lent.shape[1]), lent.T).T
-    own = unit - duals @ (lent.T @ unit)
-    own[:, lenders] = duals
-    return own
+def _simes(smallest: np.ndarray, tests: int) -> np.ndarray:
+    """Simes's p-value for each row, which holds the smallest of so many p-values in order."""
+    return (smallest * tests / np.arange(1, smallest.shape[1] + 1)).min(axis=1)
+
+
+def _fisher(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    product = (one * other).clip(1e-300)
+    return product * (1 - np.log(product))

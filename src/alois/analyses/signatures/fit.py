@@ -36,7 +36,7 @@ from alois.design.cohort_table import add_cohort_tables
 from alois.design.study_design import Design, make_design
 from alois.design.subjects import find_clusters
 from alois.interpret.flags import Flag
-from alois.interpret.inference.held_out import Refit
+from alois.interpret.inference.held_out import Refit, training_sets
 from alois.interpret.interpreter import Interpreter
 from alois.interpret.schema import LOADINGS, MEMBERS, MODULES, VARIANCE
 from alois.stats.correlation import unit_columns
@@ -91,8 +91,11 @@ def find_signatures(
         ledger.step("gene_lists")
     _save_model(result, model, prepared, options)
     result.model["types"] = types_of(cohort.samples)
-    refit = partial(_refit_subset, prepared, settings, fits, runner)
-    _interpret(result, cohort, interpreter, logs, groups, design, refit, runner, seed)
+    refit = partial(_refit_subset, prepared, settings, fits)
+    refits = runner.map(
+        "Fitting without some people", refit, training_sets(len(logs), clusters, seed)
+    )
+    _interpret(result, cohort, interpreter, logs, groups, design, refits, runner, seed)
     return result
 
 
@@ -100,18 +103,18 @@ def _refit_subset(
     prepared: PreparedExpression,
     settings: FitSettings,
     fits: dict[str, Factorisation],
-    runner: Runner,
     rows: np.ndarray,
-) -> tuple[np.ndarray, pd.DataFrame]:
+) -> Refit:
     """Scores and member weights of a quick refit to these people, at each method's fitted rank."""
     subset, refits = prepared._replace(logs=prepared.logs.iloc[rows]), []
     for method, fit in fits.items():
         rank = min(len(fit.loadings), len(rows) - 2)
         quick = replace(settings, ica_rank=rank, nmf_rank=rank, **_REFIT_RUNS)
-        refits.append(_METHODS[method](subset, quick, runner))
+        refits.append(_METHODS[method](subset, quick, Runner()))
     weights = [np.sign(fit.loadings) * fit.strength * fit.is_member for fit in refits]
     features = pd.MultiIndex.from_product([[VIEW], subset.logs.columns], names=["view", "feature"])
-    return np.hstack([fit.scores for fit in refits]).T, pd.DataFrame(np.vstack(weights).T, features)
+    scores = np.hstack([fit.scores for fit in refits]).T
+    return Refit(rows, scores, pd.DataFrame(np.vstack(weights).T, features))
 
 
 def _prepare_with_groups(
@@ -235,7 +238,7 @@ def _interpret(
     logs: pd.DataFrame,
     groups: Groups | None,
     design: Design,
-    refit: Refit,
+    refits: list[Refit],
     runner: Runner,
     seed: int,
 ) -> None:
@@ -252,7 +255,7 @@ def _interpret(
         design,
         runner,
         seed=seed,
-        refit=refit,
+        refits=refits,
         measured=measured,
         skip_covariates=skip,
         cohort=fitted,

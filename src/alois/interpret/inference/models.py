@@ -102,13 +102,17 @@ def fit_model(
     """Fit g(outcome) = b * score + covariates for each standardised score, with Wald tests of b.
 
     The link g is the identity, the (cumulative) logit or the log hazard. A person with a missing
-    value is left out.
+    value is left out. Where b is not finite, the test is the score test.
     """
     matrix, standardised = design.matrix(covariates), (scores / scores.std().clip(1e-30)).to_numpy()
     rows = ~np.isnan(np.column_stack([spec.values, matrix, standardised])).any(axis=1)
-    estimates = _estimates(standardised[rows], matrix[rows], design.clusters_of(rows), spec, rows)
+    fit = partial(_estimates, matrix[rows], design.clusters_of(rows), spec, rows)
+    estimates = fit(standardised[rows])
     reason = NoEstimate.TOO_FEW if estimates is None else NoEstimate.SEPARATION
     estimates = estimates or Estimates(*np.full((3, scores.shape[1]), np.nan))
+    tests, separated = np.array(estimates), np.isnan(estimates.value)
+    if reason is NoEstimate.SEPARATION and separated.any():
+        tests[:, separated] = fit(standardised[rows][:, separated], score_test=True)
     coefficients = np.array([estimates.value, *estimates.interval])
     effect, low, high = coefficients if spec.model == Regression.LINEAR else np.exp(coefficients)
     return pd.DataFrame(
@@ -121,21 +125,23 @@ def fit_model(
             "effect": effect,
             "low": low,
             "high": high,
-            "p": estimates.p,
+            "p": Estimates(*tests).p,
             "n": rows.sum(),
             "coefficient": estimates.value,
             "se": np.where(np.isnan(estimates.value), np.nan, estimates.error),
             "note": np.where(np.isnan(estimates.value), reason.value, ""),
+            "statistic": tests[0] / tests[1],
         }
     )
 
 
 def _estimates(
-    scores: np.ndarray,
     covariates: np.ndarray,
     clusters: np.ndarray | None,
     spec: ModelSpec,
     rows: np.ndarray,
+    scores: np.ndarray,
+    score_test: bool = False,
 ) -> Estimates | None:
     values, units = spec.values[rows], np.arange(len(scores)) if clusters is None else clusters
     if len(np.unique(units)) < 2 * MIN_GROUP or (
@@ -154,4 +160,4 @@ def _estimates(
     )
     if len(np.unique(units[model.telling])) < MIN_GROUP:
         return None
-    return fit_glm(scores, model, basis, clusters)
+    return fit_glm(scores, model, basis, clusters, score_test=score_test)

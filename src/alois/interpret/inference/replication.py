@@ -1,28 +1,30 @@
 """Tests of modules in people who had no part in finding them: the table `replication`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from enum import StrEnum
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
+from alois.core.data.views import view_slices
 from alois.design.study_design import Design
 from alois.stats.clusters import cluster_means
-from alois.stats.correlation import normal_scores, unit_columns
-from alois.stats.rank_tests import rank_test
-from alois.stats.ranks import mid_ranks
+from alois.stats.correlation import correlation_t_test_p, normal_scores, unit_columns, unit_length
 from alois.stats.regression.estimates import covariate_basis, residuals
 from alois.stats.significance import ALPHA, benjamini_hochberg
 
 MAX_STRUCTURE_Q = 0.01  # at 0.05, one cohort of noise in twenty would confirm a small module
-MIN_AGREEING_SHARE = 0.8  # of the members, which must keep their directions
-MIN_REPLICATION_PEOPLE = 8  # beyond the covariates; with fewer, a rank test has hardly any power
+MIN_AGREEING_SHARE = 0.8  # of the members' squared loadings, which must keep their directions
+MIN_PRESERVATION = 0.5  # a module has failed if the new people rule out even so much of it
+MIN_REPLICATION_PEOPLE = 8  # beyond the covariates; with fewer, a test has hardly any power
 MAX_MEMBERS = 200  # of one view, by the size of their loadings
-RANDOM_SETS = 200  # ten of them lie beyond the 95th percentile
-_PERMUTATIONS = 2000  # resolves a p-value well below MAX_STRUCTURE_Q
-_MIN_INCONCLUSIVE_R = 0.4  # a split-half correlation that only too few people leave in doubt
+RANDOM_SETS = 50  # for the mean and standard deviation of their coherence
 _OTHER_FEATURES = 1000  # of each view, to draw the random sets from
+_BLOCK_COLUMNS = 256  # ranked at once, which bounds the memory in a large cohort
+_Z = 1.645  # one-sided 95%
+# What a typical module has where it was found, for a saved result that did not record it.
+_USUAL_STRENGTH = {"fitted_coherence": 0.2, "fitted_views_r": 0.5}
 _LINK_COLUMNS = "outcome", "contrast", "measure", "fitted_effect", "effect", "low", "high", "link_p"
 
 
@@ -31,9 +33,10 @@ class Verdict(StrEnum):
 
     REPLICATED = "replicated"
     STRUCTURE_ONLY = "structure only"
+    WEAKER = "weaker"
     INCONCLUSIVE = "inconclusive"
     FAILED = "not replicated"
-    NOT_FOUND = "not found again"
+    NOT_FOUND = "not found again"  # only in results of format 2
     UNTESTED = "not tested"
 
 
@@ -49,6 +52,7 @@ class Directions(StrEnum):
     """Whether the members kept their signs: the column `directions`."""
 
     KEPT = "kept"
+    UNCLEAR = "unclear"
     LOST = "not kept"
 
 
@@ -60,160 +64,210 @@ class Link(StrEnum):
     REVERSED = "reversed"
 
 
-class Structure(NamedTuple):
-    """The statistics of one module's members. `schema.REPLICATION` defines each of them."""
-
-    members_tested: int = 0
-    people: int = 0
-    split_r: float = np.nan
-    views_r: float = np.nan
-    p: float = np.nan
-    coherence: float = np.nan
-    random_coherence: float = np.nan
-    directions_kept: float = np.nan
-
-
 class ReplicationSample:
-    """The new people's features as normal scores, residualised on what the fit adjusted for.
+    """Some people's features as normal scores, residualised on what the fit adjusted for.
 
-    Missing values are set to zero, which is the mean.
+    `members` has the columns module, view, feature and loading. Each member is weighted by its
+    loading, and missing values are set to zero, which is the mean.
     """
 
     def __init__(
         self,
         views: Mapping[str, pd.DataFrame],
         members: pd.DataFrame,
+        modules: Sequence[str],
         design: Design,
         rows: np.ndarray,
         rng: np.random.Generator,
     ) -> None:
-        self._rng, self._clusters = rng, design.clusters_of(rows)
-        self._adjusted, parts = design.adjustment()[rows], {}
+        self._rng, self._clusters, self._modules = rng, design.clusters_of(rows), list(modules)
+        self._adjusted, people = design.adjustment()[rows], design.samples.index[rows]
+        members = members.iloc[np.argsort(-members["loading"].abs().to_numpy(), kind="stable")]
+        parts, weights = [], []
         for name, view in views.items():
-            wanted = view.columns.isin(members["feature"][members["view"] == name])
-            wanted[rng.permutation(len(wanted))[:_OTHER_FEATURES]] = True
-            part = view.loc[design.samples.index[rows], wanted]
-            parts[name] = part.loc[
-                :, (part.max() > part.min()) & (part.count() >= MIN_REPLICATION_PEOPLE)
+            listed = members[members["view"] == name]
+            columns = view.columns.get_indexer(listed["feature"])
+            wanted = np.union1d(
+                columns[columns >= 0], rng.permutation(view.shape[1])[:_OTHER_FEATURES]
+            )
+            values = view.to_numpy()[np.ix_(view.index.get_indexer(people), wanted)]
+            varies = np.fmax.reduce(values) > np.fmin.reduce(values)
+            usable = varies & (np.isfinite(values).sum(axis=0) >= MIN_REPLICATION_PEOPLE)
+            listed = listed.assign(column=pd.Index(wanted[usable]).get_indexer(columns))
+            listed = listed[listed["column"] >= 0].groupby("module").head(MAX_MEMBERS)
+            weight = np.zeros((usable.sum(), len(modules)), np.float32)
+            weight[listed["column"], pd.Index(modules).get_indexer(listed["module"])] = listed[
+                "loading"
             ]
-        table = pd.concat(parts, axis=1)
-        self._features, self._observed = table.columns, table.notna().to_numpy()
-        self._views = self._features.get_level_values(0).to_numpy()
-        normal = (
-            np.nan_to_num(normal_scores(table.to_numpy(float))) if table.size else table.to_numpy()
-        )
-        adjusted = residuals(normal, covariate_basis(self._adjusted)) * self._observed
-        self._unit = unit_columns(adjusted, keep_precision=True) * self._observed
+            parts.append(values[:, usable])
+            weights.append(weight)
+        values, self._weights = np.hstack(parts), np.vstack(weights)
+        self._slices, self._observed = view_slices(list(map(len, weights))), np.isfinite(values)
+        del parts
+        self._unit, basis = np.zeros(values.shape, np.float32), covariate_basis(self._adjusted)
+        for start in range(0, values.shape[1], _BLOCK_COLUMNS):
+            block = np.s_[:, start : start + _BLOCK_COLUMNS]
+            normal = np.nan_to_num(normal_scores(values[block].astype(float)))
+            adjusted = residuals(normal, basis) * self._observed[block]
+            self._unit[block] = unit_columns(adjusted) * self._observed[block]
         self._squares = np.vecdot(self._unit.T, self._unit.T)
 
-    def composite(self, members: pd.DataFrame) -> np.ndarray:
-        """The sum of the members, each in its direction."""
-        return self._sum(*self._columns_and_signs(members))
+    def composites(self) -> np.ndarray:
+        """People by modules: the weighted sum of each module's members."""
+        return np.nan_to_num(self._sums(self._weights))
 
-    def structure(self, members: pd.DataFrame, across_views: bool = False) -> Structure:
-        """Test one module's members. If it was significant `across_views`, test that too."""
-        columns, signs = self._columns_and_signs(members)
-        if len(columns) < 2:
-            return Structure(len(columns))
-        split_r, p, people = self._split_correlation(
-            columns, signs, np.arange(len(columns)) % 2 == 0
-        )
-        views, views_r = pd.Series(self._views[columns]), np.nan
-        if across_views and views.nunique() > 1:
-            order = views.value_counts().index
-            views_r, second, _ = self._split_correlation(
-                columns, signs, views.isin(order[::2]).to_numpy()
-            )
-            p = p if np.isnan(second) else max(p, second)
-        oriented = self._unit[:, columns] * signs
+    def structures(self, across_views: Collection[str] = ()) -> pd.DataFrame:
+        """One row of statistics for each module. Those `across_views` have their views tested too.
+
+        `schema.REPLICATION` defines the columns. The rest serve `replication_table`.
+        """
+        weights, is_member = self._weights, self._weights != 0
+        # Members are dealt in turn by their size, and views by their number of members.
+        in_first = np.argsort(np.argsort(-np.abs(weights), axis=0, kind="stable"), axis=0) % 2 == 0
+        split_r, p, people = self._correlations(in_first)
+        counts = np.array([is_member[columns].sum(axis=0) for columns in self._slices])
+        widths = np.array([columns.stop - columns.start for columns in self._slices])
+        in_first = np.argsort(np.argsort(-counts, axis=0, kind="stable"), axis=0) % 2 == 0
+        views_r, views_p, _ = self._correlations(in_first.repeat(widths, axis=0))
+        is_tied = np.isin(self._modules, list(across_views)) & np.isfinite(views_r)
         # Each member is left out of the sum that it is held against, or it would confirm itself.
-        with_rest = oriented.T @ oriented.sum(axis=1) - np.square(oriented).sum(axis=0)
-        coherence = with_rest.mean() / (len(columns) - 1)
-        null_coherence = self._random_coherence(columns, signs)
-        kept = float((with_rest > 0).mean())
-        return Structure(len(columns), people, split_r, views_r, p, coherence, null_coherence, kept)
+        total = self._unit @ weights
+        with_rest = np.sign(weights) * (self._unit.T @ total - self._squares[:, None] * weights)
+        z = with_rest / np.linalg.norm(total, axis=0).clip(1e-20) * np.sqrt(people)
+        shares = unit_length(weights) ** 2
+        pairs = counts.sum(axis=0) * (counts.sum(axis=0) - 1) / 2
+        has_others = (3 * counts <= widths[:, None]).all(axis=0)
+        null = np.array([self._coherence(self._shuffled()) for _ in range(RANDOM_SETS)])
+        null_sd = np.where(has_others, null.std(axis=0), (pairs * people).clip(1) ** -0.5)
+        coherence, baseline = self._coherence(weights), null.mean(axis=0) * has_others
+        columns = {
+            "members_tested": counts.sum(axis=0),
+            "people": people,
+            "split_r": split_r,
+            "views_r": np.where(is_tied, views_r, np.nan),
+            "p": np.where(is_tied, np.maximum(p, views_p), p),
+            "coherence": coherence,
+            "random_coherence": np.where(has_others, baseline + _Z * null_sd, np.nan),
+            "directions_kept": shares.sum(axis=0, where=z > 0),
+            "directions_reversed": shares.sum(axis=0, where=z < -_Z),
+            "any_views_r": views_r,
+            "excess": coherence - baseline,
+            "null_sd": null_sd,
+        }
+        table = pd.DataFrame(columns, pd.Index(self._modules, name="module"))
+        table.loc[np.isnan(p), "split_r":] = np.nan
+        return table
 
-    def _columns_and_signs(self, members: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-        columns = self._features.get_indexer(pd.MultiIndex.from_frame(members[["view", "feature"]]))
-        measured = members.assign(column=columns, size=-members["loading"].abs())[columns >= 0]
-        measured = measured.sort_values(["view", "size"]).groupby("view").head(MAX_MEMBERS)
-        return measured["column"].to_numpy(), np.sign(measured["loading"].to_numpy(float))
+    def _sums(self, weights: np.ndarray) -> np.ndarray:
+        """NaN for someone who has none of the members."""
+        squares = self._observed @ weights**2
+        return np.asarray(self._unit @ weights / np.sqrt(np.where(squares, squares, np.nan)))
 
-    def _sum(self, columns: np.ndarray, signs: np.ndarray) -> np.ndarray:
-        counts = self._observed[:, columns].sum(axis=1)
-        return np.asarray(
-            self._unit[:, columns] @ signs / np.sqrt(np.where(counts, counts, np.nan))
+    def _correlations(self, in_first: np.ndarray) -> np.ndarray:
+        """Each module's correlation between two parts, its one-sided p-value, and its people."""
+        sums = [
+            cluster_means(self._sums(self._weights * part), self._clusters)
+            for part in (in_first, ~in_first)
+        ]
+        covariates = cluster_means(self._adjusted, self._clusters)
+        tests = np.full((3, len(self._modules)), np.nan)
+        patterns, pattern_of = np.unique(
+            np.isfinite(sums).all(axis=0).T, axis=0, return_inverse=True
+        )
+        for pattern, rows in enumerate(patterns):
+            modules, degrees_of_freedom = pattern_of == pattern, rows.sum() - 2
+            tests[2, modules] = rows.sum()
+            basis = covariate_basis(covariates[rows]) if rows.any() else covariates
+            if rows.sum() >= MIN_REPLICATION_PEOPLE + basis.shape[1]:
+                a, b = (
+                    unit_length(residuals(normal_scores(part[rows][:, modules]), basis))
+                    for part in sums
+                )
+                r = np.vecdot(a.T, b.T)
+                half = correlation_t_test_p(r, degrees_of_freedom - basis.shape[1]) / 2
+                tests[:2, modules] = r, np.where(r > 0, half, 1 - half)
+        return tests
+
+    def _coherence(self, weights: np.ndarray) -> np.ndarray:
+        """The mean correlation of two members, each pair signed and weighted by its loadings."""
+        products = np.square(self._unit @ weights).sum(axis=0) - self._squares @ weights**2
+        return products / (np.abs(weights).sum(axis=0) ** 2 - np.square(weights).sum(axis=0)).clip(
+            1e-20
         )
 
-    def _split_correlation(
-        self, columns: np.ndarray, signs: np.ndarray, first: np.ndarray
-    ) -> tuple[float, float, int]:
-        """The rank correlation of two parts of a module, its one-sided p, and its people."""
-        sums = [self._sum(columns[part], signs[part]) for part in (first, ~first)]
-        table = cluster_means(np.column_stack([*sums, self._adjusted]), self._clusters)
-        table = table[~np.isnan(table).any(axis=1)]
-        basis = covariate_basis(table[:, 2:]) if len(table) else table
-        if len(table) < MIN_REPLICATION_PEOPLE + basis.shape[1]:
-            return np.nan, np.nan, len(table)
-        a, b = unit_columns(residuals(mid_ranks(table[:, :2]), basis), keep_precision=True).T
-        p = rank_test(table[:, :1], b[:, None], basis, _PERMUTATIONS, self._rng).p[0]
-        return float(a @ b), float(p / 2 if a @ b > 0 else 1 - p / 2), len(table)
-
-    def _random_coherence(self, columns: np.ndarray, signs: np.ndarray) -> float:
-        """The 95th percentile of the coherence of random sets, which a global factor raises."""
-        weights = np.zeros((len(self._views), RANDOM_SETS))
-        for view in np.unique(self._views[columns]):
-            others = np.setdiff1d(np.flatnonzero(self._views == view), columns)
-            view_signs = signs[self._views[columns] == view]
-            if len(others) < 2 * len(view_signs):
-                return np.nan
-            drawn = self._rng.permuted(np.tile(others[:, None], RANDOM_SETS), axis=0)[
-                : len(view_signs)
-            ]
-            np.put_along_axis(weights, drawn, view_signs[:, None], axis=0)
-        pairs = np.square(self._unit @ weights).sum(axis=0) - self._squares @ weights**2
-        return float(np.quantile(pairs, 1 - ALPHA) / len(columns) / (len(columns) - 1))
+    def _shuffled(self) -> np.ndarray:
+        """The same weights, on random features of the same views."""
+        return np.vstack([self._rng.permutation(self._weights[view]) for view in self._slices])
 
 
 def replication_table(
-    structures: Mapping[str, Structure], links: pd.DataFrame, tests: int = 0
+    structures: pd.DataFrame, fitted: pd.DataFrame, links: pd.DataFrame, tests: int = 0
 ) -> pd.DataFrame:
     """Give each module its verdict, correcting for at least this many `tests`.
 
-    `links` are from `strongest_links`.
+    `fitted` gives the modules' `fitted_coherence` and `fitted_views_r`, by name, as far as they are
+    known. `links` are from `strongest_links`.
     """
-    table = pd.DataFrame(structures.values(), pd.Index(list(structures), name="module"))
+    table = structures.drop(columns="any_views_r").astype({"members_tested": int, "people": int})
     padded = np.pad(
         table["p"].to_numpy(float), (0, max(tests - table["p"].count(), 0)), constant_values=1
     )
     table.insert(table.columns.get_loc("p") + 1, "q", benjamini_hochberg(padded)[: len(table)])
+    excess, null_sd, reversed_share = map(table.pop, ("excess", "null_sd", "directions_reversed"))
     table = table.join(links.set_index("module")[[*_LINK_COLUMNS, "agrees"]])
     table["link_q"] = benjamini_hochberg(table["link_p"])
-    untested, significant = table["p"].isna(), table["link_q"] < ALPHA
     link = np.select(
-        [table["link_p"].isna(), ~significant, table.pop("agrees").eq(True)],
+        [table["link_p"].isna(), ~(table["link_q"] < ALPHA), table.pop("agrees").eq(True)],
         ["", Link.UNCONFIRMED, Link.HOLDS],
         Link.REVERSED,
     )
+
+    fitted = fitted.reindex(table.index, columns=list(_USUAL_STRENGTH)).astype(float)
+    expected, people = fitted.fillna(_USUAL_STRENGTH).clip(0.01), table["people"].clip(4)
+    # Coherence is proportional to the variance of the score among these people.
+    upper = excess.clip(0) * people / special.chdtri(people, 1 - ALPHA) + _Z * null_sd
+    table["preservation"] = excess / expected["fitted_coherence"]
+    table["preservation_high"] = upper / expected["fitted_coherence"]
+    views_high = np.tanh(np.arctanh(table["views_r"].clip(-0.99, 0.99)) + _Z / np.sqrt(people - 3))
+    is_lost = (table["preservation_high"] < MIN_PRESERVATION) | (
+        views_high < MIN_PRESERVATION * expected["fitted_views_r"]
+    )
+
+    untested = table["p"].isna()
     preserved = (table["q"] < MAX_STRUCTURE_Q) & ~(table["coherence"] <= table["random_coherence"])
-    kept = table["directions_kept"] >= MIN_AGREEING_SHARE
-    smaller_r = table[["split_r", "views_r"]].min(axis=1)
-    unclear = (table["q"] >= MAX_STRUCTURE_Q) & (smaller_r >= _MIN_INCONCLUSIVE_R)
+    kept, turned = (
+        table["directions_kept"] >= MIN_AGREEING_SHARE,
+        reversed_share > 1 - MIN_AGREEING_SHARE,
+    )
     words = {
         "verdict": np.select(
-            [untested, unclear & kept, ~(preserved & kept), np.isin(link, ["", Link.HOLDS])],
-            [Verdict.UNTESTED, Verdict.INCONCLUSIVE, Verdict.FAILED, Verdict.REPLICATED],
+            [
+                untested,
+                turned | (is_lost & ~preserved),
+                is_lost,
+                ~(preserved & kept),
+                np.isin(link, ["", Link.HOLDS]),
+            ],
+            [
+                Verdict.UNTESTED,
+                Verdict.FAILED,
+                Verdict.WEAKER,
+                Verdict.INCONCLUSIVE,
+                Verdict.REPLICATED,
+            ],
             Verdict.STRUCTURE_ONLY,
         ),
         "structure": np.select(
-            [untested, preserved, unclear],
-            ["", Preservation.PRESERVED, Preservation.UNCLEAR],
-            Preservation.LOST,
+            [untested, preserved, is_lost],
+            ["", Preservation.PRESERVED, Preservation.LOST],
+            Preservation.UNCLEAR,
         ),
-        "directions": np.select([untested, kept], ["", Directions.KEPT], Directions.LOST),
+        "directions": np.select(
+            [untested, kept, turned], ["", Directions.KEPT, Directions.LOST], Directions.UNCLEAR
+        ),
         "link": link,
     }
-    return pd.DataFrame(words, table.index).join(table).reset_index()
+    return pd.DataFrame(words, table.index).join([table, fitted]).reset_index()
 
 
 def strongest_links(fitted: pd.DataFrame, refitted: pd.DataFrame) -> pd.DataFrame:
@@ -224,11 +278,13 @@ def strongest_links(fitted: pd.DataFrame, refitted: pd.DataFrame) -> pd.DataFram
     if fitted.empty or refitted.empty:
         return pd.DataFrame(columns=["module", *_LINK_COLUMNS, "agrees"])
     keys: Sequence[str] = ["module", "outcome", "contrast", "model"]
-    earlier = fitted.sort_values("p", kind="stable")[[*keys, "effect", "coefficient"]]
+    earlier = fitted.sort_values("p", kind="stable")
+    # Results of format 2 have no statistic.
+    earlier = earlier[[*keys, "effect"]].assign(
+        sign=earlier.get("statistic", earlier["coefficient"])
+    )
     both = earlier.add_prefix("fitted_").merge(
         refitted.dropna(subset="p"), left_on=[f"fitted_{key}" for key in keys], right_on=keys
     )
     both = both.drop_duplicates("module")
-    return both.assign(
-        link_p=both["p"], agrees=both["coefficient"] * both["fitted_coefficient"] > 0
-    )
+    return both.assign(link_p=both["p"], agrees=both["statistic"] * both["fitted_sign"] > 0)

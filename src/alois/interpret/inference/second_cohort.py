@@ -88,18 +88,16 @@ def replicate(
         if original in saved:
             table = saved[original]
             result[copy] = table[table["q"] < ALPHA] if original is ENRICHMENT else table
-    members, everyone = saved[MEMBERS], np.ones(len(design.samples), bool)
-    sample = ReplicationSample(
-        views, members, design, everyone, np.random.default_rng((seed, _STREAM))
-    )
-    structures = {
-        row.module: sample.structure(members[members["module"] == row.module], row.q < ALPHA)
-        for row in saved[MODULES].itertuples()
-    }
+    if saved[MODULES].empty:
+        return
+    modules, everyone = saved[MODULES]["module"], np.ones(len(design.samples), bool)
+    rng = np.random.default_rng((seed, _STREAM))
+    sample = ReplicationSample(views, saved[MEMBERS], modules, design, everyone, rng)
+    structures = sample.structures(across_views=modules[saved[MODULES]["q"] < ALPHA])
     links = strongest_links(_fitted_links(saved, design), result.get(MODELS))
-    if structures:
-        result[REPLICATION] = replication_table(structures, links)
-        ledger.step("replication")
+    fitted = saved.get(REPLICATION).set_index("module")
+    result[REPLICATION] = replication_table(structures, fitted, links)
+    ledger.step("preservation")
 
 
 def _fitted_links(saved: ResultData, design: Design) -> pd.DataFrame:

@@ -13,7 +13,7 @@ import pandas as pd
 from alois.core.data.headings import describes_disease
 from alois.genetics.schema import VARIANTS
 from alois.interpret.flags import Flag, Flagged, read_flags
-from alois.interpret.inference.replication import Directions, Link, Preservation, Verdict
+from alois.interpret.inference.replication import Link, Verdict
 from alois.interpret.report.inference.sentences import adjustment
 from alois.interpret.report.module_result import ModuleResult
 from alois.interpret.report.sentences import Q_THRESHOLD, link_text
@@ -195,11 +195,7 @@ class ModuleSummary:
         if not (row := self._verdict(module)):
             return [Badge(f"Replication {Verdict.UNTESTED}")]
         verdict, link = row["verdict"], row["link"]
-        if (
-            row["structure"] == Preservation.PRESERVED
-            and row["directions"] == Directions.KEPT
-            and link
-        ):
+        if verdict in (Verdict.REPLICATED, Verdict.STRUCTURE_ONLY) and link:
             if link == Link.HOLDS:
                 return [Badge(f"Replicated, with its link to {row['outcome']}", "good")]
             return [Badge(f"Members replicated; link to {row['outcome']} {link}", "doubt")]
@@ -250,7 +246,7 @@ class ModuleSummary:
         rows = result.rows_of(MODELS, module)
         if rows.empty or not result.summary["design"]["covariates"]:
             return ""
-        rows = rows[rows["outcome"] == link.covariate].dropna(subset="p")
+        rows = rows[rows["outcome"] == link.covariate].dropna(subset="effect")
         if rows.empty:
             return ""
         row = rows.loc[rows["p"].idxmin()]

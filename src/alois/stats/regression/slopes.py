@@ -15,9 +15,7 @@ from alois.stats.regression.estimates import Estimates, cluster_correction, resi
 
 _BLOCK_CELLS = 2_000_000  # held in memory at once
 _MAX_NEWTON_STEPS = 60  # ample: only a slope without a finite maximum takes so many
-_SEPARATION_ERROR = (
-    10.0  # an error of this size, on the log scale, means that the slope has no maximum
-)
+_SEPARATION_ERROR = 10.0  # a log ratio with so large an error has no maximum
 
 
 class Derivatives(NamedTuple):
@@ -155,11 +153,18 @@ def fit_ols(
 
 
 def fit_glm(
-    scores: np.ndarray, model: Likelihood, basis: np.ndarray, clusters: np.ndarray | None = None
+    scores: np.ndarray,
+    model: Likelihood,
+    basis: np.ndarray,
+    clusters: np.ndarray | None = None,
+    *,
+    score_test: bool = False,
 ) -> Estimates:
     """The maximum-likelihood slope of each score in a logistic, ordinal or Cox model.
 
     Standard errors are Wald's, or the sandwich's if larger. Complete separation gives NaN.
+    With `score_test`, the slope is one Newton step from zero. Its ratio to its error is then Rao's
+    score statistic, which separation leaves finite.
     """
     adjusted = _residualised(scores, basis)
     slopes, errors = np.full((2, scores.shape[1]), np.nan)
@@ -167,9 +172,8 @@ def fit_glm(
     step = max(1, _BLOCK_CELLS // (len(scores) * (basis.shape[1] + len(model.intercepts) + 1)))
     for part in (usable[start : start + step] for start in range(0, len(usable), step)):
         shared = np.broadcast_to(basis * np.sqrt(len(basis)), (len(part), *basis.shape))
-        fitted, derivatives = _maximise(
-            model, np.concatenate([adjusted.T[part, :, None], shared], axis=2)
-        )
+        designs = np.concatenate([adjusted.T[part, :, None], shared], axis=2)
+        fitted, derivatives = (_step_from_null if score_test else _maximise)(model, designs)
         covariance_row = np.linalg.inv(_with_jitter(derivatives.information))[:, 0]
         slopes[part], errors[part] = fitted[:, 0], np.sqrt(np.abs(covariance_row[:, 0]))
         influence[:, part] = np.matvec(derivatives.gradients, covariance_row).T
@@ -213,6 +217,14 @@ def _maximise(model: Likelihood, designs: np.ndarray) -> tuple[np.ndarray, Deriv
             whole[active[improved]] = part[improved]
         step_size[active] = np.where(improved, 1, step_size[active] / 2)
     return parameters, current
+
+
+def _step_from_null(model: Likelihood, designs: np.ndarray) -> tuple[np.ndarray, Derivatives]:
+    """One Newton step from the fit without the first column, and the derivatives at that fit."""
+    null = _maximise(model, designs * (np.arange(designs.shape[2]) > 0))[0]
+    at_null = model(designs, null)
+    gradient = at_null.gradients.sum(axis=1)[..., None]
+    return null + np.linalg.solve(_with_jitter(at_null.information), gradient)[..., 0], at_null
 
 
 def _with_sandwich_errors(

@@ -14,6 +14,8 @@ from alois.sparse_fa.module_model import ModuleModel, Seed, graphs_among
 
 
 class Problem(NamedTuple):
+    """A start for the solver, and the scaling of the matrix that it belongs to."""
+
     start: Factors
     multipliers: np.ndarray  # each feature's weight and sign in the factorised matrix
 
@@ -26,13 +28,16 @@ class Factorised(ModuleModel):
     penalties: Penalties
 
     @abstractmethod
-    def problem(self, rank: int, seed: Seed) -> Problem: ...
+    def problem(self, rank: int, seed: Seed) -> Problem:
+        """The usual start at this rank."""
 
     @abstractmethod
-    def random_start(self, matrix: np.ndarray, rank: int, seed: Seed) -> Factors: ...
+    def random_start(self, matrix: np.ndarray, rank: int, seed: Seed) -> Factors:
+        """A start that knows nothing of the structure of `matrix`."""
 
     @abstractmethod
-    def factorise(self, matrix: np.ndarray, start: Factors) -> Solution: ...
+    def factorise(self, matrix: np.ndarray, start: Factors) -> Solution:
+        """Minimise the penalised objective from a start."""
 
     @abstractmethod
     def data_graphs(self) -> Graphs:
@@ -52,4 +57,5 @@ class Factorised(ModuleModel):
         return replace(self, graphs={**self.data_graphs(), **self.own_graphs} if needed else {})
 
     def of_views(self, views: Sequence[int]) -> Self:
+        """The same model, knowing nothing of the other views or their graphs."""
         return replace(super().of_views(views), graphs=graphs_among(self.graphs, views))

@@ -13,12 +13,13 @@ from alois.core.parallel.runner import Runner
 from alois.sparse_fa.graphs import Graphs, dense_graphs
 from alois.sparse_fa.module_model import Discovery, ModuleFit, Seed, compare_fits
 
-MEMBER_Z = 1.5
-SWEEPS = 350
-MOST_MODULES = 40
+MEMBER_Z = 1.5  # inferred from the sizes of the paper's modules
+SWEEPS, MAX_MODULES = 350, 40  # as in the paper
 
 
 class PaperModules(Factorised):
+    """The method of Kong et al. (2023), on features scaled to the range 0 to 1."""
+
     def discover(self, rank: int | None, restarts: int, seed: Seed, runner: Runner) -> Discovery:
         """The start with the lowest objective, and how the others agree with it."""
         seeds = [(*seed, 3, restart) for restart in range(restarts + 1)]
@@ -28,15 +29,17 @@ class PaperModules(Factorised):
         stable = np.ones(len(best.scores), bool)  # the paper asks for no stability
         return Discovery(best, np.mean(likeness, axis=0), np.mean(chosen, axis=0), stable)
 
-    def quick_scores(self, rank: int | None, seed: Seed) -> np.ndarray:
+    def quick_fit(self, rank: int | None, seed: Seed) -> ModuleFit:
+        """The factors of one random start that have members."""
         fit = self.fit(rank or self.usual_rank(seed), seed)
-        return fit.scores[fit.members.any(axis=1)]
+        return fit.arranged(np.flatnonzero(fit.members.any(axis=1)))
 
     def usual_rank(self, seed: Seed) -> int:
         """The paper's rule of thumb."""
-        return max(1, min(MOST_MODULES, round(0.3 * min(self.people, *self.sizes))))
+        return max(1, min(MAX_MODULES, round(0.3 * min(self.people, *self.sizes))))
 
     def fit(self, rank: int, seed: Seed) -> ModuleFit:
+        """The factorisation from one random start."""
         start, multipliers = self.problem(rank, seed)
         matrix = self.matrix(multipliers)
         solution = self.factorise(matrix, start)
@@ -53,21 +56,26 @@ class PaperModules(Factorised):
             loadings,
             np.full(loadings.shape, np.nan, np.float32),
             np.hstack(members) & (scores.std(axis=1, keepdims=True) > 0),
+            np.full(rank, np.nan),
             None,
             np.append(solution.objectives[:-1], exact),
             solution.converged,
         )
 
     def problem(self, rank: int, seed: Seed) -> Problem:
+        """A random start, for the views as they are."""
         ones = np.ones(sum(self.sizes), np.float32)
         return Problem(self.random_start(self.matrix(ones), rank, seed), ones)
 
     def random_start(self, matrix: np.ndarray, rank: int, seed: Seed) -> Factors:
+        """Uniform scores and loadings, scaled to the matrix."""
         return random_start(matrix, rank, np.random.default_rng(seed))
 
     def factorise(self, matrix: np.ndarray, start: Factors) -> Solution:
+        """Solve with non-negative scores and loadings."""
         data = Tiles(matrix, self.sizes)
         return solve(data, start, self.penalties, self.graphs, max_iter=SWEEPS, tol=1e-5)
 
     def data_graphs(self) -> Graphs:
+        """The correlations of all pairs of features."""
         return dense_graphs([panel.with_gaps() for panel in self.panels])

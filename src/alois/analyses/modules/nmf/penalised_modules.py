@@ -11,41 +11,65 @@ from alois.analyses.modules.nmf.hals import Tiles
 from alois.analyses.modules.nmf.solver import Factors, Solution, solve
 from alois.core.errors import require_finite
 from alois.core.parallel.runner import Runner
+from alois.sparse_fa.chain import Chain, standardised
+from alois.sparse_fa.discovery import DRAWS, STABLE, SparseFactorModel
 from alois.sparse_fa.graphs import Graphs, sparse_graphs
-from alois.sparse_fa.module_model import ModuleFit, Seed
-from alois.sparse_fa.sampler.chain import Chain, standardised
-from alois.sparse_fa.sampler.directions import view_weights
-from alois.sparse_fa.sampler.projection import Projection
-from alois.sparse_fa.signed_modules import SignedModules, Start, likely_members
+from alois.sparse_fa.module_model import SAME_MODULE, ModuleFit, Seed
+from alois.sparse_fa.projection import Projection
+from alois.sparse_fa.proposals import view_weights
+from alois.sparse_fa.search import BURN_IN, first_scores
 
-START_SWEEPS, MOST_SWEEPS, TOLERANCE = 30, 300, 1e-5
-SETTLING, GLIMPSE, AVERAGED = 8, 8, 50  # draws of the loadings
+MAX_SWEEPS = 300  # of the solver
+TOLERANCE = 1e-5  # the solver's gain in a sweep, as a share of the squared error
 
 
-class PenalisedModules(Factorised, SignedModules):
-    def explore(self, start: Start, exhaustive: bool, seed: Seed) -> ModuleFit:
-        return self._fit(start.scores, START_SWEEPS, GLIMPSE, seed)
+class PenalisedModules(Factorised, SparseFactorModel):
+    """The joint NMF decides the scores. Its rank and starts are the default model's."""
 
-    def finish(self, start: Start, seed: Seed, runner: Runner) -> ModuleFit:
+    def quick_fit(self, rank: int | None, seed: Seed) -> ModuleFit:
+        """The factors of one search that can start a factorisation.
+
+        In an NMF, spare factors blend with the others. So those without members are left out, and
+        those of linked SNPs alone, which have nothing to explain once linkage is undone.
+        """
+        start = super().quick_fit(rank, seed)
+        unlinked = np.repeat([panel.whitener is None for panel in self.panels], self.sizes)
+        kept = start.members[:, unlinked | ~unlinked.any()].any(axis=1)
+        return start.arranged(np.flatnonzero(kept))
+
+    def finish(self, start: np.ndarray, seed: Seed, runner: Runner) -> ModuleFit:
+        """The factorisation from these scores, run to convergence."""
         with runner.step("Factorising from the consensus"):
-            return self._fit(start.scores, MOST_SWEEPS, AVERAGED, seed)
+            return self._fit(start, seed)
+
+    def is_stable(self, stability: np.ndarray, start_stability: np.ndarray) -> np.ndarray:
+        """Whether the searches agree on each factor's start, and the NMF kept to that module.
+
+        Little holds an NMF's rotation, so its scores move away from those of every search.
+        """
+        return (np.maximum(stability, start_stability) >= STABLE) & (stability >= SAME_MODULE)
 
     def problem(self, rank: int, seed: Seed) -> Problem:
-        rng = np.random.default_rng(seed)
-        return self._problem_from(self.first_scores(self.survey(seed), rank, rng)[0].scores)
+        """A start from the rotated principal components."""
+        return self._problem_from(
+            first_scores(self.panels, rank, rank, np.random.default_rng(seed))
+        )
 
     def random_start(self, matrix: np.ndarray, rank: int, seed: Seed) -> Factors:
+        """Normal scores and uniform loadings."""
         rng, size = np.random.default_rng(seed), np.float32(np.nanstd(matrix) / rank)
         scores = standardised(rng.standard_normal((rank, len(matrix))))
         return Factors(scores, size * rng.random((rank, matrix.shape[1]), np.float32))
 
-    def factorise(self, matrix: np.ndarray, start: Factors, sweeps: int = MOST_SWEEPS) -> Solution:
+    def factorise(self, matrix: np.ndarray, start: Factors, sweeps: int = MAX_SWEEPS) -> Solution:
+        """Solve with free scores and non-negative loadings."""
         data, graphs = Tiles(matrix, self.sizes), self.graphs
         return solve(
             data, start, self.penalties, graphs, max_iter=sweeps, tol=TOLERANCE, centred=True
         )
 
     def data_graphs(self) -> Graphs:
+        """Each feature's few strongest correlations."""
         return sparse_graphs([panel.independent(panel.values) for panel in self.panels])
 
     def _problem_from(self, scores: np.ndarray) -> Problem:
@@ -55,9 +79,9 @@ class PenalisedModules(Factorised, SignedModules):
         multipliers = signs * weights
         return Problem(Factors(scores, np.maximum(loadings * multipliers, 0)), multipliers)
 
-    def _fit(self, start: np.ndarray, sweeps: int, draws: int, seed: Seed) -> ModuleFit:
+    def _fit(self, start: np.ndarray, seed: Seed) -> ModuleFit:
         first, multipliers = self._problem_from(start)
-        solution = self.factorise(self.matrix(multipliers), first, sweeps)
+        solution = self.factorise(self.matrix(multipliers), first)
         require_finite("The factorisation", *solution.factors)
         projection, own_terms = self._projection(solution, multipliers)
         scores = projection.scores(dict(enumerate(self.panels)), self.sizes)
@@ -70,17 +94,13 @@ class PenalisedModules(Factorised, SignedModules):
         }
         rng, by_view = np.random.default_rng(seed), [own_terms[:, view] for view in self.views]
         chain = Chain(self.panels, scores, rng, penalised, by_view)
-        chain.warm_up(SETTLING)
-        posterior = chain.average(draws)
-        probability = posterior.probability
-        return ModuleFit(
-            scores,
-            posterior.loadings,
-            probability,
-            likely_members(probability),
-            projection,
-            solution.objectives,
-            solution.converged,
+        chain.burn_in(BURN_IN)
+        chain.burn_in(DRAWS)
+        return self.fit_of(chain.posterior(), chain.evidence() > 0)._replace(
+            scores=scores,
+            projection=projection,
+            objectives=solution.objectives,
+            converged=solution.converged,
         )
 
     def _projection(

@@ -20,8 +20,8 @@ from alois.core.parallel.runner import Runner
 from alois.core.result import ResultData
 from alois.prepare.scaled_view import ScaledView
 from alois.prepare.scaling import ViewScaling
+from alois.sparse_fa.discovery import SparseFactorModel
 from alois.sparse_fa.module_model import ModuleFit, Seed, compare_fits
-from alois.sparse_fa.sampled_modules import SampledModules
 
 HELD_OUT_SHARE = 0.1  # of the cells: few enough to leave the fit much as it is
 PAPER_GRID = (0.0001, 0.0005, 0.001, 0.005, 0.01)  # Kong et al. (2023)
@@ -104,8 +104,7 @@ def add_experiments(
         result[RESTART_STUDY] = RESTART_STUDY.from_rows(rows)
     if "ablation" in options.experiments:
         without = replace(model, penalties=replace(model.penalties, orthogonality=0))
-        restarts = options.restarts or model.usual_restarts
-        ablated = without.discover(options.given_rank, restarts, (options.seed,), runner)
+        ablated = without.discover(options.given_rank, options.restarts, (options.seed,), runner)
         partner = compare_fits(fit, ablated.fit)[1]
         modules, changed = np.nonzero(fit.members != partner)
         result[ABLATION] = features.iloc[changed].assign(
@@ -147,7 +146,9 @@ def _compare_methods(seed: int, cohort: PlantedViews) -> list[dict[str, object]]
                 "objective": fit.objectives[-1],
             }
         )
-    default = SampledModules(_panels(cohort, unit_range=False), {}).discover(rank, 3, key, Runner())
+    default = SparseFactorModel(_panels(cohort, unit_range=False), {}).discover(
+        rank, 3, key, Runner()
+    )
     recovery = cohort.recovery(default.fit.loadings)
     return [*rows, {"noise": cohort.noise, "method": "default", "recovery": recovery}]
 

@@ -33,12 +33,12 @@ def evidence(modules: pd.DataFrame, layout: Layout) -> Sheet:
 
 
 def rank(curve: pd.DataFrame, layout: Layout) -> Sheet:
-    """The eigenvalues of the parallel analysis, against those of noise."""
+    """The eigenvalues of the principal components, against those of noise."""
     if "held_out_error" in curve:  # format 1 chose the rank by cross-validation
         values, label, keys = curve["held_out_error"], "Modules", []
         y = Axis(values, "Held-out error (means alone = 1)")
     else:
-        values, label = curve["energy"], "Direction among people"
+        values, label = curve["energy"], "Principal component"
         y = Axis([0, *values, *curve["chance"]], "Variance (mean = 1)", floor=True)
         keys = [Key("Data", _CHOSEN, "line"), Key("Chance", MUTED, "dashes")]
     panel = chart(layout, 5, 2.6, Axis(curve["rank"], label, whole=True), y, keys)

@@ -50,8 +50,22 @@ def totals(result: PublicResult, views: list[str]) -> str:
     return f"Features of {list_text(views)} that are exact sums of others had no say in the scores."
 
 
+def factor_search(result: PublicResult, rank: int | None, for_nmf: bool) -> str:
+    """The search for factors."""
+    return (
+        "Factors were added in rounds, from the rotated principal components of the "
+        "residuals and from groups of features whose residuals were correlated. They were kept if "
+        "their approximate Bayes factor supported them. "
+    ) + (
+        f"The number of factors was set to {rank}."
+        if rank
+        else "Those with members and a stability of 0.8 or more"
+        f"{', before or after the factorisation,' * for_nmf} were listed as modules."
+    )
+
+
 def parallel_analysis(result: PublicResult) -> str:
-    """The choice of the number of factors."""
+    """The choice of the number of factors, in results of format 2."""
     return (
         "The number of factors came from parallel analysis (Horn 1965) of the views and of their "
         "residuals, with one more for each tight group of features."
@@ -61,8 +75,8 @@ def parallel_analysis(result: PublicResult) -> str:
 def consensus(result: PublicResult, starts: int) -> str:
     """The consensus of the starts, and stability."""
     return (
-        f"From each of {starts} rotations of the leading directions, each on a random 90% of the "
-        "people, a short fit was made, and the reported fit went on from their consensus. A "
+        f"A short fit was made from each of {starts} starts, each on a random 90% of the "
+        "people, and the reported fit went on from their consensus. A "
         "module's stability is the mean correlation of its score with its partners' in the short "
         "fits."
     )
@@ -109,6 +123,14 @@ def graphs(result: PublicResult, views: list[str], source: str) -> str:
     return f"The graphs for {list_text(views, 8)} {_GRAPHS[source]}."
 
 
+def sized_members(result: PublicResult, by_regression: bool) -> str:
+    """The choice of members by posterior probability and by size."""
+    return likely_members(result, by_regression).removesuffix(".") + (
+        " of a non-zero loading in their direction. Their loading exceeds a fifth of the mean of "
+        "the module's three largest in their view, and a tenth of that mean in any view."
+    )
+
+
 def likely_members(result: PublicResult, by_regression: bool) -> str:
     """The choice of members by posterior probability."""
     loadings = f"Signed loadings came from a regression on the scores, under {_SLAB}. "
@@ -127,8 +149,36 @@ def imputation(result: PublicResult) -> str:
     )
 
 
+def held_out_tests(
+    result: PublicResult, rounds: int, folds: int | None, splits: int, repeated: bool
+) -> str:
+    """The tests across views, on held-out views and on held-out people."""
+    held = f"each of {folds} folds of views" if folds else "each view"
+    by_views = (
+        f"To test association across views, {held} was held out in turn and the model was refitted "
+        "to the rest. Each module was matched to a refitted score (|r| of 0.5 or more), which was "
+        "residualised on the other associated scores and transformed to normality by ranks. That "
+        f"score was tested against the held-out view by a kernel statistic ({rounds:,} random "
+        "rotations; Langsrud 2005) and by Simes's rule over the whitened features. "
+    )
+    by_people = (
+        f"The model was also refitted {splits} times to two thirds of the participants. The "
+        "remaining third were scored from each view and from the other views separately, and the "
+        "two scores were tested for a positive correlation. "
+    )
+    within = (
+        "Tests used the mean of each participant or family and, where at least ten had several "
+        "samples, their deviations from those means, joined by Fisher's method. "
+    )
+    return (
+        f"{by_views}{by_people * bool(splits)}{within * repeated}Each view's p-values were "
+        "combined by Bonferroni's rule, and the views by Simes's. The q-values are over modules "
+        "(Benjamini and Hochberg 1995)."
+    )
+
+
 def cross_view_test(result: PublicResult, rounds: int, folds: int | None) -> str:
-    """The test on held-out views."""
+    """The test on held-out views, in results of format 2."""
     held = f"each of {folds} folds of views" if folds else "each view"
     return (
         f"To test association across views, {held} was held out in turn and the model was fitted "
@@ -178,6 +228,7 @@ TOPICS: Topics = {
     "fit": [
         linkage,
         totals,
+        factor_search,
         parallel_analysis,
         consensus,
         random_starts,
@@ -185,10 +236,11 @@ TOPICS: Topics = {
         balancing,
         joint_nmf,
         graphs,
+        sized_members,
         likely_members,
         z_members,
         imputation,
     ],
-    "test": [cross_view_test, in_sample_test, flags],
+    "test": [held_out_tests, cross_view_test, in_sample_test, flags],
     "experiments": [restart_study, ablation, noise_study],
 }

@@ -31,7 +31,9 @@ from alois.report.wording import number_text
 _TERMS = (
     Term("Module", ("module",), "Features that rise and fall together across people."),
     Term(
-        "Across views", ("across",), "Found without one view, the score still predicts that view."
+        "Across views",
+        ("across",),
+        "The score predicts another view, in data that did not help to find it.",
     ),
     Term("Rank", ("rank is",), "The number of modules."),
     Term("Locus", ("loci", "locus"), "A stretch of the genome whose SNPs go with a score."),
@@ -43,8 +45,8 @@ def overview(result: PublicResult) -> Section:
     blocks = list[Block]()
     if len(result[MODULES]) and result[MODULES]["p"].notna().any():
         caption = (
-            "Each module's stability, against its association across views. A module at q = 1 was "
-            "not found again once a view was held out, or says nothing of that view."
+            "Each module's stability, against its association across views. A module at q = 1 "
+            "showed no association in held-out views or people."
         )
         blocks.append(Plot("evidence", caption, partial(figures.evidence, result[MODULES])))
     if RANK in result:
@@ -67,10 +69,7 @@ def fit(result: PublicResult) -> Section:
     caption = f"The factorisation {ending} {sweeps}."
     if result.settings["method"] == DEFAULT_METHOD:
         settled = "settled" if result.summary["converged"] else "had not settled"
-        caption = (
-            f"The sampler {settled} within {sweeps}: its objective, the length of a description "
-            "of the data, should end as a level band."
-        )
+        caption = f"The sampler {settled} within {sweeps}: the trace should end as a level band."
     blocks: list[Block] = [
         Plot("convergence", caption, partial(figures.convergence, result[CONVERGENCE]))
     ]

@@ -5,7 +5,7 @@ import pandas as pd
 from alois.analyses.modules.schema import COVERAGE, RANK
 from alois.core.plurals import count_text
 from alois.genetics.schema import is_from_scan
-from alois.interpret.flags import Flag, read_flags
+from alois.interpret.flags import Flag, is_finding, read_flags
 from alois.interpret.inference.replication import Verdict
 from alois.interpret.schema import MODULES, REPLICATION
 from alois.prepare.schema import OUTLIERS
@@ -39,14 +39,18 @@ def findings(result: PublicResult) -> list[str]:
             f"{'is' if len(shared) == 1 else 'are'} associated across views (q < {ALPHA}): "
             f"{_by_views(shared)}."
         )
+        if (count := is_finding(modules).sum()) < len(shared):
+            opening += (
+                f" Without those that are flagged, that leaves {count_text(count, 'finding')}."
+            )
     lines = [opening]
     if RANK in result:
         lines.append(rank_reason(result))
-    # To lie in one view is no fault: such a module is only not called shared.
+    # To lie in one view is no fault, unless the module is called shared.
     flagged = [
         f"{row.module} ({row.flag})"
         for row in modules.itertuples()
-        if any(raised.flag != Flag.ONE_VIEW for raised in read_flags(row.flag))
+        if any(raised.flag != Flag.ONE_VIEW or row.q < ALPHA for raised in read_flags(row.flag))
     ]
     if flagged:
         lines.append(f"Read with care: {list_text(flagged, 6)}.")

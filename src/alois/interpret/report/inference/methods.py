@@ -1,7 +1,11 @@
 """The methods of adjusted models, differences, replication and subtypes, for those that ran."""
 
 from alois.interpret.inference.models import Regression
-from alois.interpret.inference.replication import MAX_STRUCTURE_Q, MIN_AGREEING_SHARE, RANDOM_SETS
+from alois.interpret.inference.replication import (
+    MAX_STRUCTURE_Q,
+    MIN_AGREEING_SHARE,
+    MIN_PRESERVATION,
+)
 from alois.interpret.report.inference.sentences import adjustment
 from alois.interpret.report.module_result import ModuleResult
 from alois.interpret.schema import MODELS, REPLICATION, SUBTYPE_COUNTS
@@ -34,6 +38,8 @@ def adjusted_models(result: ModuleResult) -> str:
         "P-values and intervals are Wald's, from the same estimate and error, and the false "
         "discovery rate was controlled over the leading outcomes, and apart over any others."
     )
+    if (result[MODELS]["effect"].isna() & result[MODELS]["p"].notna()).any():
+        text += " Where an estimate was not finite, the p-value is that of the score test."
     robust = list_text(model for model in (Regression.LINEAR, Regression.COX) if model in used)
     if result.summary["design"]["units"]:
         where = "The error was the larger of the model's and a sandwich over people or families"
@@ -55,8 +61,37 @@ def differences(result: ModuleResult) -> str:
     )
 
 
+def repeated_splits(result: ModuleResult, splits: int) -> str:
+    """Describe the fits without the held-out people."""
+    noun = result.noun
+    return (
+        f"In each of {splits} splits, a third of the participants were held out and {noun}s were "
+        f"refitted to the rest. Each {noun}'s match there (|r| of 0.5 or more) chose its members "
+        "and their weights. Statistics are medians over the splits, and p-values twice the median."
+    )
+
+
+def preservation(result: ModuleResult) -> str:
+    """State the criteria of replication."""
+    table, noun = result[REPLICATION], result.noun
+    views = ", as were its views if they had been associated" * bool(table["views_r"].notna().any())
+    tie = ", or of the like share for the correlation of its views," * bool(views)
+    link = " A link held if the same model gave the same direction, at q < 0.05."
+    return (
+        f"A {noun} replicated in the new participants if the loading-weighted sums of two halves "
+        f"of its members were correlated (q < {MAX_STRUCTURE_Q}){views}, if its members' mean "
+        "correlation exceeded that of 95% of random sets of features (where a view had enough), "
+        f"and if members with {MIN_AGREEING_SHARE:.0%} of its squared loadings kept their "
+        "directions. Preservation was that mean correlation beyond the random sets', as a share "
+        f"of its value in the fitted cohort. If the upper 95% limit of that share{tie} was below "
+        f"{MIN_PRESERVATION}, the {noun} was called weaker where its structure passed those tests, "
+        "and not replicated where it did not. It was also not replicated if members with a fifth "
+        "of its squared loadings were significantly reversed. Any other was inconclusive."
+    ) + link * bool(table["link_p"].notna().any())
+
+
 def held_out_fit(result: ModuleResult) -> str:
-    """Describe the fit without the held-out people."""
+    """Describe the one fit without held-out people, in results of format 2."""
     noun = result.noun
     return (
         f"A third of the people were held out, and {noun}s were found afresh in the rest. Each "
@@ -65,14 +100,14 @@ def held_out_fit(result: ModuleResult) -> str:
 
 
 def replication(result: ModuleResult) -> str:
-    """State the criteria of replication."""
+    """State the criteria of replication in results of format 2."""
     table, noun = result[REPLICATION], result.noun
     text = (
         f"In the new people, a {noun}'s structure was preserved if the sums of two halves of its "
         f"members were correlated in a permutation test (q < {MAX_STRUCTURE_Q})"
         + ", as were its views if they had been tied"
         * bool(table["views_r"].notna().any())
-        + f", and if its members cohered more than 95% of {RANDOM_SETS} random sets of "
+        + ", and if its members cohered more than 95% of 200 random sets of "
         "other features, where there were enough"
         * bool(table["random_coherence"].notna().any())
         + f". Directions were kept if {MIN_AGREEING_SHARE:.0%} of the members, each left out in "
@@ -109,6 +144,6 @@ def saved_subtypes(result: ModuleResult) -> str:
 TOPICS: Topics = {
     "covariates": [clusters],
     "outcomes": [adjusted_models, differences],
-    "replication": [held_out_fit, replication],
+    "replication": [repeated_splits, preservation, held_out_fit, replication],
     "subtypes": [subtypes, saved_subtypes],
 }

@@ -5,7 +5,6 @@ from functools import partial
 import pandas as pd
 
 from alois.interpret.inference.models import NoEstimate
-from alois.interpret.inference.replication import MIN_AGREEING_SHARE
 from alois.interpret.report.inference import plots
 from alois.interpret.report.inference.sentences import (
     adjustment,
@@ -59,7 +58,9 @@ def _models(result: ModuleResult) -> list[Block]:
         f"{Q_THRESHOLD}. In brackets is the leading member, and how it goes with the score."
     ) + f" The {_FOREST_ROWS} smallest p-values are shown." * (len(result.modules) > _FOREST_ROWS)
     listed = pd.concat([part.sort_values("p", kind="stable") for part in (first, table)])
-    listed = listed[~listed.index.duplicated()].drop(columns=["model", "coefficient", "se"])
+    listed = listed[~listed.index.duplicated()].drop(
+        columns=["model", "coefficient", "se", "statistic"], errors="ignore"
+    )
     listed = listed if listed["note"].ne("").any() else listed.drop(columns="note")
     table_caption = (
         "The leading outcomes, then the strongest of the rest; low and high bound a 95% interval."
@@ -108,18 +109,17 @@ def _replication(result: ModuleResult) -> list[Block]:
     if not result.has(REPLICATION):
         return []
     table, noun = result[REPLICATION], result.noun
-    where = "in this cohort" if result.applied else "in the held-out third of the people"
-    structure = (
-        table.loc[:, :"directions_kept"].drop(columns=["link", "p"]).dropna(axis=1, how="all")
-    )
+    where = "in this cohort" if result.applied else "in held-out people"
+    shown = ["module", "verdict", "structure", "directions", "preservation", "preservation_high"]
+    shown += ["match", "people", "split_r", "views_r", "q", "directions_kept"]
+    structure = table.reindex(columns=shown).dropna(axis=1, how="all")
     caption = (
-        f"Each {noun} {where}. Split r is the correlation between two halves of its members, and "
-        "coherence the mean correlation among them, which must pass that of random features. "
-        f"Directions are kept if {MIN_AGREEING_SHARE:.0%} of the members go with the rest as "
-        "they did."
+        f"Each {noun} {where}. Preservation is 1 if its members go together as closely as where it "
+        "was found, and 0 if they do so no more than random features. Split r is the correlation "
+        "between two halves of its members."
     )
     links = table[table["link"] != ""]
-    links = links[["module", "link", *links.loc[:, "outcome":].columns]]
+    links = links[["module", "link", *links.loc[:, "outcome":"link_q"].columns]]
     earlier = "fit" if result.applied else "other people"
     table_caption = (
         f"The strongest link of each {noun} to a leading outcome: in the {earlier}, and {where}."

@@ -29,7 +29,8 @@ _MIN_RAND_INDEX = 0.1  # in a large cohort, far less is significant
 _VERDICTS = {
     Verdict.REPLICATED: "Replicated",
     Verdict.STRUCTURE_ONLY: "Structure preserved, but its link to the outcome not confirmed",
-    Verdict.INCONCLUSIVE: "Too few people to tell",
+    Verdict.WEAKER: "Present, but under half as strong as in the fit",
+    Verdict.INCONCLUSIVE: "Neither confirmed nor ruled out",
     Verdict.FAILED: "Not replicated",
     Verdict.NOT_FOUND: "Not found again without those people",
     Verdict.UNTESTED: "Could not be tested",
@@ -92,10 +93,9 @@ def _models(result: ModuleResult) -> list[str]:
         with_effects[:_MAX_OUTCOMES]
         or sorted(comparisons, key=lambda r: r["p"].fillna(1).min())[:1]
     ):
-        passed, first = significant(rows), rows.iloc[0]
-        reported = (
-            passed.head(_MAX_MODULES) if len(passed) else rows.dropna(subset="p").nsmallest(1, "p")
-        )
+        finite, first = rows.dropna(subset="effect"), rows.iloc[0]
+        passed = significant(finite)
+        reported = passed.head(_MAX_MODULES) if len(passed) else finite.nsmallest(1, "p")
         sizes = list_text(
             f"{interval_text(r.effect, r.low, r.high, ' (95% CI {} to {}; ')}{stated('q', r.q)}) "
             f"for {labels[r.module]}"

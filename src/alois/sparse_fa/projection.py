@@ -8,9 +8,9 @@ import numpy as np
 from alois.core.data.views import view_slices
 from alois.core.parallel.kernels import kernel
 from alois.prepare.scaled_view import ScaledView
-from alois.sparse_fa.sampler.chain import Posterior
+from alois.sparse_fa.chain import Posterior
 
-BLOCK_CELLS = 2_000_000
+BLOCK_CELLS = 2_000_000  # of the precision matrices of people with gaps, held at once
 
 
 class Projection(NamedTuple):
@@ -24,6 +24,7 @@ class Projection(NamedTuple):
 
     @classmethod
     def of(cls, posterior: Posterior, panels: Sequence[ScaledView]) -> "Projection":
+        """The rule that a posterior gives, with the loadings' uncertainty as further precision."""
         loadings, noise = posterior.loadings, posterior.noise
         columns = view_slices([panel.values.shape[1] for panel in panels])
         weights = [
@@ -31,8 +32,9 @@ class Projection(NamedTuple):
         ]
         variance = np.maximum(posterior.squares - loadings**2, 0) / noise
         uncertainty = np.column_stack([variance[:, view].sum(axis=1) for view in columns])
-        prior = np.linalg.inv(posterior.correlation)
-        return cls(loadings, np.hstack(weights), uncertainty, prior, posterior.intercept)
+        return cls(
+            loadings, np.hstack(weights), uncertainty, posterior.precision, posterior.intercept
+        )
 
     def arranged(self, rows: np.ndarray, signs: np.ndarray) -> "Projection":
         """The factors in this order, each times its sign."""
@@ -59,6 +61,8 @@ class Projection(NamedTuple):
             views.append(
                 (panel, (weights @ model.T).astype(float), *parts, self.uncertainty[:, view])
             )
+        if not rank:
+            return scores.T
         complete = not any(panel.missing.any() for panel in panels.values())
         step = people if complete else max(1, BLOCK_CELLS // (rank + 1) ** 2)
         for rows in (slice(start, start + step) for start in range(0, people, step)):

@@ -1,1 +1,0 @@
-"""The Gibbs sampler of the sparse factor model, and its starting points."""
