@@ -173,7 +173,7 @@ def _kernel_and_features(view: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     ridge = RIDGE * np.vdot(view, view) / min(view.shape) + 1e-30
     root = vectors * np.sqrt(eigenvalues / (eigenvalues + ridge))
     features, removed = np.hstack([view, view]), 1 - np.sqrt(ridge / (eigenvalues + ridge))
-    features[:, view.shape[1] :] -= np.float32(vectors * removed) @ np.float32(vectors.T @ view)
+    features[:, view.shape[1] :] -= (vectors * removed).astype(np.float32) @ (vectors.T @ view)
     for half in np.hsplit(features, 2):
         # In a narrow view, a long row is no sign of a noisy person.
         squares = np.einsum("ij,ij->i", half, half)
