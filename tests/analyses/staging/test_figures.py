@@ -73,14 +73,24 @@ def test_each_held_out_person_is_one_curve_over_all_training_people(result, stag
     check_distances(result, stage_of, colors)
 
 
-@pytest.mark.parametrize("role", [Role.NAME, Role.LEVEL, Role.PRIVATE])
-def test_a_wrong_role_for_the_training_people_is_caught(
-    result, stage_of, colors, role, monkeypatch
-):
+def give_the_training_people(role, monkeypatch):
     [column] = [c for c in schema.DISTANCES.columns if c.name == "training_subject"]
     wrong = schema.DISTANCES.with_columns(column._replace(role=role))
     tables = tuple(wrong if t == schema.DISTANCES else t for t in schema.SCHEMA.tables)
     monkeypatch.setattr(schema, "SCHEMA", replace(schema.SCHEMA, tables=tables))
+
+
+def test_people_who_are_declared_as_levels_are_numbered_all_the_same(result, monkeypatch):
+    give_the_training_people(Role.LEVEL, monkeypatch)
+    shown = public_result(result)["distances"]["training_subject"]
+    assert shown.str.fullmatch(r"group \d+").all() and shown.nunique() == 24
+
+
+@pytest.mark.parametrize("role", [Role.NAME, Role.PRIVATE])
+def test_a_wrong_role_for_the_training_people_is_caught(
+    result, stage_of, colors, role, monkeypatch
+):
+    give_the_training_people(role, monkeypatch)
     with pytest.raises((AssertionError, KeyError)) as failure:
         check_distances(result, stage_of, colors)
     assert failure.match("training_subject" if role == Role.PRIVATE else "donor")
