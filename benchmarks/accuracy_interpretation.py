@@ -8,8 +8,9 @@ import alois
 from alois.core.ledger import Ledger
 from alois.core.parallel.runner import Runner
 from alois.core.result import ResultData
+from alois.design.analysis_plan import make_plan
 from alois.design.options import InferenceOptions
-from alois.design.study_design import make_design
+from alois.design.study_design import Design
 from alois.interpret.associations import associate
 from alois.interpret.enrichment import enrich
 from alois.interpret.genes import GeneLists
@@ -77,7 +78,7 @@ def _shuffled_covariates(scores, samples):
     for seed in range(SHUFFLES):
         shuffled = samples.set_axis(rng.permutation(samples.index))
         options = InferenceOptions(survival="osMo,osStat")
-        design = make_design(shuffled.reindex(scores["sample"]), options, Ledger())
+        design = make_plan(Design(shuffled.reindex(scores["sample"])), options, Ledger())
         result = ResultData("modules", {"scores": scores, "cohort": pd.DataFrame()})
         associate(result, design, seed=seed)
         tables.append(result.tables["associations"].assign(run=seed))

@@ -9,8 +9,9 @@ from alois.analyses.modules.view_association import ViewTest
 from alois.core.data.views import View
 from alois.core.ledger import Ledger
 from alois.core.parallel.runner import Runner
+from alois.design.analysis_plan import make_plan
 from alois.design.options import InferenceOptions
-from alois.design.study_design import make_design
+from alois.design.study_design import Design
 from alois.design.subjects import find_clusters
 from alois.interpret.associations import association_table
 from alois.interpret.inference.differences import difference_table
@@ -75,7 +76,7 @@ def p_values(kind, seed):
     samples, measured = null_cohort(kind, rng)
     clusters, adjusted = find_clusters(samples, None, ledger), ["age", "sex"] * (kind == "adjusted")
     options = InferenceOptions(outcome="diagnosis,stage,level", survival="years,died")
-    design = make_design(samples, options, ledger, clusters=clusters, adjusted=adjusted)
+    design = make_plan(Design(samples, clusters, adjust={"": adjusted}), options, ledger)
     fixed = np.column_stack([np.ones(len(samples)), design.adjustment()])
     scores, held = (v - fixed @ np.linalg.lstsq(fixed, v)[0] for v in map(measured, (SCORES, 20)))
     table, view = pd.DataFrame(scores).add_prefix("M"), pd.DataFrame(measured(FEATURES))

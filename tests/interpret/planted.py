@@ -9,7 +9,8 @@ from alois.core.data.views import Cohort, View
 from alois.core.ledger import Ledger
 from alois.core.parallel.runner import Runner
 from alois.core.result import ResultData
-from alois.design.study_design import make_design
+from alois.design.analysis_plan import make_plan
+from alois.design.study_design import Design
 from alois.interpret.annotations import read_annotations
 from alois.interpret.interpreter import Interpreter
 from alois.interpret.options import InterpretationOptions
@@ -30,7 +31,7 @@ class Study:
         options, ledger = InterpretationOptions(**self.options | changes), Ledger()
         interpreter = Interpreter(self.cohort, read_annotations(options, ledger), options, ledger)
         result = ResultData("modules", dict(self.result.tables), settings=options.settings())
-        design = make_design((fitted or self.cohort).samples, options, ledger)
+        design = make_plan(Design((fitted or self.cohort).samples), options, ledger)
         interpreter.interpret(result, design, Runner(jobs), seed=seed, cohort=fitted)
         result.tables["dropped"], result.notes = ledger.dropped(), ledger.notes
         result.public_notes, result.steps = ledger.public_notes, ledger.steps

@@ -6,10 +6,11 @@ from scipy import stats
 from alois.core.errors import InputError
 from alois.core.ledger import Ledger
 from alois.core.result import ResultData
+from alois.design.analysis_plan import make_plan
 from alois.design.cohort_table import cohort_statistics, cohort_table
 from alois.design.covariates import classify
 from alois.design.options import Survival
-from alois.design.study_design import make_design
+from alois.design.study_design import Design
 from alois.design.survival_outcome import find_outcome
 from alois.interpret.associations import associate
 from alois.interpret.options import InterpretationOptions
@@ -22,7 +23,7 @@ def associations(scores, **columns):
     people = [f"P{i}x" for i in range(len(scores))]
     samples, scores = pd.DataFrame(columns, people), pd.DataFrame(scores).add_prefix("M")
     result = ResultData("modules", {"scores": scores.assign(sample=people)})
-    associate(result, make_design(samples, InterpretationOptions(), Ledger()))
+    associate(result, make_plan(Design(samples), InterpretationOptions(), Ledger()))
     return result.tables["associations"]
 
 

@@ -8,8 +8,9 @@ from alois.analyses.modules.view_association import ViewTest
 from alois.core.data.levels import control_level
 from alois.core.ledger import Ledger
 from alois.core.parallel.runner import Runner
+from alois.design.analysis_plan import make_plan
 from alois.design.options import InferenceOptions
-from alois.design.study_design import make_design
+from alois.design.study_design import Design
 from alois.interpret.associations import association_table
 from alois.interpret.inference.models import model_table
 from alois.interpret.inference.replication import ReplicationSample
@@ -153,7 +154,7 @@ def test_views_that_were_tied_must_be_tied_again():
     members = pd.DataFrame(
         {"view": list("ab") * 6, "feature": np.arange(12) // 2, "loading": 1, "module": "M1"}
     )
-    design = make_design(pd.DataFrame(index=range(80)), InferenceOptions(), Ledger())
+    design = make_plan(Design(pd.DataFrame(index=range(80))), InferenceOptions(), Ledger())
     new = ReplicationSample(views, members, ["M1"], design, np.ones(80, bool), rng)
     assert new.structures()["p"].item() < 1e-3 < 0.05 < new.structures(["M1"])["p"].item()
 
@@ -164,7 +165,7 @@ def test_contrasts_order_and_reference():
     scores = pd.DataFrame({"M1": rng.normal(size=90) + np.resize([0, 2, 1], 90)})
 
     def models(**options):
-        design = make_design(samples, InferenceOptions(**options), Ledger())
+        design = make_plan(Design(samples), InferenceOptions(**options), Ledger())
         return model_table(scores, design, Runner()).set_index("contrast")["effect"]
 
     with pytest.raises(alois.InputError, match="--reference arm=LEVEL"):
@@ -185,7 +186,10 @@ def test_adjusting_skewed_values_makes_no_link_to_what_goes_with_age():
     scores = pd.DataFrame(values - fixed @ np.linalg.lstsq(fixed, values)[0])
     naive, adjusted = (
         association_table(
-            scores, make_design(samples, InferenceOptions(), Ledger(), adjusted=names), Runner(), 0
+            scores,
+            make_plan(Design(samples, adjust={"": names}), InferenceOptions(), Ledger()),
+            Runner(),
+            0,
         )
         for names in ([], ["age"])
     )
@@ -201,7 +205,7 @@ def test_clustered_cohorts_keep_the_level(kind):
     samples, measured = null_cohort(kind, np.random.default_rng(0))
     clusters, scores = pd.factorize(samples.iloc[:, -1])[0], pd.DataFrame(measured(60))
     samples = samples[["diagnosis", "level"]]
-    design = make_design(samples, InferenceOptions(), Ledger(), clusters=clusters)
+    design = make_plan(Design(samples, clusters), InferenceOptions(), Ledger())
     codes = samples["diagnosis"].cat.codes.to_numpy(int)
     groups = kruskal_wallis_test(
         scores.to_numpy(), codes, rounds=499, seed=0, runner=Runner(), clusters=clusters

@@ -1,6 +1,6 @@
 """Counts as they read in a message or a report."""
 
-_IRREGULAR = {"person": "people", "spectrum": "spectra"}
+_IRREGULAR = {"person": "people", "spectrum": "spectra", "batch": "batches"}
 
 
 def count_text(n: int, noun: str) -> str:

@@ -34,6 +34,37 @@ def _outcome(value: Any) -> Survival:
     return Survival(columns[0], event.strip(), marker.strip() or None)
 
 
+def batch_option() -> Any:
+    """Declare `--batch`."""
+    return option(
+        (),
+        "Columns of sites, scanners or plates, to allow for. Headings such as site, batch and "
+        "cohort are found by themselves; none turns that off.",
+        parsers.names,
+        metavar="COL,COL",
+    )
+
+
+def ancestry_option() -> Any:
+    """Declare `--ancestry`."""
+    return option(
+        "auto",
+        "Components of ancestry to allow for, where there are genotypes.",
+        parsers.auto_or(parsers.whole(0, 100)),
+        metavar="N|auto",
+    )
+
+
+def adjust_option() -> Any:
+    """Declare `--adjust`."""
+    return option(
+        (),
+        "Covariates to take out of all views, or as VIEW:COL out of one.",
+        parsers.names,
+        metavar="COL,COL",
+    )
+
+
 @dataclass(kw_only=True)
 class InferenceOptions(Options):
     """The options that choose outcomes and covariates, in a fit and in `apply`."""
@@ -45,6 +76,7 @@ class InferenceOptions(Options):
         metavar="COL",
         names_ids=True,
     )
+    batch: Sequence[str] | str = batch_option()
     outcome: Sequence[str] | str = option(
         (),
         "Outcomes to model on each module. By default every usable column, led by the diagnosis.",
@@ -68,7 +100,8 @@ class InferenceOptions(Options):
     )
     order: Mapping[str, Sequence[str]] = option(
         {},
-        "Groups from lowest to highest, to model them as an ordinal outcome too.",
+        "Groups from lowest to highest, to model them as an ordinal outcome too. CN, MCI and "
+        "dementia are ordered by themselves.",
         parsers.named(parsers.several(str)),
         metavar="COL=A,B,C",
         repeat=True,
@@ -81,6 +114,12 @@ class InferenceOptions(Options):
         metavar="TIME,EVENT[=VALUE]",
         repeat=True,
     )
+
+    @property
+    def named_outcomes(self) -> list[str]:
+        """The columns that an option makes an outcome."""
+        timed = [column for named in self.survival for column in named[:2]]
+        return [*self.outcome, *self.reference, *self.order, *timed]
 
     def reference_of(self, column: str | None) -> str | None:
         """The reference level that `--reference` or `--order` gives a column, if any."""

@@ -1,248 +1,182 @@
-"""The role of each column of the sample table: outcome, covariate or unit, and its reference."""
+"""The design of a study: who is one person, and which columns are batches and covariates."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
-from itertools import combinations
-from typing import Any
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from alois.core.data import headings
 from alois.core.data.columns import as_quantity
-from alois.core.data.levels import control_level, require_level
+from alois.core.data.levels import fold_levels
 from alois.core.data.views import require_column
-from alois.core.errors import InputError, a_few
+from alois.core.errors import InputError
 from alois.core.ledger import Ledger
-from alois.design.covariates import MIN_GROUP, RARE, classify, is_groups
-from alois.design.options import InferenceOptions, Survival
-from alois.design.subjects import NONE
-from alois.design.survival_outcome import Outcome, find_outcome
+from alois.core.result import ResultData
+from alois.design.batches import batch_labels, find_batches, is_nested
+from alois.design.covariate_design import Covariate
+from alois.design.subjects import NONE, find_clusters, joined
 from alois.stats.clusters import cluster_codes
 
-MIN_PEOPLE = 2 * MIN_GROUP  # two groups of the smallest size
-MAX_OUTCOME_LEVELS = 8  # groups of a column that no option names
-MAX_PAIRWISE_LEVELS = 5  # more groups are only compared with the reference
-_MIN_OBSERVED_SHARE = 0.8  # the share of people who must have a covariate that no option names
-_PEOPLE_PER_COVARIATE = 8  # a default covariate is added only while each term has this many people
+EVERY_VIEW = ""
 
 
 @dataclass(frozen=True)
 class Design:
-    """The outcomes, covariates and clusters of a study. All have the rows of `samples`."""
+    """The roles of a sample table's columns, which every analysis shares.
+
+    Attributes
+    ----------
+    clusters
+        A number for each sample, shared by those of one person or family. None if all differ.
+    batches
+        The columns of sites, scanners and plates. They are harmonised, and are never outcomes.
+    adjust
+        The columns of `--adjust`, by view.
+    """
 
     samples: pd.DataFrame
-    columns: dict[str, pd.Series] = field(default_factory=dict)  # testable; reference level first
-    survival: Sequence[Outcome] = ()
     clusters: np.ndarray | None = None
-    adjusted: Sequence[str] = ()  # taken out of the views, and so in every test
-    covariates: Sequence[str] = ()  # of the models and the differences; they include `adjusted`
-    outcomes: Sequence[str] = ()  # the columns that are modelled
-    leading: Sequence[str] = ()  # those that the report leads with, and whose groups are compared
-    ordered: Collection[str] = ()
-    controlled: Collection[str] = ()  # columns whose reference was named, or is plainly a control
+    batches: Sequence[str] = ()
+    adjust: Mapping[str, Sequence[str]] = field(default_factory=dict)
+
+    @property
+    def adjusted(self) -> list[str]:
+        """The columns that are taken out of any view, and so are covariates of every test."""
+        return sorted({*self.batches}.union(*self.adjust.values()))
+
+    @property
+    def batch(self) -> pd.Series | None:
+        """Each sample's combination of batches, or None if there are none."""
+        return batch_labels(self.samples, self.batches) if self.batches else None
 
     def clusters_of(self, rows: np.ndarray) -> np.ndarray | None:
         """The clusters of these rows, renumbered, or None if all samples are independent."""
         return None if self.clusters is None else cluster_codes(self.clusters[rows])
 
-    def matrix(self, names: Sequence[str]) -> np.ndarray:
-        """These columns as numbers and indicators, with NaN for a missing cell."""
-        parts = [np.empty((len(self.samples), 0))]
-        for name in names:
-            if (numbers := as_quantity(column := self.samples[name])) is None:
-                numbers = pd.get_dummies(column).astype(float).where(column.notna(), axis=0)
-            parts.append(numbers.to_numpy(float))
-        return np.column_stack(parts)
+    def of_people(self, people: pd.Index) -> Self:
+        """The design of some of the samples, without any batch column that is then constant."""
+        samples = self.samples.loc[people]
+        return replace(
+            self,
+            samples=samples,
+            clusters=self.clusters_of(self.samples.index.get_indexer(people)),
+            batches=[name for name in self.batches if fold_levels(samples[name]).nunique() > 1],
+        )
 
-    def adjustment(self) -> np.ndarray:
-        """The matrix of the `adjusted` columns, with missing values imputed by the mean."""
-        table = pd.DataFrame(self.matrix(self.adjusted))
-        return table.fillna(table.mean()).fillna(0).to_numpy(float)
+    def joined_by(self, grouping: np.ndarray | None) -> Self:
+        """The design in which samples that share a number here are one cluster too."""
+        known = [one for one in (self.clusters, grouping) if one is not None]
+        return replace(self, clusters=cluster_codes(joined(known)) if known else None)
 
-    def contrasts(self, name: str) -> list[tuple[str, str]]:
-        """Pairs of a group and the group that it is compared with."""
-        levels = list(self.columns[name].cat.categories)
-        pairs = [(later, first) for first, later in combinations(levels, 2)]
-        return pairs if len(levels) <= MAX_PAIRWISE_LEVELS else pairs[: len(levels) - 1]
+    def coding(self, names: Sequence[str]) -> list[Covariate]:
+        """Learn the coding of these columns among everyone."""
+        return [
+            Covariate.of_batches(self.samples[name])
+            if name in self.batches
+            else Covariate.learn(self.samples[name], Ledger())
+            for name in names
+        ]
 
-    @property
-    def leading_names(self) -> list[str]:
-        """The names of the primary outcomes, including survival outcomes."""
-        return [*self.leading, *(outcome.name for outcome in self.survival)]
+    def covariates_of(
+        self, view: str, ledger: Ledger, measured: np.ndarray | slice = slice(None)
+    ) -> list[Covariate]:
+        """Learn the coding of what is taken out of one view, which the `measured` samples have.
+
+        A batch column that `--adjust` gives to single views is a batch of those alone.
+        """
+        named = {*self.adjust.get(EVERY_VIEW, ()), *self.adjust.get(view, ())}
+        of_others = set().union(*self.adjust.values()) - named
+        batches = [name for name in self.batches if name not in of_others]
+        covariates = [
+            Covariate.learn(self.samples[name], ledger)
+            for name in sorted(named - set(self.batches))
+            if self.samples[name].nunique() > 1
+        ]
+        samples = self.samples[measured]
+        for name in list(batches):
+            if any(is_nested(samples[other], samples[name]) for other in batches if other != name):
+                batches.remove(name)
+        learned = (Covariate.of_batches(samples[name]) for name in batches)
+        return covariates + [batch for batch in learned if batch.levels]
 
     def summary(self) -> dict[str, Any]:
         """The design as JSON values, for a result's summary."""
-        grouped = [name for name in self.leading if is_groups(self.columns[name])]
         return {
             "units": None if self.clusters is None else len(np.unique(self.clusters)),
-            "adjusted": list(self.adjusted),
-            "covariates": list(self.covariates),
-            "leading": self.leading_names,
-            "references": {name: self.columns[name].cat.categories[0] for name in grouped},
-            "controlled": [name for name in grouped if name in self.controlled],
+            "adjusted": self.adjusted,
+            "batches": list(self.batches),
         }
 
 
-def contrast_name(group: str, reference: str) -> str:
-    """The label of a contrast, such as `AD vs control`."""
-    return f"{group} vs {reference}"
-
-
-def pattern_name(highest: str, lowest: str, *, of_two: bool) -> str:
-    """The words for the groups in which a score is highest and lowest."""
-    form = "higher in '{}' than in '{}'" if of_two else "highest in '{}', lowest in '{}'"
-    return "no difference" if highest == lowest else form.format(highest, lowest)
-
-
-def pair_wordings(first: str, second: str) -> list[str]:
-    """Every text that a table may hold of two levels, so that the page can look up its alias."""
-    patterns = (pattern_name(first, second, of_two=of_two) for of_two in (True, False))
-    return [contrast_name(first, second), *patterns]
-
-
-def make_design(
+def find_design(
     samples: pd.DataFrame,
-    options: InferenceOptions,
     ledger: Ledger,
     *,
-    clusters: np.ndarray | None = None,
-    adjusted: Sequence[str] = (),
-    lead: Sequence[str] = (),
+    subject: str | None = None,
+    batch: Sequence[str] = (),
+    adjust: Sequence[str] = (),
+    views: Collection[str] = (),
+    others: Collection[str] = (),
 ) -> Design:
-    """Give each column its role. `lead` names primary outcomes beside those of `--outcome`."""
-    survival = [find_outcome(samples, Survival(*named)) for named in options.survival]
-    covariates = list(dict.fromkeys([*adjusted, *_covariates(samples, options, lead, ledger)]))
-    timed = [column for outcome in survival for column in outcome.columns]
-    ledger.drop("column", "samples", adjusted, "not tested: it was adjusted for")
-    columns = _testable(samples.drop(columns=list({*timed, *adjusted})), ledger)
-    for flag in ("outcome", "reference", "order"):
-        for name in getattr(options, flag):
-            _require_testable(samples, columns, name, f"--{flag}", adjusted)
-    controlled = set()
-    for name in [name for name, column in columns.items() if is_groups(column)]:
-        if first := _first_levels(name, list(columns[name].cat.categories), options):
-            controlled.add(name)
-            rest = [level for level in columns[name].cat.categories if level not in first]
-            columns[name] = columns[name].cat.set_categories(first + rest * (len(first) == 1))
-    leading = [name for name in dict.fromkeys([*lead, *options.outcome]) if name in columns]
-    leading = leading or _diagnosis({n: c for n, c in columns.items() if n not in covariates})
-    outcomes = [
-        name
-        for name, column in columns.items()
-        if not (options.outcome or name in covariates)
-        and not (is_groups(column) and len(column.cat.categories) > MAX_OUTCOME_LEVELS)
-    ]
-    outcomes = list(dict.fromkeys([*leading, *options.order, *outcomes]))
-    return Design(
-        samples,
-        columns,
-        survival,
-        cluster_codes(clusters),
-        list(adjusted),
-        covariates,
-        outcomes,
-        leading,
-        set(options.order),
-        controlled,
-    )
+    """Give the columns their roles, from the options of those names and else from their headings.
 
-
-def _testable(samples: pd.DataFrame, ledger: Ledger) -> dict[str, pd.Series]:
-    classified = classify(samples)
-    for name, reason in classified.unusable.items():
-        ledger.drop("column", "samples", [name], f"not tested: {reason}")
-    testable = {}
-    for name, column in classified.usable.items():
-        if is_groups(column) and RARE in column.cat.categories:
-            column = column.cat.remove_categories(RARE)
-        if column.count() < MIN_PEOPLE:
-            ledger.drop("column", "samples", [name], f"not tested: has under {MIN_PEOPLE} values")
-        else:
-            testable[name] = column
-    return testable
-
-
-def _require_testable(
-    samples: pd.DataFrame,
-    columns: dict[str, pd.Series],
-    name: str,
-    flag: str,
-    adjusted: Sequence[str],
-) -> None:
-    require_column(samples, name, flag)
-    if name not in columns:
-        reason = classify(samples[[name]]).unusable.get(name, "has too few values, or is survival")
-        reason = "was taken out by --adjust" if name in adjusted else reason
-        raise InputError(f"{flag}: '{name}' cannot be an outcome, as it {reason}.")
-    if flag != "--outcome" and not is_groups(columns[name]):
-        raise InputError(
-            f"{flag} is for groups, and '{name}' holds numbers. If they are codes, add "
-            f"--column-type {name}=category."
-        )
-
-
-def _first_levels(name: str, levels: list[str], options: InferenceOptions) -> list[str]:
-    """The reference, or all the levels if they were given in order. Nothing if it is not plain."""
-    if name in options.order:
-        named = [require_level(level, levels, name, "--order") for level in options.order[name]]
-        if len(set(named)) < max(len(named), 2) or name in options.reference:
+    `others` are the outcomes and predictors that options name, which are no batches.
+    """
+    by_view: dict[str, list[str]] = {}
+    for view, column in (view_and_column(entry, samples, views) for entry in adjust):
+        require_column(samples, column, "--adjust")
+        sizes = fold_levels(samples[column]).value_counts()
+        if len(sizes) < 2:
+            raise InputError(f"--adjust: '{column}' has one value or none.")
+        if as_quantity(samples[column]) is None and len(sizes) > sizes.sum() / 2:
             raise InputError(
-                f"--order takes two or more different groups of '{name}'. The first is the "
-                "reference, so that needs no --reference."
+                f"--adjust: '{column}' has {len(sizes):,} levels among {sizes.sum():,} samples. "
+                "Adjust for fewer covariates, or merge their rare levels."
             )
-        return named
-    if name in options.reference:
-        return [require_level(options.reference[name], levels, name, "--reference")]
-    if control := control_level(levels):
-        return [control]
-    if name in options.outcome:
-        raise InputError(
-            f"Which group of '{name}' are the others compared with? It has {a_few(levels, 20)}. "
-            f"Add --reference {name}=LEVEL."
-        )
-    return []
+        by_view.setdefault(view, []).append(column)
+    clusters = find_clusters(samples, subject, ledger)
+    batches = find_batches(samples, batch, [*others, *filter(None, [subject])], ledger)
+    return Design(samples, clusters, batches, by_view).of_people(samples.index)
 
 
-def _covariates(
-    samples: pd.DataFrame, options: InferenceOptions, lead: Sequence[str], ledger: Ledger
-) -> list[str]:
-    if list(options.covariates) == [NONE] and NONE not in samples:
-        return []
-    for name in options.covariates:
-        require_column(samples, name, "--covariates")
-        if name in (*options.outcome, *lead):
-            raise InputError(f"'{name}' is an outcome, so it cannot be in --covariates too.")
-        if samples[name].nunique() < 2:
-            raise InputError(f"--covariates: '{name}' has one value or none among those analysed.")
-    if options.covariates:
-        return list(options.covariates)
-    usable, chosen = classify(samples).usable, list[str]()
-    for kind in headings.USUAL_COVARIATES:
-        named = [n for n in usable if headings.names_covariate(n, kind)]
-        named = [n for n in named if n not in (*options.outcome, *lead)]
-        if name := max(named, key=lambda name: samples[name].count(), default=""):
-            if samples[name].notna().mean() < _MIN_OBSERVED_SHARE:
-                ledger.note(
-                    f"Many lack '{name}', so it is no covariate unless --covariates says so."
-                )
-            elif len(samples) >= _PEOPLE_PER_COVARIATE * (len(chosen) + 2):
-                chosen.append(name)
-    return chosen
+def second_design(
+    saved: ResultData,
+    samples: pd.DataFrame,
+    ledger: Ledger,
+    *,
+    views: Collection[str],
+    subject: str | None = None,
+    batch: Sequence[str] = (),
+    others: Collection[str] = (),
+) -> Design:
+    """The design of a cohort that `apply` is given. What is not named is as in the fit.
+
+    The fit's covariates and batches serve as far as they vary here.
+    """
+    fitted, settings = saved.summary.get("design", {}), saved.settings
+    varying = {name for name in samples if samples[name].nunique() > 1}
+    if subject is None and settings.get("subject") in (NONE, *samples):
+        subject = settings["subject"]
+    others = [*others, *fitted.get("leading", ())]
+    design = find_design(
+        samples,
+        ledger,
+        subject=subject,
+        batch=batch or [NONE] * (NONE in (settings.get("batch") or ())),
+        others=[name for name in others if name not in batch],
+    )
+    inherited = [*(settings.get("batch") or ()), *fitted.get("batches", ())] * (NONE not in batch)
+    batches = [name for name in inherited if name in varying and name not in others]
+    adjust: dict[str, list[str]] = {}
+    for view, column in (view_and_column(e, samples, views) for e in settings.get("adjust") or ()):
+        if column in varying:
+            adjust.setdefault(view, []).append(column)
+    return replace(design, batches=list(dict.fromkeys([*batches, *design.batches])), adjust=adjust)
 
 
-def _diagnosis(columns: dict[str, pd.Series]) -> list[str]:
-    """Of the columns that may hold it: one with controls, few gaps, few groups, a plain name."""
-
-    def priority(name: str) -> tuple[bool, float, int, int]:
-        levels = list(columns[name].cat.categories)
-        gaps = columns[name].isna().mean() // 0.2
-        return control_level(levels) is None, gaps, len(levels), len(name)
-
-    named = [
-        name
-        for name, column in columns.items()
-        if is_groups(column) and headings.names_diagnosis(name)
-        if len(column.cat.categories) <= MAX_OUTCOME_LEVELS
-    ]
-    return sorted(named, key=priority)[:1]
+def view_and_column(entry: str, samples: pd.DataFrame, views: Collection[str]) -> tuple[str, str]:
+    """The parts of `VIEW:COL`. A bare column is for every view."""
+    view, _, column = entry.partition(":")
+    is_for_one = entry not in samples and column and view in views
+    return (view, column) if is_for_one else (EVERY_VIEW, entry)

@@ -26,6 +26,7 @@ from alois.genetics.schema import RELATIVES
 
 MIN_CALL_RATE = 0.9  # of the median person's calls, since files differ in what they leave out
 CALL_SDS = 5  # and so many Poisson SDs below that median, so that a small panel fails nobody
+MAX_FAMILY_SHARE = 0.25  # of the people; a larger family is a pedigree, and leaves too few units
 MAX_MARKERS = 20_000  # for ancestry and kinship, whose standard error is then below 0.01
 
 
@@ -49,6 +50,14 @@ class Genetics:
     def families(self) -> pd.Series:
         """Each genotyped person's family number."""
         return pd.Series(self.pairs.families(len(self.people)), self.people)
+
+    def family_numbers(self, people: pd.Index) -> np.ndarray | None:
+        """Each person's family number, or None if there are no relatives or one large pedigree."""
+        if not len(self.pairs.one):
+            return None
+        known = self.families.reindex(people, fill_value=-1).to_numpy()
+        numbers = pd.factorize(np.where(known < 0, -1 - np.arange(len(known)), known))[0]
+        return numbers if np.bincount(numbers).max() <= MAX_FAMILY_SHARE * len(numbers) else None
 
     @property
     def has_relative(self) -> pd.Series:

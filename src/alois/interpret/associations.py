@@ -9,9 +9,9 @@ import pandas as pd
 
 from alois.core.parallel.runner import Runner
 from alois.core.result import ResultData
+from alois.design.analysis_plan import MIN_PEOPLE, AnalysisPlan, contrast_name, pattern_name
 from alois.design.cohort_table import COHORT, add_cohort_tables
 from alois.design.covariates import RARE, classify, is_groups
-from alois.design.study_design import MIN_PEOPLE, Design, contrast_name, pattern_name
 from alois.design.survival_outcome import Outcome
 from alois.interpret.inference.models import fit_model, survival_spec
 from alois.interpret.schema import ASSOCIATIONS, COVARIATES, SCORES, survival_headings
@@ -31,7 +31,7 @@ _PERMUTATIONS_PER_TEST = 100  # resolves a fifth of the Bonferroni threshold, 0.
 
 def associate(
     result: ResultData,
-    design: Design,
+    design: AnalysisPlan,
     runner: Runner | None = None,
     *,
     seed: int = 0,
@@ -51,7 +51,11 @@ def associate(
 
 
 def association_table(
-    scores: pd.DataFrame, design: Design, runner: Runner, seed: int, skip: Collection[str] = ()
+    scores: pd.DataFrame,
+    design: AnalysisPlan,
+    runner: Runner,
+    seed: int,
+    skip: Collection[str] = (),
 ) -> pd.DataFrame:
     """Test each score against each covariate, with one Benjamini-Hochberg correction.
 
@@ -70,12 +74,12 @@ def association_table(
     return table[ASSOCIATIONS.column_names].sort_values("p", kind="stable")
 
 
-def _covariates(design: Design, skip: Collection[str]) -> dict[str, pd.Series | Outcome]:
+def _covariates(design: AnalysisPlan, skip: Collection[str]) -> dict[str, pd.Series | Outcome]:
     columns = {name: column for name, column in design.columns.items() if name not in skip}
     return columns | {outcome.name: outcome for outcome in design.survival}
 
 
-def _adjusted(design: Design) -> dict[str, pd.Series]:
+def _adjusted(design: AnalysisPlan) -> dict[str, pd.Series]:
     usable = classify(design.samples[list(design.adjusted)]).usable
     return {name: c.mask(c == RARE) if is_groups(c) else c for name, c in usable.items()}
 
@@ -101,7 +105,7 @@ def _covariate_table(covariates: dict[str, pd.Series | Outcome], people: pd.Inde
 
 def _test_covariate(
     scores: pd.DataFrame,
-    design: Design,
+    design: AnalysisPlan,
     permutations: int,
     seed: int,
     item: tuple[str, pd.Series | Outcome],

@@ -11,7 +11,7 @@ from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 from alois.core.parallel.runner import Runner
 from alois.core.result import ResultData
-from alois.design.study_design import Design
+from alois.design.analysis_plan import AnalysisPlan
 from alois.interpret import enrichment
 from alois.interpret.genes import GeneLists, map_features, matching_views
 from alois.interpret.inference.held_out import Refit, held_out_table
@@ -64,7 +64,7 @@ class Interpreter:
     def interpret(
         self,
         result: ResultData,
-        design: Design,
+        design: AnalysisPlan,
         runner: Runner,
         *,
         seed: int,

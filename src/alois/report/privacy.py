@@ -17,6 +17,7 @@ from alois.core.ledger import DROPPED
 from alois.core.options import Options
 from alois.core.result import UNNAMED_LEVELS, WITHHELD, ResultData
 from alois.core.schema import LevelSizes, ResultSchema, Role, TableSchema
+from alois.design.analysis_plan import pair_wordings
 from alois.design.cohort_table import COHORT, COHORT_STATISTICS, Statistic, cohort_table
 from alois.design.covariates import (
     MAX_LEVELS,
@@ -26,7 +27,6 @@ from alois.design.covariates import (
     RARE,
     may_be_people,
 )
-from alois.design.study_design import pair_wordings
 
 MIN_SUMMARISED = 5  # people of whom the page gives a summary
 SMALL_COUNT = f"<{MIN_GROUP}"
@@ -121,7 +121,8 @@ class Masks:
         columns = [column for column in columns if column.role != Role.BATCH]
         unnamed = [*result.withheld(UNNAMED_LEVELS), *_uncounted_levels(tables)]
         self.levels = _level_aliases(columns, self.ids, unnamed)
-        self._batch_columns = list(result.settings.get("batch") or ())
+        found = result.summary.get("design", {}).get("batches", ())
+        self._batch_columns = [*(result.settings.get("batch") or ()), *found]
         batches += [_named(sizes) for name, sizes, _ in columns if name in self._batch_columns]
         small = (name for sizes in batches for name in sizes.index[sizes < MIN_NAMED_GROUP])
         self.batches = _numbered(small, "small batch")

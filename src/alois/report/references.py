@@ -18,6 +18,10 @@ REFERENCES = {
     "Statistical Society B 57, 289-300. doi:10.1111/j.2517-6161.1995.tb02031.x",
     "Besag and Clifford 1991": "Besag J, Clifford P (1991). Sequential Monte Carlo p-values. "
     "Biometrika 78, 301-304. doi:10.1093/biomet/78.2.301",
+    "Johnson et al. 2007": "Johnson WE, Li C, Rabinovic A (2007). Adjusting batch effects in "
+    "microarray expression data using empirical Bayes methods. Biostatistics 8, 118-127.",
+    "Li and Li 2019": "Li F, Li F (2019). Propensity score weighting for causal inference with "
+    "multiple treatments. Annals of Applied Statistics 13, 2389-2415.",
     "Blondel et al. 2008": "Blondel VD, Guillaume JL, Lambiotte R, Lefebvre E (2008). Fast "
     "unfolding of communities in large networks. Journal of Statistical Mechanics, P10008. "
     "doi:10.1088/1742-5468/2008/10/P10008",

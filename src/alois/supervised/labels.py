@@ -1,10 +1,12 @@
 """What is to be predicted for each row, and whose row it is."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
+
+from alois.design.confounders import Confounders
 
 MIN_CLASS_SIZE = 4  # people: half may be held out, and the rest are split again
 MAX_CLASSES = 50  # a label with more levels is probably an id or a number
@@ -16,17 +18,29 @@ _QUANTILE_STRATA = 10  # folds are stratified by deciles of a number
 class Labels:
     """The label and the person of each row.
 
-    `truth` holds class numbers or, with no classes, numbers. People count from 0.
+    `truth` holds class numbers or, with no classes, numbers. People count from 0. `balance` holds
+    row weights under which the class is independent of the confounders.
     """
 
     truth: np.ndarray
     person: np.ndarray
     n_classes: int
+    balance: np.ndarray | None = None
+    is_confounded: bool = False  # so fully that no weights could help
+
+    def balanced(self, confounders: Confounders) -> "Labels":
+        """The labels with overlap weights, so that a learner gains nothing from a confounder."""
+        if confounders.determining(self.matrix):
+            return replace(self, is_confounded=True)
+        if not (confounders and self.n_classes):
+            return self
+        return replace(self, balance=confounders.overlap_weights(self.truth, self.person_weight))
 
     def of_rows(self, rows: np.ndarray) -> "Labels":
         """The labels of these rows, with their people renumbered from 0."""
         person = np.unique(self.person[rows], return_inverse=True)[1]
-        return Labels(self.truth[rows], person, self.n_classes)
+        balance = None if self.balance is None else self.balance[rows]
+        return replace(self, truth=self.truth[rows], person=person, balance=balance)
 
     @property
     def n_people(self) -> int:
@@ -45,8 +59,8 @@ class Labels:
 
     @property
     def person_weight(self) -> np.ndarray:
-        """Row weights that sum to 1 for each person."""
-        return 1 / np.bincount(self.person)[self.person]
+        """Row weights that sum to 1 for each person, times any `balance`."""
+        return (1 if self.balance is None else self.balance) / np.bincount(self.person)[self.person]
 
     @cached_property
     def weight(self) -> np.ndarray:

@@ -10,7 +10,8 @@ def stages_option() -> Any:
     """Declare `--stages`."""
     return option(
         (),
-        "The classes to use, from unaffected to most advanced. By default all, in no order.",
+        "The classes to use, from unaffected to most advanced. By default all, in no order unless "
+        "they are named like CN, MCI and dementia.",
         parsers.names,
         metavar="A,B,C",
     )

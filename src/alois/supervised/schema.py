@@ -63,6 +63,11 @@ _PREDICTION = (
         "For ordered stages, the expected stage on a scale from -1 (the first) to 1 (the last).",
     ),
     Column("sample", Role.ID, "The sample, where samples are scored one by one."),
+    Column(
+        "weight",
+        Role.MEASUREMENT,
+        "With batches or covariates, the overlap weight that the row has in the metrics.",
+    ),
 )
 _PROBABILITY = Column("p_CLASS", Role.MEASUREMENT, "The predicted probability of each class.")
 
@@ -115,7 +120,7 @@ SHUFFLE_TEST = TableSchema(
 )
 BATCH_METRICS = TableSchema(
     "batch_metrics",
-    "With `--batch`, one row for each batch, model and metric.",
+    "With batches, one row for each batch, model and metric.",
     (
         Column("batch", Role.BATCH, "The batch whose people were scored."),
         MODEL,

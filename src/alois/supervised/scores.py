@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
+from alois.design.confounders import Confounders
 from alois.stats.validation import metrics
 from alois.stats.validation.metrics import mean_roc
 from alois.stats.validation.resampling import interval, resamples
@@ -24,6 +25,7 @@ from alois.supervised.schema import (
 
 # The models whose probabilities are graded enough to give a lean.
 FUZZY_MODELS = ("default", "ee_knn", "manhattan")
+BATCH_ONLY = "batch_only"  # the model that knows nothing but the batch
 BATCH_ROUNDS = 600  # bootstrap samples: fewer than for the main metrics, as each batch needs them
 
 
@@ -34,6 +36,9 @@ class Predictions:
     A case is a person or, where `samples` names them, one visit. With no `stages` the label is a
     number. An unknown truth is -1 for a class and NaN for a number. With a `prevalence`, the
     probabilities are the cohort's own, and a case is called by the class that rose most.
+
+    Accuracy is conditional on the `confounders`: classes are measured under overlap weights, and a
+    number by its partial R-squared and correlation.
     """
 
     subjects: np.ndarray
@@ -44,6 +49,8 @@ class Predictions:
     prevalence: np.ndarray | None = None
     samples: np.ndarray | None = None
     clusters: np.ndarray | None = None  # of cases, which are resampled together
+    confounders: Confounders = field(default_factory=Confounders)  # of cases
+    _weights: dict[bytes, np.ndarray] = field(default_factory=dict)  # by the cases that are scored
 
     @property
     def known(self) -> np.ndarray:
@@ -60,12 +67,32 @@ class Predictions:
             scored = ~np.isnan(values[:, 0]) & self.known
             yield scored, self.truth[scored], values[scored]
 
+    def confounders_of(self, model: str, scored: np.ndarray) -> Confounders:
+        """Those of the scored cases, except for the model that shows what they achieve alone."""
+        return Confounders() if model == BATCH_ONLY else self.confounders.of_rows(scored)
+
+    def weight(self, model: str, scored: np.ndarray) -> np.ndarray:
+        """The overlap weights of the scored cases, or ones if there is nothing to balance."""
+        if not (self.stages and (confounders := self.confounders_of(model, scored))):
+            return np.ones(scored.sum())
+        if (key := scored.tobytes()) not in self._weights:
+            person = pd.factorize(self.subjects[scored])[0]
+            once = 1 / np.bincount(person)[person]
+            self._weights[key] = confounders.overlap_weights(self.truth[scored], once)
+        return self._weights[key]
+
     def draws(self, model: str, weights: np.ndarray) -> dict[str, np.ndarray]:
         """Each measure, as repeats x the resamples in `weights`."""
         by_metric = defaultdict(list)
         for drawn, (scored, truth, values) in zip(weights, self.repeats(model), strict=True):
             if scored.any():  # a split may hold out nobody of a small batch
-                for name, measure in _metrics(self, truth, values, drawn[:, scored].astype(float)):
+                weight = drawn[:, scored] * self.weight(model, scored)
+                measures = (
+                    _class_metrics(self, truth, values, weight)
+                    if self.stages
+                    else _number_metrics(self.confounders_of(model, scored), truth, values, weight)
+                )
+                for name, measure in measures:
                     by_metric[name].append(measure)
         return {name: np.array(by_repeat) for name, by_repeat in by_metric.items()}
 
@@ -167,7 +194,8 @@ def _roc_table(predictions: Predictions) -> pd.DataFrame:
     stages = list(enumerate(predictions.stages))
     curves = {
         (model, name): mean_roc(
-            (t == label, v[:, label], None) for _, t, v in predictions.repeats(model)
+            (truth == label, values[:, label], predictions.weight(model, scored))
+            for scored, truth, values in predictions.repeats(model)
         )
         for model in predictions.by_model
         for label, name in (stages if len(stages) > 2 else stages[1:])
@@ -199,19 +227,26 @@ def _prediction_rows(predictions: Predictions, model: str, values: np.ndarray) -
         table["lean"] = values @ np.linspace(-1, 1, len(predictions.stages))
     if predictions.samples is not None:
         table["sample"] = predictions.samples
+    if predictions.stages and predictions.confounders:
+        scored = ~np.isnan(values[:, 0]) & predictions.known
+        table.loc[scored, "weight"] = predictions.weight(model, scored)
     return table[~np.isnan(values[:, 0])]
 
 
-def _metrics(
+def _number_metrics(
+    confounders: Confounders, truth: np.ndarray, values: np.ndarray, weight: np.ndarray
+) -> Iterator[tuple[str, np.ndarray]]:
+    errors = values[:, 0] - truth
+    observed, predicted = confounders.residuals(np.c_[truth, values]).round(12).T
+    yield "r2", metrics.r_squared(observed, predicted, weight)
+    yield "correlation", metrics.correlation(observed, predicted, weight)
+    yield "mae", metrics.weighted_mean(np.abs(errors), weight)
+    yield "rmse", np.sqrt(metrics.weighted_mean(errors**2, weight))
+
+
+def _class_metrics(
     predictions: Predictions, truth: np.ndarray, values: np.ndarray, weight: np.ndarray
 ) -> Iterator[tuple[str, np.ndarray]]:
-    if not predictions.stages:
-        errors = values[:, 0] - truth
-        yield "r2", metrics.r_squared(truth, values[:, 0], weight)
-        yield "correlation", metrics.correlation(truth, values[:, 0], weight)
-        yield "mae", metrics.weighted_mean(np.abs(errors), weight)
-        yield "rmse", np.sqrt(metrics.weighted_mean(errors**2, weight))
-        return
     called, last = predictions.called(values), values.shape[1] - 1
     yield "accuracy", metrics.accuracy(truth, called, weight)
     yield "balanced_accuracy", metrics.balanced_accuracy(truth, called, weight)

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from alois.analyses.modules import record
@@ -37,8 +36,8 @@ from alois.core.errors import InputError
 from alois.core.ledger import Ledger
 from alois.core.parallel.runner import Runner
 from alois.core.result import ResultData
-from alois.design.study_design import make_design
-from alois.design.subjects import find_clusters, joined
+from alois.design.analysis_plan import AnalysisPlan, make_plan
+from alois.design.study_design import Design
 from alois.genetics.scan_modules import ScanModel
 from alois.genetics.schema import VARIANTS
 from alois.genetics.stage import ScanResult
@@ -52,6 +51,7 @@ from alois.stats.significance import ALPHA
 
 def find_modules(
     cohort: Cohort,
+    design: Design,
     snps: Mapping[str, SnpSource],
     annotations: Annotations,
     edges: Mapping[str, pd.DataFrame],
@@ -62,26 +62,26 @@ def find_modules(
     """Fit the factor model, scan the genotypes, join the two in tables, and interpret those."""
     # It refuses unsuitable annotations before the fit. Its notes wait for any SNPs the scan adds.
     interpreter = Interpreter(cohort, annotations, options, Ledger() if snps else ledger)
-    design = plan_genetics(cohort, snps, options, ledger, runner)
-    cohort, views = design.cohort, _scale_views(design, options, ledger, runner)
+    genetic = plan_genetics(cohort, design, snps, options, ledger, runner)
+    cohort = genetic.cohort
+    design = design.of_people(cohort.people).joined_by(genetic.families)
+    views = _scale_views(genetic, design, options, ledger, runner)
     fitted = [view for view in views if view.is_fitted]
     graphs = place_graphs(edges, fitted, interpreter.genes, ledger)
-    model = build_model(fitted, graphs, options, runner)
-    model = replace(model, clusters=_clusters(design, options, ledger))
-    adjusted = sorted({c.name for view in views for c in view.covariates} & set(cohort.samples))
-    study = make_design(cohort.samples, options, ledger, clusters=model.clusters, adjusted=adjusted)
+    model = replace(build_model(fitted, graphs, options, runner), clusters=design.clusters)
+    plan = make_plan(design, options, ledger, views=cohort.tables.values())
 
-    result, refits = _fit_and_scan(model, views, design, options, ledger, runner)
+    result, refits = _fit_and_scan(model, views, genetic, plan, options, ledger, runner)
 
     scaled = Cohort({view.name: view.as_view(cohort.people) for view in views}, cohort.samples)
     if snps:
         variants = result.get(VARIANTS)
-        cohort, scaled = (with_listed_snps(part, design, variants) for part in (cohort, scaled))
+        cohort, scaled = (with_listed_snps(part, genetic, variants) for part in (cohort, scaled))
         interpreter = Interpreter(cohort, annotations, options, ledger)
         name_genes(variants, {name: interpreter.genes(name) for name in snps})
     interpreter.interpret(
         result,
-        study,
+        plan,
         runner,
         seed=options.seed,
         refits=refits,
@@ -92,33 +92,28 @@ def find_modules(
 
 
 def _scale_views(
-    design: GeneticDesign, options: ModulesOptions, ledger: Ledger, runner: Runner
+    genetic: GeneticDesign, design: Design, options: ModulesOptions, ledger: Ledger, runner: Runner
 ) -> list[PreparedView]:
     """The scaled views, once the options are known to suit them."""
     if options.summary_statistics:
-        require_free(Path(options.summary_statistics), design.genetics is not None)
+        require_free(Path(options.summary_statistics), genetic.genetics is not None)
     with runner.step("Scaling"):
-        views = prepare_views(design.cohort, options, ledger, design.ancestry)
+        unit_range = options.preset == "paper"
+        views = prepare_views(genetic.cohort, design, genetic.ancestry, unit_range, ledger)
     sizes = {"people": len(views[0].design), "features": sum(len(view.features) for view in views)}
     for what, size in sizes.items():
         if (rank := options.given_rank) and rank > size:
             raise InputError(
                 f"--rank {rank} is above the number of {what} ({size}). Lower it, or use auto."
             )
-    return [replace(view, is_fitted=view.name not in design.scanned_alone) for view in views]
-
-
-def _clusters(design: GeneticDesign, options: ModulesOptions, ledger: Ledger) -> np.ndarray | None:
-    """The samples of one person or family, by the sample table and by the genotypes."""
-    groupings = find_clusters(design.cohort.samples, options.subject, ledger), design.families
-    known = [grouping for grouping in groupings if grouping is not None]
-    return joined(known) if known else None
+    return [replace(view, is_fitted=view.name not in genetic.scanned_alone) for view in views]
 
 
 def _fit_and_scan(
     untuned: ModuleModel,
     views: Sequence[PreparedView],
     design: GeneticDesign,
+    plan: AnalysisPlan,
     options: ModulesOptions,
     ledger: Ledger,
     runner: Runner,
@@ -140,7 +135,7 @@ def _fit_and_scan(
         saved = replace(saved, imputers=fit_imputers(model.panels, (options.seed, 12), runner))
     saved.save_in(result)
 
-    samples, outcomes = design.cohort.samples, [*options.outcome, *options.order]
+    samples, outcomes = plan.samples, [*options.outcome, *options.order]
     flags = flag_modules(modules, views, samples, design.ancestry, outcomes)
     result.tables = (
         module_tables(modules, views, flags)

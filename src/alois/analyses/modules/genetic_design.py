@@ -1,7 +1,6 @@
 """The part that genotypes play in a run: in the joint fit, in the scan of its scores, or both."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +20,7 @@ from alois.core.data.kinds import ViewKind
 from alois.core.data.views import Cohort, View
 from alois.core.ledger import Ledger
 from alois.core.parallel.runner import Runner
+from alois.design.study_design import Design
 from alois.genetics.loci import Scanner
 from alois.genetics.panels import is_panel, is_polygenic
 from alois.genetics.people import (
@@ -35,7 +35,6 @@ from alois.genetics.stage import ScanResult, Traits, scan_traits
 from alois.sparse_fa.discovery import SparseFactorModel
 
 MAX_RELATED_SHARE = 0.1  # of the people; with more, a joint fit would find families
-MAX_FAMILY_SHARE = 0.25  # of the people; a larger family is a pedigree, and leaves too few units
 # Members outside the genotypes. A module with fewer, and with more SNPs, is a module of SNPs.
 MIN_TRAIT_MEMBERS = 3
 
@@ -50,16 +49,13 @@ class GeneticDesign(NamedTuple):
 
     @property
     def families(self) -> np.ndarray | None:
-        """Each person's family number, or None if there are no relatives or one large pedigree."""
-        if self.genetics is None or not len(self.genetics.pairs.one):
-            return None
-        known = self.genetics.families.reindex(self.cohort.people, fill_value=-1).to_numpy()
-        numbers = pd.factorize(np.where(known < 0, -1 - np.arange(len(known)), known))[0]
-        return numbers if np.bincount(numbers).max() <= MAX_FAMILY_SHARE * len(numbers) else None
+        """Each person's family number, if the genotypes show families."""
+        return self.genetics.family_numbers(self.cohort.people) if self.genetics else None
 
 
 def plan_genetics(
     cohort: Cohort,
+    design: Design,
     sources: Mapping[str, SnpSource],
     options: ModulesOptions,
     ledger: Ledger,
@@ -79,7 +75,7 @@ def plan_genetics(
     if not traits:
         return GeneticDesign(cohort, genetics, ancestry, [])
     measured = Cohort(traits, cohort.samples).of_measured()
-    panels = _polygenic_panels(measured, genetics, ancestry, options, runner)
+    panels = _polygenic_panels(measured, design, genetics, ancestry, options, runner)
     in_graphs = {name for key in options.graph for name in [key, *key.split(":")]}
     alone = [name for name in sources if name not in {*panels, *in_graphs}]
     views = dict(cohort.views)
@@ -95,6 +91,7 @@ def plan_genetics(
 
 def _polygenic_panels(
     traits: Cohort,
+    design: Design,
     genetics: Genetics,
     ancestry: pd.DataFrame,
     options: ModulesOptions,
@@ -109,9 +106,8 @@ def _polygenic_panels(
     if not panels:
         return []
     with runner.step("Looking for modules of many SNPs"):
-        adjust = [name for name in options.adjust if name.partition(":")[0] not in genetics.sources]
-        options = replace(options, adjust=adjust)
-        views = prepare_views(traits, options, Ledger(), ancestry.loc[traits.people])
+        design, ancestry = design.of_people(traits.people), ancestry.loc[traits.people]
+        views = prepare_views(traits, design, ancestry, False, Ledger())
         model = SparseFactorModel([view.panel for view in views], {})
         scores = model.quick_fit(None, (options.seed, 13)).scores
         rng = np.random.default_rng((options.seed, 14))

@@ -5,6 +5,7 @@ import numpy as np
 from alois.core.result import ResultData
 from alois.genetics.schema import Origin, is_from_scan
 from alois.interpret.schema import FITTED_MODULES, MODULES
+from alois.prepare.scaling import add_unused_parts
 
 
 def migrate(result: ResultData, version: int) -> None:
@@ -16,6 +17,7 @@ def migrate(result: ResultData, version: int) -> None:
         if not result.applied:
             _remove_unfitted_views(result)
             _split_off_scan(result)
+            add_unused_parts(result.arrays)
 
 
 def _nest_arrays(result: ResultData) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 from alois.core import parsers
 from alois.core.errors import InputError
 from alois.core.options import REQUIRED, ApplyOptions, RunOptions, Source, file_option, option
-from alois.design.options import InferenceOptions
+from alois.design.options import InferenceOptions, adjust_option, ancestry_option
 from alois.interpret.options import InterpretationOptions
 from alois.io.options import PreparationOptions, ReadingOptions
 
@@ -63,12 +63,7 @@ class ModulesOptions(RunOptions, InterpretationOptions, ReadingOptions, Preparat
     rank: int | str = option(
         "auto", "Number of modules.", parsers.auto_or(parsers.whole(1, 500)), metavar="N|auto"
     )
-    adjust: Sequence[str] = option(
-        (),
-        "Covariates to take out of all views, or as VIEW:COL out of one.",
-        parsers.names,
-        metavar="COL,COL",
-    )
+    adjust: Sequence[str] = adjust_option()
     subset: Mapping[str, Sequence[str]] = option(
         {}, "Fit only these groups.", _groups, metavar="COL=A,B", repeat=True, names_levels=True
     )
@@ -92,12 +87,7 @@ class ModulesOptions(RunOptions, InterpretationOptions, ReadingOptions, Preparat
         plural="graphs",
         private=False,
     )
-    ancestry: int | str = option(
-        "auto",
-        "Components of ancestry to take out of every view, where there are genotypes.",
-        parsers.auto_or(parsers.whole(0, 100)),
-        metavar="N|auto",
-    )
+    ancestry: int | str = ancestry_option()
     summary_statistics: Path | str | None = option(
         None,
         "Write every SNP's test against each module to this new folder, as GWAS-SSF.",

@@ -6,15 +6,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from alois.analyses.modules.options import ModulesOptions
 from alois.core.data.kinds import ViewKind
-from alois.core.data.views import Cohort, View, require_column
+from alois.core.data.views import Cohort, View
 from alois.core.errors import InputError
 from alois.core.ledger import Ledger
-from alois.design.covariate_design import Covariate, design_matrix
+from alois.design.covariate_design import Covariate, batches_in, design_matrix, record_adjustment
+from alois.design.study_design import Design
 from alois.prepare.scaled_view import ScaledView
 from alois.prepare.scaling import ViewScaling, exact_totals
 from alois.sparse_fa.linkage import linkage_whitener
+from alois.stats.regression.estimates import covariate_basis
 
 MIN_FITTED_PEOPLE = 6  # the fewest with which a view can be tested against another
 
@@ -45,31 +46,22 @@ class PreparedView:
 
 
 def prepare_views(
-    cohort: Cohort, options: ModulesOptions, ledger: Ledger, ancestry: pd.DataFrame
+    cohort: Cohort, design: Design, ancestry: pd.DataFrame, unit_range: bool, ledger: Ledger
 ) -> list[PreparedView]:
-    """Regress `ancestry` and the covariates of `--adjust` out of each view, and scale it."""
+    """Take the covariates, the batches and `ancestry` out of each view, and scale it."""
     if len(cohort.people) < MIN_FITTED_PEOPLE:
         raise InputError(
             f"Modules need {MIN_FITTED_PEOPLE} people, and there are {len(cohort.people)}."
         )
-    columns = {n: c | set(ancestry) for n, c in _adjusted_columns(cohort, options).items()}
-    for view, adjusted in columns.items():
-        if named := sorted(adjusted - set(ancestry)):
-            ledger.step("adjustment", view, covariates=named)
-    ledger.step("unit_range" if options.preset == "paper" else "standardising")
-    cohort = Cohort(cohort.views, cohort.samples.join(ancestry))
-    names = sorted({name for view in columns.values() for name in view})
-    covariates = {name: Covariate.learn(cohort.samples[name], ledger) for name in names}
-    return [
-        _prepare(
-            name,
-            cohort,
-            [covariates[c] for c in sorted(columns[name])],
-            options.preset == "paper",
-            ledger,
-        )
-        for name in cohort.views
-    ]
+    components = [Covariate.learn(ancestry[name], ledger, curved=False) for name in ancestry]
+    joined, views = Cohort(cohort.views, cohort.samples.join(ancestry)), []
+    for name, view in cohort.views.items():
+        measured = ~np.isnan(view.values.to_numpy()).all(axis=1)
+        covariates = design.covariates_of(name, ledger, measured)
+        record_adjustment(name, covariates, cohort.samples, ledger)
+        views.append(_prepare(name, joined, covariates + components, measured, unit_range, ledger))
+    ledger.step("unit_range" if unit_range else "standardising")
+    return views
 
 
 def feature_names(views: Sequence[PreparedView]) -> pd.DataFrame:
@@ -82,36 +74,31 @@ def feature_names(views: Sequence[PreparedView]) -> pd.DataFrame:
 
 def joint_design(views: Sequence[PreparedView]) -> np.ndarray:
     """The design matrix of the covariates of any view."""
-    return np.unique(np.hstack([view.design for view in views]), axis=1)
-
-
-def _adjusted_columns(cohort: Cohort, options: ModulesOptions) -> dict[str, set[str]]:
-    columns: dict[str, set[str]] = {name: set() for name in cohort.views}
-    for entry in options.adjust:
-        view, _, column = entry.partition(":")
-        for_one = entry not in cohort.samples and view in columns and column
-        require_column(cohort.samples, column if for_one else entry, "--adjust")
-        for name in [view] if for_one else columns:
-            columns[name].add(column if for_one else entry)
-    return columns
+    basis = covariate_basis(np.hstack([view.design for view in views]))
+    return np.c_[np.ones(len(basis)), basis * np.sqrt(len(basis))]
 
 
 def _prepare(
-    name: str, cohort: Cohort, covariates: list[Covariate], unit_range: bool, ledger: Ledger
+    name: str,
+    cohort: Cohort,
+    covariates: list[Covariate],
+    measured: np.ndarray,
+    unit_range: bool,
+    ledger: Ledger,
 ) -> PreparedView:
-    view = cohort.views[name]
-    values, design = view.values.to_numpy(), design_matrix(covariates, cohort.samples, ledger)
-    people = int((~np.isnan(values).all(axis=1)).sum())
+    view, people = cohort.views[name], int(measured.sum())
+    values = view.values.to_numpy()
+    design = design_matrix(covariates, cohort.samples, ledger, cohort.arrays)
     if people < MIN_FITTED_PEOPLE:
         raise InputError(
             f"Only {people} fitted people have '{name}'; a view needs {MIN_FITTED_PEOPLE}."
         )
     if design.shape[1] > people / 2:
         raise InputError(
-            f"--adjust asks for {design.shape[1] - 1} effects from {people} people in '{name}'. "
-            "Adjust for fewer covariates, or merge their rare levels."
+            f"The covariates and batches ask for {design.shape[1] - 1} effects from {people} "
+            f"people in '{name}'. Give fewer in --adjust or --batch, or merge their rare levels."
         )
-    scaling = ViewScaling.learn(values, design, unit_range)
+    scaling = ViewScaling.learn(values, design, unit_range, batches_in(covariates, cohort.samples))
     keep = scaling.scale > 0
     if not keep.any():
         raise InputError(f"No feature of '{name}' varies among the fitted people.")

@@ -17,10 +17,11 @@ from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 from alois.core.parallel.runner import Runner
 from alois.core.result import ResultData
+from alois.design.study_design import find_design, second_design
 from alois.genetics.people import with_saved_ancestry
 from alois.interpret.annotations import read_annotations
 from alois.interpret.inference.outcome_tests import add_outcome_tests
-from alois.interpret.inference.second_cohort import replicate, second_design
+from alois.interpret.inference.second_cohort import replicate, second_plan
 from alois.interpret.schema import SCORES
 from alois.io.annotations.network import read_feature_graph
 from alois.io.limits import free_memory
@@ -43,18 +44,27 @@ def analyse(options: ModulesOptions, ledger: Ledger, runner: Runner) -> ResultDa
         cohort = read_cohort(options.view, options.samples, options, ledger)
     with runner.step("Preparing the views"):
         cohort = read = without_copies(cohort, ledger)
+        design = find_design(
+            cohort.samples,
+            ledger,
+            subject=options.subject,
+            batch=options.batch,
+            adjust=options.adjust,
+            views=cohort.views,
+            others=[*options.named_outcomes, *options.screen],
+        )
         snps = {name: view.snps for name, view in read.views.items() if view.snps}
         preparation = CohortPreparation.learn(cohort, options.rank_normal, ledger)
         cohort = preparation.apply(cohort, ledger)
         rules = OutlierRules({}) if options.keep_outliers else OutlierRules.learn(cohort)
         cohort, outliers = rules.set_aside(cohort, ledger)
-        cohort = fitted_cohort(cohort, options, ledger)
+        cohort = fitted_cohort(cohort, design, options, ledger)
     # Each thread works on its own copies, so a many-core machine could run out of memory.
     runner.jobs = max(
         1, min(effective_n_jobs(runner.jobs or 1), 2 * free_memory() // memory_of_run(cohort) - 1)
     )
     runner.expect(step_times(cohort, snps, runner.jobs))
-    result = find_modules(cohort, snps, annotations, edges, options, ledger, runner)
+    result = find_modules(cohort, design, snps, annotations, edges, options, ledger, runner)
     preparation.save_in(result)
     rules.save_in(result)
     result[OUTLIERS] = outliers
@@ -91,12 +101,16 @@ def apply_saved(
     if impute:
         ledger.step("imputation")
         result.tables |= imputed_tables(model, preparation, read, cohort)
-    samples = read.samples.loc[result[SCORES]["sample"]]
-    adjusted = {
-        c.name for view in model.views if view.name in cohort.views for c in view.covariates
-    }
-    design = second_design(saved, samples, options, ledger, sorted(adjusted & set(samples)))
-    add_outcome_tests(result, saved, cohort.views, design, ledger, runner, seed=options.seed)
-    views = {name: view.values for name, view in cohort.views.items()}
-    replicate(result, saved, views, design, ledger, options.seed)
+    design = second_design(
+        saved,
+        read.samples.loc[result[SCORES]["sample"]],
+        ledger,
+        views=cohort.views,
+        subject=options.subject,
+        batch=options.batch,
+        others=options.named_outcomes,
+    )
+    plan = second_plan(saved, design, options, ledger, cohort.tables)
+    add_outcome_tests(result, saved, cohort.views, plan, ledger, runner, seed=options.seed)
+    replicate(result, saved, cohort.tables, plan, ledger, options.seed)
     return result

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from alois.analyses.modules.preparation import PreparedView
-from alois.core.data.views import view_slices
+from alois.core.data.views import Cohort, view_slices
+from alois.core.ledger import Ledger
 from alois.core.result import ResultData
-from alois.design.covariate_design import Covariate
+from alois.design.covariate_design import Covariate, batches_in, design_matrix
 from alois.genetics.scan_modules import ScanModel
 from alois.prepare.scaled_view import ScaledView
 from alois.prepare.scaling import ViewScaling
@@ -35,6 +36,13 @@ class SavedView(NamedTuple):
         alleles: Any = view.features.filter(like="_allele").to_dict("list")
         features = view.features.index
         return cls(view.name, features, alleles, view.covariates, view.scaling, view.is_fitted)
+
+    def scaling_in(self, cohort: Cohort, ledger: Ledger) -> tuple[ViewScaling, np.ndarray]:
+        """The scaling and the design matrix for a cohort that has this view."""
+        design = design_matrix(self.covariates, cohort.samples, ledger, cohort.arrays)
+        values = cohort.views[self.name].values.reindex(columns=self.features).to_numpy()
+        batches = batches_in(self.covariates, cohort.samples)
+        return self.scaling.with_new_batches(values, design, batches)
 
 
 class FactorModel(NamedTuple):

@@ -13,7 +13,7 @@ from alois.core.data.views import Cohort
 from alois.core.errors import InputError, a_few, require_finite
 from alois.core.ledger import Ledger
 from alois.core.result import ResultData
-from alois.design.covariate_design import design_matrix
+from alois.design.covariate_design import design_matrix, record_adjustment
 from alois.interpret.schema import SCORES
 from alois.prepare.scaled_view import ScaledView
 
@@ -45,10 +45,9 @@ def scaled_panels(saved: SavedModel, cohort: Cohort, ledger: Ledger) -> dict[str
     for view in saved.views:
         if view.name in cohort.views:
             values = _values(view, cohort, ledger)
-            design = design_matrix(view.covariates, cohort.samples, ledger)
-            if view.covariates:
-                ledger.step("adjustment", view.name, covariates=[c.name for c in view.covariates])
-            panels[view.name] = view.scaling.panel(values, design)
+            record_adjustment(view.name, view.covariates, cohort.samples, ledger)
+            scaling, design = view.scaling_in(cohort, ledger)
+            panels[view.name] = scaling.panel(values, design)
         else:
             ledger.note(f"The view '{view.name}' is absent, so the scores rest on the others.")
     return panels

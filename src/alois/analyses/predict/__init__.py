@@ -11,5 +11,6 @@ ANALYSIS = Analysis(
     schema=Lazy("alois.analyses.predict.schema:SCHEMA"),
     report=Lazy("alois.analyses.predict.report.outline:outline"),
     demo=Lazy("alois.analyses.predict.demo:write_demo"),
+    migrate=Lazy("alois.analyses.predict.migrations:migrate"),
     checked="predictors yardstick",
 )

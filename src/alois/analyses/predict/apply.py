@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from alois.analyses.predict import tables
+from alois.analyses.predict.confounding import ANCESTRY
 from alois.analyses.predict.inputs import Encoded, Inputs, softened
 from alois.analyses.predict.options import PredictApplyOptions
 from alois.analyses.predict.predictor import Predictor
@@ -15,6 +16,9 @@ from alois.core.data.views import Cohort
 from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 from alois.core.result import ResultData
+from alois.design.confounders import Confounders
+from alois.design.study_design import second_design
+from alois.genetics.people import with_saved_ancestry
 from alois.prepare.outliers import OutlierRules
 from alois.prepare.scaling import CLIP_SD
 from alois.supervised import scores
@@ -41,7 +45,7 @@ def predict_new_people(
     cohort = with_columns(cohort, {COLUMNS: given})
     by_row, used = _predictions(inputs, predictor, cohort, ledger)
     ledger.step("prediction", given=used, models=list(by_row))
-    study = _study(saved, cohort, inputs, ledger)
+    study = _study(saved, cohort, inputs, options, ledger)
     one_repeat = {name: values[None] for name, values in by_row.items()}
     predictions = study.predictions(one_repeat, predictor.scale.mean)
     facts = {key: saved.model[key] for key in ("label", "stages", "ordered")}
@@ -50,8 +54,12 @@ def predict_new_people(
     model = next(iter(by_row))
     predicted = ~np.isnan(predictions.by_model[model][0, :, 0])
     result.tables |= scores.external_tables(predictions, options.seed)
+    known = study.truth >= 0 if study.stages else ~np.isnan(study.truth)
+    scored = study.confounders.of_rows(known)
     if METRICS in result:
         ledger.step("external_test")
+        if scored:
+            ledger.step("conditional_accuracy", confounders=list(scored.terms))
         if model == "default":
             result[CALIBRATION] = tables.calibration(predictions)
     result.summary = {
@@ -61,6 +69,7 @@ def predict_new_people(
         "scored": int((predicted & predictions.known).sum()),
         "by_visit": study.by_visit,
         "views": used,
+        "design": scored.summary(study.design, facts["label"], study.labels.matrix[known]),
         "lacking": [name for name in predictor.views if name not in used],
     }
     return result
@@ -135,7 +144,9 @@ def _refuse_other_units(new: Encoded, views: list[str]) -> None:
             )
 
 
-def _study(saved: ResultData, cohort: Cohort, inputs: Inputs, ledger: Ledger) -> Study:
+def _study(
+    saved: ResultData, cohort: Cohort, inputs: Inputs, options: PredictApplyOptions, ledger: Ledger
+) -> Study:
     """People whom the model was trained on are predicted, but a score on them would flatter it."""
     label, stages = saved.model["label"], tuple(saved.model["stages"])
     cells = cohort.samples.get(label, pd.Series(np.nan, cohort.people))
@@ -153,9 +164,19 @@ def _study(saved: ResultData, cohort: Cohort, inputs: Inputs, ledger: Ledger) ->
             "are too good, and they are left out of the metrics."
         )
     truth = np.where(pd.Index(subjects).isin(seen), unknown, truth)
-    batch, person = np.full(len(truth), "", object), pd.factorize(subjects)[0]
-    ordered = saved.model["ordered"]
-    return Study(cohort, truth, subjects, person, batch, stages, ordered, bool(by_visit))
+    others = [label, *saved.settings[COLUMNS]]
+    design = second_design(
+        saved, cohort.samples, ledger, views=inputs.views, batch=options.batch, others=others
+    )
+    ancestry = with_saved_ancestry(saved, cohort, ledger).samples.drop(
+        columns=design.samples.columns
+    )
+    confounders = Confounders.of(design, cohort.arrays, saved.settings[COLUMNS])
+    confounders = confounders.with_terms({ANCESTRY: ancestry.to_numpy()})
+    batch, ordered = np.full(len(truth), "", object), saved.model["ordered"]
+    return Study(
+        cohort, design, truth, subjects, batch, stages, ordered, bool(by_visit), confounders
+    )
 
 
 def _with_declined(predictions: scores.Predictions) -> pd.DataFrame:

@@ -18,9 +18,9 @@ from alois.analyses.predict.study import YARDSTICK, Study
 from alois.analyses.predict.validation import (
     Shuffling,
     Validation,
-    on_batch,
+    on_batches,
     on_fold,
-    outside_batch,
+    outside_batches,
 )
 from alois.core.data.columns import types_of
 from alois.core.errors import require_finite
@@ -28,6 +28,7 @@ from alois.core.ledger import Ledger
 from alois.core.parallel.runner import Runner
 from alois.core.result import ResultData
 from alois.design.cohort_table import add_cohort_tables
+from alois.design.subjects import NONE
 from alois.stats.validation.resampling import Fold, person_folds
 from alois.supervised import scores
 from alois.supervised.default_model import PARTS, REGRESSION_PARTS
@@ -41,6 +42,8 @@ from alois.supervised.schema import (
 )
 from alois.supervised.shuffles import batch_association, best_over_folds, shuffle_tables
 
+_MAX_BATCH_FITS = 10  # each costs as much as a fold, so more batches are held out several at a time
+
 
 def predict_label(
     study: Study, options: PredictOptions, ledger: Ledger, runner: Runner
@@ -51,7 +54,7 @@ def predict_label(
     if n_folds < options.folds:
         ledger.note(f"Used {n_folds} folds, as there are too few people for {options.folds}.")
     folds = person_folds(labels.strata, folds=n_folds, repeats=options.repeats, seed=options.seed)
-    input_options = InputOptions(options.adjust, options.rank_normal, options.keep_outliers)
+    input_options = InputOptions(options.rank_normal, options.keep_outliers)
     result = ResultData("predict")
     with runner.step("Fitting on everyone"):
         hyperparameters, predictor, features, present = _fit_everyone(
@@ -64,6 +67,8 @@ def predict_label(
     validation = Validation(study, input_options, hyperparameters, shuffling)
     results = runner.map("Folds", partial(on_fold, validation), folds)
     ledger.step("cross_validation", folds=n_folds, repeats=options.repeats)
+    if study.confounders:
+        ledger.step("conditional_accuracy", confounders=list(study.confounders.terms))
     ledger.step("shuffle_test", among=list(blocks))
     with runner.step("Scoring"):
         tested = [(fold.repeat, one.rows) for fold, one in zip(folds, results, strict=True)]
@@ -90,7 +95,7 @@ def predict_label(
         ledger.step(f"{name}_test")
     if "batch" in groups:
         _hold_out_batches(result, validation, predictor.scale.mean, ledger, runner)
-    elif options.batch:
+    elif set(options.batch) - {NONE}:
         ledger.note("Everyone is of one batch, so none could be held out.")
     people = replace(labels, person=pd.factorize(study.subjects)[0])
     add_cohort_tables(result, *_cohort(study, options))
@@ -99,6 +104,7 @@ def predict_label(
         "samples": len(labels.truth),
         "stage_sizes": people.class_sizes,
         "folds": n_folds,
+        "design": study.confounders.summary(study.design, options.label, labels.matrix),
         "fold_panel_sizes": [len(one) for one in panels],
     }
     return result
@@ -112,17 +118,18 @@ def _fit_everyone(
     ledger: Ledger,
 ) -> tuple[Hyperparameters, Predictor, pd.DataFrame, pd.DataFrame]:
     """Saves the model. Also returns its features, and who has which view."""
-    inputs, known = Inputs.learn(study.cohort, study.labels, input_options, ledger)
+    cohort, design, labels = study.training(np.ones(len(study.truth), bool))
+    inputs, known = Inputs.learn(cohort, design, labels, input_options, ledger)
     views = [name for name in inputs.views if name != YARDSTICK]
     sizes = panel_sizes(len(known.columns_of(views)), options.max_panel)
     hyperparameters = Hyperparameters(
         options.trees, options.modules, options.max_panel, sizes, options.seed
     )
-    predictor = Predictor.fit(known, study.labels, hyperparameters, view_subsets(views))[0]
+    predictor = Predictor.fit(known, labels, hyperparameters, view_subsets(views))[0]
     inputs.save_in(result)
     predictor.save_in(result)
     result.arrays["fingerprints"] = np.setdiff1d(fingerprints(study.cohort, inputs), [0])
-    used = sorted(options.named_columns() & {*study.cohort.samples})
+    used = sorted({*options.named_columns(), *design.batches} & {*cohort.samples})
     result.model |= {
         "label": options.label,
         "stages": study.stages,
@@ -183,22 +190,27 @@ def _hold_out_batches(
     result: ResultData, validation: Validation, mean: np.ndarray, ledger: Ledger, runner: Runner
 ) -> None:
     study, names = validation.study, sorted(set(validation.study.batch))
-    testable = [n for n in names if can_learn(study.labels.of_rows(outside_batch(study, n)))]
-    if len(testable) < len(names):
+    groups = [names[start::_MAX_BATCH_FITS] for start in range(min(len(names), _MAX_BATCH_FITS))]
+    groups = [g for g in groups if can_learn(study.labels.of_rows(outside_batches(study, g)))]
+    if untested := len(names) - sum(map(len, groups)):
         ledger.note(
-            f"{len(names) - len(testable)} of {len(names)} batches could not be held out: the "
-            "others have too few people, or too few of some class."
+            f"{untested} of {len(names)} batches could not be held out: the others have too few "
+            "people, or too few of some class."
         )
     by_batch, seed = {}, validation.hyperparameters.seed
-    held_out = runner.map("Holding out batches", partial(on_batch, validation), testable)
-    for name, one in zip(testable, held_out, strict=True):
-        by_row = scores.stack_repeats([(0, one.rows)], [one.predictions])
-        table = scores.metrics_table(study.predictions(by_row, mean), seed, scores.BATCH_ROUNDS)
-        people = len(set(study.subjects[one.rows]))
-        by_batch[name] = table.assign(trained_on="others", people=people)
+    held_out = runner.map("Holding out batches", partial(on_batches, validation), groups)
+    for group, one in zip(groups, held_out, strict=True):
+        for name in group:
+            rows = study.batch == name
+            predicted = {model: p[rows[one.rows]] for model, p in one.predictions.items()}
+            predictions = study.predictions(scores.stack_repeats([(0, rows)], [predicted]), mean)
+            table = scores.metrics_table(predictions, seed, scores.BATCH_ROUNDS)
+            by_batch[name] = table.assign(trained_on="others", people=len({*study.subjects[rows]}))
     if by_batch:
-        result[BATCH_METRICS] = pd.concat(by_batch, names=["batch"]).reset_index("batch")
-        ledger.step("batches_held_out", count=len(by_batch))
+        result[BATCH_METRICS] = pd.concat(
+            by_batch, names=["batch"], keys=sorted(by_batch)
+        ).reset_index("batch")
+        ledger.step("batches_held_out", count=len(by_batch), fits=len(groups))
     result.summary["batches"] = len(names)
 
 

@@ -1,19 +1,21 @@
 """From views as they were read to one matrix. All of it is learned from training people."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from alois.analyses.predict.study import YARDSTICK, adjustment
+from alois.analyses.predict.study import YARDSTICK
+from alois.core.data.kinds import ViewKind
 from alois.core.data.views import Cohort, View, category_of
 from alois.core.errors import InputError
 from alois.core.ledger import Ledger
 from alois.core.nested_arrays import as_arrays, from_arrays
 from alois.core.result import ResultData
-from alois.design.covariate_design import Covariate, design_matrix
+from alois.design.covariate_design import Covariate, batches_in, design_matrix, record_adjustment
+from alois.design.study_design import Design
 from alois.prepare.cohort import CohortPreparation
 from alois.prepare.outliers import OutlierRules
 from alois.prepare.scaling import ViewScaling
@@ -25,7 +27,6 @@ SOFT_LIMIT = 2.5  # standard deviations; a softened value never exceeds it
 class InputOptions(NamedTuple):
     """The options that shape the inputs."""
 
-    adjust: Sequence[str]
     rank_normal: Sequence[str]
     keep_outliers: bool
 
@@ -74,7 +75,12 @@ class Inputs:
 
     @classmethod
     def learn(
-        cls, cohort: Cohort, labels: Labels, input_options: InputOptions, ledger: Ledger
+        cls,
+        cohort: Cohort,
+        design: Design,
+        labels: Labels,
+        input_options: InputOptions,
+        ledger: Ledger,
     ) -> tuple[Self, Encoded]:
         """Learn the preprocessing, and encode this cohort. A view that few have is left out."""
         views = {n: v for n, v in cohort.views.items() if _has_values(v).sum() >= MIN_CLASS_SIZE}
@@ -83,25 +89,26 @@ class Inputs:
                 f"View '{name}' was left out: under {MIN_CLASS_SIZE} labelled people have it."
             )
         measured = _measurements(Cohort(views, cohort.samples))
-        adjust, rank_normal, keep_outliers = input_options
+        rank_normal, keep_outliers = input_options
         ranked = [n for n in rank_normal if n in measured.views or n not in cohort.views]
         preparation = CohortPreparation.learn(measured, ranked, ledger)
         prepared = preparation.apply(measured, ledger) if measured.views else measured
         rules = OutlierRules({}) if keep_outliers else _rules(prepared, cohort, labels)
         prepared = rules.set_aside(prepared, ledger)[0]
-        learned, tables = cls(preparation, rules, {}, {}), {}
+        learned = cls(preparation, rules, {}, {})
+        tables = {name: _rejoined(view, prepared.views.get(name)) for name, view in views.items()}
         for name, view in views.items():
-            table = _rejoined(view, prepared.views.get(name))
-            covariates = _covariates(name, cohort, adjust, ledger)
-            design = design_matrix(covariates, cohort.samples, ledger)
-            scaling = ViewScaling.learn(table.to_numpy(), design, unit_range=False)
+            table, covariates = tables[name], _covariates(name, view, design, ledger)
+            matrix = design_matrix(covariates, cohort.samples, ledger, _arrays(tables))
+            batches = batches_in(covariates, cohort.samples)
+            scaling = ViewScaling.learn(table.to_numpy(), matrix, False, batches, labels.matrix)
             kept = scaling.scale > 0
             ledger.drop("feature", name, table.columns[~kept], "too few values, or none that vary")
             if kept.any():
                 category = category_of(view.features.loc[table.columns])[kept]
                 features = table.columns[kept].to_numpy(str)
                 learned.views[name] = ViewInputs(features, category, scaling.of_features(kept))
-                learned.covariates[name], tables[name] = covariates, table
+                learned.covariates[name] = covariates
         if not learned.views.keys() - {YARDSTICK}:
             raise InputError("No feature varies among the people who have a label.")
         return learned, learned._scaled(tables, cohort.samples, ledger)
@@ -162,18 +169,29 @@ class Inputs:
             dict(zip(self.views, map(range, edges[:-1], edges[1:]), strict=True)),
             pd.DataFrame(False, range(len(samples)), list(self.views)),
         )
-        for name, table in tables.items():
+        for name in (name for name in tables if name in self.views):
             view, columns = self.views[name], encoded.columns[name]
             if (view.category != "").any():
                 ledger.step("indicators", name)
-            if adjusted := [covariate.name for covariate in self.covariates[name]]:
-                ledger.step("adjustment", name, covariates=adjusted)
-            design = design_matrix(self.covariates[name], samples, ledger)
-            panel = view.scaling.panel(_aligned(table, view), design)
+            covariates, values = self.covariates[name], _aligned(tables[name], view)
+            record_adjustment(name, covariates, samples, ledger)
+            design = design_matrix(covariates, samples, ledger, _arrays(tables))
+            batches = batches_in(covariates, samples)
+            scaling, design = view.scaling.with_new_batches(values, design, batches)
+            panel = scaling.panel(values, design)
             encoded.matrix[:, columns.start : columns.stop] = softened(panel.values)
             encoded.present[name] = ~panel.missing.all(axis=1)
         ledger.step("softening")
         return encoded
+
+
+def prepared_tables(cohort: Cohort) -> dict[str, pd.DataFrame]:
+    """Everyone's views on the scale of the analysis, for checks in which no model is fitted."""
+    held = {name: view for name, view in cohort.views.items() if _has_values(view).any()}
+    prepared = _measurements(Cohort(held, cohort.samples))
+    if prepared.views:
+        prepared = CohortPreparation.learn(prepared, (), Ledger()).apply(prepared, Ledger())
+    return {name: _rejoined(view, prepared.views.get(name)) for name, view in held.items()}
 
 
 def softened(scores: np.ndarray) -> np.ndarray:
@@ -232,11 +250,13 @@ def _rules(prepared: Cohort, cohort: Cohort, labels: Labels) -> OutlierRules:
     return OutlierRules(kept)
 
 
-def _covariates(
-    view: str, cohort: Cohort, adjust: Sequence[str], ledger: Ledger
-) -> list[Covariate]:
-    """With a site held out, a covariate may have one value left, and nothing to adjust for."""
-    entries = [adjustment(entry, cohort) for entry in adjust]
-    chosen = {column for target, column in entries if target in ("", view) and view != YARDSTICK}
-    columns = (cohort.samples[name] for name in sorted(chosen))
-    return [Covariate.learn(cells, ledger) for cells in columns if cells.nunique() > 1]
+def _covariates(name: str, view: View, design: Design, ledger: Ledger) -> list[Covariate]:
+    """Genotypes and binary views are discrete, and columns such as age have no batch effects."""
+    if name == YARDSTICK or view.kind in (ViewKind.BINARY, ViewKind.GENOTYPE):
+        return []
+    covariates = design.covariates_of(name, ledger, _has_values(view))
+    return [one for one in covariates if not (one.is_batch and "column" in view.features)]
+
+
+def _arrays(tables: dict[str, pd.DataFrame]) -> Iterator[np.ndarray]:
+    return (table.to_numpy() for name, table in tables.items() if name != YARDSTICK)

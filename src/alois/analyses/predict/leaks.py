@@ -3,7 +3,7 @@
 import numpy as np
 
 from alois.analyses.predict.options import PredictOptions
-from alois.analyses.predict.study import Study, adjustment
+from alois.analyses.predict.study import Study
 from alois.core.data.kinds import ViewKind
 from alois.core.data.views import columns_as_view
 from alois.core.errors import InputError, a_few
@@ -23,7 +23,7 @@ def refuse_copies_of_the_label(study: Study, options: PredictOptions, ledger: Le
     """Raise `InputError` for label leakage, and note any perfect separation."""
     # A SNP may well decide a trait.
     views = {f"view '{n}'": v for n, v in study.cohort.views.items() if v.kind != ViewKind.GENOTYPE}
-    if adjusted := sorted({adjustment(entry, study.cohort)[1] for entry in options.adjust}):
+    if adjusted := sorted(set().union(*study.design.adjust.values()) - {*study.design.batches}):
         views["--adjust"] = columns_as_view(study.cohort.samples[adjusted])
     labels = study.labels
     for source, view in views.items():

@@ -6,6 +6,7 @@ from typing import Any
 
 from alois.core import parsers
 from alois.core.options import REQUIRED, ApplyOptions, RunOptions, Source, file_option, option
+from alois.design.options import adjust_option, ancestry_option, batch_option
 from alois.io.options import PreparationOptions, ReadingOptions
 from alois.supervised import options as shared
 
@@ -39,10 +40,9 @@ class PredictOptions(RunOptions, ReadingOptions, PreparationOptions):
         metavar="COL",
         names_ids=True,
     )
-    batch: Sequence[str] | str = _columns("Columns with the site. Each is held out in turn.")
-    adjust: Sequence[str] | str = _columns(
-        "Covariates to take out of all views, or as VIEW:COL out of one."
-    )
+    batch: Sequence[str] | str = batch_option()
+    adjust: Sequence[str] | str = adjust_option()
+    ancestry: int | str = ancestry_option()
     predictors: Sequence[str] | str = _columns(
         "Columns of the sample table that serve as one more view."
     )
@@ -77,6 +77,7 @@ class PredictApplyOptions(ApplyOptions, ReadingOptions):
 
     view: Mapping[str, Source] = _views("A view, under the name that it had in the fit.")
     samples: Source | None = file_option(None, "Table with one row a sample.")
+    batch: Sequence[str] | str = batch_option()
     keep_outliers: bool = _keep_outliers()
 
     @property

@@ -38,7 +38,7 @@ class Scale(NamedTuple):
     """Between the label and the models, which see classes of one size or a standardised number."""
 
     mean: np.ndarray  # of each output: for classes, their prevalence
-    spread: float
+    spread: float  # zero if nothing could be learned, so that everyone gets the mean
     limits: np.ndarray
 
     @classmethod
@@ -58,7 +58,7 @@ class Scale(NamedTuple):
         """Predictions in the label's units, or probabilities reweighted to the prevalences."""
         if len(self.mean) == 1:
             return np.clip(self.mean + self.spread * predictions, *self.limits)
-        odds = predictions * self.mean
+        odds = self.mean * (predictions if self.spread else np.ones_like(predictions))
         return odds / odds.sum(axis=1, keepdims=True)
 
 
@@ -154,6 +154,7 @@ class Predictor:
                 panels, size = fit_panels(
                     features, training, hyperparameters.sizes, hyperparameters.max_panel
                 )
+        scale = scale._replace(spread=0.0) if labels.is_confounded else scale
         return cls(models, panels[size], scale), panels
 
     @property

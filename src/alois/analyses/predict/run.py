@@ -3,15 +3,17 @@
 from joblib import effective_n_jobs
 
 from alois.analyses.predict.apply import predict_new_people
+from alois.analyses.predict.confounding import with_confounders
 from alois.analyses.predict.fit import predict_label
 from alois.analyses.predict.inputs import Inputs
 from alois.analyses.predict.leaks import refuse_copies_of_the_label
 from alois.analyses.predict.options import PredictApplyOptions, PredictOptions
-from alois.analyses.predict.study import design_study
+from alois.analyses.predict.study import design_study, require_enough
 from alois.core.errors import InputError
 from alois.core.ledger import Ledger
 from alois.core.parallel.runner import Runner
 from alois.core.result import ResultData
+from alois.genetics.people import check_people
 from alois.io.limits import free_memory
 from alois.io.views.cohort import BASE_MEMORY_BYTES, Fitted, memory_of_run, read_cohort
 
@@ -24,14 +26,25 @@ def analyse(options: PredictOptions, ledger: Ledger, runner: Runner) -> ResultDa
         raise InputError("Give at least one --view NAME=FILE.")
     with runner.step("Reading"):
         cohort = read_cohort(options.view, options.samples, options, ledger)
+        snps = {name: view.snps for name, view in cohort.views.items() if view.snps}
         study = design_study(cohort, options, ledger)
+        require_enough(study, options.label)
         del cohort  # the study may hold a copy
         refuse_copies_of_the_label(study, options, ledger)
+    genetics = None
+    if snps := {name: source for name, source in snps.items() if len(source.variants)}:
+        components = options.ancestry if isinstance(options.ancestry, int) else None
+        genetics = check_people(study.cohort, snps, components, ledger, runner)
+    study = with_confounders(study, genetics, options, ledger)
+    require_enough(study, options.label)
     # Each thread prepares its own copy of the views.
     memory_budget = min(free_memory(), _THREADS_MAY_TAKE) if runner.jobs < 0 else free_memory()
     max_threads = memory_budget // (memory_of_run(study.cohort) - BASE_MEMORY_BYTES)
     runner.jobs = max(1, min(effective_n_jobs(runner.jobs or 1), max_threads))
-    return predict_label(study, options, ledger, runner)
+    result = predict_label(study, options, ledger, runner)
+    if genetics:
+        genetics.save_in(result)
+    return result
 
 
 def apply_saved(

@@ -1,6 +1,7 @@
 """The labelled cohort: what is predicted, from which views, and who is one person."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,13 +11,16 @@ from alois.analyses.predict.options import PredictOptions
 from alois.core.data.cells import as_text, natural_order
 from alois.core.data.columns import ColumnType, type_of
 from alois.core.data.headings import names_people
-from alois.core.data.levels import control_level, fold_levels
+from alois.core.data.levels import control_level, fold_levels, stage_order
 from alois.core.data.views import Cohort, columns_as_view, require_column
 from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
-from alois.design.subjects import find_clusters
+from alois.design.batches import batch_labels
+from alois.design.confounders import Confounders
+from alois.design.study_design import Design, find_design, view_and_column
+from alois.design.subjects import NONE, joined
 from alois.prepare.copies import without_copies
-from alois.supervised.labels import MAX_BATCHES, MAX_CLASSES, MIN_CLASS_SIZE, Labels, mean_by
+from alois.supervised.labels import MAX_CLASSES, MIN_CLASS_SIZE, Labels, mean_by
 from alois.supervised.scores import Predictions
 
 COLUMNS, YARDSTICK = "predictors", "yardstick"  # views made of the sample table's columns
@@ -32,13 +36,38 @@ class Study:
     """
 
     cohort: Cohort
+    design: Design
     truth: np.ndarray
     subjects: np.ndarray
-    cluster: np.ndarray  # the unit of folds and resamples: a person, or a family
-    batch: np.ndarray
+    batch: np.ndarray  # of the columns whose batches are held out
     stages: tuple[str, ...]
     ordered: bool
-    by_visit: bool
+    changing: bool  # whether some person's label differs between samples
+    confounders: Confounders = field(default_factory=Confounders)
+
+    @cached_property
+    def cluster(self) -> np.ndarray:
+        """The unit of folds and resamples: a person, or a family."""
+        known = [pd.factorize(self.subjects)[0], self.design.clusters]
+        return pd.factorize(joined([one for one in known if one is not None]))[0]
+
+    @cached_property
+    def by_visit(self) -> bool:
+        """Whether each sample is scored alone."""
+        return self.changing or bool(self.cluster.max() + 1 < len(set(self.subjects)))
+
+    def training(self, rows: np.ndarray) -> tuple[Cohort, Design, Labels]:
+        """These samples, with labels from which a learner can gain nothing by a confounder.
+
+        Classes get overlap weights. A number is freed of what is not taken out of the views.
+        """
+        cohort, confounders = of_rows(self.cohort, rows), self.confounders.of_rows(rows)
+        labels = self.labels.of_rows(rows).balanced(confounders)
+        others = {n: x for n, x in confounders.terms.items() if n not in self.design.adjusted}
+        if others and not (self.stages or labels.is_confounded):
+            truth = labels.truth.mean() + Confounders(others).residuals(labels.truth)
+            labels = replace(labels, truth=truth)
+        return cohort, self.design.of_people(cohort.people), labels
 
     @property
     def labels(self) -> Labels:
@@ -72,6 +101,7 @@ class Study:
             prevalence if self.stages else None,
             self.cohort.people.to_numpy(object) if self.by_visit else None,
             self.cluster[first],
+            Confounders({n: mean_by(case, x) for n, x in self.confounders.terms.items()}),
         )
 
 
@@ -93,19 +123,26 @@ def design_study(cohort: Cohort, options: PredictOptions, ledger: Ledger) -> Stu
     unlabelled = cells.isna().to_numpy()
     ledger.drop("person", "samples", cohort.people[unlabelled], "no label")
     ledger.drop("person", "samples", cohort.people[~labelled & ~unlabelled], "not in --stages")
+    if not labelled.any():
+        raise InputError(f"Nobody in the views has a '{options.label}'.")
     cohort, truth = of_rows(without_copies(cohort, ledger), labelled), truth[labelled]
     cohort = with_columns(cohort, {COLUMNS: options.predictors, YARDSTICK: options.yardstick})
     subjects = subjects_of(cohort.samples, options.subject)
-    people = pd.factorize(subjects)[0]
-    clusters = find_clusters(cohort.samples, options.subject, ledger)
-    cluster = people if clusters is None else pd.factorize(clusters)[0]
+    design = find_design(
+        cohort.samples,
+        ledger,
+        subject=options.subject,
+        batch=options.batch,
+        adjust=options.adjust,
+        views=cohort.views,
+        others=[options.label, *(name for name in options.predictors if name not in options.batch)],
+    )
     changing = bool(pd.Series(truth).groupby(subjects).nunique().max() > 1)
     if changing:
         ledger.note("Some people's label changes between samples, so each sample is scored alone.")
-    by_visit, batch = changing or not np.array_equal(cluster, people), _batches(cohort, options)
-    study = Study(cohort, truth, subjects, cluster, batch, stages, ordered, by_visit)
-    _require_enough(study, options.label)
-    return study
+    return Study(
+        cohort, design, truth, subjects, _batches(design, options), stages, ordered, changing
+    )
 
 
 def with_columns(cohort: Cohort, chosen: dict[str, Any]) -> Cohort:
@@ -143,9 +180,9 @@ def _require_columns(cohort: Cohort, options: PredictOptions) -> None:
     require_column(cohort.samples, options.label, "--label")
     if options.subject == options.label:
         raise InputError(f"'{options.label}' is the label, so it cannot be --subject too.")
-    adjusted = [adjustment(entry, cohort)[1] for entry in options.adjust]
+    adjusted = [view_and_column(entry, cohort.samples, cohort.views)[1] for entry in options.adjust]
     inputs = {"adjust": adjusted, COLUMNS: options.predictors, YARDSTICK: options.yardstick}
-    roles = inputs | {"batch": options.batch}
+    roles = inputs | {"batch": [name for name in options.batch if name != NONE]}
     for role, columns in roles.items():
         for column in map(str, columns):
             require_column(cohort.samples, column, f"--{role}")
@@ -155,12 +192,6 @@ def _require_columns(cohort: Cohort, options: PredictOptions) -> None:
                 raise InputError(f"'{column}' names people, so it cannot be in --{role}.")
             if role in inputs and cohort.samples[column].nunique() < 2:
                 raise InputError(f"--{role}: '{column}' has one value or none.")
-
-
-def adjustment(entry: str, cohort: Cohort) -> tuple[str, str]:
-    """`VIEW:COL` as its view and column. A bare column is for every view, which is ""."""
-    view, _, column = entry.partition(":")
-    return (view, column) if column and view in cohort.views else ("", entry)
 
 
 def _stages(
@@ -180,6 +211,8 @@ def _stages(
     if kind in (ColumnType.ID, ColumnType.DATE):
         raise InputError(f"'{cells.name}' is of the type {kind}. A label is a class or a number.")
     if kind != ColumnType.NUMBER:
+        if in_order := stage_order(list(spellings)):
+            return tuple(in_order), True
         control = control_level(list(spellings))
         order = sorted(spellings, key=lambda name: (name != control, natural_order(name)))
         return tuple(order), False
@@ -195,15 +228,11 @@ def _stages(
     return tuple(as_text(sizes.index.to_series())), len(sizes) > 2
 
 
-def _batches(cohort: Cohort, options: PredictOptions) -> np.ndarray:
-    if not options.batch:
-        return np.full(len(cohort.people), "", object)
-    columns = []
-    for name in options.batch:
-        text = as_text(cohort.samples[name]).astype(object)
-        columns.append(text.groupby(fold_levels(text)).transform("first").fillna("unknown"))
-    batch = np.array([" / ".join(parts) for parts in zip(*columns, strict=True)], object)
-    if len(set(batch)) > min(MAX_BATCHES, len(batch) / 2):
+def _batches(design: Design, options: PredictOptions) -> np.ndarray:
+    """The batches of the named columns, or else of the first that was found."""
+    named = [name for name in design.batches if name in options.batch]
+    batch = batch_labels(design.samples, named or design.batches[:1]).to_numpy(object)
+    if len(named) > 1 and len(set(batch)) > len(batch) / 2:
         raise InputError(
             f"--batch gives {len(set(batch)):,} batches of {len(batch):,} samples. Name a column "
             "of sites or plates, which many people share."
@@ -211,9 +240,8 @@ def _batches(cohort: Cohort, options: PredictOptions) -> np.ndarray:
     return batch
 
 
-def _require_enough(study: Study, label: str) -> None:
-    if not len(study.truth):
-        raise InputError(f"Nobody in the views has a '{label}'.")
+def require_enough(study: Study, label: str) -> None:
+    """Refuse a label that too few people have, in all or in some class."""
     sizes = study.labels.class_sizes
     if not study.stages:
         if sizes[0] < _MIN_REGRESSION_PEOPLE:

@@ -24,7 +24,7 @@ _MAX_BINS, _CASES_PER_BIN = 10, 20  # deciles, unless they would be too small to
 def comparisons(predictions: Predictions, seed: int) -> pd.DataFrame:
     """Differences between models, paired: on the people whom both judged, in the same resamples."""
     pairs = [("panel", "default"), ("default", YARDSTICK), ("panel", YARDSTICK)]
-    pairs += [(COMBINED, YARDSTICK), ("default", "batch_only")]
+    pairs += [(COMBINED, YARDSTICK)]
     pairs += [("default", name) for name in predictions.by_model if WITHOUT_VIEW.has(name)]
     weights, rows = predictions.resamples(_ROUNDS, seed), []
     for pair in (pair for pair in pairs if {*pair} <= predictions.by_model.keys()):

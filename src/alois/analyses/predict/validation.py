@@ -1,5 +1,6 @@
 """Every model's predictions for people whom it never saw, and the same under shuffled labels."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -22,6 +23,7 @@ from alois.stats.permutations import split_rounds
 from alois.stats.validation.resampling import Fold
 from alois.supervised.default_model import from_batch_alone, train_default
 from alois.supervised.labels import Labels, mean_by
+from alois.supervised.scores import BATCH_ONLY
 from alois.supervised.shuffles import ShuffledFold, permuted_labels
 
 _ROUNDS_AT_ONCE = 1000  # permutations that are held in memory, and share a random stream
@@ -62,15 +64,16 @@ class Validation:
 
     def split(self, train: np.ndarray, test: np.ndarray) -> _Split:
         """Learn the preprocessing on the training rows, and encode both sets."""
-        cohort, labels = self.study.cohort, self.study.labels.of_rows(train)
-        inputs, known = Inputs.learn(of_rows(cohort, train), labels, self.input_options, Ledger())
-        return _Split(inputs, known, inputs.encode(of_rows(cohort, test), Ledger()), labels)
+        cohort, design, labels = self.study.training(train)
+        inputs, known = Inputs.learn(cohort, design, labels, self.input_options, Ledger())
+        new = inputs.encode(of_rows(self.study.cohort, test), Ledger())
+        return _Split(inputs, known, new, labels)
 
 
-def outside_batch(study: Study, batch: str) -> np.ndarray:
-    """A mask of the samples of those people who have none in this batch."""
+def outside_batches(study: Study, batches: Sequence[str]) -> np.ndarray:
+    """A mask of the samples of those people who have none in these batches."""
     person = study.labels.person
-    return ~np.isin(person, person[study.batch == batch])
+    return ~np.isin(person, person[np.isin(study.batch, batches)])
 
 
 def on_fold(validation: Validation, fold: Fold) -> FoldResult:
@@ -91,9 +94,7 @@ def on_fold(validation: Validation, fold: Fold) -> FoldResult:
     if hyperparameters.modules:
         by_model["modules"] = _from_modules_alone(predictor, split, hyperparameters)
     if len(set(study.batch)) > 1:
-        known = scale.standardised(split.labels)
-        from_batch = from_batch_alone(known, study.batch[~test], study.batch[test])
-        by_model["batch_only"] = scale.restored(from_batch)
+        by_model[BATCH_ONLY] = _from_batch_alone(study, test)
     for size, panel in panels.items():
         by_model[PANEL_OF_SIZE.name(size)] = scale.restored(panel.predict(matrix))
     shuffled = {} if fold.repeat else _shuffled(validation, split, test, views, hyperparameters)
@@ -101,10 +102,10 @@ def on_fold(validation: Validation, fold: Fold) -> FoldResult:
     return FoldResult(test, by_model, chosen, shuffled)
 
 
-def on_batch(validation: Validation, batch: str) -> FoldResult:
-    """Train the default model and the panel without a batch, and predict it."""
-    test = validation.study.batch == batch
-    split = validation.split(outside_batch(validation.study, batch), test)
+def on_batches(validation: Validation, batches: Sequence[str]) -> FoldResult:
+    """Train the default model and the panel without some batches, and predict those."""
+    test = np.isin(validation.study.batch, batches)
+    split = validation.split(outside_batches(validation.study, batches), test)
     views = [name for name in split.known.columns if name != YARDSTICK]
     others = [] if split.new.present[views].all(axis=None) else view_subsets(views)
     predictor = Predictor.fit(split.known, split.labels, validation.hyperparameters, others)[0]
@@ -134,12 +135,20 @@ def _compared(views: Views, has_yardstick: bool) -> dict[str, Views]:
     return compared
 
 
+def _from_batch_alone(study: Study, test: np.ndarray) -> np.ndarray:
+    labels = study.labels.of_rows(~test)
+    scale = Scale.learn(labels)
+    known = scale.standardised(labels)
+    return scale.restored(from_batch_alone(known, study.batch[~test], study.batch[test]))
+
+
 def _from_modules_alone(
     predictor: Predictor, split: _Split, hyperparameters: Hyperparameters
 ) -> np.ndarray:
     views, projection = predictor.views, predictor.models[predictor.views].projection
     known, new = (side.part(views) @ projection for side in (split.known, split.new))
-    labels, none = predictor.scale.standardised(split.labels), np.zeros((0, known.shape[1]))
+    labels = Scale.learn(split.labels).standardised(split.labels)
+    none = np.zeros((0, known.shape[1]))
     model = fit_views_model(known, labels, [known.shape[1]], none, hyperparameters)[0]
     return predictor.scale.restored(model.predict(new)["default"])
 

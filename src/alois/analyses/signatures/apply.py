@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from alois.analyses.signatures.adjustment import Adjustment
 from alois.analyses.signatures.groups import Groups, as_outcome, choose_groups, compare_components
 from alois.analyses.signatures.model import Signatures
 from alois.analyses.signatures.options import SignaturesApplyOptions
@@ -25,8 +26,9 @@ from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 from alois.core.parallel.runner import Runner
 from alois.core.result import ResultData
+from alois.design.study_design import second_design
 from alois.interpret.inference.outcome_tests import add_outcome_tests
-from alois.interpret.inference.second_cohort import replicate, second_design
+from alois.interpret.inference.second_cohort import replicate, second_plan
 from alois.interpret.schema import MODULES
 
 _MIN_COVERAGE = 0.2  # of the fit's features; fewer no longer stand for its signatures
@@ -64,12 +66,28 @@ def apply_signatures(
     samples = cohort.samples.loc[matched.index]
     groups = _new_study_groups(saved, samples, options, ledger)
     samples, inference, leading = as_outcome(groups, samples, options)
-    design = second_design(saved, samples, inference, ledger, lead=leading)
+    design = second_design(
+        saved,
+        samples,
+        ledger,
+        views=[VIEW],
+        subject=options.subject,
+        batch=options.batch,
+        others=[*leading, *options.named_outcomes],
+    )
     with runner.step("Scoring"):
         scale_given = options.scale != "auto" or bool(options.view_kind)
         kind = cohort.views[VIEW].kind
         logs, scale, gain = _on_fitted_scale(matched, model.normaliser, kind, scale_given)
-        columns = [model.score(method, logs) for method in model.loadings]
+        # The fit's effects hold on its own platform. On another, they are learned anew.
+        adjustment = Adjustment.saved_in(saved)
+        adjustment = adjustment and adjustment.of_features(match.fitted)
+        adjustment = adjustment if gain is None else Adjustment.learn(logs, design, ledger)
+        adjusted = adjustment.apply(logs, samples, ledger) if adjustment else logs
+        columns = [model.score(name, model.normaliser.filled(adjusted)) for name in model.loadings]
+    # Differences are in the new study's own log2 units, and under its own names.
+    new_logs = pd.DataFrame(logs / (gain or 1), *matched.axes)
+    plan = second_plan(saved, design, inference, ledger, {VIEW: new_logs}, leading)
     ledger.step("transfer", methods=list(model.loadings))
     recentred = gain is not None
     if recentred or match.by == "gene":
@@ -81,7 +99,7 @@ def apply_signatures(
     add_scores(result, scores, model)
     rounds = saved.settings["permutations"]
     tested = compare_components(
-        result, scores, groups, design, ledger, runner, rounds=rounds, seed=options.seed
+        result, scores, groups, plan, ledger, runner, rounds=rounds, seed=options.seed
     )
     result[MODULES] = _modules_table(tested, saved[MODULES], full_model, model)
     result.summary["transfer"] = {
@@ -93,14 +111,12 @@ def apply_signatures(
         "recentred": recentred,
         "fitted_case": saved.summary.get("groups", {}).get("case"),
     }
-    # Differences are in the new study's own log2 units, and under its own names.
-    new_logs = pd.DataFrame(logs / (gain or 1), *matched.axes).mask(matched.isna())
     measured = {VIEW: View(new_logs, pd.DataFrame(index=new_logs.columns), ViewKind.LOG)}
     add_outcome_tests(
-        result, saved, measured, design, ledger, runner, seed=options.seed, skip=leading
+        result, saved, measured, plan, ledger, runner, seed=options.seed, skip=leading
     )
     renamed = {VIEW: new_logs.set_axis(model.features, axis=1)}
-    replicate(result, saved, renamed, design, ledger, options.seed)
+    replicate(result, saved, renamed, plan, ledger, options.seed)
     return result
 
 
@@ -157,7 +173,7 @@ def _on_fitted_scale(
         logs = fitted.logs(values)
         deviations = np.abs(logs - fitted.means) / np.maximum(fitted.spreads, MIN_SD)
         if pd.Series(np.nanmedian(deviations, axis=1)).between(*_SAME_SCALE_DEVIATION).any():
-            return fitted.filled(logs), fitted.scale, None
+            return logs, fitted.scale, None
     if len(values) < MIN_STUDY_SAMPLES:
         raise InputError(
             "These samples were not measured or preprocessed as the fit's were, so each gene must "
@@ -167,7 +183,7 @@ def _on_fitted_scale(
     refitted = Normaliser.fit(values, kind, fitted.preparation.knots is not None)
     gain = np.mean(fitted.spreads) / max(np.nanmean(refitted.spreads), MIN_SD)
     logs = fitted.means + gain * (refitted.logs(values) - refitted.means)
-    return fitted.filled(logs), refitted.scale, float(gain)
+    return logs, refitted.scale, float(gain)
 
 
 def _new_study_groups(

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from alois.analyses.signatures.adjustment import Adjustment, with_groups_protected
 from alois.analyses.signatures.factorisations import (
     PAPER_FEATURES,
     Factorisation,
@@ -32,9 +33,9 @@ from alois.core.errors import InputError
 from alois.core.ledger import Ledger
 from alois.core.parallel.runner import Runner
 from alois.core.result import ResultData
+from alois.design.analysis_plan import AnalysisPlan, make_plan
 from alois.design.cohort_table import add_cohort_tables
-from alois.design.study_design import Design, make_design
-from alois.design.subjects import find_clusters
+from alois.design.study_design import find_design
 from alois.interpret.flags import Flag
 from alois.interpret.inference.held_out import Refit, training_sets
 from alois.interpret.interpreter import Interpreter
@@ -57,11 +58,15 @@ def find_signatures(
     """Factorise the expression without the groups, then test and interpret the components."""
     with runner.step("Preparing the expression"):
         prepared, groups = _prepare_with_groups(cohort, options, ledger)
-    logs, genes = prepared.logs, interpreter.genes(VIEW)
-    settings = FitSettings.of(options, logs.shape, ledger)
-    samples, inference, leading = as_outcome(groups, cohort.samples.loc[logs.index], options)
-    clusters = find_clusters(samples, options.subject, ledger)
-    design = make_design(samples, inference, ledger, clusters=clusters, lead=leading)
+        unadjusted, genes = prepared.logs, interpreter.genes(VIEW)
+        measured = unadjusted.mask(cohort.views[VIEW].values.isna().reindex_like(unadjusted))
+        plan = _plan(cohort, measured, groups, options, ledger)
+        if adjustment := Adjustment.learn(measured.to_numpy(), plan, ledger):
+            adjusted = adjustment.apply(measured.to_numpy(), plan.samples, ledger)
+            logs = pd.DataFrame(prepared.normaliser.filled(adjusted), *unadjusted.axes)
+            prepared = prepared._replace(logs=logs)
+    logs, settings = prepared.logs, FitSettings.of(options, prepared.logs.shape, ledger)
+    compared = with_groups_protected(unadjusted, groups, plan) if groups else logs
     fits = {method: _METHODS[method](prepared, settings, runner) for method in settings.methods}
     for method in fits:
         ledger.step(method)
@@ -75,11 +80,11 @@ def find_signatures(
     loadings.insert(0, "view", VIEW)
     rounds, seed = options.permutations, options.seed
     tested = compare_components(
-        result, scores, groups, design, ledger, runner, rounds=rounds, seed=seed
+        result, scores, groups, plan, ledger, runner, rounds=rounds, seed=seed
     )
     result[LOADINGS] = loadings
     result[MODULES] = modules = _modules_table(tested, fits, scores)
-    result[MEMBERS] = _members_table(fits, model, logs, groups)
+    result[MEMBERS] = _members_table(fits, model, compared, groups)
     result[VARIANCE] = modules[["module"]].assign(view=VIEW, explained=modules["explained"])
     for method, fit in fits.items():
         result.tables |= fit.tables
@@ -87,16 +92,40 @@ def find_signatures(
     if "nsnmf" in fits:
         result[SORTED_DATA] = sorted_data(logs.to_numpy(), scores, model)
     if groups:
-        list_genes(result, logs, genes, groups)
+        list_genes(result, compared, genes, groups)
         ledger.step("gene_lists")
     _save_model(result, model, prepared, options)
+    if adjustment:
+        adjustment.save_in(result)
     result.model["types"] = types_of(cohort.samples)
     refit = partial(_refit_subset, prepared, settings, fits)
     refits = runner.map(
-        "Fitting without some people", refit, training_sets(len(logs), clusters, seed)
+        "Fitting without some people", refit, training_sets(len(logs), plan.clusters, seed)
     )
-    _interpret(result, cohort, interpreter, logs, groups, design, refits, runner, seed)
+    _interpret(result, cohort, interpreter, measured, groups, plan, refits, runner, seed)
     return result
+
+
+def _plan(
+    cohort: Cohort,
+    logs: pd.DataFrame,
+    groups: Groups | None,
+    options: SignaturesOptions,
+    ledger: Ledger,
+) -> AnalysisPlan:
+    samples, inference, leading = as_outcome(groups, cohort.samples.loc[logs.index], options)
+    if options.group in options.adjust:
+        raise InputError(f"'{options.group}' is the group, so it cannot be in --adjust too.")
+    design = find_design(
+        samples,
+        ledger,
+        subject=options.subject,
+        batch=options.batch,
+        adjust=options.adjust,
+        views=[VIEW],
+        others=[*leading, *options.named_outcomes],
+    )
+    return make_plan(design, inference, ledger, lead=leading, views=[logs])
 
 
 def _refit_subset(
@@ -237,7 +266,7 @@ def _interpret(
     interpreter: Interpreter,
     logs: pd.DataFrame,
     groups: Groups | None,
-    design: Design,
+    design: AnalysisPlan,
     refits: list[Refit],
     runner: Runner,
     seed: int,
@@ -249,7 +278,7 @@ def _interpret(
     # The group has had its test. A second one among the covariates would give it a second p-value.
     skip = [groups.column] if groups else []
     fitted = Cohort({VIEW: kept}, samples)
-    measured = {VIEW: replace(kept, values=logs.mask(kept.values.isna()))}
+    measured = {VIEW: replace(kept, values=logs)}
     interpreter.interpret(
         result,
         design,

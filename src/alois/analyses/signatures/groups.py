@@ -14,9 +14,9 @@ from alois.core.errors import InputError
 from alois.core.ledger import Ledger
 from alois.core.parallel.runner import Runner
 from alois.core.result import UNNAMED_LEVELS, ResultData
+from alois.design.analysis_plan import AnalysisPlan
 from alois.design.covariates import MIN_GROUP, as_groups, may_be_people
 from alois.design.options import InferenceOptions
-from alois.design.study_design import Design
 from alois.stats.group_test import auc_from_eta_squared, kruskal_wallis_test
 from alois.stats.significance import ALPHA
 
@@ -161,7 +161,7 @@ def compare_components(
     result: ResultData,
     scores: pd.DataFrame,
     groups: Groups | None,
-    design: Design,
+    design: AnalysisPlan,
     ledger: Ledger,
     runner: Runner,
     *,

@@ -7,7 +7,7 @@ from typing import Any
 
 from alois.core import parsers
 from alois.core.options import REQUIRED, ApplyOptions, RunOptions, Source, file_option, option
-from alois.design.options import InferenceOptions
+from alois.design.options import InferenceOptions, adjust_option
 from alois.interpret.options import InterpretationOptions
 from alois.io.options import EVERY_VIEW, PreparationOptions, ReadingOptions
 
@@ -50,6 +50,7 @@ class SignaturesOptions(RunOptions, ReadingOptions, PreparationOptions, Interpre
         metavar="CASE:CONTROL",
         names_levels=True,
     )
+    adjust: Sequence[str] | str = adjust_option()
     method: str = option("both", "Which factorisation to run.", choices=("both", "ica", "nsnmf"))
     rank: int | str | None = option(
         None, "Components of each method. By default each chooses its own.", _RANK, metavar="N|auto"

@@ -19,7 +19,16 @@ _CONTROLS = [
     r"(.* )?(controls?|ctrls?|ctr)( .*)?|wt|wild ?type|sham|vehicle|placebo|untreated|baseline",
     r"(no|non|not|without) .*|non(dement|carrier|converter|responder|smoker|ad).*|no|none|never",
 ]
+_PLAIN_CONTROLS = rf"(({_HEALTHY}) )?(controls?|ctrls?)|{_HEALTHY}|hc"  # no place is so named
 _OF_A_PAIR = r"c|n|nd|0|false|absent|alive|stable|neg|(.* )?negative"
+# The usual stages of Alzheimer's disease after the controls, in their order.
+_STAGES = [
+    r"smc|scd|sci|subjective .*",
+    r"e(arly)? ?mci",
+    r"(a|amnestic )?mci|mild cognitive impairment",
+    r"l(ate)? ?mci",
+    r"(probable )?(ad|alzheimer.*)( dementia)?|dem|dementia|demented|add",
+]
 
 
 def fold_level(cell: object) -> str:
@@ -48,6 +57,22 @@ def control_level(levels: Sequence[str]) -> str | None:
     return None
 
 
+def stage_order(levels: Sequence[str]) -> list[str] | None:
+    """Three or more levels in the order of the disease, if each names a stage such as `MCI`."""
+    control = control_level(levels)
+    ranks = {level: -1 if level == control else _stage_of(level) for level in levels}
+    if len({*ranks.values()} - {None}) < max(len(levels), 3):
+        return None
+    return sorted(levels, key=lambda level: ranks[level] or 0)
+
+
+def are_diagnoses(levels: Sequence[str]) -> bool:
+    """Whether levels are diagnostic groups by their names, as `control` and `case` are."""
+    stages = sum(_stage_of(level) is not None for level in levels)
+    has_controls = any(re.fullmatch(_PLAIN_CONTROLS, words_of(level)) for level in levels)
+    return has_controls or stages + (control_level(levels) is not None) > 1
+
+
 def find_level(name: str, levels: Sequence[str]) -> str | None:
     """The level that a user means, who may have typed it in another case."""
     matches = (level for level in levels if fold_level(level) == fold_level(name))
@@ -62,6 +87,10 @@ def require_level(name: str, levels: Sequence[str], column: str, flag: str) -> s
             f"It has {a_few(levels, 20)}."
         )
     return level
+
+
+def _stage_of(level: str) -> int | None:
+    return next((n for n, name in enumerate(_STAGES) if re.fullmatch(name, words_of(level))), None)
 
 
 def _tidy(cell: object) -> str:

@@ -1,6 +1,6 @@
 """Measurements of one cohort: people in rows, one table a view."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -62,6 +62,16 @@ class Cohort:
     def people(self) -> pd.Index:
         """The ids of the people, in canonical order."""
         return self.samples.index
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Each view's values, by its name."""
+        return {name: view.values for name, view in self.views.items()}
+
+    @property
+    def arrays(self) -> Iterator[np.ndarray]:
+        """Each view's values in turn."""
+        return (view.values.to_numpy() for view in self.views.values())
 
     @property
     def measured(self) -> np.ndarray:

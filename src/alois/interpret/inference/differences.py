@@ -8,15 +8,17 @@ import pandas as pd
 from alois.core.data.kinds import ViewKind
 from alois.core.data.views import View
 from alois.core.ledger import Ledger
+from alois.design.analysis_plan import AnalysisPlan, contrast_name
 from alois.design.covariates import MIN_GROUP, is_groups
-from alois.design.study_design import Design, contrast_name
 from alois.stats.clusters import cluster_sums
 from alois.stats.regression.estimates import covariate_basis
 from alois.stats.regression.moderated import moderated_t_test
 from alois.stats.significance import ALPHA, benjamini_hochberg
 
 
-def difference_table(views: Mapping[str, View], design: Design, ledger: Ledger) -> pd.DataFrame:
+def difference_table(
+    views: Mapping[str, View], design: AnalysisPlan, ledger: Ledger
+) -> pd.DataFrame:
     """Compare each feature between groups, by the moderated t-test (Smyth 2004).
 
     `views` are prepared, but not adjusted. A t-test does not suit binary views or genotypes.
@@ -41,7 +43,7 @@ def difference_table(views: Mapping[str, View], design: Design, ledger: Ledger) 
     return table.sort_values("p", kind="stable")
 
 
-def _compare(view: View, design: Design, outcome: str) -> list[pd.DataFrame]:
+def _compare(view: View, design: AnalysisPlan, outcome: str) -> list[pd.DataFrame]:
     column, covariates = design.columns[outcome], design.matrix(design.covariates)
     values = view.values.reindex(design.samples.index).to_numpy()
     rows = column.notna().to_numpy() & ~np.isnan(covariates).any(axis=1)

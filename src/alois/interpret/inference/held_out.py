@@ -9,7 +9,7 @@ import pandas as pd
 
 from alois.core.parallel.runner import Runner
 from alois.core.result import ResultData
-from alois.design.study_design import Design
+from alois.design.analysis_plan import AnalysisPlan
 from alois.genetics.schema import is_from_scan
 from alois.interpret.inference.models import fit_model, model_specs
 from alois.interpret.inference.replication import (
@@ -53,7 +53,7 @@ def training_sets(people: int, clusters: np.ndarray | None, seed: int) -> list[n
 def held_out_table(
     result: ResultData,
     views: Mapping[str, pd.DataFrame],
-    design: Design,
+    design: AnalysisPlan,
     refits: Sequence[Refit],
     seed: int,
     runner: Runner,
@@ -94,7 +94,7 @@ def _test_split(
     scores: pd.DataFrame,
     members: pd.DataFrame,
     views: Mapping[str, pd.DataFrame],
-    design: Design,
+    design: AnalysisPlan,
     seed: int,
     split: tuple[int, Refit],
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -130,7 +130,7 @@ def _leading_features(loadings: pd.DataFrame, members: pd.DataFrame) -> pd.DataF
     return features.assign(module=loadings.columns[columns], loading=values[rows, columns])
 
 
-def _links(training: pd.DataFrame, held_out: pd.DataFrame, design: Design) -> pd.DataFrame:
+def _links(training: pd.DataFrame, held_out: pd.DataFrame, design: AnalysisPlan) -> pd.DataFrame:
     """Each module's strongest link in the training people, with its estimate in the others."""
     specs, people = list(model_specs(design, design.leading)), design.samples.index
     if not (specs and training.size):

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from alois.core.parallel.runner import Runner
+from alois.design.analysis_plan import AnalysisPlan, contrast_name
 from alois.design.covariates import MIN_GROUP, is_groups
-from alois.design.study_design import Design, contrast_name
 from alois.design.survival_outcome import Outcome
 from alois.stats.effects import ODDS, SLOPE, SURVIVAL
 from alois.stats.regression.estimates import Estimates, covariate_basis
@@ -52,7 +52,7 @@ class ModelSpec(NamedTuple):
     event: np.ndarray | None = None
 
 
-def model_table(scores: pd.DataFrame, design: Design, runner: Runner) -> pd.DataFrame:
+def model_table(scores: pd.DataFrame, design: AnalysisPlan, runner: Runner) -> pd.DataFrame:
     """Fit every outcome on every score, and control the false discovery rate."""
     specs = list(model_specs(design, design.outcomes))
     if not specs:
@@ -65,7 +65,7 @@ def model_table(scores: pd.DataFrame, design: Design, runner: Runner) -> pd.Data
     return table
 
 
-def model_specs(design: Design, outcomes: Sequence[str]) -> Iterator[ModelSpec]:
+def model_specs(design: AnalysisPlan, outcomes: Sequence[str]) -> Iterator[ModelSpec]:
     """The regressions for these columns, then those for the survival outcomes."""
     for name in outcomes:
         column = design.columns[name]
@@ -87,7 +87,7 @@ def model_specs(design: Design, outcomes: Sequence[str]) -> Iterator[ModelSpec]:
     yield from (survival_spec(outcome, design) for outcome in design.survival)
 
 
-def survival_spec(outcome: Outcome, design: Design) -> ModelSpec:
+def survival_spec(outcome: Outcome, design: AnalysisPlan) -> ModelSpec:
     """The Cox regression of one survival outcome."""
     people = design.samples.index
     event = outcome.event.reindex(people, fill_value=False).to_numpy(bool)
@@ -97,7 +97,7 @@ def survival_spec(outcome: Outcome, design: Design) -> ModelSpec:
 
 
 def fit_model(
-    scores: pd.DataFrame, design: Design, covariates: Sequence[str], spec: ModelSpec
+    scores: pd.DataFrame, design: AnalysisPlan, covariates: Sequence[str], spec: ModelSpec
 ) -> pd.DataFrame:
     """Fit g(outcome) = b * score + covariates for each standardised score, with Wald tests of b.
 

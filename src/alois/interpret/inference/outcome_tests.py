@@ -7,7 +7,7 @@ from alois.core.data.views import View
 from alois.core.ledger import Ledger
 from alois.core.parallel.runner import Runner
 from alois.core.result import ResultData
-from alois.design.study_design import Design
+from alois.design.analysis_plan import AnalysisPlan
 from alois.interpret.associations import associate
 from alois.interpret.inference.differences import difference_table
 from alois.interpret.inference.models import model_table
@@ -28,7 +28,7 @@ def add_outcome_tests(
     result: ResultData,
     fitted: ResultData,
     views: Mapping[str, View],
-    design: Design,
+    design: AnalysisPlan,
     ledger: Ledger,
     runner: Runner,
     *,

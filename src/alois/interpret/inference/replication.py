@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import special
 
 from alois.core.data.views import view_slices
-from alois.design.study_design import Design
+from alois.design.analysis_plan import AnalysisPlan
 from alois.stats.clusters import cluster_means
 from alois.stats.correlation import correlation_t_test_p, normal_scores, unit_columns, unit_length
 from alois.stats.regression.estimates import covariate_basis, residuals
@@ -76,7 +76,7 @@ class ReplicationSample:
         views: Mapping[str, pd.DataFrame],
         members: pd.DataFrame,
         modules: Sequence[str],
-        design: Design,
+        design: AnalysisPlan,
         rows: np.ndarray,
         rng: np.random.Generator,
     ) -> None:

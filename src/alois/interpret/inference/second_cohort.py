@@ -10,10 +10,11 @@ from alois.core.data.levels import find_level
 from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 from alois.core.result import ResultData
+from alois.design.analysis_plan import AnalysisPlan, contrast_name, make_plan
 from alois.design.covariates import classify, is_groups
 from alois.design.options import InferenceOptions, Survival
-from alois.design.study_design import Design, contrast_name, make_design
-from alois.design.subjects import NONE, find_clusters
+from alois.design.study_design import Design
+from alois.design.subjects import NONE
 from alois.design.survival_outcome import find_outcome
 from alois.interpret.inference.replication import (
     ReplicationSample,
@@ -26,22 +27,22 @@ from alois.stats.significance import ALPHA
 _STREAM = 21  # keeps these random draws apart from others of the same seed
 
 
-def second_design(
+def second_plan(
     saved: ResultData,
-    samples: pd.DataFrame,
+    design: Design,
     options: InferenceOptions,
     ledger: Ledger,
-    adjusted: Sequence[str] = (),
+    views: Mapping[str, pd.DataFrame],
     lead: Sequence[str] = (),
-) -> Design:
-    """The new cohort's design. What the options leave open is as in the fit, where it can be."""
+) -> AnalysisPlan:
+    """The new cohort's plan. What the options leave open is as in the fit, where it can be."""
+    samples = design.samples
     fitted, usable = saved.summary.get("design", {}), classify(samples).usable
     levels = {name: list(c.cat.categories) for name, c in usable.items() if is_groups(c)}
     if not (lead or options.outcome):
         lead = [name for name in fitted.get("leading", ()) if name in usable]
-    wanted = [
-        name for name in fitted.get("covariates", ()) if name not in (*options.outcome, *lead)
-    ]
+    spoken_for = (*options.outcome, *lead, *fitted.get("batches", ()))
+    wanted = [name for name in fitted.get("covariates", ()) if name not in spoken_for]
     if not options.covariates and (missing := [name for name in wanted if name not in usable]):
         ledger.note(f"The fit's models had {a_few(missing)}, which these could not use.")
     order = {
@@ -55,9 +56,7 @@ def second_design(
         for name, level in (saved.settings.get("reference", {}) | named).items()
         if name not in order and find_level(level, levels.get(name, ()))
     }
-    subject = saved.settings.get("subject")
     merged = InferenceOptions(
-        subject=options.subject or (subject if subject in samples else None),
         outcome=options.outcome,
         covariates=options.covariates
         or [n for n in wanted if n in usable]
@@ -66,17 +65,16 @@ def second_design(
         order=order,
         survival=options.survival or [s for s in _survival(saved) if _is_testable(samples, s)],
     )
-    clusters = find_clusters(samples, merged.subject, ledger)
-    design = make_design(samples, merged, ledger, clusters=clusters, adjusted=adjusted, lead=lead)
-    outcomes = [name for name in design.outcomes if name in (*design.leading, *design.ordered)]
-    return replace(design, outcomes=outcomes) if saved.settings.get("outcome") else design
+    plan = make_plan(design, merged, ledger, lead=lead, views=views.values())
+    outcomes = [name for name in plan.outcomes if name in (*plan.leading, *plan.ordered)]
+    return replace(plan, outcomes=outcomes) if saved.settings.get("outcome") else plan
 
 
 def replicate(
     result: ResultData,
     saved: ResultData,
     views: Mapping[str, pd.DataFrame],
-    design: Design,
+    design: AnalysisPlan,
     ledger: Ledger,
     seed: int,
 ) -> None:
@@ -100,7 +98,7 @@ def replicate(
     ledger.step("preservation")
 
 
-def _fitted_links(saved: ResultData, design: Design) -> pd.DataFrame:
+def _fitted_links(saved: ResultData, design: AnalysisPlan) -> pd.DataFrame:
     """The fit's links to its leading outcomes, under the new cohort's names."""
     if MODELS not in saved:
         return pd.DataFrame()

@@ -5,8 +5,8 @@ import pandas as pd
 
 from alois.core.parallel.runner import Runner
 from alois.core.result import ResultData
+from alois.design.analysis_plan import AnalysisPlan
 from alois.design.covariates import is_groups
-from alois.design.study_design import Design
 from alois.genetics.schema import is_from_scan
 from alois.interpret.associations import association_table
 from alois.interpret.flags import read_flags
@@ -28,7 +28,7 @@ _VARIANCE_FLOOR = 1e-3  # of a view's variance; added to each share, so that its
 _STREAM = 22  # keeps these random draws apart from others of the same seed
 
 
-def find_subtypes(result: ResultData, design: Design, seed: int) -> None:
+def find_subtypes(result: ResultData, design: AnalysisPlan, seed: int) -> None:
     """Add `subtype_counts`, and keep the rule that places people in the model."""
     scores, rng = result[SCORES].set_index("sample"), np.random.default_rng((seed, _STREAM))
     weights = _weights(result)
@@ -63,7 +63,7 @@ def find_subtypes(result: ResultData, design: Design, seed: int) -> None:
 
 
 def assign_subtypes(
-    result: ResultData, saved: ResultData, design: Design, runner: Runner, seed: int
+    result: ResultData, saved: ResultData, design: AnalysisPlan, runner: Runner, seed: int
 ) -> None:
     """Add `subtypes`, and their `subtype_associations` and `subtype_levels`.
 

@@ -18,6 +18,7 @@ from alois.interpret.report.module_result import ModuleResult
 from alois.interpret.report.one_module import module_section
 from alois.interpret.report.search import search_entries
 from alois.interpret.schema import LOADINGS, MEMBERS
+from alois.prepare import design_methods
 from alois.prepare import methods as preparation
 from alois.report.blocks import OPEN_CARDS, Outline, Search, Section
 from alois.report.methods import Topics, describe
@@ -63,7 +64,14 @@ def factor_outline(
         f"{noun.title()}s",
         [*inference_summary(result), *sentences.overall(result)],
         [section for section in sections if section.blocks],
-        describe(result, preparation.TOPICS, *topics, interpretation.TOPICS, inference.TOPICS),
+        describe(
+            result,
+            preparation.TOPICS,
+            design_methods.TOPICS,
+            *topics,
+            interpretation.TOPICS,
+            inference.TOPICS,
+        ),
         [summary.card(module) for module in summary.featured],
         factor_colors(result),
         TERMS,

@@ -28,7 +28,7 @@ NOT_ESTIMABLE = "not estimable"
 _SPELLINGS = {"auc": "AUC", "brier": "Brier score", "ppv": "PPV", "npv": "NPV"}
 _SPELLINGS |= {"r2": "R²", "mae": "Mean absolute error", "rmse": "RMSE"}
 _IN_SENTENCES = {"auc": "AUC", "r2": "R²", "mae": "mean absolute error"}
-_BEYOND = {AMONG_BATCH: "batch", AMONG_SAME_VIEWS: "which views there are"}
+_BEYOND = {AMONG_BATCH: "batch", AMONG_SAME_VIEWS: "missing views"}
 # For the model that is quoted, the one that it is mainly compared with, and two others.
 _MODELS = (INK, "#CC6677", "#C2A93F", "#88CCEE")
 
@@ -103,6 +103,14 @@ def performance_text(result: PublicResult, model: str, *metrics: str) -> str:
     )
 
 
+def shuffle_test_name(result: PublicResult) -> str:
+    """The shuffled-label test, with the model that it refits."""
+    refitted = (
+        "linear models" if result.settings["shuffle_test"] == "linear" else "the default model"
+    )
+    return f"shuffled-label test of {refitted}"
+
+
 def blend_text(result: PublicResult) -> str:
     """Each learner's share of the default model, such as `logistic 40%, forest 60%`."""
     return ", ".join(f"{row.model} {row.share:.0%}" for row in result[BLEND].itertuples())
@@ -135,8 +143,10 @@ def _test_badges(result: PublicResult) -> list[Badge]:
     p = result[SHUFFLE_TEST].set_index("among")["p"]
     if p[AMONG_EVERYONE] > ALPHA:
         return [Badge(f"Not shown to beat chance, {stated('p', p[AMONG_EVERYONE])}", "doubt")]
+    if result.summary.get("design", {}).get("confounded"):
+        return [Badge("Confounded", "doubt")]
     badges = [
-        Badge(f"Holds beyond {name}, {stated('p', p[among])}", "good")
+        Badge(f"Not explained by {name}, {stated('p', p[among])}", "good")
         if p[among] <= ALPHA
         else Badge(f"Not shown beyond {name}, {stated('p', p[among])}", "doubt")
         for among, name in _BEYOND.items()
@@ -147,7 +157,8 @@ def _test_badges(result: PublicResult) -> list[Badge]:
     if all(badge.tone == "good" for badge in badges):
         badges.insert(0, Badge(f"Beats chance, {stated('p', p[AMONG_EVERYONE])}", "good"))
     if result.summary.get("batch_p", 1) <= ALPHA:
-        badges.append(Badge("Batch alone predicts it", "doubt"))
+        is_allowed_for = "design" in result.summary  # as it is since format 3
+        badges.append(Badge("Batch alone predicts it", "plain" if is_allowed_for else "doubt"))
     return badges
 
 

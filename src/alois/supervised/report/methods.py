@@ -47,6 +47,18 @@ def cross_validation(result: PublicResult, folds: int, repeats: int) -> str:
     return " ".join(filter(None, sentences))
 
 
+def conditional_accuracy(result: PublicResult, confounders: list[str]) -> str:
+    """Describe how accuracy was made conditional on the confounders."""
+    names = list_text(confounders, len(confounders))
+    if not result.model["stages"]:
+        return f"R² and the correlation are partial ones, given {names}."
+    where = "when accuracy was measured" if result.applied else "in training and in testing"
+    return (
+        f"The classes were balanced on {names} by overlap weights (Li and Li 2019), {where}, from "
+        "a ridge logistic model of the propensity."
+    )
+
+
 def shuffle_test(result: PublicResult, among: list[str]) -> str:
     """Describe the permutation test of the labels."""
     quick = result.settings["shuffle_test"] == "linear"
@@ -61,7 +73,7 @@ def shuffle_test(result: PublicResult, among: list[str]) -> str:
 
 def batch_test(result: PublicResult) -> str:
     """Describe the test of association between batch and label."""
-    columns = list_text(result.settings["batch"])
+    columns = list_text(result.settings["batch"] or result.summary["design"]["batches"][:1])
     return f"Whether the batch ({columns}) alone goes with the label was tested by shuffling."
 
 
@@ -75,5 +87,5 @@ def external_test(result: PublicResult) -> str:
 
 TOPICS: Topics = {
     "model": [default_model],
-    "validation": [cross_validation, shuffle_test, batch_test, external_test],
+    "validation": [cross_validation, conditional_accuracy, shuffle_test, batch_test, external_test],
 }

@@ -10,13 +10,15 @@ from alois.core.data.levels import fold_levels
 from alois.core.data.views import Cohort, View, require_column
 from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
-from alois.design.subjects import find_clusters
+from alois.design.study_design import Design
 from alois.stats.clusters import cluster_means
 
 MIN_SCREENED_PEOPLE = 3  # on each side of the screen; fewer give Welch's test no usable variance
 
 
-def fitted_cohort(cohort: Cohort, options: ModulesOptions, ledger: Ledger) -> Cohort:
+def fitted_cohort(
+    cohort: Cohort, design: Design, options: ModulesOptions, ledger: Ledger
+) -> Cohort:
     """The people whom `--subset` keeps, with the features that pass `--screen`."""
     if not (options.subset or options.screen):
         return cohort
@@ -36,7 +38,9 @@ def fitted_cohort(cohort: Cohort, options: ModulesOptions, ledger: Ledger) -> Co
         }
         controls &= _in_groups(cohort.samples, strata, "--subset")
         fitted &= ~controls
-        views = views | _screened(cohort, fitted, controls, options, ledger)
+        views = views | _screened(
+            cohort, design.of_people(cohort.people).clusters, fitted, controls, options, ledger
+        )
         ledger.drop("person", "samples", cohort.people[controls], "a control for the screen")
         left_out = ~fitted & ~controls
     else:
@@ -72,6 +76,7 @@ def _in_groups(samples: pd.DataFrame, groups: Mapping[str, Sequence[str]], flag:
 
 def _screened(
     cohort: Cohort,
+    clusters: np.ndarray | None,
     fitted: np.ndarray,
     controls: np.ndarray,
     options: ModulesOptions,
@@ -87,7 +92,7 @@ def _screened(
             f"--screen needs at least {MIN_SCREENED_PEOPLE} people on each side, and has "
             f"{controls.sum()} controls and {fitted.sum()} others."
         )
-    clusters, screened = find_clusters(cohort.samples, options.subject, Ledger()), {}
+    screened = {}
     for name in options.screen_views or cohort.views:
         view = cohort.views[name]
         sides = (

@@ -1,12 +1,23 @@
 """A `predict` result at a glance."""
 
-from alois.analyses.predict.report.findings import STABLE_FREQUENCY, headline, main_label
+from dataclasses import replace
+
+import numpy as np
+
+from alois.analyses.predict.report.findings import (
+    STABLE_FREQUENCY,
+    failed_batches,
+    headline,
+    main_label,
+    named_batches,
+)
 from alois.analyses.predict.schema import PANEL
 from alois.core.plurals import count_text
 from alois.report.blocks import Badge, Card, Member, Members
 from alois.report.privacy import PublicResult
 from alois.report.style import shorten
-from alois.supervised.report.blocks import accuracy_cards, interval_text, metric_row
+from alois.supervised.report.blocks import accuracy_cards, interval_text, main_metrics, metric_row
+from alois.supervised.schema import CHANCE_LEVEL
 
 ACCURACY_SECTION, PANEL_SECTION = "How well it is predicted", "The marker panel"
 _FEATURES_PER_VIEW = 5  # features that the card lists for each view
@@ -15,7 +26,27 @@ _FEATURES_PER_VIEW = 5  # features that the card lists for each view
 def cards(result: PublicResult) -> list[Card]:
     """The cards for the accuracy and, in a fit, for the panel."""
     scored = accuracy_cards(result, ACCURACY_SECTION)
-    return scored if result.applied else [*scored, _panel(result)]
+    if result.applied:
+        return scored
+    if badge := _other_batches(result):
+        scored = [replace(card, badges=[*card.badges, badge]) for card in scored]
+    return [*scored, _panel(result)]
+
+
+def _other_batches(result: PublicResult) -> Badge | None:
+    """The verdict on other sites, from the batches that were held out."""
+    rows, metric = named_batches(result), main_metrics(result)[0]
+    tested = rows["batch"].nunique()
+    rows = rows[(rows["model"] == "default") & (rows["metric"] == metric)].dropna(subset="value")
+    if failed := failed_batches(result):
+        return Badge(f"Fails in {len(failed)} of {tested} held-out batches", "doubt")
+    if rows.empty:
+        return None
+    # The batches are independent, so the margin of their mean follows from their own margins.
+    margin = np.linalg.norm(rows["value"] - rows["low"]) / len(rows)
+    if rows["value"].mean() - margin > CHANCE_LEVEL[metric]:
+        return Badge(f"Holds in {count_text(len(rows), 'held-out batch')}", "good")
+    return Badge("Not shown in held-out batches", "doubt")
 
 
 def _panel(result: PublicResult) -> Card:

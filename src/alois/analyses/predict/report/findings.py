@@ -16,17 +16,20 @@ from alois.supervised.report.blocks import (
     metric_label,
     metric_row,
     performance_text,
+    shuffle_test_name,
 )
 from alois.supervised.schema import (
     AMONG_BATCH,
     AMONG_EVERYONE,
     AMONG_SAME_VIEWS,
     BATCH_METRICS,
+    CHANCE_LEVEL,
     METRICS,
     PREDICTIONS,
     SHUFFLE_TEST,
 )
 
+RATES = "sensitivity", "specificity"
 STABLE_FREQUENCY = 0.8  # of folds that selected a feature; the sentences say "80%"
 _NEGLIGIBLE_LOSS = 0.02  # of AUC or R-squared: twice what the choice of panel size allows
 # By group: the shuffled-label test within it, and what it is called.
@@ -102,9 +105,13 @@ def applied_findings(result: PublicResult) -> list[str]:
 def headline(result: PublicResult) -> tuple[str, bool]:
     """The opening sentence and whether there is a signal. Success needs every test to pass."""
     label, p = result.model["label"], result[SHUFFLE_TEST].set_index("among")["p"]
-    tested = f"shuffled-label test, {stated('p', p[AMONG_EVERYONE])}"
+    design, test = result.summary.get("design", {}), shuffle_test_name(result)
+    tested = f"{test}, {stated('p', p[AMONG_EVERYONE])}"
+    beyond = f" beyond {list_text(design['confounders'])}" if design.get("confounders") else ""
+    if design.get("confounded"):
+        return "Nothing was learned, so everyone is given the cohort's average.", False
     if p[AMONG_EVERYONE] > ALPHA:
-        return f"There is no evidence that the views predict {label} ({tested}).", False
+        return f"There is no evidence that the views predict {label}{beyond} ({tested}).", False
     warnings, holds = [], True
     for key, (among, name) in _CONFOUNDERS.items():
         if among not in p:
@@ -114,7 +121,7 @@ def headline(result: PublicResult) -> tuple[str, bool]:
         if p[among] > ALPHA:
             holds = False
             warnings.append(f"there is no evidence of a signal beyond {name} ({within})")
-        elif alone <= ALPHA:
+        elif alone <= ALPHA and not beyond:  # a result of format 2 did not allow for it
             warnings.append(
                 f"{name} alone predicts {label} ({stated('p', alone)}), which may flatter the "
                 f"figures, though a signal remains {within}"
@@ -124,10 +131,25 @@ def headline(result: PublicResult) -> tuple[str, bool]:
     if not is_above_chance(result):
         return (
             f"The evidence is weak: the views are related to {label} ({tested}), but the default "
-            "model's interval includes chance.",
+            f"model's interval{beyond} includes chance.",
             False,
         )
-    return f"The views predict {label} better than chance ({tested}).", True
+    opening = f"The views predict {label} better than chance{beyond and ','}{beyond} ({tested})"
+    if failed := failed_batches(result):
+        return f"{opening}, but not in {count_text(len(failed), 'held-out batch')}.", True
+    return f"{opening}.", True
+
+
+def failed_batches(result: PublicResult) -> list[str]:
+    """The held-out batches in which the default model fails.
+
+    It is no better than chance there, or it surely misses most of the cases or of the controls.
+    """
+    rows = named_batches(result)
+    rows, metric = rows[rows["model"] == "default"], main_metrics(result)[0]
+    at_chance = (rows["metric"] == metric) & (rows["value"] <= CHANCE_LEVEL[metric])
+    lopsided = rows["metric"].isin(RATES) & (rows["high"] < 0.5)
+    return list(rows["batch"][at_chance | lopsided].unique())
 
 
 def _differences(result: PublicResult) -> pd.DataFrame:
@@ -183,13 +205,21 @@ def _batches(result: PublicResult) -> str:
     if "batch_p" not in result.summary:
         return ""
     p, rows, sentences = result.summary["batch_p"], named_batches(result), []
-    metric = main_metrics(result)[0]
-    values = rows["value"][(rows["model"] == "default") & (rows["metric"] == metric)].dropna()
-    if len(values):
-        sentences.append(
-            f"In a batch that the model never saw, {metric_label(metric)} is "
-            f"{values.min():z.2f} to {values.max():z.2f} (median {values.median():z.2f})."
-        )
+    rows, ranges = rows[rows["model"] == "default"].dropna(subset="value"), []
+    for metric in (main_metrics(result)[0], *RATES):
+        if len(values := rows["value"][rows["metric"] == metric]):
+            name = metric if metric in RATES else metric_label(metric)
+            span = f"{values.min():z.2f} to {values.max():z.2f} (median {values.median():z.2f})"
+            ranges.append(f"{name} is {span}")
+    if ranges:
+        sentences.append(f"In a batch that the model never saw, {list_text(ranges)}.")
+    if failed := failed_batches(result):
+        sentences.append(f"It fails in {list_text(failed, 6)}, so do not rely on it at a new site.")
     if p > ALPHA:
         sentences.append(f"There is no evidence that batch alone predicts it ({stated('p', p)}).")
+    elif "design" in result.summary:
+        sentences.append(
+            f"The batch alone predicts {result.model['label']} ({stated('p', p)}), and the figures "
+            "allow for that."
+        )
     return " ".join(sentences)

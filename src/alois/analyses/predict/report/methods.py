@@ -54,9 +54,10 @@ def coverage_test(result: PublicResult) -> str:
     return "Whether the set of views that a person has goes with the label was tested by shuffling."
 
 
-def batches_held_out(result: PublicResult, count: int) -> str:
+def batches_held_out(result: PublicResult, count: int, fits: int | None = None) -> str:
     """Describe the leave-one-batch-out validation."""
-    return f"Of the batches, {count} were held out in turn from the whole procedure."
+    turns = "in turn" if fits in (None, count) else f"in {fits} groups"
+    return f"Of the batches, {count} were held out {turns} from the whole procedure."
 
 
 def prediction(result: PublicResult, given: list[str], models: list[str]) -> str:

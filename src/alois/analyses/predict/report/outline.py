@@ -8,12 +8,14 @@ from alois.analyses.predict.report import figures
 from alois.analyses.predict.report import methods as predict
 from alois.analyses.predict.report.cards import ACCURACY_SECTION, PANEL_SECTION, cards
 from alois.analyses.predict.report.findings import (
+    RATES,
     applied_findings,
     fitted_findings,
     named_batches,
     predicted_people,
 )
 from alois.analyses.predict.schema import CALIBRATION, COMPARISONS, PANEL, PANEL_CURVE
+from alois.prepare import design_methods
 from alois.prepare import methods as preparation
 from alois.report.blocks import Block, Outline, Plot, Search, SearchEntry, Section, Table, Term
 from alois.report.drawing.colors import Colors, view_colors
@@ -63,7 +65,9 @@ def outline(result: PublicResult) -> Outline:
         f"Predicting {result.model['label']}",
         findings,
         [section for section in sections if section],
-        describe(result, preparation.TOPICS, prediction.TOPICS, predict.TOPICS),
+        describe(
+            result, preparation.TOPICS, design_methods.TOPICS, prediction.TOPICS, predict.TOPICS
+        ),
         cards(result),
         colors,
         [*TERMS, *_TERMS],
@@ -167,7 +171,10 @@ def _batches(result: PublicResult) -> Section | None:
     ]
     if len(rows := named_batches(result)):
         caption = "Each batch of ten or more people, under models trained on the other batches."
-        rows, by = rows[rows["metric"].isin(OVERALL_METRICS)], ("batch", "people", "model")
+        rows, by = (
+            rows[rows["metric"].isin([*OVERALL_METRICS, *RATES])],
+            ("batch", "people", "model"),
+        )
         blocks.append(metrics_table(rows, caption, by=by, source=BATCH_METRICS.name))
     return Section("Batches", blocks)
 

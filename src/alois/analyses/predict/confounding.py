@@ -1,0 +1,78 @@
+"""What the data add to the design: relatives, ancestry, and gaps that follow the label."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from alois.analyses.predict.inputs import prepared_tables
+from alois.analyses.predict.options import PredictOptions
+from alois.analyses.predict.study import YARDSTICK, Study
+from alois.core.data.views import without_levels
+from alois.core.errors import InputError, a_few
+from alois.core.ledger import Ledger
+from alois.design.confounders import Confounders
+from alois.genetics.people import Genetics, ancestry_scores
+from alois.stats.correlation import correlation_t_test_p, unit_columns
+from alois.stats.significance import ALPHA
+from alois.supervised.labels import Labels
+
+ANCESTRY, COVERAGE, GAPS = "ancestry", "which views a person has", "which values are missing"
+# Of the label's variance. With more, too few people are left to compare once it is allowed for.
+_MAX_GAP_R_SQUARED = 0.5
+_MAX_GAP_PATTERNS = 10  # of one view; the share of a person's gaps stands for the rest
+
+
+def with_confounders(
+    study: Study, genetics: Genetics | None, options: PredictOptions, ledger: Ledger
+) -> Study:
+    """The study with all that its accuracy is conditional on, and with relatives as one unit."""
+    tables, design = prepared_tables(study.cohort), study.design
+    tables.pop(YARDSTICK, None)
+    terms = {}
+    if genetics:
+        terms[ANCESTRY] = ancestry_scores(genetics.ancestry, genetics.view, study.cohort).to_numpy()
+        design = design.joined_by(genetics.family_numbers(study.cohort.people))
+    gaps = _gaps_that_follow(study.labels, tables, options.keep_features, options.label)
+    terms |= {COVERAGE: coverage(tables), GAPS: gaps}
+    views = (table.to_numpy() for table in tables.values())
+    confounders = Confounders.of(design, views, options.predictors).with_terms(terms)
+    return replace(study, design=design, confounders=confounders)
+
+
+def coverage(tables: Mapping[str, pd.DataFrame]) -> np.ndarray:
+    """Samples by views: whether the sample has any value in the view."""
+    return np.column_stack([table.notna().any(axis=1) for table in tables.values()])
+
+
+def _gaps_that_follow(
+    labels: Labels, tables: Mapping[str, pd.DataFrame], spared: Collection[str], label: str
+) -> np.ndarray:
+    """The patterns of gaps that go with the label beyond chance, as columns.
+
+    A learner can read a gap from the value that fills it. One that gives the label away is refused.
+    """
+    columns = [np.zeros((len(labels.truth), 0))]
+    for name, table in tables.items():
+        missing = table.isna().to_numpy()
+        present = ~missing.all(axis=1)
+        gapped = missing[present].any(axis=0) & ~table.columns.isin(spared)
+        if not gapped.any():
+            continue
+        missing = missing[present][:, gapped]
+        patterns = np.c_[missing, missing.mean(axis=1, dtype=np.float32)]
+        r = np.abs(unit_columns(labels.matrix[present]).T @ unit_columns(patterns)).max(axis=0)
+        follows = correlation_t_test_p(r, np.array(present.sum() - 2)) < ALPHA / len(r)
+        if (tells := (follows & (r**2 > _MAX_GAP_R_SQUARED))[:-1]).any():
+            features = a_few(without_levels(table.columns[gapped][tells]), 3)
+            raise InputError(
+                f"In view '{name}', whether {features} is missing gives away the label '{label}'. "
+                "Leave it out with --ignore-columns, or name it in --keep-features if its absence "
+                "is a real measurement."
+            )
+        chosen = [n for n in np.argsort(-r[:-1])[:_MAX_GAP_PATTERNS] if follows[n]]
+        chosen += [-1] * bool(follows[-1])
+        columns.append(np.zeros((len(table), len(chosen))))
+        columns[-1][present] = unit_columns(patterns[:, chosen]) * np.sqrt(present.sum())
+    return np.hstack(columns)

@@ -1,0 +1,124 @@
+"""What goes with a label without being the biology, and weights under which it no longer does."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from scipy.special import expit, logit
+
+from alois.core.ledger import Ledger
+from alois.design.covariate_design import design_matrix
+from alois.design.study_design import Design
+from alois.stats.regression.estimates import covariate_basis, residuals
+
+# Of an outcome's variance, beyond its confounders: the usual limit of 10 on variance inflation.
+MIN_UNCONFOUNDED_SHARE = 0.1
+_STEPS = 40  # of Newton's method, each with one update of the ridges
+_RIDGE_RANGE = 0.01, 1e6  # from log odds with a prior SD of 10, to a term that has no effect
+_MIN_WEIGHT = 1e-3  # of the mean in a class, so that nobody drops out of a fit altogether
+
+
+@dataclass(frozen=True)
+class Confounders:
+    """The terms that accuracy is conditional on: by name, a matrix with a row for each sample."""
+
+    terms: dict[str, np.ndarray] = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls, design: Design, views: Iterable[np.ndarray] = (), spared: Iterable[str] = ()
+    ) -> "Confounders":
+        """The design's batches and covariates, with missing values estimated from the `views`."""
+        covariates = design.coding(sorted(set(design.adjusted) - set(spared)))
+        matrix = design_matrix(covariates, design.samples, Ledger(), views)
+        terms, start = {}, 1
+        for covariate in covariates:
+            columns = matrix[:, start : (start := start + covariate.width)]
+            if covariate.levels:  # a ridge must treat the reference like the other levels
+                others = columns[:, : len(covariate.levels) - 1]
+                terms[covariate.name] = np.c_[-others.sum(axis=1), columns]
+            else:
+                terms[covariate.name] = covariate_basis(columns) * np.sqrt(len(columns))
+        return cls().with_terms(terms)
+
+    def __bool__(self) -> bool:
+        return bool(self.terms)
+
+    def with_terms(self, terms: dict[str, np.ndarray]) -> "Confounders":
+        """The same with further terms, apart from those that are alike in everyone."""
+        varying = {n: x.astype(float) for n, x in terms.items() if (x != x[:1]).any()}
+        return Confounders(self.terms | varying)
+
+    def of_rows(self, rows: np.ndarray) -> "Confounders":
+        """The confounders of some samples."""
+        return Confounders().with_terms({name: x[rows] for name, x in self.terms.items()})
+
+    def residuals(self, values: np.ndarray) -> np.ndarray:
+        """The residuals of a least-squares regression on all terms."""
+        if not self.terms:
+            return values
+        return residuals(values, covariate_basis(np.hstack([*self.terms.values()])))
+
+    def determining(self, outcome: np.ndarray) -> list[str]:
+        """The terms that nearly determine a column of `outcome`, alone or else together, if any."""
+
+        def determine(names: list[str]) -> bool:
+            basis = covariate_basis(np.hstack([self.terms[name] for name in names]))
+            degrees = max(len(outcome) - basis.shape[1] - 1, 1)
+            left = np.square(residuals(outcome, basis)).sum(axis=0) / degrees
+            return bool((left < MIN_UNCONFOUNDED_SHARE * outcome.var(axis=0, ddof=1)).any())
+
+        if not (self.terms and determine(list(self.terms))):
+            return []
+        return [name for name in self.terms if determine([name])] or list(self.terms)
+
+    def summary(self, design: Design, label: str, outcome: np.ndarray) -> dict[str, Any]:
+        """The design's summary, with what the accuracy of predicting a label is conditional on."""
+        determining = self.determining(outcome)
+        confounded = {label: determining} if determining else {}
+        return design.summary() | {"confounders": list(self.terms), "confounded": confounded}
+
+    def overlap_weights(self, classes: np.ndarray, weight: np.ndarray) -> np.ndarray:
+        """Weights under which the confounders say nothing of the class (Li and Li 2019).
+
+        With e_k a sample's probability of class k given its confounders, a sample of class y has a
+        weight of (1 / e_y) / sum(1 / e_k). A site with one class alone thus counts for next to
+        nothing. Each class keeps its total of `weight`.
+        """
+        classes = np.unique(classes, return_inverse=True)[1]
+        if not (self.terms and classes.any()):
+            return np.ones(len(classes))
+        members = np.eye(classes.max() + 1)[classes]
+        if members.shape[1] == 2:
+            second = self._propensity(members[:, 1], weight)
+            propensity = np.c_[1 - second, second]
+        else:
+            propensity = np.column_stack([self._propensity(one, weight) for one in members.T])
+        inverse = 1 / propensity.clip(1e-9)
+        overlap = (inverse * members).sum(axis=1) / inverse.sum(axis=1)
+        means = np.bincount(classes, overlap * weight) / np.bincount(classes, weight)
+        return np.maximum(overlap / means[classes], _MIN_WEIGHT)
+
+    def _propensity(self, member: np.ndarray, weight: np.ndarray) -> np.ndarray:
+        """Logistic regression, with each term's ridge at its greatest evidence (MacKay 1992).
+
+        Dozens of small sites then cost no precision unless they do differ in their cases.
+        """
+        widths = [1, *(x.shape[1] for x in self.terms.values())]
+        term = np.repeat(np.arange(len(widths)), widths)
+        matrix = np.column_stack(
+            [np.ones(len(member)), *(x - x.mean(0) for x in self.terms.values())]
+        )
+        coefficients, ridges = np.zeros(len(term)), np.ones(len(widths))
+        coefficients[0] = logit(np.average(member, weights=weight))
+        for _ in range(_STEPS):
+            ridges[0], probability = _RIDGE_RANGE[0], expit(matrix @ coefficients)
+            information = (matrix.T * (weight * probability * (1 - probability))) @ matrix
+            covariance = np.linalg.inv(information + np.diag(ridges[term]))
+            gradient = matrix.T @ (weight * (member - probability)) - ridges[term] * coefficients
+            step = covariance @ gradient
+            coefficients += step / max(1, np.abs(step).max())  # a full step may overshoot
+            degrees = np.bincount(term, 1 - ridges[term] * covariance.diagonal())
+            ridges = np.clip(degrees / (np.bincount(term, coefficients**2) + 1e-12), *_RIDGE_RANGE)
+        return np.asarray(expit(matrix @ coefficients))
