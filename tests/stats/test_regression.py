@@ -33,12 +33,14 @@ def test_linear_logistic_and_ordinal_slopes_are_statsmodels(drawn):
         assert linear.value[k] == pytest.approx(peer.params[0], 1e-9)
         assert linear.error[k] == pytest.approx(max(peer.bse[0], peer.HC2_se[0]), 1e-6)
         peer = sm.Logit(stage // 2, design).fit(disp=0)
-        ours = [part[k] for part in (logistic.value, logistic.p, *logistic.interval)]
-        assert ours == pytest.approx([peer.params[0], peer.pvalues[0], *peer.conf_int()[0]], 1e-4)
+        assert logistic.value[k] == pytest.approx(peer.params[0], 1e-4)
+        assert 1 - 1e-4 < logistic.error[k] / peer.bse[0] < 1.1
         centred = design[:, :-1] - design[:, :-1].mean(axis=0)
         peer = OrderedModel(stage, centred, distr="logit").fit(method="newton", disp=0)
-        ours = [ordinal.value[k], ordinal.error[k]]
-        assert ours == pytest.approx([peer.params[0], peer.bse[0]], 1e-4)
+        assert ordinal.value[k] == pytest.approx(peer.params[0], 1e-4)
+        assert 1 - 1e-4 < ordinal.error[k] / peer.bse[0] < 1.1
+        if k == 0:  # Wald's test of a strong effect is the weaker already, and is left as it is
+            assert ordinal.p[k] == pytest.approx(peer.pvalues[0], 1e-3)
 
 
 @pytest.mark.parametrize("tied", [True, False])
@@ -100,7 +102,7 @@ def test_moderated_t_is_smyths_formula(arrays):
     centre = np.exp(logs.mean() + special.digamma(prior / 2) - np.log(prior / 2))
     t = np.array([fit.t_test(contrasts[:, 1]).tvalue.item() for fit in fits])
     t *= np.sqrt(variance * (prior + freedom) / (prior * centre + freedom * variance))
-    found = moderated_t_test(values, design, contrasts)
+    found = moderated_t_test(values, design, contrasts, equal_variances=True)
     np.testing.assert_allclose(found.p[:, 1], 2 * stats.t.sf(np.abs(t), prior + freedom), 1e-6)
 
 
@@ -126,7 +128,7 @@ def test_moderated_t_is_limmas(arrays, tmp_path):
     np.savetxt(tmp_path / "design", design)
     (tmp_path / "fit.R").write_text(_LIMMA)
     subprocess.run(["Rscript", "fit.R"], cwd=tmp_path, check=True)
-    found = moderated_t_test(values, design, contrasts)
+    found = moderated_t_test(values, design, contrasts, equal_variances=True)
     ours = np.array([found.value, found.value / found.error, found.p, *found.interval])[..., 0]
     np.testing.assert_allclose(ours.T, pd.read_csv(tmp_path / "found"), 1e-6)
 

@@ -1,7 +1,7 @@
 """The Kruskal-Wallis test of many scores at once, with p-values from permuted groups."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import combinations
 from typing import NamedTuple
@@ -9,14 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from alois.core.parallel.runner import Runner
-from alois.stats.clusters import cluster_means, first_rows, is_constant_within
-from alois.stats.correlation import unit_columns
+from alois.stats.clusters import cluster_means, cluster_sums, first_rows, is_constant_within
+from alois.stats.correlation import unit_length
 from alois.stats.permutations import PermutationScheme, split_rounds
-from alois.stats.ranks import centred_ranks
+from alois.stats.rank_variance import Studentised, stratified_ranks, studentise
+from alois.stats.regression.estimates import covariate_basis
 from alois.stats.significance import permutation_p
 
 _ROUNDS_PER_TASK = 1000  # each piece is one task, with a random stream of its own
 _TIE_TOLERANCE = 1e-5  # statistics in single precision that differ by less are tied
+_Statistic = Callable[[np.ndarray], np.ndarray]  # from labellings to labellings x scores
 
 
 class GroupTest(NamedTuple):
@@ -29,6 +31,27 @@ class GroupTest(NamedTuple):
     best_by_chance: np.ndarray  # the largest effect of each shuffle
     exact: bool
     sizes: np.ndarray  # of the groups, in the units that were compared
+    chance_auc: float  # of two groups: the median over shuffles of the best AUC, without ties
+
+
+class _Comparison(NamedTuple):
+    """Scores that are ready to be compared between groups, within blocks."""
+
+    ranks: np.ndarray  # `stratified_ranks`
+    design: np.ndarray  # orthonormal columns that span the groups, centred within blocks
+    contrasts: np.ndarray  # they turn the groups' sums of ranks into the design's products
+    studentised: Studentised
+
+    @classmethod
+    def of(
+        cls, scores: np.ndarray, groups: np.ndarray, blocks: np.ndarray, clusters: np.ndarray | None
+    ) -> "_Comparison":
+        ranks, indicators = stratified_ranks(scores, blocks), np.eye(groups.max() + 1)[groups]
+        centred = indicators - cluster_means(indicators, blocks)[blocks]
+        eigenvalues, eigenvectors = np.linalg.eigh(centred.T @ centred)
+        contrasts = eigenvectors[:, eigenvalues > 1e-6] / np.sqrt(eigenvalues[eigenvalues > 1e-6])
+        design, basis = centred @ contrasts, covariate_basis(np.eye(blocks.max() + 1)[blocks])
+        return cls(ranks, design, contrasts, studentise(ranks, design, basis, clusters, blocks))
 
 
 def kruskal_wallis_test(
@@ -39,37 +62,45 @@ def kruskal_wallis_test(
     seed: int,
     runner: Runner,
     clusters: np.ndarray | None = None,
+    blocks: np.ndarray | None = None,
 ) -> GroupTest:
     """The Kruskal-Wallis permutation test of `groups` (codes from 0) on each column of `scores`.
 
     The scores must have been made without the groups. `p` is adjusted by the step-down maxT method
-    (Westfall and Young 1993). Rows of one cluster count as their mean or, if groups differ within
-    clusters, are permuted together.
+    (Westfall and Young 1993). Rows of one cluster count as their mean or, if groups or blocks
+    differ within clusters, are permuted together. `blocks` numbers each row's batch, within which
+    scores are ranked and groups permuted (van Elteren 1960). Where no block holds two groups, p is
+    1. A statistic is lowered where the groups' unequal spread raises its variance.
     """
-    if clusters is not None and is_constant_within(groups, clusters):
-        scores, groups = cluster_means(scores, clusters), groups[first_rows(clusters)]
+    blocks = np.unique(np.zeros(len(groups)) if blocks is None else blocks, return_inverse=True)[1]
+    if clusters is not None and all(is_constant_within(x, clusters) for x in (groups, blocks)):
+        first = first_rows(clusters)
+        scores, groups, blocks = cluster_means(scores, clusters), groups[first], blocks[first]
         clusters = None
-    ranks = centred_ranks(scores)
-    unit = unit_columns(ranks, keep_precision=True)
-    effect = _between_groups(unit, groups[None])[0]
-    exact = clusters is None and arrangements(groups) - 1 <= rounds
+    comparison = _Comparison.of(scores, groups, blocks, clusters)
+    between = partial(_between_groups, unit_length(comparison.ranks), comparison.contrasts)
+    effect = between(groups[None])[0]
+    exact = clusters is None and not blocks.any() and arrangements(groups) - 1 <= rounds
     if exact:
         labellings = np.array(list(_all_labellings(np.bincount(groups).tolist(), len(groups))))
-        null = _between_groups(unit, labellings[(labellings != groups).any(axis=1)])
+        null = between(labellings[(labellings != groups).any(axis=1)])
     else:
-        exchange = PermutationScheme(len(groups), clusters=clusters)
-        work = partial(_permuted_statistics, unit, groups, exchange, seed)
+        exchange = PermutationScheme(len(groups), blocks if blocks.any() else None, clusters)
+        work = partial(_permuted_statistics, between, groups, exchange, seed)
         pieces = split_rounds(rounds, _ROUNDS_PER_TASK)
         null = np.concatenate(runner.map("Shuffling the groups", work, pieces))
-    weakest_first = np.argsort(effect, kind="stable")
+    null_mean = _null_mean(comparison, blocks) if clusters is None else null.mean(axis=0)
+    statistic = effect / comparison.studentised.inflation(effect, null_mean)
+    weakest_first = np.argsort(statistic, kind="stable")
     step_down_p = permutation_p(
-        effect[weakest_first], np.maximum.accumulate(null[:, weakest_first], 1)
+        statistic[weakest_first], np.maximum.accumulate(null[:, weakest_first], 1)
     )
     p = np.empty_like(effect)
     p[weakest_first] = np.maximum.accumulate(step_down_p[::-1])[::-1]
-    sizes = np.bincount(groups)
-    auc = 0.5 + np.eye(len(sizes))[groups].T @ ranks / (sizes * (len(groups) - sizes))[:, None]
-    return GroupTest(effect, auc, p, permutation_p(effect, null), null.max(axis=1), exact, sizes)
+    best_by_chance = null.max(axis=1)
+    auc, chance_auc = _aucs(comparison.ranks, groups, blocks, float(np.median(best_by_chance)))
+    p_alone, sizes = permutation_p(statistic, null), np.bincount(groups)
+    return GroupTest(effect, auc, p, p_alone, best_by_chance, exact, sizes, chance_auc)
 
 
 def stratified_p(
@@ -82,14 +113,20 @@ def stratified_p(
     runner: Runner,
     label: str,
 ) -> np.ndarray:
-    """The unadjusted p-value of each column of centred ranks, permuting groups within `blocks`.
+    """The unadjusted p-value of `kruskal_wallis_test` for each column, within `blocks`.
 
     Only counts are kept, so that thousands of columns can have many rounds. `rounds` is rounded
     up to whole pieces, and `label` names the work in the progress display.
     """
     rounds = math.ceil(rounds / _ROUNDS_PER_TASK) * _ROUNDS_PER_TASK
+    blocks = np.unique(blocks, return_inverse=True)[1]
+    comparison = _Comparison.of(ranks, groups, blocks, None)
+    unit, contrasts = unit_length(comparison.ranks), comparison.contrasts
+    between = partial(_between_groups, unit.astype(np.float32), contrasts.astype(np.float32))
+    effect = _between_groups(unit, contrasts, groups[None])[0]
+    statistic = effect / comparison.studentised.inflation(effect, _null_mean(comparison, blocks))
     exchange = PermutationScheme(len(groups), blocks)
-    work = partial(_count_as_extreme, ranks.astype(np.float32), groups, exchange, seed)
+    work = partial(_count_as_extreme, between, statistic, groups, exchange, seed)
     return np.sum(runner.map(label, work, split_rounds(rounds, _ROUNDS_PER_TASK)), axis=0) / rounds
 
 
@@ -104,29 +141,60 @@ def auc_from_eta_squared(effect: float, cases: int, controls: int) -> float:
     return 0.5 + math.sqrt(effect * ((cases + controls) ** 2 - 1) / (12 * cases * controls))
 
 
-def _between_groups(ranks: np.ndarray, labellings: np.ndarray) -> np.ndarray:
-    """Labellings x scores: the sum over groups of (sum of centred ranks)^2 / size.
+def _between_groups(ranks: np.ndarray, contrasts: np.ndarray, labellings: np.ndarray) -> np.ndarray:
+    """Labellings x scores: the ranks' sum of squares between the groups, within blocks.
 
-    This is Kruskal and Wallis's H, up to a factor that no permutation changes.
+    With one block this is Kruskal and Wallis's H, up to a factor that no permutation changes.
     """
-    sizes = enumerate(np.bincount(labellings[0]).tolist())
-    return np.sum([((labellings == group) @ ranks) ** 2 / size for group, size in sizes], axis=0)
+    total = np.zeros((len(labellings), ranks.shape[1]), ranks.dtype)
+    for contrast in contrasts.T:
+        total += np.square(contrast[labellings] @ ranks)
+    # Rounding must not part a statistic of zero from its ties.
+    return total * (total > 1e-12)
+
+
+def _null_mean(comparison: _Comparison, blocks: np.ndarray) -> np.ndarray:
+    """The mean of each score's eta squared over all permutations within blocks."""
+    squares = np.bincount(blocks, np.vecdot(comparison.design, comparison.design))
+    weights = squares / np.maximum(np.bincount(blocks) - 1, 1)
+    return weights[blocks] @ np.square(unit_length(comparison.ranks))
+
+
+def _aucs(
+    ranks: np.ndarray, groups: np.ndarray, blocks: np.ndarray, effect: float
+) -> tuple[np.ndarray, float]:
+    """Each group's AUCs against the rest, and the first group's for this eta squared without ties.
+
+    An AUC is the mean over blocks, with van Elteren's weights, n_1 n_2 / (n + 1).
+    """
+    indicators = np.eye(groups.max() + 1)[groups]
+    counts, sizes = cluster_sums(indicators, blocks), np.bincount(blocks)
+    pairs = counts.T * (sizes - counts.T)
+    weights = pairs @ (1 / (sizes + 1))
+    weights[weights == 0] = np.inf
+    squares = (pairs[0] @ (1 / sizes)) * (sizes * (sizes - 1) / (sizes + 1)).sum() / 12
+    chance_auc = min(0.5 + math.sqrt(effect * squares) / weights[0], 1)
+    return 0.5 + indicators.T @ ranks / weights[:, None], float(chance_auc)
 
 
 def _permuted_statistics(
-    ranks: np.ndarray, groups: np.ndarray, exchange: PermutationScheme, seed: int, rounds: range
+    between: _Statistic, groups: np.ndarray, exchange: PermutationScheme, seed: int, rounds: range
 ) -> np.ndarray:
-    return _between_groups(ranks, exchange.shuffled(groups.astype(np.int16), rounds, seed))
+    return between(exchange.shuffled(groups.astype(np.int16), rounds, seed))
 
 
 def _count_as_extreme(
-    ranks: np.ndarray, groups: np.ndarray, exchange: PermutationScheme, seed: int, rounds: range
+    between: _Statistic,
+    observed: np.ndarray,
+    groups: np.ndarray,
+    exchange: PermutationScheme,
+    seed: int,
+    rounds: range,
 ) -> np.ndarray:
     """The number of rounds that reach the observed statistic, which itself counts as round 0."""
-    observed = _between_groups(ranks, groups[None])
-    null = _permuted_statistics(ranks, groups, exchange, seed, rounds)
+    null = _permuted_statistics(between, groups, exchange, seed, rounds)
     if rounds.start == 0:
-        null[0] = observed[0]
+        null[0] = observed
     return (null >= observed * (1 - _TIE_TOLERANCE)).sum(axis=0)
 
 

@@ -2,7 +2,7 @@
 
 The statistic is the share of the variance of a score's ranks that a design explains, beyond any
 covariates. With group indicators as the design it is the Mann-Whitney or Kruskal-Wallis test, and
-with ranks it is Spearman's.
+with ranks it is Spearman's. It is lowered where unequal spread raises its variance.
 """
 
 from typing import NamedTuple
@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import chdtrc, chdtri, gammaln
 
 from alois.stats.permutations import PermutationScheme
-from alois.stats.ranks import mid_ranks
+from alois.stats.rank_variance import stratified_ranks, studentise
 from alois.stats.regression.estimates import residuals
 from alois.stats.significance import ALPHA, permutation_p
 
@@ -48,27 +48,33 @@ def rank_test(
     resolution of the permutations, where none of them reaches the statistic. Without ties or
     clusters it errs on the safe side there, so such scores need fewer than `rounds`.
     """
-    ranks = mid_ranks(scores)
+    ranks = stratified_ranks(scores)
+    studentised = studentise(ranks, design, basis, clusters)
     # Ties take from the variance of ranks.
-    untied = (ranks.var(axis=0) >= 0.99 * (len(ranks) ** 2 - 1) / 12) & (clusters is None)
+    untied_variance = (len(ranks) - 1) / (len(ranks) + 1) / 12
+    untied = (ranks.var(axis=0) >= 0.99 * untied_variance) & (clusters is None)
     ranks = residuals(ranks, basis)
     length = np.linalg.norm(ranks, axis=0)
-    ranks /= np.where(length > 1e-6, length, np.inf)
+    ranks /= np.where(length > 1e-9, length, np.inf)
     r_squared, df = np.square(design.T @ ranks).sum(axis=0), design.shape[1]
     expected = df / (len(ranks) - 1 - basis.shape[1])
-    extreme = df * r_squared / expected > chdtri(df, UNRESOLVED_P)
+    statistic = r_squared / studentised.inflation(r_squared, expected)
+    extreme = df * statistic / expected > chdtri(df, UNRESOLVED_P)
     limits = np.minimum(rounds, np.select([~untied, extreme], [rounds, FIRST_BATCH], UNTIED_ROUNDS))
     exchange = PermutationScheme(len(ranks), None, clusters)
     nulls = _permute(ranks, design, basis, r_squared, exchange, limits, rng)
-    p, critical, null_mean = np.empty((3, len(r_squared)))
+    null_mean = np.array([null.mean() for null in nulls])
+    inflation = studentised.inflation(r_squared, expected if clusters is None else null_mean)
+    statistic = r_squared / inflation
+    p, critical = np.empty((2, len(r_squared)))
     for score, null in enumerate(nulls):
-        p[score], null_mean[score] = permutation_p(r_squared[score] - 1e-12, null), null.mean()
+        p[score] = permutation_p(statistic[score] - 1e-12, null)
         critical[score] = np.sort(null)[1 - int(np.ceil(ALPHA * (1 + len(null))))] + 2e-12
     null_mean = np.maximum(null_mean * (clusters is not None), expected)
-    approximate = chdtrc(df, df * r_squared / null_mean)
+    approximate = chdtrc(df, df * statistic / null_mean)
     tail_p = np.minimum(p, np.maximum(approximate, _smallest_attainable_p(design)))
     never_exceeded = p <= [1 / (1 + len(null)) for null in nulls]
-    return RankTest(r_squared, np.where(never_exceeded, tail_p, p), critical)
+    return RankTest(r_squared, np.where(never_exceeded, tail_p, p), critical * inflation)
 
 
 def _permute(

@@ -9,6 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 from alois.core.parallel.runner import Runner
 from alois.stats.group_test import auc_from_eta_squared, kruskal_wallis_test
+from alois.stats.rank_variance import Studentised
 
 
 def compare(scores, groups, rounds=20_000, seed=0):
@@ -18,19 +19,24 @@ def compare(scores, groups, rounds=20_000, seed=0):
 
 
 @given(cases=st.integers(2, 6), controls=st.integers(2, 6), seed=st.integers(0, 99))
-def test_one_score_gets_the_exact_mann_whitney_p(cases, controls, seed):
+def test_one_score_gets_no_less_than_the_exact_mann_whitney_p(cases, controls, seed):
     random = np.random.default_rng(seed)
     groups = random.permutation([1] * cases + [0] * controls)
     score = random.normal(size=len(groups)) + groups
     test = compare(score[:, None], groups)
     assert test.exact
     expected = mannwhitneyu(score[groups == 1], score[groups == 0], method="exact").pvalue
-    assert test.p[0] == test.p_alone[0] == pytest.approx(expected)
+    assert test.p[0] == test.p_alone[0] >= expected - 1e-9
+    if test.auc.max() == 1:  # groups that do not overlap cannot owe that to their spread
+        assert test.p[0] == pytest.approx(expected)
     assert test.auc[1, 0] == pytest.approx(roc_auc_score(groups, score))
     assert auc_from_eta_squared(test.effect[0], cases, controls) == pytest.approx(test.auc.max())
+    by_chance = auc_from_eta_squared(np.median(test.best_by_chance), cases, controls)
+    assert test.chance_auc == pytest.approx(by_chance)
 
 
-def test_three_groups_with_ties_follow_a_literal_step_down():
+def test_three_groups_with_ties_follow_a_literal_step_down(monkeypatch):
+    monkeypatch.setattr(Studentised, "inflation", lambda *_: 1)
     groups = np.array([0, 0, 1, 1, 2, 2, 2])
     scores = (np.random.default_rng(3).normal(size=(7, 3)) + np.outer(groups, [0, 3, 1])).round()
 

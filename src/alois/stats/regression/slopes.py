@@ -1,16 +1,17 @@
 """The slope of an outcome on each of many scores in turn, beside the same covariates.
 
-One extreme person can fool the usual error of a linear or a Cox model, and repeated samples fool
-any. There the error is the larger of the model's own and a sandwich's.
+One extreme person, or a small group that varies more than the rest, can fool a model's own error,
+and so can repeated samples. So each error is checked against that of a sandwich.
 """
 
 from typing import NamedTuple, Protocol
 
 import numpy as np
-from scipy.special import expit, log_expit, logit
+from scipy.special import expit, log_expit, logit, ndtri
 
 from alois.core.errors import require_finite
 from alois.stats.clusters import cluster_sums
+from alois.stats.ranks import mid_ranks
 from alois.stats.regression.estimates import Estimates, cluster_correction, residuals
 
 _BLOCK_CELLS = 2_000_000  # held in memory at once
@@ -43,7 +44,7 @@ class ProportionalOdds:
     """
 
     def __init__(self, codes: np.ndarray) -> None:
-        self._codes, sizes = codes, np.bincount(codes)
+        self.codes, sizes = codes, np.bincount(codes)
         self.intercepts = logit(np.cumsum(sizes)[:-1] / len(codes))
         self.telling = codes != sizes.argmax()
         indicators = np.eye(len(sizes))[codes]
@@ -54,7 +55,7 @@ class ProportionalOdds:
         slopes, cuts = np.split(parameters, [designs.shape[2]], axis=1)
         linear, ends = np.matvec(designs, slopes), np.full((len(cuts), 1), np.inf)
         cuts = np.hstack([-ends, cuts, ends])
-        a, b = cuts[:, self._codes + 1] - linear, cuts[:, self._codes] - linear
+        a, b = cuts[:, self.codes + 1] - linear, cuts[:, self.codes] - linear
         # A row's probability is F(a) - F(b) = F(a) F(-b) (1 - exp(b - a)), which loses no digits.
         value = log_expit(a) + log_expit(-b) + np.log(-np.expm1(b - a))
         above, below, gap = (
@@ -162,7 +163,9 @@ def fit_glm(
 ) -> Estimates:
     """The maximum-likelihood slope of each score in a logistic, ordinal or Cox model.
 
-    Standard errors are Wald's, or the sandwich's if larger. Complete separation gives NaN.
+    Standard errors are Wald's, raised where the score's variance differs with the outcome, or to
+    those of a sandwich for survival and clusters. Complete separation by the score gives NaN, and
+    separation by a covariate does no harm.
     With `score_test`, the slope is one Newton step from zero. Its ratio to its error is then Rao's
     score statistic, which separation leaves finite.
     """
@@ -180,7 +183,7 @@ def fit_glm(
     slopes[~(errors < _SEPARATION_ERROR)] = np.nan
     estimates = Estimates(slopes, errors, np.full(len(slopes), np.inf))
     if clusters is None and isinstance(model, ProportionalOdds):
-        return estimates
+        return estimates if score_test else _with_welch_errors(estimates, adjusted, model, basis)
     events = model.telling.sum() if clusters is None else len(np.unique(clusters[model.telling]))
     estimates = estimates._replace(degrees_of_freedom=np.full(len(slopes), max(events - 1.0, 1)))
     return _with_sandwich_errors(estimates, influence, adjusted, basis, clusters)
@@ -243,3 +246,29 @@ def _with_sandwich_errors(
     # Of independent rows, a normal score has a third as many degrees as rows: it is to lose none.
     df = np.minimum(df * (3 if clusters is None else 1), estimates.degrees_of_freedom)
     return Estimates(estimates.value, np.maximum(errors, estimates.error), df)
+
+
+def _with_welch_errors(
+    estimates: Estimates, adjusted: np.ndarray, model: ProportionalOdds, basis: np.ndarray
+) -> Estimates:
+    """Errors raised until Wald's test is no stronger than Welch's test of the score by the outcome.
+
+    That is the regression of the score on the outcome's ranks and the covariates, with HC2 errors.
+    It holds its level under unequal variances, and among many small batches, where Wald's does not.
+    The logistic model's own sandwich is too small there, and too large for a strong effect.
+    """
+    tested = residuals(mid_ranks(model.codes), basis)
+    if (length := np.linalg.norm(tested)) < 1e-6:  # the covariates alone give the outcome
+        return estimates
+    unit = tested / length
+    slopes = unit @ adjusted
+    squares = np.square(adjusted - np.outer(unit, slopes))
+    factors, df = cluster_correction(unit, basis, np.arange(len(unit)))
+    welch = Estimates(slopes, np.sqrt((factors * unit**2) @ squares), np.full(len(slopes), df))
+    z = np.maximum(-ndtri(welch.p.clip(1e-300) / 2), 1e-12)
+    # Near zero the ratio of two tests is unstable. There, no error rises by more than Welch's does
+    # over the maximum-likelihood error of the same regression.
+    most = np.maximum(np.abs(slopes) / z / np.sqrt(squares.mean(axis=0)), 1)
+    most *= np.maximum(np.abs(estimates.value) / estimates.error, 1)
+    errors = np.clip(np.abs(estimates.value) / z, estimates.error, estimates.error * most)
+    return estimates._replace(error=np.fmax(errors, estimates.error))
