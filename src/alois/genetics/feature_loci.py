@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import linalg, special
 
 from alois.core.parallel.runner import Runner
-from alois.genetics.loci import Scanner
+from alois.genetics.loci import WITHIN_GROUPS_P, Scanner
 from alois.genetics.scan import Scan
 from alois.prepare.scaled_view import ScaledView
 from alois.stats.correlation import unit_columns
@@ -93,13 +93,19 @@ def find_loci(
     hits = hits.sort_values("r", key=abs, ascending=False, kind="stable").drop_duplicates("column")
     hits = hits.assign(p=residual_scan.p(hits["r"].to_numpy()))
     loci, leads, confirmed_hits = list[Locus](), np.zeros((0, len(residual_scan.included))), []
-    assigned = np.zeros(width, bool)
+    assigned, grouped = np.zeros(width, bool), scanner.within_groups
+    within_scan = grouped.scan_of(values, by_ranks=True) if grouped and len(hits) else None
     for snp, column, _, is_marginal, p in hits.itertuples(index=False):
         lead = np.array([snp])
         marginal_r, factor_r = (scan.correlations(lead)[0] for scan in (marginal_scan, factor_scan))
         r = marginal_r if is_marginal else residual_scan.correlations(lead)[0]
         # Taking out a score that a SNP moves would tie the SNP to the score's other members.
         confirmed = marginal_r * np.sign(r) >= suggestive_r
+        if within_scan:
+            # A SNP that raises the risk goes with every feature that does, and each is a test.
+            level = min(WITHIN_GROUPS_P, FEATURE_ALPHA / max(confirmed.sum(), 1))
+            within_r = within_scan.correlations(lead)[0]
+            confirmed &= within_r * np.sign(r) >= within_scan.critical_r(2 * level)
         confirmed_hits.append(confirmed[column])
         genotype = residual_scan.unit_snps(lead)
         its_modules = np.flatnonzero(np.abs(factor_r[:modules]) >= module_r)

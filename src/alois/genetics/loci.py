@@ -1,7 +1,7 @@
 """The loci of some traits in one view of genotypes: independent signals and their credible sets."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -18,13 +18,16 @@ from alois.genetics.scan import Scan
 from alois.genetics.schema import SnpRole
 from alois.stats.correlation import normal_scores
 
-MAX_SIGNALS, MAX_SET_SIZE = 10, 20  # of one trait, and of one set: they bound the tables
+MAX_SIGNALS = 10  # of one trait: it bounds the tables
 COVERAGE = 0.95  # of a credible set, by convention
 MIN_SET_R = 0.5  # with the lead, so that a set holds no SNP of another signal
 MIN_TOLERANCE = 0.2  # a SNP's variance that other leads must leave: a variance inflation of 5
 # Candidates for the stepwise selection, whose genotypes are held in memory. In a small panel the
 # threshold is raised, so that chance alone gives about `MIN_CANDIDATES`.
 CANDIDATE_P, MIN_CANDIDATES, MAX_CANDIDATES = 1e-3, 50, 4000
+MAX_CANDIDATE_CALLS = 50_000_000  # 200 MB: a small cohort may have more candidates, up to this
+# One-sided, within the diagnostic groups. Only signals that are significant already are tested so.
+WITHIN_GROUPS_P = 1e-3
 SAMPLED_SNPS = 100_000  # enough for the inflation factor and the plots
 MIN_RESIDUAL_DF = 10  # people beyond the covariates; fewer could show no locus
 TASKS = 50  # of a scan: enough to keep every thread or worker busy
@@ -40,34 +43,63 @@ class Signal(NamedTuple):
     r: float  # the lead's, given the other leads
 
 
-def find_signals(unit: np.ndarray, r: np.ndarray, critical_r: float, df: int) -> list[Signal]:
+class WithinGroups(NamedTuple):
+    """The candidates' correlations with a trait within the diagnostic groups.
+
+    Where cases are oversampled, two independent causes of the disease are associated. Within the
+    groups they are not, or are so with the opposite sign.
+    """
+
+    r: np.ndarray
+    critical_r: float
+
+
+def find_signals(
+    unit: np.ndarray, r: np.ndarray, critical_r: float, df: int, within: WithinGroups | None = None
+) -> list[Signal]:
     """Select leads stepwise from `unit` (candidate SNPs by people) and their correlations `r`.
 
     A SNP's posterior probability is proportional to its likelihood, (1 - r^2)^(-df / 2), where r
-    is conditional on the other leads.
+    is conditional on the other leads. A lead that does not hold `within` groups gives no signal.
     """
-    r, leads = r.astype(float).clip(-0.9999, 0.9999), list[int]()
-    while len(leads) < MAX_SIGNALS and len(r):
-        conditional = np.abs(_conditional_r(unit, r, leads))
-        if conditional.max() < critical_r:
+    r, leads, held = r.astype(float).clip(-0.9999, 0.9999), list[int](), 0
+
+    def holds(lead: int, others: list[int], sign: float) -> bool:
+        if within is None:
+            return True
+        return bool(sign * _conditional_r(unit, within.r, others)[lead] >= within.critical_r)
+
+    while held < MAX_SIGNALS and len(r):
+        conditional = _conditional_r(unit, r, leads)
+        if (largest := np.abs(conditional).max()) < critical_r:
             break
-        tied = np.flatnonzero(conditional >= conditional.max() - 1e-6)
-        leads.append(int(tied[len(tied) // 2]))
+        tied = np.flatnonzero(np.abs(conditional) >= largest - 1e-6)
+        lead = int(tied[len(tied) // 2])
+        held += holds(lead, leads, np.sign(conditional[lead]))
+        leads.append(lead)
     signals = []
     for lead in leads:
-        conditional = _conditional_r(unit, r, [other for other in leads if other != lead])
-        if abs(conditional[lead]) < critical_r and lead != leads[0]:
-            continue
-        log_likelihood = -df / 2 * np.log1p(-(conditional**2))
-        linked = np.abs(unit @ unit[lead]) >= MIN_SET_R
-        weights = np.exp(log_likelihood - log_likelihood.max()) * linked
-        posterior = weights / max(weights.sum(), 1e-300)
-        order = np.lexsort((np.abs(np.arange(len(r)) - lead), -posterior.round(6)))
-        size = np.searchsorted(posterior[order].cumsum(), COVERAGE) + 1
-        chosen = order[: min(size, MAX_SET_SIZE)]
-        chosen = np.append(lead, chosen[chosen != lead][: MAX_SET_SIZE - 1])
-        signals.append(Signal(chosen, posterior[chosen], conditional[lead]))
+        others = [other for other in leads if other != lead]
+        conditional = _conditional_r(unit, r, others)
+        is_significant = abs(conditional[lead]) >= critical_r or lead == leads[0]
+        if is_significant and holds(lead, others, np.sign(conditional[lead])):
+            log_likelihood = -df / 2 * np.log1p(-(conditional**2))
+            log_likelihood[np.abs(unit @ unit[lead]) < MIN_SET_R] = -np.inf
+            signals.append(Signal(*_credible_set(log_likelihood, lead), conditional[lead]))
     return signals
+
+
+def _credible_set(log_likelihood: np.ndarray, lead: int) -> tuple[np.ndarray, np.ndarray]:
+    """The lead and the fewest SNPs that reach `COVERAGE`, with their posterior probabilities.
+
+    SNPs that the data cannot tell apart, as in complete linkage, are in or out together.
+    """
+    posterior = special.softmax(log_likelihood)
+    order = np.argsort(-posterior, kind="stable")
+    last = order[np.searchsorted(posterior[order].cumsum(), COVERAGE)]
+    chosen = order[posterior[order] >= 0.999 * posterior[last]]
+    chosen = np.append(lead, chosen[chosen != lead])
+    return chosen, posterior[chosen]
 
 
 def _conditional_r(unit: np.ndarray, r: np.ndarray, leads: list[int]) -> np.ndarray:
@@ -86,7 +118,7 @@ class TraitScan(NamedTuple):
     """One trait's scan."""
 
     variants: pd.DataFrame  # rows of the table `variants`, with `r`
-    min_p: float
+    min_p: float  # among the SNPs that hold within the diagnostic groups
     candidates: pd.Series  # p by position in the source
     sample: pd.Series  # the same for evenly spaced SNPs
     inflation: float  # 0 for a constant trait
@@ -101,6 +133,7 @@ class Scanner:
     people: pd.Index
     design: np.ndarray
     rows: np.ndarray
+    groups: np.ndarray | None = None  # each person's diagnosis, or -1 if it is unknown
 
     @classmethod
     def of(
@@ -110,11 +143,12 @@ class Scanner:
         people: pd.Index,
         design: np.ndarray,
         present: np.ndarray | bool = True,
+        groups: np.ndarray | None = None,
     ) -> "Scanner | None":
         """The scanner, or None if too few of the people who are `present` are genotyped."""
         rows = people.isin(genetics.genotyped[view]) & present
         enough = rows.sum() >= design.shape[1] + MIN_RESIDUAL_DF
-        return cls(genetics, view, people, design, rows) if enough else None
+        return cls(genetics, view, people, design, rows, groups) if enough else None
 
     @property
     def source(self) -> SnpSource:
@@ -125,6 +159,23 @@ class Scanner:
     def snps(self) -> int:
         """The number of SNPs that are tested."""
         return len(self.source.variants)
+
+    @property
+    def within_groups(self) -> "Scanner | None":
+        """The scanner with the diagnosis as a covariate, or None without two groups to compare.
+
+        People of unknown diagnosis may be of any group, and are left out. Where they are the
+        majority, as when only the cases are labelled, they are a group of their own.
+        """
+        if self.groups is None:
+            return None
+        known = self.rows & (self.groups >= 0)
+        rows = known if known.sum() >= self.rows.sum() / 2 else self.rows
+        levels = np.unique(self.groups[rows])
+        design = np.column_stack([self.design, self.groups[:, None] == levels[1:]])
+        if len(levels) < 2 or rows.sum() < design.shape[1] + MIN_RESIDUAL_DF:
+            return None
+        return replace(self, design=design, rows=rows, groups=None)
 
     def scan_of(self, traits: np.ndarray, by_ranks: bool) -> Scan:
         """The scan of `traits` (people by traits). By ranks, no few people make a locus."""
@@ -150,17 +201,28 @@ class Scanner:
         work = partial(_candidates, scan, candidate_r, step)
         snps, traits, r, sample = self.over_blocks("modules", scan, work, runner)
         critical_r = scan.critical_r(threshold)
+        grouped = self.within_groups
+        within_scan = grouped.scan_of(scores.T, True) if grouped else None
+        limit = max(MAX_CANDIDATES, MAX_CANDIDATE_CALLS // len(self.source.people))
         scans = []
         for trait in range(len(scores)):
             rows = np.flatnonzero(traits == trait)
             candidates = pd.Series(scan.p(r[rows]), snps[rows])
-            rows = np.sort(rows[np.argsort(-np.abs(r[rows]), kind="stable")[:MAX_CANDIDATES]])
+            rows = np.sort(rows[np.argsort(-np.abs(r[rows]), kind="stable")[:limit]])
             unit = scan.unit_snps(snps[rows]) if len(rows) else np.zeros((0, 1))
-            signals = find_signals(unit, r[rows], critical_r, scan.degrees_of_freedom)
-            table = self._table(untransformed, trait, snps[rows], r[rows], unit, signals)
+            within, within_p = None, np.full(len(rows), np.nan)
+            if within_scan and len(rows):
+                within_r = within_scan.correlations_of(snps[rows])[:, trait].astype(float)
+                within = WithinGroups(within_r, within_scan.critical_r(2 * WITHIN_GROUPS_P))
+                half = within_scan.p(within_r) / 2
+                within_p = np.where(within_r * r[rows] > 0, half, 1 - half)
+            signals = find_signals(unit, r[rows], critical_r, scan.degrees_of_freedom, within)
+            table = self._table(untransformed, trait, snps[rows], r[rows], within_p, unit, signals)
             p = pd.Series(scan.p(sample[:, trait]), np.arange(0, self.snps, step))
             inflation = special.chdtri(1, p.median()) / MEDIAN_CHI_SQUARE
-            min_p = candidates.to_numpy().min(initial=1)
+            # A significant SNP that gave no signal is in linkage with a lead that did not hold.
+            counts = ~(within_p > WITHIN_GROUPS_P) & bool(signals or candidates.min() > threshold)
+            min_p = scan.p(r[rows][counts]).min(initial=1)
             scans.append(TraitScan(table, min_p, candidates, p, inflation))
         return scans
 
@@ -182,6 +244,7 @@ class Scanner:
         trait: int,
         snps: np.ndarray,
         r: np.ndarray,
+        within_p: np.ndarray,
         unit: np.ndarray,
         signals: list[Signal],
     ) -> pd.DataFrame:
@@ -199,6 +262,7 @@ class Scanner:
         columns = ["role", "locus", "probability", "p_conditional"]
         table = pd.DataFrame(rows.values(), columns=columns).astype({"locus": "Int64"})
         table = table.join(self.describe(snps[chosen])).assign(r=r[chosen])
+        table["p_within_groups"] = within_p[chosen]
         estimates = scan.estimates(snps[chosen])[:3] if rows else np.zeros((3, 0, trait + 1))
         named = zip(("effect", "se", "p"), estimates, strict=True)
         return table.assign(**{name: values[:, trait] for name, values in named})

@@ -101,6 +101,11 @@ class Scan:
         factors = np.where(self.source.turned[block], -1, 1) * usable / np.sqrt(residual.clip(0.5))
         return product[:, self.covariates :] * factors.astype(np.float32)[:, None]
 
+    def correlations_of(self, which: np.ndarray) -> np.ndarray:
+        """The same for one or more SNPs that may lie on several chromosomes."""
+        ends = np.flatnonzero(np.diff(self.source.chromosomes[which])) + 1
+        return np.vstack([self.correlations(block) for block in np.split(which, ends)])
+
     def unit_snps(self, which: np.ndarray) -> np.ndarray:
         """Residual SNPs by people, of norm 1: two rows' product is their partial correlation."""
         centred, basis = self._centred(self.source.calls(which))[0], self._basis

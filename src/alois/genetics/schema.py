@@ -75,6 +75,12 @@ VARIANTS = TableSchema(
             Role.ESTIMATE,
             "A signal's p-value on the rank-normal score, given the module's other signals.",
         ),
+        Column(
+            "p_within_groups",
+            Role.ESTIMATE,
+            "The one-sided p-value of the same association within the diagnostic groups, if there "
+            "are any. A signal needs 0.001 or less.",
+        ),
         Column("gene", Role.NAME, "The gene that the annotations give the SNP, if any."),
     ),
 )

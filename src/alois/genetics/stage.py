@@ -37,6 +37,7 @@ class Traits:
     module_scores: np.ndarray  # as they were fitted
     testable: np.ndarray  # whether each module has enough members in `panels`
     score: Callable[[ScanModel], np.ndarray]
+    groups: np.ndarray | None = None  # each person's diagnosis, or -1 if it is unknown
 
 
 class ViewScan(NamedTuple):
@@ -47,6 +48,8 @@ class ViewScan(NamedTuple):
     threshold: float
     feature_views: list[str]
     feature_variants: pd.DataFrame
+    # For a view in the joint fit: each fitted module's test with it, within the diagnostic groups.
+    within_groups_p: np.ndarray | None = None
 
 
 class ScanResult(NamedTuple):
@@ -59,11 +62,11 @@ class ScanResult(NamedTuple):
 def scan_traits(genetics: Genetics, traits: Traits, runner: Runner) -> ScanResult:
     """Scan single features for loci that make new modules, and then scan every module's score."""
     present = np.any([panel.present for panel in traits.panels.values()], axis=0)
-    scanners = [
-        scanner
+    possible = (
+        Scanner.of(genetics, view, traits.people, traits.design, present, traits.groups)
         for view in genetics.sources
-        if (scanner := Scanner.of(genetics, view, traits.people, traits.design, present))
-    ]
+    )
+    scanners = [scanner for scanner in possible if scanner]
     if not scanners:
         return ScanResult([], [])
     # Half of the error rate goes to the scan, and half to the test across the fitted views.

@@ -53,6 +53,7 @@ def add_scan_tables(
             "snps": scan.scanner.snps,
             "threshold": scan.threshold,
             "feature_views": scan.feature_views,
+            "within_groups": scan.scanner.within_groups is not None,
         }
         for scan in scans
     ]

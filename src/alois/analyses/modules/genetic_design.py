@@ -15,9 +15,10 @@ from alois.analyses.modules.preparation import (
     prepare_views,
 )
 from alois.analyses.modules.saved_model import joint_equations
+from alois.analyses.modules.view_association import ViewTest
 from alois.core.data.genotypes import SnpSource
 from alois.core.data.kinds import ViewKind
-from alois.core.data.views import Cohort, View
+from alois.core.data.views import Cohort, View, view_slices
 from alois.core.ledger import Ledger
 from alois.core.parallel.runner import Runner
 from alois.design.study_design import Design
@@ -33,10 +34,13 @@ from alois.genetics.people import (
 from alois.genetics.scan_modules import ScanModel
 from alois.genetics.stage import ScanResult, Traits, scan_traits
 from alois.sparse_fa.discovery import SparseFactorModel
+from alois.stats.clusters import cluster_codes
+from alois.stats.regression.estimates import covariate_basis, residuals
 
 MAX_RELATED_SHARE = 0.1  # of the people; with more, a joint fit would find families
 # Members outside the genotypes. A module with fewer, and with more SNPs, is a module of SNPs.
 MIN_TRAIT_MEMBERS = 3
+WITHIN_GROUPS_ROUNDS = 9999  # rotations, which cost little, for p-values down to 0.0002
 
 
 class GeneticDesign(NamedTuple):
@@ -126,9 +130,17 @@ def _thinned(view: View, name: str, genetics: Genetics, options: ModulesOptions)
 
 
 def scan_genotypes(
-    factors: FactorModules, views: Sequence[PreparedView], design: GeneticDesign, runner: Runner
+    factors: FactorModules,
+    views: Sequence[PreparedView],
+    design: GeneticDesign,
+    runner: Runner,
+    groups: np.ndarray | None = None,
+    seed: int = 0,
 ) -> ScanResult:
-    """Scan the genotypes against the other views and their modules, if there are both."""
+    """Scan the genotypes against the other views and their modules, if there are both.
+
+    `groups` holds a code for each person's diagnosis, or -1. Associations must hold within them.
+    """
     fitted = [view for view in views if view.is_fitted]
     traits = {index: view for index, view in enumerate(fitted) if not view.is_genotype}
     projection, sizes = factors.projection, [len(view.features) for view in fitted]
@@ -151,5 +163,37 @@ def scan_genotypes(
         module_scores=factors.fit.scores,
         testable=others >= np.minimum(snps, MIN_TRAIT_MEMBERS),
         score=score,
+        groups=groups,
     )
-    return scan_traits(design.genetics, inputs, runner)
+    result = scan_traits(design.genetics, inputs, runner)
+    columns = dict(zip([view.name for view in fitted], view_slices(sizes), strict=True))
+    for index, scan in enumerate(result.views):
+        name, grouped = scan.scanner.view, scan.scanner.within_groups
+        if grouped and name in columns and len(factors.stable):
+            scores = score(ScanModel.of([], *projection.loadings.shape))[: len(factors.stable)]
+            values = next(view.panel.values for view in fitted if view.name == name)
+            loadings = factors.fit.loadings[:, columns[name]]
+            p = _within_groups_p(grouped, values, loadings, scores, design.families, seed)
+            result.views[index] = scan._replace(within_groups_p=p)
+    return result
+
+
+def _within_groups_p(
+    grouped: Scanner,
+    genotypes: np.ndarray,
+    loadings: np.ndarray,
+    scores: np.ndarray,
+    families: np.ndarray | None,
+    seed: int,
+) -> np.ndarray:
+    """Test a fitted view of SNPs against the scores from the other views, given the diagnosis.
+
+    Among cases, independent causes go against each other. So p is 1 unless the SNPs go with the
+    score in the direction of their `loadings`.
+    """
+    rows, rng = grouped.rows, np.random.default_rng((seed, 15))
+    genotypes, scores, design = genotypes[rows], scores[:, rows].T, grouped.design[rows]
+    clusters = None if families is None else cluster_codes(families[rows])
+    p = ViewTest(genotypes, design, clusters, WITHIN_GROUPS_ROUNDS, rng).p(scores)
+    adjusted = residuals(scores, covariate_basis(design))
+    return np.where(np.vecdot(loadings @ genotypes.T, adjusted.T) > 0, p, 1)

@@ -56,6 +56,8 @@ def list_modules(
 ) -> ModuleList:
     """Join the two kinds of module, test them on both kinds of evidence, and sort them."""
     modules = _joined(factors, scan.modules, views)
+    for view_scan in scan.views:
+        modules = _within_groups(modules, view_scan, views)
     if scan.views:
         modules = replace(modules, test=_test_with_scans(modules, scan.views, views))
     return modules.arranged(modules.test.significant_first())
@@ -103,6 +105,28 @@ def _joined(
             tied,
         ),
     )
+
+
+def _within_groups(
+    modules: ModuleList, scan: ViewScan, views: Sequence[PreparedView]
+) -> ModuleList:
+    """Let no association with a fitted view of SNPs be stronger than it is within the diagnoses.
+
+    Where it fails there, the SNPs are no members. A module of two other views stands on those.
+    """
+    if scan.within_groups_p is None:
+        return modules
+    p, q, view_p, view_match, tied = (part.copy() for part in modules.test)
+    within = np.pad(scan.within_groups_p, (0, len(p) - len(scan.within_groups_p)))
+    view = [view.name for view in views].index(scan.scanner.view)
+    columns = view_slices([len(view.features) for view in views])[view]
+    needs_snps = tied[:, [not view.is_genotype for view in views]].sum(axis=1) < 2
+    p[needs_snps] = np.maximum(p, within)[needs_snps]
+    view_p[needs_snps] = np.maximum(view_p, within[:, None])[needs_snps]
+    view_p[:, view] = np.maximum(view_p[:, view], within)
+    fails, members = tied[:, view] & (within >= ALPHA), modules.members.copy()
+    members[fails, columns], tied[fails, view], tied[fails & needs_snps] = False, False, False
+    return replace(modules, members=members, test=CrossViewTest(p, q, view_p, view_match, tied))
 
 
 def _test_with_scans(

@@ -1,6 +1,7 @@
 """The steps that only genotypes go through."""
 
 from alois.core.plurals import count_text
+from alois.genetics.loci import WITHIN_GROUPS_P
 from alois.report.methods import Topics
 from alois.report.privacy import PublicResult
 from alois.report.wording import list_text
@@ -44,13 +45,18 @@ def scan(
     result: PublicResult, views: list[str], snps: int, threshold: float, relatives: str
 ) -> str:
     """The scan of the modules' scores."""
+    within_groups = (
+        " Because independent causes of a disease are associated where cases are oversampled, each "
+        "signal also had to hold in the same direction within the diagnostic groups (one-sided "
+        f"p < {WITHIN_GROUPS_P}), as did a module's association with any SNPs in the joint fit."
+    ) * any(scan.get("within_groups") for scan in result.summary["genetics"]["scans"])
     return (
         f"Each of the {snps:,} SNPs of {list_text(views)} that passed its checks was tested "
         f"against each module's score from the other views, {_RELATIVES[relatives]}. Signals were "
         f"chosen stepwise on rank-normal scores at p < {threshold:.2g}, each with a 95% credible "
-        "set of at most 20 SNPs. A module's p-value is twice the smaller of its test across views "
+        "set. A module's p-value is twice the smaller of its test across views "
         "and its Bonferroni-corrected best SNP."
-    )
+    ) + within_groups
 
 
 def feature_scan(result: PublicResult, views: list[str], against: str) -> str:

@@ -92,10 +92,13 @@ def findings(result: PublicResult) -> list[str]:
             for row in first.itertuples()
         ]
         count = f"{len(first):,} {'locus' if len(first) == 1 else 'loci'}"
+        holds = " that holds within the diagnostic groups" * any(
+            scan.get("within_groups") for scan in facts["scans"]
+        )
         lines.append(
             f"The scan of {snps} found {count}: {list_text(named, 4)}."
             if named
-            else f"The scan of {snps} found no locus."
+            else f"The scan of {snps} found no locus{holds}."
         )
     if count := facts["ancestry_components"]:
         lines.append(f"Ancestry ({count_text(count, 'component')}) was taken out of every view.")
@@ -112,7 +115,8 @@ def section(result: PublicResult) -> Section:
         blocks.append(Plot("ancestry", caption, partial(ancestry, result[ANCESTRY])))
     if len(leads := _leads(result)):
         caption = (
-            "Independent signals. The effect is on the module's score, for one copy of the allele."
+            "Independent signals. The effect is on the module's score, for one copy of the allele. "
+            "The probability is that this SNP is the causal one, and not another in linkage."
         )
         filled = (leads.notna() & (leads != "")).any()
         blocks.append(Table(leads.loc[:, filled], caption, VARIANTS.name))
@@ -126,6 +130,8 @@ def section(result: PublicResult) -> Section:
                 f"{key[0]} against the SNPs of {key[1]}: the leading ones, and a sample. "
                 f"The line is the threshold. The inflation factor is {inflation[key]:.2f}."
             )
+            if any(s.get("within_groups") for s in result.summary["genetics"]["scans"]):
+                caption += " A peak is a locus only if it also holds within the diagnostic groups."
             draw = partial(
                 scan, points, quantiles.get_group(key), thresholds[key[1]], inflation[key]
             )
@@ -139,7 +145,7 @@ def section(result: PublicResult) -> Section:
 
 def _leads(result: PublicResult) -> pd.DataFrame:
     columns = ["module", "role", "feature", "gene", "chromosome", "position", "allele"]
-    columns += ["frequency", "effect", "se", "p"]
+    columns += ["frequency", "effect", "se", "p", "probability"]
     variants = result.get(VARIANTS)
     is_lead = variants["role"].isin([SnpRole.LEAD, SnpRole.FURTHER_SIGNAL])
     return variants[is_lead].reindex(columns=columns, fill_value="")
