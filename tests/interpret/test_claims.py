@@ -233,6 +233,10 @@ def test_subtypes_are_held_against_the_sample_table_and_saved(fitted):
     view, samples = cohort(2, people=90)
     samples["published"] = np.resize(["x", "x", "y"], 90)
     view.iloc[2::3, 10:20] += 7
+    # Without a diagnosis, the high and the low of one score may be cases and controls.
+    assert "subtypes" not in alois.modules({"v": view}, samples=samples[["published"]]).tables
+    by_sex = samples.assign(sex=np.resize(["f", "f", "m"], 90))
+    assert "subtypes" not in alois.modules({"v": view}, samples=by_sex, restarts=2).tables
     result = alois.modules({"v": view}, samples=samples, restarts=2)
     assert result.subtypes["subtype"].value_counts().tolist() == [60, 30]
     assert result.subtype_associations.iloc[0][["covariate", "agreement"]].tolist() == [

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 
+from alois.core.data.headings import names_nuisance
 from alois.interpret.flags import Flag, Flagged, is_finding, read_flags, write_flags
 from tests.reports import shared_outline
 
@@ -18,10 +19,16 @@ def test_a_finding_is_significant_and_has_no_flag():
     assert list(is_finding(modules[["q"]])) == [True, True, False, False]
 
 
-def test_a_flag_keeps_a_module_out_of_the_clustering_but_a_covariates_name_does_not(study):
-    flags = ["few people", "covariate: unstable angina", ""]
+def test_a_flag_keeps_a_module_out_of_the_clustering_unless_it_is_one_view(study):
+    flags = ["few people", "one view: unstable angina", ""]
     modules = study.result.tables["modules"].assign(flag=flags)
     result = study.with_tables(modules=modules).interpreted(network=None)
     assert result.summary["subtypes"]["modules"] == ["M2", "M3"]
     labels = [card.label for card in shared_outline(result).cards]
     assert (labels[0], set(labels[1:])) == ("M3", {"M1", "M2"})
+
+
+def test_only_a_known_nuisance_is_one():
+    nuisance = ["age_at_death", "PTGENDER", "eTIV", "RIN", "pmi", "seq_batch", "EXAMDATE", "study"]
+    clinical = ["PACC", "age_at_onset", "study_group", "quality_of_life", "brain_age_gap", "score"]
+    assert [name for name in nuisance + clinical if names_nuisance(name)] == nuisance

@@ -27,9 +27,9 @@ class Flag(StrEnum):
     def bars_clustering(self) -> bool:
         """Whether such a score is left out when people are clustered.
 
-        A score that follows a covariate, or lies in one view, still measures how people differ.
+        A score that lies in one view still measures how people differ.
         """
-        return self not in (Flag.COVARIATE, Flag.ONE_VIEW)
+        return self is not Flag.ONE_VIEW
 
 
 _LABELS = {

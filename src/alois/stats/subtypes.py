@@ -25,7 +25,16 @@ class Partitions(NamedTuple):
     stability: np.ndarray  # of the least stable group
     smallest: np.ndarray
     p: np.ndarray  # allows for every number tried; NaN if none was stable, and so none tested
-    chosen: int | None  # a position; None means that there are no subtypes
+    passed: np.ndarray  # whether the split is stable, large enough and significant
+
+    @property
+    def chosen(self) -> int | None:
+        """The position of the most stable split that passed, or None if there are no subtypes."""
+        if not self.passed.any():
+            return None
+        # A merger of two true groups can be as stable as they are, so of equals the finest wins.
+        least = self.stability[self.passed].max() - _STABILITY_TOLERANCE
+        return int(np.flatnonzero(self.passed & (self.stability >= least))[-1])
 
 
 def partition(points: np.ndarray, rng: np.random.Generator) -> Partitions:
@@ -44,15 +53,7 @@ def partition(points: np.ndarray, rng: np.random.Generator) -> Partitions:
         smallest >= MIN_SUBTYPE_SIZE * max(1, people / 100)
     )
     p = _unimodality_p(points, counts, rng) if admissible.any() else np.full(len(counts), np.nan)
-    chosen = None
-    if (passed := admissible & (p < ALPHA)).any():
-        # A merger of two true groups can be as stable as they are, so of equals the finest wins.
-        chosen = int(
-            np.flatnonzero(passed & (stability >= stability[passed].max() - _STABILITY_TOLERANCE))[
-                -1
-            ]
-        )
-    return Partitions(counts, centres, stability, smallest, p, chosen)
+    return Partitions(counts, centres, stability, smallest, p, admissible & (p < ALPHA))
 
 
 def nearest_centre(points: np.ndarray, centres: np.ndarray) -> np.ndarray:

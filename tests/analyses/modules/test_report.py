@@ -115,8 +115,8 @@ def test_a_module_that_follows_the_disease_is_no_doubt_but_one_that_follows_a_ba
         samples = pd.DataFrame(dict.fromkeys(columns, thirds))
         return fit(views, samples=samples, **options).modules["flag"].item()
 
-    assert flag("subtype") == flag("colour", outcome="colour", reference={"colour": "x"}) == ""
-    assert flag("subtype", "tau plate") == "covariate: tau plate"
+    assert flag("PACC") == flag("RIN", outcome="RIN", reference={"RIN": "x"}) == ""
+    assert flag("subtype", "RIN") == "covariate: RIN"
 
 
 @pytest.mark.parametrize("options", [{}, {"method": "osjnmf-c"}, {"adjust": "age"}], ids=str)

@@ -8,7 +8,7 @@ from scipy import spatial
 
 from alois.analyses.modules.module_list import ModuleList
 from alois.analyses.modules.preparation import PreparedView
-from alois.core.data.headings import describes_disease
+from alois.core.data.headings import names_nuisance
 from alois.core.data.views import view_slices
 from alois.design.covariates import classify, is_groups
 from alois.interpret.flags import Flag, Flagged
@@ -34,12 +34,17 @@ def flag_modules(
     samples: pd.DataFrame,
     ancestry: pd.DataFrame,
     outcomes: Collection[str],
+    nuisance: Collection[str] = (),
 ) -> list[list[Flagged]]:
-    """Each module's flags. To follow an outcome or the disease raises none, unlike a covariate."""
+    """Each module's flags.
+
+    To follow a column raises one only if that is none of the `outcomes`, and is a nuisance by its
+    heading or is named in `nuisance`. Any other column may be a measure of the disease.
+    """
     significant = modules.test.q < ALPHA
     slices = view_slices([len(view.features) for view in views])
-    of_interest = [name for name in samples if name in outcomes or describes_disease(name)]
-    covariates = _covariate_columns(samples.drop(columns=of_interest))
+    known = [name for name in samples if name in nuisance or names_nuisance(name)]
+    covariates = _covariate_columns(samples[[name for name in known if name not in outcomes]])
     has_locus = modules.test.tied @ np.array([view.is_genotype for view in views])
     is_ancestry = _follows_ancestry(modules.scores, ancestry) & significant & ~has_locus
 

@@ -79,6 +79,20 @@ _DISEASE = re.compile(
 _TECHNICAL = re.compile(
     r"\b(site|cent(er|re)|batch|plate|run|scanner|tracer|assay|kit|date|storage|sample|rna|qc)\b"
 )
+# What varies between samples without being the disease: who they came from, and how they were made.
+_NUISANCE = re.compile(
+    r"\b(age\d*|birth|yob|sex|gender|race|ethnicity|e?t?icv|e?tiv|intra ?cranial\w*"
+    r"|head (size|circumference|motion)|mean (fd|motion)|framewise displacement|euler"
+    r"|(site|cent(er|re)|batch|plate|run|scanner|lane|flow ?cell|chip|slide|pool|lot)(s|id|\d+)?"
+    r"|cohort|platform|instrument|machine|manufacturer|vendor|field strength|fldstrength"
+    r"|protocol|operator|technician|tracer|kit|sentrix|injection order|(exam|scan|visit)?date"
+    r"|storage|freeze|thaws?|ha?emolysis|qc|snr|(rna|dna|image|scan|sample) quality|rine?|rqn"
+    r"|dv200|rna (integrity|concentration|yield)|pmi|pmd|post ?mortem (interval|delay)|ph"
+    r"|(read|seq\w*) depth|reads|lib(rary)? ?(size|prep\w*)|(mapping|duplication|call) rate)\b"
+    # Beside other words, these may be clinical: `study group`, `quality of life`.
+    r"|^(study|hospital|assay|well|quality|motion|fd|depth|coverage)( id| name)?$"
+)
+_CLINICAL = re.compile(r"\b(onset|diagnosis|dx|symptoms?|gap|acceleration|(brain|predicted) age)\b")
 _QUANTITY = re.compile(r"(.* )?(age|years?|months?|days?|time|at|since|per|of|n|num|count) .*")
 
 
@@ -178,6 +192,21 @@ def describes_disease(heading: str) -> bool:
     """Whether a heading describes disease, as `Braak stage` does and `tau plate` does not."""
     words = words_of(heading)
     return bool(names_diagnosis(heading) or _DISEASE.search(words)) and not _TECHNICAL.search(words)
+
+
+def names_severity(heading: str) -> bool:
+    """Whether a heading grades the disease, as `Braak stage` does and `subtype` does not."""
+    words = words_of(heading)
+    grades = _DISEASE.search(words) is not None and not re.search(r"\bsub ?type\b", words)
+    return grades and describes_disease(heading)
+
+
+def names_nuisance(heading: str) -> bool:
+    """Whether a heading is a known nuisance: age, sex, head size, or a technical column."""
+    if _CLINICAL.search(words := words_of(heading)):
+        return False
+    is_usual = any(names_covariate(heading, kind) for kind in ("age", "sex"))
+    return is_usual or names_head_size(heading) or _NUISANCE.search(words) is not None
 
 
 def words_of(heading: str) -> str:

@@ -3,10 +3,12 @@
 import numpy as np
 import pandas as pd
 
+from alois.core.data.headings import names_diagnosis, names_nuisance, names_severity
+from alois.core.data.levels import control_level
 from alois.core.parallel.runner import Runner
 from alois.core.result import ResultData
 from alois.design.analysis_plan import AnalysisPlan
-from alois.design.covariates import is_groups
+from alois.design.covariates import classify, is_groups
 from alois.genetics.schema import is_from_scan
 from alois.interpret.associations import association_table
 from alois.interpret.flags import read_flags
@@ -20,6 +22,7 @@ from alois.interpret.schema import (
     VARIANCE,
 )
 from alois.stats.clusters import first_rows
+from alois.stats.severity import FOLLOWS_R2, adjusted_r2, differ_in_pattern
 from alois.stats.subtypes import MIN_SUBTYPE_SIZE, nearest_centre, partition
 
 _MAX_CLUSTERED = 500  # who decide the groups; everyone is then placed in one
@@ -29,9 +32,14 @@ _STREAM = 22  # keeps these random draws apart from others of the same seed
 
 
 def find_subtypes(result: ResultData, design: AnalysisPlan, seed: int) -> None:
-    """Add `subtype_counts`, and keep the rule that places people in the model."""
+    """Add `subtype_counts`, and keep the rule that places people in the model.
+
+    Scores that follow a batch or sex are left out, and degrees of severity are no subtypes.
+    """
     scores, rng = result[SCORES].set_index("sample"), np.random.default_rng((seed, _STREAM))
-    weights = _weights(result)
+    weights, nuisance = _weights(result), _nuisance_groups(design)
+    for column in nuisance:
+        weights = weights[adjusted_r2(scores[weights.index].to_numpy(float), column) < FOLLOWS_R2]
     rows = rng.permutation(len(scores))
     if design.clusters is not None:
         rows = rows[first_rows(design.clusters[rows])]
@@ -39,8 +47,11 @@ def find_subtypes(result: ResultData, design: AnalysisPlan, seed: int) -> None:
         return
     scores = scores[weights.index].astype(float)
     scaling = np.array([scores.mean(), scores.std().clip(1e-30), weights])
-    points = _points(scores.to_numpy(), scaling)[rng.permutation(rows)[:_MAX_CLUSTERED]]
-    clustering = partition(points, rng)
+    rows = rng.permutation(rows)[:_MAX_CLUSTERED]
+    points = _points(scores.to_numpy(), scaling)[rows]
+    splits = partition(points, rng)
+    severity, nuisance = ([c[rows] for c in kind] for kind in (_severity_columns(design), nuisance))
+    clustering = splits._replace(passed=differ_in_pattern(points, splits, severity, nuisance, rng))
     result[SUBTYPE_COUNTS] = pd.DataFrame(
         {
             "subtypes": clustering.counts,
@@ -50,7 +61,11 @@ def find_subtypes(result: ResultData, design: AnalysisPlan, seed: int) -> None:
             "chosen": np.arange(len(clustering.counts)) == clustering.chosen,
         }
     )
-    result.summary["subtypes"] = {"modules": list(weights.index), "people": len(points)}
+    result.summary["subtypes"] = {
+        "modules": list(weights.index),
+        "people": len(points),
+        "only_degrees": splits.chosen is not None and clustering.chosen is None,
+    }
     centres = clustering.centres[
         clustering.stability.argmax() if clustering.chosen is None else clustering.chosen
     ]
@@ -100,6 +115,43 @@ def assign_subtypes(
             for (subtype, level), people in count.stack().items()
         ]
         result[SUBTYPE_LEVELS] = SUBTYPE_LEVELS.from_rows(cells)
+
+
+def _nuisance_groups(design: AnalysisPlan) -> list[np.ndarray]:
+    """Indicators for each column of groups that is no disease, such as a batch or sex."""
+    usable = classify(design.samples).usable
+    return [
+        _coded(column)
+        for name, column in usable.items()
+        if is_groups(column) and name not in design.leading
+        if name in design.adjusted or names_nuisance(name)
+    ]
+
+
+def _severity_columns(design: AnalysisPlan) -> list[np.ndarray]:
+    """A matrix for each column that says how ill people are.
+
+    That is a stage, a clinical score, or a diagnosis as controls against the rest. A diagnosis that
+    everyone shares counts too, as it shows that there are no controls.
+    """
+    matrices = [
+        np.ones((len(column), 1))
+        for name, column in design.samples.items()
+        if names_diagnosis(str(name)) and column.nunique() == 1
+    ]
+    for name, column in design.columns.items():
+        is_outcome = name in design.leading or names_diagnosis(name)
+        if name in design.ordered or names_severity(name) or (is_outcome and not is_groups(column)):
+            matrices.append(_coded(column))
+        elif is_outcome and (control := control_level(list(column.cat.categories))):
+            matrices.append(np.where(column.isna(), np.nan, column != control)[:, None])
+    return matrices
+
+
+def _coded(column: pd.Series) -> np.ndarray:
+    """A column as numbers or indicators, with a row of NaN for a missing cell."""
+    table = pd.get_dummies(column) if is_groups(column) else column.to_frame()
+    return table.astype(float).where(column.notna(), axis=0).to_numpy()
 
 
 def _weights(result: ResultData) -> pd.Series:

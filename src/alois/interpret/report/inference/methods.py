@@ -40,6 +40,11 @@ def adjusted_models(result: ModuleResult) -> str:
     )
     if (result[MODELS]["effect"].isna() & result[MODELS]["p"].notna()).any():
         text += " Where an estimate was not finite, the p-value is that of the score test."
+    if used & {Regression.LOGISTIC, Regression.ORDINAL} and not result.summary["design"]["units"]:
+        text += (
+            " Errors of odds ratios were raised where needed, so that no test was stronger than a "
+            "heteroscedasticity-consistent (HC2) regression of the score on the outcome."
+        )
     robust = list_text(model for model in (Regression.LINEAR, Regression.COX) if model in used)
     if result.summary["design"]["units"]:
         where = "The error was the larger of the model's and a sandwich over people or families"
@@ -57,6 +62,12 @@ def differences(result: ModuleResult) -> str:
         f"Each feature was compared between groups by a linear model, {adjustment(result)}, on "
         "the samples that had it, with the moderated t-test (Smyth 2004)"
         + " applied to sandwich variances over people or families" * clustered
+        + (
+            ". To allow for unequal variances, the test was repeated with moderated "
+            "heteroscedasticity-consistent (HC2) variances and Satterthwaite's degrees of freedom, "
+            "and the larger p-value was reported"
+        )
+        * (not clustered)
         + ". The false discovery rate was controlled within each view and contrast."
     )
 
@@ -131,7 +142,8 @@ def subtypes(result: ModuleResult) -> str:
     test = (
         f" Its groups also had to be tighter than those of {NULL_COHORTS} simulated "
         "cohorts with the same correlations and the nearest distributions of one mode. Of the "
-        "splits that passed, the most stable was kept."
+        "splits that passed, the most stable was kept, unless its groups differed only in degree: "
+        "along one score, or along the direction of a diagnosis, a measure of severity or a batch."
     )
     return text + test * bool(table["p"].notna().any())
 
