@@ -9,10 +9,11 @@ from alois.api.shared_options import CheckOptions
 from alois.core import parsers
 from alois.core.data.columns import types_of
 from alois.core.data.views import Cohort
-from alois.core.errors import InputError
+from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 from alois.core.options import Source
 from alois.core.plurals import count_text
+from alois.design.study_design import find_design
 from alois.io.column_types import type_columns
 from alois.io.inspection import Inspection, count_levels, describe_input, input_table, presence
 from alois.io.samples import read_samples
@@ -21,6 +22,7 @@ from alois.io.tables.reading import require_columns
 from alois.io.views.cohort import BASE_MEMORY_BYTES, memory_of_run, read_inputs
 from alois.prepare.cohort import CohortPreparation
 from alois.prepare.copies import without_copies
+from alois.prepare.duplicates import with_duplicates
 from alois.prepare.outliers import OutlierRules
 
 
@@ -53,7 +55,7 @@ def _views(views: Mapping[str, Source], options: CheckOptions, ledger: Ledger) -
         expression=bool(options.group or options.scale),
     )
     cohort = without_copies(cohort, ledger)
-    _list_outliers(cohort, options, ledger)
+    design_facts = _check_design(cohort, options, ledger)
     present = presence(cohort)
     rows = [
         describe_input(
@@ -69,6 +71,7 @@ def _views(views: Mapping[str, Source], options: CheckOptions, ledger: Ledger) -
     if options.group:
         require_columns(cohort.samples, [options.group], "the sample table")
         facts.append(count_levels(options.group, cohort.samples[options.group]))
+    facts += design_facts
     _annotate(cohort, options, ledger)
     overlap = present.T.astype(int) @ present.astype(int)
     return Inspection(
@@ -76,10 +79,25 @@ def _views(views: Mapping[str, Source], options: CheckOptions, ledger: Ledger) -
     )
 
 
-def _list_outliers(cohort: Cohort, options: CheckOptions, ledger: Ledger) -> None:
+def _check_design(cohort: Cohort, options: CheckOptions, ledger: Ledger) -> list[str]:
+    """Note the batches, censoring and outliers as an analysis would, and name any duplicates."""
+    design = find_design(
+        cohort.samples,
+        ledger,
+        subject=options.subject,
+        batch=options.batch,
+        adjust=options.adjust or (),
+        views=cohort.views,
+        others=[*filter(None, [options.group, options.label]), *options.named_outcomes],
+    )
     preparation = CohortPreparation.learn(cohort, options.rank_normal or (), ledger)
     prepared = preparation.apply(cohort, ledger)
-    OutlierRules.learn(prepared).set_aside(prepared, ledger)
+    prepared = OutlierRules.learn(prepared).set_aside(prepared, ledger)[0]
+    duplicates = with_duplicates(design.of_people(prepared.people), prepared.tables, ledger)[1]
+    return [
+        f"Duplicates: {a_few(pairs['sample'] + ' = ' + pairs['duplicate'], 20)}."
+        for pairs in duplicates.values()
+    ]
 
 
 def _annotate(cohort: Cohort, options: CheckOptions, ledger: Ledger) -> None:

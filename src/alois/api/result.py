@@ -14,7 +14,7 @@ from alois.core.parsers import source
 from alois.core.result import ResultData
 from alois.io.results.destination import Destination
 from alois.io.results.folder import write_result
-from alois.prepare.design_methods import confounding
+from alois.prepare.design_methods import design_warnings
 from alois.report.options import ReportOptions, column_width
 from alois.report.privacy import PublicResult, public
 
@@ -141,4 +141,4 @@ def report_of(result: ResultData) -> tuple[PublicResult, "Outline"]:
     """The result as its page may see it, and the outline that its analysis makes of that."""
     shown = public_result(result)
     outline = analysis_of(result).report(shown)
-    return shown, replace(outline, findings=[*confounding(shown), *outline.findings])
+    return shown, replace(outline, findings=[*design_warnings(shown), *outline.findings])

@@ -15,12 +15,13 @@ from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 from alois.design.batches import names_visits
 from alois.design.confounders import Confounders
-from alois.design.covariate_design import design_matrix
+from alois.design.covariate_design import Covariate, design_matrix
 from alois.design.covariates import MIN_GROUP, RARE, classify, is_groups
 from alois.design.options import InferenceOptions, Survival
 from alois.design.study_design import Design
 from alois.design.subjects import NONE
 from alois.design.survival_outcome import Outcome, find_outcome
+from alois.stats.splines import is_curved
 
 MIN_PEOPLE = 2 * MIN_GROUP  # two groups of the smallest size
 MAX_OUTCOME_LEVELS = 8  # groups of a column that no option names
@@ -37,26 +38,32 @@ class AnalysisPlan(Design):
     survival: Sequence[Outcome] = ()
     covariates: Sequence[str] = ()  # of the models and the differences; they include `adjusted`
     coded: dict[str, np.ndarray] = field(default_factory=dict)  # their columns, with estimates
+    splines: Collection[str] = ()  # those of them that are coded as splines
     outcomes: Sequence[str] = ()  # the columns that are modelled
     leading: Sequence[str] = ()  # those that the report leads with, and whose groups are compared
     ordered: Collection[str] = ()
     controlled: Collection[str] = ()  # columns whose reference was named, or is plainly a control
 
-    def matrix(self, names: Sequence[str]) -> np.ndarray:
+    def matrix(self, names: Sequence[str], measured: np.ndarray) -> np.ndarray:
         """The columns of these covariates, with a row of NaN for someone who lacks one.
 
-        A batch may be blank only because a view is, so its estimate stands in for it.
+        A batch may be blank only because a view is, so its estimate stands in for it. A number is a
+        straight line unless it was adjusted for, or some column of `measured` is curved in it: a
+        curve that cannot be seen cannot confound either.
         """
-        matrix = self._stacked(names)
-        needed = [name for name in names if name not in self.batches]
-        return np.where(self.samples[needed].isna().any(axis=1).to_numpy()[:, None], np.nan, matrix)
+        lacking = self.samples[[n for n in names if n not in self.batches]].isna().any(axis=1)
+        known, parts = ~lacking.to_numpy(), [np.empty((len(lacking), 0))]
+        for name in names:
+            columns = self.coded[name]
+            is_optional = name in self.splines and name not in self.adjusted
+            is_straight = is_optional and not is_curved(columns[known], measured[known])
+            parts.append(columns[:, :1] if is_straight else columns)
+        return np.where(known[:, None], np.hstack(parts), np.nan)
 
     def adjustment(self) -> np.ndarray:
         """The columns of the `adjusted` covariates, with estimates for their missing values."""
-        return self._stacked(self.adjusted)
-
-    def _stacked(self, names: Sequence[str]) -> np.ndarray:
-        return np.hstack([np.empty((len(self.samples), 0)), *(self.coded[name] for name in names)])
+        empty = np.empty((len(self.samples), 0))
+        return np.hstack([empty, *(self.coded[name] for name in self.adjusted)])
 
     def _determining(self, column: pd.Series) -> list[str]:
         known, terms = column.notna().to_numpy(), {name: self.coded[name] for name in self.adjusted}
@@ -152,7 +159,8 @@ def make_plan(
         columns=columns,
         survival=survival,
         covariates=covariates,
-        coded=_coded(design, covariates, views),
+        coded=_coded(design, coding := design.coding(covariates), views),
+        splines={covariate.name for covariate in coding if covariate.knots},
         outcomes=outcomes,
         leading=leading,
         ordered=ordered,
@@ -161,9 +169,9 @@ def make_plan(
 
 
 def _coded(
-    design: Design, names: Sequence[str], views: Iterable[pd.DataFrame]
+    design: Design, covariates: Sequence[Covariate], views: Iterable[pd.DataFrame]
 ) -> dict[str, np.ndarray]:
-    samples, covariates = design.samples, design.coding(names)
+    samples, names = design.samples, [covariate.name for covariate in covariates]
     # Only those that were taken out of the views are used where they are missing.
     is_complete = samples[design.adjusted].notna().all(axis=None)
     measured = (view.reindex(samples.index).to_numpy() for view in views if not is_complete)

@@ -64,6 +64,13 @@ class Design:
             batches=[name for name in self.batches if fold_levels(samples[name]).nunique() > 1],
         )
 
+    def blinded(self, rows: np.ndarray) -> Self:
+        """The design in which these samples have no outcome, and so enter no test."""
+        others, samples = self.samples.columns.difference(self.adjusted), self.samples.copy()
+        for name in others if rows.any() else ():
+            samples[name] = samples[name].mask(rows)
+        return replace(self, samples=samples)
+
     def joined_by(self, grouping: np.ndarray | None) -> Self:
         """The design in which samples that share a number here are one cluster too."""
         known = [one for one in (self.clusters, grouping) if one is not None]

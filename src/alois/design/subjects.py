@@ -7,6 +7,7 @@ import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from alois.core.data.cells import as_text
 from alois.core.data.columns import ColumnType, type_of
 from alois.core.data.headings import names_families, names_people
 from alois.core.data.levels import fold_levels
@@ -36,6 +37,19 @@ def find_clusters(samples: pd.DataFrame, subject: str | None, ledger: Ledger) ->
         f"or families, which were the unit of tests, resamples and splits.{hint}"
     )
     return clusters
+
+
+def subjects_of(samples: pd.DataFrame, column: str | None) -> np.ndarray:
+    """Each sample's person. A sample of no named person is a person of its own."""
+    sample_ids = samples.index.to_series()
+    if column is None:
+        ids = (str(name) for name in samples if type_of(samples[name]) == ColumnType.ID)
+        repeating = (name for name in ids if samples[name].dropna().duplicated().any())
+        column = next(filter(names_people, repeating), None)
+    if column not in samples:
+        return sample_ids.to_numpy(object)
+    names = as_text(samples[column]).astype(object)
+    return names.groupby(fold_levels(names)).transform("first").fillna(sample_ids).to_numpy(object)
 
 
 def joined(groupings: Sequence[np.ndarray]) -> np.ndarray:

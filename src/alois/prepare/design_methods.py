@@ -1,20 +1,25 @@
 """The methods text of the study's design, and the warning that a confounded one opens with."""
 
+from alois.core.plurals import count_text
 from alois.core.result import ResultData
 from alois.design.covariate_design import MIN_NEW_BATCH
 from alois.report.methods import Topics
 from alois.report.wording import list_text
 
 
-def confounding(result: ResultData) -> list[str]:
-    """The sentences that come first where batches or covariates determine an outcome."""
-    design = result.summary.get("design", {})
+def design_warnings(result: ResultData) -> list[str]:
+    """The sentences that come first: on a confounded design, and on the fit's own people."""
+    design, seen = result.summary.get("design", {}), result.summary.get("fitted_samples", 0)
+    circular = (
+        f"The model has already seen the people of {count_text(seen, 'sample')} here, who cannot "
+        "confirm it and are left out of every test."
+    )
     return [
         f"In this study, {outcome} cannot be told apart from "
         + list_text(f"the batch ({name})" if name in design["batches"] else name for name in terms)
         + ": they are confounded, so an effect can be neither shown nor ruled out."
         for outcome, terms in design.get("confounded", {}).items()
-    ]
+    ] + [circular] * bool(seen)
 
 
 def splines(result: ResultData, degrees: dict[str, int]) -> str:
@@ -44,4 +49,32 @@ def harmonisation(result: ResultData, views: list[str], batches: list[str]) -> s
     )
 
 
-TOPICS: Topics = {"data": [splines, estimated_covariates, harmonisation]}
+def splines_if_curved(result: ResultData, covariates: list[str]) -> str:
+    """Describe the coding of the numeric covariates that only the models have."""
+    return (
+        f"A natural cubic spline replaced the linear term of {list_text(covariates)} if it fitted "
+        "any score or feature better (F-test with Bonferroni's correction, p < 0.05)."
+    )
+
+
+def duplicates(result: ResultData, samples: int, people: int) -> str:
+    """Describe the treatment of copies and technical replicates."""
+    return (
+        f"By their distance relative to their other neighbours, {samples:,} samples were copies or "
+        f"technical replicates of {count_text(people, 'person')}, and were treated as repeated "
+        "samples."
+    )
+
+
+def fitted_people(result: ResultData, samples: int) -> str:
+    """Describe the exclusion of the fit's own people from the tests of `apply`."""
+    return (
+        f"Of the samples, {samples:,} came from people whom the model had seen. They were scored, "
+        "but left out of all tests."
+    )
+
+
+TOPICS: Topics = {
+    "data": [duplicates, splines, estimated_covariates, harmonisation, fitted_people],
+    "outcomes": [splines_if_curved],
+}

@@ -15,6 +15,7 @@ from alois.core.errors import a_few
 from alois.core.ledger import Ledger
 from alois.core.plurals import count_text
 from alois.core.schema import Column, Role, TableSchema
+from alois.design.study_design import Design
 from alois.prepare.neighbours import nearest_neighbours
 from alois.prepare.whitening import Whitening, most_variable, some_of
 
@@ -53,6 +54,15 @@ def find_duplicates(
     """A whole number for each sample, shared by duplicates. None if `known` joins all of them."""
     samples = next(iter(views.values())).index
     return duplicate_clusters(duplicate_pairs(views, known), samples, ledger)
+
+
+def with_duplicates(
+    design: Design, views: Mapping[str, pd.DataFrame], ledger: Ledger
+) -> tuple[Design, dict[str, pd.DataFrame]]:
+    """The design in which duplicates are one person, and their table if there are any."""
+    pairs = duplicate_pairs(views, design.clusters)
+    design = design.joined_by(duplicate_clusters(pairs, design.samples.index, ledger))
+    return design, {DUPLICATES.name: pairs} if len(pairs) else {}
 
 
 def duplicate_pairs(

@@ -18,6 +18,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtrc, betainc, entr, stdtr
 
+from alois.core.ledger import Ledger
 from alois.core.nested_arrays import as_arrays, from_arrays
 from alois.core.result import ResultData
 from alois.prepare.neighbours import mean_squared_differences, nearest_neighbours
@@ -185,6 +186,16 @@ class FittedPeople:
             # The least of several t is far rarer than one, so its limit can be looser.
             seen[shared] = stdtr(len(gains) - 1, -t) < 100 * _FALSE_MATCH
         return seen
+
+
+def record_seen(seen: np.ndarray, ledger: Ledger) -> None:
+    """Say how many of the samples that `apply` was given are of the fit's own people."""
+    if seen.any():
+        ledger.step("fitted_people", samples=int(seen.sum()))
+        ledger.note(
+            f"Samples of people whom the model was trained on: {seen.sum():,}. They would flatter "
+            "it, so they are scored but left out of all tests and metrics."
+        )
 
 
 def _sketch(table: pd.DataFrame, order: np.ndarray, clusters: np.ndarray) -> _Sketch | None:

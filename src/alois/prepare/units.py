@@ -10,8 +10,11 @@ import numpy as np
 import pandas as pd
 
 from alois.core.errors import InputError, a_few
+from alois.core.ledger import Ledger
+from alois.prepare.scaling import ViewScaling
 
 _SAMPLED_PEOPLE, _SAMPLED_FEATURES = 200, 500  # enough for medians
+_CHECKED_PEOPLE = 2000  # of whom enough have even a view that most lack
 _MIN_PEOPLE, _MIN_VALUES = 5, 20  # for the spread of a feature, and of a view
 _SHIFTED_SD, _FAR_SD, _IMPOSSIBLE_SD = 1.0, 4.5, 30.0
 _SPREAD_RATIOS = 1.15, 2.0  # to the fit's; the first is as good as equal, the second too far
@@ -24,6 +27,29 @@ _REMEDY = "Give them in the same units and transformation as in the fit."
 
 _Undo = Callable[[np.ndarray], np.ndarray]
 _LOG_BASES = {"log2": 2.0, "natural logs": np.e, "log10": 10.0}
+
+
+def odd_features(
+    name: str,
+    table: pd.DataFrame,
+    features: pd.Index,
+    scaling: ViewScaling,
+    design: np.ndarray,
+    ledger: Ledger,
+) -> list[str]:
+    """Refuse a prepared view in other units than the fit's, or name the few features to blank.
+
+    `scaling` is the fit's, for these `features`, and `design` is the new samples' design matrix.
+    """
+    values = table.reindex(columns=features).to_numpy()
+    mean, sd = scaling.effects[0], scaling.scale
+    if np.isinf(scaling.limits).any():  # scaled to the range, which spans about five SDs
+        mean, sd = mean + sd / 2, sd / 5
+    rows = slice(None, None, 1 + len(values) // _CHECKED_PEOPLE)
+    z = (values[rows] - design[rows, 1:] @ scaling.effects[1:] - mean) / sd
+    odd = refuse_other_units(name, pd.DataFrame(z, columns=features), mean, sd)
+    ledger.drop("feature", name, odd, "in other units than in the fit")
+    return odd
 
 
 def refuse_other_units(view: str, z: pd.DataFrame, mean: np.ndarray, sd: np.ndarray) -> list[str]:

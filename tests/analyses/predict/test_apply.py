@@ -20,14 +20,14 @@ def test_a_saved_model_judges_each_new_person_alone(fitted, clinic, new, tmp_pat
     assert figure(whole) > 0.8
     fitted.save(tmp_path / "model", report=False)
     few = {name: view[view.index < "P0164"].iloc[::-1, ::-1] for name, view in new.items()}
-    found = risks(alois.apply(tmp_path / "model", view=few))
+    found = risks(alois.apply(tmp_path / "model", view=few, samples=clinic.samples))
     pd.testing.assert_series_equal(found, risks(whole)[:3], atol=1e-5)
 
 
 def test_a_cohort_that_lacks_a_view_gets_the_model_of_the_others(fitted, clinic, new):
     lacking = alois.apply(fitted, view={"csf": new["csf"]}, samples=clinic.samples)
     own = predict({"csf": clinic.views["csf"][:160]}, clinic.samples)
-    expected = risks(alois.apply(own, view={"csf": new["csf"]}))
+    expected = risks(alois.apply(own, view={"csf": new["csf"]}, samples=clinic.samples))
     pd.testing.assert_series_equal(risks(lacking), expected, atol=1e-5)
     assert lacking.summary["lacking"] == ["mri"]
 

@@ -6,7 +6,7 @@ PHRASES = {
     "logs": "taken to log2",
     "outliers": "as an outlier",
     "adjustment": "adjusted for age",
-    "classes": "logistic",
+    "classes": "ridge logistic regression",
     "modules": "sparse factor analysis",
     "views": "each view alone",
     "yardstick": "The yardstick",
@@ -20,7 +20,7 @@ PHRASES = {
 def test_the_methods_follow_the_options(clinic, fitted):
     usual = {"logs", "outliers", "classes", "views", "yardstick", "batch", "within", "held out"}
     assert named(fitted, PHRASES) == usual
-    options = {"adjust": "age", "keep_outliers": True, "modules": 1, "folds": 2}
+    options = {"adjust": "age", "keep_outliers": True, "modules": 1, "folds": 2, "batch": "none"}
     other = predict({"mri": clinic.views["mri"][:60]}, clinic.samples, "MMSE", **options)
     assert named(other, PHRASES) == {"adjustment", "modules"}
 

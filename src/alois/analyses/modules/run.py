@@ -9,7 +9,7 @@ from alois.analyses.modules.paper.experiments import noise_study
 from alois.analyses.modules.paper.study_design import fitted_cohort
 from alois.analyses.modules.saved_model import SavedModel
 from alois.analyses.modules.schema import NOISE_STUDY
-from alois.analyses.modules.scoring import apply_modules, refuse_other_units
+from alois.analyses.modules.scoring import apply_modules, with_units_checked
 from alois.analyses.modules.simulation import paper_simulation
 from alois.analyses.modules.step_times import step_times
 from alois.core.data.columns import types_of
@@ -18,16 +18,19 @@ from alois.core.ledger import Ledger
 from alois.core.parallel.runner import Runner
 from alois.core.result import ResultData
 from alois.design.study_design import find_design, second_design
+from alois.design.subjects import subjects_of
 from alois.genetics.people import with_saved_ancestry
 from alois.interpret.annotations import read_annotations
 from alois.interpret.inference.outcome_tests import add_outcome_tests
-from alois.interpret.inference.second_cohort import replicate, second_plan
+from alois.interpret.inference.second_cohort import replicate, second_plan, without_fitted
 from alois.interpret.schema import SCORES
 from alois.io.annotations.network import read_feature_graph
 from alois.io.limits import free_memory
 from alois.io.views.cohort import Fitted, memory_of_run, read_cohort
 from alois.prepare.cohort import CohortPreparation
 from alois.prepare.copies import without_copies
+from alois.prepare.duplicates import with_duplicates
+from alois.prepare.fitted_people import FittedPeople
 from alois.prepare.outliers import OutlierRules
 from alois.prepare.schema import OUTLIERS
 
@@ -58,7 +61,12 @@ def analyse(options: ModulesOptions, ledger: Ledger, runner: Runner) -> ResultDa
         cohort = preparation.apply(cohort, ledger)
         rules = OutlierRules({}) if options.keep_outliers else OutlierRules.learn(cohort)
         cohort, outliers = rules.set_aside(cohort, ledger)
-        cohort = fitted_cohort(cohort, design, options, ledger)
+        design, duplicates = with_duplicates(design.of_people(cohort.people), cohort.tables, ledger)
+        everyone, (cohort, used) = cohort, fitted_cohort(cohort, design, options, ledger)
+        seen = everyone if used.all() else everyone.of_people(used)
+        subjects = subjects_of(seen.samples, options.subject)
+        people = FittedPeople.learn(seen.tables, subjects, design.clusters_of(used))
+        del everyone, seen
     # Each thread works on its own copies, so a many-core machine could run out of memory.
     runner.jobs = max(
         1, min(effective_n_jobs(runner.jobs or 1), 2 * free_memory() // memory_of_run(cohort) - 1)
@@ -67,7 +75,8 @@ def analyse(options: ModulesOptions, ledger: Ledger, runner: Runner) -> ResultDa
     result = find_modules(cohort, design, snps, annotations, edges, options, ledger, runner)
     preparation.save_in(result)
     rules.save_in(result)
-    result[OUTLIERS] = outliers
+    people.save_in(result)
+    result.tables |= {OUTLIERS.name: outliers, **duplicates}
     if options.impute:
         ledger.step("imputation")
         adjusted = with_saved_ancestry(result, cohort, ledger)
@@ -94,7 +103,9 @@ def apply_saved(
         raise InputError(f"The model has no view {a_few(unknown)}. It has {a_few(known)}.")
     cohort = with_saved_ancestry(saved, preparation.apply(read, ledger), ledger)
     rules = OutlierRules({}) if options.keep_outliers else OutlierRules.saved_in(saved)
-    refuse_other_units(model, cohort)
+    cohort = with_units_checked(model, cohort, ledger)
+    subjects = subjects_of(cohort.samples, options.subject or saved.settings.get("subject"))
+    fitted_people = cohort.people[FittedPeople.saved_in(saved).recognise(cohort.tables, subjects)]
     cohort, outliers = rules.set_aside(cohort, ledger)
     result = apply_modules(model, cohort, ledger)
     result[OUTLIERS] = outliers
@@ -110,7 +121,11 @@ def apply_saved(
         batch=options.batch,
         others=options.named_outcomes,
     )
-    plan = second_plan(saved, design, options, ledger, cohort.tables)
+    views = {name: table.reindex(design.samples.index) for name, table in cohort.tables.items()}
+    design, duplicates = with_duplicates(design, views, ledger)
+    result.tables |= duplicates
+    seen = design.samples.index.isin(fitted_people)
+    plan = second_plan(saved, without_fitted(result, design, seen, ledger), options, ledger, views)
     add_outcome_tests(result, saved, cohort.views, plan, ledger, runner, seed=options.seed)
-    replicate(result, saved, cohort.tables, plan, ledger, options.seed)
+    replicate(result, saved, views, plan, ~seen, ledger, options.seed)
     return result

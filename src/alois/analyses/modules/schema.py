@@ -5,6 +5,7 @@ from alois.design.cohort_table import COHORT_TABLES
 from alois.genetics import schema as genetics
 from alois.interpret import schema as interpret
 from alois.prepare import schema as prepare
+from alois.prepare.duplicates import DUPLICATES
 
 _MODULE = Column("module", Role.NAME, "The module.")
 _VIEW = Column("view", Role.NAME, "The view.")
@@ -170,6 +171,7 @@ SCHEMA = ResultSchema(
         NOISE_STUDY,
         ABLATION,
         *prepare.TABLES,
+        DUPLICATES,
         *COHORT_TABLES,
     ),
     level_facts=("design", "groups", "controls"),

@@ -16,8 +16,7 @@ from alois.core.result import ResultData
 from alois.design.covariate_design import design_matrix, record_adjustment
 from alois.interpret.schema import SCORES
 from alois.prepare.scaled_view import ScaledView
-
-CHECKED_FEATURES = 2000  # of a view: a change of units shows in any sample of them
+from alois.prepare.units import odd_features
 
 
 def score_tables(
@@ -69,23 +68,15 @@ def apply_modules(saved: SavedModel, cohort: Cohort, ledger: Ledger) -> ResultDa
     return ResultData("modules", tables, {"people": measured.sum(), "rank": len(saved.modules)})
 
 
-def refuse_other_units(saved: SavedModel, cohort: Cohort) -> None:
-    """Refuse a view that is mostly outside the fit's range, as unlogged values would be."""
-    for view in saved.views:
-        if view.name not in cohort.views:
-            continue
-        step = max(1, len(view.features) // CHECKED_FEATURES)
-        values = cohort.views[view.name].values.reindex(columns=view.features[::step]).to_numpy()
-        scaling = view.scaling.of_features(slice(None, None, step))
+def with_units_checked(saved: SavedModel, cohort: Cohort, ledger: Ledger) -> Cohort:
+    """The cohort, unless a view is in other units than the fit's."""
+    views = dict(cohort.views)
+    for view in (view for view in saved.views if view.name in views):
         design = design_matrix(view.covariates, cohort.samples, Ledger())
-        scaled, (low, high) = (values - design @ scaling.effects) / scaling.scale, scaling.limits
-        outside = (scaled < low - 0.5) | (scaled > np.where(np.isinf(high), 1, high) + 0.5)
-        known = ~np.isnan(scaled)
-        if outside.sum() > known.sum() / 2 > 0:
-            raise InputError(
-                f"{outside.sum() / known.sum():.0%} of the values of '{view.name}' are outside "
-                "the model's range. Give them in the same units and transformation as in the fit."
-            )
+        given = views[view.name]
+        odd = odd_features(view.name, given.values, view.features, view.scaling, design, ledger)
+        views[view.name] = given.blanked(odd)
+    return Cohort(views, cohort.samples)
 
 
 def _values(view: SavedView, cohort: Cohort, ledger: Ledger) -> np.ndarray:

@@ -1,5 +1,6 @@
 """A saved `predict` model on new people."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -7,26 +8,26 @@ import pandas as pd
 
 from alois.analyses.predict import tables
 from alois.analyses.predict.confounding import ANCESTRY
-from alois.analyses.predict.inputs import Encoded, Inputs, softened
+from alois.analyses.predict.inputs import Inputs
+from alois.analyses.predict.migrations import was_trained_on
 from alois.analyses.predict.options import PredictApplyOptions
 from alois.analyses.predict.predictor import Predictor
 from alois.analyses.predict.schema import CALIBRATION
-from alois.analyses.predict.study import COLUMNS, Study, read_truth, subjects_of, with_columns
+from alois.analyses.predict.study import COLUMNS, Study, read_truth, with_columns
 from alois.core.data.views import Cohort
 from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 from alois.core.result import ResultData
 from alois.design.confounders import Confounders
 from alois.design.study_design import second_design
+from alois.design.subjects import subjects_of
 from alois.genetics.people import with_saved_ancestry
+from alois.prepare.fitted_people import FittedPeople, record_seen
 from alois.prepare.outliers import OutlierRules
-from alois.prepare.scaling import CLIP_SD
 from alois.supervised import scores
 from alois.supervised.schema import METRICS, PREDICTIONS
 
 _MIN_FEATURE_SHARE = 0.8  # of a view's features, for the default model to use the view
-# Enough to tell people apart; a row of a few codes could be anyone's.
-_HASHED_FEATURES, _MIN_DISTINCT_VALUES = 200, 5
 _NO_VIEW = "no usable view: missing, or far from everyone in the fit"
 
 
@@ -43,9 +44,14 @@ def predict_new_people(
         inputs = replace(inputs, rules=OutlierRules({}))
     given = [name for name in saved.settings[COLUMNS] if name in cohort.samples]
     cohort = with_columns(cohort, {COLUMNS: given})
+    subjects = subjects_of(cohort.samples, saved.settings["subject"])
+    is_fitted = was_trained_on(saved, cohort, inputs)
+    cohort, prepared = inputs.checked(cohort, ledger)
     by_row, used = _predictions(inputs, predictor, cohort, ledger)
+    is_fitted |= FittedPeople.saved_in(saved).recognise(prepared, subjects)
+    record_seen(seen := pd.Index(subjects).isin(subjects[is_fitted]), ledger)
     ledger.step("prediction", given=used, models=list(by_row))
-    study = _study(saved, cohort, inputs, options, ledger)
+    study = _study(saved, cohort, prepared, subjects, seen, options, ledger)
     one_repeat = {name: values[None] for name, values in by_row.items()}
     predictions = study.predictions(one_repeat, predictor.scale.mean)
     facts = {key: saved.model[key] for key in ("label", "stages", "ordered")}
@@ -69,23 +75,11 @@ def predict_new_people(
         "scored": int((predicted & predictions.known).sum()),
         "by_visit": study.by_visit,
         "views": used,
+        "fitted_samples": int(seen.sum()),
         "design": scored.summary(study.design, facts["label"], study.labels.matrix[known]),
         "lacking": [name for name in predictor.views if name not in used],
     }
     return result
-
-
-def fingerprints(cohort: Cohort, inputs: Inputs) -> np.ndarray:
-    """Views x samples: a hash of each row, or 0 where it has too few values to be one person's."""
-    hashes = []
-    for name in (name for name in inputs.views if name in cohort.views):
-        features = inputs.views[name].features[:_HASHED_FEATURES]
-        table = cohort.views[name].values.reindex(columns=features)
-        distinct = 1 + (np.diff(np.sort(table.to_numpy(), axis=1)) > 0).sum(axis=1)
-        distinctive = distinct >= _MIN_DISTINCT_VALUES
-        hashed = pd.util.hash_pandas_object(table.astype("float32").fillna(np.inf), index=False)
-        hashes.append(np.where(distinctive, hashed.to_numpy().view(np.int64), 0))
-    return np.array(hashes)
 
 
 def _predictions(
@@ -111,7 +105,6 @@ def _predictions(
         ledger.note(f"{text}. {outcome}.")
     used = [n for n in predictor.views if n in usable or (has_panel and n in {*markers["view"]})]
     new = inputs.encode(Cohort({name: cohort.views[name] for name in used}, cohort.samples), ledger)
-    _refuse_other_units(new, used)
     by_model = {"default": predictor.predict(new, usable)["default"]} if usable else {}
     if has_panel:
         by_model["panel"] = predictor.scale.restored(predictor.panel.predict(new.matrix))
@@ -132,20 +125,14 @@ def _features_held(inputs: Inputs, cohort: Cohort) -> pd.DataFrame:
     return inputs.feature_table.assign(held=np.concatenate(held))
 
 
-def _refuse_other_units(new: Encoded, views: list[str]) -> None:
-    for name in views:
-        values = new.part([name])
-        outside = (np.abs(values) > softened(np.array(CLIP_SD - 0.5))).sum()
-        known = np.count_nonzero(values)
-        if outside > known / 2 > 0:
-            raise InputError(
-                f"{outside / known:.0%} of the values of '{name}' are outside the model's range. "
-                "Give them in the same units and transformation as in the fit."
-            )
-
-
 def _study(
-    saved: ResultData, cohort: Cohort, inputs: Inputs, options: PredictApplyOptions, ledger: Ledger
+    saved: ResultData,
+    cohort: Cohort,
+    prepared: Mapping[str, pd.DataFrame],
+    subjects: np.ndarray,
+    seen: np.ndarray,
+    options: PredictApplyOptions,
+    ledger: Ledger,
 ) -> Study:
     """People whom the model was trained on are predicted, but a score on them would flatter it."""
     label, stages = saved.model["label"], tuple(saved.model["stages"])
@@ -155,23 +142,18 @@ def _study(
         ledger.note(
             f"Samples whose '{label}' is no class of the model were not scored: {unrecognised}."
         )
-    subjects = subjects_of(cohort.samples, saved.settings["subject"])
     by_visit = saved.model["by_visit"] or pd.Series(truth).groupby(subjects).nunique().max() > 1
-    seen = set(subjects[np.isin(fingerprints(cohort, inputs), saved.arrays["fingerprints"]).any(0)])
-    if seen:
-        ledger.note(
-            f"People with a sample that the model was trained on: {len(seen):,}. Their predictions "
-            "are too good, and they are left out of the metrics."
-        )
-    truth = np.where(pd.Index(subjects).isin(seen), unknown, truth)
+    truth = np.where(seen, unknown, truth)
     others = [label, *saved.settings[COLUMNS]]
     design = second_design(
-        saved, cohort.samples, ledger, views=inputs.views, batch=options.batch, others=others
+        saved, cohort.samples, ledger, views=cohort.views, batch=options.batch, others=others
     )
     ancestry = with_saved_ancestry(saved, cohort, ledger).samples.drop(
         columns=design.samples.columns
     )
-    confounders = Confounders.of(design, cohort.arrays, saved.settings[COLUMNS])
+    confounders = Confounders.of(
+        design, (table.to_numpy() for table in prepared.values()), saved.settings[COLUMNS]
+    )
     confounders = confounders.with_terms({ANCESTRY: ancestry.to_numpy()})
     batch, ordered = np.full(len(truth), "", object), saved.model["ordered"]
     return Study(

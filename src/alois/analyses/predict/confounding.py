@@ -6,12 +6,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from alois.analyses.predict.inputs import prepared_tables
 from alois.analyses.predict.options import PredictOptions
-from alois.analyses.predict.study import YARDSTICK, Study
+from alois.analyses.predict.study import Study
 from alois.core.data.views import without_levels
 from alois.core.errors import InputError, a_few
-from alois.core.ledger import Ledger
 from alois.design.confounders import Confounders
 from alois.genetics.people import Genetics, ancestry_scores
 from alois.stats.correlation import correlation_t_test_p, unit_columns
@@ -25,12 +23,13 @@ _MAX_GAP_PATTERNS = 10  # of one view; the share of a person's gaps stands for t
 
 
 def with_confounders(
-    study: Study, genetics: Genetics | None, options: PredictOptions, ledger: Ledger
+    study: Study,
+    tables: Mapping[str, pd.DataFrame],
+    genetics: Genetics | None,
+    options: PredictOptions,
 ) -> Study:
     """The study with all that its accuracy is conditional on, and with relatives as one unit."""
-    tables, design = prepared_tables(study.cohort), study.design
-    tables.pop(YARDSTICK, None)
-    terms = {}
+    design, terms = study.design, {}
     if genetics:
         terms[ANCESTRY] = ancestry_scores(genetics.ancestry, genetics.view, study.cohort).to_numpy()
         design = design.joined_by(genetics.family_numbers(study.cohort.people))

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from alois.analyses.predict import tables
-from alois.analyses.predict.apply import fingerprints
 from alois.analyses.predict.inputs import InputOptions, Inputs
 from alois.analyses.predict.model_names import PANEL_OF_SIZE
 from alois.analyses.predict.options import PredictOptions
@@ -128,7 +127,6 @@ def _fit_everyone(
     predictor = Predictor.fit(known, labels, hyperparameters, view_subsets(views))[0]
     inputs.save_in(result)
     predictor.save_in(result)
-    result.arrays["fingerprints"] = np.setdiff1d(fingerprints(study.cohort, inputs), [0])
     used = sorted({*options.named_columns(), *design.batches} & {*cohort.samples})
     result.model |= {
         "label": options.label,

@@ -19,6 +19,7 @@ from alois.design.study_design import Design
 from alois.prepare.cohort import CohortPreparation
 from alois.prepare.outliers import OutlierRules
 from alois.prepare.scaling import ViewScaling
+from alois.prepare.units import odd_features
 from alois.supervised.labels import MIN_CLASS_SIZE, Labels
 
 SOFT_LIMIT = 2.5  # standard deviations; a softened value never exceeds it
@@ -83,15 +84,14 @@ class Inputs:
         ledger: Ledger,
     ) -> tuple[Self, Encoded]:
         """Learn the preprocessing, and encode this cohort. A view that few have is left out."""
-        views = {n: v for n, v in cohort.views.items() if _has_values(v).sum() >= MIN_CLASS_SIZE}
+        views = _usable_views(cohort)
         for name in cohort.views.keys() - views.keys():
             ledger.note(
                 f"View '{name}' was left out: under {MIN_CLASS_SIZE} labelled people have it."
             )
         measured = _measurements(Cohort(views, cohort.samples))
         rank_normal, keep_outliers = input_options
-        ranked = [n for n in rank_normal if n in measured.views or n not in cohort.views]
-        preparation = CohortPreparation.learn(measured, ranked, ledger)
+        preparation = _learn_preparation(measured, cohort, rank_normal, ledger)
         prepared = preparation.apply(measured, ledger) if measured.views else measured
         rules = OutlierRules({}) if keep_outliers else _rules(prepared, cohort, labels)
         prepared = rules.set_aside(prepared, ledger)[0]
@@ -123,6 +123,17 @@ class Inputs:
             prepared = self.rules.set_aside(self.preparation.apply(prepared, ledger), ledger)[0]
         tables = {name: _rejoined(view, prepared.views.get(name)) for name, view in views.items()}
         return self._scaled(tables, cohort.samples, ledger)
+
+    def checked(self, cohort: Cohort, ledger: Ledger) -> tuple[Cohort, dict[str, pd.DataFrame]]:
+        """A new cohort, unless it is in other units; and its views on the scale of the analysis."""
+        views = {n: v for n, v in cohort.views.items() if n in self.views and _has_values(v).any()}
+        tables = _prepared(self.preparation, views, _measurements(Cohort(views, cohort.samples)))
+        for name, table in tables.items():
+            features, _, scaling = self.views[name]
+            design = design_matrix(self.covariates[name], cohort.samples, Ledger())
+            odd = odd_features(name, table, pd.Index(features), scaling, design, ledger)
+            views[name] = views[name].blanked(odd)
+        return Cohort(cohort.views | views, cohort.samples), tables
 
     @property
     def feature_table(self) -> pd.DataFrame:
@@ -185,13 +196,29 @@ class Inputs:
         return encoded
 
 
-def prepared_tables(cohort: Cohort) -> dict[str, pd.DataFrame]:
+def prepared_tables(cohort: Cohort, rank_normal: Sequence[str]) -> dict[str, pd.DataFrame]:
     """Everyone's views on the scale of the analysis, for checks in which no model is fitted."""
-    held = {name: view for name, view in cohort.views.items() if _has_values(view).any()}
-    prepared = _measurements(Cohort(held, cohort.samples))
-    if prepared.views:
-        prepared = CohortPreparation.learn(prepared, (), Ledger()).apply(prepared, Ledger())
-    return {name: _rejoined(view, prepared.views.get(name)) for name, view in held.items()}
+    views = {n: v for n, v in _usable_views(cohort).items() if n != YARDSTICK}
+    measured = _measurements(Cohort(views, cohort.samples))
+    return _prepared(_learn_preparation(measured, cohort, rank_normal, Ledger()), views, measured)
+
+
+def _usable_views(cohort: Cohort) -> dict[str, View]:
+    return {n: v for n, v in cohort.views.items() if _has_values(v).sum() >= MIN_CLASS_SIZE}
+
+
+def _learn_preparation(
+    measured: Cohort, cohort: Cohort, rank_normal: Sequence[str], ledger: Ledger
+) -> CohortPreparation:
+    ranked = [name for name in rank_normal if name in measured.views or name not in cohort.views]
+    return CohortPreparation.learn(measured, ranked, ledger)
+
+
+def _prepared(
+    preparation: CohortPreparation, views: dict[str, View], measured: Cohort
+) -> dict[str, pd.DataFrame]:
+    prepared = preparation.apply(measured, Ledger()) if measured.views else measured
+    return {name: _rejoined(view, prepared.views.get(name)) for name, view in views.items()}
 
 
 def softened(scores: np.ndarray) -> np.ndarray:

@@ -1,11 +1,13 @@
 """The entry points of `predict`, which read the inputs and then fit or apply."""
 
+from dataclasses import replace
+
 from joblib import effective_n_jobs
 
 from alois.analyses.predict.apply import predict_new_people
 from alois.analyses.predict.confounding import with_confounders
 from alois.analyses.predict.fit import predict_label
-from alois.analyses.predict.inputs import Inputs
+from alois.analyses.predict.inputs import Inputs, prepared_tables
 from alois.analyses.predict.leaks import refuse_copies_of_the_label
 from alois.analyses.predict.options import PredictApplyOptions, PredictOptions
 from alois.analyses.predict.study import design_study, require_enough
@@ -16,6 +18,8 @@ from alois.core.result import ResultData
 from alois.genetics.people import check_people
 from alois.io.limits import free_memory
 from alois.io.views.cohort import BASE_MEMORY_BYTES, Fitted, memory_of_run, read_cohort
+from alois.prepare.duplicates import with_duplicates
+from alois.prepare.fitted_people import FittedPeople
 
 _THREADS_MAY_TAKE = 2 * 10**9  # bytes, unless --jobs asks for a number of them
 
@@ -35,13 +39,20 @@ def analyse(options: PredictOptions, ledger: Ledger, runner: Runner) -> ResultDa
     if snps := {name: source for name, source in snps.items() if len(source.variants)}:
         components = options.ancestry if isinstance(options.ancestry, int) else None
         genetics = check_people(study.cohort, snps, components, ledger, runner)
-    study = with_confounders(study, genetics, options, ledger)
-    require_enough(study, options.label)
+    with runner.step("Checking the design"):
+        tables = prepared_tables(study.cohort, options.rank_normal)
+        design, duplicates = with_duplicates(study.design, tables, ledger)
+        study = with_confounders(replace(study, design=design), tables, genetics, options)
+        require_enough(study, options.label)
+        people = FittedPeople.learn(tables, study.subjects, design.clusters)
+        del tables
     # Each thread prepares its own copy of the views.
     memory_budget = min(free_memory(), _THREADS_MAY_TAKE) if runner.jobs < 0 else free_memory()
     max_threads = memory_budget // (memory_of_run(study.cohort) - BASE_MEMORY_BYTES)
     runner.jobs = max(1, min(effective_n_jobs(runner.jobs or 1), max_threads))
     result = predict_label(study, options, ledger, runner)
+    people.save_in(result)
+    result.tables |= duplicates
     if genetics:
         genetics.save_in(result)
     return result

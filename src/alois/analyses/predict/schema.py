@@ -3,6 +3,7 @@
 from alois.core import ledger
 from alois.core.schema import Column, ResultSchema, Role, TableSchema
 from alois.design.cohort_table import COHORT_TABLES
+from alois.prepare.duplicates import DUPLICATES
 from alois.supervised import schema as supervised
 
 PANEL = TableSchema(
@@ -75,6 +76,7 @@ SCHEMA = ResultSchema(
         CALIBRATION,
         *supervised.TABLES[2:],
         FOLDS,
+        DUPLICATES,
         *COHORT_TABLES,
         KEPT,
     )

@@ -10,7 +10,6 @@ import pandas as pd
 from alois.analyses.predict.options import PredictOptions
 from alois.core.data.cells import as_text, natural_order
 from alois.core.data.columns import ColumnType, type_of
-from alois.core.data.headings import names_people
 from alois.core.data.levels import control_level, fold_levels, stage_order
 from alois.core.data.views import Cohort, columns_as_view, require_column
 from alois.core.errors import InputError, a_few
@@ -18,7 +17,7 @@ from alois.core.ledger import Ledger
 from alois.design.batches import batch_labels
 from alois.design.confounders import Confounders
 from alois.design.study_design import Design, find_design, view_and_column
-from alois.design.subjects import NONE, joined
+from alois.design.subjects import NONE, joined, subjects_of
 from alois.prepare.copies import without_copies
 from alois.supervised.labels import MAX_CLASSES, MIN_CLASS_SIZE, Labels, mean_by
 from alois.supervised.scores import Predictions
@@ -157,19 +156,6 @@ def read_truth(cells: pd.Series, stages: tuple[str, ...]) -> np.ndarray:
         return pd.to_numeric(cells, errors="coerce").to_numpy(float)
     levels = fold_levels(pd.Series(stages, dtype=object)).tolist()
     return pd.Index(levels).get_indexer(fold_levels(as_text(cells), levels))
-
-
-def subjects_of(samples: pd.DataFrame, column: str | None) -> np.ndarray:
-    """Each sample's person. A sample of no named person is a person of its own."""
-    sample_ids = samples.index.to_series()
-    if column is None:
-        ids = (str(name) for name in samples if type_of(samples[name]) == ColumnType.ID)
-        repeating = (name for name in ids if samples[name].dropna().duplicated().any())
-        column = next(filter(names_people, repeating), None)
-    if column not in samples:
-        return sample_ids.to_numpy(object)
-    names = as_text(samples[column]).astype(object)
-    return names.groupby(fold_levels(names)).transform("first").fillna(sample_ids).to_numpy(object)
 
 
 def _require_columns(cohort: Cohort, options: PredictOptions) -> None:

@@ -1,5 +1,6 @@
 """Saved signatures on a second study, which may come from another platform."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -27,9 +28,12 @@ from alois.core.ledger import Ledger
 from alois.core.parallel.runner import Runner
 from alois.core.result import ResultData
 from alois.design.study_design import second_design
+from alois.design.subjects import subjects_of
 from alois.interpret.inference.outcome_tests import add_outcome_tests
-from alois.interpret.inference.second_cohort import replicate, second_plan
+from alois.interpret.inference.second_cohort import replicate, second_plan, without_fitted
 from alois.interpret.schema import MODULES
+from alois.prepare.duplicates import with_duplicates
+from alois.prepare.fitted_people import FittedPeople
 
 _MIN_COVERAGE = 0.2  # of the fit's features; fewer no longer stand for its signatures
 _ID_PREFERENCE = 0.75  # the very same probes are worth more than a somewhat wider match of genes
@@ -63,9 +67,7 @@ def apply_signatures(
     matched = drop_unmeasured_people(values.iloc[:, match.new], ledger)
     if matched.empty:
         raise InputError("No sample has values for half of the features that match the fit's.")
-    samples = cohort.samples.loc[matched.index]
-    groups = _new_study_groups(saved, samples, options, ledger)
-    samples, inference, leading = as_outcome(groups, samples, options)
+    samples, result = cohort.samples.loc[matched.index], ResultData("signatures")
     design = second_design(
         saved,
         samples,
@@ -73,7 +75,7 @@ def apply_signatures(
         views=[VIEW],
         subject=options.subject,
         batch=options.batch,
-        others=[*leading, *options.named_outcomes],
+        others=[*filter(None, [options.group]), *options.named_outcomes],
     )
     with runner.step("Scoring"):
         scale_given = options.scale != "auto" or bool(options.view_kind)
@@ -87,7 +89,16 @@ def apply_signatures(
         columns = [model.score(name, model.normaliser.filled(adjusted)) for name in model.loadings]
     # Differences are in the new study's own log2 units, and under its own names.
     new_logs = pd.DataFrame(logs / (gain or 1), *matched.axes)
-    plan = second_plan(saved, design, inference, ledger, {VIEW: new_logs}, leading)
+    as_fitted = {VIEW: pd.DataFrame(logs, matched.index, model.features)}
+    subjects = subjects_of(samples, options.subject or saved.settings.get("subject"))
+    seen = FittedPeople.saved_in(saved).recognise(as_fitted, subjects)
+    design, duplicates = with_duplicates(design, as_fitted, ledger)
+    design = without_fitted(result, design, seen, ledger)
+    groups = _new_study_groups(saved, design.samples, options, ledger)
+    samples, inference, leading = as_outcome(groups, design.samples, options)
+    plan = second_plan(
+        saved, replace(design, samples=samples), inference, ledger, as_fitted, leading
+    )
     ledger.step("transfer", methods=list(model.loadings))
     recentred = gain is not None
     if recentred or match.by == "gene":
@@ -95,8 +106,8 @@ def apply_signatures(
         ledger.note(f"A person's scores depend on the others in this file: {how} the new study.")
     scores = pd.DataFrame(np.hstack(columns), matched.index, model.modules)
 
-    result = ResultData("signatures")
     add_scores(result, scores, model)
+    result.tables |= duplicates
     rounds = saved.settings["permutations"]
     tested = compare_components(
         result, scores, groups, plan, ledger, runner, rounds=rounds, seed=options.seed
@@ -115,8 +126,7 @@ def apply_signatures(
     add_outcome_tests(
         result, saved, measured, plan, ledger, runner, seed=options.seed, skip=leading
     )
-    renamed = {VIEW: new_logs.set_axis(model.features, axis=1)}
-    replicate(result, saved, renamed, plan, ledger, options.seed)
+    replicate(result, saved, as_fitted, plan, ~seen, ledger, options.seed)
     return result
 
 

@@ -36,10 +36,13 @@ from alois.core.result import ResultData
 from alois.design.analysis_plan import AnalysisPlan, make_plan
 from alois.design.cohort_table import add_cohort_tables
 from alois.design.study_design import find_design
+from alois.design.subjects import subjects_of
 from alois.interpret.flags import Flag
 from alois.interpret.inference.held_out import Refit, training_sets
 from alois.interpret.interpreter import Interpreter
 from alois.interpret.schema import LOADINGS, MEMBERS, MODULES, VARIANCE
+from alois.prepare.duplicates import with_duplicates
+from alois.prepare.fitted_people import FittedPeople
 from alois.stats.correlation import unit_columns
 
 _METHODS = {"ica": run_ica, "nsnmf": run_nsnmf}
@@ -60,7 +63,7 @@ def find_signatures(
         prepared, groups = _prepare_with_groups(cohort, options, ledger)
         unadjusted, genes = prepared.logs, interpreter.genes(VIEW)
         measured = unadjusted.mask(cohort.views[VIEW].values.isna().reindex_like(unadjusted))
-        plan = _plan(cohort, measured, groups, options, ledger)
+        plan, duplicates = _plan(cohort, measured, groups, options, ledger)
         if adjustment := Adjustment.learn(measured.to_numpy(), plan, ledger):
             adjusted = adjustment.apply(measured.to_numpy(), plan.samples, ledger)
             logs = pd.DataFrame(prepared.normaliser.filled(adjusted), *unadjusted.axes)
@@ -97,6 +100,9 @@ def find_signatures(
     _save_model(result, model, prepared, options)
     if adjustment:
         adjustment.save_in(result)
+    subjects = subjects_of(plan.samples, options.subject)
+    FittedPeople.learn({VIEW: measured}, subjects, plan.clusters).save_in(result)
+    result.tables |= duplicates
     result.model["types"] = types_of(cohort.samples)
     refit = partial(_refit_subset, prepared, settings, fits)
     refits = runner.map(
@@ -112,7 +118,8 @@ def _plan(
     groups: Groups | None,
     options: SignaturesOptions,
     ledger: Ledger,
-) -> AnalysisPlan:
+) -> tuple[AnalysisPlan, dict[str, pd.DataFrame]]:
+    """The plan, and the table of any duplicates."""
     samples, inference, leading = as_outcome(groups, cohort.samples.loc[logs.index], options)
     if options.group in options.adjust:
         raise InputError(f"'{options.group}' is the group, so it cannot be in --adjust too.")
@@ -125,7 +132,8 @@ def _plan(
         views=[VIEW],
         others=[*leading, *options.named_outcomes],
     )
-    return make_plan(design, inference, ledger, lead=leading, views=[logs])
+    design, duplicates = with_duplicates(design, {VIEW: logs}, ledger)
+    return make_plan(design, inference, ledger, lead=leading, views=[logs]), duplicates
 
 
 def _refit_subset(

@@ -7,6 +7,7 @@ from alois.core.schema import Column, LevelSizes, ResultSchema, Role, TableSchem
 from alois.design.cohort_table import COHORT_TABLES
 from alois.design.covariates import as_groups
 from alois.interpret import schema as interpret
+from alois.prepare.duplicates import DUPLICATES
 
 _SAMPLE = Column("sample", Role.ID, "The sample's id.")
 _RANK = Column("rank", Role.COUNT, "The number of components that were fitted.")
@@ -98,6 +99,7 @@ SCHEMA = ResultSchema(
         NMF_RANKS,
         CONSENSUS,
         SORTED_DATA,
+        DUPLICATES,
         *COHORT_TABLES,
     ),
     level_facts=("design", "groups", "transfer"),

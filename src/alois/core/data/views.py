@@ -1,7 +1,7 @@
 """Measurements of one cohort: people in rows, one table a view."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -39,6 +39,11 @@ class View:
     def of_features(self, kept: np.ndarray) -> "View":
         """The view restricted to a mask of features."""
         return View(self.values.loc[:, kept], self.features[kept], self.kind, self.snps)
+
+    def blanked(self, features: Sequence[str]) -> "View":
+        """The view with every value of these features missing."""
+        blanks = dict.fromkeys(features, np.float32(np.nan))
+        return replace(self, values=self.values.assign(**blanks)) if blanks else self
 
     def of_people(self, kept: np.ndarray) -> "View":
         """The view restricted to a mask of people, without its source of SNPs."""

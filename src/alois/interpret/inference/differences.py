@@ -44,8 +44,8 @@ def difference_table(
 
 
 def _compare(view: View, design: AnalysisPlan, outcome: str) -> list[pd.DataFrame]:
-    column, covariates = design.columns[outcome], design.matrix(design.covariates)
     values = view.values.reindex(design.samples.index).to_numpy()
+    column, covariates = design.columns[outcome], design.matrix(design.covariates, values)
     rows = column.notna().to_numpy() & ~np.isnan(covariates).any(axis=1)
     rows &= ~np.isnan(values).all(axis=1)
     if rows.sum() < 2 * MIN_GROUP:

@@ -104,7 +104,8 @@ def fit_model(
     The link g is the identity, the (cumulative) logit or the log hazard. A person with a missing
     value is left out. Where b is not finite, the test is the score test.
     """
-    matrix, standardised = design.matrix(covariates), (scores / scores.std().clip(1e-30)).to_numpy()
+    standardised = (scores / scores.std().clip(1e-30)).to_numpy()
+    matrix = design.matrix(covariates, standardised)
     rows = ~np.isnan(np.column_stack([spec.values, matrix, standardised])).any(axis=1)
     fit = partial(_estimates, matrix[rows], design.clusters_of(rows), spec, rows)
     estimates = fit(standardised[rows])

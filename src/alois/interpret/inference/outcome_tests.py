@@ -57,6 +57,9 @@ def add_outcome_tests(
         result.summary["differences"] = {
             "logged": [] if fitted.settings.get("rank_normal") else logged
         }
+    optional = sorted(set(design.splines) - set(design.adjusted))
+    if optional and (MODELS in result or DIFFERENCES in result):
+        ledger.step("splines_if_curved", covariates=optional)
     assign_subtypes(result, fitted, design, runner, seed)
     if SUBTYPE_COUNTS in result:
         ledger.step("subtypes")

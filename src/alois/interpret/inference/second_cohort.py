@@ -11,6 +11,7 @@ from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 from alois.core.result import ResultData
 from alois.design.analysis_plan import AnalysisPlan, contrast_name, make_plan
+from alois.design.cohort_table import add_cohort_tables
 from alois.design.covariates import classify, is_groups
 from alois.design.options import InferenceOptions, Survival
 from alois.design.study_design import Design
@@ -22,9 +23,20 @@ from alois.interpret.inference.replication import (
     strongest_links,
 )
 from alois.interpret.schema import ENRICHMENT, FITTED_COPIES, MEMBERS, MODELS, MODULES, REPLICATION
+from alois.prepare.fitted_people import record_seen
 from alois.stats.significance import ALPHA
 
 _STREAM = 21  # keeps these random draws apart from others of the same seed
+
+
+def without_fitted(result: ResultData, design: Design, seen: np.ndarray, ledger: Ledger) -> Design:
+    """The design in which the fit's own people can confirm nothing. The cohort table has them."""
+    record_seen(seen, ledger)
+    if seen.any():
+        result.summary["fitted_samples"] = int(seen.sum())
+        if design.samples.shape[1]:
+            add_cohort_tables(result, design.samples)
+    return design.blinded(seen)
 
 
 def second_plan(
@@ -75,6 +87,7 @@ def replicate(
     saved: ResultData,
     views: Mapping[str, pd.DataFrame],
     design: AnalysisPlan,
+    is_new: np.ndarray,
     ledger: Ledger,
     seed: int,
 ) -> None:
@@ -88,9 +101,10 @@ def replicate(
             result[copy] = table[table["q"] < ALPHA] if original is ENRICHMENT else table
     if saved[MODULES].empty:
         return
-    modules, everyone = saved[MODULES]["module"], np.ones(len(design.samples), bool)
-    rng = np.random.default_rng((seed, _STREAM))
-    sample = ReplicationSample(views, saved[MEMBERS], modules, design, everyone, rng)
+    modules, rng = saved[MODULES]["module"], np.random.default_rng((seed, _STREAM))
+    # With nobody new, one person stands in: as too few, every module is then untested.
+    rows = is_new if is_new.any() else np.arange(len(is_new)) == 0
+    sample = ReplicationSample(views, saved[MEMBERS], modules, design, rows, rng)
     structures = sample.structures(across_views=modules[saved[MODULES]["q"] < ALPHA])
     links = strongest_links(_fitted_links(saved, design), result.get(MODELS))
     fitted = saved.get(REPLICATION).set_index("module")

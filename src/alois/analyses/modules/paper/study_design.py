@@ -18,10 +18,13 @@ MIN_SCREENED_PEOPLE = 3  # on each side of the screen; fewer give Welch's test n
 
 def fitted_cohort(
     cohort: Cohort, design: Design, options: ModulesOptions, ledger: Ledger
-) -> Cohort:
-    """The people whom `--subset` keeps, with the features that pass `--screen`."""
+) -> tuple[Cohort, np.ndarray]:
+    """The people whom `--subset` keeps, with the features that pass `--screen`.
+
+    It also returns a mask of all who had a part in the fit, which the screen's controls did.
+    """
     if not (options.subset or options.screen):
-        return cohort
+        return cohort, np.ones(len(cohort.people), bool)
     fitted = _in_groups(cohort.samples, options.subset, "--subset")
     if options.subset:
         ledger.step("subset", groups=dict(options.subset))
@@ -38,9 +41,7 @@ def fitted_cohort(
         }
         controls &= _in_groups(cohort.samples, strata, "--subset")
         fitted &= ~controls
-        views = views | _screened(
-            cohort, design.of_people(cohort.people).clusters, fitted, controls, options, ledger
-        )
+        views = views | _screened(cohort, design.clusters, fitted, controls, options, ledger)
         ledger.drop("person", "samples", cohort.people[controls], "a control for the screen")
         left_out = ~fitted & ~controls
     else:
@@ -51,7 +52,7 @@ def fitted_cohort(
     ledger.drop(
         "person", "samples", cohort.people[fitted & ~measured], "no value left after the screen"
     )
-    return screened.of_people(fitted & measured)
+    return screened.of_people(fitted & measured), ~left_out
 
 
 def _require_views(cohort: Cohort, names: Sequence[str], flag: str) -> None:
