@@ -8,6 +8,7 @@ import numpy as np
 from alois.design.covariate_design import Batches
 from alois.prepare.harmonisation import batch_moments, harmonise, new_batch
 from alois.prepare.scaled_view import ScaledView
+from alois.stats.blocks import column_blocks
 from alois.stats.correlation import unit_columns
 from alois.stats.regression.estimates import covariate_basis
 from alois.stats.shrinkage import adaptive_shrinkage
@@ -150,7 +151,7 @@ def _winsorised(values: np.ndarray) -> np.ndarray:
 
 def _blocks(values: np.ndarray, design: np.ndarray) -> list[slice]:
     width = max(1, _BLOCK_CELLS // max(len(values), design.shape[1] ** 2))
-    return [slice(start, start + width) for start in range(0, values.shape[1], width)]
+    return column_blocks(values.shape[1], width)
 
 
 def _fit(

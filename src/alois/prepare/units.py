@@ -70,11 +70,9 @@ def refuse_other_units(view: str, z: pd.DataFrame, mean: np.ndarray, sd: np.ndar
     measured = ~(is_code.all(axis=0) & (mean >= 0) & (mean <= 2))
     if not measured.any():
         return []
-    some = slice(None, None, 1 + len(names) // _SAMPLED_FEATURES)
     with np.errstate(all="ignore"):
-        cause = _cause(values[:, some], mean[some], sd[some])
         factors = np.where(measured, _factors(values, mean, sd), np.nan)
-    if cause:
+    if cause := other_transformation(values, mean, sd):
         raise InputError(f"The values of '{view}' ({a_few(names, 3)}) {cause}. {_REMEDY}")
     odd = ~np.isnan(factors)
     if odd.any() and (len(usable) <= _MAX_PANEL or odd.mean() > _MAX_ODD_SHARE):
@@ -92,8 +90,11 @@ def refuse_other_units(view: str, z: pd.DataFrame, mean: np.ndarray, sd: np.ndar
     return list(names[odd])
 
 
-def _cause(values: np.ndarray, mean: np.ndarray, sd: np.ndarray) -> str | None:
+@np.errstate(all="ignore")
+def other_transformation(values: np.ndarray, mean: np.ndarray, sd: np.ndarray) -> str | None:
     """The transformation of a whole view that explains its distance from the fit, if one does."""
+    some = slice(None, None, 1 + len(mean) // _SAMPLED_FEATURES)
+    values, mean, sd = values[:, some].astype(float), mean[some], sd[some]
     shift, spread = _misfit((values - mean) / sd)
     # Many people and features show a smaller change, as no disease moves all features alike.
     is_large = len(values) >= _MIN_PEOPLE and len(mean) >= _MIN_VALUES

@@ -7,6 +7,11 @@ from typing import Any, Protocol, TypeAlias
 
 from alois.core.result import ResultData
 
+UNEQUAL_SPREAD = (
+    "Rank statistics were lowered where unequal spread raised their variance (Brunner and Munzel "
+    "2000)."
+)
+
 
 class Writer(Protocol):
     """A function that bears the name of a step."""

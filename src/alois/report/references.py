@@ -22,6 +22,10 @@ REFERENCES = {
     "microarray expression data using empirical Bayes methods. Biostatistics 8, 118-127.",
     "Li and Li 2019": "Li F, Li F (2019). Propensity score weighting for causal inference with "
     "multiple treatments. Annals of Applied Statistics 13, 2389-2415.",
+    "Brunner and Munzel 2000": "Brunner E, Munzel U (2000). The nonparametric Behrens-Fisher "
+    "problem: asymptotic theory and a small-sample approximation. Biometrical Journal 42, 17-25.",
+    "van Elteren 1960": "van Elteren PH (1960). On the combination of independent two sample tests "
+    "of Wilcoxon. Bulletin of the International Statistical Institute 37, 351-361.",
     "Blondel et al. 2008": "Blondel VD, Guillaume JL, Lambiotte R, Lefebvre E (2008). Fast "
     "unfolding of communities in large networks. Journal of Statistical Mechanics, P10008. "
     "doi:10.1088/1742-5468/2008/10/P10008",

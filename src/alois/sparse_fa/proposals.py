@@ -7,6 +7,7 @@ import numpy as np
 
 from alois.prepare.scaled_view import ScaledView
 from alois.sparse_fa.chain import standardised
+from alois.stats.blocks import column_blocks
 from alois.stats.correlation import unit_columns, unit_length
 from alois.stats.fast_ica import nearest_orthogonal
 from alois.stats.subspace import truncated_svd
@@ -116,8 +117,8 @@ def anchored_scores(
     `residuals` is overwritten, to save memory.
     """
     unit = residuals
-    for block in np.array_split(unit, -(-unit.shape[1] // 256), axis=1):
-        block[:] = unit_columns(block)
+    for block in column_blocks(unit.shape[1]):
+        unit[:, block] = unit_columns(unit[:, block])
     features, error = unit.shape[1], 1 / max(degrees_of_freedom, 1)
     closeness = _closeness(unit, error, rng)
     anchors = np.argsort(-closeness, kind="stable")[: min(ANCHORS, np.count_nonzero(closeness))]
@@ -148,8 +149,9 @@ def _closeness(unit: np.ndarray, error: float, rng: np.random.Generator) -> np.n
         unit, error = unit_length(unit[rng.permutation(people)[:rows]]), max(error, 1 / rows)
     threshold, closeness = np.float32(min(2 * np.log(features) * error, 0.5)), np.zeros(features)
     by_feature = np.ascontiguousarray(unit.T)
-    for start in range(0, features, 256):
-        block = by_feature[start : start + 256] @ by_feature[start:].T
+    for columns in column_blocks(features):
+        start = columns.start
+        block = by_feature[columns] @ by_feature[start:].T
         block[np.tril_indices(len(block))] = 0
         first, second = np.divmod(
             np.flatnonzero(np.square(block, out=block) > threshold), block.shape[1]

@@ -6,7 +6,7 @@
 import numpy as np
 from scipy import sparse
 
-_BLOCK_COLUMNS = 256  # averaged at once, which bounds the memory in a large cohort
+from alois.stats.blocks import column_blocks
 
 
 def cluster_codes(clusters: np.ndarray | None) -> np.ndarray | None:
@@ -31,9 +31,8 @@ def cluster_means(values: np.ndarray, clusters: np.ndarray | None) -> np.ndarray
     """The mean of each cluster's observed values, or NaN if it has none."""
     if clusters is None:
         return values
-    if values.ndim == 2 and values.shape[1] > _BLOCK_COLUMNS:
-        blocks = np.array_split(values, -(-values.shape[1] // _BLOCK_COLUMNS), axis=1)
-        return np.hstack([cluster_means(block, clusters) for block in blocks])
+    if values.ndim == 2 and len(blocks := column_blocks(values.shape[1])) > 1:
+        return np.hstack([cluster_means(values[:, block], clusters) for block in blocks])
     known = ~np.isnan(values)
     counts = cluster_sums(known, clusters)
     # In double precision, the mean of equal single-precision values is that value: ties stay ties.

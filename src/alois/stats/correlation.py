@@ -44,6 +44,12 @@ def correlation_t_test_p(r: np.ndarray, degrees_of_freedom: np.ndarray) -> np.nd
     return betainc(np.maximum(degrees_of_freedom, 1) / 2, 0.5, 1 - np.minimum(r**2, 1))
 
 
+def positive_correlation_p(r: np.ndarray, degrees_of_freedom: np.ndarray | int) -> np.ndarray:
+    """The one-sided p-value of the same test, against a correlation of zero or less."""
+    half = correlation_t_test_p(r, np.asarray(degrees_of_freedom)) / 2
+    return np.where(r > 0, half, 1 - half)
+
+
 def chernoff_bound_p(x: np.ndarray, y: np.ndarray, r: float) -> float:
     """Chernoff's bound on the two-sided p-value of r, for variables of any distribution.
 

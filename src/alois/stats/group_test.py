@@ -136,11 +136,6 @@ def arrangements(groups: np.ndarray) -> int:
     return math.factorial(len(groups)) // math.prod(map(math.factorial, sizes))
 
 
-def auc_from_eta_squared(effect: float, cases: int, controls: int) -> float:
-    """The AUC (a half or more) that gives this effect between two groups, without ties."""
-    return 0.5 + math.sqrt(effect * ((cases + controls) ** 2 - 1) / (12 * cases * controls))
-
-
 def _between_groups(ranks: np.ndarray, contrasts: np.ndarray, labellings: np.ndarray) -> np.ndarray:
     """Labellings x scores: the ranks' sum of squares between the groups, within blocks.
 

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import linalg
 
 from alois.core.parallel.threads import Map
+from alois.stats.blocks import column_blocks
 
 EXACT_UP_TO = 1200  # past this many people and features, a full Gram matrix costs too much
 _ROUGH_EXACT_UP_TO = 400  # the same limit where an approximation will do
@@ -53,10 +54,7 @@ def _product(matrix: np.ndarray, right: np.ndarray, each: Map) -> np.ndarray:
 
 
 def _column_blocks(matrix: np.ndarray) -> list[np.ndarray]:
-    return [
-        matrix[:, start : start + _BLOCK_COLUMNS]
-        for start in range(0, matrix.shape[1], _BLOCK_COLUMNS)
-    ]
+    return [matrix[:, block] for block in column_blocks(matrix.shape[1], _BLOCK_COLUMNS)]
 
 
 def _row_blocks(matrix: np.ndarray) -> list[slice]:

@@ -8,7 +8,7 @@ from scipy.stats import kruskal, mannwhitneyu
 from sklearn.metrics import roc_auc_score
 
 from alois.core.parallel.runner import Runner
-from alois.stats.group_test import auc_from_eta_squared, kruskal_wallis_test
+from alois.stats.group_test import kruskal_wallis_test
 from alois.stats.rank_variance import Studentised
 
 
@@ -30,8 +30,9 @@ def test_one_score_gets_no_less_than_the_exact_mann_whitney_p(cases, controls, s
     if test.auc.max() == 1:  # groups that do not overlap cannot owe that to their spread
         assert test.p[0] == pytest.approx(expected)
     assert test.auc[1, 0] == pytest.approx(roc_auc_score(groups, score))
-    assert auc_from_eta_squared(test.effect[0], cases, controls) == pytest.approx(test.auc.max())
-    by_chance = auc_from_eta_squared(np.median(test.best_by_chance), cases, controls)
+    effects = np.array([test.effect[0], np.median(test.best_by_chance)])
+    auc, by_chance = 0.5 + np.sqrt(effects * (len(groups) ** 2 - 1) / (12 * cases * controls))
+    assert auc == pytest.approx(test.auc.max())
     assert test.chance_auc == pytest.approx(by_chance)
 
 

@@ -126,7 +126,7 @@ def _fit_and_scan(
         model = replace(model, penalties=penalties)
     factors = fit_and_test(model, untuned, fitted, options, runner)
     record.fit_steps(model, factors, fitted, options, ledger)
-    scan = scan_genotypes(factors, views, design, runner)
+    scan = scan_genotypes(factors, views, design, runner, plan.diagnosis, options.seed)
     record.scan_steps(scan.views, ledger)
     modules = list_modules(factors, scan, views)
 
@@ -136,7 +136,7 @@ def _fit_and_scan(
     saved.save_in(result)
 
     samples, outcomes = plan.samples, [*options.outcome, *options.order]
-    flags = flag_modules(modules, views, samples, design.ancestry, outcomes)
+    flags = flag_modules(modules, views, samples, design.ancestry, outcomes, plan.adjusted)
     result.tables = (
         module_tables(modules, views, flags)
         | score_tables(saved, {view.name: view.panel for view in views}, samples.index)

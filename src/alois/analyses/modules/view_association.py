@@ -3,8 +3,14 @@
 import numpy as np
 from scipy import linalg, special
 
+from alois.stats.blocks import column_blocks
 from alois.stats.clusters import cluster_means, cluster_sums
-from alois.stats.correlation import correlation_t_test_p, normal_scores, unit_length
+from alois.stats.correlation import (
+    correlation_t_test_p,
+    normal_scores,
+    positive_correlation_p,
+    unit_length,
+)
 from alois.stats.permutations import PermutationScheme
 from alois.stats.regression.estimates import robust_residuals
 from alois.stats.significance import permutation_p
@@ -13,7 +19,6 @@ from alois.stats.subspace import truncated_svd
 RIDGE = 1.0  # in mean eigenvalues; it keeps a view's strong factors from drowning the others
 CONDITIONED_P = 0.001  # a score that goes with the view more faintly has nothing to lend
 MAX_COMPONENTS = 400  # of the kernel; it bounds the time in a large cohort
-_BLOCK_COLUMNS = 256  # adjusted at once, which bounds the memory in a large cohort
 MIN_REPEATED_UNITS = 10  # people with several samples, for a test within people
 
 
@@ -39,9 +44,10 @@ class ViewTest:
         means = means - means.mean(axis=0)
         kernel_root, self._features = _kernel_and_features(means)
         self._root = _residuals(kernel_root, self._basis)
-        for start in range(0, self._features.shape[1], _BLOCK_COLUMNS):
-            block = self._features[:, start : start + _BLOCK_COLUMNS]
-            block[:] = unit_length(_residuals(block, self._basis))
+        for block in column_blocks(self._features.shape[1]):
+            self._features[:, block] = unit_length(
+                _residuals(self._features[:, block], self._basis)
+            )
         self._null = _rotation_null(self._root, self._degrees_of_freedom, rounds, rng)
         self._changes = None
         if (changes := _changes(view, design, clusters)) is not None:
@@ -98,8 +104,7 @@ def correlation_p(
     basis = _basis(cluster_means(design, clusters))
     one, other = (_unit_normal_scores(cluster_means(x, clusters), basis) for x in (first, second))
     r = np.vecdot(one.T, other.T).astype(float)
-    half = correlation_t_test_p(r, len(basis) - basis.shape[1] - 1) / 2
-    between = np.where(r > 0, half, 1 - half)
+    between = positive_correlation_p(r, len(basis) - basis.shape[1] - 1)
     changes = [_changes(normal_scores(x), design, clusters) for x in (first, second)]
     if changes[0] is None or changes[1] is None or clusters is None:
         return between

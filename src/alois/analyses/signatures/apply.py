@@ -34,6 +34,7 @@ from alois.interpret.inference.second_cohort import replicate, second_plan, with
 from alois.interpret.schema import MODULES
 from alois.prepare.duplicates import with_duplicates
 from alois.prepare.fitted_people import FittedPeople
+from alois.prepare.units import other_transformation
 
 _MIN_COVERAGE = 0.2  # of the fit's features; fewer no longer stand for its signatures
 _ID_PREFERENCE = 0.75  # the very same probes are worth more than a somewhat wider match of genes
@@ -179,7 +180,10 @@ def _on_fitted_scale(
 ) -> tuple[np.ndarray, str, float | None]:
     """The logs, the scale that they were read on, and their gain if they were centred anew."""
     values = np.ascontiguousarray(matched.to_numpy())
-    if not scale_given or kind == fitted.preparation.kind:
+    # Levelling would hide logarithms to another base, and leave every difference too small.
+    takes_logs = fitted.preparation.offset is None and fitted.preparation.knots is None
+    is_other_base = takes_logs and other_transformation(values, fitted.means, fitted.spreads)
+    if not is_other_base and (not scale_given or kind == fitted.preparation.kind):
         logs = fitted.logs(values)
         deviations = np.abs(logs - fitted.means) / np.maximum(fitted.spreads, MIN_SD)
         if pd.Series(np.nanmedian(deviations, axis=1)).between(*_SAME_SCALE_DEVIATION).any():

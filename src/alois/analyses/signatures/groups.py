@@ -15,9 +15,10 @@ from alois.core.ledger import Ledger
 from alois.core.parallel.runner import Runner
 from alois.core.result import UNNAMED_LEVELS, ResultData
 from alois.design.analysis_plan import AnalysisPlan
+from alois.design.batches import batch_labels
 from alois.design.covariates import MIN_GROUP, as_groups, may_be_people
 from alois.design.options import InferenceOptions
-from alois.stats.group_test import auc_from_eta_squared, kruskal_wallis_test
+from alois.stats.group_test import kruskal_wallis_test
 from alois.stats.significance import ALPHA
 
 MAX_GROUPS = 20  # a column with more levels is likelier to hold ids or a measurement
@@ -176,11 +177,19 @@ def compare_components(
     if groups is None:
         return table
     compared = scores.loc[groups.labels.index].to_numpy()
-    clusters = design.clusters_of(design.samples.index.get_indexer(groups.labels.index))
+    rows = design.samples.index.get_indexer(groups.labels.index)
+    # Crossed columns would leave few in a block, and the scores are harmonised for all of them.
+    blocks = pd.factorize(batch_labels(design.samples, design.batches[:1]))[0][rows]
     test = kruskal_wallis_test(
-        compared, groups.codes, rounds=rounds, seed=seed, runner=runner, clusters=clusters
+        compared,
+        groups.codes,
+        rounds=rounds,
+        seed=seed,
+        runner=runner,
+        clusters=design.clusters_of(rows),
+        blocks=blocks,
     )
-    ledger.step("group_test")
+    ledger.step("group_test", within=list(design.batches[:1]))
     # Of more than two groups, each component is described by the one that it sets most apart.
     distinctness = np.abs(test.auc - 0.5)
     most_distinct = np.ones(len(table), int) if groups.case else distinctness.argmax(axis=0)
@@ -194,8 +203,7 @@ def compare_components(
         "alpha": ALPHA,
     }
     if groups.case:
-        median_null_effect = float(np.median(test.best_by_chance))
-        summary["chance_auc"] = auc_from_eta_squared(median_null_effect, *test.sizes.tolist())
+        summary["chance_auc"] = test.chance_auc
         if test.p.min() >= ALPHA and distinctness.max() == 0.5:
             ledger.note(
                 "The groups are too small for this many components: even a perfect separation "

@@ -47,6 +47,7 @@ def add_outcome_tests(
         ledger.step("clusters", units=units)
     if len(result[ASSOCIATIONS]):
         ledger.step("associations", adjusted=list(design.adjusted))
+        ledger.step("unequal_spread")
     if scores.size and len(models := model_table(scores, design, runner)):
         result[MODELS] = models
         ledger.step("adjusted_models")

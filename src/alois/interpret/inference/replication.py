@@ -9,8 +9,9 @@ from scipy import special
 
 from alois.core.data.views import view_slices
 from alois.design.analysis_plan import AnalysisPlan
+from alois.stats.blocks import column_blocks
 from alois.stats.clusters import cluster_means
-from alois.stats.correlation import correlation_t_test_p, normal_scores, unit_columns, unit_length
+from alois.stats.correlation import normal_scores, positive_correlation_p, unit_columns, unit_length
 from alois.stats.regression.estimates import covariate_basis, residuals
 from alois.stats.significance import ALPHA, benjamini_hochberg
 
@@ -21,7 +22,6 @@ MIN_REPLICATION_PEOPLE = 8  # beyond the covariates; with fewer, a test has hard
 MAX_MEMBERS = 200  # of one view, by the size of their loadings
 RANDOM_SETS = 50  # for the mean and standard deviation of their coherence
 _OTHER_FEATURES = 1000  # of each view, to draw the random sets from
-_BLOCK_COLUMNS = 256  # ranked at once, which bounds the memory in a large cohort
 _Z = 1.645  # one-sided 95%
 # What a typical module has where it was found, for a saved result that did not record it.
 _USUAL_STRENGTH = {"fitted_coherence": 0.2, "fitted_views_r": 0.5}
@@ -105,8 +105,7 @@ class ReplicationSample:
         self._slices, self._observed = view_slices(list(map(len, weights))), np.isfinite(values)
         del parts
         self._unit, basis = np.zeros(values.shape, np.float32), covariate_basis(self._adjusted)
-        for start in range(0, values.shape[1], _BLOCK_COLUMNS):
-            block = np.s_[:, start : start + _BLOCK_COLUMNS]
+        for block in (np.s_[:, columns] for columns in column_blocks(values.shape[1])):
             normal = np.nan_to_num(normal_scores(values[block].astype(float)))
             adjusted = residuals(normal, basis) * self._observed[block]
             self._unit[block] = unit_columns(adjusted) * self._observed[block]
@@ -184,8 +183,10 @@ class ReplicationSample:
                     for part in sums
                 )
                 r = np.vecdot(a.T, b.T)
-                half = correlation_t_test_p(r, degrees_of_freedom - basis.shape[1]) / 2
-                tests[:2, modules] = r, np.where(r > 0, half, 1 - half)
+                tests[:2, modules] = (
+                    r,
+                    positive_correlation_p(r, degrees_of_freedom - basis.shape[1]),
+                )
         return tests
 
     def _coherence(self, weights: np.ndarray) -> np.ndarray:

@@ -10,7 +10,8 @@ from typing import Any
 
 import pandas as pd
 
-from alois.core.data.headings import describes_disease
+from alois.core.data.headings import names_nuisance
+from alois.design.batches import names_visits
 from alois.genetics.schema import VARIANTS
 from alois.interpret.flags import Flag, Flagged, read_flags
 from alois.interpret.inference.replication import Link, Verdict
@@ -141,7 +142,7 @@ class ModuleSummary:
         return any(row(module).get("q", 1) < ALPHA for row in (self._row, self._fitted_row))
 
     def _is_outcome(self, name: str) -> bool:
-        return name in self._leading or describes_disease(name)
+        return name in self._leading or not (names_nuisance(name) or names_visits(name))
 
     def _outcome_links(self, module: str) -> list[Any]:
         """Those of the leading outcomes come first."""

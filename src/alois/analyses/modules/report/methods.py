@@ -203,7 +203,7 @@ def flags(result: PublicResult) -> str:
     """The rules for flags."""
     return (
         "A module was flagged if it was unstable, rested on three people or on one view, or if "
-        "covariates that do not describe the disease explained 60% of its score."
+        "age, sex, head size or technical columns explained 60% of its score."
     )
 
 

@@ -1,9 +1,11 @@
 """The methods text of signatures. Each function writes the recorded step of its name."""
 
+from collections.abc import Sequence
+
 from alois.core.ledger import DROPPED
 from alois.core.plurals import count_text
 from alois.interpret.schema import MODULES
-from alois.report.methods import Topics
+from alois.report.methods import UNEQUAL_SPREAD, Topics
 from alois.report.privacy import PublicResult
 from alois.report.wording import list_text, number_text
 
@@ -100,7 +102,7 @@ def nsnmf(result: PublicResult) -> str:
     )
 
 
-def group_test(result: PublicResult) -> str:
+def group_test(result: PublicResult, within: Sequence[str] | None = None) -> str:
     """How the scores were compared between the groups."""
     test = result.summary["groups"]
     sizes = list_text(f"{name} ({size:,})" for name, size in test["sizes"])
@@ -111,7 +113,17 @@ def group_test(result: PublicResult) -> str:
         f"{statistic}. P-values come from {rounds} permutations of the labels, by the step-down "
         f"maximum over all {len(result[MODULES])} signatures (Westfall and Young 1993), "
         "which bounds the chance of any false claim."
+    ) + _robustness(within)
+
+
+def _robustness(within: Sequence[str] | None) -> str:
+    """Results of format 2 record no `within`, and had neither safeguard."""
+    if within is None:
+        return ""
+    batches = (
+        f" Groups were compared and permuted within each {list_text(within)} (van Elteren 1960)."
     )
+    return f" {UNEQUAL_SPREAD}" + batches * bool(within)
 
 
 def gene_lists(result: PublicResult) -> str:

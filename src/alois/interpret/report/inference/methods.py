@@ -9,7 +9,7 @@ from alois.interpret.inference.replication import (
 from alois.interpret.report.inference.sentences import adjustment
 from alois.interpret.report.module_result import ModuleResult
 from alois.interpret.schema import MODELS, REPLICATION, SUBTYPE_COUNTS
-from alois.report.methods import Topics
+from alois.report.methods import UNEQUAL_SPREAD, Topics
 from alois.report.wording import list_text
 from alois.stats.subtypes import MIN_SUBTYPE_SIZE, NULL_COHORTS, RESAMPLES, STABLE_JACCARD
 
@@ -27,6 +27,11 @@ def clusters(result: ModuleResult, units: int) -> str:
         f"The samples came from {units:,} people or families. Rank tests took each one's mean "
         "where the column was constant within them, and else permuted them whole."
     )
+
+
+def unequal_spread(result: ModuleResult) -> str:
+    """Describe how the rank tests allowed for groups of unequal spread."""
+    return UNEQUAL_SPREAD
 
 
 def adjusted_models(result: ModuleResult) -> str:
@@ -154,7 +159,7 @@ def saved_subtypes(result: ModuleResult) -> str:
 
 
 TOPICS: Topics = {
-    "covariates": [clusters],
+    "covariates": [clusters, unequal_spread],
     "outcomes": [adjusted_models, differences],
     "replication": [repeated_splits, preservation, held_out_fit, replication],
     "subtypes": [subtypes, saved_subtypes],

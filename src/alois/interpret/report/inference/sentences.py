@@ -180,6 +180,8 @@ def _subtypes(result: ModuleResult) -> list[str]:
         return [text + (agreement and f" They agree{agreement}")]
     if not result.has(SUBTYPE_COUNTS):
         return []
+    if result.summary.get("subtypes", {}).get("only_degrees"):
+        return ["No subtypes were found: the people form groups, but these differ only in degree."]
     count = result[SUBTYPE_COUNTS].set_index("subtypes")["stability"].idxmax()
     return [
         "No subtypes were found: no split of the people is both stable and clearer than a cut "
