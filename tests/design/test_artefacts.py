@@ -128,7 +128,7 @@ def test_snps_that_do_nothing_predict_nothing(cause, label):
     assert figure(result) < 0.63 if label == "diagnosis" else figure(result, metric="r2") < 0.05
 
 
-def test_gaps_that_follow_the_label_are_refused_or_balanced():
+def test_gaps_that_follow_the_label_are_refused_or_hidden():
     rng, ill = np.random.default_rng(0), np.arange(N) % 2 == 0
     view = table(rng.normal(size=(N, 30)))
     with pytest.raises(alois.InputError, match="whether 'f0' is missing gives away the label"):

@@ -16,10 +16,9 @@ from alois.stats.correlation import correlation_t_test_p, unit_columns
 from alois.stats.significance import ALPHA
 from alois.supervised.labels import Labels
 
-ANCESTRY, COVERAGE, GAPS = "ancestry", "which views a person has", "which values are missing"
+ANCESTRY, COVERAGE = "ancestry", "which views a person has"
 # Of the label's variance. With more, too few people are left to compare once it is allowed for.
 _MAX_GAP_R_SQUARED = 0.5
-_MAX_GAP_PATTERNS = 10  # of one view; the share of a person's gaps stands for the rest
 
 
 def with_confounders(
@@ -33,26 +32,18 @@ def with_confounders(
     if genetics:
         terms[ANCESTRY] = ancestry_scores(genetics.ancestry, genetics.view, study.cohort).to_numpy()
         design = design.joined_by(genetics.family_numbers(study.cohort.people))
-    gaps = _gaps_that_follow(study.labels, tables, options.keep_features, options.label)
-    terms |= {COVERAGE: coverage(tables), GAPS: gaps}
+    terms[COVERAGE] = np.column_stack([table.notna().any(axis=1) for table in tables.values()])
+    telling = _views_with_telling_gaps(study.labels, tables, options.keep_features, options.label)
     views = (table.to_numpy() for table in tables.values())
     confounders = Confounders.of(design, views, options.predictors).with_terms(terms)
-    return replace(study, design=design, confounders=confounders)
+    return replace(study, design=design, confounders=confounders, telling_gaps=telling)
 
 
-def coverage(tables: Mapping[str, pd.DataFrame]) -> np.ndarray:
-    """Samples by views: whether the sample has any value in the view."""
-    return np.column_stack([table.notna().any(axis=1) for table in tables.values()])
-
-
-def _gaps_that_follow(
+def _views_with_telling_gaps(
     labels: Labels, tables: Mapping[str, pd.DataFrame], spared: Collection[str], label: str
-) -> np.ndarray:
-    """The patterns of gaps that go with the label beyond chance, as columns.
-
-    A learner can read a gap from the value that fills it. One that gives the label away is refused.
-    """
-    columns = [np.zeros((len(labels.truth), 0))]
+) -> list[str]:
+    """The views whose gaps go with the label beyond chance. One that gives it away is refused."""
+    views = []
     for name, table in tables.items():
         missing = table.isna().to_numpy()
         present = ~missing.all(axis=1)
@@ -70,8 +61,5 @@ def _gaps_that_follow(
                 "Leave it out with --ignore-columns, or name it in --keep-features if its absence "
                 "is a real measurement."
             )
-        chosen = [n for n in np.argsort(-r[:-1])[:_MAX_GAP_PATTERNS] if follows[n]]
-        chosen += [-1] * bool(follows[-1])
-        columns.append(np.zeros((len(table), len(chosen))))
-        columns[-1][present] = unit_columns(patterns[:, chosen]) * np.sqrt(present.sum())
-    return np.hstack(columns)
+        views += [name] * bool(follows.any())
+    return views

@@ -53,7 +53,9 @@ def predict_label(
     if n_folds < options.folds:
         ledger.note(f"Used {n_folds} folds, as there are too few people for {options.folds}.")
     folds = person_folds(labels.strata, folds=n_folds, repeats=options.repeats, seed=options.seed)
-    input_options = InputOptions(options.rank_normal, options.keep_outliers)
+    input_options = InputOptions(
+        options.rank_normal, options.keep_outliers, study.telling_gaps, options.seed
+    )
     result = ResultData("predict")
     with runner.step("Fitting on everyone"):
         hyperparameters, predictor, features, present = _fit_everyone(

@@ -30,6 +30,8 @@ class InputOptions(NamedTuple):
 
     rank_normal: Sequence[str]
     keep_outliers: bool
+    telling_gaps: Sequence[str]
+    seed: int
 
 
 class ViewInputs(NamedTuple):
@@ -90,7 +92,7 @@ class Inputs:
                 f"View '{name}' was left out: under {MIN_CLASS_SIZE} labelled people have it."
             )
         measured = _measurements(Cohort(views, cohort.samples))
-        rank_normal, keep_outliers = input_options
+        rank_normal, keep_outliers, telling_gaps, seed = input_options
         preparation = _learn_preparation(measured, cohort, rank_normal, ledger)
         prepared = preparation.apply(measured, ledger) if measured.views else measured
         rules = OutlierRules({}) if keep_outliers else _rules(prepared, cohort, labels)
@@ -111,7 +113,12 @@ class Inputs:
                 learned.covariates[name] = covariates
         if not learned.views.keys() - {YARDSTICK}:
             raise InputError("No feature varies among the people who have a label.")
-        return learned, learned._scaled(tables, cohort.samples, ledger)
+        encoded = learned._scaled(tables, cohort.samples, ledger)
+        for name in (name for name in telling_gaps if name in learned.views):
+            ledger.step("hot_deck", name)
+            missing = np.isnan(_aligned(tables[name], learned.views[name]))
+            _fill_at_random(encoded, name, missing, np.random.default_rng(seed))
+        return learned, encoded
 
     def encode(self, cohort: Cohort, ledger: Ledger) -> Encoded:
         """Apply the learned preprocessing to a cohort."""
@@ -228,6 +235,19 @@ def softened(scores: np.ndarray) -> np.ndarray:
     chosen.
     """
     return SOFT_LIMIT * np.tanh(scores / SOFT_LIMIT)
+
+
+def _fill_at_random(
+    encoded: Encoded, view: str, missing: np.ndarray, rng: np.random.Generator
+) -> None:
+    """Give each gap a value that another person has (hot-deck imputation).
+
+    A learner can tell a gap that was filled with the mean, and would take it for a marker.
+    """
+    present = encoded.present[view].to_numpy()
+    for column, gaps in zip(encoded.columns[view], missing.T, strict=True):
+        values, filled = encoded.matrix[:, column], gaps & present
+        values[filled] = rng.choice(values[~gaps], filled.sum())
 
 
 def _has_values(view: View) -> np.ndarray:

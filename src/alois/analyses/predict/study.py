@@ -1,5 +1,6 @@
 """The labelled cohort: what is predicted, from which views, and who is one person."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -43,6 +44,7 @@ class Study:
     ordered: bool
     changing: bool  # whether some person's label differs between samples
     confounders: Confounders = field(default_factory=Confounders)
+    telling_gaps: Sequence[str] = ()  # the views whose gaps go with the label
 
     @cached_property
     def cluster(self) -> np.ndarray:

@@ -19,6 +19,14 @@ def softening(result: PublicResult) -> str:
     )
 
 
+def hot_deck(result: PublicResult, views: list[str]) -> str:
+    """Describe the imputation that hides informative gaps from the learners."""
+    return (
+        f"Because missingness in {list_text(views)} was associated with the label, missing training "
+        "values were instead drawn at random from the observed ones."
+    )
+
+
 def module_scores(result: PublicResult, count: int) -> str:
     """Describe the factor scores that were further inputs."""
     modules = count_text(count, "module")
@@ -74,7 +82,7 @@ def prediction(result: PublicResult, given: list[str], models: list[str]) -> str
 
 
 TOPICS: Topics = {
-    "data": [indicators, softening, module_scores],
+    "data": [indicators, softening, hot_deck, module_scores],
     "model": [view_models, panel, yardstick, prediction],
     "validation": [coverage_test, batches_held_out],
 }
