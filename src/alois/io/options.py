@@ -11,7 +11,7 @@ PEOPLE_IN_ROWS, FEATURES_IN_ROWS = "people-in-rows", "features-in-rows"
 USUAL_FEATURES = 50_000  # the default of --max-features; about the probes of one array
 EVERY_VIEW = "*"
 COLUMN_TYPES = ("id", "number", "category", "date", "event")
-VIEW_KINDS = ("continuous", "log", "intensity", "counts", "binary", "genotype")
+VIEW_KINDS = ("continuous", "log", "intensity", "counts", "proportions", "binary", "genotype")
 
 
 def _by_view(parse_value: parsers.Parser) -> parsers.Parser:

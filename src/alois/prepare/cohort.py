@@ -55,17 +55,26 @@ class CohortPreparation:
     def invert(self, name: str, prepared: pd.DataFrame, read: View | None = None) -> pd.DataFrame:
         """A table of people by any of a view's features, back in the view's own units.
 
-        Those who have values in the view as it was `read` get their own depth or brightness.
+        Those who have values in the view as it was `read` get their own depth or brightness. No
+        value lies beyond those of the fit and of `read`, but that of a censored cell, which lies
+        under its limit.
         """
         if name not in self.views:
             return prepared
-        whole, features, levels = self.views[name], self.features[name], None
-        if read is not None and whole.reference is not None:
+        whole, features = self.views[name], self.features[name]
+        columns = features.get_indexer(prepared.columns)
+        part, levels, ceilings = whole.of_features(columns), None, np.full(1, np.inf, np.float32)
+        low, high = np.full((2, len(columns)), np.nan) if part.bounds is None else part.bounds
+        if read is not None:
             values = read.values.reindex(index=prepared.index, columns=features)
-            levels = whole.levels(values.to_numpy(np.float32))
-            levels[whole.unmeasured(values.to_numpy())] = 0
-        part = whole.of_features(features.get_indexer(prepared.columns))
-        return pd.DataFrame(part.invert(prepared.to_numpy(), levels), *prepared.axes)
+            values = values.to_numpy(np.float32, copy=True)
+            values[whole.unmeasured(values)] = np.nan
+            levels, assayed = whole.levels(values), features.isin(read.values.columns)
+            ceilings = np.where(assayed, whole.ceilings(values), np.inf)[:, columns]
+            low = np.fmin(low, np.fmin.reduce(values, axis=0)[columns])
+            high = np.fmax(high, np.fmax.reduce(values, axis=0)[columns])
+        within = np.fmin(np.fmax(part.invert(prepared.to_numpy(), levels), low), high)
+        return pd.DataFrame(np.minimum(within, ceilings), *prepared.axes)
 
     def save_in(self, result: ResultData) -> None:
         """Store the preparations in a result's model and arrays."""
@@ -99,13 +108,16 @@ class CohortPreparation:
             ledger.drop("feature", name, unlisted, "not in the model")
             view = view.of_features(known)
         ledger.step("preparation", name, kind=str(preparation.kind), how=describe(preparation))
+        if preparation.censoring is not None:
+            ledger.step("censoring", name)
         if not preparation.changes_values:
             return view
         values = view.values.reindex(columns=features).to_numpy(np.float32)
         _refuse_logs(name, values, preparation)
         failed = view.values.index[preparation.unmeasured(values)]
         ledger.drop("person", name, failed, "nothing measured: all zeros, or a code for missing")
-        prepared = pd.DataFrame(preparation.apply(values), view.values.index, features, copy=False)
+        values = preparation.apply(values, features.isin(view.values.columns))
+        prepared = pd.DataFrame(values, view.values.index, features, copy=False)
         return View(prepared.reindex(columns=view.values.columns), view.features, preparation.kind)
 
 
@@ -117,9 +129,14 @@ def describe(preparation: Preparation) -> str:
             "divided by each person's depth of reads",
             f"stabilised as log2(count + {preparation.offset[0]:.2g})",
         ]
+    elif preparation.kind == ViewKind.PROPORTIONS:
+        steps = ["taken to log2 ratios against the parts that vary least"]
     elif preparation.kind == ViewKind.INTENSITY:
         normalised = preparation.reference is not None
         steps = ["divided by each person's overall level"] * normalised + ["taken to log2"]
+    elif preparation.reference is not None:
+        steps = ["centred on each person's overall level"]
+    steps += ["censored at a common limit of detection"] * (preparation.censoring is not None)
     steps += ["made normal by ranks"] * (preparation.knots is not None)
     return " and ".join(steps)
 
@@ -132,10 +149,11 @@ def _informative(name: str, view: View, ledger: Ledger) -> View:
         ends = (end.reduce(values, axis=0) for end in (np.fmin, np.fmax))
         kept = np.minimum(*((values == end).sum(axis=0) for end in ends)) >= _MIN_CARRIERS
         reason = f"fewer than {_MIN_CARRIERS} people have its rarer value"
-    elif view.kind == ViewKind.COUNTS:
+    elif view.kind in (ViewKind.COUNTS, ViewKind.PROPORTIONS):
         values = values[ordinary_people(values)]
         kept = (values > 0).sum(axis=0) >= _MIN_PREVALENCE * (~np.isnan(values)).sum(axis=0)
-        reason = f"under {_MIN_PREVALENCE:.0%} of people have any read"
+        amount = "any read" if view.kind == ViewKind.COUNTS else "any of it"
+        reason = f"under {_MIN_PREVALENCE:.0%} of people have {amount}"
     else:
         return view
     if kept.all() or not kept.any():
@@ -148,6 +166,8 @@ def _informative(name: str, view: View, ledger: Ledger) -> View:
 def _refuse_logs(name: str, values: np.ndarray, preparation: Preparation) -> None:
     """Levelling would hide that logs were given where the fit had counts or intensities."""
     if preparation.reference is None or preparation.offset is None:
+        return
+    if preparation.kind == ViewKind.PROPORTIONS:  # their ratios are the same in any unit
         return
     high = preparation.reference > np.log2(10 * _LARGEST_LOG)
     observed = values[:, high][~np.isnan(values[:, high])]

@@ -12,6 +12,7 @@ _KINDS = {
     "log": "logarithms",
     "intensity": "linear intensities",
     "counts": "read counts",
+    "proportions": "parts of a whole (Aitchison 1982)",
     "binary": "binary values",
     "genotype": "allele counts",
 }
@@ -63,12 +64,23 @@ def preparation(result: ResultData, views: list[str], kind: str, how: str) -> st
     return f"{_subject(views)} taken as {_KINDS[kind]}, {how}."
 
 
+def censoring(result: ResultData, views: list[str]) -> str:
+    """Describe the treatment of values under a limit of detection."""
+    return (
+        f"Undetected values of {list_text(views)} were treated as left-censored, under a normal "
+        "selection model for each feature (Heckman 1979). Values under a limit common to all "
+        "samples took their expected value, and those of samples with a higher limit were drawn "
+        "from the model."
+    )
+
+
 def outliers(result: ResultData, views: list[str]) -> str:
     """Describe the exclusion of outlying people."""
     return (
         f"A person's row of {list_text(views, conjunction='or')} was set aside as an outlier if "
         "most of its values were one number, or if its robust z-scores were far beyond everyone "
-        "else's."
+        "else's and were not explained by its batch, the leading principal components or a "
+        "pattern that several people shared."
     )
 
 
@@ -110,6 +122,7 @@ TOPICS: Topics = {
         copies,
         rare_features,
         preparation,
+        censoring,
         outliers,
         subset,
         screen,

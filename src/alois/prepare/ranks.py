@@ -1,21 +1,32 @@
 """The rank-based inverse normal transform, as a curve for each feature that new people can use."""
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
+
+from alois.prepare.known_values import MIN_SHARED
 
 _MAX_KNOTS = 200  # quantiles of each feature, which bounds the size of a saved model
 
 
 def learn_knots(values: np.ndarray) -> np.ndarray:
-    """Knots by features: evenly spaced quantiles, which for a small cohort are its values."""
+    """Knots by features: the means of equal slices of the sorted values.
+
+    A slice holds several people, so that no knot is anybody's value. A feature that too few have
+    for two slices is constant.
+    """
     counts = (~np.isnan(values)).sum(axis=0)
-    probabilities = _plotting_positions(min(len(values), _MAX_KNOTS))
-    last = np.maximum(counts - 1, 0)
-    positions = np.clip(probabilities[:, None] * counts - 0.5, 0, last).round(6)
-    ordered = np.sort(values, axis=0)
-    below = np.take_along_axis(ordered, np.floor(positions).astype(int), axis=0)
-    above = np.take_along_axis(ordered, np.ceil(positions).astype(int), axis=0)
-    return (below + (above - below) * (positions % 1)).astype(np.float32)
+    totals = np.zeros((len(values) + 1, values.shape[1]))
+    np.nancumsum(np.sort(values, axis=0), axis=0, dtype=float, out=totals[1:])
+    probabilities = _plotting_positions(np.clip(len(values) // MIN_SHARED, 2, _MAX_KNOTS))
+    knots = np.zeros((len(probabilities), values.shape[1]), np.float32)
+    for count in np.unique(counts[counts >= 4]):  # two slices of two, in the smallest study
+        slices = np.clip(count // MIN_SHARED, 2, _MAX_KNOTS)
+        edges = np.linspace(0, count, slices + 1).round().astype(int)
+        means = np.diff(totals[np.ix_(edges, counts == count)], axis=0) / np.diff(edges)[:, None]
+        places = np.interp(probabilities, (edges[:-1] + edges[1:]) / 2 / count, np.arange(slices))
+        below, above = means[np.floor(places).astype(int)], means[np.ceil(places).astype(int)]
+        knots[:, counts == count] = below + (above - below) * (places % 1)[:, None]
+    return knots
 
 
 def to_normal(values: np.ndarray, knots: np.ndarray) -> np.ndarray:
@@ -30,9 +41,9 @@ def to_normal(values: np.ndarray, knots: np.ndarray) -> np.ndarray:
 
 def from_normal(scores: np.ndarray, knots: np.ndarray) -> np.ndarray:
     """Map normal scores back to each feature's units."""
-    normal = ndtri(_plotting_positions(len(knots)))
-    pairs = zip(scores.T, knots.T, strict=True)
-    return np.array([np.interp(column, normal, curve) for column, curve in pairs], np.float32).T
+    places = _plotting_positions(len(knots))
+    pairs = zip(ndtr(scores).T, knots.T, strict=True)
+    return np.array([np.interp(column, places, curve) for column, curve in pairs], np.float32).T
 
 
 def _plotting_positions(count: int) -> np.ndarray:

@@ -13,7 +13,8 @@ OUTLIERS = TableSchema(
         Column(
             "distance",
             Role.MEASUREMENT,
-            "The upper quartile of the person's absolute robust z-scores across features.",
+            "The upper quartile of the person's absolute robust z-scores across features, after "
+            "their batch and the patterns that others share.",
         ),
         Column(
             "limit", Role.ESTIMATE, "The distance above which a person is an outlier in this view."

@@ -6,6 +6,8 @@ REFERENCES = {
     "Aalen and Johansen 1978": "Aalen OO, Johansen S (1978). An empirical transition matrix for "
     "non-homogeneous Markov chains based on censored observations. Scandinavian Journal of "
     "Statistics 5, 141-150.",
+    "Aitchison 1982": "Aitchison J (1982). The statistical analysis of compositional data. Journal "
+    "of the Royal Statistical Society B 44, 139-177.",
     "Akalin 2020": "Akalin A (2020). Computational Genomics with R. doi:10.1201/9780429084317",
     "Ang and Gillis 2019": "Ang A, Gillis N (2019). Accelerating nonnegative matrix factorization "
     "algorithms using extrapolation. Neural Computation 31, 417-439. doi:10.1162/neco_a_01157",
@@ -55,6 +57,8 @@ REFERENCES = {
     "Graf et al. 1999": "Graf E, Schmoor C, Sauerbrei W, Schumacher M (1999). Assessment and "
     "comparison of prognostic classification schemes for survival data. Statistics in Medicine 18, "
     "2529-2545.",
+    "Heckman 1979": "Heckman JJ (1979). Sample selection bias as a specification error. "
+    "Econometrica 47, 153-161.",
     "Hennig 2007": "Hennig C (2007). Cluster-wise assessment of cluster stability. Computational "
     "Statistics & Data Analysis 52, 258-271. doi:10.1016/j.csda.2006.11.025",
     "Himberg et al. 2004": "Himberg J, Hyvärinen A, Esposito F (2004). Validating the independent "

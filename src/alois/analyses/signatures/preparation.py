@@ -21,6 +21,7 @@ MIN_STUDY_SAMPLES = 4  # two groups of two, the smallest study that has a contra
 _MIN_FEATURES = 10  # the features are ICA's observations
 _MIN_DEFAULT_FEATURES = 10_000  # a narrower table has been filtered already
 _MIN_READS = 10  # the log of a smaller count is mostly Poisson noise
+_MIN_DETECTED = 0.2  # the share of samples; in fewer, a censored feature is mostly imputed
 # Affymetrix and Agilent controls, and spike-ins.
 _CONTROL_PROBES = (
     r"AFFX[-._]|ERCC[-._]\d{5}|\([+-]\)(?:E1A_r60|3xSLv1|eQC)|(?:GE_)?(?:Bright|Dark)Corner"
@@ -61,7 +62,7 @@ class Normaliser:
         return 0.0 if offset is None or self.preparation.knots is not None else float(offset[0])
 
     def logs(self, values: np.ndarray) -> np.ndarray:
-        """Normalised log2 values, for ICA. A missing value stays missing."""
+        """Normalised log2 values, for ICA. A missing value stays missing, unless it is censored."""
         return self.preparation.apply(values)
 
     def filled(self, logs: np.ndarray) -> np.ndarray:
@@ -104,7 +105,7 @@ def prepare(
 
     No step here sees the groups, so shuffling them afterwards is a valid test.
     """
-    values = _drop_unusable(values, ledger)
+    values = _drop_unusable(values, kind, ledger)
     if kind == ViewKind.COUNTS:
         enough = (values.to_numpy() >= _MIN_READS).sum(axis=0) >= max(2, len(values) // 10)
         reason = f"under {_MIN_READS} reads in nearly every sample"
@@ -121,19 +122,29 @@ def prepare(
     _require_size(values)
     matrix = np.ascontiguousarray(values.to_numpy())
     normaliser = Normaliser.fit(matrix, kind, rank_normal)
-    logs = normaliser.filled(normaliser.logs(matrix))
+    logs = normaliser.logs(matrix)
+    missing, logs = int(np.isnan(logs).sum()), normaliser.filled(logs)
+    if normaliser.preparation.censoring is not None:
+        ledger.step("censoring", VIEW)
     frame = pd.DataFrame(logs, values.index, values.columns, copy=False)
     ledger.step("expression", depth_bias=kind == ViewKind.COUNTS, rank_normal=rank_normal)
-    return PreparedExpression(frame, normaliser, int(np.isnan(matrix).sum()))
+    return PreparedExpression(frame, normaliser, missing)
 
 
-def _drop_unusable(values: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
+def _drop_unusable(values: pd.DataFrame, kind: ViewKind, ledger: Ledger) -> pd.DataFrame:
     """Leave out control probes, and the samples and features that are mostly missing or flat."""
     values = _keep(values, "feature", ~is_control(values.columns), "control probe", ledger)
     _require_size(values)
     values = drop_unmeasured_people(values, ledger)
     _require_size(values)
-    return _keep(values, "feature", _is_measured(values, 0), "mostly missing, or constant", ledger)
+    kept = _is_measured(values, 0)
+    if (values.isna().mean() > 0.5).any():
+        # A censored value is known to be low, so a feature that only the cases have may stay.
+        learned = Preparation.learn(values.to_numpy(), kind, levelled=True)
+        if learned.censoring is not None:
+            logs = pd.DataFrame(learned.apply(values.to_numpy()))
+            kept |= _is_measured(logs, 0) & (values.notna().mean().to_numpy() >= _MIN_DETECTED)
+    return _keep(values, "feature", kept, "mostly missing, or constant", ledger)
 
 
 def is_control(features: pd.Index) -> np.ndarray:

@@ -33,6 +33,7 @@ class ViewKind(StrEnum):
     LOG = "log"
     INTENSITY = "intensity"
     COUNTS = "counts"
+    PROPORTIONS = "proportions"
     BINARY = "binary"
     GENOTYPE = "genotype"
 
@@ -42,7 +43,7 @@ def infer_kind(values: np.ndarray, features: Sequence[str] = (), view: str = "")
 
     People whose row is mostly one odd value have no say.
     """
-    step = 1 + values.shape[1] // _SAMPLED_FEATURES
+    step, total = 1 + values.shape[1] // _SAMPLED_FEATURES, _constant_total(values)
     values, names = _subsample(values[:, ::step]), list(features[::step])
     observed = values[~np.isnan(values)]
     if not observed.size:
@@ -52,9 +53,12 @@ def infer_kind(values: np.ndarray, features: Sequence[str] = (), view: str = "")
     low, high = np.nanmin(values, axis=0), np.nanmax(values, axis=0)
     if len(values) > 4 and ((values == low) | (values == high) | np.isnan(values)).all():
         return ViewKind.BINARY
+    whole = observed.min() >= 0 and (observed == observed.round()).all()
+    # Reads that were rarefied to one depth are counts still.
+    if total and not (whole and total > 101 and _are_counts(values, names, view)):
+        return ViewKind.PROPORTIONS
     if _most_match(_ANATOMY, names) or re.fullmatch(r"(?i)(.*_)?(mri|pet|dti|roi)s?(_.*)?", view):
         return ViewKind.CONTINUOUS
-    whole = observed.min() >= 0 and (observed == observed.round()).all()
     if whole and _are_counts(values, names, view):
         # A floor that many values share, or values in the millions, come from an instrument.
         floored = observed.min() > 1 and (observed == observed.min()).mean() > 0.01
@@ -95,6 +99,7 @@ def require_kind(values: np.ndarray, kind: ViewKind, view: str) -> None:
     low, high = np.nanmin(values, axis=0), np.nanmax(values, axis=0)
     faults = {
         ViewKind.COUNTS: (low.min() < 0 or high.max() <= 0, "has negative values, or only zeros"),
+        ViewKind.PROPORTIONS: (low.min() < 0 or len(low) < 2, "has negative values, or one part"),
         ViewKind.INTENSITY: (high.max() <= 0, "has no positive value"),
         ViewKind.GENOTYPE: (low.min() < 0 or high.max() > 2, "has values outside 0 to 2"),
         ViewKind.BINARY: (((values > low) & (values < high)).any(), "has more than two values"),
@@ -134,6 +139,26 @@ def _subsample(values: np.ndarray) -> np.ndarray:
     rows = np.flatnonzero(ordinary_people(values))
     values = values[rows[:: 1 + len(rows) // _SAMPLED_PEOPLE]].astype(float)
     return values[:, ~np.isnan(values).all(axis=0)]
+
+
+def _constant_total(values: np.ndarray) -> float:
+    """What nearly every complete row adds up to, or 0 if the rows are no parts of a whole."""
+    values = values[:: 1 + len(values) // _SAMPLED_PEOPLE]
+    values = values[:, ~np.isnan(values).all(axis=0)]
+    values = values[(values >= 0).all(axis=1) & ordinary_people(values)]
+    if len(values) < 5 or values.shape[1] < 2:
+        return 0.0
+    totals = values.sum(axis=1, dtype=float)
+    total = float(np.median(totals))
+    errors = np.abs(totals - total)
+    rounding = np.quantile(errors, 0.8)
+    # Any sum of many values is steady. That of parts is far steadier than if they were independent.
+    independent = np.sqrt(values[errors <= rounding].var(axis=0, dtype=float).sum())
+    if not total or rounding > min(0.03 * total, independent / 4):
+        return 0.0
+    # Quantile normalisation fixes the total of a profile too, but not at a power of ten.
+    is_round = abs(total / 10 ** np.round(np.log10(total)) - 1) < 0.01
+    return total if is_round or values.shape[1] < WIDE / 2 else 0.0
 
 
 def _most_match(pattern: re.Pattern[str], names: Sequence[str]) -> bool:
