@@ -6,16 +6,26 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from alois.core.data.columns import ColumnType, as_type, type_of
-from alois.core.data.headings import describes_disease, names_covariate, words_of
+from alois.core.data.cells import as_text, looks_like_dates
+from alois.core.data.columns import ColumnType, as_type, infer_type, type_of
+from alois.core.data.headings import (
+    describes_disease,
+    names_codes,
+    names_covariate,
+    names_people,
+    words_of,
+)
+from alois.core.data.levels import are_diagnoses
 
 MIN_GROUP = 3  # people; a rarer level is neither named nor tested
 MIN_NAMED_GROUP = 10  # people; the name of a smaller site or batch could point to one of them
 MAX_LEVELS = 80  # a column with more is nearer to an identifier than to a grouping
 MAX_NAMED_LEVELS, NAMED_SIZE = 8, 20  # more levels are named only if the typical one is so large
 _MAX_SAMPLES_PER_DONOR = 5  # of one donor
+_LARGEST_DONOR = 10  # samples; a column with a larger level holds groups, unless its heading says
 _OF_AGE = re.compile(r"\b(age|time ?(point)?|stage|group)\b")
 RARE = "(rare levels)"
+DONOR_CODE = "donor code"  # the heading of a view's column that only its values show to be donors
 _PERSONAL = {ColumnType.ID: "looks like an identifier", ColumnType.DATE: "is a date"}
 
 
@@ -29,8 +39,7 @@ class Covariates:
 
 def classify(samples: pd.DataFrame) -> Covariates:
     """Sort the columns into those that can be tested and those that cannot."""
-    covariates, donors = Covariates(), _donors(samples)
-    ages = [column for name, column in samples.items() if names_covariate(str(name), "age")]
+    covariates, donors, ages = Covariates(), _donors(samples), _ages(samples)
     for name in sorted(samples.columns, key=lambda name: (str(name).lower(), str(name))):
         usable = _usable(samples[name], donors, ages)
         if isinstance(usable, str):
@@ -87,16 +96,50 @@ def may_be_people(heading: str, sizes: pd.Series) -> bool:
     return len(sizes) > MAX_NAMED_LEVELS or coded or (numbered and not describes_disease(heading))
 
 
-def _unnamed_if_personal(groups: pd.Series, ages: list[pd.Series]) -> pd.Series:
-    """Levels that may be people get numbers. So do those in each of which all are of one age."""
+def holds_donors(cells: pd.Series) -> bool:
+    """Whether an untyped column says whose each sample is, and some people have several."""
+    heading, sizes = str(cells.name), as_text(cells).value_counts()
+    if len(sizes) < 3 or sizes.max() < 2:
+        return False
+    if names_people(heading):
+        return True
+    if names_codes(heading) or looks_like_dates(cells) or sizes.max() > _LARGEST_DONOR:
+        return False
+    # Free text also repeats by chance, but only here and there.
+    regular = sizes.median() > 1 or sizes.index.str.fullmatch(r"\S*\d\S*").all()
+    return bool(regular and (may_be_people(heading, sizes) or infer_type(cells) == ColumnType.ID))
+
+
+def nameable_levels(samples: pd.DataFrame, column: str) -> list[str]:
+    """The levels of a column that point to no one: they are neither rare nor donors."""
+    groups = as_groups(samples[column])
+    sizes = groups.value_counts(sort=False)
+    if are_diagnoses(list(sizes.index)) and describes_disease(column):
+        return list(sizes.index[sizes >= MIN_GROUP])
+    if type_of(samples[column]) in _PERSONAL or _are_personal(groups, _ages(samples)):
+        return []
+    return list(sizes.index[_people_in(groups, _donors(samples)) >= MIN_GROUP])
+
+
+def _ages(samples: pd.DataFrame) -> list[pd.Series]:
+    return [column for name, column in samples.items() if names_covariate(str(name), "age")]
+
+
+def _are_personal(groups: pd.Series, ages: list[pd.Series]) -> bool:
+    """Whether the levels may be people, or all the samples in each of them are of one age."""
     sizes, heading = groups.value_counts(), str(groups.name)
     of_one_age = len(sizes) > 3 and any(
         age.nunique() > len(sizes) / 2 and age.groupby(groups, observed=True).nunique().max() == 1
         for age in ages
     )
     reveals_age = of_one_age and not _OF_AGE.search(words_of(heading))
-    if not (may_be_people(heading, sizes) or reveals_age):
+    return may_be_people(heading, sizes) or reveals_age
+
+
+def _unnamed_if_personal(groups: pd.Series, ages: list[pd.Series]) -> pd.Series:
+    if not _are_personal(groups, ages):
         return groups
+    sizes = groups.value_counts()
     return groups.cat.rename_categories({old: f"group {n}" for n, old in enumerate(sizes.index, 1)})
 
 

@@ -11,12 +11,18 @@ BINS = 64  # few enough for a byte, and for a quick scan of every cut
 _BLOCK = 2048  # features that are binned at once
 _ROWS_AT_ONCE = 256  # bounds the memory of a prediction
 _MIN_REGRESSION_SPLIT = 5  # rows in a node that may be split: the usual default for regression
+_STEPS_PER_SD = 4  # of a node's mean. Rounding so adds 0.5% of the label's variance to one tree
 
 
 def binned(features: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Features x rows of bin numbers, with each feature's lowest value and its width of a bin."""
-    low = features.min(axis=0)
-    width = np.maximum((features.max(axis=0) - low) / (BINS - 1), 1e-12)
+    """Features x rows of bin numbers, with each feature's lowest bin and its width of a bin.
+
+    The range is rounded outwards, or the saved cuts would give away the two extreme values.
+    """
+    low, high = features.min(axis=0), features.max(axis=0)
+    step = np.exp2(np.floor(np.log2(np.maximum(high - low, 1e-12)))) / 16
+    low, high = np.floor(low / step) * step, np.ceil(high / step) * step
+    width = np.maximum((high - low) / (BINS - 1), 1e-12)
     bins = np.empty(features.shape[::-1], np.uint8)
     for part in (slice(start, start + _BLOCK) for start in range(0, len(bins), _BLOCK)):
         bins[part] = np.rint((features[:, part] - low[part]) / width[part]).T
@@ -107,7 +113,7 @@ class Forest:
     feature: np.ndarray
     threshold: np.ndarray
     children: np.ndarray  # nodes x 2: where a value at most, or above, the threshold goes
-    shares: np.ndarray  # nodes x classes; of a number, its mean
+    shares: np.ndarray  # nodes x classes; of a number, its rounded mean
 
     def predict(self, features: np.ndarray, voting: np.ndarray | None = None) -> np.ndarray:
         """The mean over trees, or over those that `voting` (rows x trees) marks for each row."""
@@ -160,6 +166,8 @@ def grow_forest(
         for rows, tree_seed in zip(samples, rng.integers(2**31, size=n_trees), strict=True)
     ]
     feature, cut, children, means = map(np.concatenate, zip(*trees, strict=True))
+    if step := not labels.n_classes and float(value.std()) / _STEPS_PER_SD:
+        means = np.rint(means / step) * step  # a leaf of one person would hold their label
     nodes = [len(tree[0]) for tree in trees]
     roots = np.cumsum([0, *nodes[:-1]])
     children = (children + np.repeat(roots, nodes)[:, None]).astype(np.int32)

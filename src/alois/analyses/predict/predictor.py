@@ -39,14 +39,17 @@ class Scale(NamedTuple):
 
     mean: np.ndarray  # of each output: for classes, their prevalence
     spread: float  # zero if nothing could be learned, so that everyone gets the mean
-    limits: np.ndarray
+    limits: np.ndarray  # round numbers, as the smallest and largest label are two people's
 
     @classmethod
     def learn(cls, labels: Labels) -> Self:
         """Learn the class prevalences, or a number's mean, standard deviation and range."""
         outputs = labels.matrix.astype(float) if labels.n_classes else labels.truth[:, None]
         mean = np.average(outputs, axis=0, weights=labels.person_weight)
-        return cls(mean, float(outputs.std()) or 1.0, np.array([outputs.min(), outputs.max()]))
+        spread = float(outputs.std()) or 1.0
+        step = _round_step(spread / 2)
+        limits = step * np.array([np.floor(outputs.min() / step), np.ceil(outputs.max() / step)])
+        return cls(mean, spread, limits)
 
     def standardised(self, labels: Labels) -> Labels:
         """The labels with a number as z-scores. Classes are unchanged."""
@@ -203,6 +206,12 @@ class Predictor:
         singles: list[Views] = [(name,) for name in views]
         alone = {subset: model.gain for subset, model in self.models.items() if subset in singles}
         return alone or {self.views: 1.0}
+
+
+def _round_step(least: float) -> float:
+    """The first of 1, 2, 5, 10 and so on that is no smaller. Scales end on multiples of those."""
+    steps = 10.0 ** np.floor(np.log10(least)) * np.array([1, 2, 5, 10])
+    return float(steps[steps >= least][0])
 
 
 def _loadings(known: Encoded, views: Views, hyperparameters: Hyperparameters) -> np.ndarray:

@@ -16,7 +16,7 @@ from alois.core.parallel.runner import Runner
 from alois.core.result import UNNAMED_LEVELS, ResultData
 from alois.design.analysis_plan import AnalysisPlan
 from alois.design.batches import batch_labels
-from alois.design.covariates import MIN_GROUP, as_groups, may_be_people
+from alois.design.covariates import MIN_GROUP, as_groups, nameable_levels
 from alois.design.options import InferenceOptions
 from alois.stats.group_test import kruskal_wallis_test
 from alois.stats.significance import ALPHA
@@ -90,8 +90,9 @@ def choose_groups(
     require_column(samples, column, "--group")
     categories = as_groups(samples[column]).dropna()
     labels, sizes = categories.astype(object), categories.value_counts(sort=False)
+    nameable = nameable_levels(samples, column)
     if contrast is not None:
-        return _groups_of_contrast(column, labels, contrast, sizes).among(samples.index)
+        return _groups_of_contrast(column, labels, contrast, sizes, nameable).among(samples.index)
     levels = sizes.index[sizes >= MIN_GROUP].tolist()
     compared = labels[labels.isin(levels)]
     if not 2 <= len(levels) <= MAX_GROUPS or len(levels) < len(sizes) / 2:
@@ -109,26 +110,28 @@ def choose_groups(
         control: str | None = require_level(reference, levels, column, "--reference")
     else:
         control = control_level(levels)
-    personal = may_be_people(column, sizes)
+    unnamed = tuple(name for name in levels if name not in nameable)
     if len(levels) == 2 and control:
         levels = levels[::-1] if control == levels[1] else levels
         ledger.note(
             f"'{levels[1]}' were taken as the cases and '{levels[0]}' as the controls. "
             "--contrast CASE:CONTROL names them.",
-            public=f"One group of '{column}' was taken as the controls." if personal else None,
+            public=f"One group of '{column}' was taken as the controls." if unnamed else None,
         )
     elif len(levels) == 2:
         ledger.note(
             f"Which group of '{column}' are the controls? Neither name says, so '{levels[1]}' is "
             f"only compared with '{levels[0]}'. Add --reference {column}=LEVEL.",
-            public=f"Neither group of '{column}' is named as the controls." if personal else None,
+            public=f"Neither group of '{column}' is named as the controls." if unnamed else None,
         )
-    return Groups(column, compared, tuple(levels), control is not None)
+    return Groups(column, compared, tuple(levels), control is not None, unnamed)
 
 
-def _groups_of_contrast(column: str, labels: pd.Series, contrast: str, sizes: pd.Series) -> Groups:
+def _groups_of_contrast(
+    column: str, labels: pd.Series, contrast: str, sizes: pd.Series, nameable: list[str]
+) -> Groups:
     spellings = {name.casefold(): name for name in sizes.index}
-    spellings |= {name: name for name in sizes.index} | {name: name for name in sizes.index}
+    spellings |= {name: name for name in sizes.index}
 
     def levels_of(side: str) -> list[str] | None:
         for parts in ([side], side.split(",")):
@@ -143,8 +146,7 @@ def _groups_of_contrast(column: str, labels: pd.Series, contrast: str, sizes: pd
         if cases and controls and not set(cases) & set(controls):
             pooled = {name: ",".join(side) for side in (controls, cases) for name in side}
             levels = ",".join(controls), ",".join(cases)
-            personal = may_be_people(column, sizes)
-            unnamed = tuple(pooled[name] for name in pooled if personal or sizes[name] < MIN_GROUP)
+            unnamed = tuple(pooled[name] for name in pooled if name not in nameable)
             return Groups(column, labels.map(pooled).dropna(), levels, unnamed=unnamed)
     raise InputError(
         f"--contrast '{contrast}' does not name two different groups of column '{column}'. "

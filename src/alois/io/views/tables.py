@@ -14,6 +14,7 @@ from alois.core.data.columns import ColumnType, infer_type
 from alois.core.data.views import indicator_table
 from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
+from alois.design.covariates import DONOR_CODE, holds_donors
 from alois.io.ids import refuse_duplicates
 from alois.io.options import ReadingOptions
 from alois.io.tables.id_columns import id_columns, remedy_for_repeats, split_rows, text_columns
@@ -23,6 +24,7 @@ from alois.io.views.combining import Measurements, describe_features
 _BOOLEANS = {"TRUE": "1", "True": "1", "true": "1", "FALSE": "0", "False": "0", "false": "0"}
 _MAX_LEVELS = 50  # a column with more is free text, and is not dummy-coded
 _DESCRIBES = "describes the features"
+_AN_ID = "an id, not a measurement"
 _ANNOTATION = re.compile(
     r"(?i)(gene|probe|entrez|ensembl|hugo|hgnc|transcript|uniprot)([_ .]?[a-z]+)*|symbol|name"
     r"|description|locuslink|chr|chrom|chromosome|start|end|stop|strand|length|pos|position"
@@ -92,7 +94,15 @@ def _measure(
     excluded = _not_measurements(view, frame, key, transposed, covariates)
     values, kept_rows, kept_columns = _numbers(frame, {key, *excluded}, rows, view.label)
     texts = frame.columns.difference([key, *excluded, *kept_columns])
-    levels = {} if transposed else _levels(view, frame[texts].set_axis(rows)[kept_rows])
+    levels = {}
+    if not transposed:
+        ids = [c for c in excluded if excluded[c] == _AN_ID and headings.names_people(c)]
+        words = frame[[*ids, *texts]].set_axis(rows)[kept_rows]
+        if donors := _donor_columns(view, words):
+            excluded |= dict.fromkeys(donors, _AN_ID)
+            texts = texts.difference(donors)
+            covariates = _with_donors(covariates, words[donors[0]], name, ledger)
+        levels = _levels(view, words[texts])
     excluded |= dict.fromkeys(texts.difference(list(levels)), "text, not numbers")
     if levels:
         values = np.hstack([values, *levels.values()])
@@ -138,14 +148,36 @@ def _levels(view: ViewTable, texts: pd.DataFrame) -> dict[str, pd.DataFrame]:
     """By column of categories, such as a genotype, its indicators."""
     if not view.options.keeps_categories:
         return {}
-    # A few new people could not show that a column holds categories.
-    fitted = tuple(name for name in view.spared if "=" in name)
     return {
         str(name): indicator_table(cells)
         for name, cells in texts.items()
-        if any(feature.startswith(f"{name}=") for feature in fitted)
+        if _was_fitted(view, str(name))
         or (infer_type(cells) == ColumnType.CATEGORY and cells.nunique() <= _MAX_LEVELS)
     }
+
+
+def _was_fitted(view: ViewTable, column: str) -> bool:
+    """Whether a fit had levels of this column. A few new people could not show that it has any."""
+    return any(feature.startswith(f"{column}=") for feature in view.spared)
+
+
+def _donor_columns(view: ViewTable, words: pd.DataFrame) -> list[str]:
+    """The columns that say whose each sample is, with the surest and then the finest first."""
+    found = [name for name in words if holds_donors(words[name]) and not _was_fitted(view, name)]
+    return sorted(found, key=lambda c: (not headings.names_people(c), -words[c].nunique(), c))
+
+
+def _with_donors(
+    covariates: pd.DataFrame, donors: pd.Series, view: str, ledger: Ledger
+) -> pd.DataFrame:
+    """Hand the donors on to the sample table, under a heading by which the design finds them."""
+    if not headings.names_people(str(donors.name)):
+        ledger.note(
+            f"'{donors.name}' of view '{view}' seems to name donors, so it is no feature. It "
+            f"joined the sample table as '{DONOR_CODE}'."
+        )
+        donors = donors.rename(DONOR_CODE)
+    return pd.concat([covariates, donors], axis=1)
 
 
 def _covariates(view: ViewTable, frame: pd.DataFrame, key: str, transposed: bool) -> pd.DataFrame:
@@ -204,7 +236,7 @@ def _not_measurements(
         elif not transposed and (reason := _feature_exclusion(view, covariates, name)):
             excluded[name] = reason
         elif headings.names_ids(name):
-            excluded[name] = "an id, not a measurement"
+            excluded[name] = _AN_ID
         elif name in view.picked or name in view.table.hints.bookkeeping:
             excluded[name] = "describes the record, and is no measurement"
     return excluded
