@@ -9,7 +9,8 @@ from alois.api.shared_options import AnyApplyOptions
 from alois.core.errors import InputError
 from alois.core.ledger import Ledger
 from alois.core.parallel.runner import Runner
-from alois.core.result import ResultData
+from alois.core.result import UNNAMED_LEVELS, ResultData
+from alois.report.privacy import unnamed_levels
 
 
 def analyse(options: AnyApplyOptions, ledger: Ledger, runner: Runner) -> ResultData:
@@ -28,6 +29,8 @@ def analyse(options: AnyApplyOptions, ledger: Ledger, runner: Runner) -> ResultD
     ledger.step("saved_model", version=saved.versions.get("alois", ""))
     result: ResultData = ANALYSES[saved.analysis].apply(saved, chosen, ledger, runner)
     result.applied = True
+    if unnamed := unnamed_levels(saved):  # new people could not show that they may be donors
+        result.withhold(UNNAMED_LEVELS, unnamed)
     result.settings = chosen.settings() | result.settings
     return result
 

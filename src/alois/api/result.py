@@ -10,6 +10,7 @@ import pandas as pd
 from alois.api.saved import analysis_of, open_result, schema_of
 from alois.api.shared_options import AnyApplyOptions
 from alois.core.errors import InputError
+from alois.core.options import Options
 from alois.core.parsers import source
 from alois.core.result import ResultData
 from alois.io.results.destination import Destination
@@ -17,6 +18,7 @@ from alois.io.results.folder import write_result
 from alois.prepare.design_methods import design_warnings
 from alois.report.options import ReportOptions, column_width
 from alois.report.privacy import PublicResult, public
+from alois.report.sharing import shareable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -42,7 +44,7 @@ class Result(ResultData):
                 shown, content = report_of(self)
                 write_report(self, shown, content, staged)
                 self.findings = list(content.findings)  # so that printing them costs nothing
-            write_result(self, schema_of(self.analysis), staged)
+            write_result(self, shareable(self, schema_of(self.analysis), _options(self)), staged)
         return destination.path
 
     @cached_property
@@ -132,9 +134,12 @@ def redraw(options: ReportOptions) -> list[Path]:
 
 def public_result(result: ResultData) -> PublicResult:
     """The result as its page may see it."""
+    return public(result, schema_of(result.analysis), _options(result))
+
+
+def _options(result: ResultData) -> tuple[type[Options], ...]:
     analysis = analysis_of(result)
-    options = (AnyApplyOptions, analysis.apply_options) if result.applied else (analysis.options,)
-    return public(result, schema_of(result.analysis), options)
+    return (AnyApplyOptions, analysis.apply_options) if result.applied else (analysis.options,)
 
 
 def report_of(result: ResultData) -> tuple[PublicResult, "Outline"]:

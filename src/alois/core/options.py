@@ -31,7 +31,7 @@ class Option:
     reads: bool = False  # it says how to read a column, and not what the analysis does with it
     names_ids: bool = False  # its column holds ids, whatever its heading and values suggest
     names_levels: bool = False  # it names values of a column, which may be donors or people
-    private: bool = False  # its value may name a participant, so the page leaves it out
+    private: bool = False  # its value may name a participant, so only `withheld` has it
     withheld: bool = False  # its values may be a list of people, so run.json leaves them out
 
     @property

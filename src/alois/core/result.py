@@ -12,7 +12,7 @@ from alois.core.schema import Column, Role, TableSchema
 
 WITHHELD = TableSchema(
     "withheld",
-    "Settings and levels that may name people, and so are kept off the page.",
+    "What may name people, and so is kept off the page and out of `run.json` and `model/`.",
     (
         Column("label", Role.PRIVATE, "The option or column that the value belongs to."),
         Column("value", Role.PRIVATE, "The value."),
@@ -21,6 +21,9 @@ WITHHELD = TableSchema(
 )
 # The label in `withheld` of levels that the page must number, whatever their sizes in the tables.
 UNNAMED_LEVELS = "unnamed levels"
+# The key in a summary of levels that an option names and many people have, by column. It is needed
+# where no table counts them, as for people who were not fitted.
+COMMON_LEVELS = "common_levels"
 
 
 @dataclass(repr=False, eq=False)

@@ -1,6 +1,7 @@
 """Which typed columns of a sample table can be tested and shown, and which must be left alone."""
 
 import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -15,7 +16,7 @@ from alois.core.data.headings import (
     names_people,
     words_of,
 )
-from alois.core.data.levels import are_diagnoses
+from alois.core.data.levels import are_diagnoses, find_level
 
 MIN_GROUP = 3  # people; a rarer level is neither named nor tested
 MIN_NAMED_GROUP = 10  # people; the name of a smaller site or batch could point to one of them
@@ -119,6 +120,17 @@ def nameable_levels(samples: pd.DataFrame, column: str) -> list[str]:
     if type_of(samples[column]) in _PERSONAL or _are_personal(groups, _ages(samples)):
         return []
     return list(sizes.index[_people_in(groups, _donors(samples)) >= MIN_GROUP])
+
+
+def common_levels(
+    samples: pd.DataFrame, named: Iterable[tuple[str, Sequence[str]]]
+) -> dict[str, list[str]]:
+    """By column, those of the levels that options name which point to no one."""
+    common: dict[str, list[str]] = {}
+    for column, levels in named:
+        nameable = nameable_levels(samples, column)
+        common.setdefault(column, []).extend(n for n in levels if find_level(n, nameable))
+    return common
 
 
 def _ages(samples: pd.DataFrame) -> list[pd.Series]:

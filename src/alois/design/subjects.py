@@ -14,6 +14,7 @@ from alois.core.data.levels import fold_levels
 from alois.core.data.views import require_column
 from alois.core.errors import a_few
 from alois.core.ledger import Ledger
+from alois.design.covariates import DONOR_CODE
 
 NONE = "none"
 _MIN_FAMILIES = 10  # PLINK's files often hold the population in that column
@@ -28,6 +29,7 @@ def find_clusters(samples: pd.DataFrame, subject: str | None, ledger: Ledger) ->
     names = [subject] if subject else [name for name in samples if _names_units(samples[name])]
     codes = {name: _codes(samples[name]) for name in names}
     codes = {name: units for name, units in codes.items() if units.max() + 1 < len(units)}
+    codes = {name: codes[name] for name in _surest(list(codes))}
     if not codes:
         return None
     clusters = joined(list(codes.values()))
@@ -45,11 +47,19 @@ def subjects_of(samples: pd.DataFrame, column: str | None) -> np.ndarray:
     if column is None:
         ids = (str(name) for name in samples if type_of(samples[name]) == ColumnType.ID)
         repeating = (name for name in ids if samples[name].dropna().duplicated().any())
-        column = next(filter(names_people, repeating), None)
+        column = next(iter(_surest(list(filter(names_people, repeating)))), None)
     if column not in samples:
         return sample_ids.to_numpy(object)
     names = as_text(samples[column]).astype(object)
     return names.groupby(fold_levels(names)).transform("first").fillna(sample_ids).to_numpy(object)
+
+
+def _surest(columns: list[str]) -> list[str]:
+    """Donors that were guessed from a view's values yield to any that a heading names.
+
+    If the guess were raters, say, the two groupings would chain everyone into one cluster.
+    """
+    return [name for name in columns if name != DONOR_CODE] or columns
 
 
 def joined(groupings: Sequence[np.ndarray]) -> np.ndarray:

@@ -7,15 +7,16 @@ a few people are left out. Values are looked up whole: no text is searched or re
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import product
 from typing import Any
 
 import pandas as pd
 
-from alois.core.data.levels import find_level
+from alois.core.data.levels import are_diagnoses, find_level
 from alois.core.ledger import DROPPED
 from alois.core.options import Options
-from alois.core.result import UNNAMED_LEVELS, WITHHELD, ResultData
+from alois.core.result import COMMON_LEVELS, UNNAMED_LEVELS, WITHHELD, ResultData
 from alois.core.schema import LevelSizes, ResultSchema, Role, TableSchema
 from alois.design.analysis_plan import pair_wordings
 from alois.design.cohort_table import COHORT, COHORT_STATISTICS, Statistic, cohort_table
@@ -41,7 +42,7 @@ _Declared = tuple[str, pd.DataFrame, TableSchema]
 class PublicResult(ResultData):
     """What `public` makes of a result. Only this type reaches the code that writes a report.
 
-    `model` is not masked. A report may read only its classes, its label and its switches.
+    Of `model`, a report may read only the classes, the label and the switches.
     """
 
     schema: ResultSchema = field(default_factory=lambda: ResultSchema(()))
@@ -55,6 +56,7 @@ def public(
     A table, or a column of text, that the schema does not declare is left out.
     """
     masks = Masks(result, schema)
+    settings = masks.settings(result.settings, options)
     shown = PublicResult(
         result.analysis,
         tables={
@@ -63,13 +65,13 @@ def public(
             if declared.people is None or declared.people(result) >= MIN_SUMMARISED
         },
         summary=masks.facts(result.summary),
-        model=result.model,
+        model=masks.model(result.model, settings),
         applied=result.applied,
-        settings=masks.settings(result.settings, options),
+        settings=settings,
         inputs=result.inputs,
         versions=result.versions,
         notes=result.public_notes,
-        steps=[masks.facts(step) for step in result.steps],
+        steps=masks.steps(result.steps, result.settings, settings),
         schema=schema,
     )
     if DROPPED in shown:
@@ -88,6 +90,16 @@ def too_few(people: int, table: str) -> str:
     return f"So few are not summarised here: see the table {table}." * (0 < people < MIN_SUMMARISED)
 
 
+def unnamed_levels(result: ResultData) -> list[str]:
+    """The groups and classes of a result that may be people, whatever its tables count."""
+    unnamed, classes = result.withheld(UNNAMED_LEVELS), list(result.model.get("stages", ()))
+    if classes and not result.applied and not are_diagnoses(classes):
+        sizes = _named(pd.Series(result.summary["stage_sizes"], classes))
+        if len(sizes) and may_be_people(result.settings["label"], sizes):
+            unnamed += [name for name in sizes.index if not _is_code(name)]
+    return unnamed
+
+
 class Masks:
     """What stands in for each id, level and batch of one result.
 
@@ -100,6 +112,8 @@ class Masks:
     levels, batches
         The alias of each level or batch that is not to be named. No two have the same. A level has
         its alias in every column, and a batch only in the columns that define the batches.
+    classes
+        Those of `levels` that are classes of a model. They have their alias in any cell or heading.
     """
 
     def __init__(self, result: ResultData, schema: ResultSchema) -> None:
@@ -119,8 +133,11 @@ class Masks:
         columns = list(_level_sizes(result, tables))
         batches = [column.sizes for column in columns if column.role == Role.BATCH]
         columns = [column for column in columns if column.role != Role.BATCH]
-        unnamed = [*result.withheld(UNNAMED_LEVELS), *_uncounted_levels(tables)]
+        self._unnamed = unnamed_levels(result)
+        unnamed = [*self._unnamed, *_uncounted_levels(tables)]
         self.levels = _level_aliases(columns, self.ids, unnamed)
+        classes = (name for name in result.model.get("stages", ()) if name in self._unnamed)
+        self.classes = {name: self.levels[name] for name in classes}
         found = result.summary.get("design", {}).get("batches", ())
         self._batch_columns = [*(result.settings.get("batch") or ()), *found]
         batches += [_named(sizes) for name, sizes, _ in columns if name in self._batch_columns]
@@ -129,6 +146,8 @@ class Masks:
         self._levels_of: dict[str, set[str]] = {}
         for heading, sizes, _ in columns:
             self._levels_of.setdefault(heading, set()).update(sizes.index)
+        for heading, levels in result.summary.get(COMMON_LEVELS, {}).items():
+            self._levels_of.setdefault(heading, set()).update(levels)
         self._comparisons: dict[str, str] = {}
 
     def table(self, table: pd.DataFrame, declared: TableSchema) -> pd.DataFrame:
@@ -157,7 +176,15 @@ class Masks:
                     wordings = self._contrasts(texts, str(source) if covariates else None)
                     replaced = (sources == source) & values.isin(list(wordings))
                     shown[heading] = shown[heading].mask(replaced, values.map(wordings))
+        if self.classes:
+            shown = shown.replace(self.classes).rename(columns=self._heading)
         return shown
+
+    def _heading(self, heading: str) -> str:
+        """A heading that is a class, or that ends in one as `p_CLASS` does, with its alias."""
+        start, _, end = heading.partition("_")
+        with_alias = f"{start}_{self.classes[end]}" if end in self.classes else heading
+        return self.classes.get(heading, with_alias)
 
     def _contrasts(self, texts: pd.Series, covariate: str | None) -> dict[str, str]:
         """What stands in for each text that compares levels of a column, if any has an alias.
@@ -186,9 +213,36 @@ class Masks:
             return self.levels.get(name, name)
 
         return {
-            key: _replaced(value, alias) if key in self._level_facts else value
+            key: _replaced(value, alias if key in self._level_facts else self._class)
             for key, value in facts.items()
         }
+
+    def steps(
+        self, steps: list[dict[str, Any]], settings: dict[str, Any], shown: dict[str, Any]
+    ) -> list[dict[str, Any]]:
+        """The steps. A fact that repeats the levels of a setting has them as they are `shown`."""
+        by_column = [name for name, value in settings.items() if isinstance(value, dict)]
+        return [
+            self.facts(step)
+            | {
+                key: shown[name]
+                for key in step
+                for name in by_column
+                if step[key] == settings[name]
+            }
+            for step in steps
+        ]
+
+    def model(self, model: dict[str, Any], shown: dict[str, Any]) -> dict[str, Any]:
+        """The model, with aliases for its classes and with its contrast as the `shown` settings."""
+        masked = {"stages": _replaced(list(model.get("stages", ())), self._class)}
+        if self._unnamed:
+            masked["contrast"] = shown.get("contrast")
+        return {key: masked.get(key, value) for key, value in model.items()}
+
+    def _class(self, name: str) -> str:
+        level = find_level(name, list(self.classes))
+        return name if level is None else self.classes[level]
 
     def settings(
         self, settings: dict[str, Any], options: Sequence[type[Options]]
@@ -202,19 +256,22 @@ class Masks:
                 shown[name] = (
                     dict.fromkeys(value, NOT_SHOWN) if isinstance(value, dict) else NOT_SHOWN
                 )
-            elif declared[name].names_levels:
-                shown[name] = (
-                    {column: _replaced(item, self._typed_level) for column, item in value.items()}
-                    if isinstance(value, dict)
-                    else _replaced(value, self._typed_level)
-                )
+            elif declared[name].names_levels and isinstance(value, dict):
+                shown[name] = {
+                    column: _replaced(item, partial(self._typed_level, column=column))
+                    for column, item in value.items()
+                }
+            else:
+                alias = self._typed_level if declared[name].names_levels else self._class
+                shown[name] = _replaced(value, alias)
         return shown
 
-    def _typed_level(self, typed: str) -> str:
+    def _typed_level(self, typed: str, column: str | None = None) -> str:
         """An option's value, which is a level or levels joined as in `A,B:C`, for the page."""
-        levels = sorted({*self.levels}.union(*self._levels_of.values()))
+        aliases = self.levels | (self.batches if column in self._batch_columns else {})
+        levels = sorted({*aliases}.union(*self._levels_of.values()))
         if (level := find_level(typed, levels)) is not None:
-            return self.levels.get(level, typed)
+            return aliases.get(level, typed)
         for separator in ":,":
             if separator in typed:
                 return separator.join(map(self._typed_level, typed.split(separator)))

@@ -16,7 +16,8 @@ from alois.core.data.columns import types_of
 from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 from alois.core.parallel.runner import Runner
-from alois.core.result import ResultData
+from alois.core.result import COMMON_LEVELS, ResultData
+from alois.design.covariates import common_levels
 from alois.design.study_design import find_design, second_design
 from alois.design.subjects import subjects_of
 from alois.genetics.people import with_saved_ancestry
@@ -81,6 +82,8 @@ def analyse(options: ModulesOptions, ledger: Ledger, runner: Runner) -> ResultDa
         ledger.step("imputation")
         adjusted = with_saved_ancestry(result, cohort, ledger)
         result.tables |= imputed_tables(SavedModel.saved_in(result), preparation, read, adjusted)
+    if named := [*options.subset.items(), *options.screen.items()]:
+        result.summary[COMMON_LEVELS] = common_levels(read.samples, named)
     result.model["types"] = types_of(cohort.samples)
     if "noise" in options.experiments:
         ledger.step("noise_study")

@@ -17,6 +17,7 @@ from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 from alois.design.batches import batch_labels
 from alois.design.confounders import Confounders
+from alois.design.rare_levels import without_rare_levels
 from alois.design.study_design import Design, find_design, view_and_column
 from alois.design.subjects import NONE, joined, subjects_of
 from alois.prepare.copies import without_copies
@@ -129,6 +130,7 @@ def design_study(cohort: Cohort, options: PredictOptions, ledger: Ledger) -> Stu
     cohort, truth = of_rows(without_copies(cohort, ledger), labelled), truth[labelled]
     cohort = with_columns(cohort, {COLUMNS: options.predictors, YARDSTICK: options.yardstick})
     subjects = subjects_of(cohort.samples, options.subject)
+    cohort = without_rare_levels(cohort, subjects, ledger)
     design = find_design(
         cohort.samples,
         ledger,

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import shutil
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,6 +14,7 @@ from alois.core.result import ResultData
 from alois.core.schema import ResultSchema
 from alois.io.results.fingerprints import hash_file
 from alois.io.results.formulas import guarded, unguarded
+from alois.io.results.withheld import restore_originals, with_originals
 
 FORMAT = "alois-result"
 FORMAT_VERSION = 3
@@ -22,26 +22,28 @@ MANIFEST = "run.json"
 _RECORDED = ("analysis", "applied", "settings", "inputs", "versions", "notes", "summary")
 
 
-def write_result(result: ResultData, schema: ResultSchema, folder: Path) -> None:
-    """Write tables and model into a folder, and a manifest of every file that is then in it."""
-    (folder / "tables").mkdir()
-    (folder / "model").mkdir()
-    for name, table in result.tables.items():
-        path = folder / "tables" / f"{name}.tsv"
-        guarded(table).to_csv(path, sep="\t", index=False, lineterminator="\n")
-        if (declared := schema.find(name)) and declared.saved_with_model and not result.applied:
-            shutil.copyfile(path, folder / "model" / path.name)
+def write_result(result: ResultData, shared: ResultData, folder: Path) -> None:
+    """Write tables and model into a folder, and a manifest of every file that is then in it.
+
+    `run.json` and `model/` are written from `shared`, the copy of the result that may be passed on.
+    """
+    result = with_originals(_as_json(result), _as_json(shared))
+    for part, tables in ("tables", result.tables), ("model", shared.tables):
+        (folder / part).mkdir()
+        for name, table in tables.items():
+            path = folder / part / f"{name}.tsv"
+            guarded(table).to_csv(path, sep="\t", index=False, lineterminator="\n")
     for name, text in result.texts.items():
         (folder / name).write_text(text, "utf-8", newline="\n")
-    _write_json(folder / "model" / "model.json", result.model)
+    _write_json(folder / "model" / "model.json", shared.model)
     np.savez(folder / "model" / "arrays.npz", allow_pickle=False, **result.arrays)
     manifest = {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
         "seed": result.settings.get("seed"),
-        **{key: getattr(result, key) for key in _RECORDED},
+        **{key: getattr(shared, key) for key in _RECORDED},
         "public_notes": result.public_notes,
-        "steps": result.steps,
+        "steps": shared.steps,
         "tables": {name: _column_types(table) for name, table in result.tables.items()},
         "texts": list(result.texts),
         "files": hash_folder(folder),
@@ -60,8 +62,12 @@ def read_model(folder: Path, manifest: dict[str, Any], schema: ResultSchema) -> 
         return read_result(folder, manifest)
     files = {name: f"model/{name}.tsv" for name in manifest["tables"]}
     optional = {one.name: f"tables/{one.name}.tsv" for one in schema.tables if one.read_by_apply}
+    hashes = manifest["files"]
+    for name, copy in files.items():  # the model's copy of a table may have numbered its levels
+        if copy in hashes and hashes[copy] != hashes[f"tables/{name}.tsv"]:
+            optional[name] = f"tables/{name}.tsv"
     files |= {name: file for name, file in optional.items() if (folder / file).exists()}
-    files = {name: file for name, file in files.items() if file in manifest["files"]}
+    files = {name: file for name, file in files.items() if file in hashes}
     return _read(folder, manifest | {"texts": []}, files)
 
 
@@ -88,6 +94,7 @@ def _read(folder: Path, manifest: dict[str, Any], tables: dict[str, str]) -> Res
         )
     if manifest["format_version"] > 1:
         result.tables = {name: unguarded(table) for name, table in result.tables.items()}
+    restore_originals(result)
     return result
 
 
@@ -178,8 +185,12 @@ def as_saved(result: ResultData) -> ResultData:
         text = [c for c, t in zip(table, _column_types(table), strict=True) if t == "str"]
         filled = {column: _as_text(table[column]) for column in text}
         tables[name] = table.assign(**filled).reset_index(drop=True)
-    plain = {key: _plain(getattr(result, key)) for key in ("summary", "model", "steps")}
-    return replace(result, tables=tables, **plain)
+    return replace(_as_json(result), tables=tables)
+
+
+def _as_json(result: ResultData) -> ResultData:
+    records = ("settings", "summary", "model", "steps")
+    return replace(result, **{key: _plain(getattr(result, key)) for key in records})
 
 
 def _as_text(column: pd.Series) -> pd.Series:
