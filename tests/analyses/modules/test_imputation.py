@@ -35,6 +35,15 @@ def test_cells_and_whole_views_are_filled_in_their_own_units(whole):
     np.testing.assert_allclose(result.imputed_b.set_index("sample"), views["b"], rtol=1e-6)
 
 
+def test_censored_cells_are_filled_under_the_limit():
+    rng = np.random.default_rng(2)
+    logs = rng.normal(20, 2, 150) + rng.normal(0, 0.5, (60, 150)) + rng.normal(0, 0.5, (60, 1))
+    table = pd.DataFrame(np.where(logs < 18, np.nan, 2**logs)).add_prefix("p").add_prefix("S", 0)
+    guess = alois.modules({"v": table}, impute=True, **QUICK).imputed_v.set_index("sample")
+    filled = guess.where(table.isna()).stack().dropna()
+    assert (filled <= 2**18).mean() > 0.97
+
+
 @pytest.mark.parametrize("in_the_fit", [True, False])
 def test_apply_fills_a_view_that_the_new_cohort_lacks(whole, in_the_fit, tmp_path):
     views, _ = whole

@@ -115,7 +115,7 @@ def test_any_table_gives_finite_input_to_both_methods(seed, unit, shift, missing
     values = unit * (random.lognormal(0, random.uniform(0.1, 2), (8, 40)) + shift)
     values[random.random(values.shape) < missing] = np.nan
     table = pd.DataFrame(values, dtype="float32").rename(columns=str, index=str)
-    logs, normaliser, _ = prepare(table, infer_expression_kind(values), None, Ledger())
+    logs, normaliser, *_ = prepare(table, infer_expression_kind(values), None, Ledger())
     linear = normaliser.linear(logs.to_numpy())
     assert np.isfinite(logs).all(axis=None)
     assert np.isfinite(linear).all()

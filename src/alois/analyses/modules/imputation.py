@@ -52,6 +52,10 @@ def imputed_tables(
             usable = prepared.views[name].values.notna().any(axis=1)
             measured = read.views[name]
             measured = measured.of_people(measured.values.index.isin(usable.index[usable]))
+            # A feature that nearly everyone has under its limit is not modelled, yet has a value.
+            others = prepared.views[name].values.drop(columns=view.features, errors="ignore")
+            medians = np.tile(others.median().to_numpy(np.float32), (len(predicted), 1))
+            predicted = predicted.join(pd.DataFrame(medians, predicted.index, others.columns))
             imputed = _filled(measured.values, preparation.invert(name, predicted, measured))
         else:
             imputed = preparation.invert(name, predicted)

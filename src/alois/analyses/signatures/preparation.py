@@ -92,6 +92,7 @@ class PreparedExpression(NamedTuple):
     logs: pd.DataFrame  # people x features: normalised log2 values, none missing
     normaliser: Normaliser
     filled: int  # missing values that took their feature's mean
+    missing: np.ndarray | None = None  # a mask of those; a censored value is not among them
 
 
 def prepare(
@@ -123,12 +124,12 @@ def prepare(
     matrix = np.ascontiguousarray(values.to_numpy())
     normaliser = Normaliser.fit(matrix, kind, rank_normal)
     logs = normaliser.logs(matrix)
-    missing, logs = int(np.isnan(logs).sum()), normaliser.filled(logs)
+    missing, logs = np.isnan(logs), normaliser.filled(logs)
     if normaliser.preparation.censoring is not None:
         ledger.step("censoring", VIEW)
     frame = pd.DataFrame(logs, values.index, values.columns, copy=False)
     ledger.step("expression", depth_bias=kind == ViewKind.COUNTS, rank_normal=rank_normal)
-    return PreparedExpression(frame, normaliser, missing)
+    return PreparedExpression(frame, normaliser, int(missing.sum()), missing)
 
 
 def _drop_unusable(values: pd.DataFrame, kind: ViewKind, ledger: Ledger) -> pd.DataFrame:
