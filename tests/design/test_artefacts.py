@@ -137,6 +137,16 @@ def test_gaps_that_follow_the_label_are_refused_or_hidden():
     assert figure(predict({"a": view.mask(gaps)}, diagnoses(ill))) < 0.63
 
 
+@pytest.mark.parametrize("rising", [0, 4])
+def test_one_part_of_a_composition_differs_alone(rising):
+    rng, ill = np.random.default_rng(0), np.arange(N) % 2 == 0
+    amounts = rng.gamma([60, 25, 12, 8, 5], size=(N, 5))
+    amounts[ill, rising] *= 1.6
+    shares = table(amounts / amounts.sum(axis=1, keepdims=True))
+    found = modules({"cells": shares}, diagnoses(ill)).differences.query("q < 0.05")
+    assert found["feature"].tolist() == [f"f{rising}"]
+
+
 def test_copies_count_as_one_person():
     rng, rows = np.random.default_rng(0), np.arange(N) // 2
     view = table(rng.normal(size=(N, 120))[rows] + 0.1 * rng.normal(size=(N, 120)))

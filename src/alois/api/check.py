@@ -92,7 +92,9 @@ def _check_design(cohort: Cohort, options: CheckOptions, ledger: Ledger) -> list
     )
     preparation = CohortPreparation.learn(cohort, options.rank_normal or (), ledger)
     prepared = preparation.apply(cohort, ledger)
-    prepared = OutlierRules.learn(prepared).set_aside(prepared, ledger)[0]
+    prepared = OutlierRules.learn(prepared, design.batch).set_aside(prepared, ledger, design.batch)[
+        0
+    ]
     duplicates = with_duplicates(design.of_people(prepared.people), prepared.tables, ledger)[1]
     return [
         f"Duplicates: {a_few(pairs['sample'] + ' = ' + pairs['duplicate'], 20)}."

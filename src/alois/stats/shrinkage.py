@@ -3,7 +3,8 @@
 import numpy as np
 from scipy.special import softmax
 
-_MIN_FEATURES = 3  # fewer give no prior
+_MIN_FEATURES = 3  # fewer give no prior,
+_PRIOR_DEGREES = 10  # and a variance is then drawn towards 1 as if by so many samples
 _COMBAT_STEPS = 30  # of a fixed-point iteration that settles in about five
 MAX_TRANSLATION = 2.0  # standard errors
 _PRIOR_VARIANCES = np.append(0, 4.0 ** np.arange(-1, 7))  # of a true z-score
@@ -23,7 +24,8 @@ def combat(
     """
     usable = (counts > 1) & (variances > 0)
     if usable.sum() < _MIN_FEATURES:
-        return means, np.ones_like(means)
+        degrees = (counts - 1).clip(0)
+        return means, (_PRIOR_DEGREES + degrees * variances) / (_PRIOR_DEGREES + degrees)
     prior_mean, prior_variance = means[usable].mean(), means[usable].var(ddof=1)
     typical, dispersion = variances[usable].mean(), variances[usable].var(ddof=1) + 1e-12
     shape = 2 + typical**2 / dispersion

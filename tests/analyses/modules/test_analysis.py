@@ -151,14 +151,14 @@ def confounded(planted):
 
 def test_covariates_are_flagged_or_adjusted_away(planted):
     views, samples = confounded(planted)
-    flags = " ".join(alois.modules(views, samples=samples, **QUICK).modules["flag"])
+    flags = " ".join(alois.modules(views, samples=samples, batch="none", **QUICK).modules["flag"])
     assert all(f"covariate: {name}" in flags for name in samples)
     adjusted = alois.modules(views, samples=samples, adjust="age,site,mri:icv", **QUICK)
     assert "covariate" not in " ".join(adjusted.modules["flag"])
     assert (adjusted.modules["q"] < 0.05).sum() == 3
     assert adjusted.summary["adjusted"]["snp"] == ["age", "site"]
     assert_frame_equal(alois.apply(adjusted, view=views, samples=samples).scores, adjusted.scores)
-    with pytest.raises(alois.InputError, match="adjusted for 'age', 'site'"):
+    with pytest.raises(alois.InputError, match="adjusted for 'age'"):
         alois.apply(adjusted, view=views)
 
 

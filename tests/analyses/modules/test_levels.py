@@ -8,6 +8,7 @@ from alois.core.data.levels import fold_levels
 from alois.core.data.views import Cohort, View
 from alois.core.ledger import Ledger
 from alois.design.covariate_design import Covariate
+from alois.design.study_design import Design
 
 GENOTYPES = pd.Series(["AA", "Aa", "aa"] * 4, name="geno")
 
@@ -30,7 +31,8 @@ def test_case_counts_only_in_genotypes(cells, levels):
 def test_a_subset_takes_one_genotype(wanted):
     view = View.of(pd.DataFrame(np.eye(12)))
     options = ModulesOptions({}, subset={"geno": wanted})
-    kept = fitted_cohort(Cohort({"v": view}, GENOTYPES.to_frame()), options, Ledger())
+    samples = GENOTYPES.to_frame()
+    kept, _ = fitted_cohort(Cohort({"v": view}, samples), Design(samples), options, Ledger())
     assert kept.samples["geno"].tolist() == [wanted] * 4
 
 

@@ -1,5 +1,6 @@
 """`alois modules` and its `apply`, from the files to the result."""
 
+import pandas as pd
 from joblib import effective_n_jobs
 
 from alois.analyses.modules.analysis import find_modules
@@ -60,8 +61,10 @@ def analyse(options: ModulesOptions, ledger: Ledger, runner: Runner) -> ResultDa
         snps = {name: view.snps for name, view in read.views.items() if view.snps}
         preparation = CohortPreparation.learn(cohort, options.rank_normal, ledger)
         cohort = preparation.apply(cohort, ledger)
-        rules = OutlierRules({}) if options.keep_outliers else OutlierRules.learn(cohort)
-        cohort, outliers = rules.set_aside(cohort, ledger)
+        rules = (
+            OutlierRules({}) if options.keep_outliers else OutlierRules.learn(cohort, design.batch)
+        )
+        cohort, outliers = rules.set_aside(cohort, ledger, design.batch)
         design, duplicates = with_duplicates(design.of_people(cohort.people), cohort.tables, ledger)
         everyone, (cohort, used) = cohort, fitted_cohort(cohort, design, options, ledger)
         seen = everyone if used.all() else everyone.of_people(used)
@@ -109,21 +112,22 @@ def apply_saved(
     cohort = with_units_checked(model, cohort, ledger)
     subjects = subjects_of(cohort.samples, options.subject or saved.settings.get("subject"))
     fitted_people = cohort.people[FittedPeople.saved_in(saved).recognise(cohort.tables, subjects)]
-    cohort, outliers = rules.set_aside(cohort, ledger)
-    result = apply_modules(model, cohort, ledger)
-    result[OUTLIERS] = outliers
-    if impute:
-        ledger.step("imputation")
-        result.tables |= imputed_tables(model, preparation, read, cohort)
     design = second_design(
         saved,
-        read.samples.loc[result[SCORES]["sample"]],
+        read.samples.loc[cohort.people],
         ledger,
         views=cohort.views,
         subject=options.subject,
         batch=options.batch,
         others=options.named_outcomes,
     )
+    cohort, outliers = rules.set_aside(cohort, ledger, design.batch)
+    result = apply_modules(model, cohort, ledger)
+    result[OUTLIERS] = outliers
+    if impute:
+        ledger.step("imputation")
+        result.tables |= imputed_tables(model, preparation, read, cohort)
+    design = design.of_people(pd.Index(result[SCORES]["sample"]))
     views = {name: table.reindex(design.samples.index) for name, table in cohort.tables.items()}
     design, duplicates = with_duplicates(design, views, ledger)
     result.tables |= duplicates

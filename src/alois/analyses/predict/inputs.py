@@ -95,8 +95,8 @@ class Inputs:
         rank_normal, keep_outliers, telling_gaps, seed = input_options
         preparation = _learn_preparation(measured, cohort, rank_normal, ledger)
         prepared = preparation.apply(measured, ledger) if measured.views else measured
-        rules = OutlierRules({}) if keep_outliers else _rules(prepared, cohort, labels)
-        prepared = rules.set_aside(prepared, ledger)[0]
+        rules = OutlierRules({}) if keep_outliers else _rules(prepared, design, labels)
+        prepared = rules.set_aside(prepared, ledger, design.batch)[0]
         learned = cls(preparation, rules, {}, {})
         tables = {name: _rejoined(view, prepared.views.get(name)) for name, view in views.items()}
         for name, view in views.items():
@@ -127,7 +127,10 @@ class Inputs:
         held = {name: view for name, view in prepared.views.items() if _has_values(view).any()}
         prepared = replace(prepared, views=held)
         if held:
-            prepared = self.rules.set_aside(self.preparation.apply(prepared, ledger), ledger)[0]
+            names = {c.name for view in self.covariates.values() for c in view if c.is_batch}
+            batch = Design(cohort.samples, batches=sorted(names & {*cohort.samples})).batch
+            prepared = self.preparation.apply(prepared, ledger)
+            prepared = self.rules.set_aside(prepared, ledger, batch)[0]
         tables = {name: _rejoined(view, prepared.views.get(name)) for name, view in views.items()}
         return self._scaled(tables, cohort.samples, ledger)
 
@@ -283,15 +286,15 @@ def _aligned(table: pd.DataFrame, view: ViewInputs) -> np.ndarray:
     return table.reindex(columns=view.features).to_numpy(np.float32)
 
 
-def _rules(prepared: Cohort, cohort: Cohort, labels: Labels) -> OutlierRules:
+def _rules(prepared: Cohort, design: Design, labels: Labels) -> OutlierRules:
     """A small class may lie far from all others, and is then the finding, not a fault."""
-    rules = OutlierRules.learn(prepared)
+    rules = OutlierRules.learn(prepared, design.batch)
     if not labels.n_classes:
         return rules
-    outliers, rows = rules.set_aside(prepared, Ledger())[1], np.bincount(labels.truth)
+    outliers, rows = rules.set_aside(prepared, Ledger(), design.batch)[1], np.bincount(labels.truth)
     kept = {}
     for name, rule in rules.rules.items():
-        outlying = cohort.people.isin(outliers["sample"][outliers["view"] == name])
+        outlying = design.samples.index.isin(outliers["sample"][outliers["view"] == name])
         if (np.bincount(labels.truth, outlying) < rows / 2).all():
             kept[name] = rule
     return OutlierRules(kept)

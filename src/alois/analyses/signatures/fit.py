@@ -62,7 +62,7 @@ def find_signatures(
     with runner.step("Preparing the expression"):
         prepared, groups = _prepare_with_groups(cohort, options, ledger)
         unadjusted, genes = prepared.logs, interpreter.genes(VIEW)
-        measured = unadjusted.mask(cohort.views[VIEW].values.isna().reindex_like(unadjusted))
+        measured = unadjusted.mask(prepared.missing)
         plan, duplicates = _plan(cohort, measured, groups, options, ledger)
         if adjustment := Adjustment.learn(measured.to_numpy(), plan, ledger):
             adjusted = adjustment.apply(measured.to_numpy(), plan.samples, ledger)

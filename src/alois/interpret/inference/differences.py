@@ -10,6 +10,7 @@ from alois.core.data.views import View
 from alois.core.ledger import Ledger
 from alois.design.analysis_plan import AnalysisPlan, contrast_name
 from alois.design.covariates import MIN_GROUP, is_groups
+from alois.prepare.known_values import row_medians
 from alois.stats.clusters import cluster_sums
 from alois.stats.regression.estimates import covariate_basis
 from alois.stats.regression.moderated import moderated_t_test
@@ -56,6 +57,9 @@ def _compare(view: View, design: AnalysisPlan, outcome: str) -> list[pd.DataFram
     level_pairs = np.array([levels.get_indexer(pair) for pair in pairs])
     contrasts = np.subtract(*np.eye(matrix.shape[1])[level_pairs.T]).T
     estimates = moderated_t_test(values, matrix, contrasts, clusters)
+    if view.kind == ViewKind.PROPORTIONS and len(view.features) > 2:
+        # Only ratios are known, so the median part is taken to be unchanged.
+        estimates = estimates._replace(value=estimates.value - row_medians(estimates.value.T))
     observed = [~np.isnan(values) & (in_group > 0)[:, None] for in_group in groups.T]
     people = np.array(
         [(k if clusters is None else cluster_sums(k, clusters) > 0).sum(0) for k in observed]

@@ -21,7 +21,7 @@ from alois.interpret.schema import (
     SUBTYPES,
 )
 
-_LOGGED = (ViewKind.COUNTS, ViewKind.INTENSITY, ViewKind.LOG)
+_LOGGED = (ViewKind.COUNTS, ViewKind.INTENSITY, ViewKind.LOG, ViewKind.PROPORTIONS)
 
 
 def add_outcome_tests(

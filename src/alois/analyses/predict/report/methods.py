@@ -22,8 +22,8 @@ def softening(result: PublicResult) -> str:
 def hot_deck(result: PublicResult, views: list[str]) -> str:
     """Describe the imputation that hides informative gaps from the learners."""
     return (
-        f"Because missingness in {list_text(views)} was associated with the label, missing training "
-        "values were instead drawn at random from the observed ones."
+        f"Because missingness in {list_text(views)} was associated with the label, missing "
+        "training values were instead drawn at random from the observed ones."
     )
 
 
