@@ -35,6 +35,12 @@ def without_rare_levels(cohort: Cohort, people: np.ndarray, ledger: Ledger) -> C
     return replace(cohort, views=views)
 
 
+def are_rare(column: str, sizes: pd.Series) -> np.ndarray:
+    """A mask of the levels that a model may not name, from the number of people who have each."""
+    personal = may_be_people(column, sizes[sizes > 1])  # the rest may be misspellings
+    return sizes.to_numpy() < (NAMED_SIZE if personal else MIN_LEVEL_SIZE)
+
+
 def _rare_indicators(view: View, people: np.ndarray) -> np.ndarray:
     category = category_of(view.features)
     rare = np.zeros(len(category), bool)
@@ -42,6 +48,5 @@ def _rare_indicators(view: View, people: np.ndarray) -> np.ndarray:
         carriers = view.values.loc[:, category == column] == 1
         sizes = carriers.groupby(people).any().sum()
         levels = sizes.rename(lambda feature: feature.partition("=")[2])
-        personal = may_be_people(column, levels[levels > 1])  # the rest may be misspellings
-        rare[category == column] = sizes < (NAMED_SIZE if personal else MIN_LEVEL_SIZE)
+        rare[category == column] = are_rare(column, levels)
     return rare

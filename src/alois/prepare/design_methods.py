@@ -49,6 +49,15 @@ def harmonisation(result: ResultData, views: list[str], batches: list[str]) -> s
     )
 
 
+def harmonised_features(result: ResultData, count: int) -> str:
+    """Describe the choice of the features that were harmonised."""
+    return (
+        "That was done only for features whose level or spread differed between batches among the "
+        "training people (F-test or Brown-Forsythe test, p < 0.025), of which the saved model "
+        f"has {count:,}."
+    )
+
+
 def splines_if_curved(result: ResultData, covariates: list[str]) -> str:
     """Describe the coding of the numeric covariates that only the models have."""
     return (
@@ -75,6 +84,13 @@ def fitted_people(result: ResultData, samples: int) -> str:
 
 
 TOPICS: Topics = {
-    "data": [duplicates, splines, estimated_covariates, harmonisation, fitted_people],
+    "data": [
+        duplicates,
+        splines,
+        estimated_covariates,
+        harmonisation,
+        harmonised_features,
+        fitted_people,
+    ],
     "outcomes": [splines_if_curved],
 }

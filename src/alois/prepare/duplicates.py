@@ -99,6 +99,13 @@ def duplicate_clusters(pairs: pd.DataFrame, samples: pd.Index, ledger: Ledger) -
     return clusters
 
 
+def duplicate_facts(pairs: pd.DataFrame) -> list[str]:
+    """The line with which `check` names the pairs, if there are any."""
+    if pairs.empty:
+        return []
+    return [f"Duplicates: {a_few(pairs['sample'] + ' = ' + pairs['duplicate'], 20)}."]
+
+
 def _compared(views: Mapping[str, pd.DataFrame]) -> Iterator[tuple[str, np.ndarray]]:
     """Each view's most variable features, and then the narrow views side by side."""
     narrow = {}

@@ -224,8 +224,12 @@ def _regress(centred: np.ndarray, observed: np.ndarray, design: np.ndarray) -> n
     effects = np.linalg.solve(design[present].T @ design[present] + ridge, moments)
     incomplete = ~observed[present].all(axis=0)
     if incomplete.any():
-        outer = (design[:, :, None] * design[:, None]).reshape(len(design), -1)
-        grams = (observed[:, incomplete].T @ outer).reshape(-1, width, width) + ridge
+        if incomplete.sum() < width:  # every row's outer product would take far more memory
+            grams = np.array([design[rows].T @ design[rows] for rows in observed.T[incomplete]])
+        else:
+            outer = (design[:, :, None] * design[:, None]).reshape(len(design), -1)
+            grams = (observed[:, incomplete].T @ outer).reshape(-1, width, width)
+        grams += ridge
         effects[:, incomplete] = np.linalg.solve(grams, moments.T[incomplete, :, None])[..., 0].T
     return effects
 

@@ -25,6 +25,10 @@ class Fold(NamedTuple):
     train: np.ndarray
     test: np.ndarray
 
+    def of_members(self, clusters: np.ndarray) -> "Fold":
+        """From a split of clusters to that of the people who have these cluster numbers."""
+        return _fold(self.repeat, self.number, np.isin(clusters, self.test))
+
 
 def person_folds(strata: np.ndarray, *, folds: int, repeats: int, seed: int) -> list[Fold]:
     """Repeated stratified folds, with one entry of `strata` a person. Strata may be tiny."""
