@@ -60,18 +60,21 @@ def test_metrics_can_be_worked_out_from_the_predictions(fitted):
     worked = []
     for _, rows in fitted.repeat_predictions.query("model == 'ee_knn'").groupby("repeat"):
         truth, called = (rows[c].map(STAGES.index).to_numpy() for c in ("stage", "predicted"))
-        table = metrics.confusion_matrix(truth, called)
+        weight = {"sample_weight": rows["weight"]}
+        table = metrics.confusion_matrix(truth, called, **weight)
         worked.append(
             {
-                "accuracy": metrics.accuracy_score(truth, called),
-                "balanced_accuracy": metrics.balanced_accuracy_score(truth, called),
-                "auc": metrics.roc_auc_score(truth, rows.filter(like="p_"), multi_class="ovr"),
+                "accuracy": metrics.accuracy_score(truth, called, **weight),
+                "balanced_accuracy": metrics.balanced_accuracy_score(truth, called, **weight),
+                "auc": metrics.roc_auc_score(
+                    truth, rows.filter(like="p_"), multi_class="ovr", **weight
+                ),
                 "two_class_type_1_error": table[0, 1:].sum() / table[0].sum(),
                 "two_class_type_2_error": table[1:, 0].sum() / table[1:].sum(),
                 "two_class_power": table[1:, 1:].sum() / table[1:].sum(),
                 "ordered_type_1_error": np.triu(table, 1).sum() / table[:2].sum(),
                 "ordered_type_2_error": np.tril(table, -1).sum() / table[1:].sum(),
-                "table": table,
+                "table": metrics.confusion_matrix(truth, called),
             }
         )
     for name in worked[0].keys() - {"table"}:
@@ -140,13 +143,13 @@ def test_a_batch_that_stands_in_for_stage_is_exposed():
     agrees = np.arange(60) % 6 > 0
     samples["stage"] = np.where((samples["day"] == "day 1") == agrees, "control", "AD")
     result = stage(cohort.long_table(), samples, batch="day")
-    everyone, within = result.shuffle_test["p"]
-    assert everyone <= 0.05 < within
+    assert result.shuffle_test["p"].iloc[-1] > 0.05
+    assert metric(result, "auc") < 0.7
     assert result.summary["batch_p"] < 0.01
     assert metric(result, "accuracy", "batch_only") == pytest.approx(5 / 6)
     assert result.peaks["q"].min() > 0.05
     assert "Batch alone predicts stage" in result.findings[-1]
-    assert result.findings[0].startswith("Caution")
+    assert "no evidence" in result.findings[0]
 
 
 def test_each_chip_and_energy_gets_results_of_its_own():
@@ -188,14 +191,12 @@ def test_order_and_jobs_change_nothing_and_no_order_is_assumed():
 def test_bad_designs_are_refused():
     cohort = simulate_spectra(SMALL, peaks=20)
     table, samples = cohort.long_table(), cohort.samples
-    copied = replace(cohort, spectra=cohort.spectra | {"P0002_1": cohort.spectra["P0001_1"]})
     alone = samples.assign(stage=samples["stage"].mask(samples["patient"] == "P0001", "qc"))
     for arguments, options, message in [
         ((table, alone), {}, "'qc' of 'stage' has 1 person"),
         ((table, samples), {"stages": "a"}, "needs 2 to 50 stages"),
         ((table, samples), {"mass_range": "1,2"}, "nothing is left after trimming"),
         ((table, samples), {"mass_range": "9,2"}, "two rising masses"),
-        ((copied.long_table(), samples), {}, "identical"),
         ((table.assign(intensity=np.log(table["intensity"] / 3)), samples), {}, "logarithms"),
     ]:
         with pytest.raises(alois.InputError, match=message):

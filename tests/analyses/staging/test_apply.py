@@ -29,13 +29,13 @@ def test_training_people_are_staged_but_not_scored(fitted, applied, cohort):
     everyone = alois.apply(fitted, cohort.long_table()[::-1], samples=cohort.samples)
     assert (everyone.predictions["predicted"] != "").sum() == 88
     assert metric(everyone, "auc") == pytest.approx(metric(applied, "auc"))
-    assert "trained on: 60" in " ".join(everyone.notes)
+    assert "trained on: 120" in " ".join(everyone.notes)
 
 
 def test_a_saved_model_is_plain_arrays_and_gives_the_same(fitted, applied, cohort, tmp_path):
     folder = fitted.save(tmp_path / "fit", report=False)
     assert {path.name for path in (folder / "model").iterdir()} == {"arrays.npz", "model.json"}
-    assert {array.dtype.kind for array in fitted.arrays.values()} <= {"b", "f", "i"}
+    assert {array.dtype.kind for array in fitted.arrays.values()} <= {"b", "f", "i", "u"}
     again = alois.apply(folder, cohort.long_table(), samples=cohort.samples.iloc[120:])
     pd.testing.assert_frame_equal(again.predictions, applied.predictions)
 

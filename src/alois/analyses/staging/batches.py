@@ -24,6 +24,7 @@ def compare_batches(
     result: ResultData,
     study: LabelledSpectra,
     held_out: HeldOutPredictions,
+    ordered: bool,
     options: StagingOptions,
     ledger: Ledger,
     runner: Runner,
@@ -32,7 +33,7 @@ def compare_batches(
     if len(set(study.batch)) == 1:
         ledger.note("All spectra are of one batch, so there is nothing to compare between batches.")
         return
-    result[BATCH_METRICS] = _batch_metrics(study, held_out, options, ledger, runner)
+    result[BATCH_METRICS] = _batch_metrics(study, held_out, ordered, options, ledger, runner)
     result[BATCHES] = _batch_counts(study)
     membership = study.by_person(pd.get_dummies(study.batch).to_numpy(float))
     cramers_v, p = batch_association(membership, study.stage, len(study.stages), options.seed)
@@ -44,25 +45,30 @@ def compare_batches(
 def _batch_metrics(
     study: LabelledSpectra,
     held_out: HeldOutPredictions,
+    ordered: bool,
     options: StagingOptions,
     ledger: Ledger,
     runner: Runner,
 ) -> pd.DataFrame:
-    """Each batch, scored by the models of all batches and by models of that batch alone."""
+    """Each batch, scored by the models of all batches and by models of that batch alone.
+
+    The latter cost a cross-validation each, so they are made only for batches that were named.
+    """
+    are_named = bool(set(options.batch) & set(study.batches))
     tables, batches, too_small = {}, sorted(set(study.batch)), 0
     for number, batch in enumerate(batches, 1):
         in_batch = study.batch == batch
         part = study.with_spectra(in_batch)
         probabilities = {"all": {m: v[:, in_batch] for m, v in held_out.probabilities.items()}}
         del probabilities["all"]["batch_only"]
-        if part.stage_sizes.min() >= MIN_CLASS_SIZE:
+        if are_named and part.stage_sizes.min() >= MIN_CLASS_SIZE:
             folds, label = make_folds(part, options), f"Batch {number} of {len(batches)}"
             alone = cross_validate(part, folds, Hyperparameters.of(options), runner, label)
             probabilities["batch"] = alone.probabilities
         else:
-            too_small += 1
+            too_small += are_named
         for trained_on, by_spectrum in probabilities.items():
-            pooled = part.predictions(by_spectrum, ordered=bool(options.stages))
+            pooled = part.predictions(by_spectrum, ordered)
             if len(table := metrics_table(pooled, options.seed, BATCH_ROUNDS)):
                 tables[batch, trained_on] = table
     if too_small:

@@ -5,11 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
+from alois.analyses.staging.options import StagingOptions
 from alois.core import parsers
 from alois.core.data.columns import types_of
+from alois.core.data.spectra import Spectra
 from alois.core.errors import InputError
 from alois.core.ledger import Ledger
 from alois.core.options import Source
+from alois.core.parallel.runner import Runner
 from alois.core.plurals import count_text
 from alois.io.check_options import CheckedInputs
 from alois.io.formats import Holds, holds
@@ -41,8 +44,23 @@ def inspect_spectra(options: CheckedInputs, ledger: Ledger) -> Inspection | None
     row = ["spectra", _kind_of_source(source), size, f"{(points == 0).sum():,} empty", ""]
     facts = [f"{len(people):,}, with {count_text(len(points), 'spectrum')}."]
     facts += [count_levels(options.label, people["stage"])] if labelled else []
+    facts += _design(source, spectra, options, ledger) if labelled else []
     memory = BASE_MEMORY_BYTES + _BYTES_PER_POINT * int(points.sum())
     return Inspection(input_table([row]), facts, memory, types=types_of(spectra.samples))
+
+
+def _design(source: Source, spectra: Spectra, options: CheckedInputs, ledger: Ledger) -> list[str]:
+    """Note the batches and faulty spectra as the analysis would, and name any duplicates."""
+    from alois.analyses.staging.preprocessing.screening import choose_cleaning, screen
+    from alois.prepare.duplicates import duplicate_facts
+
+    settings = options.for_analysis(StagingOptions, spectra=source)
+    try:
+        screened = screen(spectra, choose_cleaning(spectra, settings), settings, ledger, Runner())
+    except InputError as refusal:  # what was read is still worth showing
+        ledger.note(f"alois staging would refuse these spectra: {refusal}")
+        return []
+    return duplicate_facts(screened.duplicates)
 
 
 def _kind_of_source(source: Source) -> str:

@@ -44,10 +44,11 @@ def descriptive_tables(
 
 def _mean_spectra(study: LabelledSpectra, grid: PeakGrid, features: Features) -> pd.DataFrame:
     """Each stage's mean over people, as a percentage of the tallest point of any."""
+    weight = study.labels.weight * study.overlap_weights[study.person]
+    stage = study.stage[study.person]
     if study.peaks[0].trace is None:
-        mz, means = grid.mz, mean_by(study.stage, study.by_person(features.heights))
+        mz, means = grid.mz, _weighted_means(stage, features.heights, weight)
     else:
-        weight, stage = study.labels.weight, study.stage[study.person]
         labels = range(len(study.stages))
         traces = [grid.mean_trace(study.peaks, weight * (stage == label)) for label in labels]
         means = np.array([trace.values for trace in traces])
@@ -58,6 +59,10 @@ def _mean_spectra(study: LabelledSpectra, grid: PeakGrid, features: Features) ->
     stages, masses = np.repeat(study.stages, len(mz)), np.tile(mz, len(study.stages))
     intensity = 100 * means.ravel() / (means.max() or 1)
     return pd.DataFrame({"stage": stages, "mz": masses, "intensity": intensity})
+
+
+def _weighted_means(stage: np.ndarray, values: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    return mean_by(stage, values * weight[:, None]) / mean_by(stage, weight[:, None])
 
 
 def _projections(fold_data: FoldData) -> pd.DataFrame:
@@ -122,6 +127,7 @@ def peaks_table(
 
     Its usual chi-squared p-value is far too small for a peak that few people have, so stages are
     shuffled instead: among people of the same batches, lest a batch's peak pass for a stage's.
+    The means have overlap weights, so that they too compare stages within batches.
     """
     heights = study.by_person(features.heights)
     ranks, rounds = centred_ranks(heights), max(_MIN_PERMUTATIONS, _PERMUTATIONS_PER_PEAK * len(mz))
@@ -134,9 +140,11 @@ def peaks_table(
         runner=runner,
         label="Testing peaks",
     )
-    mean_ranks, means = mean_by(study.stage, ranks), mean_by(study.stage, heights)
+    weight = study.overlap_weights
+    ranks = ranks - np.average(ranks, axis=0, weights=weight)
+    mean_ranks, means = (_weighted_means(study.stage, one, weight) for one in (ranks, heights))
     top, bottom, peak = mean_ranks.argmax(axis=0), mean_ranks.argmin(axis=0), np.arange(len(mz))
-    between, total = study.stage_sizes @ mean_ranks**2, (ranks**2).sum(axis=0)
+    between, total = study.stage_sizes @ mean_ranks**2, weight @ ranks**2
     names = np.array(study.stages, object)
     table = pd.DataFrame(
         {

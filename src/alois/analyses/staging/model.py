@@ -7,7 +7,8 @@ import numpy as np
 from alois.analyses.staging.preprocessing.features import Features, Featuriser
 from alois.analyses.staging.similarity import typical_spectra
 from alois.analyses.staging.study import LabelledSpectra
-from alois.analyses.staging.validation import Hyperparameters
+from alois.analyses.staging.validation import Hyperparameters, learn_features
+from alois.prepare.batch_correction import BatchCorrection
 from alois.supervised.default_model import DefaultModel
 
 
@@ -25,8 +26,12 @@ class SavedModel:
     @classmethod
     def fit(
         cls, study: LabelledSpectra, hyperparameters: Hyperparameters
-    ) -> tuple["SavedModel", Features]:
-        """The model trained on the whole study, and the study's features."""
-        featuriser, features = Featuriser.learn(study.peaks, hyperparameters.tolerance)
+    ) -> tuple["SavedModel", BatchCorrection, Features]:
+        """The model trained on the whole study, its batch effects, and the study's features."""
+        featuriser, correction, features = learn_features(study, hyperparameters.tolerance)
         default = hyperparameters.train(features, study)
-        return cls(featuriser, default, typical_spectra(study, features.measured)), features
+        return (
+            cls(featuriser, default, typical_spectra(study, features.measured)),
+            correction,
+            features,
+        )

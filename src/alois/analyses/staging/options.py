@@ -6,6 +6,7 @@ from typing import Any
 
 from alois.core import parsers
 from alois.core.options import REQUIRED, ApplyOptions, RunOptions, Source, file_option, option
+from alois.design.options import batch_option
 from alois.io.options import TableOptions
 from alois.supervised import options as shared
 
@@ -37,12 +38,7 @@ class StagingOptions(RunOptions, TableOptions):
         None, "Column that names the person, so that replicates stay together.", metavar="COL"
     )
     stages: Sequence[str] | str = shared.stages_option()
-    batch: Sequence[str] | str = option(
-        (),
-        "Columns with the chip, laser energy or run. Each batch gets results of its own.",
-        parsers.names,
-        metavar="COL,COL",
-    )
+    batch: Sequence[str] | str = batch_option()
     kind: str = option(
         "auto", "Whether spectra are raw profiles or lists.", choices=("auto", "profile", "peaks")
     )
@@ -83,3 +79,4 @@ class StagingApplyOptions(ApplyOptions, TableOptions):
     data: Source = file_option(REQUIRED, "The new spectra.", positional=True)
     _: KW_ONLY
     samples: Source | None = file_option(None, "Table with one row a sample.")
+    batch: Sequence[str] | str = batch_option()

@@ -28,12 +28,16 @@ def apply_saved(
 ) -> ResultData:
     """Read new spectra, and stage them with the saved model."""
     roles = Roles(
-        saved.settings["label"], saved.settings["subject"], saved.model["stages"], new=True
+        saved.settings["label"],
+        saved.settings["subject"],
+        saved.model["stages"],
+        options.batch,
+        new=True,
     )
     with runner.step("Reading spectra"):
         spectra = read_spectra(options.data, options.samples, roles, ledger, options)
     _require_memory_for_traces(spectra, saved_cleaning(saved))
-    return stage_new_spectra(saved, spectra, options.seed, ledger, runner)
+    return stage_new_spectra(saved, spectra, options, ledger, runner)
 
 
 def _require_memory_for_traces(spectra: Spectra, cleaning: CleaningSettings) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from alois.core.result import ResultData
 from alois.core.schema import Column, LevelSizes, ResultSchema, Role, TableSchema
 from alois.design.cohort_table import COHORT_TABLES
+from alois.prepare.duplicates import DUPLICATES
 from alois.supervised import schema as supervised
 
 _SUBJECT = Column("subject", Role.ID, "The person's id.")
@@ -56,7 +57,7 @@ QUALITY = TableSchema(
 )
 BATCHES = TableSchema(
     "batches",
-    "One row for each batch and stage. It is made if `--batch` gives several batches.",
+    "One row for each batch and stage. It is made if there are several batches.",
     (
         Column("batch", Role.BATCH, "The batch."),
         _STAGE,
@@ -119,6 +120,7 @@ SCHEMA = ResultSchema(
         *supervised.TABLES,
         PEAKS,
         QUALITY,
+        DUPLICATES,
         BATCHES,
         MEAN_SPECTRA,
         PROJECTIONS,

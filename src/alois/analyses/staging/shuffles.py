@@ -10,6 +10,7 @@ from alois.analyses.staging.options import StagingOptions
 from alois.analyses.staging.study import LabelledSpectra
 from alois.analyses.staging.validation import Hyperparameters, split
 from alois.core.parallel.runner import Runner
+from alois.stats.clusters import cluster_codes
 from alois.stats.permutations import split_rounds
 from alois.stats.validation.resampling import Fold
 from alois.supervised.schema import AMONG_BATCH, AMONG_EVERYONE
@@ -63,6 +64,7 @@ def _score_fold(test: ShuffleTest, piece: tuple[Fold, range]) -> np.ndarray:
 
     by_person = train.by_person(known.scaled), held_out.by_person(new.scaled)
     refit = default_scores if test.refit == "default" else None
-    truths = permuted_labels(study.stage, test.blocks, rounds, hyperparameters.seed)
+    clusters = cluster_codes(study.cluster)
+    truths = permuted_labels(study.stage, test.blocks, rounds, hyperparameters.seed, clusters)
     shuffled = ShuffledFold(fold.train, fold.test, *by_person, len(study.stages), refit)
     return shuffled.agreement(truths)

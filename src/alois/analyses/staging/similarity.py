@@ -6,20 +6,47 @@ from scipy.stats import median_abs_deviation
 
 from alois.analyses.staging.preprocessing.peak_grid import PeakHeights
 from alois.analyses.staging.study import LabelledSpectra
+from alois.core.errors import InputError
+from alois.prepare.whitening import MIN_PEOPLE
 from alois.supervised.labels import mean_by
 
-_MIN_AVERAGED_PEOPLE = 3  # people; the mean of fewer would be close to somebody's own spectrum
 _MIN_MARGIN = 0.2  # of correlation, for training spectra that hardly vary
+# Of `height_spread` to the fit's. A square root gives 0.5, and a logarithm less. Another
+# instrument's own effects on the peaks can only widen the spread, so that limit is looser.
+_SPREAD_RATIOS = 0.65, 3.0
+_MIN_COMPARED_PEAKS = 8  # of a spectrum, for a standard deviation
 
 
 def typical_spectra(study: LabelledSpectra, measured: PeakHeights) -> np.ndarray:
-    """The mean square-root heights of each stage and of each batch, in rows."""
-    roots, means = _root_heights(measured), []
-    for names in (study.stage[study.person], study.batch):
-        group = pd.factorize(names)[0]
-        people = pd.Series(study.person).groupby(group).nunique().to_numpy()
-        means.append(mean_by(group, roots)[people >= min(_MIN_AVERAGED_PEOPLE, people.max())])
-    return np.vstack(means)
+    """The mean square-root heights of each stage and of each batch that is not tiny, in rows."""
+    roots, batch = _root_heights(measured), pd.factorize(study.batch)[0]
+    is_large = pd.Series(study.person).groupby(batch).nunique().to_numpy() >= MIN_PEOPLE
+    return np.vstack([mean_by(study.stage[study.person], roots), mean_by(batch, roots)[is_large]])
+
+
+def height_spread(heights: np.ndarray, typical: np.ndarray) -> float:
+    """The SD of a spectrum's log heights over that of the same peaks' typical ones, or else 0.
+
+    It is the geometric mean over spectra. A change of unit leaves it alone, but no power does.
+    """
+    used = (heights > 0) & (typical > 0)
+    own, usual = (
+        np.ma.log(np.ma.array(np.broadcast_to(side, used.shape), mask=~used)).std(axis=1)
+        for side in (heights, typical)
+    )
+    ratios = np.ma.log(own / usual)[used.sum(axis=1) >= _MIN_COMPARED_PEAKS].compressed()
+    return float(np.exp(ratios.mean())) if len(ratios) else 0.0
+
+
+def refuse_other_scale(spread: float, fitted_spread: float) -> None:
+    """Refuse spectra whose intensities were transformed otherwise than the fit's."""
+    low, high = np.multiply(_SPREAD_RATIOS, fitted_spread)
+    if spread and fitted_spread and not low <= spread <= high:
+        raise InputError(
+            f"On a log scale, the peaks of these spectra differ {spread / fitted_spread:.2g} times "
+            "as much as in the fit, so one of the two seems to hold logarithms or square roots. "
+            "Give the intensities in the same units and transformation as in the fit."
+        )
 
 
 def similarity(measured: PeakHeights, typical: np.ndarray) -> np.ndarray:

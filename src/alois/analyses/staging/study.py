@@ -1,18 +1,24 @@
 """Cleaned spectra arranged by person: the unit of every split, shuffle and figure."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
 from alois.core.data.spectra import Peaks
+from alois.design.batches import batch_labels
+from alois.design.confounders import Confounders
+from alois.design.exact_balance import ExactBalance
 from alois.supervised.labels import Labels, mean_by
 from alois.supervised.scores import Predictions
 
 
 @dataclass(frozen=True)
 class LabelledSpectra:
-    """A study. `peaks`, `person` and `batch` go by spectrum; `subjects` and `stage` by person."""
+    """A study. `subjects`, `stage` and `cluster` go by person, and the rest by spectrum.
+
+    `batches` has every column of batches. `batch` has the labels by which results are broken down.
+    """
 
     peaks: list[Peaks]
     person: np.ndarray
@@ -20,6 +26,9 @@ class LabelledSpectra:
     subjects: np.ndarray
     stage: np.ndarray
     stages: tuple[str, ...]
+    batches: pd.DataFrame
+    cluster: np.ndarray  # shared by people who may be one, and so are never split
+    confounders: Confounders = field(default_factory=Confounders)
 
     @classmethod
     def of(
@@ -30,7 +39,8 @@ class LabelledSpectra:
             table["subject"].to_numpy(object), return_index=True, return_inverse=True
         )
         stage = pd.Index(stages).get_indexer(table["stage"].iloc[first])
-        return cls(peaks, person, table["batch"].to_numpy(object), subjects, stage, stages)
+        batch, batches = np.full(len(table), "", object), pd.DataFrame(index=range(len(table)))
+        return cls(peaks, person, batch, subjects, stage, stages, batches, np.arange(len(subjects)))
 
     def with_spectra(self, chosen: np.ndarray) -> "LabelledSpectra":
         """The part of the study that a boolean mask of spectra selects."""
@@ -38,7 +48,15 @@ class LabelledSpectra:
         people, person = np.unique(self.person[rows], return_inverse=True)
         peaks = [self.peaks[row] for row in rows]
         return LabelledSpectra(
-            peaks, person, self.batch[rows], self.subjects[people], self.stage[people], self.stages
+            peaks,
+            person,
+            self.batch[rows],
+            self.subjects[people],
+            self.stage[people],
+            self.stages,
+            self.batches.iloc[rows],
+            np.unique(self.cluster[people], return_inverse=True)[1],
+            self.confounders.of_rows(rows),
         )
 
     def with_people(self, people: np.ndarray) -> "LabelledSpectra":
@@ -58,7 +76,10 @@ class LabelledSpectra:
     @property
     def batch_strata(self) -> np.ndarray:
         """One number a person, shared by those who were measured in the same batches."""
-        batches = pd.Series(self.batch).groupby(self.person)
+        return self._strata(list(self.batches))
+
+    def _strata(self, columns: list[str]) -> np.ndarray:
+        batches = batch_labels(self.batches, columns).groupby(self.person)
         return pd.factorize(batches.agg(lambda names: tuple(sorted(set(names)))))[0]
 
     @property
@@ -66,14 +87,44 @@ class LabelledSpectra:
         """Each spectrum's stage and person, as the classifiers take them."""
         return Labels(self.stage[self.person], self.person, len(self.stages))
 
+    @property
+    def balanced_labels(self) -> Labels:
+        """The labels with overlap weights, under which a confounder says nothing of the stage."""
+        return self.labels.balanced(self.confounders)
+
+    @property
+    def is_confounded(self) -> bool:
+        """Whether the confounders all but determine the stage."""
+        return bool(self.confounders.determining(self.labels.matrix))
+
+    @property
+    def by_person_confounders(self) -> ExactBalance:
+        """The confounders with a row a person, on which results are conditional."""
+        terms = {name: self.by_person(term) for name, term in self.confounders.terms.items()}
+        return ExactBalance(terms, [self._strata([name]) for name in self.batches])
+
+    @property
+    def overlap_weights(self) -> np.ndarray:
+        """Each person's weight, under which stages are compared within batches."""
+        return self.by_person_confounders.overlap_weights(self.stage, np.ones(len(self.stage)))
+
     def predictions(self, by_spectrum: dict[str, np.ndarray], ordered: bool) -> Predictions:
         """Each person's mean probabilities, from each model's repeats x spectra x stages."""
         by_model = {
             model: np.array([self.by_person(repeat) for repeat in values])
             for model, values in by_spectrum.items()
         }
-        return Predictions(self.subjects, self.stage, self.stages, by_model, ordered)
+        confounders = self.by_person_confounders
+        return Predictions(
+            self.subjects,
+            self.stage,
+            self.stages,
+            by_model,
+            ordered,
+            clusters=self.cluster,
+            confounders=confounders,
+        )
 
     def by_person(self, values: np.ndarray) -> np.ndarray:
         """The mean of each person's rows, from one row for each spectrum."""
-        return mean_by(self.person, values)
+        return mean_by(self.person, values) if self.peaks else values

@@ -13,6 +13,7 @@ from alois.analyses.staging.preprocessing.features import Features, Featuriser
 from alois.analyses.staging.similarity import similarity, typical_spectra
 from alois.analyses.staging.study import LabelledSpectra
 from alois.core.parallel.runner import Runner
+from alois.prepare.batch_correction import BatchCorrection
 from alois.stats.validation.resampling import Fold, holdout_folds, person_folds
 from alois.supervised.default_model import DefaultModel, from_batch_alone, train_default
 from alois.supervised.scores import stack_repeats
@@ -34,7 +35,9 @@ class Hyperparameters:
 
     def train(self, features: Features, study: LabelledSpectra) -> DefaultModel:
         """The default model of these spectra."""
-        return train_default(features.scaled, study.labels, trees=self.trees, seed=self.seed).model
+        return train_default(
+            features.scaled, study.balanced_labels, trees=self.trees, seed=self.seed
+        ).model
 
 
 class FoldData(NamedTuple):
@@ -57,17 +60,33 @@ class HeldOutPredictions(NamedTuple):
 def make_folds(study: LabelledSpectra, options: StagingOptions) -> list[Fold]:
     """Folds of people, stratified by stage, or single splits if `--test-share` is given."""
     repeats, seed = options.repeats, options.seed
+    stage = study.stage[np.unique(study.cluster, return_index=True)[1]]
     if options.test_share:
-        return holdout_folds(study.stage, test_share=options.test_share, repeats=repeats, seed=seed)
-    folds = min(options.folds, int(study.stage_sizes.min()))
-    return person_folds(study.stage, folds=folds, repeats=repeats, seed=seed)
+        folds = holdout_folds(stage, test_share=options.test_share, repeats=repeats, seed=seed)
+    else:
+        count = max(min(options.folds, int(np.bincount(stage).min())), 2)
+        folds = person_folds(stage, folds=count, repeats=repeats, seed=seed)
+    return [fold.of_members(study.cluster) for fold in folds]
+
+
+def learn_features(
+    study: LabelledSpectra, tolerance: float
+) -> tuple[Featuriser, BatchCorrection, Features]:
+    """Learn the features and their batch effects, and return the study's harmonised features."""
+    featuriser, features = Featuriser.learn(study.peaks, tolerance)
+    stages = study.labels.matrix
+    correction = BatchCorrection.learn(features.scaled, study.batches, study.person, stages)
+    scaled = correction.apply(features.scaled, study.batches)
+    return featuriser, correction, features._replace(scaled=scaled)
 
 
 def split(study: LabelledSpectra, fold: Fold, tolerance: float) -> FoldData:
     """Divide the study as the fold says, and learn the features from its training people."""
     train, test = study.with_people(fold.train), study.with_people(fold.test)
-    featuriser, train_features = Featuriser.learn(train.peaks, tolerance)
-    return FoldData(train, test, featuriser, train_features, featuriser.transform(test.peaks))
+    featuriser, correction, known = learn_features(train, tolerance)
+    new = featuriser.transform(test.peaks)
+    new = new._replace(scaled=correction.apply(new.scaled, test.batches))
+    return FoldData(train, test, featuriser, known, new)
 
 
 def cross_validate(
@@ -99,6 +118,8 @@ def predict_fold(
         probabilities[name] = votes.fit(known.heights, labels).predict_proba(new.heights)
     eigenmatrix = EigenmatrixClassifier().fit(known.scaled, labels)
     probabilities["eigenmatrix"] = eigenmatrix.predict_proba(new.scaled)
+    if study.is_confounded:  # whatever a model learned could be the batch
+        probabilities = {name: np.full_like(p, 1 / p.shape[1]) for name, p in probabilities.items()}
     if len(set(study.batch)) > 1:
         probabilities["batch_only"] = from_batch_alone(train.labels, train.batch, test.batch)
     probabilities["coin"] = rng.dirichlet(np.ones(len(study.stages)), len(test.stage))[test.person]

@@ -54,7 +54,7 @@ class Peaks:
 class Spectra:
     """Spectra in a canonical order, with one row of `table` each.
 
-    Its columns are text: `sample`, `subject`, `stage` and `batch`, the last two "" where unknown.
+    Its columns are text: `sample`, `subject` and `stage`, which is "" where it is unknown.
     `samples` holds the sample table's other columns, in the same order.
     """
 

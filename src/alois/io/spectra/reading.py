@@ -11,6 +11,7 @@ from alois.core.data.spectra import Spectra
 from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 from alois.core.options import Source
+from alois.design.subjects import NONE
 from alois.io.column_types import type_columns
 from alois.io.ids import Roster, canonical_order, match_ids, no_shared_ids, refuse_duplicates
 from alois.io.missing_codes import without_codes
@@ -37,7 +38,7 @@ class Roles:
     @property
     def columns(self) -> list[str]:
         """The names of all columns that have a role."""
-        return [self.label, *filter(None, [self.subject]), *self.batch]
+        return [self.label, *filter(None, [self.subject]), *(n for n in self.batch if n != NONE)]
 
 
 def read_spectra(
@@ -47,7 +48,7 @@ def read_spectra(
     ledger: Ledger,
     options: TableOptions | None = None,
 ) -> Spectra:
-    """Read the spectra, and each one's subject, stage and batch from the sample table."""
+    """Read the spectra, and each one's subject and stage from the sample table."""
     with TableReader(options, ledger) as reader:
         return _read(source, samples, roles, reader)
 
@@ -79,7 +80,8 @@ def _read(source: Source, samples: Source | None, roles: Roles, reader: TableRea
     if len(spectra) > len(table):
         ledger.note("Several MS1 scans in one file were taken as replicates of its sample.")
     table = table.loc[owners].assign(sample=names).reset_index(drop=True)
-    others = [c for c in rows if c not in (roles.subject, roles.label) and not _is_id(c)]
+    others = [c for c in rows if c not in (roles.subject, roles.label)]
+    others = [c for c in others if c in roles.batch or not _is_id(c)]
     require_columns(rows, reader.types, f"{label} (--column-type)")
     covariates = without_codes(rows[others], reader.codes, ledger)
     covariates = type_columns(
@@ -133,14 +135,13 @@ def _join(
 
 
 def _describe(rows: pd.DataFrame, roles: Roles, ledger: Ledger, label: str) -> pd.DataFrame:
-    """Each wanted spectrum's subject, stage and batch."""
+    """Each wanted spectrum's subject and stage."""
     stage = _stages(rows, roles, ledger, label)
     if not roles.new:
         ledger.drop("spectrum", "spectra", rows.index[rows[roles.label].isna()], "has no stage")
         unwanted = (stage == "") & rows[roles.label].notna()
         ledger.drop("spectrum", "spectra", rows.index[unwanted], "its class is not among --stages")
         rows, stage = rows[stage != ""], stage[stage != ""]
-    batches = rows[list(roles.batch)].fillna("unknown").to_numpy(str)
     table = pd.DataFrame({"subject": _subjects(rows, roles, ledger, label), "stage": stage})
     given = table.groupby("subject")["stage"]
     if (given.nunique() > 1).any():
@@ -150,7 +151,7 @@ def _describe(rows: pd.DataFrame, roles: Roles, ledger: Ledger, label: str) -> p
             f"{a_few(given.get_group(subject).unique())}. A person has one stage: correct the "
             "table, keep one visit for each person, or check --subject."
         )
-    return table.assign(batch=[" / ".join(parts) for parts in batches])
+    return table
 
 
 def _stages(rows: pd.DataFrame, roles: Roles, ledger: Ledger, label: str) -> pd.Series:

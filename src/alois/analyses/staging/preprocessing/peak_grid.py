@@ -20,6 +20,7 @@ _SHIFT_PENALTY = 0.2  # the share of its score that the largest shift loses
 _SLOPE_PENALTY = 0.5  # a ridge, so that a list of few peaks is hardly tilted
 _MAX_PEAKS = 2000  # bounds the classifiers' time and memory
 _MIN_PEAKS = 10  # taken from a mean profile even if fewer stand out of its noise
+_MIN_SUPPORT = 3  # peaks, for a mass to count as recurring
 _MIN_PREVALENCE = 0.02  # of spectra; a rarer mass is more likely a spurious peak
 
 
@@ -149,9 +150,12 @@ class PeakGrid:
     def learn(cls, spectra: Sequence[Peaks], tolerance: float) -> "PeakGrid":
         """The grid of the masses that recur in lists, or of the peaks of the mean profile."""
         landmarks = learn_landmarks([one.position for one in spectra], tolerance)
-        needed = min(max(3, _MIN_PREVALENCE * len(spectra)), landmarks.support.max())
+        needed = min(max(_MIN_SUPPORT, _MIN_PREVALENCE * len(spectra)), landmarks.support.max())
         common = np.where(landmarks.support >= needed, landmarks.support, 0)
-        grid = cls(tolerance, _strongest(landmarks.position, common), *landmarks)
+        # The position of a lone peak is one person's measurement, which a model must not keep.
+        shared = landmarks.support >= min(_MIN_SUPPORT, landmarks.support.max())
+        position = _strongest(landmarks.position, common)
+        grid = cls(tolerance, position, landmarks.position[shared], landmarks.support[shared])
         if spectra[0].trace is None:
             return grid
         mean = grid.mean_trace(spectra)

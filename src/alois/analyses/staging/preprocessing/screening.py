@@ -4,6 +4,13 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from alois.analyses.staging.design import (
+    as_one_person,
+    find_duplicates,
+    spectra_design,
+    with_design,
+    with_possible_replicates,
+)
 from alois.analyses.staging.options import StagingOptions
 from alois.analyses.staging.preprocessing.cleaning import (
     CleaningSettings,
@@ -12,15 +19,18 @@ from alois.analyses.staging.preprocessing.cleaning import (
     clean_all,
     quality_table,
 )
+from alois.analyses.staging.preprocessing.features import Featuriser
 from alois.analyses.staging.study import LabelledSpectra
-from alois.core.data.spectra import Spectra, Spectrum
+from alois.core.data.levels import stage_order
+from alois.core.data.spectra import Spectra
 from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 from alois.core.parallel.runner import Runner
 from alois.core.plurals import count_text
-from alois.supervised.labels import MAX_BATCHES, MAX_CLASSES, MIN_CLASS_SIZE
+from alois.design.study_design import Design
+from alois.supervised.labels import MAX_CLASSES, MIN_CLASS_SIZE
 
-_MIN_DUPLICATE_PEAKS = 6  # shorter lists can be equal by chance
+_OTHER_STAGE = "a duplicate of someone of another stage"
 
 
 class ScreenedSpectra(NamedTuple):
@@ -29,6 +39,9 @@ class ScreenedSpectra(NamedTuple):
     study: LabelledSpectra
     quality: pd.DataFrame  # of every spectrum; those without a fault are the study's
     keeps_featureless: bool
+    design: Design
+    duplicates: pd.DataFrame
+    ordered: bool  # whether the stages have an order
 
 
 def choose_cleaning(spectra: Spectra, options: StagingOptions) -> CleaningSettings:
@@ -48,7 +61,9 @@ def screen(
 ) -> ScreenedSpectra:
     """Clean the spectra, set the faulty ones aside, and refuse a study that cannot be analysed."""
     table = spectra.table
-    stages = tuple(options.stages or sorted(set(table["stage"])))
+    present = sorted(set(table["stage"]))
+    in_order = options.stages or stage_order(present)
+    stages = tuple(in_order or present)
     _check_design(table, stages, options.label)
     cleaned = clean_all(spectra.spectra, cleaning, ledger, runner)
     # Where it is the rule, it is the nature of the data and not a failed measurement.
@@ -68,9 +83,24 @@ def screen(
         ledger.note(f"Spectra set aside ({fault}): {len(samples):,}.")
     ledger.drop("person", "spectra", {*table["subject"]} - {*kept["subject"]}, "no usable spectrum")
     _check_design(kept, stages, options.label)
-    peaks = [one.peaks for one in cleaned if one.peaks and not one.fault]
-    _refuse_duplicates(spectra.spectra, kept)
-    return ScreenedSpectra(LabelledSpectra.of(peaks, kept, stages), quality, keeps_featureless)
+    peaks = {row: one.peaks for row, one in enumerate(cleaned) if one.peaks and not one.fault}
+    study = LabelledSpectra.of(list(peaks.values()), kept, stages)
+    featuriser, features = Featuriser.learn(study.peaks, cleaning.tolerance)
+    duplicates = find_duplicates(spectra, kept, study, features)
+    kept = as_one_person(kept, duplicates, ledger)
+    quality.loc[kept.index, "subject"] = kept["subject"]
+    first_stage = kept["subject"].map(table.groupby("subject")["stage"].first())
+    if len(conflicting := kept[kept["stage"] != first_stage]):
+        quality.loc[conflicting.index, "fault"] = _OTHER_STAGE
+        ledger.drop("spectrum", "spectra", conflicting["sample"], _OTHER_STAGE)
+        ledger.note(f"Spectra set aside ({_OTHER_STAGE}): {len(conflicting):,}.")
+        kept = kept.drop(conflicting.index)
+    _check_design(kept, stages, options.label)
+    design = spectra_design(spectra.samples.loc[kept.index], options, ledger)
+    study = LabelledSpectra.of([peaks[row] for row in kept.index], kept, stages)
+    study = with_possible_replicates(study, featuriser.transform(study.peaks), ledger)
+    study = with_design(study, design, featuriser, options)
+    return ScreenedSpectra(study, quality, keeps_featureless, design, duplicates, bool(in_order))
 
 
 def _check_design(table: pd.DataFrame, stages: tuple[str, ...], label: str) -> None:
@@ -87,19 +117,3 @@ def _check_design(table: pd.DataFrame, stages: tuple[str, ...], label: str) -> N
             f"least {MIN_CLASS_SIZE} are needed. Leave it out by naming the others with --stages, "
             "or merge it with another."
         )
-    if table["batch"].nunique() > MAX_BATCHES:
-        raise InputError(
-            f"--batch gives {table['batch'].nunique():,} batches, and the limit is {MAX_BATCHES}. "
-            "Name a coarser column, such as the chip type or the day."
-        )
-
-
-def _refuse_duplicates(spectra: list[Spectrum], kept: pd.DataFrame) -> None:
-    owners: dict[int, tuple[str, str]] = {}
-    for row, sample, subject in kept[["sample", "subject"]].itertuples():
-        twin, owner = owners.setdefault(spectra[row].fingerprint(), (sample, subject))
-        if owner != subject and len(set(spectra[row].intensity)) >= _MIN_DUPLICATE_PEAKS:
-            raise InputError(
-                f"Spectra '{twin}' and '{sample}' are identical, yet of different people, so one "
-                "could be tested on its own copy. Remove one, or name the person with --subject."
-            )

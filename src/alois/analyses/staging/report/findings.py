@@ -7,7 +7,7 @@ from alois.core.plurals import count_text
 from alois.report.privacy import PublicResult, too_few
 from alois.report.wording import list_text, p_text
 from alois.stats.significance import ALPHA
-from alois.supervised.report.blocks import is_above_chance, performance_text
+from alois.supervised.report.blocks import is_above_chance, performance_text, shuffle_test_name
 from alois.supervised.schema import AMONG_BATCH, AMONG_EVERYONE, METRICS, PREDICTIONS, SHUFFLE_TEST
 
 QUOTED_METRICS = ("accuracy", "balanced_accuracy", "auc")
@@ -28,7 +28,9 @@ def fitted_findings(result: PublicResult) -> list[str]:
     ]
     if "batch_p" in summary:
         test = f"(p = {p_text(summary['batch_p'])})"
-        if summary["batch_p"] <= ALPHA:
+        if summary["batch_p"] <= ALPHA and "design" in summary:
+            sentence = f"Batch alone predicts stage {test}, and the figures allow for that."
+        elif summary["batch_p"] <= ALPHA:
             sentence = f"Batch alone predicts stage {test}, so these figures may reflect the batch."
         else:
             sentence = f"There is no evidence that batch predicts stage {test}."
@@ -40,22 +42,26 @@ def fitted_findings(result: PublicResult) -> list[str]:
 
 def _headline(result: PublicResult, p: pd.Series) -> str:
     """The first sentence, which claims success only if every test passes."""
-    tested = f"(shuffled-label test, p = {p_text(p[AMONG_EVERYONE])})"
+    design = result.summary.get("design", {})
+    tested = f"({shuffle_test_name(result)}, p = {p_text(p[AMONG_EVERYONE])})"
+    beyond = f" beyond {list_text(design['confounders'])}" if design.get("confounders") else ""
+    if design.get("confounded"):
+        return "Nothing was learned, so everyone is given the same probability of each stage."
     if p[AMONG_EVERYONE] > ALPHA:
-        return f"There is no evidence that the spectra tell the stages apart {tested}."
+        return f"There is no evidence that the spectra tell the stages apart{beyond} {tested}."
     if p.max() > ALPHA:
         return (
             "Caution: there is no evidence of a signal beyond the batch (with stages shuffled only "
             f"within batches, p = {p_text(p.max())})."
         )
-    if result.summary.get("batch_p", 1.0) <= ALPHA:
+    if result.summary.get("batch_p", 1.0) <= ALPHA and not design:  # format 2 did not allow for it
         return f"Caution: the spectra differ between stages {tested}, but so do the batches."
     if not is_above_chance(result):
         return (
             f"The evidence is weak: the spectra are related to the stage {tested}, but the default "
-            "model's interval includes chance."
+            f"model's interval{beyond} includes chance."
         )
-    return f"The spectra tell the stages apart better than chance {tested}."
+    return f"The spectra tell the stages apart better than chance{beyond and ','}{beyond} {tested}."
 
 
 def applied_findings(result: PublicResult) -> list[str]:

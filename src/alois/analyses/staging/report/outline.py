@@ -17,6 +17,7 @@ from alois.analyses.staging.schema import (
     PROJECTIONS,
     QUALITY,
 )
+from alois.prepare import design_methods
 from alois.prepare import methods as preparation
 from alois.report.blocks import Outline, Plot, Search, SearchEntry, Section, Table, Term
 from alois.report.drawing.colors import Colors
@@ -63,7 +64,9 @@ def outline(result: PublicResult) -> Outline:
         "Staging from mass spectra",
         findings,
         [section for section in sections if section],
-        describe(result, preparation.TOPICS, prediction.TOPICS, staging.TOPICS),
+        describe(
+            result, preparation.TOPICS, design_methods.TOPICS, prediction.TOPICS, staging.TOPICS
+        ),
         cards(result),
         colors,
         [*TERMS, *_TERMS],
