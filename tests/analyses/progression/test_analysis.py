@@ -92,7 +92,7 @@ def test_apply_needs_no_outcome_no_later_visit_and_no_jax(fitted, newcomers, tmp
 def test_apply_reports_absent_columns_and_refuses_other_units_and_words(fitted, newcomers):
     partial = alois.apply(fitted, newcomers.drop(columns="volume"))
     assert any("4 of the model's 5 inputs" in note for note in partial.notes)
-    with pytest.raises(InputError, match="'volume' lies outside the range"):
+    with pytest.raises(InputError, match="'volume' are about 1000 times"):
         alois.apply(fitted, newcomers.assign(volume=newcomers["volume"] * 1000))
     with pytest.raises(InputError, match="fitted on 'female', 'male'"):
         alois.apply(fitted, newcomers.assign(sex=newcomers["sex"].str[0]))

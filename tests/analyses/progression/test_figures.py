@@ -137,9 +137,10 @@ def test_the_flow_chart_and_the_bars_count_the_people(fit):
 
 
 @pytest.mark.parametrize(("size", "is_drawn"), [(4, False), (5, True)])
-def test_a_risk_group_of_under_five_new_people_has_no_curve(fitted, trajectories, size, is_drawn):
+def test_a_risk_group_of_under_five_new_people_has_no_curve(fitted, size, is_drawn):
+    trajectories = simulate_trajectories(450, seed=1)
     groups = alois.apply(fitted, trajectories)["people"].groupby("risk_group")["subject"]
-    scored = set(fitted["people"]["subject"])
+    scored = set(trajectories.query("end > 2")["subject"])
     low = [name for name in groups.get_group("low") if name in scored][:size]
     chosen = trajectories[QUICK["subject"]].astype(str).isin([*low, *groups.get_group("high")])
     result = alois.apply(fitted, trajectories[chosen])

@@ -73,7 +73,9 @@ def test_one_long_history_does_not_inflate_memory(trajectories, fitted):
         tracemalloc.stop()
         return most
 
-    assert peak(pd.concat([trajectories, daily])) < 1.3 * peak(trajectories)
+    longer = pd.concat([trajectories, daily])
+    alois.progression(longer, **ONCE)  # so that compiling the network is not counted
+    assert peak(longer) < 1.3 * peak(trajectories)
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork here")

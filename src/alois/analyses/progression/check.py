@@ -25,7 +25,9 @@ def inspect_visits(options: CheckedInputs, ledger: Ledger) -> Inspection | None:
     source = options.only_input
     if source is None or not (options.time or options.landmark or _is_adni(source, options)):
         return None
+    from alois.analyses.progression.identity import with_duplicates
     from alois.analyses.progression.reading import read_visits
+    from alois.prepare.duplicates import duplicate_facts
 
     reader = TableReader(options, Ledger())
     part = reader.parts(source, "visits", main=True)[0]
@@ -61,6 +63,7 @@ def inspect_visits(options: CheckedInputs, ledger: Ledger) -> Inspection | None:
             f"{len(at_risk):,} are at risk at the landmark ({landmark:g}), and "
             f"{int(study.follow_up.event[at_risk].sum()):,} of them have the event later."
         )
+    facts += duplicate_facts(with_duplicates(study.follow_up, study.landmarks[-1], ledger)[1])
     memory = BASE_MEMORY_BYTES + _JAX_BYTES + 50 * visits.values.nbytes
     types = {
         c: "category" if c in study.layout.levels else "number" for _, c in study.layout.inputs

@@ -1,19 +1,25 @@
 """Who can be forecast at the landmark, what became of them, and why the others cannot."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from alois.analyses.progression.accuracy.clinical import status
+from alois.analyses.progression.confounding import confounders_at, design_at
 from alois.analyses.progression.landmarks import histories
 from alois.analyses.progression.models.histories import last_values
 from alois.analyses.progression.onsets import Onsets, possible_onsets
 from alois.analyses.progression.schema import ALL_MODALITIES, AVAILABILITY, FLOW, leading_columns
 from alois.core.data.visits import Cause, FollowUp, State, level_name
 from alois.core.ledger import Ledger
+from alois.design.batches import batch_labels
+from alois.design.confounders import Confounders
+from alois.design.exact_balance import ExactBalance
+from alois.design.study_design import Design
 
 MIN_CASES = 5  # converters, and people who do not convert, for a figure to be estimated
 _LATE_VISIT_SHARE = 0.35  # of the cohort; visits at random times would give about 0.2
@@ -34,6 +40,7 @@ class LandmarkCohort:
     horizons: np.ndarray
     main: int = -1  # the horizon that groups and headlines use
     reach: float = np.inf  # the longest horizon for which a saved model gives a risk
+    trusted: Collection[str] = ()  # the columns whose gaps are no confounders
 
     @cached_property
     def people(self) -> np.ndarray:
@@ -57,6 +64,27 @@ class LandmarkCohort:
         event_free = (last_well >= self.horizons) | (cause == Cause.COMPETING)
         had_event = (cause == Cause.EVENT) & (end <= self.horizons)
         return np.where(had_event, 1, np.where(event_free, 0, np.nan))
+
+    @cached_property
+    def design(self) -> Design:
+        """The members' batches at the landmark."""
+        return design_at(self.follow_up.visits, self.people, self.landmark)
+
+    @cached_property
+    def confounders(self) -> Confounders:
+        """What the members' discrimination is conditional on."""
+        confounders = confounders_at(self.follow_up, self.people, self.landmark, self.trusted)
+        batches = (batch_labels(self.design.samples, [name]) for name in self.design.batches)
+        return ExactBalance(confounders.terms, [pd.factorize(batch)[0] for batch in batches])
+
+    def design_summary(self) -> dict[str, Any]:
+        """The design, and whether it all but determines the outcome at the main horizon."""
+        seen = self.statuses[:, self.main]
+        known = ~np.isnan(seen)
+        summary = self.confounders.of_rows(known).summary(
+            self.design, "the outcome", seen[known, None]
+        )
+        return summary | {"confounders": list(self.confounders.terms)}
 
     @property
     def ids(self) -> np.ndarray:
@@ -102,13 +130,18 @@ class LandmarkCohort:
 
 
 def landmark_cohorts(
-    follow_up: FollowUp, landmarks: Sequence[float], horizons: np.ndarray
+    follow_up: FollowUp,
+    landmarks: Sequence[float],
+    horizons: np.ndarray,
+    trusted: Collection[str] = (),
 ) -> list[LandmarkCohort]:
     """The cohort of each landmark.
 
     Their main horizon is the longest of those that can be estimated at the most landmarks.
     """
-    cohorts = [LandmarkCohort(follow_up, landmark, horizons) for landmark in landmarks]
+    cohorts = [
+        LandmarkCohort(follow_up, landmark, horizons, trusted=trusted) for landmark in landmarks
+    ]
     votes = np.sum([cohort.estimable for cohort in cohorts], axis=0)
     return [replace(c, main=int(np.flatnonzero(votes == votes.max())[-1])) for c in cohorts]
 

@@ -65,7 +65,9 @@ def losses(
     drawn = draw_people(cohorts, len(full_model[0]), seed)
     horizon = cohorts[0].horizons[horizon_index]
     draws = [
-        bootstrap(cohort.onsets, horizon, counts, partial(_losses, risk, others))
+        bootstrap(
+            cohort.onsets, cohort.confounders, horizon, counts, partial(_losses, risk, others)
+        )
         for cohort, counts, risk, others in zip(cohorts, drawn, full_model, reduced, strict=True)
         if cohort.estimable[horizon_index]
     ]
@@ -77,8 +79,9 @@ def losses(
 def _losses(
     full_model: np.ndarray, reduced: np.ndarray, sample: Resamples
 ) -> Iterator[tuple[tuple[int, str], np.ndarray]]:
-    for metric, measure, sign in (("auc", metrics.auc, 1), ("brier", metrics.brier, -1)):
-        full_score = measure(sample.truth, sample.of(full_model), sample.weight)
+    measures = ("auc", metrics.auc, sample.balanced, 1), ("brier", metrics.brier, sample.weight, -1)
+    for metric, measure, weight, sign in measures:
+        full_score = measure(sample.truth, sample.of(full_model), weight)
         for number, risks in enumerate(reduced):
-            reduced_score = measure(sample.truth, sample.of(risks), sample.weight)
+            reduced_score = measure(sample.truth, sample.of(risks), weight)
             yield (number, metric), sign * (full_score - reduced_score)

@@ -12,6 +12,7 @@ from alois.analyses.progression.drivers import typical_risks
 from alois.analyses.progression.forecaster import Forecaster
 from alois.analyses.progression.inputs import Levels, input_columns
 from alois.analyses.progression.training import ForecastSettings, TrainedModels, train
+from alois.prepare.batch_correction import BatchCorrection
 from alois.stats.validation.resampling import Fold, person_folds
 
 
@@ -19,6 +20,7 @@ class FoldResult(NamedTuple):
     """The fitted model and test predictions of one fold. Arrays have the fold's rows first."""
 
     forecaster: Forecaster
+    correction: BatchCorrection
     columns: tuple[str, ...]
     landmarks: int  # of training
     risks: dict[str, np.ndarray]
@@ -72,7 +74,10 @@ class ValidationPlan:
         for column, cohort in enumerate(reversed(self.cohorts)):
             strata[np.searchsorted(self.everyone, cohort.people), column] = cohort.strata
         joint = np.unique(strata, axis=0, return_inverse=True)[1]
-        return person_folds(joint, folds=folds, repeats=self.repeats, seed=self.seed)
+        clusters = self.cohorts[0].follow_up.cluster_of(self.everyone)
+        _, first, unit = np.unique(clusters, return_index=True, return_inverse=True)
+        splits = person_folds(joint[first], folds=folds, repeats=self.repeats, seed=self.seed)
+        return [fold.of_members(unit) for fold in splits]
 
     def rows(self, fold: Fold) -> np.ndarray:
         """The rows of a fold's test people."""
@@ -84,9 +89,10 @@ class ValidationPlan:
 
 
 def train_without(plan: ValidationPlan, fold: Fold) -> TrainedModels:
-    """Train the models after removing a fold's test people, with all of their visits."""
+    """Train the models after removing a fold's test people, with all their visits and ids."""
     follow_up = plan.cohorts[0].follow_up
-    others = np.setdiff1d(np.arange(len(follow_up.end)), plan.everyone[fold.test])
+    clusters = follow_up.cluster_of(np.arange(len(follow_up.end)))
+    others = np.flatnonzero(~np.isin(clusters, clusters[plan.everyone[fold.test]]))
     seed = np.random.SeedSequence([plan.seed, fold.repeat, fold.number]).generate_state(1)[0]
     return train(follow_up.take(others), plan.settings, int(seed))
 
@@ -97,7 +103,7 @@ def run_fold(plan: ValidationPlan, fold: Fold) -> FoldResult:
     forecaster, columns = trained.forecaster, trained.training.visits.columns
     n_landmarks = len(np.unique(trained.examples.histories[:, -1, 0]))
     if not len(rows):
-        return FoldResult(forecaster, columns, n_landmarks, {}, {})
+        return FoldResult(forecaster, trained.correction, columns, n_landmarks, {}, {})
     visits, landmarks = plan.cohorts[0].follow_up.visits, plan.landmarks[rows]
     new = trained.histories(visits, plan.people[rows], landmarks)
     by_cause = forecaster.risks(new)
@@ -112,7 +118,7 @@ def run_fold(plan: ValidationPlan, fold: Fold) -> FoldResult:
         extras["typical"] = _typical(plan, trained, new)
     if fold.repeat == 0 and plan.settings.ablations and len(plan.modalities) > 1:
         extras["without"] = np.stack([trained.without(m, new) for m in plan.modalities], axis=1)
-    return FoldResult(forecaster, columns, n_landmarks, risks, extras)
+    return FoldResult(forecaster, trained.correction, columns, n_landmarks, risks, extras)
 
 
 def _typical(plan: ValidationPlan, trained: TrainedModels, new: np.ndarray) -> np.ndarray:

@@ -57,7 +57,7 @@ def fit_forecaster(
     examples: Examples, network: MultimodalGRU, horizons: np.ndarray
 ) -> tuple[Forecaster, Examples]:
     """The model, and the examples with each one's own rate of onset."""
-    scale, times = Scale.fit(examples.histories), examples.histories[:, -1, 0]
+    scale, times = Scale.fit(examples.histories, examples.person), examples.histories[:, -1, 0]
     features = summarised(scale, examples.histories)
     examples = with_individual_rates(scale, features, examples, horizons)
     gru = fit_network(network, examples)
@@ -88,8 +88,10 @@ def refitted(forecaster: Forecaster, examples: Examples, network: MultimodalGRU)
 
 def fit_network(network: MultimodalGRU, examples: Examples) -> MultimodalGRU:
     """Fit the network to the examples."""
-    histories, outcomes, person, primary, rate = examples
-    return network.fit(histories, outcomes, person, auxiliary=~primary, onset_rate=rate)
+    histories, outcomes, person, primary, rate, offset = examples
+    return network.fit(
+        histories, outcomes, person, auxiliary=~primary, onset_rate=rate, relative_hazard=offset
+    )
 
 
 def _cohorts(examples: Examples) -> list[np.ndarray]:

@@ -12,9 +12,13 @@ from alois.analyses.progression.cohort import (
     cases_and_controls,
     exclusions,
 )
+from alois.analyses.progression.confounding import never_measured
 from alois.core.data.visits import WIDEST_GAP_RATIO, Cause, FollowUp, Visits, level_name, tidy_time
 from alois.core.errors import InputError
 from alois.core.ledger import Ledger
+from alois.design.covariates import MIN_GROUP, RARE
+from alois.design.gaps import gaps_that_follow
+from alois.design.rare_levels import are_rare
 
 Levels = Mapping[str, Sequence[str]]  # of each column of text
 Inputs = dict[str, np.ndarray]  # an input's name, and the places of its columns
@@ -33,6 +37,12 @@ def input_columns(columns: Sequence[str], levels: Levels) -> Inputs:
     return {name: np.flatnonzero(names == name) for name in dict.fromkeys(names)}
 
 
+def columns_of(inputs: Collection[str], columns: Sequence[str], levels: Levels) -> list[str]:
+    """The names of the columns of these inputs."""
+    places = input_columns(columns, levels)
+    return [columns[place] for name in places if name in inputs for place in places[name]]
+
+
 def record_inputs(visits: Visits, until: float, levels: Levels, ledger: Ledger) -> None:
     """Record, for the methods text, the inputs that anyone has a value of by this time."""
     measured = ~np.isnan(visits.values[visits.time <= until]).all(axis=0)
@@ -41,6 +51,30 @@ def record_inputs(visits: Visits, until: float, levels: Levels, ledger: Ledger) 
         if measured[places].any():
             modalities.setdefault(visits.modality[places[0]], []).append(name)
     ledger.step("inputs", modalities=modalities)
+
+
+def with_pooled_levels(
+    visits: Visits, levels: Levels, ledger: Ledger
+) -> tuple[Visits, dict[str, list[str]]]:
+    """The visits and levels, with one indicator for an input's rare levels and people's ids.
+
+    A saved model lists the levels, and must be free to share.
+    """
+    pooled, values, columns = {}, visits.values.copy(), list(visits.columns)
+    for name, words in levels.items():
+        places = np.array([columns.index(level_name(name, word)) for word in words], int)
+        sizes = pd.Series(
+            np.logical_or.reduceat(values[:, places] > 0, visits.starts).sum(0), words
+        )
+        rare = are_rare(name, sizes) | visits.are_ids(words)
+        pooled[name] = [*sizes.index[~rare], *[RARE] * bool(rare.any())]
+        if rare.any():
+            ledger.note(f"The levels of '{name}' that few people have were pooled.")
+            last = places[rare][-1]
+            values[:, last], columns[last] = values[:, places[rare]].sum(1), level_name(name, RARE)
+            columns = [c if n not in places[rare][:-1] else "" for n, c in enumerate(columns)]
+    visits = replace(visits, values=values, columns=tuple(columns))
+    return visits.select([name for name in columns if name]), pooled
 
 
 def without_uninformative_inputs(
@@ -56,12 +90,21 @@ def without_uninformative_inputs(
             reason = "has no value" + ("" if np.isnan(values).all() else " by the landmark")
         elif not (np.fmin.reduce(values) < np.fmax.reduce(values)).any():
             reason = "is the same for everyone"
+        elif _people_who_differ(visits, places) < MIN_GROUP:
+            reason = f"tells apart fewer than {MIN_GROUP} people"  # its mean would be their values
         else:
             kept += [visits.columns[place] for place in places]
             continue
         ledger.drop("column", "visits", [name], reason)
         ledger.note(f"The input '{name}' {reason}, and was left out.")
     return visits.select(kept)
+
+
+def _people_who_differ(visits: Visits, places: np.ndarray) -> int:
+    """The number of people with a value of the input other than its median."""
+    values = visits.values[:, places]
+    median = np.nanquantile(values, 0.5, axis=0, method="lower")
+    return len(np.unique(visits.person[(np.abs(values - median) > 0).any(axis=1)]))
 
 
 def refuse_unusable(cohort: LandmarkCohort, folds: int) -> None:
@@ -123,6 +166,34 @@ def refuse_outcome_leaks(cohort: LandmarkCohort, levels: Levels, trusted: Collec
                     + ". Leave it out: a forecast may use only what is known by the landmark. If "
                     f"it truly was known by then, give --known {name}."
                 )
+
+
+def refuse_telling_gaps(cohort: LandmarkCohort, levels: Levels) -> None:
+    """Refuse an input that is recorded only for those who convert later, or only for the others.
+
+    It may be lacking altogether by the landmark, or only at the latest visit.
+    """
+    visits = cohort.follow_up.visits
+    latest = (visits.starts + visits.count_by(cohort.landmark) - 1)[cohort.people]
+    never = never_measured(visits, cohort.landmark)[cohort.people]
+    # A fact stands only at the first visit, so its gaps at the latest just count the visits.
+    is_repeated = (np.add.reduceat(np.isfinite(visits.values) * 1, visits.starts) > 1).any(axis=0)
+    missing = np.hstack([never, np.isnan(visits.values[latest]) & is_repeated])
+    missing &= np.tile(~np.isin(visits.columns, list(cohort.trusted)), 2)
+    tells = np.zeros(len(visits.columns), bool)
+    for truth in (1.0 * (cohort.outcomes[:, 1] == Cause.EVENT), *cohort.statuses.T):
+        known = ~np.isnan(truth)
+        if min((truth == 0).sum(), (truth == 1).sum()) >= _MIN_PEOPLE_FOR_LEAK:
+            tells |= (
+                gaps_that_follow(truth[known, None], missing[known]).giveaways.reshape(2, -1).any(0)
+            )
+    for name, places in input_columns(visits.columns, levels).items():
+        if tells[places].any():
+            raise InputError(
+                f"Whether the input '{name}' is missing gives away the outcome. Leave it out: it "
+                "seems to have been recorded once the outcome was known. If its absence truly was "
+                f"known by the landmark, give --known {name}."
+            )
 
 
 def _misclassified(values: np.ndarray, truth: np.ndarray, as_levels: bool) -> tuple[int, int]:

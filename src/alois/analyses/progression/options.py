@@ -7,6 +7,7 @@ from typing import Any
 from alois.core import parsers
 from alois.core.errors import InputError
 from alois.core.options import REQUIRED, ApplyOptions, RunOptions, Source, file_option, option
+from alois.design.options import batch_option
 from alois.io.options import TableOptions
 
 MAX_HORIZONS = 24
@@ -105,7 +106,7 @@ class ProgressionOptions(RunOptions, TableOptions):
     )
     known: Sequence[str] = option(
         (),
-        "Inputs that nearly tell the outcome, yet truly were known by the landmark.",
+        "Inputs whose values or gaps nearly tell the outcome, yet were known by the landmark.",
         parsers.names,
         metavar="COL,COL",
     )
@@ -128,9 +129,10 @@ class ProgressionOptions(RunOptions, TableOptions):
     horizons: Sequence[float] = option(
         (), "How far beyond the landmark to forecast.", _horizons, metavar="T,T"
     )
+    batch: Sequence[str] | str = batch_option()
     subgroups: Sequence[str] = option(
         (),
-        "Columns by which to break accuracy down. Those named for sex, age and site, by default.",
+        "Columns by which to break accuracy down. By default sex, age and the first batch.",
         parsers.names,
         metavar="COL,COL",
     )
@@ -184,6 +186,7 @@ class ProgressionApplyOptions(ApplyOptions, TableOptions):
     join: Sequence[Source] = file_option(
         (), "A further table of visits.", parsers.sources, repeat=True
     )
+    batch: Sequence[str] | str = batch_option()
     latest: bool = option(
         False, "Forecast from each person's latest visit, and show their risk over time."
     )

@@ -21,6 +21,7 @@ from alois.io.missing_codes import refuse_apparent
 from alois.io.table_reader import Part, TableReader
 from alois.io.tables.reading import require_columns
 from alois.io.visits.assembly import assemble
+from alois.io.visits.batches import with_batches
 from alois.io.visits.cells import is_text, levels_of
 from alois.io.visits.joins import add_baselines, join, open_visits
 from alois.io.visits.layout import VisitLayout, missing_flags
@@ -57,7 +58,10 @@ def read_visits(options: ProgressionOptions, ledger: Ledger) -> Study:
         needed = [*inputs, *layout.outcome_columns, layout.origin or layout.time]
         require_columns(table, needed, label)
         layout.check_inputs()
-        layout = with_subgroups(with_outcomes(layout, table, label, ledger), table, label)
+        layout = with_batches(
+            with_outcomes(layout, table, label, ledger), table, options.batch, ledger
+        )
+        layout = with_subgroups(layout, table, label)
         if unknown := set(options.units) - set(layout.modalities):
             raise InputError(
                 f"--units names {a_few(sorted(unknown))}, not one of {a_few(layout.modalities)}."
@@ -104,6 +108,7 @@ def read_new_visits(
             )
         table = table.assign(**dict.fromkeys(absent, np.nan))
         _refuse_codes(table, [name for name in inputs if name not in layout.levels], label, reader)
+        layout = with_batches(layout, table, options.batch, ledger)
         return assemble(table, layout, label, ledger, fitting=False)
 
 

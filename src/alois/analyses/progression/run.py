@@ -9,6 +9,7 @@ from alois.analyses.progression import inputs
 from alois.analyses.progression.accuracy.tables import with_unit
 from alois.analyses.progression.cohort import characteristics, landmark_cohorts, note_late_visits
 from alois.analyses.progression.folds import ValidationPlan
+from alois.analyses.progression.identity import individual_values, with_duplicates
 from alois.analyses.progression.landmarks import max_landmarks, window_of
 from alois.analyses.progression.models.jax_process import expect_fits
 from alois.analyses.progression.options import ProgressionApplyOptions, ProgressionOptions
@@ -23,6 +24,8 @@ from alois.core.result import ResultData
 from alois.design.cohort_table import add_cohort_tables
 from alois.io.limits import require_memory
 from alois.io.visits.layout import VisitLayout, unit_of
+from alois.prepare.duplicates import DUPLICATES
+from alois.prepare.fitted_people import FittedPeople
 
 _BYTES_PER_VALUE = 150  # a measurement, with its scaled, encoded and batched copies
 _LAYOUT_IN_SUMMARY = ("modalities", "target", "at_risk", "controls", "censored")
@@ -36,13 +39,18 @@ def analyse(options: ProgressionOptions, ledger: Ledger, runner: Runner) -> Resu
     unit = unit_of(layout, options.time_unit)
     if unit == UNNAMED_UNIT:
         ledger.note(f"Times are in the unit of '{layout.time}'. Give --time-unit to name it.")
-    visits = inputs.without_uninformative_inputs(
-        follow_up.visits, landmarks[-1], layout.levels, ledger
+    visits, levels = inputs.with_pooled_levels(follow_up.visits, layout.levels, ledger)
+    visits = inputs.without_uninformative_inputs(visits, landmarks[-1], levels, ledger)
+    layout = replace(layout, levels=levels)
+    follow_up, duplicates = with_duplicates(
+        replace(follow_up, visits=visits), landmarks[-1], ledger
     )
-    follow_up = replace(follow_up, visits=visits)
     layout = layout.with_only(inputs.input_columns(visits.columns, layout.levels))
-    settings = ForecastSettings(landmarks, np.array(horizons), units, not options.no_ablations)
-    cohorts = landmark_cohorts(follow_up, landmarks, settings.horizons)
+    trusted = inputs.columns_of(options.known, visits.columns, layout.levels)
+    settings = ForecastSettings(
+        landmarks, np.array(horizons), units, not options.no_ablations, layout.measurements, trusted
+    )
+    cohorts = landmark_cohorts(follow_up, landmarks, settings.horizons, trusted)
     for cohort in cohorts:
         inputs.refuse_unusable(cohort, options.folds)
         note_late_visits(cohort, unit, ledger)
@@ -50,6 +58,7 @@ def analyse(options: ProgressionOptions, ledger: Ledger, runner: Runner) -> Resu
     entry = replace(cohorts[0], landmark=min(landmarks[0], np.median(visits.time[visits.starts])))
     for cohort in [*cohorts, entry]:
         inputs.refuse_outcome_leaks(cohort, layout.levels, options.known)
+        inputs.refuse_telling_gaps(cohort, layout.levels)
     rows = len(visits.people) * max_landmarks(landmarks) * window_of(follow_up, landmarks)
     require_memory(_BYTES_PER_VALUE * rows * len(visits.columns), "These histories of visits")
     plan = ValidationPlan(cohorts, settings, layout.levels, options.repeats, options.seed)
@@ -59,6 +68,10 @@ def analyse(options: ProgressionOptions, ledger: Ledger, runner: Runner) -> Resu
     result.tables = with_unit(result.tables, unit)
     add_cohort_tables(result, characteristics(cohorts[0], layout.levels), "(group)")
     result.model["layout"] = asdict(layout)
+    views = individual_values(visits.select(list(result.model["columns"])), landmarks[-1])
+    FittedPeople.learn(views, visits.people.to_numpy(), follow_up.clusters).save_in(result)
+    if len(duplicates):
+        result[DUPLICATES] = duplicates
     result.summary |= {key: getattr(layout, key) for key in _LAYOUT_IN_SUMMARY} | {
         "unit": unit,
         "competing": layout.competing_name if follow_up.competing.any() else "",

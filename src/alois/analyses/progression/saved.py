@@ -17,9 +17,12 @@ from alois.analyses.progression.accuracy.tables import (
     prediction_table,
 )
 from alois.analyses.progression.cohort import LandmarkCohort
+from alois.analyses.progression.confounding import harmonised
 from alois.analyses.progression.forecaster import Forecaster
-from alois.analyses.progression.inputs import input_columns
-from alois.analyses.progression.landmarks import history_blocks
+from alois.analyses.progression.identity import individual_values
+from alois.analyses.progression.inputs import columns_of, input_columns
+from alois.analyses.progression.landmarks import histories, history_blocks
+from alois.analyses.progression.models.histories import last_values
 from alois.analyses.progression.schema import FLOW, PEOPLE, PREDICTIONS, REASONS, RISK_OVER_TIME
 from alois.core.data.visits import FollowUp, State, Visits
 from alois.core.errors import InputError, a_few
@@ -27,6 +30,9 @@ from alois.core.ledger import Ledger
 from alois.core.nested_arrays import from_arrays
 from alois.core.parallel.runner import Runner
 from alois.core.result import ResultData
+from alois.prepare.batch_correction import BatchCorrection
+from alois.prepare.fitted_people import FittedPeople, record_seen
+from alois.prepare.units import refuse_other_units
 
 ARRAY_PREFIX = "default."
 _MAY_BE_AT_RISK = [State.AT_RISK, State.UNKNOWN]
@@ -38,6 +44,7 @@ class SavedModel(NamedTuple):
     forecaster: Forecaster
     facts: dict[str, Any]
     visits: Visits  # the new people's, with the model's columns
+    is_confounded: bool  # so that the fit learned nothing
 
     @property
     def horizons(self) -> np.ndarray:
@@ -59,6 +66,8 @@ class SavedModel(NamedTuple):
         risks = np.empty((causes, len(people), len(self.horizons)))
         for rows, history in history_blocks(self.visits, people, times, self.forecaster.window):
             risks[:, rows] = self.forecaster.risks(history)["default"]
+        if self.is_confounded:
+            risks[0] = self.forecaster.thresholds[self.forecaster.last_visit.nearest(times)]
         return risks
 
     def risk_groups(self, risks: np.ndarray, times: np.ndarray) -> np.ndarray:
@@ -85,6 +94,8 @@ class SavedModel(NamedTuple):
             typical[:, rows] = drivers.typical_risks(
                 self.forecaster, history, inputs.values(), self.main
             )
+        if self.is_confounded:
+            typical[:] = risks[0, :, self.main]
         by_input = dict(zip(inputs, typical, strict=True))
         reasons = drivers.reasons(ids, times, risks[0, :, self.main], by_input)
         groups = self.risk_groups(risks, times)
@@ -115,19 +126,31 @@ def from_landmarks(
             "Visits after the landmark were not shown to the model. --latest forecasts from each "
             "person's latest visit."
         )
-    _check_ranges(model, people, landmarks[-1], ledger)
+    views, ids = individual_values(model.visits, landmarks[-1]), new.visits.people.to_numpy()
+    seen = FittedPeople.saved_in(saved).recognise(views, ids)
+    fitted_visits = np.isin(new.visits.person, people[seen[people]])
+    record_seen(fitted_visits, ledger)
+    model = _prepared(saved, model, people, landmarks[-1], ledger)
+    trusted = columns_of(
+        saved.settings.get("known") or (), new.visits.columns, saved.model["layout"]["levels"]
+    )
     times = landmarks[place]
     risks = model.risks(people, times)
     flows = [{FLOW.name: landmark_cohort.flow_top(reasons)} for reasons in excluded]
     tables = model.tables(people, times, risks) | by_landmark(landmarks, flows)
-    forecasts, groups = [], []
-    for number in np.unique(place):
-        rows = np.flatnonzero(place == number)
+    forecasts, groups, designs = [], [], []
+    for number in np.unique(place[~seen[people]]):
+        rows = np.flatnonzero((place == number) & ~seen[people])
         reach = model.horizons[saved.model["followed"][number]].max(initial=0)
         scored = new.take(people[rows])
-        cohort = LandmarkCohort(scored, landmarks[number], model.horizons, model.main, reach)
+        cohort = LandmarkCohort(
+            scored, landmarks[number], model.horizons, model.main, reach, trusted
+        )
         rows = rows[cohort.people]
-        if len(rows) and cohort.estimable.any():
+        if not (len(rows) and cohort.estimable.any()):
+            continue
+        designs.append(cohort.design_summary())
+        if not designs[0]["confounded"]:
             event, *competing = risks[:, None, rows]
             thresholds = np.broadcast_to(model.forecaster.thresholds[number], event.shape)
             other = competing[0] if competing else None
@@ -136,15 +159,23 @@ def from_landmarks(
     ledger.step("reasons")
     if forecasts:
         ledger.step("measures")
+        if designs[0]["confounders"]:
+            ledger.step("conditional_discrimination", confounders=designs[0]["confounders"])
         tables |= accuracy_tables(forecasts, groups, seed, runner)
         ids = np.concatenate([each.cohort.ids for each in forecasts])
-        trained_on = saved.get(PEOPLE)["subject"]
+        trained_on = (
+            [] if "design" in saved.summary else saved.get(PEOPLE)["subject"]
+        )  # before format 3
         if shared := len(set(trained_on) & set(ids)):
             ledger.note(
                 f"{shared:,} of these ids were in the cohort that trained the model. If they are "
                 "the same people, the measures here are too good."
             )
-    scoring = {"scored_between_visits": new.has_intervals}
+    scoring = {
+        "scored_between_visits": new.has_intervals,
+        "fitted_samples": int(fitted_visits.sum()),
+        "design": designs[0] if designs else {},
+    }
     return ResultData("progression", tables, saved.summary | scoring)
 
 
@@ -167,7 +198,7 @@ def from_latest_visits(saved: ResultData, new: FollowUp, ledger: Ledger) -> Resu
         raise InputError(f"No one is at risk at their latest visit: {a_few(np.unique(excluded))}.")
     excluded = np.array([_without_landmark(reason) for reason in excluded])
     landmark_cohort.record_exclusions(visits.people, [excluded], ledger)
-    _check_ranges(model, people, np.inf, ledger)
+    model = _prepared(saved, model, people, np.inf, ledger)
     first = times[np.diff(people, prepend=-1) != 0]
     _check_span(model, first, times[latest], saved.summary["unit"], ledger)
     risks = model.risks(people, times)
@@ -178,7 +209,7 @@ def from_latest_visits(saved: ResultData, new: FollowUp, ledger: Ledger) -> Resu
     }
     ledger.step("reasons")
     tables[FLOW.name]["group"] = tables[FLOW.name]["group"].map(_without_landmark)
-    return ResultData("progression", tables, saved.summary | {"latest": True})
+    return ResultData("progression", tables, saved.summary | {"latest": True, "design": {}})
 
 
 def _without_landmark(reason: str) -> str:
@@ -187,7 +218,37 @@ def _without_landmark(reason: str) -> str:
 
 def _load_model(saved: ResultData, new: FollowUp) -> SavedModel:
     forecaster = from_arrays(Forecaster, saved.arrays, ARRAY_PREFIX)
-    return SavedModel(forecaster, saved.model, new.visits.select(saved.model["columns"]))
+    is_confounded = bool(saved.summary.get("design", {}).get("confounded"))
+    return SavedModel(
+        forecaster, saved.model, new.visits.select(saved.model["columns"]), is_confounded
+    )
+
+
+def _prepared(
+    saved: ResultData, model: SavedModel, people: np.ndarray, until: float, ledger: Ledger
+) -> SavedModel:
+    """The model with the new visits harmonised, unless they are in other units than the fit's."""
+    visits, correction = model.visits, BatchCorrection.saved_in(saved)
+    # A new batch is not harmonised yet, as that would hide its units.
+    known, last_visit = harmonised(visits, correction), model.forecaster.last_visit
+    people, mean, sd = np.unique(people), last_visit.mean[-1], last_visit.spread[-1]
+    sd = np.where(np.isfinite(sd), sd, np.nan)
+    latest = last_values(histories(known, people, min(until, visits.time.max()), window=1)[..., 1:])
+    z, values = (
+        pd.DataFrame((latest - mean) / sd, columns=list(visits.columns)),
+        visits.values.copy(),
+    )
+    for modality, names in saved.model["layout"]["modalities"].items():
+        columns = z.columns.isin(names)
+        odd = refuse_other_units(modality, z.loc[:, columns], mean[columns], sd[columns])
+        ledger.drop("column", "visits", odd, "in other units than in the fit")
+        values[:, z.columns.isin(odd)] = np.nan
+    correction.record("the measurements", visits.batches, ledger)
+    model = model._replace(visits=harmonised(replace(visits, values=values), correction, until))
+    _check_ranges(model, people, until, ledger)
+    if model.is_confounded:
+        ledger.note("The fit was confounded and learned nothing, so all have its cohort's risk.")
+    return model
 
 
 def _exclusions(new: FollowUp, visits: Visits, landmark: float) -> np.ndarray:
@@ -221,7 +282,7 @@ def _check_span(
 
 
 def _check_ranges(model: SavedModel, people: np.ndarray, until: float, ledger: Ledger) -> None:
-    """Refuse a column in another unit. Among few people, an extreme value may simply be true."""
+    """Refuse a column that the model would clip. Among few people, an extreme may be true."""
     visits, scale = model.visits, model.forecaster.scale
     shown = np.isin(visits.person, people) & (visits.time <= until)
     knots, values = scale.knots, np.where(shown[:, None], visits.values, np.nan)
@@ -240,7 +301,7 @@ def _check_ranges(model: SavedModel, people: np.ndarray, until: float, ledger: L
                 f"{where} ({span[0]:g} to {span[-1]:g}) in {out_of_range:,} of {count:,} people. "
                 "Convert it to the unit of the fit, or remove the column."
             )
-        # The ends are two people's values, so a note leaves them out.
+        # Before format 3, the ends were two people's values, so a note leaves them out.
         if out_of_range > 0.1 * count:
             ledger.note(
                 f"{where} in {out_of_range:,} of {count:,} people; the nearest end was used."

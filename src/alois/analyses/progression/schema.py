@@ -8,6 +8,7 @@ import pandas as pd
 from alois.core.result import ResultData
 from alois.core.schema import Column, LevelSizes, ResultSchema, Role, TableSchema
 from alois.design.cohort_table import COHORT_TABLES
+from alois.prepare.duplicates import DUPLICATES
 from alois.supervised.schema import MODEL, ROC_RATES
 
 POOLED_LEVELS = "(other)"  # in `subgroups`
@@ -160,7 +161,7 @@ ADDED_VALUE = TableSchema(
 )
 SUBGROUPS = TableSchema(
     "subgroups",
-    "The accuracy of `default` at the main horizon, by sex, age and site, or by `--subgroups`.",
+    "The accuracy of `default` at the main horizon, by sex, age and batch, or by `--subgroups`.",
     (
         Column("column", Role.COVARIATE, "The column that defines the groups."),
         Column("group", Role.LEVEL, "A level, a tertile, or `(other)` for the small levels."),
@@ -263,6 +264,7 @@ SCHEMA = ResultSchema(
         *(PREDICTIONS, PEOPLE, RISK_OVER_TIME, REASONS),
         *(IMPORTANCE, ADDED_VALUE, SUBGROUPS, INCIDENCE),
         *(SURVIVAL, CALIBRATION, ROC, DECISION, BLEND, FLOW, AVAILABILITY),
+        DUPLICATES,
         *COHORT_TABLES,
     ),
     level_facts=("censored", "controls"),

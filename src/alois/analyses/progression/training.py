@@ -1,17 +1,24 @@
 """Everything that is learned, as a function of the training people and of no one else."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from alois.analyses.progression.confounding import (
+    confounders_at,
+    harmonised,
+    learn_correction,
+    with_offsets,
+)
 from alois.analyses.progression.forecaster import Forecaster, fit_forecaster, fit_network, refitted
 from alois.analyses.progression.landmarks import histories, pretraining_examples, training_examples
 from alois.analyses.progression.models.histories import Examples, count_only, first_only
 from alois.analyses.progression.models.multimodal_gru import MultimodalGRU
 from alois.analyses.progression.models.simple_forecasts import LastVisit, boosted
 from alois.core.data.visits import FollowUp, Visits
+from alois.prepare.batch_correction import BatchCorrection
 
 
 @dataclass(frozen=True)
@@ -22,20 +29,23 @@ class ForecastSettings:
     horizons: np.ndarray
     units: Mapping[str, int]
     ablations: bool
+    harmonised: Collection[str] = ()  # the columns that may have batch effects
+    trusted: Collection[str] = ()  # the columns of `--known`
 
 
 class TrainedModels(NamedTuple):
     """The fitted forecaster with its training data, from which comparison models are fitted."""
 
     forecaster: Forecaster
-    training: FollowUp  # without the columns that are constant in it
+    training: FollowUp  # without the columns that are constant in it, and harmonised
     examples: Examples
     settings: ForecastSettings
     seed: int
+    correction: BatchCorrection
 
     def histories(self, visits: Visits, people: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
         """Other people's histories, as every model here reads them."""
-        visits = visits.select(list(self.training.visits.columns))
+        visits = harmonised(visits.select(list(self.training.visits.columns)), self.correction)
         return histories(visits, people, landmarks, self.forecaster.window)
 
     def ablations(self, new: np.ndarray) -> dict[str, np.ndarray]:
@@ -47,6 +57,7 @@ class TrainedModels(NamedTuple):
             primary.outcomes,
             pretraining=pretraining_examples(self.training, self.settings.landmarks[0]),
             onset_rate=primary.rate,
+            relative_hazard=primary.relative_hazard,
         )
         first = examples._replace(histories=first_only(examples.histories))
         counted = primary._replace(histories=count_only(primary.histories))
@@ -80,10 +91,16 @@ class TrainedModels(NamedTuple):
 def train(training: FollowUp, settings: ForecastSettings, seed: int) -> TrainedModels:
     """Fit the forecaster to the training people."""
     training = replace(training, visits=_without_constants(training.visits))
+    correction = learn_correction(training, settings.landmarks[-1], settings.harmonised)
+    training = replace(training, visits=harmonised(training.visits, correction))
     examples = training_examples(training, settings.landmarks, settings.horizons[-1])
+    people = np.unique(examples.person)
+    confounders = confounders_at(training, people, settings.landmarks[0], settings.trusted)
+    examples = with_offsets(examples, confounders, settings.horizons)
+    examples = examples._replace(person=training.cluster_of(examples.person))
     network = _network(training, settings, seed)
     forecaster, examples = fit_forecaster(examples, network, settings.horizons)
-    return TrainedModels(forecaster, training, examples, settings, seed)
+    return TrainedModels(forecaster, training, examples, settings, seed, correction)
 
 
 def _without_constants(visits: Visits) -> Visits:

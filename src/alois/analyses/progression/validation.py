@@ -18,7 +18,7 @@ from alois.analyses.progression.accuracy.tables import (
     stacked_rows,
 )
 from alois.analyses.progression.folds import ValidationPlan, run_fold
-from alois.analyses.progression.forecaster import BLENDED
+from alois.analyses.progression.forecaster import BLENDED, Forecaster
 from alois.analyses.progression.inputs import plausible_gaps
 from alois.analyses.progression.landmarks import pretraining_examples
 from alois.analyses.progression.saved import ARRAY_PREFIX
@@ -51,6 +51,9 @@ def cross_validate(plan: ValidationPlan, folds: int, ledger: Ledger, runner: Run
     *fold_results, final = runner.map("Training and testing", work, [*splits, everyone])
     risks = _gathered(plan, splits, [fold_result.risks for fold_result in fold_results])
     extras = _gathered(plan, splits, [fold_result.extras for fold_result in fold_results])
+    design = cohorts[0].design_summary()
+    if design["confounded"]:
+        _forget(plan, final.forecaster, risks, extras)
     forecasts = _forecasts(plan, risks, extras)
     means = [each.risks["default"][..., main].mean(0) for each in forecasts]
     cuts = [np.quantile(risk, [1 / 3, 2 / 3]) for risk in means]
@@ -73,6 +76,8 @@ def cross_validate(plan: ValidationPlan, folds: int, ledger: Ledger, runner: Run
             ledger.step("pretraining", people=len(pretraining[1]))
     for step in ("cross_validation", "measures", "importance", "reasons"):
         ledger.step(step)
+    if design["confounders"]:
+        ledger.step("conditional_discrimination", confounders=design["confounders"])
     if ADDED_VALUE.name in tables:
         ledger.step("added_value")
     forecast = {
@@ -86,6 +91,7 @@ def cross_validate(plan: ValidationPlan, folds: int, ledger: Ledger, runner: Run
         "training_landmarks": final.landmarks,
         "pretrained_on": 0 if pretraining is None else len(pretraining[1]),
         "latest": False,
+        "design": design,
         "onset_between_visits": follow_up.has_intervals,
         "scored_between_visits": follow_up.has_intervals,
     }
@@ -96,7 +102,24 @@ def cross_validate(plan: ValidationPlan, folds: int, ledger: Ledger, runner: Run
         "gaps": plausible_gaps(follow_up.visits),
     }
     arrays = as_arrays(final.forecaster, ARRAY_PREFIX)
-    return ResultData("progression", tables, summary, model, arrays)
+    result = ResultData("progression", tables, summary, model, arrays)
+    final.correction.save_in(result)
+    final.correction.record("the measurements", follow_up.visits.batches, ledger)
+    return result
+
+
+def _forget(
+    plan: ValidationPlan,
+    forecaster: Forecaster,
+    risks: dict[str, np.ndarray],
+    extras: dict[str, np.ndarray],
+) -> None:
+    """Give everyone the cohort's incidence, as whatever a model learned could be the batch."""
+    incidence = forecaster.thresholds[forecaster.last_visit.nearest(plan.landmarks)]
+    for values in (*risks.values(), extras["thresholds"]):
+        values[:] = incidence
+    extras["typical"][:] = incidence[:, plan.cohorts[0].main, None]
+    extras.pop("without", None)
 
 
 def _gathered(

@@ -39,7 +39,6 @@ USUAL_COVARIATES = {
 USUAL_SUBGROUPS = {
     "sex": rf"{_SEX}|m[/._]f",
     "age": rf"{_AGE}|age.?(init|bl|(at.?)?(entry|baseline))",
-    "site": r"(site|cent(re|er)|clinic|naccadc)[ _.]?(id)?",
 }
 
 _HEAD_SIZE = re.compile(

@@ -48,6 +48,7 @@ class Visits:
     values: np.ndarray
     columns: tuple[str, ...]
     modality: tuple[str, ...]  # of each column
+    batches: pd.DataFrame  # each visit's site, scanner and the like, if there are any
 
     @property
     def starts(self) -> np.ndarray:
@@ -88,6 +89,7 @@ class Visits:
             time=self.time[rows],
             state=self.state[rows],
             values=self.values[rows],
+            batches=self.batches[rows],
         )
 
     def select(self, names: list[str]) -> "Visits":
@@ -113,11 +115,16 @@ class FollowUp:
     competing: np.ndarray
     last_well: np.ndarray
     traits: pd.DataFrame
+    clusters: np.ndarray | None = None  # shared by ids of one person; None if all differ
 
     @property
     def has_intervals(self) -> bool:
         """Whether anyone's outcome is interval-censored."""
         return bool((self.last_well < self.end).any())
+
+    def cluster_of(self, people: np.ndarray) -> np.ndarray:
+        """The unit of folds and resamples that each of these people belongs to."""
+        return people if self.clusters is None else self.clusters[people]
 
     def at_risk(self, landmark: float) -> np.ndarray:
         """Those who are seen by the landmark, in a state at risk, and followed beyond it."""
@@ -136,7 +143,10 @@ class FollowUp:
         parts = (self.end, self.event, self.competing, self.last_well)
         end, event, competing, last_well = (part[people] for part in parts)
         traits = self.traits.iloc[people]
-        return FollowUp(self.visits.take(people), end, event, competing, last_well, traits)
+        clusters = None if self.clusters is None else self.clusters[people]
+        return FollowUp(
+            self.visits.take(people), end, event, competing, last_well, traits, clusters
+        )
 
 
 def level_name(column: str, level: str) -> str:

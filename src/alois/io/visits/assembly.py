@@ -10,6 +10,7 @@ from alois.core.ledger import Ledger
 from alois.io.ids import canonical_order
 from alois.io.tables.reading import numbers
 from alois.io.visits import cells, outcomes, subgroups
+from alois.io.visits.batches import batches_by_visit
 from alois.io.visits.layout import VisitLayout
 
 # When two rows of one visit disagree, the state that comes later here holds.
@@ -61,6 +62,7 @@ def assemble(
         values.to_numpy(float),
         tuple(values.columns),
         modality,
+        batches_by_visit(table, person, time, layout),
     )
     ends = outcome.groupby(person).first()
     return FollowUp(

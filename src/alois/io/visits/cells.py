@@ -9,6 +9,7 @@ from alois.core.data.levels import fold_levels
 from alois.core.data.visits import level_name
 from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
+from alois.design.covariates import RARE
 from alois.io.tables.reading import coerce, numbers
 
 MAX_INPUT_LEVELS = 30  # each becomes an indicator; more suggest ids or free text
@@ -43,8 +44,12 @@ def levels_of(cells: pd.Series, label: str) -> list[str]:
 
 
 def indicators(cells: pd.Series, levels: list[str], label: str, ledger: Ledger) -> pd.DataFrame:
-    """One column a level. A level that the fit did not meet counts as missing."""
+    """One column a level. One that is not listed is among the pooled ones, or else missing."""
     words = fold_levels(cells, levels)
+    # Where no value at all is listed, they are more likely spelled otherwise than rare.
+    is_spelled_alike = len(levels) == 1 or words.isin(levels).any() or words.nunique() < 2
+    if RARE in levels and is_spelled_alike:
+        words = words.mask(words.notna() & ~words.isin(levels), RARE)
     if len(unseen := words[words.notna() & ~words.isin(levels)]):
         if len(unseen) > words.count() / 4:
             raise InputError(
@@ -53,7 +58,7 @@ def indicators(cells: pd.Series, levels: list[str], label: str, ledger: Ledger) 
             )
         ledger.note(f"In '{cells.name}', {len(unseen):,} values new to the model count as missing.")
     names = [level_name(str(cells.name), level) for level in levels]
-    return pd.DataFrame(columns.indicators(cells, levels), cells.index, names)
+    return pd.DataFrame(columns.indicators(words, levels), cells.index, names)
 
 
 def days(table: pd.DataFrame, column: str, label: str, *, month_first: bool = False) -> pd.Series:

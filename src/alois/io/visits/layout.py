@@ -38,6 +38,7 @@ class VisitLayout:
     competing_time: str | None = None
     censored: dict[str, int] = field(default_factory=dict)  # people by unexplained value
     subgroups: list[str] = field(default_factory=list)
+    batches: list[str] = field(default_factory=list)
     modalities: dict[str, list[str]] = field(default_factory=dict)
     static: list[str] = field(default_factory=list)  # the modalities that do not change
     baselines: list[str] = field(default_factory=list)  # those of them from a table of their own
@@ -49,6 +50,12 @@ class VisitLayout:
     def inputs(self) -> list[tuple[str, str]]:
         """Modality and column, in an order that the order of the options does not change."""
         return sorted((m, column) for m, columns in self.modalities.items() for column in columns)
+
+    @property
+    def measurements(self) -> list[str]:
+        """The inputs that may have batch effects: all but categories and facts such as age."""
+        facts = set(self.static) - set(self.baselines)
+        return [name for m, name in self.inputs if m not in facts and name not in self.levels]
 
     @property
     def outcome_columns(self) -> list[str]:

@@ -7,6 +7,7 @@ import pandas as pd
 from alois.core.data.levels import fold_level, fold_levels
 from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
+from alois.design.covariates import MIN_GROUP, RARE
 from alois.io.tables.reading import coerce
 from alois.io.visits.cells import levels_of
 from alois.io.visits.layout import VisitLayout
@@ -75,7 +76,8 @@ def _censored(layout: VisitLayout, table: pd.DataFrame, ledger: Ledger) -> dict[
         public=f"Several values of '{layout.event}' count as censoring. If one of them rules the "
         f"event out, as death does, give --competing {layout.event}=VALUE.",
     )
-    return {str(word): int(count) for word, count in counts.items()}
+    pooled = counts.groupby(counts.index.where(counts >= MIN_GROUP, RARE), sort=False).sum()
+    return {str(word): int(count) for word, count in pooled.items()}
 
 
 def _with_states(layout: VisitLayout, cells: pd.Series, label: str, ledger: Ledger) -> VisitLayout:

@@ -14,12 +14,13 @@ _MAX_CODES = 6  # a numeric column with no more values is taken as categorical
 
 
 def with_subgroups(layout: VisitLayout, table: pd.DataFrame, label: str) -> VisitLayout:
-    """The layout with its subgroup columns: by default, the first each for sex, age and site."""
+    """The layout with its subgroup columns: by default, the first each for sex, age and batch."""
     require_columns(table, layout.subgroups, label)
     usual = [
         min((name for name in table.columns if names_subgroup(name, kind)), default="")
         for kind in USUAL_SUBGROUPS
     ]
+    usual += layout.batches[:1]
     return replace(layout, subgroups=layout.subgroups or [name for name in usual if name])
 
 
@@ -30,7 +31,7 @@ def traits(
     columns = {}
     for name in (name for name in layout.subgroups if name in table):
         cells = table[name]
-        coded = is_text(cells) or cells.nunique() <= _MAX_CODES or names_subgroup(name, "site")
+        coded = is_text(cells) or cells.nunique() <= _MAX_CODES or name in layout.batches
         columns[name] = fold_levels(cells) if coded else coerce(cells)
     by_time = pd.DataFrame(columns, table.index).loc[time.sort_values(kind="stable").index]
     return by_time.groupby(person).first().reset_index(drop=True)

@@ -47,13 +47,36 @@ def calibration_line(
 
 
 def concordance(
-    outcomes: np.ndarray, risk: np.ndarray, horizon: float, counts: np.ndarray, weight: np.ndarray
+    outcomes: np.ndarray,
+    risk: np.ndarray,
+    horizon: float,
+    counts: np.ndarray,
+    weight: np.ndarray,
+    strata: np.ndarray | None = None,
 ) -> np.ndarray:
     """Uno's C up to the horizon, in the form for competing events of Wolbers et al. (2014).
 
     It is the probability that a case has a higher risk than someone who is followed for longer, or
-    who had a competing event before. `weight` is `censoring_weights` of these `counts`.
+    who had a competing event before. `weight` is `censoring_weights` of these `counts`. With
+    `strata`, only pairs within a stratum count.
     """
+    parts: list[slice | np.ndarray] = (
+        [slice(None)] if strata is None else [strata == one for one in np.unique(strata)]
+    )
+    concordant, pairs = np.sum(
+        [
+            _concordant_pairs(outcomes[rows], risk[rows], horizon, counts[:, rows], weight[:, rows])
+            for rows in parts
+        ],
+        axis=0,
+    )
+    return concordant / np.where(pairs > 0, pairs, np.nan)
+
+
+def _concordant_pairs(
+    outcomes: np.ndarray, risk: np.ndarray, horizon: float, counts: np.ndarray, weight: np.ndarray
+) -> np.ndarray:
+    """The weight of the concordant pairs and of all comparable ones, as 2 x resamples."""
     time, cause = outcomes.T
     time_rank = 2 * np.unique(time, return_inverse=True)[1] + (cause == 0)  # losses follow events
     cases = np.flatnonzero((cause == 1) & (time <= horizon))
@@ -81,7 +104,7 @@ def concordance(
             comparable = below[:, -1:] + right_weight[:, near] @ compared.astype(float)
             concordant += (left_weight * ranked_lower).sum(1)
             pairs += (left_weight * comparable).sum(1)
-    return concordant / np.where(pairs > 0, pairs, np.nan)
+    return np.array([concordant, pairs])
 
 
 def net_benefit(

@@ -6,7 +6,11 @@ import numpy as np
 import pandas as pd
 
 from alois.analyses.progression.accuracy.clinical import censoring_weights, net_benefit, status
-from alois.analyses.progression.accuracy.scoring import MAIN_MODELS, Forecasts
+from alois.analyses.progression.accuracy.scoring import (
+    MAIN_MODELS,
+    Forecasts,
+    discrimination_weights,
+)
 from alois.analyses.progression.cohort import MIN_CASES, LandmarkCohort, cases_and_controls
 from alois.analyses.progression.onsets import possible_onsets
 from alois.analyses.progression.schema import (
@@ -46,6 +50,7 @@ def _points(
     cohort, horizon = forecasts.cohort, forecasts.cohort.horizons[horizon_index]
     outcomes, person, share = cohort.onsets
     truth, weight = status(outcomes, horizon), censoring_weights(outcomes, horizon, share)
+    balanced = discrimination_weights(cohort, horizon)
 
     def benefit(risks: np.ndarray) -> list[tuple[float, ...]]:
         means = np.mean([net_benefit(truth, r[person], weight, _THRESHOLDS) for r in risks], axis=0)
@@ -53,7 +58,7 @@ def _points(
 
     for model in (model for model in MAIN_MODELS if model in forecasts.risks):
         risks = forecasts.risks[model][..., horizon_index]
-        roc = mean_roc((truth, risk[person], weight) for risk in risks)
+        roc = mean_roc((truth, risk[person], balanced) for risk in risks)
         yield ROC.name, model, list(roc.itertuples(index=False))
         yield CALIBRATION.name, model, list(_calibration(cohort, risks.mean(0), horizon))
         yield DECISION.name, model, benefit(risks)

@@ -21,6 +21,7 @@ from alois.analyses.progression.schema import (
     leading_columns,
 )
 from alois.core.parallel.runner import Runner
+from alois.design.confounders import Confounders
 from alois.stats.validation import metrics
 from alois.stats.validation.resampling import interval, resamples
 
@@ -46,6 +47,7 @@ class Resamples(NamedTuple):
     truth: np.ndarray
     counts: np.ndarray
     weight: np.ndarray  # the counts, weighted for censoring
+    balanced: np.ndarray  # `weight` times the overlap weights, for measures of discrimination
     cohort_weight: np.ndarray  # that of the cohort itself
     repeat: int
     concordance: Callable[[np.ndarray], np.ndarray]  # of each person's risk
@@ -57,23 +59,30 @@ class Resamples(NamedTuple):
 
 def draw_people(cohorts: Sequence[LandmarkCohort], repeats: int, seed: int) -> list[np.ndarray]:
     """For each cohort, how often its members are drawn: (repeats, 1 + resamples, people)."""
-    everyone = everyone_in(cohorts)
-    counts = resamples(len(everyone), repeats=repeats, rounds=BOOTSTRAP_SAMPLES, seed=seed)
-    return [counts.take(np.searchsorted(everyone, c.people), axis=-1) for c in cohorts]
+    cluster_of = cohorts[0].follow_up.cluster_of
+    units = np.unique(cluster_of(everyone_in(cohorts)))
+    counts = resamples(len(units), repeats=repeats, rounds=BOOTSTRAP_SAMPLES, seed=seed)
+    return [counts.take(np.searchsorted(units, cluster_of(c.people)), axis=-1) for c in cohorts]
 
 
 def bootstrap(
     onsets: Onsets,
+    confounders: Confounders,
     horizon: float,
     drawn: np.ndarray,
     measure: Callable[[Resamples], Iterable[tuple[Any, np.ndarray]]],
+    strata: np.ndarray | None = None,
 ) -> Draws:
-    """The bootstrap distribution of each named statistic that `measure` yields."""
+    """The bootstrap distribution of each named statistic that `measure` yields.
+
+    `confounders` and `strata` go by person. The concordance compares people within `strata`.
+    """
     is_case, by_name = status(onsets.outcomes, horizon) == 1, defaultdict(list)
     rows, place = np.unique(2 * onsets.person + is_case, return_inverse=True)
     person, truth = rows // 2, rows % 2.0
     shares = np.bincount(place, onsets.weight)
     cohort_weight = np.bincount(place, censoring_weights(onsets.outcomes, horizon, onsets.weight))
+    overlap = _overlap_weights(confounders.of_rows(person), truth, cohort_weight)
     merging = csr_array((np.ones(len(place)), (place, np.arange(len(place)))))
     blocks = min(drawn.shape[1], drawn.shape[1] * len(place) // _CELLS_AT_ONCE + 1)
     for repeat, rounds in enumerate(drawn):
@@ -81,17 +90,42 @@ def bootstrap(
             counts = block.take(onsets.person, axis=1) * onsets.weight
             weight = censoring_weights(onsets.outcomes, horizon, counts)
             merged = block.take(person, axis=1) * shares, (merging @ weight.T).T.copy()
-            ordered = partial(_concordance, onsets, horizon, counts, weight)
-            sample = Resamples(person, truth, *merged, cohort_weight, repeat, ordered)
+            ordered = partial(_concordance, onsets, strata, horizon, counts, weight)
+            sample = Resamples(
+                person, truth, *merged, merged[1] * overlap, cohort_weight, repeat, ordered
+            )
             for name, values in measure(sample):
                 by_name[name].append(values)
     return {name: np.concatenate(parts).reshape(len(drawn), -1) for name, parts in by_name.items()}
 
 
+def _overlap_weights(confounders: Confounders, truth: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """They balance the cases and controls as these are weighted for censoring.
+
+    So they also hold where the length of follow-up differs between batches.
+    """
+    known, overlap = weight > 0, np.ones(len(truth))
+    overlap[known] = confounders.of_rows(known).overlap_weights(truth[known], weight[known])
+    return overlap
+
+
 def _concordance(
-    onsets: Onsets, horizon: float, counts: np.ndarray, weight: np.ndarray, risk: np.ndarray
+    onsets: Onsets,
+    strata: np.ndarray | None,
+    horizon: float,
+    counts: np.ndarray,
+    weight: np.ndarray,
+    risk: np.ndarray,
 ) -> np.ndarray:
-    return concordance(onsets.outcomes, risk[onsets.person], horizon, counts, weight)
+    of_rows = None if strata is None else strata[onsets.person]
+    return concordance(onsets.outcomes, risk[onsets.person], horizon, counts, weight, of_rows)
+
+
+def discrimination_weights(cohort: LandmarkCohort, horizon: float) -> np.ndarray:
+    """The weight of each of the cohort's possible onsets, as in `Resamples.balanced`."""
+    outcomes, person, share = cohort.onsets
+    weight, is_case = censoring_weights(outcomes, horizon, share), status(outcomes, horizon) == 1
+    return weight * _overlap_weights(cohort.confounders.of_rows(person), is_case, weight)
 
 
 def averaged(draws: Sequence[Draws]) -> Draws:
@@ -137,7 +171,7 @@ def risk_measures(sample: Resamples, risk: np.ndarray) -> dict[str, np.ndarray]:
     truth, weight = sample.truth, sample.weight
     observed = metrics.weighted_mean(truth, weight)
     return {
-        "auc": metrics.auc(truth, risk, weight),
+        "auc": metrics.auc(truth, risk, sample.balanced),
         "brier": metrics.brier(truth, risk, weight),
         "observed_to_expected": observed / metrics.weighted_mean(risk, sample.counts),
     }
@@ -188,7 +222,9 @@ def _draws(
         unknown = np.full(drawn[number].shape[:2], np.nan)
         return {(model, metric): unknown for model in risks for metric in _metrics_of(model)}
     measure = partial(_measures, forecasts[number], horizon_index)
-    return bootstrap(cohort.onsets, cohort.horizons[horizon_index], drawn[number], measure)
+    batch, horizon = cohort.design.batch, cohort.horizons[horizon_index]
+    strata = None if batch is None else pd.factorize(batch)[0]
+    return bootstrap(cohort.onsets, cohort.confounders, horizon, drawn[number], measure, strata)
 
 
 def _measures(
@@ -198,7 +234,7 @@ def _measures(
         risk = sample.of(risks[..., horizon_index])
         positive = risk >= sample.of(forecasts.thresholds[..., horizon_index])
         measures = risk_measures(sample, risk)
-        measures |= clinical.classification_measures(sample.truth, positive, sample.weight)
+        measures |= clinical.classification_measures(sample.truth, positive, sample.balanced)
         if "concordance" in _metrics_of(model):
             measures |= calibration_measures(sample, risk)
             measures["concordance"] = sample.concordance(risks[sample.repeat, :, horizon_index])

@@ -20,6 +20,7 @@ from alois.analyses.progression.cohort import cases_and_controls, is_estimable
 from alois.analyses.progression.onsets import Onsets, possible_onsets
 from alois.analyses.progression.schema import POOLED_LEVELS, SUBGROUPS, leading_columns
 from alois.core.parallel.runner import Runner
+from alois.design.confounders import Confounders
 from alois.design.covariates import MIN_NAMED_GROUP
 from alois.stats.validation.resampling import interval
 
@@ -41,18 +42,21 @@ def subgroups(forecasts: Forecasts, drawn: np.ndarray, traits: pd.DataFrame) -> 
             continue
         for group, members in _groups(values, traits[column]):
             onsets = possible_onsets(cohort.outcomes[members], cohort.horizons)
-            draws = _draws(onsets, horizon, risks[:, members], drawn.compress(members, axis=-1))
+            confounders = cohort.confounders.of_rows(members)
+            draws = _draws(
+                onsets, confounders, horizon, risks[:, members], drawn.compress(members, axis=-1)
+            )
             sizes = members.sum(), cases_and_controls(onsets, horizon)[0]
             rows += [(column, group, *sizes, name, *interval(samples)) for name, samples in draws]
     return leading_columns(SUBGROUPS, rows, "horizon").assign(horizon=horizon)
 
 
 def _draws(
-    onsets: Onsets, horizon: float, risks: np.ndarray, drawn: np.ndarray
+    onsets: Onsets, confounders: Confounders, horizon: float, risks: np.ndarray, drawn: np.ndarray
 ) -> Iterable[tuple[object, np.ndarray]]:
     if not is_estimable(onsets, horizon):
         return [(name, np.full((1, 2), np.nan)) for name in _METRICS]
-    return bootstrap(onsets, horizon, drawn, partial(_measures, risks)).items()
+    return bootstrap(onsets, confounders, horizon, drawn, partial(_measures, risks)).items()
 
 
 def _measures(risks: np.ndarray, sample: Resamples) -> Iterable[tuple[str, np.ndarray]]:

@@ -19,6 +19,7 @@ from alois.core.data.visits import Cause
 _QUANTILES = np.concatenate([[0], ndtr(np.linspace(-2.4, 2.4, 9)), [1]])
 _MAX_SCORE = 4.0  # standard deviations at which scaled inputs are clipped
 _MIN_PERIODS = 4  # so that the likelihood tells early events from late ones
+_PEOPLE_PER_KNOT = 5  # whose values are averaged, so that a saved model holds nobody's own
 Arrays = TypeVar("Arrays", bound=tuple)
 
 
@@ -34,16 +35,18 @@ class Histories(NamedTuple):
 class Scale(NamedTuple):
     """Takes each column to normal scores, so that skew and outliers do no harm."""
 
-    knots: np.ndarray  # (columns, knots): quantiles
+    knots: np.ndarray  # (columns, knots): smoothed quantiles
     scores: np.ndarray
     clock: np.ndarray  # a typical span of time, and the mean landmark
     stride: np.ndarray
 
     @classmethod
-    def fit(cls, histories: np.ndarray) -> "Scale":
-        """Learn each column's quantiles and usual change from the training histories."""
+    def fit(cls, histories: np.ndarray, person: np.ndarray | None = None) -> "Scale":
+        """Learn each column's quantiles and usual change. `person` has each history's owner."""
         columns = histories[..., 1:].reshape(-1, histories.shape[-1] - 1).T
-        knots, scores = zip(*(_normal_scores(c[~np.isnan(c)]) for c in columns), strict=True)
+        person = np.arange(len(histories)) if person is None else person
+        people = [len(np.unique(person[has])) for has in np.isfinite(histories[..., 1:]).any(1).T]
+        knots, scores = zip(*map(_normal_scores, columns, people), strict=True)
         landmark = _landmarks(histories)
         ages = landmark[:, None] - histories[..., 0]
         span = ages[ages > 0].mean() if (ages > 0).any() else 1.0
@@ -155,12 +158,21 @@ def _landmarks(histories: np.ndarray) -> np.ndarray:
     return np.nan_to_num(np.fmax.reduce(histories[..., 0], axis=1))
 
 
-def _normal_scores(known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Quantiles of a column and the scores that they map to, with mean 0 and deviation 1."""
+def _normal_scores(column: np.ndarray, people: int) -> tuple[np.ndarray, np.ndarray]:
+    """Quantiles of a column and the scores that they map to, with mean 0 and deviation 1.
+
+    Each quantile is the mean of the values around it. Those of an indicator stay exact.
+    """
+    known = column[~np.isnan(column)]
     if not len(known) or known.min() == known.max():
         return _QUANTILES, np.zeros(len(_QUANTILES))
     ranked = np.sort(known)
     knots = ranked[(_QUANTILES * (len(ranked) - 1)).round().astype(int)]
+    if np.count_nonzero(np.diff(ranked)) > 1:
+        width = -(-len(ranked) * _PEOPLE_PER_KNOT // max(people, 2 * _PEOPLE_PER_KNOT))
+        starts = (_QUANTILES * len(ranked) - width / 2).clip(0, len(ranked) - width).astype(int)
+        windows = ranked[starts[:, None] + np.arange(width)]
+        knots = np.maximum.accumulate(windows.mean(1).clip(windows[:, 0], windows[:, -1]))
     ranks = np.searchsorted(ranked, knots) + np.searchsorted(ranked, knots, side="right")
     scores = ndtri(ranks / (2 * len(ranked)))
     mapped = np.interp(known, knots, scores)
@@ -175,6 +187,7 @@ class Examples(NamedTuple):
     person: np.ndarray
     primary: np.ndarray  # true at the user's landmarks, false at the auxiliary ones
     rate: np.ndarray  # the hazard of the event, which places an onset between two visits
+    relative_hazard: np.ndarray  # that the row's confounders imply, as an offset
 
     @classmethod
     def of(
@@ -186,7 +199,8 @@ class Examples(NamedTuple):
         horizon: float,
     ) -> "Examples":
         """Examples with an initial hazard so low that an onset is distributed almost evenly."""
-        return cls(histories, outcomes, person, primary, np.full(len(primary), 0.1 / horizon))
+        ones = np.ones(len(primary))
+        return cls(histories, outcomes, person, primary, ones * 0.1 / horizon, ones)
 
     @property
     def causes(self) -> list[Cause]:
@@ -200,7 +214,9 @@ class Examples(NamedTuple):
     def periods(self, edges: np.ndarray, cause: Cause = Cause.EVENT) -> Periods:
         """The person-periods of a cause, weighted so that an event counts once over landmarks."""
         if cause == Cause.EVENT:
-            person_periods = onset_periods(self.outcomes, edges, self.rate)
+            exposure, events = onset_periods(self.outcomes, edges, self.rate)
+            exposure += (exposure - events) * (self.relative_hazard[:, None] - 1)
+            person_periods = Periods(exposure, events)
         else:
             end, ended_by, _ = self.outcomes.T
             person_periods = periods(np.column_stack([end, ended_by == cause]), edges)

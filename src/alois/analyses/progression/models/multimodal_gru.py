@@ -104,6 +104,7 @@ class MultimodalGRU(ClassifierMixin, BaseEstimator):
         auxiliary: ArrayLike | None = None,
         pretraining: tuple[ArrayLike, ArrayLike] | None = None,
         onset_rate: ArrayLike | None = None,
+        relative_hazard: ArrayLike | None = None,
     ) -> Self:
         """Learn the scaling and the networks.
 
@@ -111,19 +112,22 @@ class MultimodalGRU(ClassifierMixin, BaseEstimator):
         `auxiliary` marks the rows of landmarks other than the one where forecasts are wanted.
         `pretraining`, for "two_step", is the `X` of other people and 1 for a case, 0 for a control.
         `onset_rate` is each row's hazard, by which an onset is placed within its interval; by
-        default it is that of a logistic regression on the same histories.
+        default it is that of a logistic regression on the same histories. `relative_hazard` is a
+        known factor of each row's hazard, such as its site's, which the networks are not to learn.
         """
         # JAX is slow to load, and only training needs it.
         from alois.analyses.progression.models import gru_fitting
 
         histories = self._histories(X, reset=True)
         outcomes, horizons = self._outcomes(y)
-        check_consistent_length(histories, outcomes, groups, auxiliary, onset_rate)
+        check_consistent_length(histories, outcomes, groups, auxiliary, onset_rate, relative_hazard)
         rows = len(histories)
         person = np.arange(rows) if groups is None else np.unique(groups, return_inverse=True)[1]
         primary = np.ones(rows, bool) if auxiliary is None else ~np.asarray(auxiliary, dtype=bool)
-        design = self._design(histories, horizons)
+        design = self._design(histories, person, horizons)
         examples = Examples.of(histories, outcomes, person, primary, horizons[-1])
+        if relative_hazard is not None:
+            examples = examples._replace(relative_hazard=np.asarray(relative_hazard, dtype=float))
         if onset_rate is not None:
             examples = examples._replace(rate=np.asarray(onset_rate, dtype=float))
         elif (outcomes[:, 2] < outcomes[:, 0]).any():
@@ -247,7 +251,7 @@ class MultimodalGRU(ClassifierMixin, BaseEstimator):
         self.classes_ = np.array([0, 1])
         return y, horizons
 
-    def _design(self, histories: np.ndarray, horizons: np.ndarray) -> Design:
+    def _design(self, histories: np.ndarray, person: np.ndarray, horizons: np.ndarray) -> Design:
         columns = histories.shape[2] - 1
         names = ["all"] * columns if self.modalities is None else list(self.modalities)
         if len(names) != columns or isinstance(self.modalities, Mapping):
@@ -263,7 +267,7 @@ class MultimodalGRU(ClassifierMixin, BaseEstimator):
         if min(*units, self.n_members) < 1 or self.alpha < 0 or self.learning_rate <= 0:
             raise InputError("units, n_members and learning_rate must be over 0, alpha not under.")
         edges = horizons if self.horizons is None else fine_edges(horizons)
-        return Design(Scale.fit(histories), modality, np.array(units), edges)
+        return Design(Scale.fit(histories, person), modality, np.array(units), edges)
 
 
 def _inner_folds(examples: Examples, parts: int, random: np.random.Generator) -> np.ndarray:

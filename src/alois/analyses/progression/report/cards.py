@@ -25,7 +25,9 @@ def _accuracy(result: PublicResult) -> list[Card]:
         return []
     row = rows.iloc[0]
     badges = [chance_badge(row["low"] > 0.5)]
-    if DIFFERENCES in result:
+    if result.summary.get("design", {}).get("confounded"):
+        badges = [Badge("Confounded", "doubt")]
+    elif DIFFERENCES in result:
         gaps = headline_rows(result, DIFFERENCES)
         for gap in gaps.query("model == 'default' and reference == 'last_visit'").itertuples():
             if gap.low > 0:

@@ -34,6 +34,10 @@ _SUSPECT_AUC = 0.99
 def findings(result: PublicResult) -> list[str]:
     """The sentences that open the report."""
     sentences = [_cohort_size(result)]
+    design = result.summary.get("design", {})
+    if design.get("confounded") and not result.applied:
+        sentences.append("Nothing was learned, so everyone is given the cohort's incidence.")
+        return [*sentences, RESEARCH_ONLY]
     if METRICS in result:
         sentences += _accuracy(result)
     if DIFFERENCES in result:
@@ -77,7 +81,8 @@ def headline_rows(result: PublicResult, schema: TableSchema) -> pd.DataFrame:
 
 
 def _accuracy(result: PublicResult) -> list[str]:
-    sentences = []
+    sentences, confounders = [], result.summary.get("design", {}).get("confounders")
+    given = f", allowing for {list_text(confounders)}" if confounders else ""
     for _, row in headline_rows(result, METRICS).query("model == 'default'").iterrows():
         kind = "an" if result.applied else "a cross-validated"
         count = row.get("landmarks", 1)
@@ -85,7 +90,7 @@ def _accuracy(result: PublicResult) -> list[str]:
         caveat = "" if row["low"] > 0.5 else " That is not shown to be better than chance."
         sentences.append(
             f"At {times_text(result, 'horizon', [row['horizon']])}, the default model has {kind} "
-            f"AUC of {interval_text(row)}{mean}.{caveat}"
+            f"AUC of {interval_text(row)}{mean}{given}.{caveat}"
         )
         if row["value"] >= _SUSPECT_AUC:
             sentences.append(

@@ -107,6 +107,19 @@ def measures(result: PublicResult) -> str:
     return " ".join(filter(None, sentences))
 
 
+def conditional_discrimination(result: PublicResult, confounders: list[str]) -> str:
+    """Describe how discrimination was made conditional on the confounders."""
+    names = list_text(confounders, len(confounders))
+    sentences = [
+        f"For the AUC and the measures at a threshold, cases and controls were balanced on {names} "
+        "by overlap weights (Li and Li 2019), from a ridge logistic model of the propensity.",
+        "The weights were raked to balance each batch exactly, and the concordance compared people "
+        "within a batch." * bool(result.summary["design"]["batches"]),
+        "In training, the hazard that these terms implied was an offset." * (not result.applied),
+    ]
+    return " ".join(filter(None, sentences))
+
+
 def importance(result: PublicResult) -> str:
     """Define an input's importance."""
     return (
@@ -148,6 +161,6 @@ def _competing(result: PublicResult) -> str:
 TOPICS: Topics = {
     "data": [landmarks, latest_visits, inputs],
     "model": [forecaster, saved_forecaster, ablations, pretraining],
-    "validation": [cross_validation, measures],
+    "validation": [cross_validation, measures, conditional_discrimination],
     "drivers": [importance, reasons, added_value],
 }

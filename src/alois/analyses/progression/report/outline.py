@@ -18,6 +18,7 @@ from alois.analyses.progression.schema import (
     SUBGROUPS,
     SURVIVAL,
 )
+from alois.prepare import design_methods
 from alois.prepare import methods as preparation
 from alois.report.blocks import Outline, Search, SearchEntry, Term
 from alois.report.drawing.colors import Colors, view_colors
@@ -62,7 +63,7 @@ def outline(result: PublicResult) -> Outline:
         sections.append(people.risks(result))
     sections += [section(result) for section, table in _SECTIONS if table in result]
     title = "Progression: risks of new people" if result.applied else "Progression"
-    methods = describe(result, preparation.TOPICS, steps.TOPICS)
+    methods = describe(result, preparation.TOPICS, design_methods.TOPICS, steps.TOPICS)
     modalities = {*result.get(AVAILABILITY)["modality"], *result.get(IMPORTANCE)["modality"]}
     views = view_colors(modalities - {ALL_MODALITIES}) | {ALL_MODALITIES: MUTED}
     colors = Colors(views, models=model_colors("gru", "last_visit"))
