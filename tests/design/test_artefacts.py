@@ -47,6 +47,9 @@ def confounded(kind, rng):
         site = np.where(cause > 0, "Lund", "Turku").astype(object)
         site[: 20 * (kind == "blank site")] = None
         return cause, {"site": site}, {}
+    if kind == "small sites":
+        site = np.arange(N) % 40
+        return rng.normal(size=40)[site], {"site": [f"clinic {n}" for n in site]}, {}
     age = rng.uniform(50, 90, N)
     if kind == "curved age":
         return ((age - 70) / 11) ** 2 - 1, {"age": age}, {"adjust": "age"}
@@ -65,8 +68,16 @@ def test_a_confounder_gives_no_claim(kind):
     assert "subtypes" not in fit.tables
     found = signatures(views["a"], samples, group="diagnosis", **options)
     assert found.modules["q"].min() > 0.05 and differences(found) <= 1
-    predicted = predict(views, samples, **options)
-    assert figure(predicted) < 0.63 and not predicted.findings[0].startswith("The views predict")
+
+
+@pytest.mark.parametrize("kind", ["site", "blank site", "small sites", "curved age", "missing age"])
+def test_a_confounder_lends_no_accuracy(kind):
+    aucs = []
+    for rng in map(np.random.default_rng, range(4)):
+        cause, columns, options = confounded(kind, rng)
+        samples = diagnoses(rng.random(N) < expit(1.5 * cause), **columns)
+        aucs.append(figure(predict({"a": following(cause, rng)}, samples, **options)))
+    assert np.mean(aucs) == pytest.approx(0.5, abs=0.08)
 
 
 def test_a_curved_default_covariate_gives_no_difference():
@@ -96,11 +107,15 @@ def test_a_true_effect_survives_unbalanced_sites():
     assert (by_cell["Lund"] - by_cell["Turku"]).abs().max() < 0.15
 
 
-def test_sites_that_differ_in_spread_give_scores_that_do_not():
+@pytest.mark.parametrize(("gain", "score_sd"), [(2.5, 1), (1, 2.5)])
+def test_sites_that_differ_in_spread_give_scores_that_do_not(gain, score_sd):
     rng, wide = np.random.default_rng(0), np.arange(N) < 60
-    score = rng.normal(size=N)
-    views = {n: following(score, rng).mul(np.where(wide, 2.5, 1), axis=0) for n in "ab"}
-    scores = modules(views, table({"scanner": np.where(wide, "GE", "Philips")})).scores["M1"]
+    score = 0.6 * rng.normal(size=N) * np.where(wide, score_sd, 1)
+    views = {n: following(score, rng).mul(np.where(wide, gain, 1), axis=0) for n in "ab"}
+    samples = table({"scanner": np.where(wide, "GE", "Philips")})
+    fit = modules(views, samples)
+    pd.testing.assert_frame_equal(alois.apply(fit, view=views, samples=samples).scores, fit.scores)
+    scores = fit.scores["M1"]
     assert scores[wide].std() / scores[~wide].std() == pytest.approx(1, abs=0.25)
 
 

@@ -35,8 +35,8 @@ def test_a_numbered_site_and_head_size_tie_no_views_together():
         for name in ("lh", "rh")
     }
     samples = pd.DataFrame({"SITE": np.array([2, 11, 27, 41, 99, 137])[site]}, views["lh"].index)
-    assert shared(alois.modules(views=views, samples=samples))
-    assert not shared(alois.modules(views=views, samples=samples, adjust="SITE"))
+    assert shared(alois.modules(views=views, samples=samples, batch="none"))
+    assert not shared(alois.modules(views=views, samples=samples))
 
 
 def test_the_stablest_modules_of_real_counts_outlast_thinning(data):

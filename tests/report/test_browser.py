@@ -20,7 +20,10 @@ def result():
     """M2 is no finding, and so is folded away."""
     study = plant(2, rename=lambda name: SCRIPT if name == "diagnosis" else name)
     modules = study.result.tables["modules"].assign(q=[0.001, 0.6])
-    return study.with_tables(modules=modules).interpreted(survival=(), network=None)
+    result = study.with_tables(modules=modules).interpreted(survival=(), network=None)
+    links = result["associations"]
+    links["q"] = links["q"].where(links["module"] == "M1", 1)
+    return result
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ from alois.api.shared_options import CheckOptions
 from alois.core import parsers
 from alois.core.data.columns import types_of
 from alois.core.data.views import Cohort
-from alois.core.errors import InputError, a_few
+from alois.core.errors import InputError
 from alois.core.ledger import Ledger
 from alois.core.options import Source
 from alois.core.plurals import count_text
@@ -22,7 +22,7 @@ from alois.io.tables.reading import require_columns
 from alois.io.views.cohort import BASE_MEMORY_BYTES, memory_of_run, read_inputs
 from alois.prepare.cohort import CohortPreparation
 from alois.prepare.copies import without_copies
-from alois.prepare.duplicates import with_duplicates
+from alois.prepare.duplicates import duplicate_facts, with_duplicates
 from alois.prepare.outliers import OutlierRules
 
 
@@ -96,10 +96,7 @@ def _check_design(cohort: Cohort, options: CheckOptions, ledger: Ledger) -> list
         0
     ]
     duplicates = with_duplicates(design.of_people(prepared.people), prepared.tables, ledger)[1]
-    return [
-        f"Duplicates: {a_few(pairs['sample'] + ' = ' + pairs['duplicate'], 20)}."
-        for pairs in duplicates.values()
-    ]
+    return [fact for pairs in duplicates.values() for fact in duplicate_facts(pairs)]
 
 
 def _annotate(cohort: Cohort, options: CheckOptions, ledger: Ledger) -> None:

@@ -1,29 +1,36 @@
 """What goes with a label without being the biology, and weights under which it no longer does."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.special import expit, logit
 
 from alois.core.ledger import Ledger
+from alois.design.batches import batch_labels
 from alois.design.covariate_design import design_matrix
 from alois.design.study_design import Design
+from alois.stats.clusters import cluster_means
 from alois.stats.regression.estimates import covariate_basis, residuals
 
 # Of an outcome's variance, beyond its confounders: the usual limit of 10 on variance inflation.
 MIN_UNCONFOUNDED_SHARE = 0.1
 _STEPS = 40  # of Newton's method, each with one update of the ridges
 _RIDGE_RANGE = 0.01, 1e6  # from log odds with a prior SD of 10, to a term that has no effect
+_RAKING_ROUNDS = 5  # one column of batches needs one, and crossed columns settle in a few
+# Of the weight, in batches that hold every class. With less, too few would be left to score.
+_MIN_COMPLETE_SHARE = 0.25
 _MIN_WEIGHT = 1e-3  # of the mean in a class, so that nobody drops out of a fit altogether
 
 
 @dataclass(frozen=True)
 class Confounders:
-    """The terms that accuracy is conditional on: by name, a matrix with a row for each sample."""
+    """What accuracy is conditional on. Each array has a row for each sample."""
 
-    terms: dict[str, np.ndarray] = field(default_factory=dict)
+    terms: dict[str, np.ndarray] = field(default_factory=dict)  # matrices, by name
+    batches: Sequence[np.ndarray] = ()  # for each column of batches, their numbers from 0
 
     @classmethod
     def of(
@@ -40,7 +47,9 @@ class Confounders:
                 terms[covariate.name] = np.c_[-others.sum(axis=1), columns]
             else:
                 terms[covariate.name] = covariate_basis(columns) * np.sqrt(len(columns))
-        return cls().with_terms(terms)
+        names = [covariate.name for covariate in covariates if covariate.is_batch]
+        batches = [pd.factorize(batch_labels(design.samples, [name]))[0] for name in names]
+        return cls({}, batches).with_terms(terms)
 
     def __bool__(self) -> bool:
         return bool(self.terms)
@@ -48,11 +57,18 @@ class Confounders:
     def with_terms(self, terms: dict[str, np.ndarray]) -> "Confounders":
         """The same with further terms, apart from those that are alike in everyone."""
         varying = {n: x.astype(float) for n, x in terms.items() if (x != x[:1]).any()}
-        return Confounders(self.terms | varying)
+        return Confounders(self.terms | varying, self.batches)
 
     def of_rows(self, rows: np.ndarray) -> "Confounders":
         """The confounders of some samples."""
-        return Confounders().with_terms({name: x[rows] for name, x in self.terms.items()})
+        terms = {name: x[rows] for name, x in self.terms.items()}
+        return Confounders({}, [batch[rows] for batch in self.batches]).with_terms(terms)
+
+    def of_cases(self, case: np.ndarray) -> "Confounders":
+        """The confounders of people, from each sample's number. A set of batches counts as one."""
+        terms = {name: cluster_means(x, case) for name, x in self.terms.items()}
+        sets = (pd.Series(batch).groupby(case).agg(frozenset) for batch in self.batches)
+        return Confounders(terms, [pd.factorize(batch)[0] for batch in sets])
 
     def residuals(self, values: np.ndarray) -> np.ndarray:
         """The residuals of a least-squares regression on all terms."""
@@ -97,8 +113,27 @@ class Confounders:
             propensity = np.column_stack([self._propensity(one, weight) for one in members.T])
         inverse = 1 / propensity.clip(1e-9)
         overlap = (inverse * members).sum(axis=1) / inverse.sum(axis=1)
-        means = np.bincount(classes, overlap * weight) / np.bincount(classes, weight)
-        return np.maximum(overlap / means[classes], _MIN_WEIGHT)
+        return _rescaled(overlap, classes, weight)
+
+    def test_weights(self, classes: np.ndarray, weight: np.ndarray) -> np.ndarray:
+        """The overlap weights, raked until every batch has the same share of each class.
+
+        The ridge draws the share of cases in a small batch towards the cohort's. That suits
+        training, but a feature that tells the batch would score above chance on what it leaves.
+        """
+        overlap = self.overlap_weights(classes, weight)
+        classes = np.unique(classes, return_inverse=True)[1]
+        if not (self.batches and classes.any()):
+            return overlap
+        for batch in list(self.batches) * _RAKING_ROUNDS:
+            totals = np.zeros((batch.max() + 1, classes.max() + 1))
+            np.add.at(totals, (batch, classes), overlap * weight)
+            is_complete = totals.min(axis=1) > 0
+            if weight @ is_complete[batch] >= _MIN_COMPLETE_SHARE * weight.sum():
+                inverse = np.divide(1, totals, where=totals > 0, out=np.ones_like(totals))
+                shares = is_complete[:, None] * inverse / inverse.sum(axis=1, keepdims=True)
+                overlap = overlap * shares[batch, classes]
+        return _rescaled(overlap, classes, weight)
 
     def _propensity(self, member: np.ndarray, weight: np.ndarray) -> np.ndarray:
         """Logistic regression, with each term's ridge at its greatest evidence (MacKay 1992).
@@ -122,3 +157,8 @@ class Confounders:
             degrees = np.bincount(term, 1 - ridges[term] * covariance.diagonal())
             ridges = np.clip(degrees / (np.bincount(term, coefficients**2) + 1e-12), *_RIDGE_RANGE)
         return np.asarray(expit(matrix @ coefficients))
+
+
+def _rescaled(overlap: np.ndarray, classes: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    means = np.bincount(classes, overlap * weight) / np.bincount(classes, weight)
+    return np.maximum(overlap / means[classes], _MIN_WEIGHT)

@@ -154,6 +154,15 @@ def design_matrix(
     return estimate_missing(np.hstack([np.ones((len(samples), 1)), *parts]), views)
 
 
+def require_enough_people(design: np.ndarray, people: int, view: str) -> None:
+    """Refuse a design matrix that would take over half of a view's degrees of freedom."""
+    if design.shape[1] > people / 2:
+        raise InputError(
+            f"The covariates and batches ask for {design.shape[1] - 1} effects from {people} "
+            f"people in '{view}'. Give fewer in --adjust or --batch, or merge their rare levels."
+        )
+
+
 def record_adjustment(
     view: str, covariates: Sequence[Covariate], samples: pd.DataFrame, ledger: Ledger
 ) -> None:

@@ -50,6 +50,11 @@ class Design:
         """Each sample's combination of batches, or None if there are none."""
         return batch_labels(self.samples, self.batches) if self.batches else None
 
+    def reported_batch(self, named: Collection[str]) -> np.ndarray:
+        """Each sample's batch by the `named` columns, or else by the first that was found."""
+        columns = [name for name in self.batches if name in named] or self.batches[:1]
+        return batch_labels(self.samples, columns).to_numpy(object)
+
     def clusters_of(self, rows: np.ndarray) -> np.ndarray | None:
         """The clusters of these rows, renumbered, or None if all samples are independent."""
         return None if self.clusters is None else cluster_codes(self.clusters[rows])

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from alois.core.data.kinds import ViewKind, ordinary_people, possible_people
+from alois.core.data.kinds import DISCRETE, ViewKind, ordinary_people, possible_people
 from alois.core.data.views import Cohort, View
 from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
@@ -36,7 +36,7 @@ class CohortPreparation:
         views, features = {}, {}
         for name, view in cohort.views.items():
             view = _informative(name, view, ledger)
-            discrete = view.kind in (ViewKind.BINARY, ViewKind.GENOTYPE)
+            discrete = view.kind in DISCRETE
             ranked = name in rank_normal or ("all" in rank_normal and not discrete)
             views[name] = Preparation.learn(view.values.to_numpy(), view.kind, rank_normal=ranked)
             features[name] = view.values.columns

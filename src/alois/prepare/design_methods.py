@@ -58,6 +58,14 @@ def harmonised_features(result: ResultData, count: int) -> str:
     )
 
 
+def harmonised_scores(result: ResultData) -> str:
+    """Describe the harmonisation of the modules' scores."""
+    return (
+        "Scores whose level or spread still differed between batches (F-test or Brown-Forsythe "
+        "test, p < 0.025) were harmonised too (Chen et al. 2022)."
+    )
+
+
 def splines_if_curved(result: ResultData, covariates: list[str]) -> str:
     """Describe the coding of the numeric covariates that only the models have."""
     return (
@@ -90,6 +98,7 @@ TOPICS: Topics = {
         estimated_covariates,
         harmonisation,
         harmonised_features,
+        harmonised_scores,
         fitted_people,
     ],
     "outcomes": [splines_if_curved],

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self, cast
 import numpy as np
 import pandas as pd
 
-from alois.core.data.kinds import ViewKind, ordinary_people
+from alois.core.data.kinds import DISCRETE, ViewKind, ordinary_people
 from alois.core.data.views import Cohort, View
 from alois.core.ledger import Ledger
 from alois.core.plurals import count_text
@@ -197,7 +197,7 @@ def _learn(view: View, batch: np.ndarray) -> _Rule | None:
         return None
     values = sampled.to_numpy()[ordinary]
     median, scale = robust_scale(values)
-    discrete = view.kind in (ViewKind.BINARY, ViewKind.GENOTYPE)
+    discrete = view.kind in DISCRETE
     scale = np.where(discrete, np.float32(1), scale)
     # The median is somebody's value, so the centre is the mean of the values cut near it.
     centre = column_means(np.clip(values, median - scale, median + scale))

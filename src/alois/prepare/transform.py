@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from alois.core.data.kinds import WIDE, ViewKind, ordinary_people, possible_people
+from alois.core.data.kinds import DISCRETE, WIDE, ViewKind, ordinary_people, possible_people
 from alois.core.result import ResultData
 from alois.prepare import counts, ranks
 from alois.prepare.censoring import Censoring
@@ -52,7 +52,7 @@ class Preparation:
         """
         wide = values.shape[1] >= WIDE if levelled is None else levelled
         learned = cls(kind)
-        if kind in (ViewKind.BINARY, ViewKind.GENOTYPE):
+        if kind in DISCRETE:
             values = values[possible_people(values)]
         else:
             values = values[ordinary_people(values) & ~learned.unmeasured(values)]
@@ -60,7 +60,7 @@ class Preparation:
             learned = learned._for_counts(values)
         elif kind == ViewKind.PROPORTIONS:
             learned = learned._for_proportions(values)
-        elif kind not in (ViewKind.BINARY, ViewKind.GENOTYPE):
+        elif kind not in DISCRETE:
             learned = learned._for_measurements(values, wide, bool(levelled))
         if rank_normal:
             learned = replace(learned, knots=ranks.learn_knots(learned.apply(values)))

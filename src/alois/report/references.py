@@ -28,6 +28,8 @@ REFERENCES = {
     "problem: asymptotic theory and a small-sample approximation. Biometrical Journal 42, 17-25.",
     "van Elteren 1960": "van Elteren PH (1960). On the combination of independent two sample tests "
     "of Wilcoxon. Bulletin of the International Statistical Institute 37, 351-361.",
+    "Chen et al. 2022": "Chen AA et al. (2022). Mitigating site effects in covariance for machine "
+    "learning in neuroimaging data. Human Brain Mapping 43, 1179-1195.",
     "Blondel et al. 2008": "Blondel VD, Guillaume JL, Lambiotte R, Lefebvre E (2008). Fast "
     "unfolding of communities in large networks. Journal of Statistical Mechanics, P10008. "
     "doi:10.1088/1742-5468/2008/10/P10008",

@@ -78,7 +78,7 @@ class Predictions:
         if (key := scored.tobytes()) not in self._weights:
             person = pd.factorize(self.subjects[scored])[0]
             once = 1 / np.bincount(person)[person]
-            self._weights[key] = confounders.overlap_weights(self.truth[scored], once)
+            self._weights[key] = confounders.test_weights(self.truth[scored], once)
         return self._weights[key]
 
     def draws(self, model: str, weights: np.ndarray) -> dict[str, np.ndarray]:

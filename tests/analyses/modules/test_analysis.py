@@ -246,8 +246,9 @@ def test_apply_scores_new_people_with_views_and_features_absent():
 
 def test_apply_draws_its_permutations_from_the_seed(result, planted):
     samples = pd.DataFrame({"age": np.random.default_rng(0).random(120)}, planted.activity.index)
+    strangers = SMALL.draw(1).views
     first, again, other = (
-        alois.apply(result, view=planted.views, samples=samples, seed=seed).associations["p"]
+        alois.apply(result, view=strangers, samples=samples, seed=seed).associations["p"]
         for seed in (0, 0, 1)
     )
     assert first.equals(again)

@@ -6,6 +6,7 @@ import pytest
 from bed_reader import to_bed
 
 import alois
+from alois.prepare.fitted_people import FittedPeople
 from tests.reports import directions_checked, methods_of, named, outline_of
 
 PHRASES = {
@@ -103,7 +104,8 @@ def test_the_methods_follow_each_view_into_apply(study, tmp_path):
     assert named(one_view, PHRASES) == {"logs", "outliers"}
     assert "rna" not in methods_of(one_view)
     two = alois.apply(fitted, view={key: views[key] for key in ("rna", "snp")}, samples=samples)
-    assert named(two, PHRASES) == SAMPLES | {"alleles", "counts", "outliers", "adjustment"}
+    assert named(two, PHRASES) == {"alleles", "counts", "outliers", "adjustment"}
+    assert "left out of all tests" in methods_of(two)
     assert "csf" not in methods_of(two)
 
 
@@ -120,11 +122,14 @@ def test_a_module_that_follows_the_disease_is_no_doubt_but_one_that_follows_a_ba
 
 
 @pytest.mark.parametrize("options", [{}, {"method": "osjnmf-c"}, {"adjust": "age"}], ids=str)
-def test_each_direction_in_the_findings_is_that_of_the_data(study, options):
+def test_each_direction_in_the_findings_is_that_of_the_data(study, options, monkeypatch):
     (views, samples), rng = study, np.random.default_rng(2)
     samples = samples.assign(mmse=25 - views["a"]["a0"] + rng.standard_normal(60))
     fitted = fit(views, samples=samples, **options)
     turned = samples.assign(dx=samples["dx"].map({"AD": "control", "control": "AD"}))
+    monkeypatch.setattr(
+        FittedPeople, "recognise", lambda self, views, ids: np.zeros(len(ids), bool)
+    )
     for result, people in (
         (fitted, samples),
         (alois.apply(fitted, view=views, samples=turned), turned),

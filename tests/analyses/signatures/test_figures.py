@@ -12,6 +12,7 @@ import alois
 from alois.analyses.signatures.groups import choose_groups
 from alois.api.result import public_result
 from alois.core.ledger import Ledger
+from alois.prepare.fitted_people import FittedPeople
 from alois.report.drawing.marks import Image, Shape
 from alois.report.style import BLUES, WHITE, as_rgb, shades, signed_shades
 from tests.drawing import areas_in, color_beside, sheet_of, texts_of
@@ -69,8 +70,13 @@ def assert_strip(sheet, number, result, levels):
     assert_cells(sheet, number, as_rgb([colors[level] for level in levels])[None])
 
 
-def test_each_sample_is_a_bar_of_its_score_in_its_groups_colour(result, study, group_of):
+def test_each_sample_is_a_bar_of_its_score_in_its_groups_colour(
+    monkeypatch, result, study, group_of
+):
     data = study.values.set_axis(group_of.index)
+    monkeypatch.setattr(
+        FittedPeople, "recognise", lambda self, views, ids: np.zeros(len(ids), bool)
+    )
     applied = alois.apply(result, data, samples=group_of.reset_index())
     for one in (result, applied):
         scores = one.scores.set_index("sample")

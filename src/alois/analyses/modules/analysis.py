@@ -19,7 +19,7 @@ from alois.analyses.modules.preparation import PreparedView, feature_names, prep
 from alois.analyses.modules.priors import build_model
 from alois.analyses.modules.saved_model import FactorModel, SavedModel, SavedView
 from alois.analyses.modules.schema import PENALTY_SEARCH
-from alois.analyses.modules.scoring import score_tables
+from alois.analyses.modules.scoring import harmonise_scores, learn_score_adjustment, score_tables
 from alois.analyses.modules.significance import in_sample_test
 from alois.analyses.modules.tables import (
     add_genetics,
@@ -72,6 +72,10 @@ def find_modules(
     plan = make_plan(design, options, ledger, views=cohort.tables.values())
 
     result, refits = _fit_and_scan(model, views, genetic, plan, options, ledger, runner)
+    if options.preset != "paper":  # whose scores must stay non-negative
+        adjustment = learn_score_adjustment(result, design)
+        adjustment.save_in(result)
+        harmonise_scores(result, adjustment, design, ledger)
 
     scaled = Cohort({view.name: view.as_view(cohort.people) for view in views}, cohort.samples)
     if snps:

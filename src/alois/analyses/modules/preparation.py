@@ -10,7 +10,13 @@ from alois.core.data.kinds import ViewKind
 from alois.core.data.views import Cohort, View
 from alois.core.errors import InputError
 from alois.core.ledger import Ledger
-from alois.design.covariate_design import Covariate, batches_in, design_matrix, record_adjustment
+from alois.design.covariate_design import (
+    Covariate,
+    batches_in,
+    design_matrix,
+    record_adjustment,
+    require_enough_people,
+)
 from alois.design.study_design import Design
 from alois.prepare.scaled_view import ScaledView
 from alois.prepare.scaling import ViewScaling, exact_totals
@@ -93,11 +99,7 @@ def _prepare(
         raise InputError(
             f"Only {people} fitted people have '{name}'; a view needs {MIN_FITTED_PEOPLE}."
         )
-    if design.shape[1] > people / 2:
-        raise InputError(
-            f"The covariates and batches ask for {design.shape[1] - 1} effects from {people} "
-            f"people in '{name}'. Give fewer in --adjust or --batch, or merge their rare levels."
-        )
+    require_enough_people(design, people, name)
     scaling = ViewScaling.learn(values, design, unit_range, batches_in(covariates, cohort.samples))
     keep = scaling.scale > 0
     if not keep.any():

@@ -10,7 +10,7 @@ from alois.analyses.modules.paper.experiments import noise_study
 from alois.analyses.modules.paper.study_design import fitted_cohort
 from alois.analyses.modules.saved_model import SavedModel
 from alois.analyses.modules.schema import NOISE_STUDY
-from alois.analyses.modules.scoring import apply_modules, with_units_checked
+from alois.analyses.modules.scoring import apply_modules, harmonise_scores, with_units_checked
 from alois.analyses.modules.simulation import paper_simulation
 from alois.analyses.modules.step_times import step_times
 from alois.core.data.columns import types_of
@@ -29,6 +29,7 @@ from alois.interpret.schema import SCORES
 from alois.io.annotations.network import read_feature_graph
 from alois.io.limits import free_memory
 from alois.io.views.cohort import Fitted, memory_of_run, read_cohort
+from alois.prepare.adjustment import Adjustment
 from alois.prepare.cohort import CohortPreparation
 from alois.prepare.copies import without_copies
 from alois.prepare.duplicates import with_duplicates
@@ -128,11 +129,13 @@ def apply_saved(
         ledger.step("imputation")
         result.tables |= imputed_tables(model, preparation, read, cohort)
     design = design.of_people(pd.Index(result[SCORES]["sample"]))
+    harmonise_scores(result, Adjustment.saved_in(saved), design, ledger)
     views = {name: table.reindex(design.samples.index) for name, table in cohort.tables.items()}
     design, duplicates = with_duplicates(design, views, ledger)
     result.tables |= duplicates
     seen = design.samples.index.isin(fitted_people)
-    plan = second_plan(saved, without_fitted(result, design, seen, ledger), options, ledger, views)
+    design, options = without_fitted(result, design, seen, options, ledger)
+    plan = second_plan(saved, design, options, ledger, views)
     add_outcome_tests(result, saved, cohort.views, plan, ledger, runner, seed=options.seed)
     replicate(result, saved, views, plan, ~seen, ledger, options.seed)
     return result

@@ -14,7 +14,9 @@ from alois.core.errors import InputError, a_few, require_finite
 from alois.core.ledger import Ledger
 from alois.core.result import ResultData
 from alois.design.covariate_design import design_matrix, record_adjustment
+from alois.design.study_design import Design
 from alois.interpret.schema import SCORES
+from alois.prepare.adjustment import Adjustment
 from alois.prepare.scaled_view import ScaledView
 from alois.prepare.units import odd_features
 
@@ -36,6 +38,29 @@ def score_tables(
     table = pd.DataFrame(scores.T, people.rename("sample"), names).reset_index()
     quality = quality_tables(panels, loadings, saved.by_view(intercept), scores, names)
     return {SCORES.name: table, **quality}
+
+
+def learn_score_adjustment(result: ResultData, design: Design) -> Adjustment:
+    """The batches' effects on the scores.
+
+    Features can have one spread in every batch and still correlate more in some. Their scores then
+    vary more there, so those are harmonised in turn, as in CovBat (Chen et al. 2022).
+    """
+    scores = result[SCORES].set_index("sample").to_numpy()
+    person = np.arange(len(scores)) if design.clusters is None else design.clusters
+    batches = design.samples[list(design.batches) if scores.size else []]
+    return Adjustment.of_batches(scores, batches, person, scores[:, :0])
+
+
+def harmonise_scores(
+    result: ResultData, adjustment: Adjustment, design: Design, ledger: Ledger
+) -> None:
+    """Take the batches' effects out of the table `scores`."""
+    if any(covariate.name in design.samples for covariate in adjustment.covariates):
+        scores = result[SCORES].set_index("sample")
+        values = adjustment.apply(scores.to_numpy(), design.samples, np.arange(len(scores)))
+        result[SCORES] = pd.DataFrame(values, *scores.axes).reset_index()
+        ledger.step("harmonised_scores")
 
 
 def scaled_panels(saved: SavedModel, cohort: Cohort, ledger: Ledger) -> dict[str, ScaledView]:

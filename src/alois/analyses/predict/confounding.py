@@ -11,14 +11,11 @@ from alois.analyses.predict.study import Study
 from alois.core.data.views import without_levels
 from alois.core.errors import InputError, a_few
 from alois.design.confounders import Confounders
+from alois.design.gaps import gaps_that_follow
 from alois.genetics.people import Genetics, ancestry_scores
-from alois.stats.correlation import correlation_t_test_p, unit_columns
-from alois.stats.significance import ALPHA
 from alois.supervised.labels import Labels
 
 ANCESTRY, COVERAGE = "ancestry", "which views a person has"
-# Of the label's variance. With more, too few people are left to compare once it is allowed for.
-_MAX_GAP_R_SQUARED = 0.5
 
 
 def with_confounders(
@@ -47,19 +44,14 @@ def _views_with_telling_gaps(
     for name, table in tables.items():
         missing = table.isna().to_numpy()
         present = ~missing.all(axis=1)
-        gapped = missing[present].any(axis=0) & ~table.columns.isin(spared)
-        if not gapped.any():
-            continue
-        missing = missing[present][:, gapped]
-        patterns = np.c_[missing, missing.mean(axis=1, dtype=np.float32)]
-        r = np.abs(unit_columns(labels.matrix[present]).T @ unit_columns(patterns)).max(axis=0)
-        follows = correlation_t_test_p(r, np.array(present.sum() - 2)) < ALPHA / len(r)
-        if (tells := (follows & (r**2 > _MAX_GAP_R_SQUARED))[:-1]).any():
-            features = a_few(without_levels(table.columns[gapped][tells]), 3)
+        missing = missing[present] & ~table.columns.isin(spared)
+        gaps = gaps_that_follow(labels.matrix[present], missing)
+        if gaps.giveaways.any():
+            features = a_few(without_levels(table.columns[gaps.giveaways]), 3)
             raise InputError(
                 f"In view '{name}', whether {features} is missing gives away the label '{label}'. "
                 "Leave it out with --ignore-columns, or name it in --keep-features if its absence "
                 "is a real measurement."
             )
-        views += [name] * bool(follows.any())
+        views += [name] * bool(gaps.terms.size)
     return views

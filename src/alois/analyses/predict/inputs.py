@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from alois.analyses.predict.study import YARDSTICK
-from alois.core.data.kinds import ViewKind
+from alois.core.data.kinds import DISCRETE
 from alois.core.data.views import Cohort, View, category_of
 from alois.core.errors import InputError
 from alois.core.ledger import Ledger
@@ -302,7 +302,7 @@ def _rules(prepared: Cohort, design: Design, labels: Labels) -> OutlierRules:
 
 def _covariates(name: str, view: View, design: Design, ledger: Ledger) -> list[Covariate]:
     """Genotypes and binary views are discrete, and columns such as age have no batch effects."""
-    if name == YARDSTICK or view.kind in (ViewKind.BINARY, ViewKind.GENOTYPE):
+    if name == YARDSTICK or view.kind in DISCRETE:
         return []
     covariates = design.covariates_of(name, ledger, _has_values(view))
     return [one for one in covariates if not (one.is_batch and "column" in view.features)]

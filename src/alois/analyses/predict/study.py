@@ -11,11 +11,11 @@ import pandas as pd
 from alois.analyses.predict.options import PredictOptions
 from alois.core.data.cells import as_text, natural_order
 from alois.core.data.columns import ColumnType, type_of
+from alois.core.data.kinds import DISCRETE
 from alois.core.data.levels import control_level, fold_levels, stage_order
 from alois.core.data.views import Cohort, columns_as_view, require_column
 from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
-from alois.design.batches import batch_labels
 from alois.design.confounders import Confounders
 from alois.design.rare_levels import without_rare_levels
 from alois.design.study_design import Design, find_design, view_and_column
@@ -61,11 +61,13 @@ class Study:
     def training(self, rows: np.ndarray) -> tuple[Cohort, Design, Labels]:
         """These samples, with labels from which a learner can gain nothing by a confounder.
 
-        Classes get overlap weights. A number is freed of what is not taken out of the views.
+        Classes get overlap weights. A number is freed of what is not taken out of every view.
         """
         cohort, confounders = of_rows(self.cohort, rows), self.confounders.of_rows(rows)
         labels = self.labels.of_rows(rows).balanced(confounders)
-        others = {n: x for n, x in confounders.terms.items() if n not in self.design.adjusted}
+        is_adjusted = all(view.kind not in DISCRETE for view in cohort.views.values())
+        removed = self.design.adjusted if is_adjusted else []
+        others = {name: x for name, x in confounders.terms.items() if name not in removed}
         if others and not (self.stages or labels.is_confounded):
             truth = labels.truth.mean() + Confounders(others).residuals(labels.truth)
             labels = replace(labels, truth=truth)
@@ -103,7 +105,7 @@ class Study:
             prevalence if self.stages else None,
             self.cohort.people.to_numpy(object) if self.by_visit else None,
             self.cluster[first],
-            Confounders({n: mean_by(case, x) for n, x in self.confounders.terms.items()}),
+            self.confounders.of_cases(case),
         )
 
 
@@ -219,10 +221,8 @@ def _stages(
 
 
 def _batches(design: Design, options: PredictOptions) -> np.ndarray:
-    """The batches of the named columns, or else of the first that was found."""
-    named = [name for name in design.batches if name in options.batch]
-    batch = batch_labels(design.samples, named or design.batches[:1]).to_numpy(object)
-    if len(named) > 1 and len(set(batch)) > len(batch) / 2:
+    batch = design.reported_batch(options.batch)
+    if len(options.batch) > 1 and len(set(batch)) > len(batch) / 2:
         raise InputError(
             f"--batch gives {len(set(batch)):,} batches of {len(batch):,} samples. Name a column "
             "of sites or plates, which many people share."

@@ -16,9 +16,7 @@ from alois.analyses.progression.onsets import Onsets, possible_onsets
 from alois.analyses.progression.schema import ALL_MODALITIES, AVAILABILITY, FLOW, leading_columns
 from alois.core.data.visits import Cause, FollowUp, State, level_name
 from alois.core.ledger import Ledger
-from alois.design.batches import batch_labels
 from alois.design.confounders import Confounders
-from alois.design.exact_balance import ExactBalance
 from alois.design.study_design import Design
 
 MIN_CASES = 5  # converters, and people who do not convert, for a figure to be estimated
@@ -73,9 +71,7 @@ class LandmarkCohort:
     @cached_property
     def confounders(self) -> Confounders:
         """What the members' discrimination is conditional on."""
-        confounders = confounders_at(self.follow_up, self.people, self.landmark, self.trusted)
-        batches = (batch_labels(self.design.samples, [name]) for name in self.design.batches)
-        return ExactBalance(confounders.terms, [pd.factorize(batch)[0] for batch in batches])
+        return confounders_at(self.follow_up, self.people, self.landmark, self.trusted)
 
     def design_summary(self) -> dict[str, Any]:
         """The design, and whether it all but determines the outcome at the main horizon."""

@@ -11,7 +11,7 @@ from alois.core.data.visits import FollowUp, State, Visits
 from alois.design.confounders import Confounders
 from alois.design.gaps import GAPS, gaps_that_follow
 from alois.design.study_design import Design
-from alois.prepare.batch_correction import BatchCorrection
+from alois.prepare.adjustment import Adjustment
 
 
 def design_at(visits: Visits, people: np.ndarray, time: float) -> Design:
@@ -68,9 +68,7 @@ def with_offsets(examples: Examples, confounders: Confounders, horizons: np.ndar
     return examples._replace(relative_hazard=hazards / reference)
 
 
-def learn_correction(
-    training: FollowUp, until: float, measured: Collection[str]
-) -> BatchCorrection:
+def learn_correction(training: FollowUp, until: float, measured: Collection[str]) -> Adjustment:
     """Learn the batch effects on the `measured` columns, from the visits up to a time.
 
     The effects of the outcome, of the diagnosis and of time are protected.
@@ -84,10 +82,10 @@ def learn_correction(
         visits.state[rows, None] == [State.TARGET, State.CONTROL],
     )
     protected = np.column_stack([event, time, event * time, states])
-    return BatchCorrection.learn(values, visits.batches[rows], person, protected)
+    return Adjustment.of_batches(values, visits.batches[rows], person, protected)
 
 
-def harmonised(visits: Visits, correction: BatchCorrection, until: float | None = None) -> Visits:
+def harmonised(visits: Visits, correction: Adjustment, until: float | None = None) -> Visits:
     """The visits as in the average batch. With `until`, those up to then may form new batches."""
     if until is None:
         return replace(visits, values=correction.apply(visits.values, visits.batches))

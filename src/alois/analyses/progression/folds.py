@@ -12,7 +12,7 @@ from alois.analyses.progression.drivers import typical_risks
 from alois.analyses.progression.forecaster import Forecaster
 from alois.analyses.progression.inputs import Levels, input_columns
 from alois.analyses.progression.training import ForecastSettings, TrainedModels, train
-from alois.prepare.batch_correction import BatchCorrection
+from alois.prepare.adjustment import Adjustment
 from alois.stats.validation.resampling import Fold, person_folds
 
 
@@ -20,7 +20,7 @@ class FoldResult(NamedTuple):
     """The fitted model and test predictions of one fold. Arrays have the fold's rows first."""
 
     forecaster: Forecaster
-    correction: BatchCorrection
+    correction: Adjustment
     columns: tuple[str, ...]
     landmarks: int  # of training
     risks: dict[str, np.ndarray]

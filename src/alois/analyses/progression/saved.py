@@ -30,7 +30,7 @@ from alois.core.ledger import Ledger
 from alois.core.nested_arrays import from_arrays
 from alois.core.parallel.runner import Runner
 from alois.core.result import ResultData
-from alois.prepare.batch_correction import BatchCorrection
+from alois.prepare.adjustment import Adjustment
 from alois.prepare.fitted_people import FittedPeople, record_seen
 from alois.prepare.units import refuse_other_units
 
@@ -228,7 +228,7 @@ def _prepared(
     saved: ResultData, model: SavedModel, people: np.ndarray, until: float, ledger: Ledger
 ) -> SavedModel:
     """The model with the new visits harmonised, unless they are in other units than the fit's."""
-    visits, correction = model.visits, BatchCorrection.saved_in(saved)
+    visits, correction = model.visits, Adjustment.saved_in(saved)
     # A new batch is not harmonised yet, as that would hide its units.
     known, last_visit = harmonised(visits, correction), model.forecaster.last_visit
     people, mean, sd = np.unique(people), last_visit.mean[-1], last_visit.spread[-1]

@@ -18,7 +18,7 @@ from alois.analyses.progression.models.histories import Examples, count_only, fi
 from alois.analyses.progression.models.multimodal_gru import MultimodalGRU
 from alois.analyses.progression.models.simple_forecasts import LastVisit, boosted
 from alois.core.data.visits import FollowUp, Visits
-from alois.prepare.batch_correction import BatchCorrection
+from alois.prepare.adjustment import Adjustment
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class TrainedModels(NamedTuple):
     examples: Examples
     settings: ForecastSettings
     seed: int
-    correction: BatchCorrection
+    correction: Adjustment
 
     def histories(self, visits: Visits, people: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
         """Other people's histories, as every model here reads them."""

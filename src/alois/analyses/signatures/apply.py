@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from alois.analyses.signatures.adjustment import Adjustment
 from alois.analyses.signatures.groups import Groups, as_outcome, choose_groups, compare_components
 from alois.analyses.signatures.model import Signatures
 from alois.analyses.signatures.options import SignaturesApplyOptions
@@ -27,11 +26,14 @@ from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 from alois.core.parallel.runner import Runner
 from alois.core.result import ResultData
+from alois.design.analysis_plan import MIN_PEOPLE
+from alois.design.covariate_design import record_adjustment
 from alois.design.study_design import second_design
 from alois.design.subjects import subjects_of
 from alois.interpret.inference.outcome_tests import add_outcome_tests
 from alois.interpret.inference.second_cohort import replicate, second_plan, without_fitted
 from alois.interpret.schema import MODULES
+from alois.prepare.adjustment import Adjustment
 from alois.prepare.duplicates import with_duplicates
 from alois.prepare.fitted_people import FittedPeople
 from alois.prepare.units import other_transformation
@@ -83,10 +85,10 @@ def apply_signatures(
         kind = cohort.views[VIEW].kind
         logs, scale, gain = _on_fitted_scale(matched, model.normaliser, kind, scale_given)
         # The fit's effects hold on its own platform. On another, they are learned anew.
-        adjustment = Adjustment.saved_in(saved)
-        adjustment = adjustment and adjustment.of_features(match.fitted)
-        adjustment = adjustment if gain is None else Adjustment.learn(logs, design, ledger)
-        adjusted = adjustment.apply(logs, samples, ledger) if adjustment else logs
+        adjustment = Adjustment.saved_in(saved).of_features(match.fitted)
+        adjustment = adjustment if gain is None else Adjustment.learn(VIEW, logs, design, ledger)
+        record_adjustment(VIEW, adjustment.covariates, samples, ledger)
+        adjusted = adjustment.apply(logs, samples, np.arange(len(logs)))
         columns = [model.score(name, model.normaliser.filled(adjusted)) for name in model.loadings]
     # Differences are in the new study's own log2 units, and under its own names.
     new_logs = pd.DataFrame(logs / (gain or 1), *matched.axes)
@@ -94,8 +96,9 @@ def apply_signatures(
     subjects = subjects_of(samples, options.subject or saved.settings.get("subject"))
     seen = FittedPeople.saved_in(saved).recognise(as_fitted, subjects)
     design, duplicates = with_duplicates(design, as_fitted, ledger)
-    design = without_fitted(result, design, seen, ledger)
-    groups = _new_study_groups(saved, design.samples, options, ledger)
+    design, options = without_fitted(result, design, seen, options, ledger)
+    has_new = (~seen).sum() >= MIN_PEOPLE or not seen.any()
+    groups = _new_study_groups(saved, design.samples, options, ledger) if has_new else None
     samples, inference, leading = as_outcome(groups, design.samples, options)
     plan = second_plan(
         saved, replace(design, samples=samples), inference, ledger, as_fitted, leading

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from alois.analyses.signatures.adjustment import Adjustment, with_groups_protected
 from alois.analyses.signatures.factorisations import (
     PAPER_FEATURES,
     Factorisation,
@@ -15,7 +14,13 @@ from alois.analyses.signatures.factorisations import (
     run_ica,
     run_nsnmf,
 )
-from alois.analyses.signatures.groups import Groups, as_outcome, choose_groups, compare_components
+from alois.analyses.signatures.groups import (
+    Groups,
+    as_outcome,
+    choose_groups,
+    compare_components,
+    with_groups_protected,
+)
 from alois.analyses.signatures.ica.estimator import MIN_COMPONENT_STABILITY
 from alois.analyses.signatures.model import Signatures
 from alois.analyses.signatures.options import SignaturesOptions
@@ -35,12 +40,14 @@ from alois.core.parallel.runner import Runner
 from alois.core.result import ResultData
 from alois.design.analysis_plan import AnalysisPlan, make_plan
 from alois.design.cohort_table import add_cohort_tables
+from alois.design.covariate_design import record_adjustment
 from alois.design.study_design import find_design
 from alois.design.subjects import subjects_of
 from alois.interpret.flags import Flag
 from alois.interpret.inference.held_out import Refit, training_sets
 from alois.interpret.interpreter import Interpreter
 from alois.interpret.schema import LOADINGS, MEMBERS, MODULES, VARIANCE
+from alois.prepare.adjustment import Adjustment
 from alois.prepare.duplicates import with_duplicates
 from alois.prepare.fitted_people import FittedPeople
 from alois.stats.correlation import unit_columns
@@ -64,8 +71,10 @@ def find_signatures(
         unadjusted, genes = prepared.logs, interpreter.genes(VIEW)
         measured = unadjusted.mask(prepared.missing)
         plan, duplicates = _plan(cohort, measured, groups, options, ledger)
-        if adjustment := Adjustment.learn(measured.to_numpy(), plan, ledger):
-            adjusted = adjustment.apply(measured.to_numpy(), plan.samples, ledger)
+        adjustment = Adjustment.learn(VIEW, measured.to_numpy(), plan, ledger)
+        if adjustment.covariates:
+            record_adjustment(VIEW, adjustment.covariates, plan.samples, ledger)
+            adjusted = adjustment.apply(measured.to_numpy(), plan.samples)
             logs = pd.DataFrame(prepared.normaliser.filled(adjusted), *unadjusted.axes)
             prepared = prepared._replace(logs=logs)
     logs, settings = prepared.logs, FitSettings.of(options, prepared.logs.shape, ledger)
@@ -98,8 +107,7 @@ def find_signatures(
         list_genes(result, compared, genes, groups)
         ledger.step("gene_lists")
     _save_model(result, model, prepared, options)
-    if adjustment:
-        adjustment.save_in(result)
+    adjustment.save_in(result)
     subjects = subjects_of(plan.samples, options.subject)
     FittedPeople.learn({VIEW: measured}, subjects, plan.clusters).save_in(result)
     result.tables |= duplicates

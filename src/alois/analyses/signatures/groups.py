@@ -15,7 +15,6 @@ from alois.core.ledger import Ledger
 from alois.core.parallel.runner import Runner
 from alois.core.result import UNNAMED_LEVELS, ResultData
 from alois.design.analysis_plan import AnalysisPlan
-from alois.design.batches import batch_labels
 from alois.design.covariates import MIN_GROUP, as_groups, nameable_levels
 from alois.design.options import InferenceOptions
 from alois.stats.group_test import kruskal_wallis_test
@@ -181,7 +180,7 @@ def compare_components(
     compared = scores.loc[groups.labels.index].to_numpy()
     rows = design.samples.index.get_indexer(groups.labels.index)
     # Crossed columns would leave few in a block, and the scores are harmonised for all of them.
-    blocks = pd.factorize(batch_labels(design.samples, design.batches[:1]))[0][rows]
+    blocks = pd.factorize(design.reported_batch(()))[0][rows]
     test = kruskal_wallis_test(
         compared,
         groups.codes,
@@ -224,3 +223,17 @@ def compare_components(
         effect=test.effect,
         p_alone=test.p_alone,
     )
+
+
+def with_groups_protected(logs: pd.DataFrame, groups: Groups, plan: AnalysisPlan) -> pd.DataFrame:
+    """The compared samples' logs, in which differences of means are the groups' adjusted effects.
+
+    The factorisations take out the batches without the groups, which shrinks those differences
+    wherever the batches are unbalanced.
+    """
+    nuisance = plan.adjustment()[logs.index.get_indexer(groups.labels.index)]
+    if not nuisance.size:
+        return logs
+    logs, members = logs.loc[groups.labels.index], np.eye(len(groups.levels))[groups.codes]
+    within = nuisance - members @ np.linalg.lstsq(members, nuisance)[0]
+    return logs - (nuisance @ np.linalg.pinv(within, 1e-8)).astype(np.float32) @ logs.to_numpy()

@@ -26,7 +26,7 @@ from alois.core.result import ResultData
 from alois.design.confounders import Confounders
 from alois.design.study_design import second_design
 from alois.design.subjects import NONE
-from alois.prepare.batch_correction import BatchCorrection
+from alois.prepare.adjustment import Adjustment
 from alois.prepare.fitted_people import FittedPeople, record_seen
 from alois.supervised import scores
 from alois.supervised.schema import METRICS, PREDICTIONS, probability_column
@@ -90,7 +90,6 @@ def stage_new_spectra(
         ledger.step("external_test")
         if scored:
             ledger.step("conditional_accuracy", confounders=list(scored.terms))
-            ledger.step("exact_balance")
     result.summary = {
         "people": len(study.subjects),
         "people_declined": spectra.table["subject"].nunique() - len(study.subjects),
@@ -113,7 +112,7 @@ def _predict(
     ledger: Ledger,
 ) -> np.ndarray:
     """Each spectrum's probabilities. They are even if the fit could not tell stage from batch."""
-    correction = BatchCorrection.saved_in(saved)
+    correction = Adjustment.saved_in(saved)
     correction.record("the log heights", batches, ledger)
     probabilities = model.default.predict(correction.apply(features.scaled, batches, subjects))[
         "default"

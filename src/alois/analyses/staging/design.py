@@ -13,7 +13,6 @@ from alois.analyses.staging.study import LabelledSpectra
 from alois.core.data.spectra import Peaks, Spectra
 from alois.core.errors import InputError
 from alois.core.ledger import Ledger
-from alois.design.batches import batch_labels
 from alois.design.confounders import Confounders
 from alois.design.gaps import gaps_that_follow
 from alois.design.study_design import Design, find_design
@@ -45,9 +44,8 @@ def with_design(
     options: StagingOptions,
 ) -> LabelledSpectra:
     """The study with its batches, and with all that its accuracy is conditional on."""
-    named = [name for name in options.batch if name in design.samples]
-    batch = batch_labels(design.samples, named or design.batches[:1]).to_numpy(object)
-    if named and len(set(batch)) > MAX_BATCHES:
+    batch = design.reported_batch(options.batch)
+    if options.batch and len(set(batch)) > MAX_BATCHES:
         raise InputError(
             f"--batch gives {len(set(batch)):,} batches, and the limit is {MAX_BATCHES}. "
             "Name a coarser column, such as the chip type or the day."

@@ -50,8 +50,6 @@ def stage_spectra(
     ledger.step("cross_validation", folds=n_folds, repeats=options.repeats)
     if study.confounders:
         ledger.step("conditional_accuracy", confounders=list(study.confounders.terms))
-    if design.batches:
-        ledger.step("exact_balance")
     with runner.step("Scoring"):
         predictions = study.predictions(held_out.probabilities, ordered)
         result = ResultData("staging", scores.score_tables(predictions, options.seed))

@@ -8,7 +8,7 @@ from alois.analyses.staging.preprocessing.features import Features, Featuriser
 from alois.analyses.staging.similarity import typical_spectra
 from alois.analyses.staging.study import LabelledSpectra
 from alois.analyses.staging.validation import Hyperparameters, learn_features
-from alois.prepare.batch_correction import BatchCorrection
+from alois.prepare.adjustment import Adjustment
 from alois.supervised.default_model import DefaultModel
 
 
@@ -26,7 +26,7 @@ class SavedModel:
     @classmethod
     def fit(
         cls, study: LabelledSpectra, hyperparameters: Hyperparameters
-    ) -> tuple["SavedModel", BatchCorrection, Features]:
+    ) -> tuple["SavedModel", Adjustment, Features]:
         """The model trained on the whole study, its batch effects, and the study's features."""
         featuriser, correction, features = learn_features(study, hyperparameters.tolerance)
         default = hyperparameters.train(features, study)

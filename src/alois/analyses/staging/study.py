@@ -8,7 +8,6 @@ import pandas as pd
 from alois.core.data.spectra import Peaks
 from alois.design.batches import batch_labels
 from alois.design.confounders import Confounders
-from alois.design.exact_balance import ExactBalance
 from alois.supervised.labels import Labels, mean_by
 from alois.supervised.scores import Predictions
 
@@ -76,10 +75,7 @@ class LabelledSpectra:
     @property
     def batch_strata(self) -> np.ndarray:
         """One number a person, shared by those who were measured in the same batches."""
-        return self._strata(list(self.batches))
-
-    def _strata(self, columns: list[str]) -> np.ndarray:
-        batches = batch_labels(self.batches, columns).groupby(self.person)
+        batches = batch_labels(self.batches, list(self.batches)).groupby(self.person)
         return pd.factorize(batches.agg(lambda names: tuple(sorted(set(names)))))[0]
 
     @property
@@ -98,15 +94,11 @@ class LabelledSpectra:
         return bool(self.confounders.determining(self.labels.matrix))
 
     @property
-    def by_person_confounders(self) -> ExactBalance:
-        """The confounders with a row a person, on which results are conditional."""
-        terms = {name: self.by_person(term) for name, term in self.confounders.terms.items()}
-        return ExactBalance(terms, [self._strata([name]) for name in self.batches])
-
-    @property
     def overlap_weights(self) -> np.ndarray:
         """Each person's weight, under which stages are compared within batches."""
-        return self.by_person_confounders.overlap_weights(self.stage, np.ones(len(self.stage)))
+        return self.confounders.of_cases(self.person).test_weights(
+            self.stage, np.ones(len(self.stage))
+        )
 
     def predictions(self, by_spectrum: dict[str, np.ndarray], ordered: bool) -> Predictions:
         """Each person's mean probabilities, from each model's repeats x spectra x stages."""
@@ -114,7 +106,7 @@ class LabelledSpectra:
             model: np.array([self.by_person(repeat) for repeat in values])
             for model, values in by_spectrum.items()
         }
-        confounders = self.by_person_confounders
+        confounders = self.confounders.of_cases(self.person)
         return Predictions(
             self.subjects,
             self.stage,

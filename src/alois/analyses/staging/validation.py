@@ -13,7 +13,7 @@ from alois.analyses.staging.preprocessing.features import Features, Featuriser
 from alois.analyses.staging.similarity import similarity, typical_spectra
 from alois.analyses.staging.study import LabelledSpectra
 from alois.core.parallel.runner import Runner
-from alois.prepare.batch_correction import BatchCorrection
+from alois.prepare.adjustment import Adjustment
 from alois.stats.validation.resampling import Fold, holdout_folds, person_folds
 from alois.supervised.default_model import DefaultModel, from_batch_alone, train_default
 from alois.supervised.scores import stack_repeats
@@ -71,11 +71,11 @@ def make_folds(study: LabelledSpectra, options: StagingOptions) -> list[Fold]:
 
 def learn_features(
     study: LabelledSpectra, tolerance: float
-) -> tuple[Featuriser, BatchCorrection, Features]:
+) -> tuple[Featuriser, Adjustment, Features]:
     """Learn the features and their batch effects, and return the study's harmonised features."""
     featuriser, features = Featuriser.learn(study.peaks, tolerance)
     stages = study.labels.matrix
-    correction = BatchCorrection.learn(features.scaled, study.batches, study.person, stages)
+    correction = Adjustment.of_batches(features.scaled, study.batches, study.person, stages)
     scaled = correction.apply(features.scaled, study.batches)
     return featuriser, correction, features._replace(scaled=scaled)
 

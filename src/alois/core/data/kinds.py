@@ -38,6 +38,9 @@ class ViewKind(StrEnum):
     GENOTYPE = "genotype"
 
 
+DISCRETE = ViewKind.BINARY, ViewKind.GENOTYPE
+
+
 def infer_kind(values: np.ndarray, features: Sequence[str] = (), view: str = "") -> ViewKind:
     """Infer the kind from values (people by features) and the names of features and view.
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from alois.core.data.kinds import ViewKind
+from alois.core.data.kinds import DISCRETE, ViewKind
 from alois.core.data.views import View
 from alois.core.ledger import Ledger
 from alois.design.analysis_plan import AnalysisPlan, contrast_name
@@ -29,7 +29,7 @@ def difference_table(
         for outcome in design.leading
         if is_groups(design.columns[outcome])
         for name, view in views.items()
-        if view.kind not in (ViewKind.BINARY, ViewKind.GENOTYPE)
+        if view.kind not in DISCRETE
         for part in _compare(view, design, outcome)
     ]
     if not parts:

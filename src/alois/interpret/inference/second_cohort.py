@@ -1,7 +1,9 @@
 """The fit's design and tests, repeated in a second cohort."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -26,17 +28,31 @@ from alois.interpret.schema import ENRICHMENT, FITTED_COPIES, MEMBERS, MODELS, M
 from alois.prepare.fitted_people import record_seen
 from alois.stats.significance import ALPHA
 
+Chosen = TypeVar("Chosen", bound=InferenceOptions)
 _STREAM = 21  # keeps these random draws apart from others of the same seed
 
 
-def without_fitted(result: ResultData, design: Design, seen: np.ndarray, ledger: Ledger) -> Design:
-    """The design in which the fit's own people can confirm nothing. The cohort table has them."""
+def without_fitted(
+    result: ResultData, design: Design, seen: np.ndarray, options: Chosen, ledger: Ledger
+) -> tuple[Design, Chosen]:
+    """The design in which the fit's own people can confirm nothing. The cohort table has them.
+
+    The options no longer ask for a test of a column that only those people could have served.
+    """
+    if not seen.any():
+        return design, options
     record_seen(seen, ledger)
-    if seen.any():
-        result.summary["fitted_samples"] = int(seen.sum())
-        if design.samples.shape[1]:
-            add_cohort_tables(result, design.samples)
-    return design.blinded(seen)
+    result.summary["fitted_samples"] = int(seen.sum())
+    if design.samples.shape[1]:
+        add_cohort_tables(result, design.samples)
+    blinded, options = design.blinded(seen), copy(options)
+    lost = classify(design.samples).usable.keys() - classify(blinded.samples).usable.keys()
+    for name in "outcome", "covariates":
+        setattr(options, name, [column for column in getattr(options, name) if column not in lost])
+    for name in "reference", "order":
+        setattr(options, name, {c: v for c, v in getattr(options, name).items() if c not in lost})
+    options.survival = [named for named in options.survival if lost.isdisjoint(named[:2])]
+    return blinded, options
 
 
 def second_plan(
@@ -95,10 +111,10 @@ def replicate(
 
     The tables `fitted_*` say what the modules were, so that the result can be read alone.
     """
-    for original, copy in FITTED_COPIES:
+    for original, duplicate in FITTED_COPIES:
         if original in saved:
             table = saved[original]
-            result[copy] = table[table["q"] < ALPHA] if original is ENRICHMENT else table
+            result[duplicate] = table[table["q"] < ALPHA] if original is ENRICHMENT else table
     if saved[MODULES].empty:
         return
     modules, rng = saved[MODULES]["module"], np.random.default_rng((seed, _STREAM))

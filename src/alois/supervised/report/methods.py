@@ -56,6 +56,8 @@ def conditional_accuracy(result: PublicResult, confounders: list[str]) -> str:
     return (
         f"The classes were balanced on {names} by overlap weights (Li and Li 2019), {where}, from "
         "a ridge logistic model of the propensity."
+    ) + " The test weights were raked to balance each batch exactly." * bool(
+        result.summary["design"]["batches"]
     )
 
 

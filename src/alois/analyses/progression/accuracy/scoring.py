@@ -105,7 +105,7 @@ def _overlap_weights(confounders: Confounders, truth: np.ndarray, weight: np.nda
     So they also hold where the length of follow-up differs between batches.
     """
     known, overlap = weight > 0, np.ones(len(truth))
-    overlap[known] = confounders.of_rows(known).overlap_weights(truth[known], weight[known])
+    overlap[known] = confounders.of_rows(known).test_weights(truth[known], weight[known])
     return overlap
 
 

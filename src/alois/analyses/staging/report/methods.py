@@ -34,11 +34,6 @@ def paper_classifiers(result: PublicResult) -> str:
     )
 
 
-def exact_balance(result: PublicResult) -> str:
-    """How the weights of the test people were refined."""
-    return "In testing, the weights were raked to balance each batch exactly."
-
-
 def each_batch(result: PublicResult, alone: bool) -> str:
     """How each batch was scored."""
     own = ", and again under models trained on that batch alone"
@@ -68,5 +63,5 @@ def staging(result: PublicResult) -> str:
 TOPICS: Topics = {
     "data": [cleaning, reference_peaks],
     "model": [paper_classifiers, staging],
-    "validation": [exact_balance, each_batch, peak_test],
+    "validation": [each_batch, peak_test],
 }

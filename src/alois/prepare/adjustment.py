@@ -1,6 +1,6 @@
-"""Harmonisation of a matrix in which a person has several rows, such as spectra or visits.
+"""Covariates and batches taken out of a matrix that keeps its units.
 
-Values keep their units, so that whatever follows is the same with batches and without.
+Whatever follows is then the same with them and without.
 """
 
 from collections.abc import Sequence
@@ -15,35 +15,53 @@ from alois.core.data.levels import fold_levels
 from alois.core.ledger import Ledger
 from alois.core.nested_arrays import as_arrays, from_arrays
 from alois.core.result import ResultData
-from alois.design.covariate_design import MIN_NEW_BATCH, Covariate, batches_in, design_matrix
+from alois.design.covariate_design import (
+    MIN_NEW_BATCH,
+    Covariate,
+    batches_in,
+    design_matrix,
+    require_enough_people,
+)
 from alois.design.study_design import EVERY_VIEW, Design
 from alois.prepare.scaling import ViewScaling
 from alois.stats.regression.estimates import covariate_basis, residuals
 from alois.stats.significance import ALPHA
 
-_KEY = "batch_correction"
+_KEY = "adjustment"
 
 
 @dataclass(frozen=True)
-class BatchCorrection:
-    """The level and spread of each batch, in the `columns` that differ between batches.
-
-    Other columns are left alone: the means of many small batches would only add noise to them.
-    """
+class Adjustment:
+    """The effects of covariates and batches on some `columns`. By default it changes nothing."""
 
     covariates: Sequence[Covariate] = ()
     columns: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
     scaling: ViewScaling | None = None
 
     @classmethod
-    def learn(
+    def learn(cls, view: str, values: np.ndarray, design: Design, ledger: Ledger) -> Self:
+        """Learn the effects of all that the design takes out of this view, on every column."""
+        if not (covariates := design.covariates_of(view, ledger)):
+            return cls()
+        matrix = design_matrix(covariates, design.samples, ledger, [values])
+        require_enough_people(matrix, len(values), view)
+        scaling = ViewScaling.learn(values, matrix, False, batches_in(covariates, design.samples))
+        varies = scaling.scale > 0
+        return cls(covariates, np.flatnonzero(varies), scaling.of_features(varies))
+
+    @classmethod
+    def of_batches(
         cls,
         values: np.ndarray,
         batches: pd.DataFrame,
         person: np.ndarray,
         protected: np.ndarray,
     ) -> Self:
-        """Learn from rows with these batches and people. Effects of `protected` columns stay."""
+        """Learn from rows with these batches and people. Effects of `protected` columns stay.
+
+        Columns that do not differ between batches are left alone: the means of many small batches
+        would only add noise to them.
+        """
         if batches.empty:
             return cls()
         # A batch is as large as its number of people, or its effect could be one person's values.
@@ -55,7 +73,7 @@ class BatchCorrection:
         if not differs.any():
             return cls()
         design, members = (
-            design_matrix(covariates, batches, Ledger()),
+            design_matrix(covariates, batches, Ledger(), [values]),
             batches_in(covariates, batches),
         )
         scaling = ViewScaling.learn(values[:, differs], design, False, members, protected)
@@ -65,24 +83,35 @@ class BatchCorrection:
         return cls(covariates, np.flatnonzero(differs)[kept], scaling.of_features(kept))
 
     def apply(
-        self, values: np.ndarray, batches: pd.DataFrame, person: np.ndarray | None = None
+        self, values: np.ndarray, samples: pd.DataFrame, person: np.ndarray | None = None
     ) -> np.ndarray:
-        """The values as in the average batch.
+        """The values as at the average covariates and batch. NaN stays NaN.
 
         A batch that the fit lacks is harmonised from its own rows if `person` shows that it has
         enough people. Otherwise it is taken to be average.
         """
         if self.scaling is None or not len(values):
             return values
-        members = batches_in(self.covariates, batches)
+        members = batches_in(self.covariates, samples)
         people = np.zeros(len(values)) if person is None else person
         for one in members:
             one.new[:] = [rows for rows in one.new if len(set(people[rows])) >= MIN_NEW_BATCH]
-        part, design = values[:, self.columns], design_matrix(self.covariates, batches, Ledger())
+        part, design = (
+            values[:, self.columns],
+            design_matrix(self.covariates, samples, Ledger(), [values]),
+        )
         scaling, design = self.scaling.with_new_batches(part, design, members)
         harmonised = values.copy()
         harmonised[:, self.columns] = scaling.residuals(part, design) + scaling.effects[0]
         return harmonised
+
+    def of_features(self, features: np.ndarray) -> Self:
+        """The same adjustment for a matrix of the columns at these positions."""
+        if self.scaling is None:
+            return self
+        places = pd.Index(self.columns).get_indexer(pd.Index(features))
+        scaling = self.scaling.of_features(places[places >= 0])
+        return type(self)(self.covariates, np.flatnonzero(places >= 0), scaling)
 
     def record(self, view: str, batches: pd.DataFrame, ledger: Ledger) -> None:
         """Record the step for the methods text, if anything is harmonised."""
