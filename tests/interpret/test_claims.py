@@ -156,7 +156,7 @@ def test_views_that_were_tied_must_be_tied_again():
     )
     design = make_plan(Design(pd.DataFrame(index=range(80))), InferenceOptions(), Ledger())
     new = ReplicationSample(views, members, ["M1"], design, np.ones(80, bool), rng)
-    assert new.structures()["p"].item() < 1e-3 < 0.05 < new.structures(["M1"])["p"].item()
+    assert new.structures()["p"].item() < 1e-3 < 0.05 < new.structures({"M1": "ab"})["p"].item()
 
 
 def test_contrasts_order_and_reference():

@@ -23,7 +23,7 @@ def sites(seed, features=80):
 
 
 def learn(values, samples, label=None):
-    covariates = [Covariate.of_batches(samples["site"])]
+    covariates = [Covariate.of_batches(samples[["site"]], "site")]
     if "age" in samples:
         covariates.append(Covariate.learn(samples["age"], Ledger(), curved=False))
     design = design_matrix(covariates, samples, Ledger())

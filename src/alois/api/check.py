@@ -9,10 +9,14 @@ from alois.api.shared_options import CheckOptions
 from alois.core import parsers
 from alois.core.data.columns import types_of
 from alois.core.data.views import Cohort
-from alois.core.errors import InputError
+from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 from alois.core.options import Source
 from alois.core.plurals import count_text
+from alois.core.result import ResultData
+from alois.design.analysis_plan import make_plan
+from alois.design.covariates import classify
+from alois.design.options import InferenceOptions
 from alois.design.study_design import find_design
 from alois.io.column_types import type_columns
 from alois.io.inspection import Inspection, count_levels, describe_input, input_table, presence
@@ -22,6 +26,7 @@ from alois.io.tables.reading import require_columns
 from alois.io.views.cohort import BASE_MEMORY_BYTES, memory_of_run, read_inputs
 from alois.prepare.cohort import CohortPreparation
 from alois.prepare.copies import without_copies
+from alois.prepare.design_methods import design_warnings
 from alois.prepare.duplicates import duplicate_facts, with_duplicates
 from alois.prepare.outliers import OutlierRules
 
@@ -96,7 +101,11 @@ def _check_design(cohort: Cohort, options: CheckOptions, ledger: Ledger) -> list
         0
     ]
     duplicates = with_duplicates(design.of_people(prepared.people), prepared.tables, ledger)[1]
-    return [fact for pairs in duplicates.values() for fact in duplicate_facts(pairs)]
+    facts = [f"Batches: {a_few(design.batches)}."] * bool(design.batches)
+    if (label := options.label or options.group) in classify(cohort.samples).usable:
+        plan = make_plan(design, InferenceOptions(), Ledger(), lead=[label])
+        facts += design_warnings(ResultData("check", summary={"design": plan.summary()}))
+    return facts + [fact for pairs in duplicates.values() for fact in duplicate_facts(pairs)]
 
 
 def _annotate(cohort: Cohort, options: CheckOptions, ledger: Ledger) -> None:

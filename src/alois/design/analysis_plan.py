@@ -14,7 +14,7 @@ from alois.core.data.views import require_column
 from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 from alois.design.batches import names_visits
-from alois.design.confounders import Confounders
+from alois.design.confounders import Confounders, confounding
 from alois.design.covariate_design import Covariate, design_matrix
 from alois.design.covariates import MIN_GROUP, RARE, classify, is_groups
 from alois.design.options import InferenceOptions, Survival
@@ -65,10 +65,11 @@ class AnalysisPlan(Design):
         empty = np.empty((len(self.samples), 0))
         return np.hstack([empty, *(self.coded[name] for name in self.adjusted)])
 
-    def _determining(self, column: pd.Series) -> list[str]:
+    def _with_confounders(self, outcome_name: str) -> tuple[Confounders, np.ndarray]:
+        column = self.columns[outcome_name]
         known, terms = column.notna().to_numpy(), {name: self.coded[name] for name in self.adjusted}
         outcome = pd.get_dummies(column) if is_groups(column) else column.to_frame()
-        return Confounders(terms).of_rows(known).determining(outcome.to_numpy(float)[known])
+        return Confounders(terms).of_rows(known), outcome.to_numpy(float)[known]
 
     @property
     def diagnosis(self) -> np.ndarray | None:
@@ -90,14 +91,17 @@ class AnalysisPlan(Design):
     def summary(self) -> dict[str, Any]:
         """The design as JSON values, for a result's summary."""
         grouped = [name for name in self.leading if is_groups(self.columns[name])]
-        confounders = {name: self._determining(self.columns[name]) for name in self.leading}
-        return super().summary() | {
-            "confounded": {name: terms for name, terms in confounders.items() if terms},
-            "covariates": list(self.covariates),
-            "leading": self.leading_names,
-            "references": {name: self.columns[name].cat.categories[0] for name in grouped},
-            "controlled": [name for name in grouped if name in self.controlled],
-        }
+        confounded = confounding({name: self._with_confounders(name) for name in self.leading})
+        return (
+            super().summary()
+            | confounded
+            | {
+                "covariates": list(self.covariates),
+                "leading": self.leading_names,
+                "references": {name: self.columns[name].cat.categories[0] for name in grouped},
+                "controlled": [name for name in grouped if name in self.controlled],
+            }
+        )
 
 
 def contrast_name(group: str, reference: str) -> str:

@@ -17,12 +17,15 @@ from alois.design.subjects import NONE
 _SUFFIX = r"( ?(id|identifier|name|no|nr|num|number|code|model|\d))?"
 # A place must end its heading, as `site of onset` is clinical. A unit of the laboratory need not.
 _PLACE = re.compile(
-    rf"((.* )?(site|cent(er|re)|clinic|hospital|cohort|study|data ?set)|(nacc)?adc){_SUFFIX}"
+    r"((.* )?(site|cent(er|re)|clinic|hospital|cohort|study|data ?set|institution|brain ?bank)"
+    rf"|(nacc)?adc){_SUFFIX}"
 )
 _LABORATORY = re.compile(
-    r".*(batch|(?<!tem)plate|scanner|flow ?cell)(id|no|nr|num|\d)?"
+    r".*(batch|(?<!tem)plate|scanner|manufacturer|flow ?cell)(id|no|nr|num|\d)?"
     r"(?!.* (size|position|well|row|col|column|order)\b)( .*)?"
 )
+# As in `years in study` and `birth cohort`, which say something of the person.
+_PERSONAL = re.compile(r"\b(age|birth|years?|months?|weeks?|days?|time|in|on|at|since|completed)\b")
 _VISIT = re.compile(
     r"(visit|vis|viscode|timepoint|time( point)?|wave|session|follow ?up|fu|occasion"
     r"|(visit |study |fu )?(day|week|month|year)s?)"
@@ -65,6 +68,11 @@ def batch_labels(samples: pd.DataFrame, columns: Sequence[str]) -> pd.Series:
     return labels.astype(object)
 
 
+def has_several(batches: pd.Series) -> bool:
+    """Whether a column holds more than one batch. Its blank cells may be another."""
+    return fold_levels(batches).nunique() + (batches.isna().sum() >= MIN_GROUP) > 1
+
+
 def is_nested(inner: pd.Series, outer: pd.Series) -> bool:
     """Whether each level of `inner` lies within one level of `outer`, as sites do in countries."""
     inner, outer = (fold_levels(column).fillna("") for column in (inner, outer))
@@ -80,13 +88,14 @@ def names_visits(heading: str) -> bool:
 def _holds_batches(column: pd.Series) -> bool:
     """Some studies call their diagnostic groups cohorts, so the levels have a say too."""
     words = words_of(str(column.name))
-    if not (_PLACE.fullmatch(words) or _LABORATORY.fullmatch(words)):
+    is_place = _PLACE.fullmatch(words) and not _PERSONAL.search(words)
+    if not (is_place or _LABORATORY.fullmatch(words)):
         return False
     sizes = fold_levels(column).value_counts()
     if "study" in words and may_be_people(words, sizes):  # a study id is often the participant's
         return False
     are_shared = sizes[sizes >= MIN_GROUP].sum() > sizes.sum() / 2
-    return len(sizes) > 1 and are_shared and not are_diagnoses(list(sizes.index))
+    return has_several(column) and are_shared and not are_diagnoses(list(sizes.index))
 
 
 def _require_batch(samples: pd.DataFrame, name: str, others: Collection[str]) -> None:

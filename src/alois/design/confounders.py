@@ -1,6 +1,6 @@
 """What goes with a label without being the biology, and weights under which it no longer does."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -47,8 +47,8 @@ class Confounders:
                 terms[covariate.name] = np.c_[-others.sum(axis=1), columns]
             else:
                 terms[covariate.name] = covariate_basis(columns) * np.sqrt(len(columns))
-        names = [covariate.name for covariate in covariates if covariate.is_batch]
-        batches = [pd.factorize(batch_labels(design.samples, [name]))[0] for name in names]
+        names = [[*one.within, one.name] for one in covariates if one.is_batch]
+        batches = [pd.factorize(batch_labels(design.samples, columns))[0] for columns in names]
         return cls({}, batches).with_terms(terms)
 
     def __bool__(self) -> bool:
@@ -91,9 +91,11 @@ class Confounders:
 
     def summary(self, design: Design, label: str, outcome: np.ndarray) -> dict[str, Any]:
         """The design's summary, with what the accuracy of predicting a label is conditional on."""
-        determining = self.determining(outcome)
-        confounded = {label: determining} if determining else {}
-        return design.summary() | {"confounders": list(self.terms), "confounded": confounded}
+        return (
+            design.summary()
+            | {"confounders": list(self.terms)}
+            | confounding({label: (self, outcome)})
+        )
 
     def overlap_weights(self, classes: np.ndarray, weight: np.ndarray) -> np.ndarray:
         """Weights under which the confounders say nothing of the class (Li and Li 2019).
@@ -157,6 +159,19 @@ class Confounders:
             degrees = np.bincount(term, 1 - ridges[term] * covariance.diagonal())
             ridges = np.clip(degrees / (np.bincount(term, coefficients**2) + 1e-12), *_RIDGE_RANGE)
         return np.asarray(expit(matrix @ coefficients))
+
+
+def confounding(outcomes: Mapping[str, tuple[Confounders, np.ndarray]]) -> dict[str, Any]:
+    """For a summary: what determines each outcome, and those with some groups that it does not."""
+    terms = {
+        name: confounders.determining(values) for name, (confounders, values) in outcomes.items()
+    }
+    partly = [
+        name
+        for name, (confounders, values) in outcomes.items()
+        if terms[name] and not all(confounders.determining(column[:, None]) for column in values.T)
+    ]
+    return {"confounded": {name: terms[name] for name in terms if terms[name]}, "partly": partly}
 
 
 def _rescaled(overlap: np.ndarray, classes: np.ndarray, weight: np.ndarray) -> np.ndarray:

@@ -14,6 +14,7 @@ from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 from alois.core.plurals import count_text
 from alois.core.result import ResultData
+from alois.design.batches import batch_labels, is_nested
 from alois.design.covariates import MIN_GROUP, MIN_NAMED_GROUP
 from alois.design.missing_covariates import estimate_missing
 from alois.stats.splines import choose_knots, natural_spline
@@ -38,6 +39,7 @@ class Covariate:
     knots: Sequence[float] = ()  # in standard deviations from the mean; none for a straight line
     is_batch: bool = False
     blank_share: float = 0.0  # of a batch column, if its blank cells count as a batch too
+    within: Sequence[str] = ()  # other columns of batches, in each of which its levels start anew
     rare: Sequence[int] = ()  # the positions of levels that too few people have to be named
 
     @classmethod
@@ -59,11 +61,28 @@ class Covariate:
         return cls(str(values.name), [], means, scale, knots=knots.tolist())
 
     @classmethod
-    def of_batches(cls, values: pd.Series) -> "Covariate":
-        """The coding of a column of batches, whose levels are harmonised in level and spread."""
+    def of_batches(cls, batches: pd.DataFrame, name: str) -> "Covariate":
+        """The coding of one column of batches, whose levels are harmonised in level and spread.
+
+        Each site may number its plates from 1. So where the combinations with the earlier columns
+        are large enough to be estimated, those are the levels.
+        """
+        within = list(batches.columns[: batches.columns.get_loc(name)])
+        within = [other for other in within if not is_nested(batches[name], batches[other])]
+        combined = cls(name, [], [], within=within).cells(batches)
+        if not combined.groupby(combined).transform("size").median() >= MIN_NEW_BATCH:
+            within = []
+        values = combined if within else batches[name]
         learned, blank = cls._of_levels(values, MIN_GROUP), values.isna()
         share = float(blank.mean()) if blank.sum() >= MIN_GROUP else 0.0
-        return replace(learned, is_batch=True, blank_share=share)
+        return replace(learned, is_batch=True, blank_share=share, within=within)
+
+    def cells(self, samples: pd.DataFrame) -> pd.Series:
+        """Its value in each sample."""
+        if not self.within:
+            return samples[self.name]
+        names = [name for name in (*self.within, self.name) if name in samples]
+        return batch_labels(samples, names).where(samples[self.name].notna()).rename(self.name)
 
     @classmethod
     def _of_levels(cls, values: pd.Series, min_size: int) -> "Covariate":
@@ -142,7 +161,7 @@ def design_matrix(
     parts = []
     for covariate in covariates:
         if covariate.name in samples and samples[covariate.name].notna().any():
-            parts.append(covariate.columns(samples[covariate.name], ledger))
+            parts.append(covariate.columns(covariate.cells(samples), ledger))
         else:
             parts.append(np.zeros((len(samples), covariate.width)))
             ledger.note(f"Nobody has a '{covariate.name}', so all stood at the fit's average.")
@@ -183,7 +202,7 @@ def batches_in(covariates: Sequence[Covariate], samples: pd.DataFrame) -> list[B
     batches, start = [], 1
     for covariate in covariates:
         if covariate.is_batch and covariate.name in samples:
-            cells = samples[covariate.name]
+            cells = covariate.cells(samples)
             members = np.nan_to_num(indicators(cells, covariate.levels))
             unlisted = fold_levels(cells).where(~members.any(axis=1))
             sizes = unlisted.value_counts().sort_index()

@@ -1,6 +1,6 @@
 """The design of a study: who is one person, and which columns are batches and covariates."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -13,8 +13,9 @@ from alois.core.data.views import require_column
 from alois.core.errors import InputError
 from alois.core.ledger import Ledger
 from alois.core.result import ResultData
-from alois.design.batches import batch_labels, find_batches, is_nested
-from alois.design.covariate_design import Covariate
+from alois.design.batches import batch_labels, find_batches, has_several, is_nested
+from alois.design.covariate_design import Covariate, design_matrix
+from alois.design.covariates import MIN_GROUP
 from alois.design.subjects import NONE, find_clusters, joined
 from alois.stats.clusters import cluster_codes
 
@@ -66,7 +67,7 @@ class Design:
             self,
             samples=samples,
             clusters=self.clusters_of(self.samples.index.get_indexer(people)),
-            batches=[name for name in self.batches if fold_levels(samples[name]).nunique() > 1],
+            batches=[name for name in self.batches if has_several(samples[name])],
         )
 
     def blinded(self, rows: np.ndarray) -> Self:
@@ -84,7 +85,7 @@ class Design:
     def coding(self, names: Sequence[str]) -> list[Covariate]:
         """Learn the coding of these columns among everyone."""
         return [
-            Covariate.of_batches(self.samples[name])
+            Covariate.of_batches(self.samples[list(self.batches)], name)
             if name in self.batches
             else Covariate.learn(self.samples[name], Ledger())
             for name in names
@@ -105,12 +106,28 @@ class Design:
             for name in sorted(named - set(self.batches))
             if self.samples[name].nunique() > 1
         ]
-        samples = self.samples[measured]
-        for name in list(batches):
-            if any(is_nested(samples[other], samples[name]) for other in batches if other != name):
-                batches.remove(name)
-        learned = (Covariate.of_batches(samples[name]) for name in batches)
-        return covariates + [batch for batch in learned if batch.levels]
+        samples = self.samples.loc[measured, batches]
+        learned = [Covariate.of_batches(samples, name) for name in batches]
+        for batch in list(learned):
+            others = (other.cells(samples) for other in learned if other is not batch)
+            if not batch.width or any(is_nested(cells, batch.cells(samples)) for cells in others):
+                learned.remove(batch)
+        return covariates + learned
+
+    def with_blanks_grouped(self, views: Iterable[np.ndarray]) -> Self:
+        """The design in which samples with a blank batch are grouped by the batch they resemble.
+
+        Each group is a level of its own, which suits both blanks at random and an unnamed batch.
+        A fold alone has too few samples to tell.
+        """
+        samples, views = self.samples.copy(), list(views)
+        for name in (name for name in self.batches if samples[name].isna().sum() >= MIN_GROUP):
+            batch = Covariate.of_batches(samples[[name]], name)
+            coded = design_matrix([batch], samples, Ledger(), views)[:, 1 : len(batch.levels)]
+            nearest = np.c_[-coded.sum(axis=1), coded] + (batch.means or 0)
+            groups = [f"unknown {number + 1}" for number in nearest.argmax(axis=1)]
+            samples[name] = samples[name].astype(object).where(samples[name].notna(), groups)
+        return replace(self, samples=samples)
 
     def summary(self) -> dict[str, Any]:
         """The design as JSON values, for a result's summary."""
@@ -167,7 +184,7 @@ def second_design(
     The fit's covariates and batches serve as far as they vary here.
     """
     fitted, settings = saved.summary.get("design", {}), saved.settings
-    varying = {name for name in samples if samples[name].nunique() > 1}
+    varying = {name for name in samples if has_several(samples[name])}
     if subject is None and settings.get("subject") in (NONE, *samples):
         subject = settings["subject"]
     others = [*others, *fitted.get("leading", ())]
@@ -182,7 +199,7 @@ def second_design(
     batches = [name for name in inherited if name in varying and name not in others]
     adjust: dict[str, list[str]] = {}
     for view, column in (view_and_column(e, samples, views) for e in settings.get("adjust") or ()):
-        if column in varying:
+        if column in samples and samples[column].nunique() > 1:
             adjust.setdefault(view, []).append(column)
     return replace(design, batches=list(dict.fromkeys([*batches, *design.batches])), adjust=adjust)
 

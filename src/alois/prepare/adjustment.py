@@ -69,7 +69,7 @@ class Adjustment:
         covariates = Design(distinct, batches=list(batches)).covariates_of(EVERY_VIEW, Ledger())
         differs = np.zeros(values.shape[1], bool)
         for covariate in covariates:
-            differs |= _differs(values, batches[covariate.name], person, protected)
+            differs |= _differs(values, covariate.cells(batches), person, protected)
         if not differs.any():
             return cls()
         design, members = (

@@ -323,7 +323,7 @@ def _abundance_correlation(detected: np.ndarray, shares: np.ndarray) -> float:
 
     It is 0 unless the features with lower values have significantly more gaps.
     """
-    means, sds = np.nanmean(detected, axis=0), np.nanstd(detected, axis=0)
+    means, sds = np.nanmean(detected, axis=0), np.nanstd(detected, axis=0) + 1e-9
     ranks = means.argsort().argsort()
     if not np.ptp(shares) or np.corrcoef(ranks, shares)[0, 1] * np.sqrt(len(shares) - 1) > -2.5:
         return 0.0

@@ -15,9 +15,11 @@ def design_warnings(result: ResultData) -> list[str]:
         "confirm it and are left out of every test."
     )
     return [
-        f"In this study, {outcome} cannot be told apart from "
+        f"In this study, {'some groups of ' * (outcome in design['partly'])}{outcome} cannot be "
+        "told apart from "
         + list_text(f"the batch ({name})" if name in design["batches"] else name for name in terms)
         + ": they are confounded, so an effect can be neither shown nor ruled out."
+        + " The other groups can still be compared with each other." * (outcome in design["partly"])
         for outcome, terms in design.get("confounded", {}).items()
     ] + [circular] * bool(seen)
 

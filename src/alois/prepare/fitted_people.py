@@ -9,6 +9,9 @@ What this reveals: whoever holds a person's values can tell that they were in th
 their bits in the other views. The bits give the rough direction of an unnamed sample's values, but
 not their size. Whoever holds all but one of a person's values in a narrow view can narrow the last
 down to a few intervals. Ids are only in the table `withheld`.
+
+That table is private, so it also keeps the rounded z-scores of views that have few bits. With it,
+their people are found as duplicates are, which stands rounding and lacking features.
 """
 
 from collections.abc import Mapping
@@ -21,11 +24,14 @@ from scipy.special import bdtrc, betainc, entr, stdtr
 from alois.core.ledger import Ledger
 from alois.core.nested_arrays import as_arrays, from_arrays
 from alois.core.result import ResultData
+from alois.prepare.duplicates import duplicate_pairs
 from alois.prepare.neighbours import mean_squared_differences, nearest_neighbours
 from alois.prepare.whitening import Whitening, most_variable, some_of
 
 _KEY = "fitted_people"
 _MAX_FEATURES, _MAX_BITS = 512, 256
+_ENOUGH_BITS, _PRIVATE_FEATURES = 128, 64  # from so many bits on, the hash alone misses hardly any
+_STEPS_PER_SD, _GAP = 30, -128  # z-scores within 4 SD fit in a byte
 _NARROW = 40  # independent features; with fewer, the bits may not single a person out
 _FALSE_MATCH = 1e-5  # the chance at which a stranger, or a cohort of them, is taken for the fit's
 _FALSE_SHARE = 0.01  # of those recognised, who may be strangers
@@ -60,6 +66,10 @@ class _Sketch:
         values[:, places >= 0] = table.iloc[:, places[places >= 0]].to_numpy()
         return np.where(np.isfinite(values), values, np.nan)
 
+    def z_scores(self, table: pd.DataFrame) -> np.ndarray:
+        """The first features' values, standardised as in the fit."""
+        return self.whitening.standardised(self.values_of(table))[:, :_PRIVATE_FEATURES]
+
     def signs(self) -> np.ndarray:
         """The fit's bits as -1 and 1, or NaN for a sample without the view."""
         signs = np.unpackbits(self.codes, axis=1, count=int(self.bits)).astype(np.float32) * 2 - 1
@@ -74,6 +84,7 @@ class FittedPeople:
     sketches: dict[str, _Sketch] = field(default_factory=dict)
     clusters: np.ndarray = field(default_factory=lambda: np.empty(0, int))  # of the sketches' rows
     rows: dict[str, list[int]] = field(default_factory=dict)  # by id, in the order of the fit
+    scores: dict[str, np.ndarray] = field(default_factory=dict)  # by view, in `_STEPS_PER_SD`
 
     @classmethod
     def learn(
@@ -95,7 +106,13 @@ class FittedPeople:
         rows: dict[str, list[int]] = {}
         for subject, row in zip(subjects, np.argsort(order), strict=True):
             rows.setdefault(str(subject), []).append(int(row))
-        return cls({name: one for name, one in sketches.items() if one is not None}, numbers, rows)
+        kept = {name: one for name, one in sketches.items() if one is not None}
+        scores = {
+            name: np.nan_to_num(_STEPS_PER_SD * one.z_scores(views[name])[order], nan=_GAP).round()
+            for name, one in kept.items()
+            if one.bits < _ENOUGH_BITS
+        }
+        return cls(kept, numbers, rows, {name: z.astype(np.int8) for name, z in scores.items()})
 
     def save_in(self, result: ResultData) -> None:
         """Put the sketches in the model, and the ids in the table `withheld`."""
@@ -104,6 +121,10 @@ class FittedPeople:
         for number, sketch in enumerate(self.sketches.values()):
             result.arrays |= as_arrays(sketch, f"{_KEY}.{number}.")
         result.withhold(_KEY, [f"{row}:{id_}" for id_, rows in self.rows.items() for row in rows])
+        for name, scores in self.scores.items():
+            result.withhold(
+                f"{_KEY} {name}", [f"{n}:{z.tobytes().hex()}" for n, z in enumerate(scores)]
+            )
 
     @classmethod
     def saved_in(cls, result: ResultData) -> "FittedPeople":
@@ -116,7 +137,14 @@ class FittedPeople:
         for entry in result.withheld(_KEY):
             row, _, subject = entry.partition(":")
             rows.setdefault(subject, []).append(int(row))
-        return cls(sketches, result.arrays.get(f"{_KEY}.clusters", np.empty(0, int)), rows)
+        scores = {
+            name: np.array(
+                [np.frombuffer(bytes.fromhex(e.partition(":")[2]), np.int8) for e in entries]
+            )
+            for name in sketches
+            if (entries := result.withheld(f"{_KEY} {name}"))
+        }
+        return cls(sketches, result.arrays.get(f"{_KEY}.clusters", np.empty(0, int)), rows, scores)
 
     def recognise(self, views: Mapping[str, pd.DataFrame], subjects: np.ndarray) -> np.ndarray:
         """A mask of the new samples whose person was in the fit."""
@@ -126,6 +154,8 @@ class FittedPeople:
             if name not in views:
                 continue
             values, fitted = sketch.values_of(views[name]), sketch.signs()
+            if name in self.scores:
+                seen |= _are_copies(sketch.z_scores(views[name]), self.scores[name])
             seen |= _pass_filter(sketch, values)
             for version in _versions(values, sketch.whitening):
                 if seen.all():
@@ -225,6 +255,17 @@ def _sketch(table: pd.DataFrame, order: np.ndarray, clusters: np.ndarray) -> _Sk
         slots = own if false_passes < _MAX_FALSE_PASSES else slots
     codes, features = np.packbits(signs > 0, axis=1), _hashed(table.columns[chosen])
     return _Sketch(features, whitening, bits, codes, present, slots, float(false_passes))
+
+
+def _are_copies(z: np.ndarray, fitted: np.ndarray) -> np.ndarray:
+    """A mask of the new samples that are duplicates of a fitted one, in the features they have."""
+    given = ~np.isnan(z).all(axis=0)
+    if not given.any():
+        return np.zeros(len(z), bool)
+    both = np.r_[np.where(fitted == _GAP, np.nan, fitted / _STEPS_PER_SD), z][:, given]
+    is_new = np.arange(len(both)) >= len(fitted)
+    pairs = duplicate_pairs({"both": pd.DataFrame(both)}, is_new)
+    return np.isin(np.flatnonzero(is_new), pairs["duplicate"])
 
 
 def _versions(values: np.ndarray, whitening: Whitening) -> list[np.ndarray]:

@@ -4,19 +4,22 @@ Disease, age and site move features too. So distance from the fit is not enough:
 moves level and spread together, and undoing it brings the values back.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
 
+from alois.core.data.columns import as_quantity
 from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
+from alois.design.covariate_design import Covariate
 from alois.prepare.scaling import ViewScaling
 
 _SAMPLED_PEOPLE, _SAMPLED_FEATURES = 200, 500  # enough for medians
 _CHECKED_PEOPLE = 2000  # of whom enough have even a view that most lack
 _MIN_PEOPLE, _MIN_VALUES = 5, 20  # for the spread of a feature, and of a view
 _SHIFTED_SD, _FAR_SD, _IMPOSSIBLE_SD = 1.0, 4.5, 30.0
+_FAR_COVARIATE_SD = 6.0  # a much younger cohort is within it
 _SPREAD_RATIOS = 1.15, 2.0  # to the fit's; the first is as good as equal, the second too far
 _MAX_LOGARITHM = 40  # no measurement's log2 is larger
 _MIN_FACTOR = 5  # a marker that disease raises may be a few times the fit's, in spread as well
@@ -50,6 +53,21 @@ def odd_features(
     odd = refuse_other_units(name, pd.DataFrame(z, columns=features), mean, sd)
     ledger.drop("feature", name, odd, "in other units than in the fit")
     return odd
+
+
+def refuse_other_covariates(covariates: Sequence[Covariate], samples: pd.DataFrame) -> None:
+    """Refuse a number whose effect would be extrapolated far, as if ages were months or centred."""
+    for covariate in (one for one in covariates if one.name in samples and not one.levels):
+        numbers = as_quantity(samples[covariate.name])
+        if numbers is None or not covariate.means:
+            continue
+        limit = _FAR_COVARIATE_SD if numbers.count() >= _MIN_PEOPLE else _IMPOSSIBLE_SD
+        if abs(numbers.median() - covariate.means[0]) > limit * covariate.scale:
+            raise InputError(
+                f"The values of '{covariate.name}' lie around {numbers.median():.3g}, and in the "
+                f"fit they lay around {covariate.means[0]:.3g}, so its effect cannot be taken out. "
+                + _REMEDY
+            )
 
 
 def refuse_other_units(view: str, z: pd.DataFrame, mean: np.ndarray, sd: np.ndarray) -> list[str]:

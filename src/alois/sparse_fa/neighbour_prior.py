@@ -16,7 +16,7 @@ class NeighbourPrior:
     """Raises a feature's prior log odds in proportion to the share of its neighbours that load.
 
     Each graph's strength is fitted by logistic regression, one Newton step a sweep, so a graph that
-    says nothing of modules changes nothing.
+    says nothing of modules changes nothing. It raises no prior probability above a half.
     """
 
     def __init__(self, graphs: Graphs) -> None:
@@ -42,7 +42,9 @@ class NeighbourPrior:
             for _ in range(3):
                 raised = _inclusion(view, offset).mean(axis=1) / (view.slab[UP] + view.slab[DOWN])
                 offset -= np.log(raised)[:, None]
-            view.log_odds_offset = offset
+            # A pathway that holds many members would otherwise draw in all its genes.
+            to_even_odds = -special.logit(view.slab[UP] + view.slab[DOWN]).clip(max=0)
+            view.log_odds_offset = np.minimum(offset, to_even_odds[:, None], dtype=np.float32)
 
 
 def _inclusion(view: ViewChain, offset: np.ndarray) -> np.ndarray:

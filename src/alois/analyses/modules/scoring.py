@@ -18,7 +18,7 @@ from alois.design.study_design import Design
 from alois.interpret.schema import SCORES
 from alois.prepare.adjustment import Adjustment
 from alois.prepare.scaled_view import ScaledView
-from alois.prepare.units import odd_features
+from alois.prepare.units import odd_features, refuse_other_covariates
 
 
 def score_tables(
@@ -97,6 +97,7 @@ def with_units_checked(saved: SavedModel, cohort: Cohort, ledger: Ledger) -> Coh
     """The cohort, unless a view is in other units than the fit's."""
     views = dict(cohort.views)
     for view in (view for view in saved.views if view.name in views):
+        refuse_other_covariates(view.covariates, cohort.samples)
         design = design_matrix(view.covariates, cohort.samples, Ledger())
         given = views[view.name]
         odd = odd_features(view.name, given.values, view.features, view.scaling, design, ledger)

@@ -13,13 +13,19 @@ from alois.stats.correlation import (
 )
 from alois.stats.permutations import PermutationScheme
 from alois.stats.regression.estimates import robust_residuals
+from alois.stats.repeated_measures import (
+    changes_within,
+    fisher,
+    is_repeated,
+    sign_flip_z,
+    with_changes,
+)
 from alois.stats.significance import permutation_p
 from alois.stats.subspace import truncated_svd
 
 RIDGE = 1.0  # in mean eigenvalues; it keeps a view's strong factors from drowning the others
 CONDITIONED_P = 0.001  # a score that goes with the view more faintly has nothing to lend
 MAX_COMPONENTS = 400  # of the kernel; it bounds the time in a large cohort
-MIN_REPEATED_UNITS = 10  # people with several samples, for a test within people
 
 
 class ViewTest:
@@ -50,7 +56,7 @@ class ViewTest:
             )
         self._null = _rotation_null(self._root, self._degrees_of_freedom, rounds, rng)
         self._changes = None
-        if (changes := _changes(view, design, clusters)) is not None:
+        if (changes := changes_within(view, design, clusters)) is not None:
             self._changes = _kernel_and_features(changes)
 
     def p(self, scores: np.ndarray) -> np.ndarray:
@@ -66,10 +72,10 @@ class ViewTest:
             correlation_t_test_p(r[:, :200].astype(float), self._degrees_of_freedom - 1), r.shape[1]
         )
         between = np.minimum(1, 2 * np.minimum(many, few))
-        changes = _changes(normal_scores(scores), self._design, self._clusters)
+        changes = changes_within(normal_scores(scores), self._design, self._clusters)
         if self._changes is None or changes is None:
             return between
-        return _fisher(between, np.array([self._within_p(column) for column in changes.T]))
+        return fisher(between, np.array([self._within_p(column) for column in changes.T]))
 
     def conditional_p(self, scores: np.ndarray) -> np.ndarray:
         """The same, for each score's residual on the other scores that go with the view.
@@ -86,10 +92,10 @@ class ViewTest:
 
     def _within_p(self, change: np.ndarray) -> float:
         assert self._changes is not None and self._clusters is not None
-        clusters = self._clusters[_is_repeated(self._clusters)]
+        clusters = self._clusters[is_repeated(self._clusters)]
         root, features = (cluster_sums(part * change[:, None], clusters) for part in self._changes)
         few = _simes(
-            np.sort(2 * special.ndtr(-np.abs(_sign_flip_z(features))))[None], features.shape[1]
+            np.sort(2 * special.ndtr(-np.abs(sign_flip_z(features))))[None], features.shape[1]
         )
         return min(1, 2 * min(_sign_flip_quadratic_p(root), few[0]))
 
@@ -105,11 +111,7 @@ def correlation_p(
     one, other = (_unit_normal_scores(cluster_means(x, clusters), basis) for x in (first, second))
     r = np.vecdot(one.T, other.T).astype(float)
     between = positive_correlation_p(r, len(basis) - basis.shape[1] - 1)
-    changes = [_changes(normal_scores(x), design, clusters) for x in (first, second)]
-    if changes[0] is None or changes[1] is None or clusters is None:
-        return between
-    products = cluster_sums(changes[0] * changes[1], clusters[_is_repeated(clusters)])
-    return _fisher(between, special.ndtr(-_sign_flip_z(products)))
+    return with_changes(r, between, (first, second), design, clusters)[1]
 
 
 def in_sample_correlation(
@@ -140,29 +142,6 @@ def _unit_normal_scores(columns: np.ndarray, basis: np.ndarray) -> np.ndarray:
     if basis.shape[1] > 1:
         columns = robust_residuals(_residuals(columns, basis), basis)
     return unit_length(_residuals(normal_scores(columns), basis))
-
-
-def _changes(
-    columns: np.ndarray, design: np.ndarray, clusters: np.ndarray | None
-) -> np.ndarray | None:
-    """Each row less its person's mean and the covariates' changes, or None if too few rows vary.
-
-    People with one row are left out. A view that is the same in all of a person's rows, such as
-    genotypes, has no change.
-    """
-    if clusters is None or (np.bincount(clusters) > 1).sum() < MIN_REPEATED_UNITS:
-        return None
-    rows = _is_repeated(clusters)
-    codes = np.unique(clusters[rows], return_inverse=True)[1]
-    changes, covariates = (
-        x - cluster_means(x, codes)[codes] for x in (columns[rows], design[rows])
-    )
-    changes = _residuals(changes, _basis(covariates.round(5)))
-    return changes if changes.std() > 1e-4 else None
-
-
-def _is_repeated(clusters: np.ndarray) -> np.ndarray:
-    return np.bincount(clusters)[clusters] > 1
 
 
 def _kernel_and_features(view: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -202,11 +181,6 @@ def _rotation_null(
     return np.concatenate(null)
 
 
-def _sign_flip_z(terms: np.ndarray) -> np.ndarray:
-    """Each column's sum, over its standard deviation when every row takes a random sign."""
-    return terms.sum(axis=0, dtype=float) / np.linalg.norm(terms, axis=0).clip(1e-20)
-
-
 def _sign_flip_quadratic_p(terms: np.ndarray) -> float:
     """The p-value of the squared length of the rows' sum, when every row takes a random sign.
 
@@ -229,8 +203,3 @@ def _sign_flip_quadratic_p(terms: np.ndarray) -> float:
 def _simes(smallest: np.ndarray, tests: int) -> np.ndarray:
     """Simes's p-value for each row, which holds the smallest of so many p-values in order."""
     return (smallest * tests / np.arange(1, smallest.shape[1] + 1)).min(axis=1)
-
-
-def _fisher(one: np.ndarray, other: np.ndarray) -> np.ndarray:
-    product = (one * other).clip(1e-300)
-    return product * (1 - np.log(product))

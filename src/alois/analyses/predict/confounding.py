@@ -25,15 +25,26 @@ def with_confounders(
     options: PredictOptions,
 ) -> Study:
     """The study with all that its accuracy is conditional on, and with relatives as one unit."""
-    design, terms = study.design, {}
+    views, terms = [table.to_numpy() for table in tables.values()], {}
+    design = study.design.with_blanks_grouped(views)
     if genetics:
         terms[ANCESTRY] = ancestry_scores(genetics.ancestry, genetics.view, study.cohort).to_numpy()
         design = design.joined_by(genetics.family_numbers(study.cohort.people))
     terms[COVERAGE] = np.column_stack([table.notna().any(axis=1) for table in tables.values()])
     telling = _views_with_telling_gaps(study.labels, tables, options.keep_features, options.label)
-    views = (table.to_numpy() for table in tables.values())
     confounders = Confounders.of(design, views, options.predictors).with_terms(terms)
-    return replace(study, design=design, confounders=confounders, telling_gaps=telling)
+    cohort, batch = (
+        replace(study.cohort, samples=design.samples),
+        design.reported_batch(options.batch),
+    )
+    return replace(
+        study,
+        cohort=cohort,
+        batch=batch,
+        design=design,
+        confounders=confounders,
+        telling_gaps=telling,
+    )
 
 
 def _views_with_telling_gaps(

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from alois.analyses.predict.study import YARDSTICK
+from alois.analyses.predict.study import YARDSTICK, Study
 from alois.core.data.kinds import DISCRETE
 from alois.core.data.views import Cohort, View, category_of
 from alois.core.errors import InputError
@@ -19,7 +19,7 @@ from alois.design.study_design import Design
 from alois.prepare.cohort import CohortPreparation
 from alois.prepare.outliers import OutlierRules
 from alois.prepare.scaling import ViewScaling
-from alois.prepare.units import odd_features
+from alois.prepare.units import odd_features, refuse_other_covariates
 from alois.supervised.labels import MIN_CLASS_SIZE, Labels
 
 SOFT_LIMIT = 2.5  # standard deviations; a softened value never exceeds it
@@ -94,11 +94,11 @@ class Inputs:
         measured = _measurements(Cohort(views, cohort.samples))
         rank_normal, keep_outliers, telling_gaps, seed = input_options
         preparation = _learn_preparation(measured, cohort, rank_normal, ledger)
-        prepared = preparation.apply(measured, ledger) if measured.views else measured
+        prepared = _prepared(preparation, measured, ledger)
         rules = OutlierRules({}) if keep_outliers else _rules(prepared, design, labels)
         prepared = rules.set_aside(prepared, ledger, design.batch)[0]
         learned = cls(preparation, rules, {}, {})
-        tables = {name: _rejoined(view, prepared.views.get(name)) for name, view in views.items()}
+        tables = _tables(views, prepared)
         for name, view in views.items():
             table, covariates = tables[name], _covariates(name, view, design, ledger)
             matrix = design_matrix(covariates, cohort.samples, ledger, _arrays(tables))
@@ -131,15 +131,18 @@ class Inputs:
             batch = Design(cohort.samples, batches=sorted(names & {*cohort.samples})).batch
             prepared = self.preparation.apply(prepared, ledger)
             prepared = self.rules.set_aside(prepared, ledger, batch)[0]
-        tables = {name: _rejoined(view, prepared.views.get(name)) for name, view in views.items()}
+        tables = _tables(views, prepared)
         return self._scaled(tables, cohort.samples, ledger)
 
     def checked(self, cohort: Cohort, ledger: Ledger) -> tuple[Cohort, dict[str, pd.DataFrame]]:
         """A new cohort, unless it is in other units; and its views on the scale of the analysis."""
         views = {n: v for n, v in cohort.views.items() if n in self.views and _has_values(v).any()}
-        tables = _prepared(self.preparation, views, _measurements(Cohort(views, cohort.samples)))
+        tables = _tables(
+            views, _prepared(self.preparation, _measurements(Cohort(views, cohort.samples)))
+        )
         for name, table in tables.items():
             features, _, scaling = self.views[name]
+            refuse_other_covariates(self.covariates[name], cohort.samples)
             design = design_matrix(self.covariates[name], cohort.samples, Ledger())
             odd = odd_features(name, table, pd.Index(features), scaling, design, ledger)
             views[name] = views[name].blanked(odd)
@@ -206,11 +209,17 @@ class Inputs:
         return encoded
 
 
-def prepared_tables(cohort: Cohort, rank_normal: Sequence[str]) -> dict[str, pd.DataFrame]:
-    """Everyone's views on the scale of the analysis, for checks in which no model is fitted."""
+def prepared_tables(
+    study: Study, rank_normal: Sequence[str], keep_outliers: bool
+) -> tuple[dict[str, pd.DataFrame], pd.DataFrame]:
+    """Everyone's views on the scale of the analysis, for checks of the design; and the outliers."""
+    cohort, design = study.cohort, study.design
     views = {n: v for n, v in _usable_views(cohort).items() if n != YARDSTICK}
     measured = _measurements(Cohort(views, cohort.samples))
-    return _prepared(_learn_preparation(measured, cohort, rank_normal, Ledger()), views, measured)
+    prepared = _prepared(_learn_preparation(measured, cohort, rank_normal, Ledger()), measured)
+    rules = OutlierRules({}) if keep_outliers else _rules(prepared, design, study.labels)
+    prepared, outliers = rules.set_aside(prepared, Ledger(), design.batch)
+    return _tables(views, prepared), outliers
 
 
 def _usable_views(cohort: Cohort) -> dict[str, View]:
@@ -225,9 +234,12 @@ def _learn_preparation(
 
 
 def _prepared(
-    preparation: CohortPreparation, views: dict[str, View], measured: Cohort
-) -> dict[str, pd.DataFrame]:
-    prepared = preparation.apply(measured, Ledger()) if measured.views else measured
+    preparation: CohortPreparation, measured: Cohort, ledger: Ledger | None = None
+) -> Cohort:
+    return preparation.apply(measured, ledger or Ledger()) if measured.views else measured
+
+
+def _tables(views: dict[str, View], prepared: Cohort) -> dict[str, pd.DataFrame]:
     return {name: _rejoined(view, prepared.views.get(name)) for name, view in views.items()}
 
 

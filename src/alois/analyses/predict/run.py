@@ -20,6 +20,7 @@ from alois.io.limits import free_memory
 from alois.io.views.cohort import BASE_MEMORY_BYTES, Fitted, memory_of_run, read_cohort
 from alois.prepare.duplicates import with_duplicates
 from alois.prepare.fitted_people import FittedPeople
+from alois.prepare.schema import OUTLIERS
 
 _THREADS_MAY_TAKE = 2 * 10**9  # bytes, unless --jobs asks for a number of them
 
@@ -40,7 +41,7 @@ def analyse(options: PredictOptions, ledger: Ledger, runner: Runner) -> ResultDa
         components = options.ancestry if isinstance(options.ancestry, int) else None
         genetics = check_people(study.cohort, snps, components, ledger, runner)
     with runner.step("Checking the design"):
-        tables = prepared_tables(study.cohort, options.rank_normal)
+        tables, outliers = prepared_tables(study, options.rank_normal, options.keep_outliers)
         design, duplicates = with_duplicates(study.design, tables, ledger)
         study = with_confounders(replace(study, design=design), tables, genetics, options)
         require_enough(study, options.label)
@@ -52,7 +53,7 @@ def analyse(options: PredictOptions, ledger: Ledger, runner: Runner) -> ResultDa
     runner.jobs = max(1, min(effective_n_jobs(runner.jobs or 1), max_threads))
     result = predict_label(study, options, ledger, runner)
     people.save_in(result)
-    result.tables |= duplicates
+    result.tables |= {OUTLIERS.name: outliers, **duplicates}
     if genetics:
         genetics.save_in(result)
     return result

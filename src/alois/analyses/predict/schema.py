@@ -4,6 +4,7 @@ from alois.core import ledger
 from alois.core.schema import Column, ResultSchema, Role, TableSchema
 from alois.design.cohort_table import COHORT_TABLES
 from alois.prepare.duplicates import DUPLICATES
+from alois.prepare.schema import OUTLIERS
 from alois.supervised import schema as supervised
 
 PANEL = TableSchema(
@@ -76,6 +77,7 @@ SCHEMA = ResultSchema(
         CALIBRATION,
         *supervised.TABLES[2:],
         FOLDS,
+        OUTLIERS,
         DUPLICATES,
         *COHORT_TABLES,
         KEPT,

@@ -22,6 +22,7 @@ from alois.core.ledger import Ledger
 from alois.core.parallel.runner import Runner
 from alois.core.result import ResultData
 from alois.design.cohort_table import add_cohort_tables
+from alois.design.study_design import Design
 from alois.io.limits import require_memory
 from alois.io.visits.layout import VisitLayout, unit_of
 from alois.prepare.duplicates import DUPLICATES
@@ -41,6 +42,8 @@ def analyse(options: ProgressionOptions, ledger: Ledger, runner: Runner) -> Resu
         ledger.note(f"Times are in the unit of '{layout.time}'. Give --time-unit to name it.")
     visits, levels = inputs.with_pooled_levels(follow_up.visits, layout.levels, ledger)
     visits = inputs.without_uninformative_inputs(visits, landmarks[-1], levels, ledger)
+    design = Design(visits.batches, batches=list(visits.batches))
+    visits = replace(visits, batches=design.with_blanks_grouped([visits.values]).samples)
     layout = replace(layout, levels=levels)
     follow_up, duplicates = with_duplicates(
         replace(follow_up, visits=visits), landmarks[-1], ledger

@@ -36,7 +36,7 @@ from alois.interpret.schema import MODULES
 from alois.prepare.adjustment import Adjustment
 from alois.prepare.duplicates import with_duplicates
 from alois.prepare.fitted_people import FittedPeople
-from alois.prepare.units import other_transformation
+from alois.prepare.units import other_transformation, refuse_other_covariates
 
 _MIN_COVERAGE = 0.2  # of the fit's features; fewer no longer stand for its signatures
 _ID_PREFERENCE = 0.75  # the very same probes are worth more than a somewhat wider match of genes
@@ -87,6 +87,7 @@ def apply_signatures(
         # The fit's effects hold on its own platform. On another, they are learned anew.
         adjustment = Adjustment.saved_in(saved).of_features(match.fitted)
         adjustment = adjustment if gain is None else Adjustment.learn(VIEW, logs, design, ledger)
+        refuse_other_covariates(adjustment.covariates, samples)
         record_adjustment(VIEW, adjustment.covariates, samples, ledger)
         adjusted = adjustment.apply(logs, samples, np.arange(len(logs)))
         columns = [model.score(name, model.normaliser.filled(adjusted)) for name in model.loadings]

@@ -19,6 +19,7 @@ from alois.interpret.inference.replication import (
     Verdict,
     replication_table,
     strongest_links,
+    tied_views,
 )
 from alois.interpret.schema import MEMBERS, MODULES, SCORES
 from alois.sparse_fa.module_model import SAME_MODULE
@@ -65,7 +66,8 @@ def held_out_table(
     other.
     """
     scores, members = result[SCORES].set_index("sample"), result[MEMBERS]
-    work = partial(_test_split, scores, members, views, design, seed)
+    tied = tied_views(result[MODULES], members)
+    work = partial(_test_split, scores, members, tied, views, design, seed)
     splits = runner.map("Testing on held-out people", work, enumerate(refits), local=True)
     pooled = pd.concat(structures for structures, _ in splits)
     by_module = pooled[pooled["p"].notna()].groupby("module")
@@ -93,6 +95,7 @@ def held_out_table(
 def _test_split(
     scores: pd.DataFrame,
     members: pd.DataFrame,
+    tied: Mapping[str, Sequence[str]],
     views: Mapping[str, pd.DataFrame],
     design: AnalysisPlan,
     seed: int,
@@ -110,7 +113,8 @@ def _test_split(
     sample = ReplicationSample(views, chosen, scores.columns, design, held_out, rng)
     training = pd.DataFrame(refitted[partners].T * signs, scores.index[rows], names)
     composites = pd.DataFrame(sample.composites(), scores.index[held_out], scores.columns)
-    return sample.structures().assign(match=np.abs(r)), _links(training, composites, design)
+    structures = sample.structures(tied, tests_ties=False)
+    return structures.assign(match=np.abs(r)), _links(training, composites, design)
 
 
 def _leading_features(loadings: pd.DataFrame, members: pd.DataFrame) -> pd.DataFrame:

@@ -10,9 +10,10 @@ from scipy import special
 from alois.core.data.views import view_slices
 from alois.design.analysis_plan import AnalysisPlan
 from alois.stats.blocks import column_blocks
-from alois.stats.clusters import cluster_means
+from alois.stats.clusters import cluster_codes, cluster_means
 from alois.stats.correlation import normal_scores, positive_correlation_p, unit_columns, unit_length
 from alois.stats.regression.estimates import covariate_basis, residuals
+from alois.stats.repeated_measures import with_changes
 from alois.stats.significance import ALPHA, benjamini_hochberg
 
 MAX_STRUCTURE_Q = 0.01  # at 0.05, one cohort of noise in twenty would confirm a small module
@@ -102,6 +103,7 @@ class ReplicationSample:
             parts.append(values[:, usable])
             weights.append(weight)
         values, self._weights = np.hstack(parts), np.vstack(weights)
+        self._views = list(views)
         self._slices, self._observed = view_slices(list(map(len, weights))), np.isfinite(values)
         del parts
         self._unit, basis = np.zeros(values.shape, np.float32), covariate_basis(self._adjusted)
@@ -109,15 +111,20 @@ class ReplicationSample:
             normal = np.nan_to_num(normal_scores(values[block].astype(float)))
             adjusted = residuals(normal, basis) * self._observed[block]
             self._unit[block] = unit_columns(adjusted) * self._observed[block]
+        has_gaps = not self._observed.all()
+        self._overlap = unit_length(self._observed.astype(np.float32)) if has_gaps else None
         self._squares = np.vecdot(self._unit.T, self._unit.T)
 
     def composites(self) -> np.ndarray:
         """People by modules: the weighted sum of each module's members."""
         return np.nan_to_num(self._sums(self._weights))
 
-    def structures(self, across_views: Collection[str] = ()) -> pd.DataFrame:
-        """One row of statistics for each module. Those `across_views` have their views tested too.
+    def structures(
+        self, tied: Mapping[str, Collection[str]] | None = None, *, tests_ties: bool = True
+    ) -> pd.DataFrame:
+        """One row of statistics for each module. `tied` has the views that some of them tie.
 
+        Each of those views is set against the others, and the weakest tie counts.
         `schema.REPLICATION` defines the columns. The rest serve `replication_table`.
         """
         weights, is_member = self._weights, self._weights != 0
@@ -126,9 +133,16 @@ class ReplicationSample:
         split_r, p, people = self._correlations(in_first)
         counts = np.array([is_member[columns].sum(axis=0) for columns in self._slices])
         widths = np.array([columns.stop - columns.start for columns in self._slices])
-        in_first = np.argsort(np.argsort(-counts, axis=0, kind="stable"), axis=0) % 2 == 0
-        views_r, views_p, _ = self._correlations(in_first.repeat(widths, axis=0))
-        is_tied = np.isin(self._modules, list(across_views)) & np.isfinite(views_r)
+        views_r, views_p = np.full((2, len(self._modules)), np.nan)
+        for number, name in enumerate(self._views):
+            ties = np.array(
+                [name in (tied or {}).get(module, ()) for module in self._modules], bool
+            )
+            if ties.any():
+                in_view = (np.arange(len(widths)) == number).repeat(widths)
+                tie_r, tie_p, _ = self._correlations(in_view[:, None] & ties)
+                views_r, views_p = np.fmin(views_r, tie_r), np.fmax(views_p, tie_p)
+        is_tied = np.isfinite(views_r) & tests_ties
         # Each member is left out of the sum that it is held against, or it would confirm itself.
         total = self._unit @ weights
         with_rest = np.sign(weights) * (self._unit.T @ total - self._squares[:, None] * weights)
@@ -164,16 +178,15 @@ class ReplicationSample:
 
     def _correlations(self, in_first: np.ndarray) -> np.ndarray:
         """Each module's correlation between two parts, its one-sided p-value, and its people."""
-        sums = [
-            cluster_means(self._sums(self._weights * part), self._clusters)
-            for part in (in_first, ~in_first)
-        ]
+        by_sample = [self._sums(self._weights * part) for part in (in_first, ~in_first)]
+        sums = [cluster_means(part, self._clusters) for part in by_sample]
         covariates = cluster_means(self._adjusted, self._clusters)
         tests = np.full((3, len(self._modules)), np.nan)
         patterns, pattern_of = np.unique(
-            np.isfinite(sums).all(axis=0).T, axis=0, return_inverse=True
+            np.isfinite(by_sample).all(axis=0).T, axis=0, return_inverse=True
         )
-        for pattern, rows in enumerate(patterns):
+        for pattern, samples in enumerate(patterns):
+            rows = np.isfinite(sums)[:, :, pattern_of == pattern].all(axis=(0, 2))
             modules, degrees_of_freedom = pattern_of == pattern, rows.sum() - 2
             tests[2, modules] = rows.sum()
             basis = covariate_basis(covariates[rows]) if rows.any() else covariates
@@ -183,22 +196,37 @@ class ReplicationSample:
                     for part in sums
                 )
                 r = np.vecdot(a.T, b.T)
-                tests[:2, modules] = (
-                    r,
-                    positive_correlation_p(r, degrees_of_freedom - basis.shape[1]),
+                p = positive_correlation_p(r, degrees_of_freedom - basis.shape[1])
+                first, second = (part[samples][:, modules] for part in by_sample)
+                clusters = (
+                    None if self._clusters is None else cluster_codes(self._clusters[samples])
+                )
+                tests[:2, modules] = with_changes(
+                    r, p, (first, second), self._adjusted[samples], clusters
                 )
         return tests
 
     def _coherence(self, weights: np.ndarray) -> np.ndarray:
         """The mean correlation of two members, each pair signed and weighted by its loadings."""
         products = np.square(self._unit @ weights).sum(axis=0) - self._squares @ weights**2
-        return products / (np.abs(weights).sum(axis=0) ** 2 - np.square(weights).sum(axis=0)).clip(
-            1e-20
+        sizes = np.abs(weights)
+        # A pair's product counts only the people who have both, and so must its weight.
+        shared = (
+            sizes.sum(axis=0, keepdims=True) if self._overlap is None else self._overlap @ sizes
         )
+        return products / (np.square(shared).sum(axis=0) - np.square(sizes).sum(axis=0)).clip(1e-20)
 
     def _shuffled(self) -> np.ndarray:
         """The same weights, on random features of the same views."""
         return np.vstack([self._rng.permutation(self._weights[view]) for view in self._slices])
+
+
+def tied_views(modules: pd.DataFrame, members: pd.DataFrame) -> dict[str, list[str]]:
+    """The views of each significant module. Format 1 named none, so its members' views serve."""
+    names = members.groupby("module")["view"].agg(lambda views: list(views.unique()))
+    if "views" in modules:
+        names = modules.set_index("module")["views"].str.split(", ")
+    return {module: names.get(module, []) for module in modules["module"][modules["q"] < ALPHA]}
 
 
 def replication_table(

@@ -23,6 +23,7 @@ from alois.interpret.inference.replication import (
     ReplicationSample,
     replication_table,
     strongest_links,
+    tied_views,
 )
 from alois.interpret.schema import ENRICHMENT, FITTED_COPIES, MEMBERS, MODELS, MODULES, REPLICATION
 from alois.prepare.fitted_people import record_seen
@@ -121,7 +122,7 @@ def replicate(
     # With nobody new, one person stands in: as too few, every module is then untested.
     rows = is_new if is_new.any() else np.arange(len(is_new)) == 0
     sample = ReplicationSample(views, saved[MEMBERS], modules, design, rows, rng)
-    structures = sample.structures(across_views=modules[saved[MODULES]["q"] < ALPHA])
+    structures = sample.structures(tied_views(saved[MODULES], saved[MEMBERS]))
     links = strongest_links(_fitted_links(saved, design), result.get(MODELS))
     fitted = saved.get(REPLICATION).set_index("module")
     result[REPLICATION] = replication_table(structures, fitted, links)

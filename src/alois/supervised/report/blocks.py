@@ -103,6 +103,17 @@ def performance_text(result: PublicResult, model: str, *metrics: str) -> str:
     )
 
 
+def deciding_tests(result: PublicResult) -> pd.Series:
+    """The p-values of the shuffled-label tests on which a claim rests, by their blocks.
+
+    Shuffles within small batches have little power. Where the accuracy is conditional already, they
+    can only count against a claim if the batch goes with the label.
+    """
+    p = result[SHUFFLE_TEST].set_index("among")["p"]
+    is_balanced = "design" in result.summary and result.summary.get("batch_p", 0) > ALPHA
+    return p.drop(AMONG_BATCH) if is_balanced and p.get(AMONG_BATCH, 0) > ALPHA else p
+
+
 def shuffle_test_name(result: PublicResult) -> str:
     """The shuffled-label test, with the model that it refits."""
     refitted = (
@@ -140,7 +151,7 @@ def accuracy_cards(result: PublicResult, section: str) -> list[Card]:
 
 
 def _test_badges(result: PublicResult) -> list[Badge]:
-    p = result[SHUFFLE_TEST].set_index("among")["p"]
+    p = deciding_tests(result)
     if p[AMONG_EVERYONE] > ALPHA:
         return [Badge(f"Not shown to beat chance, {stated('p', p[AMONG_EVERYONE])}", "doubt")]
     if result.summary.get("design", {}).get("confounded"):

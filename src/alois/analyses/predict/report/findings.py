@@ -10,6 +10,7 @@ from alois.report.privacy import PublicResult, too_few
 from alois.report.wording import list_text, stated
 from alois.stats.significance import ALPHA
 from alois.supervised.report.blocks import (
+    deciding_tests,
     interval_text,
     is_above_chance,
     main_metrics,
@@ -26,7 +27,6 @@ from alois.supervised.schema import (
     CHANCE_LEVEL,
     METRICS,
     PREDICTIONS,
-    SHUFFLE_TEST,
 )
 
 RATES = "sensitivity", "specificity"
@@ -104,12 +104,13 @@ def applied_findings(result: PublicResult) -> list[str]:
 
 def headline(result: PublicResult) -> tuple[str, bool]:
     """The opening sentence and whether there is a signal. Success needs every test to pass."""
-    label, p = result.model["label"], result[SHUFFLE_TEST].set_index("among")["p"]
+    label, p = result.model["label"], deciding_tests(result)
     design, test = result.summary.get("design", {}), shuffle_test_name(result)
     tested = f"{test}, {stated('p', p[AMONG_EVERYONE])}"
     beyond = f" beyond {list_text(design['confounders'])}" if design.get("confounders") else ""
     if design.get("confounded"):
-        return "Nothing was learned, so everyone is given the cohort's average.", False
+        advice = " Name the classes that can be compared with --stages." * bool(design["partly"])
+        return f"Nothing was learned, so everyone is given the cohort's average.{advice}", False
     if p[AMONG_EVERYONE] > ALPHA:
         return f"There is no evidence that the views predict {label}{beyond} ({tested}).", False
     warnings, holds = [], True

@@ -98,7 +98,9 @@ def screen(
     _check_design(kept, stages, options.label)
     design = spectra_design(spectra.samples.loc[kept.index], options, ledger)
     study = LabelledSpectra.of([peaks[row] for row in kept.index], kept, stages)
-    study = with_possible_replicates(study, featuriser.transform(study.peaks), ledger)
+    features = featuriser.transform(study.peaks)
+    study = with_possible_replicates(study, features, ledger)
+    design = design.with_blanks_grouped([features.scaled])
     study = with_design(study, design, featuriser, options)
     return ScreenedSpectra(study, quality, keeps_featureless, design, duplicates, bool(in_order))
 

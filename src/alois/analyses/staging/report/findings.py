@@ -1,13 +1,16 @@
 """The sentences that open a staging report."""
 
-import pandas as pd
-
 from alois.analyses.staging.schema import PEAKS, QUALITY
 from alois.core.plurals import count_text
 from alois.report.privacy import PublicResult, too_few
 from alois.report.wording import list_text, p_text
 from alois.stats.significance import ALPHA
-from alois.supervised.report.blocks import is_above_chance, performance_text, shuffle_test_name
+from alois.supervised.report.blocks import (
+    deciding_tests,
+    is_above_chance,
+    performance_text,
+    shuffle_test_name,
+)
 from alois.supervised.schema import AMONG_BATCH, AMONG_EVERYONE, METRICS, PREDICTIONS, SHUFFLE_TEST
 
 QUOTED_METRICS = ("accuracy", "balanced_accuracy", "auc")
@@ -20,7 +23,7 @@ def fitted_findings(result: PublicResult) -> list[str]:
     performance = performance_text(result, "default", *QUOTED_METRICS)
     p = result[SHUFFLE_TEST].set_index("among")["p"]
     findings = [
-        _headline(result, p),
+        _headline(result),
         f"On held-out people, the default model has {performance}.",
         f"{count_text(summary['people'], 'person')} ({list_text(sizes)}) gave "
         f"{count_text(summary['spectra'], 'usable spectrum')}, as {summary['kind']}.",
@@ -40,9 +43,9 @@ def fitted_findings(result: PublicResult) -> list[str]:
     return findings
 
 
-def _headline(result: PublicResult, p: pd.Series) -> str:
+def _headline(result: PublicResult) -> str:
     """The first sentence, which claims success only if every test passes."""
-    design = result.summary.get("design", {})
+    p, design = deciding_tests(result), result.summary.get("design", {})
     tested = f"({shuffle_test_name(result)}, p = {p_text(p[AMONG_EVERYONE])})"
     beyond = f" beyond {list_text(design['confounders'])}" if design.get("confounders") else ""
     if design.get("confounded"):

@@ -95,13 +95,17 @@ def _models(result: ModuleResult) -> list[str]:
     ):
         finite, first = rows.dropna(subset="effect"), rows.iloc[0]
         passed = significant(finite)
-        reported = passed.head(_MAX_MODULES) if len(passed) else finite.nsmallest(1, "p")
+        nearest = finite.nsmallest(int(significant(rows).empty), "p")
+        reported = passed.head(_MAX_MODULES) if len(passed) else nearest
         sizes = list_text(
             f"{interval_text(r.effect, r.low, r.high, ' (95% CI {} to {}; ')}{stated('q', r.q)}) "
             f"for {labels[r.module]}"
             for r in reported.itertuples()
         )
-        separated = list_text(rows["module"][rows["note"] == NoEstimate.SEPARATION], 6)
+        separating = rows[rows["note"] == NoEstimate.SEPARATION].itertuples()
+        separated = list_text(
+            (r.module + f" (score test, {stated('q', r.q)})" * pd.notna(r.q) for r in separating), 6
+        )
         weak = ", but such models are weak in so few people" * bool(first.n < _FEW_PEOPLE)
         parts = [
             f"{comparison_text(first)}, {adjustment(result)}.",
@@ -111,7 +115,7 @@ def _models(result: ModuleResult) -> list[str]:
             len(passed) > len(reported)
             and f"{len(passed) - len(reported)} more pass {Q_THRESHOLD}.",
             separated
-            and f"There is no finite ratio for {separated}: score and covariates part the people.",
+            and f"There is no finite ratio for {separated}, as the groups do not overlap.",
             not (sizes or separated) and "Too few people are left for this model.",
         ]
         sentences.append(" ".join(part for part in parts if part))
@@ -148,7 +152,7 @@ def _replication(result: ModuleResult) -> list[str]:
     table = result[REPLICATION]
     where = "in this cohort" if result.applied else "on held-out people"
     names = np.where(
-        table["link"] == Link.REVERSED, table["module"] + " (reversed)", table["module"]
+        table["link"] == Link.REVERSED, table["module"] + " (link reversed)", table["module"]
     )
     parts = [
         f"{words}: {list_text(names[chosen], 10)}."
