@@ -25,7 +25,7 @@ PAIRS = [
     ("csf", "ba11"),
     ("cytof", "plasma"),
 ]
-SEEDS, MODULES, SAME_SCORE = range(101, 105), 4, 0.6
+SEEDS, MODULES, SAME_SCORE = range(501, 505), 4, 0.6
 
 
 def figures():

@@ -47,6 +47,12 @@ def confounded(kind, rng):
         site = np.where(cause > 0, "Lund", "Turku").astype(object)
         site[: 20 * (kind == "blank site")] = None
         return cause, {"site": site}, {}
+    if kind == "one named site":
+        cause = rng.choice([-1.0, 1.0], N)
+        return cause, {"site": np.where(cause > 0, "Lund", None)}, {}
+    if kind == "plates of each site":
+        site, plate = rng.integers(2, size=(2, N))
+        return 2.0 * (site == plate) - 1, {"site": site + 1, "plate": plate + 1}, {}
     if kind == "small sites":
         site = np.arange(N) % 40
         return rng.normal(size=40)[site], {"site": [f"clinic {n}" for n in site]}, {}
@@ -57,7 +63,10 @@ def confounded(kind, rng):
     return (age - 70) / 11, {"age": recorded}, {"adjust": "age"}
 
 
-@pytest.mark.parametrize("kind", ["site", "blank site", "curved age", "missing age"])
+KINDS = ["site", "blank site", "one named site", "plates of each site", "curved age", "missing age"]
+
+
+@pytest.mark.parametrize("kind", KINDS)
 def test_a_confounder_gives_no_claim(kind):
     rng = np.random.default_rng(0)
     cause, columns, options = confounded(kind, rng)
@@ -70,7 +79,7 @@ def test_a_confounder_gives_no_claim(kind):
     assert found.modules["q"].min() > 0.05 and differences(found) <= 1
 
 
-@pytest.mark.parametrize("kind", ["site", "blank site", "small sites", "curved age", "missing age"])
+@pytest.mark.parametrize("kind", [*KINDS, "small sites"])
 def test_a_confounder_lends_no_accuracy(kind):
     aucs = []
     for rng in map(np.random.default_rng, range(4)):
@@ -236,3 +245,29 @@ def test_a_site_in_which_the_model_fails_is_the_verdict():
     result = predict({"a": view}, diagnoses(ill, site=np.array(list("ABCDE"))[site]))
     assert result.findings[0].endswith("but not in 1 held-out batch.")
     assert "sensitivity is" in result.findings[-1] and "It fails in A" in result.findings[-1]
+
+
+@pytest.mark.parametrize("analysis", [modules, predict])
+def test_an_age_in_months_is_refused(analysis):
+    rng = np.random.default_rng(0)
+    ill, age = rng.random(N) < 0.5, rng.uniform(50, 90, N)
+    fit = analysis({"a": following(ill, rng)}, diagnoses(ill, age=age), adjust="age")
+    with pytest.raises(alois.InputError, match="values of 'age' lie around"):
+        apply(fit, following(ill, rng), diagnoses(ill, age=12 * age))
+
+
+def test_the_fits_people_are_recognised_in_a_rounded_part_of_a_narrow_view():
+    rng = np.random.default_rng(0)
+    ill = rng.random(N) < 0.5
+    view, samples = following(ill, rng, width=12), diagnoses(ill)
+    renamed = (part.rename(index="new {}".format) for part in (view.round(1).iloc[:, 1:], samples))
+    assert "people of 150 samples" in apply(predict({"a": view}, samples), *renamed).findings[0]
+
+
+def test_failed_rows_are_outliers_of_predict_and_no_duplicates():
+    rng = np.random.default_rng(0)
+    ill = rng.random(N) < 0.5
+    view = following(ill, rng) + 20
+    view.iloc[:2] = 0
+    result = predict({"a": view}, diagnoses(ill))
+    assert list(result.outliers["sample"]) == list(IDS[:2]) and "duplicates" not in result.tables

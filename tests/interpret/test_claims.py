@@ -258,3 +258,39 @@ def test_signatures_say_up_only_of_what_is_higher():
     assert set(result.differences["contrast"]) == {"ALL vs KO"}
     asked = alois.signatures(view + 8, scale="log", **given)
     assert any("--reference dx=LEVEL" in sentence for sentence in asked.findings)
+
+
+def structure(parts, tied=None, clusters=None):
+    """The statistics of one module, whose members are all the features of these views."""
+    views = {name: pd.DataFrame(values) for name, values in parts.items()}
+    members = pd.DataFrame(
+        [(name, feature, 1, "M1") for name, view in views.items() for feature in view],
+        columns=["view", "feature", "loading", "module"],
+    )
+    samples = pd.DataFrame(index=views["a"].index)
+    design = make_plan(Design(samples, clusters=clusters), InferenceOptions(), Ledger())
+    everyone, rng = np.ones(len(samples), bool), np.random.default_rng(0)
+    return ReplicationSample(views, members, ["M1"], design, everyone, rng).structures(tied).iloc[0]
+
+
+def test_two_tied_views_cannot_vouch_for_a_third():
+    rng = np.random.default_rng(0)
+    shared, own = rng.normal(size=(2, 80, 1))
+    scores = {"a": shared, "b": shared, "c": own}
+    parts = {view: score + rng.normal(size=(80, 6)) for view, score in scores.items()}
+    assert structure(parts, {"M1": "ab"})["p"] < 1e-3 < 0.05 < structure(parts, {"M1": "abc"})["p"]
+
+
+def test_a_module_of_change_within_people_replicates():
+    rng, person = np.random.default_rng(0), np.repeat(np.arange(30), 4)
+    change = np.tile([-1.5, -0.5, 0.5, 1.5], 30)[:, None]
+    parts = {v: change + rng.normal(size=(30, 6))[person] + rng.normal(size=(120, 6)) for v in "ab"}
+    assert structure(parts, {"M1": "ab"}, person)["p"] < 1e-3
+
+
+def test_gaps_do_not_lower_a_modules_coherence():
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(600, 1)) + rng.normal(size=(600, 10))
+    with_gaps = np.where(rng.random(values.shape) < 0.4, np.nan, values)
+    whole, partial = (structure({"a": part})["coherence"] for part in (values, with_gaps))
+    assert partial == pytest.approx(whole, abs=0.04)

@@ -70,7 +70,8 @@ class Covariate:
         within = list(batches.columns[: batches.columns.get_loc(name)])
         within = [other for other in within if not is_nested(batches[name], batches[other])]
         combined = cls(name, [], [], within=within).cells(batches)
-        if not combined.groupby(combined).transform("size").median() >= MIN_NEW_BATCH:
+        sizes = combined.groupby(combined, observed=True).transform("size")
+        if not sizes.median() >= MIN_NEW_BATCH:
             within = []
         values = combined if within else batches[name]
         learned, blank = cls._of_levels(values, MIN_GROUP), values.isna()

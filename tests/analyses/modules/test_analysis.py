@@ -192,6 +192,24 @@ def test_a_true_graph_helps_and_a_random_one_does_no_harm():
     assert recovery(a=random) > without - 0.02
 
 
+def test_a_pathway_with_many_members_does_not_draw_in_its_other_genes():
+    genes, false = np.arange(300), 0
+    is_member = (genes < 60) & (genes % 30 < 20)
+    pathways = pd.DataFrame(genes[:, None] // 30 == genes // 30, dtype=float)
+    for rng in map(np.random.default_rng, range(3)):
+        loadings = {"a": np.full(10, 0.9), "b": 0.3 * is_member}
+        score = rng.normal(size=(120, 1))
+        views = {
+            name: pd.DataFrame(score * row + rng.normal(size=(120, len(row)))).add_prefix(name)
+            for name, row in loadings.items()
+        }
+        graph = {"b": pathways.add_prefix("b").add_prefix("b", axis=0)}
+        members = alois.modules(views, graph=graph, **QUICK).members.query("view == 'b'")
+        assert len(members) >= 15
+        false += (~members["feature"].isin(views["b"].columns[is_member])).sum()
+    assert false <= 6
+
+
 def test_graphs_come_as_edges_or_as_a_matrix_within_or_between_views(planted):
     regions, genes = planted.views["mri"].columns, planted.views["expr"].columns
     matrix = pd.DataFrame(np.eye(40, k=1) + np.eye(40, k=-1), regions, regions)
