@@ -101,3 +101,8 @@ def test_copies_in_the_fit_are_recognised_and_a_common_profile_is_not():
     fit, clusters = table(values), np.r_[0, np.arange(99)]
     people = FittedPeople.learn({"a": fit}, fit.index.to_numpy(), clusters)
     assert recognised(people, values[[0, 90]]).tolist() == [True, False]
+
+
+def test_a_view_with_none_of_its_values_recognises_nobody():
+    values = np.random.default_rng(0).normal(size=(50, 8))
+    assert not recognised(saved({"a": table(values)}), np.full((3, 8), np.nan)).any()

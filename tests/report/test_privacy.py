@@ -129,7 +129,8 @@ def test_a_page_and_its_figures_hold_nothing_personal(study, tmp_path):
         banks = [f"{n:,}" for n in samples["bank"]]
         assert not re.search("|".join([*SURNAMES, *banks, "SMP-", "2011-03", "fell at"]), text)
         assert ("The cohort." in text) == (result is fitted)
-    assert one.findings[0].startswith("Scored 1 person on 1 saved module")
+    assert "already seen" in one.findings[0]
+    assert one.findings[1].startswith("Scored 1 person on 1 saved module")
 
 
 def test_picked_ids_are_only_in_the_table_withheld(study, tmp_path):

@@ -53,7 +53,7 @@ class Design:
 
     def reported_batch(self, named: Collection[str]) -> np.ndarray:
         """Each sample's batch by the `named` columns, or else by the first that was found."""
-        columns = [name for name in self.batches if name in named] or self.batches[:1]
+        columns = [name for name in named if name in self.samples] or self.batches[:1]
         return batch_labels(self.samples, columns).to_numpy(object)
 
     def clusters_of(self, rows: np.ndarray) -> np.ndarray | None:

@@ -67,8 +67,9 @@ class _Sketch:
         return np.where(np.isfinite(values), values, np.nan)
 
     def z_scores(self, table: pd.DataFrame) -> np.ndarray:
-        """The first features' values, standardised as in the fit."""
-        return self.whitening.standardised(self.values_of(table))[:, :_PRIVATE_FEATURES]
+        """The first features' values, standardised as in the fit and rounded to a byte."""
+        z = self.whitening.standardised(self.values_of(table))[:, :_PRIVATE_FEATURES]
+        return np.asarray(np.nan_to_num(_STEPS_PER_SD * z, nan=_GAP).round(), np.int8)
 
     def signs(self) -> np.ndarray:
         """The fit's bits as -1 and 1, or NaN for a sample without the view."""
@@ -108,11 +109,11 @@ class FittedPeople:
             rows.setdefault(str(subject), []).append(int(row))
         kept = {name: one for name, one in sketches.items() if one is not None}
         scores = {
-            name: np.nan_to_num(_STEPS_PER_SD * one.z_scores(views[name])[order], nan=_GAP).round()
+            name: one.z_scores(views[name])[order]
             for name, one in kept.items()
             if one.bits < _ENOUGH_BITS
         }
-        return cls(kept, numbers, rows, {name: z.astype(np.int8) for name, z in scores.items()})
+        return cls(kept, numbers, rows, scores)
 
     def save_in(self, result: ResultData) -> None:
         """Put the sketches in the model, and the ids in the table `withheld`."""
@@ -155,7 +156,7 @@ class FittedPeople:
                 continue
             values, fitted = sketch.values_of(views[name]), sketch.signs()
             if name in self.scores:
-                seen |= _are_copies(sketch.z_scores(views[name]), self.scores[name])
+                seen |= _are_copies(sketch.z_scores(views[name]), self.scores[name], self.clusters)
             seen |= _pass_filter(sketch, values)
             for version in _versions(values, sketch.whitening):
                 if seen.all():
@@ -257,15 +258,13 @@ def _sketch(table: pd.DataFrame, order: np.ndarray, clusters: np.ndarray) -> _Sk
     return _Sketch(features, whitening, bits, codes, present, slots, float(false_passes))
 
 
-def _are_copies(z: np.ndarray, fitted: np.ndarray) -> np.ndarray:
-    """A mask of the new samples that are duplicates of a fitted one, in the features they have."""
-    given = ~np.isnan(z).all(axis=0)
-    if not given.any():
-        return np.zeros(len(z), bool)
-    both = np.r_[np.where(fitted == _GAP, np.nan, fitted / _STEPS_PER_SD), z][:, given]
+def _are_copies(new: np.ndarray, fitted: np.ndarray, clusters: np.ndarray) -> np.ndarray:
+    """A mask of the new samples that duplicate one person of the fit, in the features they have."""
+    both = np.r_[fitted, new][:, (new != _GAP).any(axis=0)]
     is_new = np.arange(len(both)) >= len(fitted)
-    pairs = duplicate_pairs({"both": pd.DataFrame(both)}, is_new)
-    return np.isin(np.flatnonzero(is_new), pairs["duplicate"])
+    pairs = duplicate_pairs({"both": pd.DataFrame(both).where(both != _GAP)}, is_new)
+    people = pairs["sample"].map(pd.Series(clusters)).groupby(pairs["duplicate"]).nunique()
+    return np.isin(np.flatnonzero(is_new), people.index[people == 1])
 
 
 def _versions(values: np.ndarray, whitening: Whitening) -> list[np.ndarray]:

@@ -40,9 +40,11 @@ def test_each_marker_is_highest_in_the_stage_that_is_named(cohort, known, fitted
         assert (near / known["stage"].value_counts()).idxmax() == part.view
 
 
-def test_no_success_is_claimed_if_the_test_within_batches_fails(fitted):
+def test_no_success_is_claimed_if_the_test_within_unbalanced_batches_fails(fitted):
     tests = fitted.tables["shuffle_test"].assign(p=[0.01, 0.4])
-    outline = outline_of(replace(fitted, tables=fitted.tables | {"shuffle_test": tests}))
+    balanced = replace(fitted, tables=fitted.tables | {"shuffle_test": tests})
+    assert "better than chance" in outline_of(balanced).findings[0]
+    outline = outline_of(replace(balanced, summary=fitted.summary | {"batch_p": 0.01}))
     assert outline.findings[0].startswith("Caution") and "p = 0.40" in outline.findings[0]
     assert "good" not in {badge.tone for badge in outline.cards[0].badges}
     assert "better than chance" in fitted.findings[0]
