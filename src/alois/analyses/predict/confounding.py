@@ -15,7 +15,7 @@ from alois.design.gaps import gaps_that_follow
 from alois.genetics.people import Genetics, ancestry_scores
 from alois.supervised.labels import Labels
 
-ANCESTRY, COVERAGE = "ancestry", "which views a person has"
+ANCESTRY, COVERAGE = "ancestry", "the pattern of missing views"
 
 
 def with_confounders(
