@@ -64,13 +64,17 @@ def test_each_table_has_its_own_pick():
 
 def test_visits_and_spectra_take_sheets_and_picks(tmp_path):
     notes = pd.DataFrame({"Read me": ["made up"]})
-    visits = pd.DataFrame({"id": list("aabbcc"), "t": [0, 2] * 3, "arm": list("xxyyzz")})
-    book = workbook(tmp_path / "v.xlsx", notes=notes, data=visits.assign(dx=[0, 1] * 3, m=range(6)))
-    line = {"subject": "id", "time": "t", "diagnosis": "dx", "landmark": 0, "horizons": 3}
+    visits = pd.DataFrame({"id": np.arange(72) // 2, "t": [0, 2] * 36, "arm": list("xxyyzz") * 12})
+    book = workbook(
+        tmp_path / "v.xlsx",
+        notes=notes,
+        data=visits.assign(dx=[0, 1, 0, 0] * 18, m=np.arange(72) % 7),
+    )
+    line = {"subject": "id", "time": "t", "diagnosis": "dx", "landmark": 0, "horizons": 2}
     with pytest.raises(InputError, match="'notes', 'data': choose with --sheet visits="):
         alois.check(book, modality="c=m", **line)
     found = alois.check(book, modality="c=m", sheet="data", pick="arm=x,z", **line)
-    assert found.facts[0] == "2, with 4 visits."
+    assert found.facts[0] == "24, with 48 visits."
     simulated = simulate_spectra({"CN": 4, "AD": 4}, seed=0)
     book = workbook(tmp_path / "s.xlsx", notes=notes, data=simulated.samples)
     peaks = {
@@ -165,19 +169,16 @@ def test_text_keeps_its_letters(write, encoding, sites):
 
 
 def test_visits_as_a_spreadsheet_leaves_them(write):
-    def facts(*rows):
-        line = {"subject": "id", "time": "date", "diagnosis": "dx", "landmark": 0, "horizons": 400}
-        return alois.check(
-            write("\n".join(["id,date,dx,m", *rows, ""])), modality="c=m", **line
-        ).facts
+    def facts(*rows, last=()):
+        line = {"subject": "id", "time": "date", "diagnosis": "dx", "landmark": 0, "horizons": 365}
+        rows = [f"{n}{row}{n % 3}" for n in range(10) for row in rows]
+        text = "\n".join(["id,date,dx,m", *rows, *last, ""])
+        return alois.check(write(text), modality="c=m", **line).facts
 
-    clean = facts(
-        "a,2015-01-03,MCI,1", "a,2016-01-03,AD,2", "b,2015-02-01,MCI,3", "b,2016-02-01,MCI,4"
-    )
-    assert clean[1] == "2 are at risk at the landmark (0), and 1 of them have the event later."
-    assert clean == facts(
-        "a,42007,MCI.,1", "a,42372,AD,2", "b,42036,mci,3", "b,42401,MCI,4", "Total,,,10"
-    )
+    clean = facts("a,2015-01-03,MCI,", "a,2016-01-03,AD,", "b,2015-02-01,MCI,", "b,2016-02-01,MCI,")
+    assert clean[1] == "20 are at risk at the landmark (0), and 10 of them have the event later."
+    typed = "a,42007,MCI.,", "a,42372,AD,", "b,42036,mci,", "b,42401,MCI,"
+    assert clean == facts(*typed, last=["Total,,,10"])
 
 
 def test_points_that_may_group_thousands_are_refused(write):

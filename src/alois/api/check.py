@@ -1,6 +1,8 @@
 """`alois.check`: read the inputs as an analysis would, and say what became of them."""
 
 from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import fields
 
 from alois.analyses import ANALYSES
 from alois.analyses.signatures.options import with_scale
@@ -12,6 +14,8 @@ from alois.core.data.views import Cohort
 from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 from alois.core.options import Source
+from alois.core.parallel.cluster import single_threaded_blas
+from alois.core.parallel.runner import Rehearsal, Rehearsed
 from alois.core.plurals import count_text
 from alois.core.result import ResultData
 from alois.design.analysis_plan import make_plan
@@ -20,6 +24,7 @@ from alois.design.options import InferenceOptions
 from alois.design.study_design import find_design
 from alois.io.column_types import type_columns
 from alois.io.inspection import Inspection, count_levels, describe_input, input_table, presence
+from alois.io.options import ReadingOptions
 from alois.io.samples import read_samples
 from alois.io.table_reader import TableReader
 from alois.io.tables.reading import require_columns
@@ -59,6 +64,7 @@ def _views(views: Mapping[str, Source], options: CheckOptions, ledger: Ledger) -
         ledger,
         expression=bool(options.group or options.scale),
     )
+    _rehearse(cohort, views, options)
     cohort = without_copies(cohort, ledger)
     design_facts = _check_design(cohort, options, ledger)
     present = presence(cohort)
@@ -82,6 +88,27 @@ def _views(views: Mapping[str, Source], options: CheckOptions, ledger: Ledger) -
     return Inspection(
         input_table(rows), facts, memory_of_run(cohort), overlap, types_of(cohort.samples)
     )
+
+
+def _rehearse(cohort: Cohort, views: Mapping[str, Source], options: CheckOptions) -> None:
+    """Run the analysis whose line this is up to its fit, so as to refuse whatever it would.
+
+    That is the first analysis of views that takes every flag. One view, or bare files, with no flag
+    of any analysis are only read.
+    """
+    defaults = CheckOptions().given()
+    given = {k for k, v in options.given().items() if k not in defaults or v != defaults[k]}
+    of_reading = {"data", "view", "samples", *(entry.name for entry in fields(ReadingOptions))}
+    if given <= of_reading and len(options.view) < 2:
+        return
+    for analysis in (one for one in ANALYSES.values() if not one.check):
+        taken = {entry.name for entry in fields(analysis.options)}
+        inputs = {"view": views} if "view" in taken else {"data": options.only_input}
+        if given - {"data"} <= taken and ("view" in taken or options.only_input is not None):
+            settings = options.for_analysis(analysis.options, **inputs)
+            with suppress(Rehearsed), single_threaded_blas():
+                analysis.fit(settings, Ledger(), Rehearsal(cohort=cohort))
+            return
 
 
 def _check_design(cohort: Cohort, options: CheckOptions, ledger: Ledger) -> list[str]:

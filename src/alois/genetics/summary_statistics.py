@@ -9,9 +9,11 @@ import pandas as pd
 import pyarrow as pa
 
 from alois.core.errors import InputError
+from alois.core.ledger import Ledger
+from alois.core.plurals import count_text
 from alois.genetics.loci import Scanner
 
-_CHROMOSOME_CODES = {"X": "23", "XY": "23", "Y": "24", "MT": "25"}
+_CHROMOSOME_CODES = {"X": "23", "XY": "23", "PAR1": "23", "PAR2": "23", "Y": "24", "MT": "25"}
 
 
 def require_free(folder: Path, has_genotypes: bool) -> None:
@@ -23,9 +25,17 @@ def require_free(folder: Path, has_genotypes: bool) -> None:
 
 
 def write_summary_statistics(
-    folder: Path, scanners: Sequence[Scanner], scores: np.ndarray, modules: list[str]
+    folder: Path,
+    scanners: Sequence[Scanner],
+    scores: np.ndarray,
+    modules: list[str],
+    ledger: Ledger,
 ) -> None:
-    """Write a file `MODULE.tsv.gz` for each row of `scores`, block by block."""
+    """Write a file `MODULE.tsv.gz` for each row of `scores`, block by block.
+
+    The standard has no place for a SNP without a position, or with alleles such as I and D.
+    """
+    left_out = 0
     folder.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
         paths = [folder / f"{module}.tsv.gz" for module in modules]
@@ -35,9 +45,15 @@ def write_summary_statistics(
             scan = scanner.scan_of(scores.T, by_ranks=False)
             for block in scan.blocks():
                 snps, estimates = scanner.describe(block), scan.estimates(block)
+                chromosomes = snps["chromosome"].replace(_CHROMOSOME_CODES)
+                valid = chromosomes.isin(list(map(str, range(1, 26))))
+                valid &= pd.to_numeric(snps["position"], errors="coerce") > 0
+                for column in "allele", "other_allele":
+                    valid &= snps[column].map(str).str.fullmatch("[ACGT]+")
+                left_out += int((~valid).sum())
                 for index, file in enumerate(files):
                     columns = {
-                        "chromosome": snps["chromosome"].replace(_CHROMOSOME_CODES),
+                        "chromosome": chromosomes,
                         "base_pair_location": snps["position"],
                         "effect_allele": snps["allele"],
                         "other_allele": snps["other_allele"],
@@ -50,8 +66,15 @@ def write_summary_statistics(
                         "name": snps["feature"],
                     }
                     table = pd.DataFrame(columns).mask(lambda cells: cells == "")
+                    table = table[valid].dropna(subset=["beta", "standard_error", "p_value"])
+                    table = table.astype({"base_pair_location": int})
                     text = table.to_csv(
                         sep="\t", na_rep="#NA", float_format="%.6g", index=False, header=header
                     )
                     file.write(text.encode())
                 header = False
+    if left_out:
+        ledger.note(
+            f"The summary statistics lack {count_text(left_out, 'SNP')}, for which GWAS-SSF has no "
+            "place: it needs a chromosome, a position, and alleles of A, C, G and T."
+        )

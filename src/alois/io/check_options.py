@@ -44,7 +44,7 @@ class CheckedInputs(ReadingOptions):
         """The positional input, if it is the only input."""
         return self.data[0] if len(self.data) == 1 and not self.view else None
 
-    def for_analysis(self, analysis: type[AnalysisOptions], **inputs: Source) -> AnalysisOptions:
+    def for_analysis(self, analysis: type[AnalysisOptions], **inputs: Any) -> AnalysisOptions:
         """The analysis's own options, from the flags that were given."""
         accepted = {entry.name for entry in fields(analysis)}
         return analysis(**{k: v for k, v in self.given().items() if k in accepted} | inputs)

@@ -7,9 +7,13 @@ import pandas as pd
 
 from alois.core.data.cells import as_text, date_readings
 from alois.core.data.columns import ColumnType, as_type, infer_type, may_be_codes
+from alois.core.data.headings import names_covariate
+from alois.core.data.views import View
 from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 from alois.io.missing_codes import Codes, apparent_codes, is_settled, refuse_apparent
+from alois.io.options import TableOptions
+from alois.stats.lack_of_fit import lacks_smooth_fit
 
 _MAX_UNPARSED_SHARE = 0.2  # of a column's cells, as words among numbers
 
@@ -27,6 +31,8 @@ def type_columns(
     declared, codes, fitted = declared or {}, codes or {}, fitted or {}
     columns = {}
     for name, cells in table.items():
+        if name in used and not fitted and not cells.count():
+            raise InputError(f"Nobody in the views has a value of '{name}'. Leave it out.")
         if name in declared:
             column = _declared(cells, ColumnType(declared[name]))
         else:
@@ -44,6 +50,29 @@ def type_columns(
             column = _without_apparent_codes(column, ledger)
         columns[name] = column
     return pd.DataFrame(columns, table.index)
+
+
+def with_categories_shown(
+    table: pd.DataFrame, views: Mapping[str, View], options: TableOptions, ledger: Ledger
+) -> pd.DataFrame:
+    """Make a category of each numeric covariate whose levels differ as no smooth curve could.
+
+    Sites may be numbered under any heading, and a slope would leave most of their effect in.
+    """
+    adjusted = {entry.rpartition(":")[2] for entry in getattr(options, "adjust", None) or ()}
+    for name in sorted(adjusted.intersection(table) - set(options.column_type)):
+        cells = table[name]
+        if cells.dtype.kind != "f" or (cells.dropna() % 1).any() or names_covariate(name, "age"):
+            continue
+        if any(
+            lacks_smooth_fit(cells.to_numpy(), view.values.to_numpy()) for view in views.values()
+        ):
+            table = table.assign(**{name: as_type(cells, ColumnType.CATEGORY)})
+            ledger.note(
+                f"The views differ between the values of '{name}' as between groups, so it was "
+                f"read as a category. --column-type {name}=number overrules that."
+            )
+    return table
 
 
 def settle_type(cells: pd.Series, declared: Mapping[str, str]) -> ColumnType:

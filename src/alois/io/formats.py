@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from alois.core.data.kinds import ViewKind
 from alois.core.ledger import Kind
 from alois.core.options import Source
+from alois.io.profiles import Profile
 from alois.io.tables.text import read_start, read_stored_start
 
 
@@ -21,7 +22,7 @@ class Holds(Enum):
     """What a format holds, and what its reader takes and gives."""
 
     TABLE = auto()  # in lines of its own: (text, label) to `Unwrapped`
-    LAYOUT = auto()  # known by its columns: (table, label, ledger) to `Table`, with its row labels
+    BINARY = auto()  # a table that a library reads, by the function that is named as its reader
     WORKBOOK = auto()
     GENOTYPES = auto()  # (path) to `Genotypes`
     GENOTYPE_TABLE = auto()  # (frame, label) to `Genotypes`
@@ -51,14 +52,18 @@ class Hints(NamedTuple):
     """What a format says of a table, besides its cells."""
 
     kind: ViewKind | None = None
-    people_in_rows: bool = False
+    profile: Profile | None = None  # the first that fits
+    people: str = ""  # "rows" or "columns"
+    ids: str | None = None  # the column that names the rows
+    is_long: bool = False  # as it was written
     genes: Mapping[str, str] = {}  # by feature
     covariates: tuple[str, ...] = ()  # columns that describe people or their samples
     bookkeeping: tuple[str, ...] = ()  # columns that describe the record
+    categories: tuple[str, ...] = ()  # columns whose numbers name groups
+    doubtful_zeros: tuple[str, ...] = ()  # columns in which 0 may mean missing
     left_out: tuple[tuple[Kind, list[str], str], ...] = ()  # names, with the reason
 
 
-_NEXT = rb"[,;\t]"
 _RAW = ("FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE")
 _TRAW = ("CHR", "SNP", "POS", "COUNTED", "ALT")
 
@@ -66,6 +71,11 @@ _TRAW = ("CHR", "SNP", "POS", "COUNTED", "ALT")
 FORMATS = (
     Format("AnnData or MuData", Holds.ANNOTATED, ending=r"\.h5(ad|mu)"),
     Format("workbook", Holds.WORKBOOK),  # by `_is_workbook`, as its content must stay packed
+    Format("Parquet", Holds.BINARY, "Parquet", r"\.(parquet|pq)", rb"PAR1\x15"),
+    Format("SPSS", Holds.BINARY, "read_sav", r"\.z?sav", rb"\$FL[23]@"),
+    Format("Stata", Holds.BINARY, "read_dta", r"\.dta", rb"<stata_dta>"),
+    Format("SAS", Holds.BINARY, "read_sas7bdat", r"\.sas7bdat"),
+    Format("SAS transport", Holds.BINARY, "read_xport", r"\.xpt", rb"HEADER RECORD\*{7}LIB"),
     Format("PLINK binary set", Holds.GENOTYPES, "genotypes.plink:read_bed", r"\.(bed|bim|fam)"),
     Format("PLINK 2 set", Holds.GENOTYPES, "genotypes.pgen:read_pgen", r"\.(pgen|pvar|psam)"),
     Format("genotypes in a form that is not read", Holds.NOTHING, ending=r"\.(ped|bgen)",
@@ -89,22 +99,8 @@ FORMATS = (
     Format("GCT", Holds.TABLE, "tables.dialects:unwrap_gct", start=rb'"?#1\.[23]\b'),
     Format("FreeSurfer statistics of one person", Holds.TABLE, "views.freesurfer:unwrap",
            start=rb"(?s)(.*\n)?# ColHeaders "),
-    Format("ADNI expression", Holds.TABLE, "adni.expression:unwrap",
-           start=rb'(?s)(?=.*SubjectID).*[\r\n]"?ProbeSet"?%s"?LocusLink' % _NEXT),
-    Format("SomaScan", Holds.TABLE, "views.proteomics:unwrap_somascan",
-           start=rb"\s*(!Checksum[^\n]*\n)?\^HEADER"),
-    Format("Olink", Holds.TABLE, "views.proteomics:unwrap_olink",
-           start=rb'(?s)(?=(.*[\r\n])?"?Assay"?%s).*[\r\n]"?Olink ?ID"?%s' % (_NEXT, _NEXT)),
     Format("PLINK .raw", Holds.GENOTYPE_TABLE, "genotypes.plink:from_raw_table", columns=_RAW),
     Format("PLINK .traw", Holds.GENOTYPE_TABLE, "genotypes.plink:from_traw_table", columns=_TRAW),
-    Format("Olink", Holds.LAYOUT, "views.proteomics:tidy_olink",
-           columns=("Sample.?ID", "OlinkID", "Assay", "NPX")),
-    Format("MaxQuant", Holds.LAYOUT, "views.proteomics:tidy_maxquant",
-           columns=("(T: )?(Majority.p|P)rotein.IDs", "(LFQ.i|Reporter.i|I)ntensity[ .].+")),
-    Format("FreeSurfer table", Holds.LAYOUT, "views.freesurfer:tidy",
-           columns=(r"Measure:.*|[lr]h\.(aparc|BA).*",)),
-    Format("NACC table", Holds.LAYOUT, "nacc:tidy", columns=("(?i:NACCID)",)),
-    Format("ADNI table", Holds.LAYOUT, "adni.tables:tidy", columns=("RID|PTID",)),
 )
 # fmt: on
 

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
 
 from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
@@ -11,6 +12,10 @@ from alois.core.plurals import count_text
 _WHOLE_NUMBER = re.compile(r"([0-9]+)\.0+")
 _PUNCTUATION = re.compile(r"[\W_]")
 _NAMES_A_FILE = re.compile(r"^'|[/\\]|\.\w+'")  # `label_of` quotes a path, which may lack an ending
+_RUN_FILE = re.compile(
+    r"(?i)(?:\[\d+\] )?(?:.*[/\\])?(.+?)(?:[._]?(?:Aligned|sorted\w*|out|markdup))*"
+    r"(?:\.(?:raw|d|wiff2?|dia|htrms|mzx?ml|[bs]am|cram|cel|idat|fastq|fq|gz))+"
+)
 _PTID = re.compile(r"(?:^|\.)[0-9]{3}\.s\.([0-9]{4,5})$")
 
 
@@ -62,15 +67,21 @@ class Roster:
 
     def __init__(self, ids: Iterable[str]) -> None:
         self.names = set(map(_bare, ids))
-        self._ptids = {_rid_of_ptid(name) for name in self.names if ".s." in name}
+        self._ptids = {_rid_of_ptid(name) for name in self.names if ".s." in name} - {None}
+
+    def __contains__(self, name: str) -> bool:
+        bare = _bare(name)
+        if ".s." in bare and bare not in self.names:
+            return _rid_of_ptid(bare) in self._rids
+        return bare in self.names or (bool(self._ptids) and _rid(name) in self._ptids)
+
+    @cached_property
+    def _rids(self) -> set[str | None]:
+        return set(map(_rid, self.names)) - {None}
 
     def shared(self, other: "Roster") -> int:
         """About how many ids `match_ids` would pair."""
-        by_rid = (
-            len((a._ptids & set(map(_rid, b.names))) - {None})
-            for a, b in ((self, other), (other, self))
-            if a._ptids
-        )
+        by_rid = (len(a._ptids & b._rids) for a, b in ((self, other), (other, self)) if a._ptids)
         return max([len(self.names & other.names), *by_rid])
 
     def likeness(self, other: "Roster") -> float:
@@ -93,7 +104,7 @@ def no_shared_ids(label: str, ids: Iterable[str], other: str, others: Iterable[s
     ids, others = sorted(ids), sorted(others)
     return InputError(
         f"No ids are shared between {label} ({a_few(ids, 3)}) and {other} ({a_few(others, 3)}). "
-        "Give the same people the same ids in every file."
+        "Give the same people the same ids in every file, or name their column with --id-column."
     )
 
 
@@ -152,6 +163,8 @@ def _as_r_writes(name: str) -> str:
 
 
 def _bare(name: str) -> str:
+    if "." in name and (file := _RUN_FILE.fullmatch(name)):
+        name = file[1]
     return _as_r_writes(without_family(name) if "_" in name else name)
 
 
@@ -167,7 +180,7 @@ def _rid(name: str) -> str | None:
 
 def _alterations(name: str) -> int:
     marks = (re.match("X[0-9]", name), "." in name, name != name.strip(), name[:2] == "0_")
-    return sum(map(bool, marks))
+    return sum(map(bool, marks)) + ("." in name and bool(_RUN_FILE.fullmatch(name)))
 
 
 Key = Callable[[str], str | None]
@@ -175,7 +188,7 @@ _BY_RID = "by the RID that ends an ADNI PTID"
 _RULES: tuple[tuple[Key, Key, str], ...] = (
     (_folded, _folded, "once case and spaces were set aside"),
     (_as_r_writes, _as_r_writes, "once punctuation, R's leading X and a final .0 were set aside"),
-    (_bare, _bare, "once PLINK's family id was set aside"),
+    (_bare, _bare, "once PLINK's family id, or a file's folder and ending, was set aside"),
     (_rid_of_ptid, _rid, _BY_RID),
     (_rid, _rid_of_ptid, _BY_RID),
 )

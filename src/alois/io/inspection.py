@@ -97,7 +97,7 @@ def first_lines(source: Source) -> list[str]:
     """The first lines of a text file, or none for any other source."""
     if not isinstance(source, Path) or not source.is_file():
         return []
-    if holds(source) in (Holds.WORKBOOK, Holds.ANNOTATED):
+    if holds(source) in (Holds.WORKBOOK, Holds.ANNOTATED, Holds.BINARY):
         return []
     return read_start(source, 4000).replace(b"\0", b"").decode("latin-1").splitlines()
 

@@ -16,7 +16,7 @@ Codes = Mapping[str, Sequence[float]]  # by column, as in `TableOptions.missing_
 
 _LARGE = [77, 88, *range(95, 100), 777, 888, *range(995, 1000), 7777, 8888, *range(9995, 10_000)]
 _LARGE += [99_999, 999_999, 88.8, 99.9, 888.8, 999.9]  # type: ignore[list-item]
-_SMALL = [-1, -4, -7, -8, -9]
+_SMALL = [-1, -3, -4, -7, -8, -9]
 _COMMON_CODES = np.array([*_LARGE, *_SMALL, -66, -666, *np.negative(_LARGE)], np.float32)
 _MIN_OTHER_VALUES = 8  # fewer do not show the range from which a code stands apart
 
@@ -69,7 +69,10 @@ def apparent_codes(values: np.ndarray, min_count: int = 1) -> list[float]:
             apart &= not long_tailed or code > 5 * high or count > (others > high / 2).sum()
         elif code in _SMALL:  # a score that can be negative would have other such values
             spike = code < -1 or (high > 5 and count > max(1, (others <= 1).sum()))
-            apart = low >= 0 and spike
+            # Codes come in sets, as -3 for a refusal beside -1 for not known.
+            apart = (
+                low >= 0 and (spike or bool(apparent)) and (code != -3 or not (others % 1).any())
+            )
         else:
             apart = low >= 0 or code < 3 * low - high
         if apart and count >= min_count:

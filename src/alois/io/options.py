@@ -109,6 +109,14 @@ class ReadingOptions(TableOptions):
         repeat=True,
         plural="view_kinds",
     )
+    measure: Mapping[str, str] | str = option(
+        {},
+        "Which of several quantities to read: the text that starts or ends its columns' headings, "
+        "its column in a long table, or a layer of an AnnData.",
+        _by_view(str),
+        metavar="[NAME=]TEXT",
+        repeat=True,
+    )
     id_column: Sequence[str] = option(
         (), "Column of ids, in any table that has it.", parsers.names, metavar="COL,COL", reads=True
     )
@@ -168,6 +176,11 @@ class ReadingOptions(TableOptions):
     ld_window: int = option(
         50, "Earlier SNPs that count as neighbours.", parsers.whole(1, 1000), metavar="N"
     )
+
+    def measure_of(self, view: str) -> str | None:
+        """The `--measure` of this view, if any."""
+        chosen = dict(self.measure)  # type: ignore[arg-type]
+        return chosen.get(view, chosen.get(EVERY_VIEW))
 
     @property
     def keeps_categories(self) -> bool:

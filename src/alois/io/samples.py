@@ -19,6 +19,7 @@ from alois.io.table_reader import Part, TableReader
 from alois.io.tables.dialects import Described
 from alois.io.tables.id_columns import id_columns, open_keyed, remedy_for_repeats, text_columns
 from alois.io.tables.reading import is_unnamed, typed
+from alois.io.tables.stacks import described_by
 from alois.io.tables.text import read_text
 from alois.io.views import annotated
 
@@ -87,6 +88,8 @@ def _open(part: Part, reader: TableReader, chosen: Sequence[str], first: bool) -
     if content == Holds.LABELS:
         return SampleTable(_read_cls(Path(part.source), label), label, CLS, [])
     table = reader.open(part, set(chosen))
+    if table.stack is not None and table.hints.people == "columns":
+        table = table._replace(described=described_by(table.stack))
     if table.described is not None:
         if not table.described:
             raise InputError(f"{label} ({table.format}) does not describe its samples.")
@@ -98,7 +101,7 @@ def _open(part: Part, reader: TableReader, chosen: Sequence[str], first: bool) -
     uninformative = [name for name in picked if frame[name].nunique() < 2]
     uninformative += [] if first else table.hints.bookkeeping
     frame = frame.drop(columns=[name for name in uninformative if name not in named])
-    candidates = id_columns(frame, chosen) or [frame.columns[0]]
+    candidates = id_columns(frame, chosen, table.hints.ids) or [frame.columns[0]]
     frame = without_codes(frame, reader.codes, reader.ledger, spared=candidates)
     return SampleTable(frame, label, table.format, candidates)
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Container, Mapping
 from functools import partial
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -13,11 +14,20 @@ from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 from alois.core.options import ApplyOptions, Source
 from alois.io.adni import visit_codes
-from alois.io.formats import Holds, format_of_columns
 from alois.io.missing_codes import Codes
 from alois.io.options import EVERY_VIEW, TableOptions
+from alois.io.profiles import profiles_of
 from alois.io.tables.id_columns import open_keyed
-from alois.io.tables.reading import Table, coerce, label_of, open_table, require_columns, typed
+from alois.io.tables.profiled import apply_profile
+from alois.io.tables.reading import (
+    Table,
+    coerce,
+    label_of,
+    open_table,
+    refuse_repeats,
+    require_columns,
+    typed,
+)
 from alois.io.tables.workbooks import sheet_names
 
 
@@ -50,6 +60,7 @@ class TableReader:
         self.types: Mapping[str, str] = dict(self.options.column_type)  # type: ignore[arg-type]
         self._sheets: Mapping[str, str] = dict(self.options.sheet)  # type: ignore[arg-type]
         self._picks: Mapping[str, str] = dict(self.options.pick)  # type: ignore[arg-type]
+        self.categories: set[str] = set()  # columns whose numbers a profile knows to name groups
         self._parts: list[Part] = []
         self._columns: dict[str, None] = {}
         self._picked: set[str] = set()
@@ -89,7 +100,9 @@ class TableReader:
         """Open a table with a row for each person or feature, or else `by_visit`."""
         if by_visit:
             return self.prepared(part, open_table(part.source, self.ledger, text, sheet=part.sheet))
-        return self.by_person(part, open_keyed(part.source, self.ledger, text, part.sheet))
+        table = open_keyed(part.source, self.ledger, text, part.sheet)
+        refuse_repeats(table.repeats, part.label)
+        return self.by_person(part, table)
 
     def by_person(self, part: Part, table: Table) -> Table:
         """Prepare a table and, where ADNI's visits were picked, keep one row for each person."""
@@ -101,12 +114,21 @@ class TableReader:
         return table
 
     def prepared(self, part: Part, table: Table) -> Table:
-        """Apply `--pick`, and the rules of a format that the columns show."""
-        known = format_of_columns(table.frame.columns) if table.described is None else None
+        """Apply `--pick`, and the profiles that the columns show."""
+        labels = [*table.frame.columns, *(() if table.stack is None else table.stack.index)]
+        known = profiles_of(labels, table.format) if table.described is None else []
         picks = self._picks_of(part, table.frame)
-        table = self._picked_rows(part, table, picks)
-        if known and known.holds == Holds.LAYOUT and not table.frame.empty:
-            read, table = table.frame, known.read(table, part.label, self.ledger)
+        for name in filter(None, (profile.before_picks for profile in known)):
+            table = resolve_name(f"alois.io.{name}")(table, part.label, self.ledger)
+        table = self._picked_rows(part, table, self._picks_of(part, table.frame))
+        if known and not table.frame.empty:
+            read = table.frame
+            for profile in known:
+                table = apply_profile(table, profile, self.ledger)
+                if profile.tidy:
+                    table = resolve_name(f"alois.io.{profile.tidy}")(table, part.label, self.ledger)
+            self.categories |= set(table.hints.categories)
+            self._refuse_doubtful_zeros(table, part.label)
             without_codes = (name for name, codes in self.codes.items() if not codes)
             real = [name for name in without_codes if name in read and name in table.frame]
             frame = table.frame.assign(**read.loc[table.frame.index, real]) if real else table.frame
@@ -139,6 +161,17 @@ class TableReader:
             if columns:
                 seen = pd.DataFrame(columns=pd.Index(list(self._columns), object))
                 require_columns(seen, columns, f"the input ({flag})")
+
+    def _refuse_doubtful_zeros(self, table: Table, label: str) -> None:
+        options = self.options
+        outcomes = [getattr(options, "label", None), *(getattr(options, "outcome", None) or ())]
+        for name in set(table.hints.doubtful_zeros) & {*outcomes} - self.types.keys():
+            if 0 not in (self.codes.get(name, self.codes.get(EVERY_VIEW, [-9])) or [0]):
+                raise InputError(
+                    f"In {label}, '{name}' holds 0, 1 and 2. PLINK takes 0 for missing, 1 for a "
+                    f"control and 2 for a case: for that, add --missing-codes {name}=0,-9. For "
+                    f"three groups, add --column-type {name}=category."
+                )
 
     def _picks_of(self, part: Part, frame: pd.DataFrame) -> dict[str, str]:
         """By column. One that names this table overrules one for all tables."""

@@ -5,7 +5,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from alois.core.data.kinds import DISCRETE, WIDE, ViewKind, ordinary_people, possible_people
+from alois.core.data.kinds import (
+    DISCRETE,
+    WIDE,
+    ViewKind,
+    ordinary_people,
+    possible_people,
+    share_a_scale,
+)
 from alois.core.result import ResultData
 from alois.prepare import counts, ranks
 from alois.prepare.censoring import Censoring
@@ -48,7 +55,7 @@ class Preparation:
 
         Counts and proportions are always levelled. Intensities, and logs with a limit of detection,
         are if they are a wide profile: in a small panel the overall level may be the finding.
-        `levelled` overrules that, also for other logs.
+        `levelled` overrules that, also for other logs. Intensities in mixed units never are.
         """
         wide = values.shape[1] >= WIDE if levelled is None else levelled
         learned = cls(kind)
@@ -56,6 +63,8 @@ class Preparation:
             values = values[possible_people(values)]
         else:
             values = values[ordinary_people(values) & ~learned.unmeasured(values)]
+        if wide and kind == ViewKind.INTENSITY:
+            wide = share_a_scale(values)
         if kind == ViewKind.COUNTS:
             learned = learned._for_counts(values)
         elif kind == ViewKind.PROPORTIONS:

@@ -71,6 +71,7 @@ def find_modules(
     model = replace(build_model(fitted, graphs, options, runner), clusters=design.clusters)
     plan = make_plan(design, options, ledger, views=cohort.tables.values())
 
+    runner.begin_fit()
     result, refits = _fit_and_scan(model, views, genetic, plan, options, ledger, runner)
     if options.preset != "paper":  # whose scores must stay non-negative
         adjustment = learn_score_adjustment(result, design)
@@ -152,7 +153,7 @@ def _fit_and_scan(
 
     if options.summary_statistics and scan.views:
         with runner.step("Writing summary statistics"):
-            _write_statistics(Path(options.summary_statistics), saved, scan, views)
+            _write_statistics(Path(options.summary_statistics), saved, scan, views, ledger)
     if options.preset == "paper":
         statistics = in_sample_test(model, modules.members, options.seed)
         result[MODULES][["mean_correlation", "p_in_sample"]] = statistics
@@ -180,12 +181,14 @@ def _saved_model(
 
 
 def _write_statistics(
-    folder: Path, saved: SavedModel, scan: ScanResult, views: Sequence[PreparedView]
+    folder: Path, saved: SavedModel, scan: ScanResult, views: Sequence[PreparedView], ledger: Ledger
 ) -> None:
     """Write every SNP's test against each module's score from the views that are not genotypes."""
     traits = {view.name: view.panel for view in views if not view.is_genotype}
     scores = saved.project(saved.equations(), traits)[: len(saved.modules)]
-    write_summary_statistics(folder, [view.scanner for view in scan.views], scores, saved.modules)
+    write_summary_statistics(
+        folder, [view.scanner for view in scan.views], scores, saved.modules, ledger
+    )
 
 
 def _summary(

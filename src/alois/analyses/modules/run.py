@@ -42,12 +42,9 @@ def analyse(options: ModulesOptions, ledger: Ledger, runner: Runner) -> ResultDa
     """Read and prepare the views, find their modules, and impute if that was asked for."""
     if not options.view:
         raise InputError("Give at least one --view NAME=FILE.")
-    with runner.step("Reading"):
-        annotations = read_annotations(options, ledger)
-        edges = {
-            key: read_feature_graph(options.graph[key], ledger) for key in sorted(options.graph)
-        }
-        cohort = read_cohort(options.view, options.samples, options, ledger)
+    annotations = read_annotations(options, ledger)
+    edges = {key: read_feature_graph(options.graph[key], ledger) for key in sorted(options.graph)}
+    cohort = runner.read(lambda: read_cohort(options.view, options.samples, options, ledger))
     with runner.step("Preparing the views"):
         cohort = read = without_copies(cohort, ledger)
         design = find_design(

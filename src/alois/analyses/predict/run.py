@@ -29,8 +29,8 @@ def analyse(options: PredictOptions, ledger: Ledger, runner: Runner) -> ResultDa
     """Read the cohort, check it for label leakage, and fit and validate the models."""
     if not options.view:
         raise InputError("Give at least one --view NAME=FILE.")
-    with runner.step("Reading"):
-        cohort = read_cohort(options.view, options.samples, options, ledger)
+    cohort = runner.read(lambda: read_cohort(options.view, options.samples, options, ledger))
+    with runner.step("Checking the label"):
         snps = {name: view.snps for name, view in cohort.views.items() if view.snps}
         study = design_study(cohort, options, ledger)
         require_enough(study, options.label)
@@ -51,6 +51,7 @@ def analyse(options: PredictOptions, ledger: Ledger, runner: Runner) -> ResultDa
     memory_budget = min(free_memory(), _THREADS_MAY_TAKE) if runner.jobs < 0 else free_memory()
     max_threads = memory_budget // (memory_of_run(study.cohort) - BASE_MEMORY_BYTES)
     runner.jobs = max(1, min(effective_n_jobs(runner.jobs or 1), max_threads))
+    runner.begin_fit()
     result = predict_label(study, options, ledger, runner)
     people.save_in(result)
     result.tables |= {OUTLIERS.name: outliers, **duplicates}

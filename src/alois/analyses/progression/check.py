@@ -1,6 +1,7 @@
 """`alois check` on a table of visits."""
 
 import re
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import pandas as pd
 from alois.analyses.progression.options import ProgressionOptions
 from alois.core.ledger import Ledger
 from alois.core.options import Source
+from alois.core.parallel.runner import Rehearsal, Rehearsed
 from alois.io.adni import visits as adni_visits
 from alois.io.check_options import CheckedInputs
 from alois.io.inspection import Inspection, describe_input, first_lines, input_table
@@ -27,6 +29,7 @@ def inspect_visits(options: CheckedInputs, ledger: Ledger) -> Inspection | None:
         return None
     from alois.analyses.progression.identity import with_duplicates
     from alois.analyses.progression.reading import read_visits
+    from alois.analyses.progression.run import analyse
     from alois.prepare.duplicates import duplicate_facts
 
     reader = TableReader(options, Ledger())
@@ -44,7 +47,10 @@ def inspect_visits(options: CheckedInputs, ledger: Ledger) -> Inspection | None:
         facts = [f"{table.frame[options.subject].nunique():,}."] if options.subject else []
         facts.append(f"To see who is at risk, add {_NEEDED[adni]}.")
         return Inspection(input_table([row]), facts, BASE_MEMORY_BYTES + _JAX_BYTES)
-    study = read_visits(options.for_analysis(ProgressionOptions, visits=source), ledger)
+    settings = options.for_analysis(ProgressionOptions, visits=source)
+    with suppress(Rehearsed):
+        analyse(settings, Ledger(), Rehearsal())
+    study = read_visits(settings, ledger)
     visits = study.follow_up.visits
     format = table.format
     if adni:

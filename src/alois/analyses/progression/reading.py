@@ -14,6 +14,7 @@ from alois.core.data.visits import FollowUp
 from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 from alois.core.options import Source
+from alois.io.adni import visit_codes
 from alois.io.adni import visits as adni_visits
 from alois.io.adni.visit_codes import subject_column
 from alois.io.column_types import settle_type
@@ -133,8 +134,11 @@ def _layout_from_options(
         raise missing_flags([f for f, given in needed.items() if not given], label, list(table))
     event, named, value = (options.event or "").partition("=")
     competing, has_value, competing_value = (options.competing or "").partition("=")
-    dated = time in table and (
-        is_text(table[time]) or infer_type(table[time], used=True) == ColumnType.DATE
+    coded = time in table and visit_codes.months(table[time]) is not None
+    dated = (
+        time in table
+        and not coded
+        and (is_text(table[time]) or infer_type(table[time], used=True) == ColumnType.DATE)
     )
     layout = VisitLayout(
         subject,
@@ -153,7 +157,7 @@ def _layout_from_options(
         competing_time=options.competing_time,
         subgroups=list(options.subgroups),
         adni=adni,
-        unit="days" if dated else "months" if in_months else "",
+        unit="days" if dated else "months" if in_months or coded else "",
     )
     return layout, landmarks, horizons
 
@@ -192,7 +196,9 @@ def _levels(
         cells = table[name].set_axis(table[subject])
         # A person's rows may repeat a value, which would make it look like a group's code.
         distinct = ~pd.MultiIndex.from_arrays([cells.index, cells]).duplicated()
-        column_type = settle_type(cells[distinct], reader.types)
+        column_type = settle_type(
+            cells[distinct], dict.fromkeys(reader.categories, "category") | dict(reader.types)
+        )
         if column_type in (ColumnType.ID, ColumnType.DATE):
             raise InputError(
                 f"In {label}, '{name}' is of the type {column_type}, so it cannot be an input. "

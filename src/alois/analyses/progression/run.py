@@ -65,6 +65,7 @@ def analyse(options: ProgressionOptions, ledger: Ledger, runner: Runner) -> Resu
     rows = len(visits.people) * max_landmarks(landmarks) * window_of(follow_up, landmarks)
     require_memory(_BYTES_PER_VALUE * rows * len(visits.columns), "These histories of visits")
     plan = ValidationPlan(cohorts, settings, layout.levels, options.repeats, options.seed)
+    runner.begin_fit()
     ledger.step("landmarks")
     inputs.record_inputs(visits, landmarks[-1], layout.levels, ledger)
     result = cross_validate(plan, options.folds, ledger, runner)

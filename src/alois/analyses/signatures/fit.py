@@ -79,6 +79,7 @@ def find_signatures(
             prepared = prepared._replace(logs=logs)
     logs, settings = prepared.logs, FitSettings.of(options, prepared.logs.shape, ledger)
     compared = with_groups_protected(unadjusted, groups, plan) if groups else logs
+    runner.begin_fit()
     fits = {method: _METHODS[method](prepared, settings, runner) for method in settings.methods}
     for method in fits:
         ledger.step(method)

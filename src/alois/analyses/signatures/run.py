@@ -26,9 +26,8 @@ from alois.io.views.cohort import Fitted, read_cohort
 
 def analyse(options: SignaturesOptions, ledger: Ledger, runner: Runner) -> ResultData:
     """Read the inputs, and find their signatures."""
-    with runner.step("Reading"):
-        cohort = _read(options, ledger)
-        interpreter = Interpreter(cohort, read_annotations(options, ledger), options, ledger)
+    cohort = _one_view(runner.read(lambda: _read(options, ledger)))
+    interpreter = Interpreter(cohort, read_annotations(options, ledger), options, ledger)
     return find_signatures(cohort, interpreter, options, ledger, runner)
 
 
@@ -39,7 +38,7 @@ def apply_saved(
     with runner.step("Reading"):
         features = pd.DataFrame(index=saved.arrays["features"].tolist())
         fitted = Fitted({VIEW: features}, {}, saved.model.get("types", {}))
-        cohort = _read(options, ledger, fitted)
+        cohort = _one_view(_read(options, ledger, fitted))
         gene_map = None if options.gene_map is None else read_gene_map(options.gene_map, ledger)
         genes = map_features(cohort.views, Annotations(gene_map=gene_map), 0, ledger)[VIEW]
     return apply_signatures(saved, cohort, genes, options, ledger, runner)
@@ -51,7 +50,10 @@ def _read(
     fitted: Fitted | None = None,
 ) -> Cohort:
     sources, reading = {VIEW: options.data}, with_scale(options)
-    cohort = read_cohort(sources, options.samples, reading, ledger, fitted=fitted, expression=True)
+    return read_cohort(sources, options.samples, reading, ledger, fitted=fitted, expression=True)
+
+
+def _one_view(cohort: Cohort) -> Cohort:
     if len(cohort.views) > 1:
         raise InputError(
             f"Signatures take one table, and the input gave several: {a_few(cohort.views)}. "

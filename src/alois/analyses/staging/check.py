@@ -51,15 +51,13 @@ def inspect_spectra(options: CheckedInputs, ledger: Ledger) -> Inspection | None
 
 def _design(source: Source, spectra: Spectra, options: CheckedInputs, ledger: Ledger) -> list[str]:
     """Note the batches and faulty spectra as the analysis would, and name any duplicates."""
+    from alois.analyses.staging.fit import make_folds
     from alois.analyses.staging.preprocessing.screening import choose_cleaning, screen
     from alois.prepare.duplicates import duplicate_facts
 
     settings = options.for_analysis(StagingOptions, spectra=source)
-    try:
-        screened = screen(spectra, choose_cleaning(spectra, settings), settings, ledger, Runner())
-    except InputError as refusal:  # what was read is still worth showing
-        ledger.note(f"alois staging would refuse these spectra: {refusal}")
-        return []
+    screened = screen(spectra, choose_cleaning(spectra, settings), settings, ledger, Runner())
+    make_folds(screened.study, settings)
     return duplicate_facts(screened.duplicates)
 
 

@@ -25,6 +25,7 @@ from alois.core.data.levels import fold_levels
 
 _MIN_NUMERIC_SHARE = 0.8  # of a column's cells
 _FEW_LEVELS = 8  # so few distinct values are groups or bands, not ids
+_LATEST_YEAR = 2100
 _ID_DTYPE = pd.StringDtype("python", pd.NA)
 
 
@@ -84,6 +85,10 @@ def infer_type(cells: pd.Series, *, used: bool = False) -> ColumnType:
     if whole and distinct > _FEW_LEVELS and _within_ids(present):
         # The RID in a PTID names a person; the site in it, a group.
         return ColumnType.ID if many and not used else ColumnType.CATEGORY
+    # Long numbers that many share, and that differ only in their last digits, are codes.
+    is_shared = whole and 2 < distinct <= len(present) / 3
+    if is_shared and numbers.min() > max(_LATEST_YEAR, 50 * np.ptp(numbers.dropna())):
+        return ColumnType.CATEGORY
     # Row numbers: all different, and packed more tightly than chance would leave them.
     n = len(present)
     all_differ = distinct == n > _FEW_LEVELS

@@ -6,7 +6,7 @@ import re
 _PERSON_WORDS = "subject|subj|patient|participant|donor|person|individual"
 _FAMILY_WORDS = "family|fam|pedigree|kindred|sibship|twin pair"
 ROW_WORDS = f"sample|{_PERSON_WORDS}"  # what a row of a view may be
-_SUFFIX = "(id|identifier|name|no|nr|num|number|code)"
+_SUFFIX = "(id|identifier|identification|name|no|nr|num|number|code)"
 _ID_OR_NAME = "[_ .]?(id|name)?"  # `sample no` may count one person's samples, and so is not here
 _ADNI_IDS = "rid|ptid"
 _FREESURFER_IDS = r"Measure:.*|[lr]h\.(?:aparc|BA).*"
@@ -19,7 +19,7 @@ _SPECTRUM = re.compile(r"(sample|spectrum|file)(id|name|tag)?|id")
 _ROWS = re.compile(rf"(?i)({ROW_WORDS})s?{_ID_OR_NAME}|{_ADNI_IDS}|iid|{_FREESURFER_IDS}")
 # Among thousands of features, case tells `BID` and `EID1` from `eid`.
 _ID = re.compile(
-    rf"(?i:(?:{ROW_WORDS})[_ .]?{_SUFFIX}?|.*[_ .]id|id|iid|fid|eid)|.*[a-z]I[Dd]"
+    rf"(?i:(?:{ROW_WORDS})[_ .]?{_SUFFIX}?|.*[_ .]id|id|iid|fid|eid|projid)|.*[a-z]I[Dd]"
     rf"|{_ADNI_IDS}|{_ADNI_IDS.upper()}|NACCID|SITE|SITEID|IMAGEUID|LONIUID|{_FREESURFER_IDS}"
 )
 _PERSONAL = re.compile(
@@ -42,7 +42,7 @@ USUAL_SUBGROUPS = {
 }
 
 _HEAD_SIZE = re.compile(
-    r"(?i)etiv|(estimatedtotal)?intracranialvol|(brainseg|mask)vol.*|([lr]h)?surfaceholes"
+    r"(?i)e?tiv|e?t?icv|(estimatedtotal)?intracranialvol(ume)?|(brainseg|mask)vol.*|([lr]h)?surfaceholes"
     r"|ST10CV(_.*)?"
 )
 # What array scanners, limma, DESeq2 and edgeR write beside the measurements.
@@ -52,8 +52,23 @@ _STATISTIC = re.compile(
     r"|avg_nbeads)([-_. ]\d+|-\w+)?|basemean|lfcse|aveexpr|logcpm)"
 )
 _SUMMARY = re.compile(
-    r"(?i)(grand )?totals?:?|sum|mean|average|median|std\.? ?dev|(plate |max )?lod|[lu]loq"
-    r"|limit of detection|missing data freq.*"
+    r"(?i)(grand )?totals?:?|sum|mean|average|median|std?\.? ?dev|standard deviation|m(in|ax)imum"
+    r"|combined|(plate |max )?lod( \(.*)?|[lu]loq|limit of detection|lowest quantifiable level"
+    r"|missing data freq.*|success %"
+)
+_CONTROL = re.compile(
+    r"(?i)(.*[-_ ])?(blank|qc|pool(ed)?|ntc|buffer|water|calibrator|pbs)([-_ ]?\d+|[-_ ].*)?"
+)
+_RUN = re.compile(
+    r"(.* )?(bar ?code|well( position)?|(run|injection|acquisition|sample) (order|index))"
+    rf"|(plate|batch|run|injection|lane|box|rack|slide|row)( ?{_SUFFIX}| position)?|index|order"
+)
+_FEATURES = re.compile(
+    r"(?i)(gene|probe|feature|protein|snp|marker|transcript|ensembl|entrez|hugo|metabolite|compound"
+    r"|analyte|biochemical|biomarker|lipid|peptide|taxon).*|symbol|id_ref|assay|variable|accession"
+)
+_VISITS = re.compile(
+    r"(.* )?(visit|viscode|time|timepoint|wave|session|event|month|year|day|date).*"
 )
 _COUNTER = re.compile(
     r"(?i)X?_{0,2}(no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)"
@@ -113,6 +128,31 @@ def names_statistic(heading: str) -> bool:
 def names_summary(name: str) -> bool:
     """Whether a name is that of a summary, such as `Total`, `Mean` or `LOD`."""
     return _SUMMARY.fullmatch(name) is not None
+
+
+def names_control(name: str) -> bool:
+    """Whether a sample's name is that of an assay's control, such as `QC 2` or `Blank`."""
+    return _CONTROL.fullmatch(name) is not None
+
+
+def names_run(heading: str) -> bool:
+    """Whether a heading says where or when a sample was run, as `Well Position` does."""
+    return _RUN.fullmatch(words_of(heading)) is not None
+
+
+def names_features(heading: str) -> bool:
+    """Whether a column holds the names of features, as `gene_id` and `Analyte` do."""
+    return _FEATURES.fullmatch(heading) is not None
+
+
+def names_visits(heading: str) -> bool:
+    """Whether a column holds visits or their times."""
+    return _VISITS.fullmatch(words_of(heading)) is not None
+
+
+def shape_of(name: str) -> str:
+    """A name with `a` for each run of letters and `9` for each number, as `a_9` for `AD_12`."""
+    return re.sub(r"[^\W\d_]+", "a", re.sub(r"\d+", "9", name))
 
 
 def names_unassigned_reads(name: str) -> bool:

@@ -67,6 +67,8 @@ def infer_kind(values: np.ndarray, features: Sequence[str] = (), view: str = "")
         floored = observed.min() > 1 and (observed == observed.min()).mean() > 0.01
         measured = floored or np.median(observed[observed > 0]) > 1e5
         return ViewKind.INTENSITY if measured else ViewKind.COUNTS
+    if not whole and _are_estimated_counts(values, observed, names, view):
+        return ViewKind.COUNTS
     if _are_intensities(values, observed):
         return ViewKind.INTENSITY
     logged = values.shape[1] >= WIDE and 8 < np.nanmean(values, axis=0).max() < _MAX_LOG_MEAN
@@ -88,6 +90,8 @@ def infer_expression_kind(values: np.ndarray) -> ViewKind:
     if (observed == observed.round()).all():
         counted = large and observed.min() >= 0 and infer_kind(values) == ViewKind.COUNTS
         return ViewKind.COUNTS if counted else ViewKind.INTENSITY
+    if _are_estimated_counts(values, observed, (), "counts"):
+        return ViewKind.COUNTS
     expressed = means >= np.quantile(means, 0.9)
     varies = np.median(sds[expressed] - _LINEAR_VARIATION * means[expressed]) > 0
     linear = large or varies or means[expressed].min() > _MAX_LOG_MEAN
@@ -210,6 +214,43 @@ def _are_counts(values: np.ndarray, names: Sequence[str], view: str) -> bool:
     if depth.std() > 0.2 and depth.var() > 0.4 * logs.var().median():
         return True
     return width >= WIDE / 2 and bool(np.median(sds / means) > 0.25 and _dynamic_range(means) > 5)
+
+
+def _are_estimated_counts(
+    values: np.ndarray, observed: np.ndarray, names: Sequence[str], view: str
+) -> bool:
+    """Salmon and RSEM share some reads between genes, and count the rest in whole numbers."""
+    small = observed[(observed > 0) & (observed < 1000)]  # larger ones may be rounded to be whole
+    if observed.min() < 0 or not small.size or (small % 1 == 0).mean() < 0.2:
+        return False
+    means, variances = np.nanmean(values, axis=0), np.nanvar(values, axis=0)
+    # In a table of mixed measures, the fractions vary less than counts of their size would.
+    fractional = (np.nan_to_num(values) % 1).any(axis=0)
+    is_dispersed = np.mean(variances[fractional] > means[fractional] / 2) > 0.8
+    has_zeros = (observed == 0).any()
+    return bool(is_dispersed and has_zeros and _are_counts(values, names, view))
+
+
+def share_a_scale(values: np.ndarray) -> bool:
+    """Whether one factor for each person may multiply all these positive values.
+
+    No instrument spans a millionfold in its usual values. And such a factor would be part of every
+    feature's variance, so dividing by it could not double that variance, as it does for shapes.
+    """
+    values = _subsample(values[:, :: 1 + values.shape[1] // _SAMPLED_FEATURES])
+    # A floor holds a feature still, whatever the factor.
+    logs = np.log(np.where(values > np.nanmin(values, initial=np.inf).clip(0), values, np.nan))
+    logs = logs[:, (~np.isnan(logs)).mean(axis=0) > 0.8]
+    if len(logs) < 10 or logs.shape[1] < 10:
+        return True
+    means = np.nanmean(logs, axis=0)
+    logs -= means
+    level = np.nan_to_num(np.ma.median(np.ma.masked_invalid(logs), axis=1).filled(0))
+    level -= level.mean()
+    inflation = np.nanvar(logs - level[:, None], axis=0) / np.nanvar(logs, axis=0).clip(1e-12)
+    # Chance moves the log of a ratio of variances by up to 2 / sqrt(people).
+    unmoved = np.log(inflation.clip(1e-12)) > np.log(2) + 2 / np.sqrt(len(logs))
+    return bool(unmoved.mean() < 0.05 and _dynamic_range(np.exp(means)) < 1e6)
 
 
 def _are_intensities(values: np.ndarray, observed: np.ndarray) -> bool:

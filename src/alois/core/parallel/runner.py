@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import joblib
 
@@ -113,6 +113,14 @@ class Runner:
                 self._report(label, len(done), total)
         return [done[index] for index in range(total)]
 
+    def read(self, read: Callable[[], Piece]) -> Piece:
+        """Read the views and the sample table, by calling `read`."""
+        with self.step("Reading"):
+            return read()
+
+    def begin_fit(self) -> None:
+        """Mark that the inputs have passed every check. A `Rehearsal` ends here."""
+
     def workers_see(self, files: Sequence[Path]) -> bool:
         """Whether there are files, and a cluster whose every worker has them as they are here."""
         return bool(files and self.client and workers_share(self.client, files))
@@ -132,6 +140,25 @@ class Runner:
                 self.progress(WHOLE_RUN, round(_PARTS * share), _PARTS)
             before += cost
         self.progress(label, done, total)
+
+
+class Rehearsed(Exception):
+    """A rehearsal has reached the fit."""
+
+
+@dataclass
+class Rehearsal(Runner):
+    """Runs an analysis up to its fit, on a cohort that was read already."""
+
+    cohort: Any = None
+
+    def read(self, read: Callable[[], Piece]) -> Piece:
+        """The cohort, without reading it again."""
+        return cast(Piece, self.cohort)
+
+    def begin_fit(self) -> None:
+        """End the rehearsal."""
+        raise Rehearsed
 
 
 @dataclass(eq=False)

@@ -57,8 +57,8 @@ _RATED = {
     "CWMQC": _both(20, 28) | {150, 151, 152},
     "VENTQC": _both(21, 30, 37) | {8, 9, 127},
     "HIPPOQC": _both(12, 24, 26, _HIPPOCAMPUS, 44),
-    "LHIPQC": {_HIPPOCAMPUS},
-    "RHIPQC": {_HIPPOCAMPUS + _RIGHT},
+    "LHIPQC": set(range(131, 139)),  # the subfields of the hippocampus
+    "RHIPQC": set(range(139, 147)),
 }
 
 

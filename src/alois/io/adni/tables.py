@@ -10,7 +10,6 @@ from alois.core.errors import a_few
 from alois.core.ledger import Ledger
 from alois.core.plurals import count_text
 from alois.io.adni import scans, visit_codes
-from alois.io.formats import Hints
 from alois.io.tables.id_columns import text_columns
 from alois.io.tables.reading import Table, coerce
 from alois.io.visits.cells import is_text, measurements
@@ -21,12 +20,6 @@ _SIGNED = (
     r"ADNI.(MEM|EF|LAN|VS).*|mPACC.*|RAVLT.(learning|.*forgetting).*|(Years|Month).bl|CENTILOIDS"
     r"|PHC_(MEM|EXF|LAN|VSP)"
 )
-_BOOKKEEPING = re.compile(
-    r"(?i:phase|(orig|col)prot|viscode2?|update_stamp|qc_flag)|ID|SITEID|(IMAGE|LONI)[US]?ID"
-    r"|(EXAM|VIS|SCAN|RUN|USER|PROCESS)DATE2?|DRAWDTE|STATUS|VERSION|FSVER(SION)?|[A-Z]+QC|COMMENTS?"
-    r"|HAS_QC_ERROR|DD_CRF_VERSION_LABEL|LANGUAGE_CODE|DONE|NDREASON|SOURCE"
-)
-_COVARIATES = ("BATCH", "FIELD_STRENGTH", "FLDSTRENG", "TRACER")
 _ASSAYS = {"abeta42": "ABETA42", "tau": "TAU", "ptau": "PTAU"}
 _BOUNDS_NOTE = "In an ADNI table, values such as >1700 were read as their bound."
 _DAYS_A_YEAR = 365.25
@@ -47,13 +40,23 @@ def tidy(table: Table, label: str, ledger: Ledger) -> Table:
             f"In {count_text(int(partly.any(axis=1).sum()), 'scan')}, the regions that failed "
             "ADNI's quality control were read as missing."
         )
-    hints = Hints(
-        people_in_rows=visit_codes.are_in(frame),
-        covariates=tuple(name for name in _COVARIATES if name in frame),
-        bookkeeping=tuple(name for name in frame if _BOOKKEEPING.fullmatch(name)),
-        left_out=(("row", left_out, "its scan failed quality control"),),
+    hints = table.hints._replace(
+        people="rows" if visit_codes.are_in(frame) else table.hints.people,
+        left_out=(*table.hints.left_out, ("row", left_out, "its scan failed quality control")),
     )
     return table._replace(frame=frame.assign(**_derived_columns(frame, subject)), hints=hints)
+
+
+def without_visits_of_genotypes(table: Table, label: str, ledger: Ledger) -> Table:
+    """APOERES names the visit of the blood draw, or none. A genotype holds for all of them."""
+    frame = table.frame
+    if "GENOTYPE" not in frame or date_column(frame):
+        return table
+    frame = frame.drop(columns=list(visit_codes.COLUMNS), errors="ignore")
+    frame = frame.drop_duplicates(
+        [visit_codes.subject_column(frame), "GENOTYPE"], ignore_index=True
+    )
+    return table._replace(frame=frame, hints=table.hints._replace(people="rows"))
 
 
 def date_column(table: pd.DataFrame) -> str | None:
@@ -113,11 +116,14 @@ def _derived_columns(frame: pd.DataFrame, subject: str) -> dict[str, pd.Series]:
     if "GENOTYPE" in frame:
         genotypes = as_text(frame["GENOTYPE"]).map(str)
         derived["APOE4"] = genotypes.str.count("4").where(genotypes.str.fullmatch("[234]/[234]"))
-    if (date := date_column(frame)) and ("PTDOB" in frame or "PTDOBYY" in frame):
+    blank = pd.Series(np.nan, frame.index)
+    # AIBL leaves the month out: `/1941`.
+    born = as_text(frame.get("PTDOB", blank)).map(str).str.extract(r"^(\d\d?)?/(\d{4})$")
+    derived["PTDOBYY"] = year = (
+        born[1].astype(float).fillna(parse_numbers(frame.get("PTDOBYY", blank)))
+    )
+    if (date := date_column(frame)) and year.notna().any():
         exam_dates = date_readings(as_text(frame[date]))[0]
-        blank = pd.Series(np.nan, frame.index)
-        born = as_text(frame.get("PTDOB", blank)).map(str).str.extract(r"^(\d\d?)/(\d{4})$")
-        year = born[1].astype(float).fillna(parse_numbers(frame.get("PTDOBYY", blank)))
         birth = year + (born[0].astype(float).fillna(6.5) - 0.5) / 12
         age = exam_dates.dt.year + exam_dates.dt.dayofyear / _DAYS_A_YEAR - birth
         derived["AGE"] = age.groupby(frame[subject]).transform("min").round(1)

@@ -42,6 +42,17 @@ def of(table: pd.DataFrame) -> pd.Series:
     return codes.map(lambda code: _OF_A_PHASE.get(code, code)).astype(object)
 
 
+def months(cells: pd.Series) -> pd.Series | None:
+    """The months that codes such as `bl`, `m18` and `y2` stand for, if most cells are such."""
+    codes = fold_levels(cells).astype(object).replace(_OF_A_PHASE)
+    codes = codes.mask(codes.isin([BASELINE, *_SCREENING]), "m0").map(str)
+    unit, count = (part for _, part in codes.str.extract(r"^([my])(\d+)$").items())
+    if count.count() <= cells.count() / 2:
+        return None
+    elapsed = count.astype(float) * np.where(unit == "y", 12, 1)
+    return elapsed.fillna(pd.to_numeric(cells, errors="coerce")).rename(cells.name)
+
+
 def is_screening(table: pd.DataFrame) -> pd.Series:
     """A mask of the rows from screening visits."""
     return of(table).isin(_SCREENING)

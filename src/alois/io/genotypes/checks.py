@@ -185,7 +185,7 @@ def _measurements(genotypes: Genotypes, which: np.ndarray) -> Measurements:
         values,
         genotypes.people,
         genotypes.variants.iloc[which].copy(),
-        other_spelling=genotypes.other_spelling,
+        spellings=[genotypes.other_spelling] if genotypes.other_spelling else [],
         kind=ViewKind.GENOTYPE,
     )
 

@@ -15,7 +15,7 @@ from alois.io.genotypes.reading import Genotypes, describe_variants
 from alois.io.limits import MAX_VARIANTS, require_at_most
 from alois.io.results.fingerprints import PLINK_2_PARTS
 
-_QUALITY = r"(?:^|;)(?:R2|DR2|INFO)=([-+.\deE]+)"
+_QUALITY = r"(?:^|;)(?:R2|DR2|INFO)=([-+]?\.?\d[-+.\deE]*)"
 
 
 def read_pgen(path: Path) -> Genotypes:

@@ -5,7 +5,8 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from alois.core.errors import InputError
-from alois.io.formats import Hints, Holds, format_of_text
+from alois.io.formats import Holds, format_of_text
+from alois.io.profiles import profile_of_text
 from alois.io.tables.layout import (
     SPACES,
     Layout,
@@ -16,6 +17,7 @@ from alois.io.tables.layout import (
 )
 
 Described = dict[str, dict[str, str]]  # property, then sample, to value
+_PROSE = rb"^[^,;\t|]*[A-Za-z]{2}\S* \S+ [^,;\t|]*[A-Za-z]{2}|^[^,;\t|]*\w: [A-Za-z]"
 _DELIMITER_NAMES = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar"}
 
 
@@ -28,7 +30,6 @@ class Unwrapped(NamedTuple):
     annotations: int = 0  # if features are in rows, the leading columns that describe them
     described: Described | None = None
     rows: int | None = None  # as declared by the file
-    hints: Hints = Hints()
 
 
 def unwrap(data: bytes, label: str, header: bool | None, delimiter: str | None) -> Unwrapped:
@@ -39,11 +40,28 @@ def unwrap(data: bytes, label: str, header: bool | None, delimiter: str | None) 
             return unwrapped
         if known.advice:
             raise InputError(f"{label} is not a table: it is {known.name}. {known.advice}.")
+    if (profile := profile_of_text(data)) and profile.after:
+        data = data.partition(profile.after.encode())[2]
     delimiter = delimiter or find_delimiter(data, label)
-    format = f"{_DELIMITER_NAMES.get(delimiter, 'space')}-separated table"
+    format = (
+        profile.name if profile else f"{_DELIMITER_NAMES.get(delimiter, 'space')}-separated table"
+    )
     if delimiter == SPACES:
         data, delimiter = with_tabs(data), "\t"
-    return Unwrapped(format, data, find_layout(data, label, header, delimiter))
+    layout = find_layout(data, label, header, delimiter)
+    return Unwrapped(format, _without_footer(data, layout), layout)
+
+
+def _without_footer(data: bytes, layout: Layout) -> bytes:
+    """Sentences below a table have too few cells to be rows of it."""
+    end, delimiter = len(data), layout.delimiter.encode()
+    while (start := data.rfind(b"\n", 0, end - 1) + 1) > layout.body:
+        line = data[start:end].strip()
+        is_prose = 2 * line.count(delimiter) < len(layout.names) - 1 and re.search(_PROSE, line)
+        if line and not is_prose:
+            break
+        end = start
+    return data[:end] if data[end:].strip() else data
 
 
 def with_tabs(data: bytes) -> bytes:
@@ -69,13 +87,13 @@ def unwrap_gct(data: bytes, label: str) -> Unwrapped:
             f"{label} declares {samples:,} samples, but its header names {named:,}. "
             "The file is cut off, or its second line needs correcting."
         )
-    described = properties_of([row.cells for row in below[:properties]], header.cells, annotations)
+    described = _properties_of([row.cells for row in below[:properties]], header.cells, annotations)
     body = rows[2 + properties].end
     layout = Layout(delimiter, header.cells, body, [row.cells for row in below[properties:]])
     return Unwrapped("GCT", data, layout, 1 + annotations, described, features)
 
 
-def properties_of(rows: list[list[str]], names: list[str], annotations: int) -> Described:
+def _properties_of(rows: list[list[str]], names: list[str], annotations: int) -> Described:
     """Rows that describe the samples, as a mapping from property and sample to value."""
     described: Described = defaultdict(dict)
     for cells in rows:

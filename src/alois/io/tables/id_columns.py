@@ -1,11 +1,11 @@
 """The columns that could identify a table's rows, also where a person has a row for each region."""
 
 import re
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Collection, Container, Iterable, Sequence
 
 import pandas as pd
 
-from alois.core.data.headings import id_priority, names_ids
+from alois.core.data.headings import id_priority, names_ids, shape_of
 from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 from alois.core.options import Source
@@ -29,14 +29,16 @@ def open_keyed(source: Source, ledger: Ledger, text: Container[str], sheet: str 
         source = pd.DataFrame(source)
         if not _first_column_is_ids(source):
             source = source.set_axis(source.index.astype(str))
-    table = open_table(source, ledger, _IdsAnd(text), first_is_text=True, sheet=sheet)
+    table = open_table(source, ledger, _IdsAnd(text), first_is_text=True, sheet=sheet, stacked=True)
     if _starts_with_row_numbers(table.frame):
         del table.frame[table.frame.columns[0]]
     return table
 
 
-def id_columns(frame: pd.DataFrame, chosen: Iterable[str] = ()) -> list[str]:
-    """The columns that may hold ids, the likeliest first."""
+def id_columns(
+    frame: pd.DataFrame, chosen: Iterable[str] = (), known: str | None = None
+) -> list[str]:
+    """The columns that may hold ids, the likeliest first. A profile may have `known` one."""
     if named := [name for name in chosen if name in frame.columns]:
         return named[:1]
     first = frame.columns[0]
@@ -44,13 +46,25 @@ def id_columns(frame: pd.DataFrame, chosen: Iterable[str] = ()) -> list[str]:
     declared = [name for name in texts if names_ids(name) and name != "FID"]
     declared.sort(key=id_priority)
     words = [name for name in texts[:50] if coerce(frame[name].dropna()[:200]).isna().any()]
-    leading = [] if first not in texts or _holds_fractions(frame[first]) else [first]
-    if first == "RID" and "PTID" in declared and frame["PTID"].notna().all():
+    leading = [] if first not in texts or holds_fractions(frame[first]) else [first]
+    if words and first not in words and _is_one_of_a_series(frame.columns):
+        leading = []
+    elif first == "RID" and "PTID" in declared and frame["PTID"].notna().all():
         leading = []  # ADNI's other data go by PTID
     elif declared and first not in declared:
         counts = first not in words and not is_unnamed(first) and frame[declared[0]].is_unique
         leading = [] if counts or not frame[first].is_unique else leading
-    return list(dict.fromkeys([*leading, *declared, *words]))
+    return list(dict.fromkeys([*frame.columns.intersection([known]), *leading, *declared, *words]))
+
+
+def with_shared_ids(frame: pd.DataFrame, headings: Collection[str]) -> str | None:
+    """Make text of a column of distinct integers that holds another table's ids, and name it."""
+    for name in frame.columns.intersection(list(headings)):
+        cells = frame[name]
+        if cells.dtype.kind == "f" and cells.is_unique and not (cells % 1).any():
+            frame[name] = typed(cells, as_text=True).set_axis(frame.index)
+            return str(name)
+    return None
 
 
 def text_columns(frame: pd.DataFrame) -> list[str]:
@@ -58,7 +72,14 @@ def text_columns(frame: pd.DataFrame) -> list[str]:
     return list(frame.columns[(frame.dtypes == "object").to_numpy()])
 
 
-def _holds_fractions(cells: pd.Series) -> bool:
+def _is_one_of_a_series(names: pd.Index) -> bool:
+    """As `S1` before `S2`, in a table whose ids come last."""
+    shapes = set(map(shape_of, names[:3]))
+    return len(shapes) == 1 and "9" in shapes.pop()
+
+
+def holds_fractions(cells: pd.Series) -> bool:
+    """Whether a column is of numbers, most of them not whole."""
     values = coerce(cells.dropna())
     return bool(values.notna().all() and (values % 1 != 0).mean() > 0.5)
 

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from io import StringIO
 from itertools import pairwise
 from typing import NamedTuple
@@ -38,6 +38,9 @@ class Layout(NamedTuple):
     body: int  # offset of the first row of data
     sample: list[list[str]]  # the first rows of data
     titles: int = 0  # lines passed over, above the header
+    head: Sequence[Row] = ()  # the first rows of the file, with titles and comments
+    stack: dict[str, list[str]] | None = None  # rows that describe the columns, by their labels
+    margin: int = 0  # columns to the left of those labels
 
 
 def find_layout(
@@ -45,7 +48,7 @@ def find_layout(
 ) -> Layout:
     """Find the header below any titles and comments. With `header=None`, numbers are data."""
     delimiter = delimiter or find_delimiter(data, label)
-    rows = head_rows(data, delimiter, label)
+    head = rows = head_rows(data, delimiter, label)
     comments = [row for row in rows if _is_comment(row.cells)]
     rows = [row for row in rows if not _is_comment(row.cells)]
     if not rows:
@@ -65,7 +68,8 @@ def find_layout(
     names = _trimmed(top.cells)
     if len(top.cells) == width - 1 and any(cells[-1] for cells in sample):
         names = ["", *names]  # R leaves the column of ids out of the header
-    return Layout(delimiter, names + [""] * (width - len(names)), top.end, sample, titles)
+    names += [""] * (width - len(names))
+    return Layout(delimiter, names, top.end, sample, titles, head)
 
 
 def find_delimiter(data: bytes, label: str) -> str:
@@ -109,7 +113,7 @@ def split_line(line: str, delimiter: str) -> list[str]:
 
 
 def _head_lines(data: bytes) -> Iterator[tuple[int, int]]:
-    start, counted = 0, 0
+    start, counted, labelled = 0, 0, 0
     while start < len(data) and counted < _HEAD_LINES:
         end = _line_end(data, start)
         # A quoted cell may hold a few line breaks.
@@ -120,8 +124,10 @@ def _head_lines(data: bytes) -> Iterator[tuple[int, int]]:
                 closing = data.find(b'"', end, end + 2000)
         yield start, end
         counted += bool(data[start:end].strip(b" \t\r\n,;")) and data[start] != ord("#")
+        # The rows of a stacked header start with a blank cell, and tell nothing of the data.
+        labelled += data[start] not in b",;\t"
         start = end
-        enough = counted >= _MIN_HEAD_LINES or data[start : start + 1].isspace()
+        enough = labelled >= _MIN_HEAD_LINES or data[start : start + 1] in (b"\r", b"\n", b" ")
         if start > _HEAD_BYTES and enough:
             return
 

@@ -3,7 +3,7 @@
 import difflib
 import os
 import re
-from collections.abc import Collection, Container, Sequence
+from collections.abc import Collection, Container, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,6 +20,8 @@ from alois.io.results.formulas import GUARDED
 from alois.io.tables import numerals
 from alois.io.tables.delimited import parse_columns
 from alois.io.tables.dialects import Described, unwrap
+from alois.io.tables.labelled import read_binary
+from alois.io.tables.stacks import with_stack
 from alois.io.tables.text import read_utf8
 from alois.io.tables.workbooks import cell_text, sheet_as_text
 
@@ -34,6 +36,8 @@ class Table(NamedTuple):
     annotations: int = 0
     described: Described | None = None
     hints: Hints = Hints()
+    stack: pd.DataFrame | None = None  # the rows of a stacked header, as text, by their labels
+    repeats: Mapping[str, str] = {}  # the heading of each column that had to be renamed
 
 
 def read_table(
@@ -62,8 +66,12 @@ def open_table(
     first_is_text: bool = False,
     header: bool | None = True,
     sheet: str | None = None,
+    stacked: bool = False,
 ) -> Table:
-    """Read as `read_table` does, and keep what the format says besides the cells."""
+    """Read as `read_table` does, and keep what the format says besides the cells.
+
+    A `stacked` table may have a stacked header, and headings that repeat.
+    """
     label = label_of(source)
     if isinstance(source, pd.DataFrame | pd.Series):
         return Table(_from_frame(pd.DataFrame(source), text, first_is_text, label), "data frame")
@@ -75,6 +83,9 @@ def open_table(
     known = format_of(path)
     if known and known.holds == Holds.NOTHING:
         raise InputError(f"{label} is not a table: it is {known.name}. {known.advice}.")
+    if known and known.holds == Holds.BINARY:
+        frame = read_binary(path, known.reader)
+        return Table(_from_frame(frame, text, first_is_text, label), known.name)
     if workbook := bool(known and known.holds == Holds.WORKBOOK):
         data, had_choice = sheet_as_text(path, sheet)
         if had_choice:
@@ -85,16 +96,24 @@ def open_table(
     if not data.endswith((b"\n", b"\r")):
         ledger.note("A file's last line has no line ending. Check that it was not cut off.")
     del data
-    names = _named([_GUARDED.sub(r"\1", name) for name in unwrapped.layout.names])
+    if stacked and unwrapped.described is None and unwrapped.rows is None:
+        unwrapped = unwrapped._replace(layout=with_stack(unwrapped.layout))
+    layout = unwrapped.layout
+    names = _named([_GUARDED.sub(r"\1", name) for name in layout.names])
     as_text = [
         name in text or (first_is_text and n == 0) or n < unwrapped.annotations
         for n, name in enumerate(names)
     ]
-    columns = parse_columns(unwrapped.data, unwrapped.layout, as_text, label)
-    if unwrapped.layout.titles:
+    columns = parse_columns(unwrapped.data, layout, as_text, label)
+    if layout.titles:
         ledger.note("Lines above a table's header were taken for a title, and passed over.")
     unwrapped = unwrapped._replace(data=b"")  # the text is as large as the table: let it go first
-    frame = _without_blanks(_assemble(*_read_once(names, columns, label, ledger)))
+    kept = _read_once(names, columns, ledger)
+    repeats = {new: names[n] for new, n in kept.items() if new == f"{names[n]} ({n + 1})"}
+    if not stacked:
+        refuse_repeats(repeats, label)
+    columns = [columns[n] for n in kept.values()]
+    frame = _without_blanks(_assemble(list(kept), columns))
     if unwrapped.rows not in (None, len(frame)):
         raise InputError(
             f"{label} declares {unwrapped.rows:,} rows but holds {len(frame):,}. "
@@ -107,7 +126,22 @@ def open_table(
         frame[frame.columns[0]] = typed(frame.iloc[:, 0], as_text[0])
     is_plain = unwrapped.format.endswith("separated table")
     format = "workbook" if workbook and is_plain else unwrapped.format
-    return Table(frame, format, unwrapped.annotations, unwrapped.described, unwrapped.hints)
+    table = Table(frame, format, unwrapped.annotations, unwrapped.described, repeats=repeats)
+    if not layout.stack:
+        return table
+    stack = pd.DataFrame(layout.stack.values(), list(layout.stack), dtype=object)
+    stack = stack.iloc[:, list(kept.values())].set_axis(list(kept), axis=1).fillna("")
+    margin = Hints(bookkeeping=tuple(names[: layout.margin]))
+    return table._replace(stack=stack[frame.columns], hints=margin)
+
+
+def refuse_repeats(repeats: Mapping[str, str], label: str) -> None:
+    """Refuse a table in which one heading stands over different values."""
+    for name in repeats.values():
+        raise InputError(
+            f"The header of {label} holds '{name}' more than once, over different values. Give "
+            "each column its own name. If the table has no header, add one."
+        )
 
 
 def label_of(source: Source) -> str:
@@ -172,26 +206,22 @@ def _named(headings: Sequence[str]) -> list[str]:
     return [" ".join(name.split()) or f"Unnamed: {n}" for n, name in enumerate(headings)]
 
 
-def _read_once(
-    names: list[str], columns: list[Any], label: str, ledger: Ledger
-) -> tuple[list[str], list[Any]]:
-    """Tables that were pasted side by side repeat a column, and Illumina's repeat a heading."""
-    if len(set(names)) == len(names):
-        return names, columns
-    kept: dict[str, Any] = {}
-    for position, (name, column) in enumerate(zip(names, columns, strict=True)):
+def _read_once(names: list[str], columns: list[Any], ledger: Ledger) -> dict[str, int]:
+    """The place of each column to keep, by a name of its own.
+
+    Tables that were pasted side by side repeat a column, and Illumina's repeat a heading.
+    """
+    kept: dict[str, int] = {}
+    for position, name in enumerate(names):
         if name not in kept:
-            kept[name] = column
+            kept[name] = position
         elif names_statistic(name):
-            kept[f"{position + 1} {name}"] = column
-        elif column.equals(kept[name]):
+            kept[f"{position + 1} {name}"] = position
+        elif columns[position].equals(columns[kept[name]]):
             ledger.note("Columns that repeat both a heading and its values were read once.")
         else:
-            raise InputError(
-                f"The header of {label} holds '{name}' more than once, over different values. Give "
-                "each column its own name. If the table has no header, add one."
-            )
-    return list(kept), list(kept.values())
+            kept[f"{name} ({position + 1})"] = position
+    return kept
 
 
 def _assemble(names: list[str], columns: list[pa.ChunkedArray]) -> pd.DataFrame:
@@ -247,8 +277,11 @@ def _from_frame(
         given = pd.concat([levels, given.reset_index(drop=True)], axis=1)
     names = _named([cell_text(name) for name in given.columns])
     if len(set(names)) < len(names):
-        names, kept = _read_once(names, [c for _, c in given.items()], label, Ledger())
-        given = pd.concat(kept, axis=1)
+        kept = _read_once(names, [column for _, column in given.items()], Ledger())
+        refuse_repeats(
+            {k: names[n] for k, n in kept.items() if k == f"{names[n]} ({n + 1})"}, label
+        )
+        names, given = list(kept), given.iloc[:, list(kept.values())]
     if not names:
         raise InputError(f"There are no columns in {label}.")
     as_text = [name in text or (first_is_text and n == 0) for n, name in enumerate(names)]

@@ -21,6 +21,7 @@ from python_calamine import (
 from alois.core.errors import InputError, a_few
 from alois.io.formats import Holds, holds
 from alois.io.limits import require_memory, require_size
+from alois.io.profiles import profiles
 
 _BYTES_PER_CELL = 100  # a rough allowance for a cell as a Python object
 
@@ -34,13 +35,15 @@ def sheet_names(path: Any) -> list[str]:
 
 
 def sheet_as_text(path: Path, sheet: str | None) -> tuple[bytes, bool]:
-    """The sheet (else the first that is in use), tab-separated, and whether there was a choice."""
+    """The sheet (else a profile's, or the first in use) as text, and whether it was a guess."""
     with _opened(path) as workbook:
         if sheet is not None and sheet not in workbook.sheet_names:
             raise InputError(
                 f"'{path}' has no sheet '{sheet}'. Its sheets are {a_few(workbook.sheet_names)}."
             )
         names = _visible(workbook) if sheet is None else [sheet]
+        known = {profile.sheet for profile in profiles().values()}
+        names = [name for name in names if name in known] or names
         sheets = (workbook.get_sheet_by_name(name, load_merged_cells=True) for name in names)
         used = next((candidate for candidate in sheets if candidate.height), None)
         if used is None:

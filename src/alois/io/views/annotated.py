@@ -23,7 +23,9 @@ def read_obs(source: Source) -> pd.DataFrame:
     return _obs(_opened(source))
 
 
-def read_views(name: str, source: Source, ledger: Ledger) -> dict[str, Measurements]:
+def read_views(
+    name: str, source: Source, layer: str | None, ledger: Ledger
+) -> dict[str, Measurements]:
     """Read an AnnData as one view, and a MuData as one a modality or the one called `name`."""
     data, label = _opened(source), label_of(source)
     parts = dict(data.mod) if _is_multimodal(data) else {name: data}
@@ -35,7 +37,7 @@ def read_views(name: str, source: Source, ledger: Ledger) -> dict[str, Measureme
     elif len(parts) == 1:
         parts = {name: next(iter(parts.values()))}
     obs, format = _obs(data), "MuData" if _is_multimodal(data) else "AnnData"
-    return {key: _measurements(part, label, format, obs) for key, part in parts.items()}
+    return {key: _measurements(part, layer, label, format, obs) for key, part in parts.items()}
 
 
 def write_back(result: ResultData, data: Any) -> None:
@@ -127,14 +129,20 @@ def _obs(data: Any) -> pd.DataFrame:
     return obs
 
 
-def _measurements(data: Any, label: str, format: str, obs: pd.DataFrame) -> Measurements:
-    if data.X is None or not data.n_obs or not data.n_vars:
-        raise InputError(f"There is no matrix X in {label}. Put the measurements there.")
+def _measurements(
+    data: Any, layer: str | None, label: str, format: str, obs: pd.DataFrame
+) -> Measurements:
+    matrix = data.layers.get(layer) if layer else data.X
+    if matrix is None or not data.n_obs or not data.n_vars:
+        raise InputError(
+            f"There is no {f'layer {layer!r}' if layer else 'matrix X'} in {label}. Its layers are "
+            f"{a_few(filter(None, data.layers))}: choose one with --measure LAYER."
+        )
     people, names = list(map(str, data.obs_names)), list(map(str, data.var_names))
     refuse_duplicates(people, label)
     refuse_duplicates(names, label, "Call var_names_make_unique() first.")
     require_memory(8 * data.n_obs * data.n_vars, f"The dense matrix of {label}")
-    matrix = data.X[:] if data.isbacked else data.X
+    matrix = matrix[:] if data.isbacked else matrix
     with np.errstate(over="ignore"):
         values = np.array(matrix.toarray() if hasattr(matrix, "toarray") else matrix, np.float32)
     if np.isinf(values).any():

@@ -14,7 +14,7 @@ from alois.core.data.views import Cohort, View, category_of
 from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 from alois.core.options import Source
-from alois.io.column_types import type_columns
+from alois.io.column_types import type_columns, with_categories_shown
 from alois.io.genotypes.tables import source_of_table
 from alois.io.ids import Roster, canonical_order, no_shared_ids, unify_ids
 from alois.io.limits import MAX_PEOPLE, require_at_most, require_memory
@@ -29,7 +29,7 @@ from alois.io.samples import (
     roles_of,
 )
 from alois.io.table_reader import TableReader
-from alois.io.tables.reading import label_of, require_columns
+from alois.io.tables.reading import require_columns
 from alois.io.views.combining import Measurements
 from alois.io.views.feature_filters import flag_dates, informative
 from alois.io.views.sources import open_inputs
@@ -66,11 +66,6 @@ def read_cohort(
 ) -> Cohort:
     """Read, check and join the views and the sample table."""
     cohort = read_inputs(views, samples, options, ledger, fitted, expression).cohort
-    if fitted is None and len(cohort.people) == 1:
-        raise InputError(
-            f"There is only one person in {' and '.join(map(label_of, views.values()))}. "
-            "Give a table of the whole cohort."
-        )
     require_memory(memory_of_run(cohort), "An analysis of these views")
     return cohort
 
@@ -119,6 +114,7 @@ def _read(
     people = _people(parts, ledger)
     if known is None:
         _require_overlap(parts)
+        _require_several(parts)
     listed = pd.Index([person for frame in (frames or embedded).values() for person in frame.index])
     if given:
         for table, frame in zip(given, frames.values(), strict=True):
@@ -131,7 +127,7 @@ def _read(
             "No sample table was given, so the data's own description of its samples served."
         )
     formats = {name: part.format for name, part in parts.items()}
-    filters = options if known is None and len(people) > 1 else None
+    filters = options if known is None else None
     kinds = _kinds(parts, options, fitted)
     kinds |= {} if expression else _kinds_of_splits(parts, kinds)
     views = {}
@@ -145,11 +141,17 @@ def _read(
     covariates = type_columns(
         covariates,
         ledger,
-        declared={**dict.fromkeys(options.id_columns(), "id"), **reader.types},
+        declared={
+            **dict.fromkeys(reader.categories, "category"),
+            **dict.fromkeys(options.id_columns(), "id"),
+            **reader.types,
+        },
         codes=reader.codes,
         fitted=fitted.types if fitted else None,
         used=options.named_columns(),
     )
+    if known is None:
+        covariates = with_categories_shown(covariates, views, options, ledger)
     format = given[0].format if given else "from the data" if embedded else None
     return Reading(Cohort(views, covariates), formats, format, int(people.isin(listed).sum()))
 
@@ -203,15 +205,16 @@ def _embedded_samples(
 
 
 def _choose_spellings(parts: Mapping[str, Measurements], tables: list[SampleTable]) -> None:
-    if not (ambiguous := [part for part in parts.values() if part.other_spelling]):
+    if not any(part.spellings for part in parts.values()):
         return
-    others = [Roster(part.people) for part in parts.values() if not part.other_spelling]
-    others += [Roster(table.frame[name].dropna()) for table in tables for name in table.candidates]
-    for part in ambiguous:
-        part.people = max(
-            (part.people, part.other_spelling or []),
-            key=lambda ids: max((Roster(ids).shared(other) for other in others), default=0),
-        )
+    listed = [Roster(table.frame[name].dropna()) for table in tables for name in table.candidates]
+    rosters = {name: list(map(Roster, [p.people, *p.spellings])) for name, p in parts.items()}
+    for name, part in sorted(parts.items()):
+        others = listed + [one for other in rosters if other != name for one in rosters[other]]
+        shared = [max((own.shared(other) for other in others), default=0) for own in rosters[name]]
+        best = int(np.argmax(shared))
+        rosters[name] = [rosters[name][best]]
+        part.respell([part.people, *part.spellings][best])
 
 
 def _index(table: SampleTable, parts: Mapping[str, Measurements], ledger: Ledger) -> pd.DataFrame:
@@ -243,6 +246,15 @@ def _people(parts: Mapping[str, Measurements], ledger: Ledger) -> pd.Index:
             f"{len(shared):,} are in every view."
         )
     return pd.Index(canonical_order(everyone), object, name="sample")
+
+
+def _require_several(parts: Mapping[str, Measurements]) -> None:
+    for part in parts.values():
+        if len(part.people) == 1:
+            raise InputError(
+                f"There is only one person in {part.label}, '{part.people[0]}'. Give a table of "
+                "the whole cohort."
+            )
 
 
 def _require_overlap(parts: Mapping[str, Measurements]) -> None:
@@ -297,11 +309,9 @@ def _view(
     if filters:
         kept = informative(values, features.index, name, kind, filters, ledger)
         if not kept.any():
-            alone = len(part.people) == 1
-            cause = "it holds one person only" if alone else "each is constant or empty"
             raise InputError(
                 f"No feature of view '{name}' ({part.label}: {a_few(features.index, 3)}) varies: "
-                f"{cause}. Give data on more people."
+                "each is constant or empty. Give data on more people."
             )
         if not kept.all():
             values, features = values.compress(kept, axis=1), features[kept]

@@ -19,7 +19,7 @@ from alois.io.views.freesurfer import RENAMED
 _GENE_HEADINGS = (
     r"(pr_)?(gene|hgnc|hugo|mgi)[_ .]?symbols?",
     r"symbol|(external_)?gene[_ .]?names?|feature_name",
-    r"gene|identifier",
+    r"genes?|identifier",
 )
 
 
@@ -33,11 +33,20 @@ class Measurements:
     people: list[str]
     features: pd.DataFrame  # as `View.features`
     described: pd.DataFrame | None = None  # what the source says of its people
-    other_spelling: list[str] | None = None  # of the people, where the file leaves it open
+    spellings: Sequence[list[str]] = ()  # other ids of the people, where the file leaves it open
     kind: ViewKind | None = None  # where the format says
     covariates: pd.DataFrame | None = None  # that stood among the measurements, by person
     source: str = ""  # the name that its input was given under, which --split extends
     snps: SnpSource | None = None
+
+    def respell(self, people: list[str]) -> None:
+        """Give the people other ids."""
+        new = dict(zip(self.people, people, strict=True))
+        self.people = people
+        self.described, self.covariates = (
+            None if table is None else table.rename(index=new)
+            for table in (self.described, self.covariates)
+        )
 
 
 def describe_features(names: list[str], annotations: pd.DataFrame | None = None) -> pd.DataFrame:
@@ -107,6 +116,7 @@ def combine(
         format=parts[0].format + f", {len(parts)} tables" * (len(parts) > 1),
         values=values,
         people=list(people),
+        spellings=(),
         features=features,
         described=gathered("described"),
         covariates=gathered("covariates"),

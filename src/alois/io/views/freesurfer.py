@@ -7,10 +7,9 @@ from pathlib import Path
 import pandas as pd
 
 from alois.core.data import headings
-from alois.core.data.kinds import ViewKind
 from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
-from alois.io.formats import Hints
+from alois.io.profiles import profiles
 from alois.io.tables.dialects import Unwrapped, with_tabs
 from alois.io.tables.layout import find_layout
 from alois.io.tables.reading import Table, numbers, read_table, typed
@@ -21,7 +20,6 @@ ONE_PERSON = "FreeSurfer statistics of one person"
 RENAMED = {f"{side}-Thalamus-Proper": f"{side}-Thalamus" for side in ("Left", "Right")} | {
     f"{side}CorticalWhiteMatterVol": f"{side}CerebralWhiteMatterVol" for side in ("", "lh", "rh")
 }
-_FILES = ("aseg.stats", "lh.aparc.stats", "rh.aparc.stats")
 _CORTICAL = {"ThickAvg": "thickness", "GrayVol": "volume", "SurfArea": "area"}
 _MEASURE = re.compile(r"(?m)^# Measure [^,]*, *([^,]+),.*, *([-+.\deE]+),[^,]*$")
 
@@ -39,11 +37,11 @@ def unwrap(data: bytes, label: str) -> Unwrapped:
 
 def tidy(table: Table, label: str, ledger: Ledger) -> Table:
     """Keep only the last of each scan's three longitudinal runs: `SCAN.long.TEMPLATE`."""
-    frame, hints = table.frame, Hints(ViewKind.CONTINUOUS)
+    frame, hints = table.frame, table.hints
     runs = typed(frame.iloc[:, 0], as_text=True).fillna("").astype(object)
     scan, template = (runs.str.extract(r"(.+)\.long\.(.+)")[n] for n in (0, 1))
     if scan.isna().all():
-        return table._replace(hints=hints)
+        return table
     earlier = runs.isin([*scan, *template])
     reason = "a template, or the first run of a scan that has a longitudinal one"
     scan, template = scan.where(scan.notna(), runs), template.where(template.notna(), runs)
@@ -51,17 +49,12 @@ def tidy(table: Table, label: str, ledger: Ledger) -> Table:
     ids = pd.DataFrame({"subject": template, "scan_id": scan, "timepoint": visit}, dtype=object)
     frame = pd.concat([ids, frame.iloc[:, 1:]], axis=1)[~earlier]
     left_out = (("row", list(runs[earlier]), reason),)
-    return table._replace(frame=frame, hints=hints._replace(people_in_rows=True, left_out=left_out))  # type: ignore[arg-type]
+    return table._replace(frame=frame, hints=hints._replace(people="rows", left_out=left_out))  # type: ignore[arg-type]
 
 
 def gather_stats(path: Path, ledger: Ledger) -> Table:
     """Read one file, or a folder of people. Features are named as by `aparcstats2table`."""
-    patterns = [f"{folder}{name}" for folder in ("", "*/", "*/stats/") for name in _FILES]
-    files = sorted(f for p in patterns for f in path.glob(p)) if path.is_dir() else [path]
-    if not files:
-        raise InputError(
-            f"'{path}' is a folder without FreeSurfer's {', '.join(_FILES)}. Give a file."
-        )
+    files = _files_in(path, ledger) if path.is_dir() else [path]
     people: dict[str, dict[str, float]] = defaultdict(dict)
     for file in files:
         text = read_text(file).replace("\r", "")
@@ -75,6 +68,29 @@ def gather_stats(path: Path, ledger: Ledger) -> Table:
             people[person] |= _measures(file, header.get("hemi", file.name[:2]), ledger) | sizes
     frame = pd.DataFrame.from_dict(people, orient="index").rename_axis("Measure:all")
     return Table(read_table(frame, ledger, first_is_text=True), "FreeSurfer statistics")
+
+
+def _files_in(path: Path, ledger: Ledger) -> list[Path]:
+    """Of each sort of file, those of the version that is listed first. Atlases must not be mixed."""
+    held = sorted(f for folder in ("", "*/", "*/stats/") for f in path.glob(f"{folder}*.stats"))
+    names, sorts = {file.name for file in held}, profiles()["FreeSurfer table"].files
+    chosen = {next((name for name in sort if name in names), "") for sort in sorts}
+    if not (files := [file for file in held if file.name in chosen]):
+        expected = ", ".join(sort[0] for sort in sorts)
+        raise InputError(f"'{path}' is a folder without FreeSurfer's {expected}. Give a file.")
+    cortical = {file.parent for file in held if re.match(r"[lr]h\.aparc", file.name)}
+    if unread := cortical - {file.parent for file in files if "aparc" in file.name}:
+        raise InputError(
+            f"The cortical statistics in '{min(unread)}' are not of the atlas of "
+            f"{a_few(sorted(chosen - {''}))}. Give one atlas at a time, as a table of "
+            "aparcstats2table."
+        )
+    if others := sorted(names - chosen):
+        ledger.note(
+            f"Of a folder's statistics files, {len(others)} sorts were not read: {a_few(others)}.",
+            public=f"Of a folder's statistics files, {len(others)} sorts were not read.",
+        )
+    return files
 
 
 def _measures(file: Path, side: str, ledger: Ledger) -> dict[str, float]:

@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 
-from alois.core.data.headings import ROW_WORDS, names_rows_as_samples
+from alois.core.data.headings import ROW_WORDS, names_features, names_rows_as_samples
 from alois.core.errors import InputError, a_few
 from alois.io.ids import Roster
 from alois.io.options import EVERY_VIEW, FEATURES_IN_ROWS, PEOPLE_IN_ROWS
-from alois.io.views.tables import ViewTable
+from alois.io.views.view_table import ViewTable
 
 _PEOPLE = re.compile(
     rf"(?i)gsm\d+|[sed]rr\d+|(tcga|gtex)[-._].*|x?\d{{3}}_s_\d{{4,5}}|(na|hg)\d{{5}}"
@@ -18,9 +18,7 @@ _FEATURES = re.compile(
     r"(?i).*_at|ens[a-z]*[gtp]\d+.*|(rs|cg|ilmn_)\d+.*|hsa-.*|(lh|rh|left|right)[-_.].*"
     r"|(f|g|gene|feature|probe|snp|roi|region|protein)[-_.]?\d+"
 )
-_FEATURES_HEADING = re.compile(
-    r"(?i)(gene|probe|feature|protein|snp|marker|transcript|ensembl|entrez|hugo).*|symbol|id_ref"
-)
+_AXES = {"rows": PEOPLE_IN_ROWS, "columns": FEATURES_IN_ROWS}
 
 
 class _Axes:
@@ -46,6 +44,9 @@ class _Axes:
     def by_matches(self, others: Sequence[Roster]) -> str | None:
         scores = self.likeness(others)
         header = scores.pop(None)
+        if not header and not any(scores.values()):
+            spelled = (Roster(ids) for ids in self.view.other_headings)
+            header = max((one.likeness(other) for one in spelled for other in others), default=0)
         return _clearer(max(scores.values()), header)
 
     def by_features(self, known: Collection[str]) -> str | None:
@@ -63,17 +64,20 @@ class _Axes:
 
     def by_corner(self) -> str | None:
         corner = self.view.candidates[0]
-        if _FEATURES_HEADING.fullmatch(corner):
+        if names_features(corner):
             return FEATURES_IN_ROWS
         names_people = corner in self.view.options.id_column or names_rows_as_samples(corner)
-        return PEOPLE_IN_ROWS if names_people else None
+        if names_people:
+            return PEOPLE_IN_ROWS
+        labels = () if self.view.table.stack is None else self.view.table.stack.index
+        return FEATURES_IN_ROWS if any(map(names_rows_as_samples, labels)) else None
 
     def declared(self) -> str | None:
         if self.view.table.annotations:
             return FEATURES_IN_ROWS
         chosen = dict(self.view.options.orientation)  # type: ignore[arg-type]
-        by_format = self.view.table.hints.people_in_rows
-        return chosen.get(self.view.name, PEOPLE_IN_ROWS if by_format else chosen.get(EVERY_VIEW))
+        by_format = _AXES.get(self.view.table.hints.people)
+        return chosen.get(self.view.name, by_format or chosen.get(EVERY_VIEW))
 
     def people_column(self, others: Sequence[Roster]) -> str:
         """By count, not by share: a column such as sex matches wholly, but in two values only."""

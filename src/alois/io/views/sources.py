@@ -18,13 +18,15 @@ from alois.io.missing_codes import blank_codes
 from alois.io.options import EVERY_VIEW, ReadingOptions
 from alois.io.samples import SampleTable, open_samples
 from alois.io.table_reader import Part, TableReader
-from alois.io.tables.id_columns import open_keyed
+from alois.io.tables.id_columns import open_keyed, with_shared_ids
 from alois.io.tables.numerals import is_number
 from alois.io.tables.reading import Table, is_unnamed, label_of, require_columns
 from alois.io.views import annotated, freesurfer, geo
 from alois.io.views.combining import Measurements, combine
+from alois.io.views.long_tables import widened
 from alois.io.views.orientation import orient
-from alois.io.views.tables import ViewTable, measure
+from alois.io.views.tables import measure
+from alois.io.views.view_table import ViewTable
 
 Known = Mapping[str, pd.DataFrame]  # an earlier fit's features, by view
 
@@ -40,10 +42,11 @@ def open_inputs(
     """The views and sample tables. `covariates` that these lack are sought in the views' files."""
     if not sources:
         raise InputError("No data was given. Name each file with --view NAME=FILE.")
-    if unknown := sorted(set(options.orientation) - {*sources, EVERY_VIEW}):
-        raise InputError(
-            f"--orientation names {a_few(unknown)}, but the views are {a_few(sources)}."
-        )
+    for option in "orientation", "measure":
+        if unknown := sorted(set(getattr(options, option)) - {*sources, EVERY_VIEW}):
+            raise InputError(
+                f"{flag(option)} names {a_few(unknown)}, but the views are {a_few(sources)}."
+            )
     given = [] if samples is None else open_samples(samples, reader, chosen=options.id_column)
     of_samples = [name for table in given for name in table.frame.columns]
     fitted = {name for frame in (known or {}).values() for name in frame.index}
@@ -54,13 +57,15 @@ def open_inputs(
         tables += view_parts
         finished += [(name, one) for one in views]
     _require_columns(tables, of_samples, options)
+    _share_id_headings(tables, given)
+    listed = [Roster(table.frame[name].dropna()) for table in given for name in table.candidates]
     for view in tables:
+        view.listed = listed
         view.wanted = set(covariates) - set(of_samples)
         view.spared = {*fitted, *options.keep_features}
     whole = [part for _, views in finished for part in views.values()]
-    people = [Roster(ids) for part in whole for ids in (part.people, part.other_spelling) if ids]
-    people += [Roster(table.frame[name].dropna()) for table in given for name in table.candidates]
-    columns = orient(tables, people, fitted)
+    people = [Roster(ids) for part in whole for ids in (part.people, *part.spellings)]
+    columns = orient(tables, people + listed, fitted)
     while tables:  # each table is let go as soon as its matrix is made
         view = tables.pop(0)
         finished.append((view.name, measure(view, columns.pop(view), reader.ledger)))
@@ -77,6 +82,17 @@ def open_inputs(
         for (_, name), view_parts in parts.items()
     }
     return combined, given
+
+
+def _share_id_headings(views: list[ViewTable], given: list[SampleTable]) -> None:
+    """Numbers under the heading of another table's ids are ids too, wherever they stand."""
+    headings = {view.candidates[0] for view in views} | {n for t in given for n in t.candidates[:1]}
+    for view in views:
+        if name := with_shared_ids(view.table.frame, headings):
+            view.candidates.insert(0, name)
+    for table in given:
+        if name := with_shared_ids(table.frame, headings):
+            table.candidates.insert(0, name)
 
 
 def _require_columns(
@@ -100,7 +116,9 @@ def _open_view(
     for part in parts:
         format = format_of(part.source)
         if format and format.holds == Holds.ANNOTATED:
-            finished.append(annotated.read_views(name, part.source, ledger))
+            finished.append(
+                annotated.read_views(name, part.source, options.measure_of(name), ledger)
+            )
         elif format and format.holds == Holds.GENOTYPES:
             if (prefix := prefix_of(part.source)) not in genotypes:  # `chr1.*` is one set
                 genotypes[prefix] = format.read(part.source)
@@ -112,6 +130,7 @@ def _open_view(
             else:
                 _refuse_unusable(table, part.label)
                 picked = reader.picked_columns(part, table.frame)
+                table = widened(table, options.measure_of(name), options.split, part.label)
                 tables.append(ViewTable(name, part.label, table, options, picked))
     if not genotypes:
         return tables, finished

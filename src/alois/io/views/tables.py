@@ -1,9 +1,8 @@
 """From a table, once its ids are known, to a matrix of people by features."""
 
 import re
-from collections.abc import Collection
-from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
+from itertools import takewhile
 
 import numpy as np
 import pandas as pd
@@ -11,20 +10,27 @@ import pandas as pd
 from alois.core.data import headings
 from alois.core.data.annotations import date_like
 from alois.core.data.columns import ColumnType, infer_type
+from alois.core.data.kinds import WIDE
+from alois.core.data.levels import fold_levels
 from alois.core.data.views import indicator_table
 from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 from alois.design.covariates import DONOR_CODE, holds_donors
 from alois.io.ids import refuse_duplicates
-from alois.io.options import ReadingOptions
-from alois.io.tables.id_columns import id_columns, remedy_for_repeats, split_rows, text_columns
-from alois.io.tables.reading import Table, coerce, is_unnamed, not_a_number, typed
+from alois.io.tables.id_columns import remedy_for_repeats, split_rows, text_columns
+from alois.io.tables.reading import coerce, is_unnamed, not_a_number, refuse_repeats, typed
+from alois.io.views import plausibility
 from alois.io.views.combining import Measurements, describe_features
+from alois.io.views.families import auxiliary_features
+from alois.io.views.long_tables import VIEW
+from alois.io.views.view_table import ViewTable
 
 _BOOLEANS = {"TRUE": "1", "True": "1", "true": "1", "FALSE": "0", "False": "0", "false": "0"}
 _MAX_LEVELS = 50  # a column with more is free text, and is not dummy-coded
 _DESCRIBES = "describes the features"
 _AN_ID = "an id, not a measurement"
+_CONTROL = plausibility.CONTROL
+_SAMPLE_TYPE = re.compile(r"(?i)sample[_ .]?type")
 _ANNOTATION = re.compile(
     r"(?i)(gene|probe|entrez|ensembl|hugo|hgnc|transcript|uniprot)([_ .]?[a-z]+)*|symbol|name"
     r"|description|locuslink|chr|chrom|chromosome|start|end|stop|strand|length|pos|position"
@@ -32,68 +38,31 @@ _ANNOTATION = re.compile(
 _TEST = re.compile(r"t|B|F|LR|stat")  # beside a p-value, in the tables of limma, edgeR and DESeq2
 
 
-@dataclass(eq=False)
-class ViewTable:
-    """A view's table, while it may still be open which way round it is."""
-
-    name: str
-    label: str
-    table: Table
-    options: ReadingOptions
-    picked: Collection[str] = ()  # columns by which its rows were picked
-    wanted: Collection[str] = ()  # covariates that an option names, and no sample table has
-    spared: Collection[str] = ()  # features, whatever their names suggest
-
-    @cached_property
-    def candidates(self) -> list[str]:
-        """The columns that may hold the ids of the rows."""
-        if self.table.annotations:
-            return [self.table.frame.columns[0]]
-        columns = id_columns(self.table.frame, self.options.id_column)
-        if not (columns := [name for name in columns if name not in self.options.split]):
-            raise InputError(
-                f"{self.label} has no column of ids: its first, '{self.table.frame.columns[0]}', "
-                "holds measurements. Add one, or name it with --id-column."
-            )
-        return columns
-
-    @property
-    def headings(self) -> list[str]:
-        """The ids of the people, if features are in rows."""
-        names = self.table.frame.columns[self.table.annotations :]
-        return [name for name in names if name != self.candidates[0] and not is_unnamed(name)]
-
-
 def measure(view: ViewTable, people_column: str | None, ledger: Ledger) -> dict[str, Measurements]:
     """The view, or those that `--split` makes of it. No `people_column` means features in rows."""
-    frame = view.table.frame
-    columns = [name for name in view.options.split if name in frame.columns]
+    frame, is_long = view.table.frame, view.table.hints.is_long
+    columns = [name for name in frame if name in view.options.split or (is_long and name == VIEW)]
+    if people_column or not view.family[1]:
+        view.refuse_unused_measure()
     if not columns:
         return {view.name: _measure(view, view.name, frame, people_column, ledger)}
-    parts = {f"{view.name}_{k}": part for k, part in split_rows(frame, columns, view.label).items()}
-    return {name: _measure(view, name, part, people_column, ledger) for name, part in parts.items()}
+    parts = split_rows(frame, columns, view.label)
+    if is_long:  # each view has features of its own
+        parts = {key: part.dropna(axis=1, how="all") for key, part in parts.items()}
+    named = {f"{view.name}_{key}": part for key, part in parts.items()}
+    return {name: _measure(view, name, part, people_column, ledger) for name, part in named.items()}
 
 
 def _measure(
     view: ViewTable, name: str, frame: pd.DataFrame, people_column: str | None, ledger: Ledger
 ) -> Measurements:
-    key, transposed = people_column or view.candidates[0], people_column is None
-    if nameless := int(frame[key].isna().sum()):
-        ledger.note(f"Rows of view '{name}' that have no id were left out: {nameless:,}.")
-        frame = frame[frame[key].notna()].reset_index(drop=True)
-    covariates = _covariates(view, frame, key, transposed)
-    exclusion = partial(_feature_exclusion, view, covariates) if transposed else _person_exclusion
-    reasons = frame[key].map(lambda row: exclusion(str(row)))
-    if (others := reasons.notna()).any():
-        for row, reason in zip(frame[key][others], reasons[others], strict=True):
-            ledger.drop("feature" if transposed else "row", name, [row], reason)
-        frame = frame[~others].reset_index(drop=True)
+    transposed = people_column is None
+    key = people_column or view.feature_column(frame)
+    frame, covariates = _rows_of_data(view, name, frame, key, transposed, ledger)
     rows = list(typed(frame[key], as_text=True))
-    if len(set(rows)) < len(rows):
-        refuse_duplicates(rows, view.label, _remedy(frame, key, transposed))
     excluded = _not_measurements(view, frame, key, transposed, covariates)
-    values, kept_rows, kept_columns = _numbers(frame, {key, *excluded}, rows, view.label)
-    texts = frame.columns.difference([key, *excluded, *kept_columns])
+    values, kept_rows, columns = _numbers(frame, {key, *excluded}, rows, view.label)
+    texts = frame.columns.difference([key, *excluded, *columns])
     levels = {}
     if not transposed:
         ids = [c for c in excluded if excluded[c] == _AN_ID and headings.names_people(c)]
@@ -104,44 +73,113 @@ def _measure(
             covariates = _with_donors(covariates, words[donors[0]], name, ledger)
         levels = _levels(view, words[texts])
     excluded |= dict.fromkeys(texts.difference(list(levels)), "text, not numbers")
-    if levels:
-        values = np.hstack([values, *levels.values()])
-        kept_columns += [level for table in levels.values() for level in table]
     listed = {*ledger.listed("column", name), *ledger.listed("row", name)}  # by another file
     for column, reason in excluded.items():
-        if column in listed:
-            continue
         # The page names what is listed as a column, so that must never be a person.
         may_be_person = transposed and reason != _DESCRIBES
-        ledger.drop("row" if may_be_person else "column", name, [column], reason)
+        if column not in listed:
+            ledger.drop("row" if may_be_person else "column", name, [column], reason)
     text_rows = [row for row, kept in zip(rows, kept_rows, strict=True) if not kept]
     ledger.drop("column" if transposed else "row", name, text_rows, "text, not numbers")
     rows = [row for row, kept in zip(rows, kept_rows, strict=True) if kept]
-    if not values.size:
+    if not values.size and not levels:
         raise InputError(
             f"{view.label} has no column of numbers. Its columns are {a_few(frame.columns)}."
         )
+    format = f"{view.table.format}, {'features' if transposed else 'people'} in rows"
     if transposed:
-        annotations = frame.loc[kept_rows, [n for n in frame if n in excluded]]
-        features = describe_features(rows, annotations)
         ledger.note(f"View '{name}' was read with features in rows and people in columns.")
-        values, people = values.T, kept_columns
+        features = describe_features(
+            rows, frame.loc[kept_rows, [n for n in frame if n in excluded]]
+        )
+        part = Measurements(view.label, format, values.T, columns, features)
     else:
-        genes = pd.DataFrame({"gene": [view.table.hints.genes.get(n) for n in kept_columns]})
-        features, people = describe_features(kept_columns, genes), rows
-        if levels:
-            features["category"] = pd.Series({n: c for c, table in levels.items() for n in table})
-    return Measurements(
-        view.label,
-        f"{view.table.format}, {'features' if transposed else 'people'} in rows",
-        values,
-        people,
-        features,
-        pd.DataFrame(view.table.described) if view.table.described else None,
-        kind=view.table.hints.kind,
-        covariates=covariates.reindex(people) if covariates.shape[1] else None,
-        source=view.name,
-    )
+        features = describe_features([view.table.repeats.get(n, n) for n in columns])
+        part = Measurements(view.label, format, values, rows, features)
+    part.source, part.covariates = view.name, covariates
+    _keep_plausible(part, view, name, ledger)
+    for column, table in levels.items():
+        part.values = np.hstack([part.values, table.loc[part.people]])
+        part.features = pd.concat(
+            [part.features, pd.DataFrame({"category": column}, table.columns)]
+        )
+    return view.finished(part, transposed, ledger)
+
+
+def _rows_of_data(
+    view: ViewTable, name: str, frame: pd.DataFrame, key: str, transposed: bool, ledger: Ledger
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The rows that are people or features, and the covariates that stand in the table."""
+    if nameless := int(frame[key].isna().sum()):
+        ledger.note(f"Rows of view '{name}' that have no id were left out: {nameless:,}.")
+        frame = frame[frame[key].notna()].reset_index(drop=True)
+    covariates = _covariates(view, frame, key, transposed)
+    exclusion = partial(_feature_exclusion, view, covariates) if transposed else _person_exclusion
+    reasons = frame[key].map(lambda row: exclusion(str(row))).astype(object)
+    if not transposed:
+        reasons = reasons.mask(_are_controls(frame), _CONTROL)
+    if (others := reasons.notna()).any():
+        for row, reason in dict(zip(frame[key][others], reasons[others], strict=True)).items():
+            ledger.drop("feature" if transposed else "row", name, [row], reason)
+        frame = frame[~others].reset_index(drop=True)
+        covariates = covariates if transposed else _covariates(view, frame, key, transposed)
+    repeated = list(frame[key][frame[key].duplicated()])
+    if repeated and not (transposed and _may_be_symbols(repeated, len(frame))):
+        refuse_duplicates(typed(frame[key], True), view.label, _remedy(frame, key, transposed))
+    if transposed or not _may_be_symbols(list(view.table.repeats.values()), frame.shape[1]):
+        refuse_repeats(view.table.repeats, view.label)
+    return frame, covariates
+
+
+def _may_be_symbols(repeated: list[str], count: int) -> bool:
+    """A few repeats among many features are genes' symbols. More suggest a long table."""
+    return count >= WIDE / 2 and len(repeated) < count / 2 and not date_like(repeated)
+
+
+def _are_controls(table: pd.DataFrame) -> pd.Series:
+    """A mask of the rows that a column such as `Sample Type` sets apart from the plain samples."""
+    for name in filter(_SAMPLE_TYPE.fullmatch, table.columns[:100]):
+        types = fold_levels(table[name])
+        if (is_sample := types.isin(["sample", "unknown", "experimental"])).any():
+            return types.notna() & ~is_sample
+    return pd.Series(False, table.index)
+
+
+def _keep_plausible(part: Measurements, view: ViewTable, name: str, ledger: Ledger) -> None:
+    """Take out what its values show to be no person or no measurement, and repeated features."""
+    others = plausibility.not_people(part.values, part.people, view.is_listed, view.label)
+    if (stack := view.table.stack) is not None and part.people[0] in stack:
+        controls = _are_controls(stack[part.people].T.replace("", None))
+        others |= dict.fromkeys(map(int, np.flatnonzero(controls)), _CONTROL)
+    for row, reason in others.items():
+        ledger.drop("row", name, [part.people[row]], reason)
+    if others:
+        part.values = np.delete(part.values, list(others), axis=0)
+        part.people = [person for row, person in enumerate(part.people) if row not in others]
+    names = list(part.features.index)
+    if view.table.hints.profile and view.table.hints.profile.gene:
+        found = {}  # such an export holds measurements only
+    else:
+        found = plausibility.not_measurements(part.values, names)
+    auxiliary = auxiliary_features(names)
+    found |= {n: auxiliary[one] for n, one in enumerate(names) if one in auxiliary}
+    found = {n: reason for n, reason in found.items() if names[n] not in view.spared}
+    # The design must know of plates and batches.
+    facts = {
+        names[n]: part.values[:, n]
+        for n in found
+        if headings.names_run(names[n]) and headings.names_nuisance(names[n])
+    }
+    part.covariates = pd.concat([part.covariates, pd.DataFrame(facts, part.people)], axis=1)
+    if not part.features.index.is_unique:
+        means = pd.DataFrame(part.values).mean().fillna(-np.inf)
+        weaker = np.delete(np.arange(len(names)), means.groupby(names).idxmax())
+        found |= dict.fromkeys(map(int, weaker), "repeats the name of a feature with a higher mean")
+    for column, reason in found.items():
+        ledger.drop("feature", name, [names[column]], reason)
+    if found:
+        kept = np.delete(np.arange(len(names)), list(found))
+        part.values, part.features = part.values[:, kept], part.features.iloc[kept]
 
 
 def _levels(view: ViewTable, texts: pd.DataFrame) -> dict[str, pd.DataFrame]:
@@ -188,11 +226,17 @@ def _covariates(view: ViewTable, frame: pd.DataFrame, key: str, transposed: bool
         for name in (frame[key] if transposed else frame.columns.drop(key))
         if name not in view.spared and (name in named or headings.names_head_size(str(name)))
     ]
+    if transposed and len(frame) >= WIDE / 2:  # rows such as `age` may head a table of genes
+        chosen += [n for n in takewhile(_describes_people, frame[key]) if n not in view.spared]
     if not chosen:
         return pd.DataFrame()
     table = frame[frame[key].isin(chosen)] if transposed else frame[[key, *chosen]]
     table = table.drop_duplicates(key).set_index(key)
     return table.T if transposed else table
+
+
+def _describes_people(name: str) -> bool:
+    return headings.names_nuisance(name) or headings.names_diagnosis(name)
 
 
 def _person_exclusion(name: str) -> str | None:
@@ -219,6 +263,8 @@ def _not_measurements(
 ) -> dict[str, str]:
     """Columns that are set aside by their heading, each with the reason."""
     excluded, ignored = {}, set(view.options.ignore_columns)
+    bookkeeping = set(view.table.hints.bookkeeping)
+    samples = set(view.family[1].values()) if transposed else set()
     tested = transposed and any(map(headings.names_statistic, frame.columns))
     for position, name in enumerate(frame.columns):
         if name == key or (name in view.spared and name not in ignored and not transposed):
@@ -227,7 +273,13 @@ def _not_measurements(
             excluded[name] = "named in --ignore-columns"
         elif is_unnamed(name):
             excluded[name] = "no heading"
-        elif position < view.table.annotations or (transposed and _ANNOTATION.fullmatch(name)):
+        elif name in samples:
+            continue
+        elif (
+            position < view.table.annotations
+            or samples
+            or (transposed and (name in bookkeeping or _ANNOTATION.fullmatch(name)))
+        ):
             excluded[name] = _DESCRIBES
         elif transposed and (reason := _person_exclusion(name)):
             excluded[name] = reason
@@ -237,7 +289,7 @@ def _not_measurements(
             excluded[name] = reason
         elif headings.names_ids(name):
             excluded[name] = _AN_ID
-        elif name in view.picked or name in view.table.hints.bookkeeping:
+        elif name in view.picked or name in bookkeeping:
             excluded[name] = "describes the record, and is no measurement"
     return excluded
 

@@ -5,8 +5,9 @@ import pandas as pd
 
 from alois.core.data.levels import fold_levels
 from alois.core.data.visits import FollowUp, State, Visits, tidy_time
-from alois.core.errors import InputError
+from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
+from alois.io.adni import visit_codes
 from alois.io.ids import canonical_order
 from alois.io.tables.reading import numbers
 from alois.io.visits import cells, outcomes, subgroups
@@ -29,6 +30,7 @@ def assemble(
     ledger.drop("visit", "visits", subject[time.isna()], "has no time")
     dated = [name for name in layout.outcome_times if name in table]
     clocks = {name: tidy_time(clock_of(table, name, layout, label) - origin) for name in dated}
+    table = _with_undated_facts(table, layout, time)
     outcome = outcomes.person_outcomes(table, clocks | {layout.time: time}, layout, label, ledger)
     inputs = {
         column: fold_levels(table[column], layout.levels[column]).rename(column)
@@ -37,6 +39,8 @@ def assemble(
         for _, column in layout.inputs
     }
     if fitting:
+        if empty := [name for name, cells in inputs.items() if cells[time.notna()].isna().all()]:
+            raise InputError(f"In {label}, no visit has a value of {a_few(empty)}. Leave it out.")
         labels = [outcome["event"], outcome["competing"], outcome["state"] == State.TARGET]
         labels += [fold_levels(table[name]) for name in (layout.diagnosis, layout.event) if name]
         times = [outcome["end"], outcome["end"] + origin, outcome["end"] - time]
@@ -76,10 +80,11 @@ def assemble(
 
 
 def clock_of(table: pd.DataFrame, column: str, layout: VisitLayout, label: str) -> pd.Series:
-    """A column of times as numbers. Dates become days."""
+    """A column of times as numbers. Dates become days, and visit codes months."""
     if layout.unit == "days":
         return cells.days(table, column, label, month_first=layout.adni).rename(column)
-    return numbers(table, column, label)
+    coded = visit_codes.months(table[column]) if table[column].dtype == object else None
+    return numbers(table, column, label) if coded is None else coded
 
 
 def origin_of(table: pd.DataFrame, clock: pd.Series, layout: VisitLayout, label: str) -> pd.Series:
@@ -90,6 +95,15 @@ def origin_of(table: pd.DataFrame, clock: pd.Series, layout: VisitLayout, label:
     if layout.origin is None:
         return pd.Series(0.0, table.index)
     return cells.by_person(clock_of(table, layout.origin, layout, label), subject, label)
+
+
+def _with_undated_facts(table: pd.DataFrame, layout: VisitLayout, time: pd.Series) -> pd.DataFrame:
+    """What does not change may stand on a row without a time, such as that of enrolment."""
+    facts = table[[name for modality, name in layout.inputs if modality in layout.static]]
+    if time.notna().all() or facts.empty:
+        return table
+    undated = facts.where(time.isna(), axis=0).groupby(table[layout.subject]).transform("first")
+    return table.assign(**facts.where(facts.notna(), undated))
 
 
 def _merged(
