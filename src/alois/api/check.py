@@ -65,19 +65,30 @@ def _views(views: Mapping[str, Source], options: CheckOptions, ledger: Ledger) -
         expression=bool(options.group or options.scale),
     )
     _rehearse(cohort, views, options)
+    timeline, row = cohort.timeline, "sample" if cohort.timeline else "person"
     cohort = without_copies(cohort, ledger)
     design_facts = _check_design(cohort, options, ledger)
     present = presence(cohort)
     rows = [
         describe_input(
-            name, formats[name], view.values.isna().to_numpy()[present[name]], kind=str(view.kind)
+            name,
+            formats[name],
+            view.values.isna().to_numpy()[present[name]],
+            row,
+            kind=str(view.kind),
         )
         for name, view in cohort.views.items()
     ]
     facts = [f"{len(present):,} in all; {present.all(axis=1).sum():,} in every view."]
+    if timeline:
+        people = timeline.subjects[present.index].nunique()
+        facts = [
+            f"{people:,}, with {len(present):,} samples; {present.all(axis=1).sum():,} samples are "
+            "in every view."
+        ]
     if samples_format:
         missing = cohort.samples.dropna(how="all").isna().to_numpy()
-        rows.append(describe_input("samples", samples_format, missing, columns="column"))
+        rows.append(describe_input("samples", samples_format, missing, row, columns="column"))
         facts.append(f"{described:,} are in the sample table.")
     if options.group:
         require_columns(cohort.samples, [options.group], "the sample table")

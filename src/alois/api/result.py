@@ -1,6 +1,6 @@
 """The result that users hold: its tables, and the ways to save and show it."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,7 +12,7 @@ from alois.api.shared_options import AnyApplyOptions
 from alois.core.errors import InputError
 from alois.core.options import Options
 from alois.core.parsers import source
-from alois.core.result import ResultData
+from alois.core.result import ResultData, link_tables
 from alois.io.results.destination import Destination
 from alois.io.results.folder import write_result
 from alois.prepare.design_methods import design_warnings
@@ -26,11 +26,16 @@ if TYPE_CHECKING:
     from alois.report.blocks import Outline
 
 
+@dataclass(repr=False, eq=False)
 class Result(ResultData):
     """What an analysis found.
 
     Each table is a data frame: `result.tables["scores"]`, `result["scores"]` or `result.scores`.
     """
+
+    def __post_init__(self) -> None:
+        if "visits" in self.tables:  # a forecast must know which visits these rest on
+            link_tables(self, ["scores", "slopes", "stages"])
 
     # The code that draws is imported on use, so that `--no-report` never loads it.
 

@@ -88,3 +88,24 @@ class ResultData:
 
 def _name_of(table: TableSchema | str) -> str:
     return table.name if isinstance(table, TableSchema) else table
+
+
+class _Siblings:
+    """A result's tables, in the `attrs` of each. Pandas copies those deeply, and compares them."""
+
+    def __init__(self, tables: dict[str, pd.DataFrame]) -> None:
+        self.tables = tables
+
+    def __deepcopy__(self, memo: object) -> "_Siblings":
+        return self
+
+
+def link_tables(result: ResultData, names: Sequence[str]) -> None:
+    """Let these tables lead to the others, as files in one folder do."""
+    for name in set(names) & set(result.tables):
+        result.tables[name].attrs["alois"] = _Siblings(result.tables)
+
+
+def tables_beside(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """The tables of the result that this one came from, if it was linked to them."""
+    return dict(table.attrs["alois"].tables) if "alois" in table.attrs else {}

@@ -1,7 +1,7 @@
 """What is tested against the scores: the outcomes, their covariates and their references."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 from typing import Any
 
@@ -17,6 +17,7 @@ from alois.design.batches import names_visits
 from alois.design.confounders import Confounders, confounding
 from alois.design.covariate_design import Covariate, design_matrix
 from alois.design.covariates import MIN_GROUP, RARE, classify, is_groups
+from alois.design.formula import SCORE, TIME, Formula
 from alois.design.options import InferenceOptions, Survival
 from alois.design.study_design import Design
 from alois.design.subjects import NONE
@@ -43,6 +44,32 @@ class AnalysisPlan(Design):
     leading: Sequence[str] = ()  # those that the report leads with, and whose groups are compared
     ordered: Collection[str] = ()
     controlled: Collection[str] = ()  # columns whose reference was named, or is plainly a control
+    formula: Formula | None = None
+
+    def variables(self, *, of_samples: bool = False) -> tuple[pd.DataFrame, np.ndarray]:
+        """What a formula may name, and the row of each row's baseline.
+
+        The rows are the samples and, unless `of_samples`, later visits that have no view.
+        """
+        table, index = self.samples, self.samples.index
+        first = np.arange(len(table))
+        if self.timeline:
+            elapsed = self.timeline.elapsed(index)
+            kept = index if of_samples else elapsed.index[elapsed >= 0]
+            table = self.timeline.table.loc[kept].assign(
+                **{self.timeline.time: self.timeline.times}
+            )
+            table = table if TIME in table else table.assign(**{TIME: elapsed})
+            first = kept.get_indexer(self.timeline.first_of(index)[kept])
+        usable = {}
+        for name, column in classify(table).usable.items():
+            if is_groups(column):
+                known = self.columns.get(name, column)
+                order = known.cat.categories if is_groups(known) else column.cat.categories
+                column = column.cat.set_categories([level for level in order if level != RARE])
+            # Two numbers are two groups to a test, but stay numbers in a formula.
+            usable[name] = table[name] if table[name].dtype.kind == "f" else column
+        return pd.DataFrame(usable, table.index), first
 
     def matrix(self, names: Sequence[str], measured: np.ndarray) -> np.ndarray:
         """The columns of these covariates, with a row of NaN for someone who lacks one.
@@ -155,10 +182,11 @@ def make_plan(
         name
         for name, column in columns.items()
         if not (options.outcome or name in covariates or names_visits(name))
+        and not (design.timeline and name == design.timeline.time)
         and not (is_groups(column) and len(column.cat.categories) > MAX_OUTCOME_LEVELS)
     ]
     outcomes = list(dict.fromkeys([*leading, *options.order, *outcomes]))
-    return AnalysisPlan(
+    plan = AnalysisPlan(
         **vars(design),
         columns=columns,
         survival=survival,
@@ -170,6 +198,13 @@ def make_plan(
         ordered=ordered,
         controlled=controlled,
     )
+    if not options.model:
+        return plan
+    table, baseline = plan.variables()
+    formula = Formula.parse(options.model, [SCORE, *table.columns.drop(SCORE, errors="ignore")])
+    # Any positive scores will do, to refuse a formula before the fit.
+    formula.terms(table.assign(**{SCORE: 1 + np.arange(len(table)) % 97.0}), baseline)
+    return replace(plan, formula=formula)
 
 
 def _coded(

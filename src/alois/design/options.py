@@ -107,6 +107,11 @@ class InferenceOptions(Options):
         repeat=True,
         names_levels=True,
     )
+    model: str | None = option(
+        None,
+        "Your own model, such as 'MMSE ~ score * time + age', in which score is each module's.",
+        metavar="FORMULA",
+    )
     survival: Sequence[Any] | str = option(
         (),
         "Columns of follow-up time and event, to test against each module.",

@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 
 from alois.core.data.columns import as_quantity
+from alois.core.data.headings import names_families
 from alois.core.data.levels import fold_levels
+from alois.core.data.timeline import Timeline
 from alois.core.data.views import require_column
 from alois.core.errors import InputError
 from alois.core.ledger import Ledger
@@ -16,7 +18,7 @@ from alois.core.result import ResultData
 from alois.design.batches import batch_labels, find_batches, has_several, is_nested
 from alois.design.covariate_design import Covariate, design_matrix
 from alois.design.covariates import MIN_GROUP
-from alois.design.subjects import NONE, find_clusters, joined
+from alois.design.subjects import NONE, find_clusters, joined, subjects_of
 from alois.stats.clusters import cluster_codes
 
 EVERY_VIEW = ""
@@ -34,12 +36,46 @@ class Design:
         The columns of sites, scanners and plates. They are harmonised, and are never outcomes.
     adjust
         The columns of `--adjust`, by view.
+    timeline
+        With `--time`, every visit of these people.
+    subject
+        The column of `--subject`.
     """
 
     samples: pd.DataFrame
     clusters: np.ndarray | None = None
     batches: Sequence[str] = ()
     adjust: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    timeline: Timeline | None = None
+    subject: str | None = None
+
+    @property
+    def subjects(self) -> pd.Series:
+        """Each sample's person. The members of a family are different people."""
+        index = self.samples.index
+        if self.timeline:
+            return self.timeline.subjects[index]
+        is_family = names_families(self.subject or "") or self.subject == NONE
+        return (
+            index.to_series()
+            if is_family
+            else pd.Series(subjects_of(self.samples, self.subject), index)
+        )
+
+    @property
+    def baseline(self) -> pd.DataFrame:
+        """The sample table with one row a person: their first sample."""
+        index = self.samples.index
+        if self.timeline is None:
+            return self.samples[~self.subjects.duplicated()]
+        return self.samples[index == self.timeline.first_of(index)[index]]
+
+    def repeated_visits(self) -> tuple[np.ndarray, np.ndarray] | None:
+        """Each sample's person, numbered from 0, and its time. None unless someone has two."""
+        if self.timeline is None or len(self.baseline) == len(self.samples):
+            return None
+        index = self.samples.index
+        return pd.factorize(self.timeline.subjects[index])[0], self.timeline.times[index].to_numpy()
 
     @property
     def adjusted(self) -> list[str]:
@@ -75,7 +111,12 @@ class Design:
         others, samples = self.samples.columns.difference(self.adjusted), self.samples.copy()
         for name in others if rows.any() else ():
             samples[name] = samples[name].mask(rows)
-        return replace(self, samples=samples)
+        timeline = self.timeline
+        if timeline and rows.any():
+            seen = timeline.subjects.isin(timeline.subjects[samples.index[rows]])
+            hidden = timeline.table.drop(columns=[timeline.subject, timeline.time, *self.adjusted])
+            timeline = replace(timeline, table=timeline.table.assign(**hidden.mask(seen, axis=0)))
+        return replace(self, samples=samples, timeline=timeline)
 
     def joined_by(self, grouping: np.ndarray | None) -> Self:
         """The design in which samples that share a number here are one cluster too."""
@@ -147,6 +188,7 @@ def find_design(
     adjust: Sequence[str] = (),
     views: Collection[str] = (),
     others: Collection[str] = (),
+    timeline: Timeline | None = None,
 ) -> Design:
     """Give the columns their roles, from the options of those names and else from their headings.
 
@@ -164,9 +206,10 @@ def find_design(
                 "Adjust for fewer covariates, or merge their rare levels."
             )
         by_view.setdefault(view, []).append(column)
+    subject = timeline.subject if timeline else subject
     clusters = find_clusters(samples, subject, ledger)
     batches = find_batches(samples, batch, [*others, *filter(None, [subject])], ledger)
-    return Design(samples, clusters, batches, by_view).of_people(samples.index)
+    return Design(samples, clusters, batches, by_view, timeline, subject).of_people(samples.index)
 
 
 def second_design(
@@ -178,6 +221,7 @@ def second_design(
     subject: str | None = None,
     batch: Sequence[str] = (),
     others: Collection[str] = (),
+    timeline: Timeline | None = None,
 ) -> Design:
     """The design of a cohort that `apply` is given. What is not named is as in the fit.
 
@@ -194,6 +238,7 @@ def second_design(
         subject=subject,
         batch=batch or [NONE] * (NONE in (settings.get("batch") or ())),
         others=[name for name in others if name not in batch],
+        timeline=timeline,
     )
     inherited = [*(settings.get("batch") or ()), *fitted.get("batches", ())] * (NONE not in batch)
     batches = [name for name in inherited if name in varying and name not in others]

@@ -1,6 +1,6 @@
 """Every SNP against every module, in the GWAS Catalog's format (GWAS-SSF)."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -10,9 +10,9 @@ import pyarrow as pa
 
 from alois.core.errors import InputError
 from alois.core.ledger import Ledger
-from alois.core.plurals import count_text
 from alois.genetics.loci import Scanner
 
+NONSTANDARD = "nonstandard"
 _CHROMOSOME_CODES = {"X": "23", "XY": "23", "PAR1": "23", "PAR2": "23", "Y": "24", "MT": "25"}
 
 
@@ -33,48 +33,62 @@ def write_summary_statistics(
 ) -> None:
     """Write a file `MODULE.tsv.gz` for each row of `scores`, block by block.
 
-    The standard has no place for a SNP without a position, or with alleles such as I and D.
+    The standard has no place for a SNP without a position, or with alleles such as I and D. Those go
+    to files of the same names in a subfolder.
     """
-    left_out = 0
     folder.mkdir(parents=True, exist_ok=True)
+    files: dict[Path, pa.CompressedOutputStream] = {}
     with ExitStack() as stack:
-        paths = [folder / f"{module}.tsv.gz" for module in modules]
-        files = [stack.enter_context(pa.CompressedOutputStream(str(p), "gzip")) for p in paths]
-        header = True
-        for scanner in scanners if modules else ():
-            scan = scanner.scan_of(scores.T, by_ranks=False)
-            for block in scan.blocks():
-                snps, estimates = scanner.describe(block), scan.estimates(block)
-                chromosomes = snps["chromosome"].replace(_CHROMOSOME_CODES)
-                valid = chromosomes.isin(list(map(str, range(1, 26))))
-                valid &= pd.to_numeric(snps["position"], errors="coerce") > 0
-                for column in "allele", "other_allele":
-                    valid &= snps[column].map(str).str.fullmatch("[ACGT]+")
-                left_out += int((~valid).sum())
-                for index, file in enumerate(files):
-                    columns = {
-                        "chromosome": chromosomes,
-                        "base_pair_location": snps["position"],
-                        "effect_allele": snps["allele"],
-                        "other_allele": snps["other_allele"],
-                        "beta": estimates.effect[:, index],
-                        "standard_error": estimates.se[:, index],
-                        "effect_allele_frequency": snps["frequency"],
-                        "p_value": estimates.p[:, index],
-                        "rsid": snps["feature"].where(snps["feature"].str.fullmatch(r"rs\d+")),
-                        "n": estimates.people[:, 0].astype(int),
-                        "name": snps["feature"],
-                    }
-                    table = pd.DataFrame(columns).mask(lambda cells: cells == "")
-                    table = table[valid].dropna(subset=["beta", "standard_error", "p_value"])
-                    table = table.astype({"base_pair_location": int})
-                    text = table.to_csv(
-                        sep="\t", na_rep="#NA", float_format="%.6g", index=False, header=header
+        for module, table in _tables(scanners, scores, modules):
+            valid = _meets_standard(table)
+            for place, rows in (folder, table[valid]), (folder / NONSTANDARD, table[~valid]):
+                is_new = (path := place / f"{module}.tsv.gz") not in files
+                if len(rows) or (is_new and place == folder):
+                    if is_new:
+                        place.mkdir(exist_ok=True)
+                        files[path] = stack.enter_context(
+                            pa.CompressedOutputStream(str(path), "gzip")
+                        )
+                    text = rows.to_csv(
+                        sep="\t", na_rep="#NA", float_format="%.6g", index=False, header=is_new
                     )
-                    file.write(text.encode())
-                header = False
-    if left_out:
+                    files[path].write(text.encode())
+    if (folder / NONSTANDARD).exists():
         ledger.note(
-            f"The summary statistics lack {count_text(left_out, 'SNP')}, for which GWAS-SSF has no "
-            "place: it needs a chromosome, a position, and alleles of A, C, G and T."
+            "GWAS-SSF needs a chromosome, a position, and alleles of A, C, G and T. The summary "
+            f"statistics of other SNPs are in the subfolder '{NONSTANDARD}'."
         )
+
+
+def _tables(
+    scanners: Sequence[Scanner], scores: np.ndarray, modules: list[str]
+) -> Iterator[tuple[str, pd.DataFrame]]:
+    for scanner in scanners if modules else ():
+        scan = scanner.scan_of(scores.T, by_ranks=False)
+        for block in scan.blocks():
+            snps, estimates = scanner.describe(block), scan.estimates(block)
+            for index, module in enumerate(modules):
+                columns = {
+                    "chromosome": snps["chromosome"].replace(_CHROMOSOME_CODES),
+                    "base_pair_location": pd.to_numeric(snps["position"], errors="coerce").astype(
+                        "Int64"
+                    ),
+                    "effect_allele": snps["allele"],
+                    "other_allele": snps["other_allele"],
+                    "beta": estimates.effect[:, index],
+                    "standard_error": estimates.se[:, index],
+                    "effect_allele_frequency": snps["frequency"],
+                    "p_value": estimates.p[:, index],
+                    "rsid": snps["feature"].where(snps["feature"].str.fullmatch(r"rs\d+")),
+                    "n": estimates.people[:, 0].astype(int),
+                    "name": snps["feature"],
+                }
+                yield module, pd.DataFrame(columns).replace("", None)
+
+
+def _meets_standard(table: pd.DataFrame) -> pd.Series:
+    valid = table["chromosome"].isin(list(map(str, range(1, 26))))
+    valid &= table["base_pair_location"].fillna(0).gt(0).astype(bool)
+    for column in "effect_allele", "other_allele":
+        valid &= table[column].map(str).str.fullmatch("[ACGT]+")
+    return valid & table[["beta", "standard_error", "p_value"]].notna().all(axis=1)

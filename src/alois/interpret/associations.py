@@ -40,7 +40,7 @@ def associate(
     """Add the tables `associations`, `covariates` and, unless it is there, `cohort`."""
     scores = result[SCORES].set_index("sample").astype(float)
     if design.samples.shape[1] and COHORT not in result:
-        add_cohort_tables(result, design.samples)
+        add_cohort_tables(result, design.baseline)
     result[ASSOCIATIONS] = association_table(scores, design, runner or Runner(), seed, skip)
     covariates = _covariates(design, skip)
     # What was adjusted for is not tested, but can be drawn on request.

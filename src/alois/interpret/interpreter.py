@@ -93,7 +93,7 @@ class Interpreter:
             result[REPLICATION] = held_out_table(result, views, design, refits, seed, runner)
             self._ledger.step("repeated_splits", splits=len(refits))
             self._ledger.step("preservation")
-        result[KEPT] = _kept_table(self._cohort, cohort, result[LOADINGS])
+        result[KEPT] = _kept_table(self._cohort, cohort, result[LOADINGS], design)
         self._name_genes(result)
         lists = {view: self._gene_lists(view, result) for view in cohort.views}
         result.texts["members.gmt"] = _as_gmt(list(lists.values()))
@@ -214,15 +214,21 @@ class Interpreter:
         return placed
 
 
-def _kept_table(read: Cohort, fitted: Cohort, loadings: pd.DataFrame) -> pd.DataFrame:
-    rows = []
+def _kept_table(
+    read: Cohort, fitted: Cohort, loadings: pd.DataFrame, design: AnalysisPlan
+) -> pd.DataFrame:
+    rows, subjects = [], design.subjects
     for name, view in fitted.views.items():
         present = view.values.notna().to_numpy()
+        people = subjects.reindex(view.values.index[present.any(axis=1)]).nunique()
         present = present[present.any(axis=1)]
         modelled = int((loadings["view"] == name).sum()) or view.values.shape[1]
         missing = 100 * (1 - present.mean()) if present.size else 0.0
-        rows.append((name, len(present), read.views[name].values.shape[1], modelled, missing))
-    return KEPT.from_rows(rows)
+        rows.append(
+            (name, people, len(present), read.views[name].values.shape[1], modelled, missing)
+        )
+    table = KEPT.from_rows(rows)
+    return table if subjects.duplicated().any() else table.drop(columns="samples")
 
 
 def _as_gmt(views: list[GeneLists]) -> str:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from alois.core.result import ResultData
 from alois.core.schema import Column, Role, TableSchema
+from alois.interpret.visits import schema as visits
 
 
 class _IdFirst(TableSchema):
@@ -100,7 +101,7 @@ MODULES = TableSchema(
         _estimate("fitted_p", "Applied signatures: `p` in the study that was fitted."),
     ),
     saved_with_model=True,
-)
+).with_columns(*visits.VARIANCE_COLUMNS)
 MEMBERS = TableSchema(
     "members",
     "One row for each member of each module or signature.",
@@ -435,7 +436,8 @@ KEPT = TableSchema(
     "One row for each view, with how much of it was analysed.",
     (
         _VIEW,
-        _count("people", "The number of samples with any value in it."),
+        _count("people", "The number of people with any value in it."),
+        _count("samples", "The number of their samples, where some have several."),
         _count("features_kept", "The number of features kept on reading."),
         _count("features_modelled", "The number of features that entered the model."),
         _estimate("percent_missing", "The percentage of those samples' values that are missing."),
@@ -465,5 +467,6 @@ TABLES = (
     *(SUBTYPES, SUBTYPE_COUNTS, SUBTYPE_ASSOCIATIONS, SUBTYPE_LEVELS),
     *(NETWORK, NETWORK_GENES, NETWORK_EDGES, PAIRS, PAIR_GRID),
     *(MODULE_VIEWS, OVERLAP, DISENTANGLEDNESS, REGIONS, FEATURE_GENES, COVARIATES, KEPT),
+    *visits.TABLES,
     *(copy for _, copy in FITTED_COPIES),
 )

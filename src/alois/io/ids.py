@@ -14,7 +14,7 @@ _PUNCTUATION = re.compile(r"[\W_]")
 _NAMES_A_FILE = re.compile(r"^'|[/\\]|\.\w+'")  # `label_of` quotes a path, which may lack an ending
 _RUN_FILE = re.compile(
     r"(?i)(?:\[\d+\] )?(?:.*[/\\])?(.+?)(?:[._]?(?:Aligned|sorted\w*|out|markdup))*"
-    r"(?:\.(?:raw|d|wiff2?|dia|htrms|mzx?ml|[bs]am|cram|cel|idat|fastq|fq|gz))+"
+    r"(?:\.(?:raw|d|wiff2?|dia|htrms|mzx?ml|[bs]am|cram|cel|idat|fastq|fq|gz))+(?: \(F\d+\))?"
 )
 _PTID = re.compile(r"(?:^|\.)[0-9]{3}\.s\.([0-9]{4,5})$")
 

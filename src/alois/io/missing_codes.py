@@ -62,7 +62,7 @@ def apparent_codes(values: np.ndarray, min_count: int = 1) -> list[float]:
     low, lower, upper, high = np.quantile(others, [0, 0.25, 0.75, 1])
     # A count with a long tail may reach 99 once.
     long_tailed = high > upper + 3 * max(upper - lower, 1) and not (others % 1).any()
-    apparent = []
+    apparent: list[float] = []
     for code, count in zip(*np.unique(values[usual], return_counts=True), strict=True):
         if code > 0:
             apart = code > max(2 * high, 2 * high - low) and count > long_tailed

@@ -94,6 +94,18 @@ class TableOptions(Options):
 class ReadingOptions(TableOptions):
     """Options for reading views, including the quality control of genotypes."""
 
+    time: str | None = option(
+        None,
+        "With --subject, the column of each visit's time: a number, a date or ADNI's visit code.",
+        metavar="COL",
+    )
+    window: float | None = option(
+        None,
+        "How near in time two tables' rows must be to count as one visit; for dates, in days. By "
+        "default a quarter of the usual gap between visits.",
+        parsers.number(0, 1e9),
+        metavar="X",
+    )
     orientation: Mapping[str, str] | str = option(
         {},
         f"{PEOPLE_IN_ROWS} or {FEATURES_IN_ROWS}, where the ids do not show it.",

@@ -1,10 +1,10 @@
 """A user's tables as the options choose them: sheets, rows, and what their formats mean."""
 
-from collections.abc import Collection, Container, Mapping
+from collections.abc import Collection, Container, Iterable, Mapping
 from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -100,9 +100,14 @@ class TableReader:
         """Open a table with a row for each person or feature, or else `by_visit`."""
         if by_visit:
             return self.prepared(part, open_table(part.source, self.ledger, text, sheet=part.sheet))
-        table = open_keyed(part.source, self.ledger, text, part.sheet)
+        table = self.open_keyed(part, cast(Collection[str], text))
         refuse_repeats(table.repeats, part.label)
         return self.by_person(part, table)
+
+    def open_keyed(self, part: Part, text: Iterable[str]) -> Table:
+        """Open a table with these columns, and that of `--subject`, as text."""
+        subject = getattr(self.options, "subject", None)
+        return open_keyed(part.source, self.ledger, {*text, *filter(None, [subject])}, part.sheet)
 
     def by_person(self, part: Part, table: Table) -> Table:
         """Prepare a table and, where ADNI's visits were picked, keep one row for each person."""

@@ -4,6 +4,7 @@ from alois.core.plurals import count_text
 from alois.core.result import ResultData
 from alois.design.covariate_design import MIN_NEW_BATCH
 from alois.report.methods import Topics
+from alois.report.privacy import MIN_SUMMARISED
 from alois.report.wording import list_text
 
 
@@ -85,6 +86,27 @@ def duplicates(result: ResultData, samples: int, people: int) -> str:
     )
 
 
+def visits(
+    result: ResultData, people: int, samples: int, followed: int, follow_up: float, unit: str
+) -> str:
+    """Describe the people and their visits."""
+    span = f", over a median of {follow_up:g} {unit or 'units of time'}" * (
+        followed >= MIN_SUMMARISED
+    )
+    return (
+        f"The {count_text(samples, 'sample')} came from {count_text(people, 'person')}, of whom "
+        f"{followed:,} had several{span}."
+    )
+
+
+def matched_visits(result: ResultData, window: float, dated: bool) -> str:
+    """Describe how the rows of different tables were joined."""
+    return (
+        "Measurements of one person counted as one visit if they had the same visit code, or lay "
+        f"within {window:.3g} {'days' if dated else 'units of time'} of each other."
+    )
+
+
 def fitted_people(result: ResultData, samples: int) -> str:
     """Describe the exclusion of the fit's own people from the tests of `apply`."""
     return (
@@ -102,6 +124,8 @@ TOPICS: Topics = {
         harmonised_features,
         harmonised_scores,
         fitted_people,
+        visits,
+        matched_visits,
     ],
     "outcomes": [splines_if_curved],
 }

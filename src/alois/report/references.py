@@ -13,6 +13,10 @@ REFERENCES = {
     "algorithms using extrapolation. Neural Computation 31, 417-439. doi:10.1162/neco_a_01157",
     "Anyaiwe et al. 2018": "Anyaiwe DEO et al. (2018). Computational convolution of SELDI data for "
     "the diagnosis of Alzheimer's disease. High-Throughput 7, 14. doi:10.3390/ht7020014",
+    "Bates et al. 2015": "Bates D, Mächler M, Bolker B, Walker S (2015). Fitting linear "
+    "mixed-effects models using lme4. Journal of Statistical Software 67(1), 1-48.",
+    "Kuznetsova et al. 2017": "Kuznetsova A, Brockhoff PB, Christensen RHB (2017). lmerTest "
+    "package: tests in linear mixed effects models. Journal of Statistical Software 82(13), 1-26.",
     "Bell and McCaffrey 2002": "Bell RM, McCaffrey DF (2002). Bias reduction in standard errors "
     "for linear regression with multi-stage samples. Survey Methodology 28, 169-181.",
     "Benjamini and Hochberg 1995": "Benjamini Y, Hochberg Y (1995). Controlling the false "

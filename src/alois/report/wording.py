@@ -1,7 +1,10 @@
 """Numbers and lists as they read in a sentence."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from alois.core.plurals import count_text
 
 NOT_ESTIMABLE = "n/a"
 
@@ -46,3 +49,9 @@ def list_text(items: Iterable[object], limit: int | None = None, conjunction: st
 def _scientific(x: float, decimals: int) -> str:
     digits, exponent = f"{x:.{decimals}e}".split("e")
     return f"{digits}e{int(exponent)}"
+
+
+def people_text(summary: Mapping[str, Any]) -> str:
+    """The number of people, and of their samples if those are more."""
+    people, samples = summary["people"], summary.get("samples", 0)
+    return count_text(people, "person") + f" ({samples:,} samples)" * (samples > people)

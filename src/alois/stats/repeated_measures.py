@@ -64,3 +64,32 @@ def fisher(one: np.ndarray, other: np.ndarray) -> np.ndarray:
     """Fisher's combination of two independent p-values."""
     product = (one * other).clip(1e-300)
     return product * (1 - np.log(product))
+
+
+def helmert_contrasts(values: np.ndarray, person: np.ndarray, time: np.ndarray) -> np.ndarray:
+    """Each value less the mean of the person's m earlier ones, times sqrt(m / (m + 1)).
+
+    Independent noise stays independent and keeps its variance. A person's first value gives NaN.
+    """
+    order = np.lexsort([time, person])
+    visit = np.empty(len(person), int)
+    visit[order] = np.arange(len(person)) - np.searchsorted(person[order], person[order])
+    sums, counts = np.zeros((2, person.max() + 1, values.shape[1]), values.dtype)
+    contrasts = np.full_like(values, np.nan)
+    for rows in (np.flatnonzero(visit == number) for number in range(visit.max() + 1)):
+        who, new = person[rows], values[rows]
+        m = np.where(counts[who] > 0, counts[who], np.nan)
+        contrasts[rows] = (new - sums[who] / m) * np.sqrt(m / (m + 1))
+        sums[who] += np.nan_to_num(new)
+        counts[who] += ~np.isnan(new)
+    return contrasts
+
+
+def intraclass_correlation(values: np.ndarray, person: np.ndarray) -> np.ndarray:
+    """Each column's share of variance between people, by one-way analysis of variance."""
+    sizes, means = np.bincount(person), cluster_means(values, person)
+    within = ((values - means[person]) ** 2).sum(axis=0) / (len(person) - len(sizes))
+    between = sizes @ (means - values.mean(axis=0)) ** 2 / (len(sizes) - 1)
+    size = (len(person) - sizes @ sizes / len(person)) / (len(sizes) - 1)
+    variance = np.maximum(between - within, 0) / size
+    return np.asarray(variance / (variance + within).clip(1e-30))

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from alois.analyses.modules import record
@@ -11,9 +12,10 @@ from alois.analyses.modules.fitting import FactorModules, fit_and_test
 from alois.analyses.modules.flags import flag_modules
 from alois.analyses.modules.genetic_design import GeneticDesign, plan_genetics, scan_genotypes
 from alois.analyses.modules.imputation import fit_imputers
+from alois.analyses.modules.levels_and_changes import fit_levels_and_changes
 from alois.analyses.modules.module_list import ModuleList, list_modules
 from alois.analyses.modules.nmf.factorised import Factorised
-from alois.analyses.modules.options import ModulesOptions
+from alois.analyses.modules.options import DEFAULT_METHOD, ModulesOptions
 from alois.analyses.modules.paper.experiments import add_experiments, search_penalties
 from alois.analyses.modules.preparation import PreparedView, feature_names, prepare_views
 from alois.analyses.modules.priors import build_model
@@ -129,7 +131,10 @@ def _fit_and_scan(
     if isinstance(model, Factorised) and options.search != "none":
         penalties, result[PENALTY_SEARCH] = search_penalties(model, options, runner)
         model = replace(model, penalties=penalties)
-    factors = fit_and_test(model, untuned, fitted, options, runner)
+    joint = None
+    if (visits := plan.repeated_visits()) and options.method == DEFAULT_METHOD:
+        joint = fit_levels_and_changes(model, fitted, *visits, options, runner)
+    factors = joint.factors if joint else fit_and_test(model, untuned, fitted, options, runner)
     record.fit_steps(model, factors, fitted, options, ledger)
     scan = scan_genotypes(factors, views, design, runner, plan.diagnosis, options.seed)
     record.scan_steps(scan.views, ledger)
@@ -145,10 +150,14 @@ def _fit_and_scan(
     result.tables = (
         module_tables(modules, views, flags)
         | score_tables(saved, {view.name: view.panel for view in views}, samples.index)
-        | fit_tables(modules, factors, model, views, options)
+        | fit_tables(modules, factors, joint.levels if joint else model, views, options)
         | result.tables
     )
-    result.summary = _summary(model, factors, modules, views, samples)
+    result.summary = _summary(model, factors, modules, views, plan)
+    if joint:
+        ledger.step("levels_and_changes", changes=int(joint.from_changes.sum()))
+        of_changes = np.isin(modules.source_row, np.flatnonzero(joint.from_changes))
+        result[MODULES]["found_in"] = np.where(of_changes, "changes", "levels").astype(object)
     add_genetics(result, design, scan.views, modules)
 
     if options.summary_statistics and scan.views:
@@ -196,11 +205,12 @@ def _summary(
     factors: FactorModules,
     modules: ModuleList,
     views: Sequence[PreparedView],
-    samples: pd.DataFrame,
+    design: Design,
 ) -> dict[str, object]:
-    unlisted = factors.rank - len(factors.stable)
+    samples, unlisted = design.samples, factors.rank - len(factors.stable)
     return {
-        "people": model.people,
+        "people": design.subjects.nunique(),
+        "samples": model.people,
         "rank": len(modules.names),
         "factors": len(modules.names) + unlisted,
         "shared_structure": (modules.test.q < ALPHA).any(),

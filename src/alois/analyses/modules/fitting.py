@@ -54,15 +54,20 @@ def fit_and_test(
     views: Sequence[PreparedView],
     options: ModulesOptions,
     runner: Runner,
+    splits: Sequence[np.ndarray] | None = None,
 ) -> FactorModules:
-    """Fit `model`, and test with `untuned`, since a search of penalties has seen all the data."""
+    """Fit `model`, and test with `untuned`, since a search of penalties has seen all the data.
+
+    `splits` are the rows of each training set, if they are not to be drawn here.
+    """
     rank, seed, designs = options.given_rank, options.seed, [view.design for view in views]
     discovery = model.discover(rank, options.restarts, (seed,), runner)
     listed = None if rank or options.preset == "paper" else discovery.listed
     rows = discovery.by_size(listed, model.views)
     fit = discovery.fit.arranged(rows)
     by_views = held_out_view_tests(untuned, fit, designs, rank, options.permutations, seed, runner)
-    splits = training_sets(model.people, model.clusters, seed) if fit.members.any() else []
+    splits = training_sets(model.people, model.clusters, seed) if splits is None else splits
+    splits = splits if fit.members.any() else []
     work = partial(_refit, untuned, fit.scores, designs, feature_names(views), options)
     refits = runner.map("Fitting without some people", work, enumerate(splits))
     by_people = [p for _, p in refits] if fit.projection else []

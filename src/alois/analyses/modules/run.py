@@ -46,6 +46,7 @@ def analyse(options: ModulesOptions, ledger: Ledger, runner: Runner) -> ResultDa
     edges = {key: read_feature_graph(options.graph[key], ledger) for key in sorted(options.graph)}
     cohort = runner.read(lambda: read_cohort(options.view, options.samples, options, ledger))
     with runner.step("Preparing the views"):
+        timeline = cohort.timeline
         cohort = read = without_copies(cohort, ledger)
         design = find_design(
             cohort.samples,
@@ -55,6 +56,7 @@ def analyse(options: ModulesOptions, ledger: Ledger, runner: Runner) -> ResultDa
             adjust=options.adjust,
             views=cohort.views,
             others=[*options.named_outcomes, *options.screen],
+            timeline=timeline,
         )
         snps = {name: view.snps for name, view in read.views.items() if view.snps}
         preparation = CohortPreparation.learn(cohort, options.rank_normal, ledger)
@@ -100,7 +102,9 @@ def apply_saved(
     known, impute = model.known_features, options.impute or model.imputers
     if not (model.modules or model.imputers):
         raise InputError("That result has no modules, so there is nothing to apply.")
-    fitted = Fitted(known, saved.model.get("kinds", {}), saved.model.get("types", {}))
+    fitted = Fitted(
+        known, saved.model.get("kinds", {}), saved.model.get("types", {}), saved.settings
+    )
     with runner.step("Reading"):
         read = read_cohort(options.view, options.samples, options, ledger, fitted=fitted)
     if unknown := [name for name in read.views if name not in known]:
@@ -118,6 +122,7 @@ def apply_saved(
         subject=options.subject,
         batch=options.batch,
         others=options.named_outcomes,
+        timeline=read.timeline,
     )
     cohort, outliers = rules.set_aside(cohort, ledger, design.batch)
     result = apply_modules(model, cohort, ledger)
@@ -126,6 +131,7 @@ def apply_saved(
         ledger.step("imputation")
         result.tables |= imputed_tables(model, preparation, read, cohort)
     design = design.of_people(pd.Index(result[SCORES]["sample"]))
+    result.summary |= {"people": design.subjects.nunique(), "samples": len(design.samples)}
     harmonise_scores(result, Adjustment.saved_in(saved), design, ledger)
     views = {name: table.reindex(design.samples.index) for name, table in cohort.tables.items()}
     design, duplicates = with_duplicates(design, views, ledger)

@@ -217,6 +217,8 @@ def _hold_out_batches(
 def _cohort(study: Study, options: PredictOptions) -> tuple[pd.DataFrame, str | None]:
     """Each person's first sample."""
     first = np.unique(study.subjects, return_index=True)[1]
+    if study.design.timeline:
+        first = study.cohort.people.get_indexer(study.design.baseline.index)
     samples = study.cohort.samples.iloc[first]
     if not study.stages:
         return samples, None

@@ -77,6 +77,9 @@ class PredictApplyOptions(ApplyOptions, ReadingOptions):
 
     view: Mapping[str, Source] = _views("A view, under the name that it had in the fit.")
     samples: Source | None = file_option(None, "Table with one row a sample.")
+    subject: str | None = option(
+        None, "Column that names the person, if not as in the fit.", metavar="COL", names_ids=True
+    )
     batch: Sequence[str] | str = batch_option()
     keep_outliers: bool = _keep_outliers()
 

@@ -15,6 +15,8 @@ from alois.core.errors import InputError
 from alois.core.ledger import Ledger
 from alois.core.parallel.runner import Runner
 from alois.core.result import ResultData
+from alois.design.study_design import Design
+from alois.design.visit_table import add_visits
 from alois.genetics.people import check_people
 from alois.io.limits import free_memory
 from alois.io.views.cohort import BASE_MEMORY_BYTES, Fitted, memory_of_run, read_cohort
@@ -53,6 +55,7 @@ def analyse(options: PredictOptions, ledger: Ledger, runner: Runner) -> ResultDa
     runner.jobs = max(1, min(effective_n_jobs(runner.jobs or 1), max_threads))
     runner.begin_fit()
     result = predict_label(study, options, ledger, runner)
+    add_visits(result, study.design, ledger)
     people.save_in(result)
     result.tables |= {OUTLIERS.name: outliers, **duplicates}
     if genetics:
@@ -65,7 +68,9 @@ def apply_saved(
 ) -> ResultData:
     """Read a new cohort as the fitted one was read, and predict its people."""
     features = Inputs.saved_in(saved).known_features
-    fitted = Fitted(features, saved.model["kinds"], saved.model["types"])
+    fitted = Fitted(features, saved.model["kinds"], saved.model["types"], saved.settings)
     with runner.step("Reading"):
         cohort = read_cohort(options.view, options.samples, options, ledger, fitted=fitted)
-    return predict_new_people(saved, cohort, options, ledger)
+    result = predict_new_people(saved, cohort, options, ledger)
+    add_visits(result, Design(cohort.samples, timeline=cohort.timeline), ledger)
+    return result

@@ -141,6 +141,7 @@ def design_study(cohort: Cohort, options: PredictOptions, ledger: Ledger) -> Stu
         adjust=options.adjust,
         views=cohort.views,
         others=[options.label, *(name for name in options.predictors if name not in options.batch)],
+        timeline=cohort.timeline,
     )
     changing = bool(pd.Series(truth).groupby(subjects).nunique().max() > 1)
     if changing:

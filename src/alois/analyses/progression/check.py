@@ -25,7 +25,9 @@ _NEEDED = {True: "the measurements with --join", False: "the outcome, --landmark
 def inspect_visits(options: CheckedInputs, ledger: Ledger) -> Inspection | None:
     """Describe a table of visits and who is at risk in it, or return None for other inputs."""
     source = options.only_input
-    if source is None or not (options.time or options.landmark or _is_adni(source, options)):
+    if source is None or options.samples is not None or options.label or options.group:
+        return None
+    if not (options.time or options.landmark or _is_adni(source, options)):
         return None
     from alois.analyses.progression.identity import with_duplicates
     from alois.analyses.progression.reading import read_visits

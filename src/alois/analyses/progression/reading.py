@@ -9,12 +9,11 @@ import pandas as pd
 
 from alois.analyses.progression.options import ProgressionApplyOptions, ProgressionOptions
 from alois.core.data.cells import parse_numbers
-from alois.core.data.columns import ColumnType, infer_type
+from alois.core.data.columns import ColumnType
 from alois.core.data.visits import FollowUp
 from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 from alois.core.options import Source
-from alois.io.adni import visit_codes
 from alois.io.adni import visits as adni_visits
 from alois.io.adni.visit_codes import subject_column
 from alois.io.column_types import settle_type
@@ -23,7 +22,7 @@ from alois.io.table_reader import Part, TableReader
 from alois.io.tables.reading import require_columns
 from alois.io.visits.assembly import assemble
 from alois.io.visits.batches import with_batches
-from alois.io.visits.cells import is_text, levels_of
+from alois.io.visits.cells import is_text, levels_of, unit_of_times
 from alois.io.visits.joins import add_baselines, join, open_visits
 from alois.io.visits.layout import VisitLayout, missing_flags
 from alois.io.visits.states import with_outcomes
@@ -53,7 +52,7 @@ def read_visits(options: ProgressionOptions, ledger: Ledger) -> Study:
             table = adni_visits.tidy(table, label)
         layout, landmarks, horizons = _layout_from_options(options, table, adni, label)
         table, label = _joined(table, others, options.join, layout, landmarks, label, reader)
-        table, layout = _with_inputs(table, layout, options, reader)
+        table, layout = _with_inputs(table, layout, landmarks[0], options, reader)
         reader.require_all_used()
         inputs = [column for _, column in layout.inputs]
         needed = [*inputs, *layout.outcome_columns, layout.origin or layout.time]
@@ -94,7 +93,9 @@ def read_new_visits(
             raise InputError(f"The model has no baseline {given}; it has {known}.")
         table, label = _joined(table, others, options.join, layout, landmarks, label, reader)
         require_columns(table, [layout.origin or layout.time], label)
-        table, _ = add_baselines(table, baselines, layout.subject, reader)
+        table, _ = add_baselines(
+            table, baselines, layout, np.inf if options.latest else landmarks[0], reader
+        )
         reader.require_all_used()
         inputs = [column for _, column in layout.inputs]
         absent = [name for name in inputs if name not in table or table[name].isna().all()]
@@ -134,16 +135,11 @@ def _layout_from_options(
         raise missing_flags([f for f, given in needed.items() if not given], label, list(table))
     event, named, value = (options.event or "").partition("=")
     competing, has_value, competing_value = (options.competing or "").partition("=")
-    coded = time in table and visit_codes.months(table[time]) is not None
-    dated = (
-        time in table
-        and not coded
-        and (is_text(table[time]) or infer_type(table[time], used=True) == ColumnType.DATE)
-    )
+    unit = "months" if in_months else unit_of_times(table[time]) if time in table else ""
     layout = VisitLayout(
         subject,
         time,
-        options.origin or (time if dated else None),
+        options.origin or (time if unit == "days" else None),
         diagnosis,
         target=list(options.target),
         at_risk=list(options.at_risk),
@@ -157,7 +153,7 @@ def _layout_from_options(
         competing_time=options.competing_time,
         subgroups=list(options.subgroups),
         adni=adni,
-        unit="days" if dated else "months" if in_months or coded else "",
+        unit=unit,
     )
     return layout, landmarks, horizons
 
@@ -219,7 +215,11 @@ def _refuse_codes(table: pd.DataFrame, names: list[str], label: str, reader: Tab
 
 
 def _with_inputs(
-    table: pd.DataFrame, layout: VisitLayout, options: ProgressionOptions, reader: TableReader
+    table: pd.DataFrame,
+    layout: VisitLayout,
+    landmark: float,
+    options: ProgressionOptions,
+    reader: TableReader,
 ) -> tuple[pd.DataFrame, VisitLayout]:
     static = adni_visits.STATIC if layout.adni else "static"
     timed = {name: list(columns) for name, columns in options.modality.items()}
@@ -227,7 +227,7 @@ def _with_inputs(
     if layout.adni and not timed:
         timed = adni_visits.modalities(table.columns, reader.ledger)
         facts = ({static: timed.pop(static)} if static in timed else {}) | facts
-    table, baselines = add_baselines(table, options.baseline, layout.subject, reader)
+    table, baselines = add_baselines(table, options.baseline, layout, landmark, reader)
     modalities = timed | facts | baselines
     if len(modalities) < len(timed) + len(facts) + len(baselines):
         raise InputError(

@@ -79,6 +79,7 @@ def apply_signatures(
         subject=options.subject,
         batch=options.batch,
         others=[*filter(None, [options.group]), *options.named_outcomes],
+        timeline=cohort.timeline,
     )
     with runner.step("Scoring"):
         scale_given = options.scale != "auto" or bool(options.view_kind)

@@ -39,6 +39,7 @@ class FitSettings:
     theta: float
     z_cut: float
     seed: int
+    max_ica_rank: int | None = None  # of the automatic choice, where samples are not independent
 
     @classmethod
     def of(cls, options: SignaturesOptions, shape: tuple[int, int], ledger: Ledger) -> Self:
@@ -89,7 +90,7 @@ def run_ica(prepared: PreparedExpression, settings: FitSettings, runner: Runner)
     ica = StableICA(
         settings.ica_rank, n_restarts=settings.ica_runs, scaling=scaling, random_state=settings.seed
     )
-    ica.fit(logs, runner=runner)
+    ica.fit(logs, runner=runner, max_rank=settings.max_ica_rank)
     strength = np.abs(ica.components_)
     survey = [(rank, value) for rank in sorted(ica.survey_) for value in ica.survey_[rank]]
     expected_null_members = 2 * norm.sf(settings.z_cut) * logs.shape[1]

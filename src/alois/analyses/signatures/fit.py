@@ -21,7 +21,7 @@ from alois.analyses.signatures.groups import (
     compare_components,
     with_groups_protected,
 )
-from alois.analyses.signatures.ica.estimator import MIN_COMPONENT_STABILITY
+from alois.analyses.signatures.ica.estimator import MIN_COMPONENT_STABILITY, signal_rank
 from alois.analyses.signatures.model import Signatures
 from alois.analyses.signatures.options import SignaturesOptions
 from alois.analyses.signatures.preparation import VIEW, PreparedExpression, prepare
@@ -50,7 +50,9 @@ from alois.interpret.schema import LOADINGS, MEMBERS, MODULES, VARIANCE
 from alois.prepare.adjustment import Adjustment
 from alois.prepare.duplicates import with_duplicates
 from alois.prepare.fitted_people import FittedPeople
+from alois.stats.clusters import cluster_means
 from alois.stats.correlation import unit_columns
+from alois.stats.repeated_measures import MIN_REPEATED_UNITS, helmert_contrasts
 
 _METHODS = {"ica": run_ica, "nsnmf": run_nsnmf}
 _ONE_SAMPLE_SHARE = 0.7  # the share of a score's variance from which it describes a single sample
@@ -80,6 +82,12 @@ def find_signatures(
     logs, settings = prepared.logs, FitSettings.of(options, prepared.logs.shape, ledger)
     compared = with_groups_protected(unadjusted, groups, plan) if groups else logs
     runner.begin_fit()
+    if visits := plan.repeated_visits():
+        # Each person's own noise would pass for a component of their several samples.
+        changes = helmert_contrasts(logs.to_numpy(), *visits)
+        parts = cluster_means(logs.to_numpy(), visits[0]), changes[~np.isnan(changes[:, 0])]
+        limit = sum(signal_rank(part) for part in parts if len(part) >= MIN_REPEATED_UNITS)
+        settings = replace(settings, max_ica_rank=limit)
     fits = {method: _METHODS[method](prepared, settings, runner) for method in settings.methods}
     for method in fits:
         ledger.step(method)
@@ -140,6 +148,7 @@ def _plan(
         adjust=options.adjust,
         views=[VIEW],
         others=[*leading, *options.named_outcomes],
+        timeline=cohort.timeline,
     )
     design, duplicates = with_duplicates(design, {VIEW: logs}, ledger)
     return make_plan(design, inference, ledger, lead=leading, views=[logs]), duplicates
@@ -290,7 +299,7 @@ def _interpret(
 ) -> None:
     samples, view = design.samples, cohort.views[VIEW]
     if groups:
-        add_cohort_tables(result, samples, groups.column)
+        add_cohort_tables(result, design.baseline, groups.column)
     kept = View(view.values.loc[logs.index, logs.columns], view.features.loc[logs.columns])
     # The group has had its test. A second one among the covariates would give it a second p-value.
     skip = [groups.column] if groups else []

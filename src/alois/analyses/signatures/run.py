@@ -37,7 +37,7 @@ def apply_saved(
     """Read a second study, and score it on the saved signatures."""
     with runner.step("Reading"):
         features = pd.DataFrame(index=saved.arrays["features"].tolist())
-        fitted = Fitted({VIEW: features}, {}, saved.model.get("types", {}))
+        fitted = Fitted({VIEW: features}, {}, saved.model.get("types", {}), saved.settings)
         cohort = _one_view(_read(options, ledger, fitted))
         gene_map = None if options.gene_map is None else read_gene_map(options.gene_map, ledger)
         genes = map_features(cohort.views, Annotations(gene_map=gene_map), 0, ledger)[VIEW]
@@ -64,4 +64,4 @@ def _one_view(cohort: Cohort) -> Cohort:
         raise InputError(
             f"Signatures take counts, intensities or logs, not a view of the kind '{kind}'."
         )
-    return Cohort({VIEW: view}, cohort.samples)
+    return Cohort({VIEW: view}, cohort.samples, cohort.timeline)

@@ -53,11 +53,12 @@ _STATISTIC = re.compile(
 )
 _SUMMARY = re.compile(
     r"(?i)(grand )?totals?:?|sum|mean|average|median|std?\.? ?dev|standard deviation|m(in|ax)imum"
-    r"|combined|(plate |max )?lod( \(.*)?|[lu]loq|limit of detection|lowest quantifiable level"
-    r"|missing data freq.*|success %"
+    r"|combined|max\W*|(plate |max )?lod( \(.*)?|[lu]loq|limit of detection"
+    r"|lowest quantifiable level|missing data freq.*|success %"
 )
 _CONTROL = re.compile(
-    r"(?i)(.*[-_ ])?(blank|qc|pool(ed)?|ntc|buffer|water|calibrator|pbs)([-_ ]?\d+|[-_ ].*)?"
+    r"(?i)(.*[-_ ])?(blank|qc|pool(ed)?|ntc|buffer|water|calibrator|pbs|std|standard|background)"
+    r"([-_ ]?\d+)?([-_. ].*)?"
 )
 _RUN = re.compile(
     r"(.* )?(bar ?code|well( position)?|(run|injection|acquisition|sample) (order|index))"
@@ -65,10 +66,11 @@ _RUN = re.compile(
 )
 _FEATURES = re.compile(
     r"(?i)(gene|probe|feature|protein|snp|marker|transcript|ensembl|entrez|hugo|metabolite|compound"
-    r"|analyte|biochemical|biomarker|lipid|peptide|taxon).*|symbol|id_ref|assay|variable|accession"
+    r"|analyte|biochemical|biomarker|lipid|peptide|taxon|target).*|symbol|id_ref|assay|variable|accession"
 )
+_CLINICAL_ROW = re.compile(r"label|(braak|cerad)( stage| score)?|mmse|bmi|education")
 _VISITS = re.compile(
-    r"(.* )?(visit|viscode|time|timepoint|wave|session|event|month|year|day|date).*"
+    r"(.* )?(visit|viscode|time|wave|session|event|month|week|year|day|\w*date|age$).*"
 )
 _COUNTER = re.compile(
     r"(?i)X?_{0,2}(no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)"
@@ -143,6 +145,11 @@ def names_run(heading: str) -> bool:
 def names_features(heading: str) -> bool:
     """Whether a column holds the names of features, as `gene_id` and `Analyte` do."""
     return _FEATURES.fullmatch(heading) is not None
+
+
+def names_clinical(heading: str) -> bool:
+    """Whether a heading among those of an assay's features describes the person instead."""
+    return names_diagnosis(heading) or _CLINICAL_ROW.fullmatch(words_of(heading)) is not None
 
 
 def names_visits(heading: str) -> bool:

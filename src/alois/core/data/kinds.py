@@ -48,6 +48,9 @@ def infer_kind(values: np.ndarray, features: Sequence[str] = (), view: str = "")
     """
     step, total = 1 + values.shape[1] // _SAMPLED_FEATURES, _constant_total(values)
     values, names = _subsample(values[:, ::step]), list(features[::step])
+    # A constant column, such as a cut-off, is dropped later and says nothing of the rest.
+    is_setting = (values == values[:1]).all(axis=0) & (values[:1] % 1 != 0).any(axis=0)
+    values = values[:, ~is_setting] if len(values) > 4 else values
     observed = values[~np.isnan(values)]
     if not observed.size:
         return ViewKind.CONTINUOUS
@@ -221,7 +224,7 @@ def _are_estimated_counts(
 ) -> bool:
     """Salmon and RSEM share some reads between genes, and count the rest in whole numbers."""
     small = observed[(observed > 0) & (observed < 1000)]  # larger ones may be rounded to be whole
-    if observed.min() < 0 or not small.size or (small % 1 == 0).mean() < 0.2:
+    if observed.min() < 0 or small.size < observed.size / 10 or (small % 1 == 0).mean() < 0.2:
         return False
     means, variances = np.nanmean(values, axis=0), np.nanvar(values, axis=0)
     # In a table of mixed measures, the fractions vary less than counts of their size would.

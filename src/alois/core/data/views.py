@@ -11,6 +11,7 @@ from alois.core.data.columns import as_quantity, indicators
 from alois.core.data.genotypes import SnpSource
 from alois.core.data.kinds import ViewKind, infer_kind
 from alois.core.data.levels import fold_levels
+from alois.core.data.timeline import Timeline
 from alois.core.errors import InputError, a_few
 
 
@@ -62,6 +63,7 @@ class Cohort:
 
     views: dict[str, View]
     samples: pd.DataFrame
+    timeline: Timeline | None = None  # with `--time`, as it was read: each row is then one visit
 
     @property
     def people(self) -> pd.Index:
@@ -86,7 +88,7 @@ class Cohort:
     def of_people(self, kept: np.ndarray) -> "Cohort":
         """The cohort restricted to a mask of people."""
         views = {name: view.of_people(kept) for name, view in self.views.items()}
-        return Cohort(views, self.samples[kept])
+        return Cohort(views, self.samples[kept], self.timeline)
 
     def of_measured(self) -> "Cohort":
         """The cohort without the people who have no value in any view."""

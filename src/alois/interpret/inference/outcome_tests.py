@@ -20,6 +20,7 @@ from alois.interpret.schema import (
     SUBTYPE_COUNTS,
     SUBTYPES,
 )
+from alois.interpret.visits.tables import add_changes
 
 _LOGGED = (ViewKind.COUNTS, ViewKind.INTENSITY, ViewKind.LOG, ViewKind.PROPORTIONS)
 
@@ -61,6 +62,7 @@ def add_outcome_tests(
     optional = sorted(set(design.splines) - set(design.adjusted))
     if optional and (MODELS in result or DIFFERENCES in result):
         ledger.step("splines_if_curved", covariates=optional)
+    add_changes(result, fitted, scores, views, design, ledger, runner)
     assign_subtypes(result, fitted, design, runner, seed)
     if SUBTYPE_COUNTS in result:
         ledger.step("subtypes")

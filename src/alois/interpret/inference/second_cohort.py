@@ -45,7 +45,7 @@ def without_fitted(
     record_seen(seen, ledger)
     result.summary["fitted_samples"] = int(seen.sum())
     if design.samples.shape[1]:
-        add_cohort_tables(result, design.samples)
+        add_cohort_tables(result, design.baseline)
     blinded, options = design.blinded(seen), copy(options)
     lost = classify(design.samples).usable.keys() - classify(blinded.samples).usable.keys()
     for name in "outcome", "covariates":

@@ -18,6 +18,7 @@ from alois.interpret.report.module_result import ModuleResult
 from alois.interpret.report.one_module import module_section
 from alois.interpret.report.search import search_entries
 from alois.interpret.schema import LOADINGS, MEMBERS
+from alois.interpret.visits import report as change
 from alois.prepare import design_methods
 from alois.prepare import methods as preparation
 from alois.report.blocks import OPEN_CARDS, Outline, Search, Section
@@ -42,6 +43,7 @@ def factor_outline(
     summary = ModuleSummary(result, test, absent_views)
     sections = [
         Section("Overview", overview.summary(result)),
+        change.section(result),
         Section("Overlap", overview.overlap(result)),
         Section("Covariates", overview.associations(result)),
         *inference_sections(result),
@@ -62,7 +64,7 @@ def factor_outline(
         sections.append(Section(f"Each {noun}", each))
     return Outline(
         f"{noun.title()}s",
-        [*inference_summary(result), *sentences.overall(result)],
+        [*change.findings(result), *inference_summary(result), *sentences.overall(result)],
         [section for section in sections if section.blocks],
         describe(
             result,
@@ -71,6 +73,7 @@ def factor_outline(
             *topics,
             interpretation.TOPICS,
             inference.TOPICS,
+            change.TOPICS,
         ),
         [summary.card(module) for module in summary.featured],
         factor_colors(result),

@@ -78,20 +78,31 @@ def one_row_each(table: pd.DataFrame, codes: Sequence[str], ledger: Ledger) -> p
     subject = subject_column(table)
     if table[subject].dropna().is_unique:
         return table
+    ranked = _best_first(table, np.argmax([rows_of(table, code) for code in codes], axis=0))
+    ledger.note(
+        "Where a person had several of the picked rows of an ADNI table, one was kept: baseline "
+        "before screening, then the fullest."
+    )
+    return ranked.drop_duplicates(subject).sort_index().reset_index(drop=True)
+
+
+def one_row_a_visit(table: pd.DataFrame) -> pd.DataFrame:
+    """The best row of each person and visit code, chosen as in `one_row_each`."""
+    ranked = _best_first(table, 0)
+    keys = pd.DataFrame({"subject": ranked[subject_column(ranked)], "code": visits(ranked)})
+    return ranked[~keys.duplicated() | keys["code"].isna()].sort_index()
+
+
+def _best_first(table: pd.DataFrame, priority: np.ndarray | int) -> pd.DataFrame:
     filled = table.select_dtypes("number").count(axis=1)
     order = pd.DataFrame(
         {
             "empty": (filled == 0) & (filled.max() > 0),
-            "code": np.argmax([rows_of(table, code) for code in codes], axis=0),
+            "code": priority,
             "screening": is_screening(table),
             "gaps": -filled,
             "run": -table.get("RUNDATE", filled).map(str).rank(),
             "content": pd.util.hash_pandas_object(table, index=False),  # not the order of rows
         }
     )
-    ranked = table.loc[order.sort_values(list(order)).index]
-    ledger.note(
-        "Where a person had several of the picked rows of an ADNI table, one was kept: baseline "
-        "before screening, then the fullest."
-    )
-    return ranked.drop_duplicates(subject).sort_index().reset_index(drop=True)
+    return table.loc[order.sort_values(list(order)).index]

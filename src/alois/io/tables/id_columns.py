@@ -5,7 +5,7 @@ from collections.abc import Collection, Container, Iterable, Sequence
 
 import pandas as pd
 
-from alois.core.data.headings import id_priority, names_ids, shape_of
+from alois.core.data.headings import id_priority, names_ids, names_run, names_visits, shape_of
 from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 from alois.core.options import Source
@@ -47,13 +47,16 @@ def id_columns(
     declared.sort(key=id_priority)
     words = [name for name in texts[:50] if coerce(frame[name].dropna()[:200]).isna().any()]
     leading = [] if first not in texts or holds_fractions(frame[first]) else [first]
-    if words and first not in words and _is_one_of_a_series(frame.columns):
+    if (words and first not in words and _is_one_of_a_series(frame.columns)) or (
+        declared and names_run(first)
+    ):
         leading = []
     elif first == "RID" and "PTID" in declared and frame["PTID"].notna().all():
         leading = []  # ADNI's other data go by PTID
     elif declared and first not in declared:
         counts = first not in words and not is_unnamed(first) and frame[declared[0]].is_unique
         leading = [] if counts or not frame[first].is_unique else leading
+    words = [name for name in words if not (declared and names_run(name))]
     return list(dict.fromkeys([*frame.columns.intersection([known]), *leading, *declared, *words]))
 
 
@@ -129,7 +132,16 @@ def remedy_for_repeats(frame: pd.DataFrame, ids: str, can_split: bool) -> str:
     if frame[ids].duplicated().mean() < 0.1:
         return ""
     if visit := next((name for name in ("VISCODE", "VISCODE2") if name in frame), None):
-        return f"The rows are visits: add --pick {visit}=bl to keep each person's baseline."
+        return (
+            f"The rows are visits: add --subject {ids} --time {visit} to use them all, or --pick "
+            f"{visit}=bl to keep each person's baseline."
+        )
+    timed = (name for name in frame.columns[:30] if name != ids and names_visits(name))
+    if time := next((name for name in timed if not frame.duplicated([ids, name]).any()), None):
+        return f"The rows are visits: add --subject {ids} --time {time}."
+    unique = (n for n in frame.columns[:10] if frame[n].is_unique and not holds_fractions(frame[n]))
+    if not names_ids(ids) and (better := next(unique, None)):
+        return f'If the ids are in another column, name it, as in --id-column "{better}".'
     few = [name for name in frame.columns[:30] if name != ids and frame[name].nunique() <= 25]
     few.sort(key=lambda name: (names_ids(name), frame[name].dtype != object))
     for name in few:

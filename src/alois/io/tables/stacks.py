@@ -148,7 +148,10 @@ def _named(layout: Layout, rows: list[list[str]], numeric: list[int], margin: li
     joined = [
         " ".join(dict.fromkeys(filter(None, one))) for one in zip(*stack.values(), strict=True)
     ]
-    if 2 * len({names[n] for n in measured}) <= len(measured):  # as `S1` over `Area` and `Height`
+    uses = Counter(names[n] for n in measured)
+    if 2 * sum(count for count in uses.values() if count > 1) > len(
+        measured
+    ):  # as `S1` over `Area` and `Height`
         names = joined
     left = [header[n] or next((cells[n] for cells in rows if cells[n]), "") for n in range(start)]
     right = [names[n] or header[n] * (n in margin) or joined[n] for n in range(start, len(names))]

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from statistics import mode
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ from alois.core.data.views import Cohort, View, category_of
 from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 from alois.core.options import Source
+from alois.design.subjects import NONE
 from alois.io.column_types import type_columns, with_categories_shown
 from alois.io.genotypes.tables import source_of_table
 from alois.io.ids import Roster, canonical_order, no_shared_ids, unify_ids
@@ -30,10 +31,13 @@ from alois.io.samples import (
 )
 from alois.io.table_reader import TableReader
 from alois.io.tables.reading import require_columns
+from alois.io.views.by_visit import KnownVisits, at_every_visit
 from alois.io.views.combining import Measurements
 from alois.io.views.feature_filters import flag_dates, informative
 from alois.io.views.sources import open_inputs
+from alois.io.visits.matching import Clock
 
+_VISITS = "the visits"
 _COPIES = 6  # of the data as float32, at the peak of a fit
 BASE_MEMORY_BYTES = 400 * 10**6  # bytes of any run: Python and its libraries
 
@@ -44,6 +48,7 @@ class Fitted(NamedTuple):
     features: Mapping[str, pd.DataFrame]
     kinds: Mapping[str, str]
     types: Mapping[str, str]
+    settings: Mapping[str, Any] = {}
 
 
 class Reading(NamedTuple):
@@ -98,11 +103,16 @@ def _read(
 ) -> Reading:
     known, ledger = fitted.features if fitted else None, reader.ledger
     wanted = {*options.named_columns(), *options.column_type, *(fitted.types if fitted else ())}
-    parts, given = open_inputs(sources, samples, options, reader, known, wanted)
+    clock = _clock(options, fitted)
+    parts, given, visits = open_inputs(sources, samples, options, reader, known, wanted, clock)
     tables = dict(zip(roles_of(len(given)), given, strict=True))
     _choose_spellings(parts, given)
-    frames = {role: _index(table, parts, ledger) for role, table in tables.items()}
-    rosters = {_role(name): part.people for name, part in parts.items()}
+    frames = {role: _index(table, parts, visits, ledger) for role, table in tables.items()}
+    rosters = {}
+    if visits:
+        _repeat_what_was_measured_once(parts, frames, visits, ledger)
+        rosters[_VISITS] = list(visits.table.index)
+    rosters |= {_role(name): part.people for name, part in parts.items()}
     spelling = unify_ids(rosters | {r: frame.index for r, frame in frames.items()}, SAMPLES, ledger)
     frames = {role: frame.rename(index=spelling[role]) for role, frame in frames.items()}
     embedded = {}
@@ -111,9 +121,13 @@ def _read(
             embedded[name] = table.rename(index=spelling[_role(name)])
         part.people = [spelling[_role(name)][person] for person in part.people]
     reader.require_all_used()
-    people = _people(parts, ledger)
+    people = _people(parts, "samples" if visits else "people", ledger)
+    if visits:
+        visits = visits._replace(table=visits.table.rename(index=spelling[_VISITS]))
+        ledger.drop("visit", "views", people.difference(visits.table.index), "has no time")
+        people = people[people.isin(visits.table.index)]
     if known is None:
-        _require_overlap(parts)
+        _require_overlap(parts, visits)
         _require_several(parts)
     listed = pd.Index([person for frame in (frames or embedded).values() for person in frame.index])
     if given:
@@ -121,7 +135,7 @@ def _read(
             if not people.isin(frame.index).any():
                 labels = " and ".join(sorted({part.label for part in parts.values()}))
                 raise no_shared_ids(table.label, frame.index, labels, people)
-        _report_unmatched(listed, people, ledger)
+        _report_unmatched(listed, people, bool(visits), ledger)
     elif embedded:
         ledger.note(
             "No sample table was given, so the data's own description of its samples served."
@@ -134,26 +148,69 @@ def _read(
     for name in sorted(parts):
         views[name] = _view(name, parts.pop(name), people, kinds[name], expression, filters, reader)
     described = merge_samples(frames | embedded)
-    covariates = described.reindex(index=people, columns=sorted(described.columns))
+    described = described.reindex(columns=sorted(described.columns))
+    covariates = visits.described(described, people) if visits else described.reindex(people)
     require_columns(covariates, options.column_type, "the sample table (--column-type)")
-    for name in options.id_columns() & {frame.index.name for frame in frames.values()}:
+    for name in options.id_columns() & {frame.index.name for frame in frames.values()} - set(
+        covariates
+    ):
         covariates[name] = people
+    clocks = covariates[[clock.time]] if visits and clock else covariates[[]]
     covariates = type_columns(
-        covariates,
+        covariates.drop(columns=clocks.columns),
         ledger,
         declared={
             **dict.fromkeys(reader.categories, "category"),
-            **dict.fromkeys(options.id_columns(), "id"),
+            **dict.fromkeys(
+                [*options.id_columns(), *([visits.clock.subject] if visits else [])], "id"
+            ),
             **reader.types,
         },
         codes=reader.codes,
         fitted=fitted.types if fitted else None,
         used=options.named_columns(),
     )
+    timeline = visits and visits.timeline(covariates.join(clocks))
+    covariates = timeline.table.loc[people] if timeline else covariates
     if known is None:
         covariates = with_categories_shown(covariates, views, options, ledger)
     format = given[0].format if given else "from the data" if embedded else None
-    return Reading(Cohort(views, covariates), formats, format, int(people.isin(listed).sum()))
+    return Reading(
+        Cohort(views, covariates, timeline or None), formats, format, int(people.isin(listed).sum())
+    )
+
+
+def _clock(options: ReadingOptions, fitted: Fitted | None) -> Clock | None:
+    """The columns of people and times. In `apply` they are the fit's, if it finds them."""
+    settings = fitted.settings if fitted else {}
+    subject = getattr(options, "subject", None) or settings.get("subject")
+    if not (time := options.time or settings.get("time")):
+        return None
+    if not subject or subject == NONE:
+        raise InputError("--time needs --subject, the column that names each row's person.")
+    return Clock(
+        subject, time, settings.get("window") if options.window is None else options.window
+    )
+
+
+def _repeat_what_was_measured_once(
+    parts: dict[str, Measurements],
+    frames: dict[str, pd.DataFrame],
+    visits: KnownVisits,
+    ledger: Ledger,
+) -> None:
+    """Give a person's row to each visit at which another view was measured, or else the first."""
+    rows = {name: visits.rows_for(part.people, _role(name), ledger) for name, part in parts.items()}
+    dated = Roster(one for name in parts if rows[name] is None for one in parts[name].people)
+    subjects = visits.table["subject"]
+    has_view = subjects.index.map(dated.__contains__).to_numpy(bool)
+    wanted = subjects.index[has_view | ~(subjects.isin(subjects[has_view]) | subjects.duplicated())]
+    for name, places in rows.items():
+        if places is not None:
+            parts[name] = at_every_visit(parts[name], places[places.index.isin(wanted)])
+    for role, frame in frames.items():
+        if (places := visits.rows_for(list(frame.index), role, ledger)) is not None:
+            frames[role] = frame.iloc[places].set_axis(places.index)
 
 
 def _kinds(
@@ -217,17 +274,23 @@ def _choose_spellings(parts: Mapping[str, Measurements], tables: list[SampleTabl
         part.respell([part.people, *part.spellings][best])
 
 
-def _index(table: SampleTable, parts: Mapping[str, Measurements], ledger: Ledger) -> pd.DataFrame:
+def _index(
+    table: SampleTable,
+    parts: Mapping[str, Measurements],
+    visits: KnownVisits | None,
+    ledger: Ledger,
+) -> pd.DataFrame:
     orders = {tuple(part.people) for part in parts.values()}
     if not table.candidates and len(orders) > 1:
         raise InputError(
             f"{table.label} labels samples by position, but the views differ in their samples or "
             "in their order. Give a sample table with ids."
         )
-    return index_samples(table, [person for order in orders for person in order], ledger)
+    ids = [person for order in orders for person in order]
+    return index_samples(table, [*ids, *visits.table["subject"]] if visits else ids, ledger)
 
 
-def _people(parts: Mapping[str, Measurements], ledger: Ledger) -> pd.Index:
+def _people(parts: Mapping[str, Measurements], rows: str, ledger: Ledger) -> pd.Index:
     """Everyone with a value in some view."""
     listed, present = set(), {}
     for name, part in parts.items():
@@ -242,7 +305,7 @@ def _people(parts: Mapping[str, Measurements], ledger: Ledger) -> pd.Index:
     if len(shared := set.intersection(*present.values())) < len(everyone):
         counts = ", ".join(f"{name} {len(present[name]):,}" for name in sorted(present))
         ledger.note(
-            f"The views hold different people ({counts}). All {len(everyone):,} are kept; "
+            f"The views hold different {rows} ({counts}). All {len(everyone):,} are kept; "
             f"{len(shared):,} are in every view."
         )
     return pd.Index(canonical_order(everyone), object, name="sample")
@@ -257,21 +320,28 @@ def _require_several(parts: Mapping[str, Measurements]) -> None:
             )
 
 
-def _require_overlap(parts: Mapping[str, Measurements]) -> None:
+def _require_overlap(parts: Mapping[str, Measurements], visits: KnownVisits | None) -> None:
     for name, part in sorted(parts.items()):
         others = {p for other in parts.values() if other is not part for p in other.people}
         if others and others.isdisjoint(part.people):
             label = f"view '{name}', {part.label}"
+            if visits and visits.table.index.isin(part.people).any():
+                raise InputError(
+                    f"No row of {label} was measured at a visit of another view. Check that they "
+                    "hold the same people, and widen --window if their times differ."
+                )
             raise no_shared_ids(label, part.people, "the other views", others)
 
 
-def _report_unmatched(listed: pd.Index, people: pd.Index, ledger: Ledger) -> None:
+def _report_unmatched(listed: pd.Index, people: pd.Index, by_visit: bool, ledger: Ledger) -> None:
     """Record who is `listed` in the sample tables alone, and who is in the views alone."""
-    ledger.drop("person", "samples", listed.difference(people), "in no view")
+    ledger.drop(
+        "visit" if by_visit else "person", "samples", listed.difference(people), "in no view"
+    )
     if len(absent := people.difference(listed)):
         ledger.note(
-            f"{len(absent):,} of {len(people):,} people are not in the sample table. They are "
-            "kept, with their covariates missing."
+            f"{len(absent):,} of {len(people):,} {'samples' if by_visit else 'people'} are not in "
+            "the sample table. They are kept, with their covariates missing."
         )
 
 

@@ -29,7 +29,7 @@ _SPLITS = (
     re.compile(rf"(?i)(?P<phrase>{_PHRASE}){_MARK}+(?P<sample>.+)"),
 )
 _AUXILIARY = re.compile(
-    r"(?i)(.+)[-_. ](qc|flags?|lod|[lu]loq|cv|se|sem|stderr|p[-_. ]?val(ue)?|status|warning|units?)"
+    r"(?i)(.+)[-_. ](qc|flags?|lod|[lu]loq|se|sem|stderr|p[-_. ]?val(ue)?|status|warning|units?)"
 )
 _MAX_GRID_COLUMNS = 20_000  # more are features, not samples
 
@@ -98,6 +98,13 @@ def auxiliary_features(names: Sequence[str]) -> dict[str, str]:
     for name in names:
         if (match := _AUXILIARY.fullmatch(name)) and match[1] in held:
             excluded[name] = "describes another feature"
+    means = {name[:-4].lower() for name in names if name[-4:].lower() == "mean"}
+    spreads = (
+        n
+        for n in names
+        if means and re.sub("(?i)(sd|std|stddev|nvox|nvoxels)$", "", n).lower() in means
+    )
+    excluded |= dict.fromkeys(spreads, "describes another feature")
     if regions := {name[:-4].lower() for name in names if name[-4:].lower() == "suvr"}:
         sizes = (name for name in names if re.sub("(?i)vol(ume)?$", "", name).lower() in regions)
         excluded |= dict.fromkeys(sizes, "the size of a region, beside its uptake")

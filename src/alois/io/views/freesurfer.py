@@ -71,7 +71,7 @@ def gather_stats(path: Path, ledger: Ledger) -> Table:
 
 
 def _files_in(path: Path, ledger: Ledger) -> list[Path]:
-    """Of each sort of file, those of the version that is listed first. Atlases must not be mixed."""
+    """Of each sort of file, the version that is listed first. Atlases must not be mixed."""
     held = sorted(f for folder in ("", "*/", "*/stats/") for f in path.glob(f"{folder}*.stats"))
     names, sorts = {file.name for file in held}, profiles()["FreeSurfer table"].files
     chosen = {next((name for name in sort if name in names), "") for sort in sorts}

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from alois.core.data import headings
+from alois.core.data.levels import fold_levels
 from alois.core.errors import InputError, a_few
 from alois.io.limits import require_memory
 from alois.io.profiles import first_match
@@ -17,7 +18,7 @@ from alois.io.tables.stacks import distinct
 VIEW = "view"  # in MOFA's long format, the column that names each row's view
 _VALUE = re.compile(
     r"(?i)(.*[-_. ])?(values?|intensity|abundance|quantity|counts?|expression|concentration|conc"
-    r"|level|result|measurement|area|npx|tpm)([-_. ].*)?"
+    r"|level|result|measurement|area|npx|tpm|c[tq])([-_. ].*)?"
 )
 _MIN_FEATURES = 8  # fewer levels under another heading are more likely regions or visits
 
@@ -28,13 +29,24 @@ def widened(table: Table, chosen: str | None, split: Sequence[str], label: str) 
     Rows are kept apart by the columns to `split` on. What else holds one value for each sample
     becomes a covariate.
     """
-    if table.stack is not None or table.annotations or not (roles := _roles(table, chosen, split)):
+    if (
+        table.stack is not None
+        or table.annotations
+        or not (roles := _roles(table, chosen, split, label))
+    ):
         return table
     (sample, feature, value), hints = roles, table.hints
     frame = table.frame.dropna(subset=[sample, feature]).reset_index(drop=True)
     keys = [sample, *(name for name in frame if name in (*split, VIEW) and name != feature)]
     cells = pd.DataFrame({name: typed(frame[name], as_text=True) for name in (*keys, feature)})
     cells[value] = numbers(frame, value, label)
+    for name in (name for name in frame if re.fullmatch("(?i).*units?", name)):
+        units = fold_levels(frame[name]).groupby(frame[feature])
+        if (mixed := units.nunique() > 1).any():
+            raise InputError(
+                f"In {label}, '{mixed.idxmax()}' has several units: "
+                f"{a_few(units.get_group(mixed.idxmax()).dropna().unique())}. Convert them to one."
+            )
     cells = cells.drop_duplicates()  # a report of peptides repeats each protein's value
     if len(twice := cells[cells.duplicated([*keys, feature])]):
         others = frame.columns.difference([*keys, feature, value])
@@ -85,10 +97,13 @@ def _is_unclear(sample: str, feature: str) -> bool:
 
 
 def _names_samples(heading: str) -> bool:
-    return headings.names_rows_as_samples(heading) or headings.names_people(heading)
+    is_run = re.fullmatch(r"(?i)(replicate|run|file)[_ .]?(name)?", heading) is not None
+    return is_run or headings.names_rows_as_samples(heading) or headings.names_people(heading)
 
 
-def _roles(table: Table, chosen: str | None, split: Sequence[str]) -> tuple[str, str, str] | None:
+def _roles(
+    table: Table, chosen: str | None, split: Sequence[str], label: str
+) -> tuple[str, str, str] | None:
     """The columns of samples, features and values."""
     frame, profile = table.frame, table.hints.profile
     if profile and profile.value:
@@ -109,9 +124,17 @@ def _roles(table: Table, chosen: str | None, split: Sequence[str]) -> tuple[str,
         keys, key=lambda name: (headings.names_features(name), not _names_samples(name))
     )
     features = [name for name in samples[1:] if headings.names_features(name)]
-    if not features and len(frame.columns.difference(texts)) == 1:
+    if not features and (chosen in frame or len(frame.columns.difference(texts)) == 1):
         many = (name for name in samples[1:] if frame[name].nunique() >= _MIN_FEATURES)
         features = [name for name in many if not headings.names_visits(name)]
     # A feature must be measured in several samples, and a sample for several features.
     features = [f for f in features if frame.groupby(samples[0])[f].nunique().median() > 1]
+    features.sort(key=lambda name: frame.duplicated([samples[0], name]).any())
+    if features and len(values) > 1 and not set(split) & set(frame) and _names_samples(samples[0]):
+        raise InputError(
+            f"{label} has a row for each sample and '{features[0]}', and several columns of "
+            "numbers: "
+            f'{a_few(values)}. Name the measurement, as in --measure "{values[0]}". Or add '
+            f"--split {features[0]}, for a view of each."
+        )
     return (samples[0], features[0], values[0]) if features and len(values) == 1 else None

@@ -12,6 +12,7 @@ from alois.core.errors import InputError, a_few
 from alois.io.views.families import names_quantity
 
 CONTROL = "a control of the assay"
+_SUMMARY = re.compile(r"(?i)\b(mean|average|median|total|sd|sem?|min|max|n|count)\b")
 _MIN_CASES = 5  # of people or features: fewer show no range to stand apart from
 _SAMPLED = 400  # people or features are plenty to judge by
 _MIN_PARTS = 3  # two features and their sum, such as left, right and both, are often all wanted
@@ -20,13 +21,15 @@ _CHANCE = 1e-5  # of a measurement's passing for a counter
 
 
 def not_people(
-    values: np.ndarray, names: Sequence[str], is_listed: Callable[[str], bool], label: str
+    values: np.ndarray, names: Sequence[str], is_listed: Callable[[str], bool] | None, label: str
 ) -> dict[int, str]:
     """The rows that are no people, with the reason. Nobody in a sample table is among them.
 
     Such a row is named unlike the others, and has values that no person could have.
     """
-    quantities = [name for name in names[:20] if names_quantity(name) and not is_listed(name)]
+    quantities = [
+        name for name in names[:20] if names_quantity(name) and not (is_listed and is_listed(name))
+    ]
     if quantities and len(names) - len(quantities) < 3:
         raise InputError(
             f"{label} seems to hold one sample: {a_few(quantities, 3)} are quantities, not "
@@ -35,10 +38,16 @@ def not_people(
     shapes = [headings.shape_of(name) for name in names]
     common = Counter(shape for shape in shapes if "9" in shape)
     usual = tuple(shape for shape, count in common.items() if count >= max(3, len(names) / 10))
-    unlisted = np.array([not is_listed(name) for name in names], bool)
+    unlisted = np.array([not (is_listed and is_listed(name)) for name in names], bool)
     odd = unlisted & ~np.array([shape.startswith(usual) for shape in shapes], bool)
-    controls = np.flatnonzero(unlisted & np.array(list(map(headings.names_control, names)), bool))
-    found = {int(row): CONTROL for row in controls if len(controls) < len(names) / 2}
+    found = dict.fromkeys(_controls(names, unlisted, is_listed is not None), CONTROL)
+    if usual and odd.sum() < len(names) / 2:
+        # A sample table that has all the usual names would have had these too, if they were people.
+        is_complete = unlisted[~odd].sum() <= len(found)
+        strays = (
+            n for n in map(int, np.flatnonzero(odd)) if is_complete or _SUMMARY.search(names[n])
+        )
+        found = dict.fromkeys(strays, "named unlike the people, and in no sample table") | found
     odd[list(found)] = True
     values = values[:, :: 1 + values.shape[1] // _SAMPLED]
     if min((~odd).sum(), values.shape[1]) < _MIN_CASES or not unlisted.any():
@@ -55,6 +64,19 @@ def not_people(
     for row in np.flatnonzero(odd)[(_share_outside(suspects, people) > 0.5) | is_average]:
         found.setdefault(int(row), "unlike the people in both name and values")
     return found
+
+
+def _controls(names: Sequence[str], unlisted: np.ndarray, has_table: bool) -> list[int]:
+    """The rows that are named as blanks or pools. `QC-001` beside `ON-001` may be from Quebec."""
+    is_control = [headings.names_control(name) for name in names]
+    forms = [re.sub(r"[^\W\d_]", "a", re.sub(r"\d", "9", name)) for name in names]
+    of_people = (
+        set() if has_table else {f for f, one in zip(forms, is_control, strict=True) if not one}
+    )
+    rows = [
+        n for n, one in enumerate(is_control) if one and unlisted[n] and forms[n] not in of_people
+    ]
+    return rows if len(rows) < len(names) / 2 else []
 
 
 def _share_outside(suspects: np.ndarray, people: np.ndarray) -> np.ndarray:
@@ -104,7 +126,7 @@ def not_measurements(values: np.ndarray, names: Sequence[str]) -> dict[int, str]
         is_bar_code = (ordered[0] >= 1e5) & (span > 0) & (span < ordered[0] / 100)
     # A counter starts near 1, or is far too large for a score.
     is_counter = (crowded | counts_up) & ((ordered[0] <= count / 2) | (ordered[0] >= 1000))
-    is_counter &= count >= _MIN_COUNTED
+    is_counter &= count >= _MIN_COUNTED or len(whole) < len(names) / 2
     serial = whole[is_counter | is_bar_code]
     if len(serial) <= max(3, len(names) / 4):  # or else the view holds ranks
         found |= dict.fromkeys(map(int, serial), "a counter or a bar code")

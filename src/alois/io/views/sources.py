@@ -18,15 +18,17 @@ from alois.io.missing_codes import blank_codes
 from alois.io.options import EVERY_VIEW, ReadingOptions
 from alois.io.samples import SampleTable, open_samples
 from alois.io.table_reader import Part, TableReader
-from alois.io.tables.id_columns import open_keyed, with_shared_ids
+from alois.io.tables.id_columns import with_shared_ids
 from alois.io.tables.numerals import is_number
 from alois.io.tables.reading import Table, is_unnamed, label_of, require_columns
 from alois.io.views import annotated, freesurfer, geo
+from alois.io.views.by_visit import KnownVisits, key_by_visit, no_visits
 from alois.io.views.combining import Measurements, combine
 from alois.io.views.long_tables import widened
 from alois.io.views.orientation import orient
 from alois.io.views.tables import measure
 from alois.io.views.view_table import ViewTable
+from alois.io.visits.matching import Clock
 
 Known = Mapping[str, pd.DataFrame]  # an earlier fit's features, by view
 
@@ -38,8 +40,12 @@ def open_inputs(
     reader: TableReader,
     known: Known | None,
     covariates: Collection[str],
-) -> tuple[dict[str, Measurements], list[SampleTable]]:
-    """The views and sample tables. `covariates` that these lack are sought in the views' files."""
+    clock: Clock | None,
+) -> tuple[dict[str, Measurements], list[SampleTable], KnownVisits | None]:
+    """The views, the sample tables, and any visits that the `clock` finds in them.
+
+    `covariates` that the sample tables lack are sought in the views' files.
+    """
     if not sources:
         raise InputError("No data was given. Name each file with --view NAME=FILE.")
     for option in "orientation", "measure":
@@ -58,13 +64,25 @@ def open_inputs(
         finished += [(name, one) for one in views]
     _require_columns(tables, of_samples, options)
     _share_id_headings(tables, given)
-    listed = [Roster(table.frame[name].dropna()) for table in given for name in table.candidates]
-    for view in tables:
-        view.listed = listed
-        view.wanted = set(covariates) - set(of_samples)
-        view.spared = {*fitted, *options.keep_features}
     whole = [part for _, views in finished for part in views.values()]
     people = [Roster(ids) for part in whole for ids in (part.people, *part.spellings)]
+    visits = clock and key_by_visit(tables, given, people, clock, reader.ledger)
+    if clock and options.time and not visits:
+        raise no_visits(
+            clock, [*of_samples, *(name for view in tables for name in view.table.frame)]
+        )
+    listed = [Roster(table.frame[name].dropna()) for table in given for name in table.candidates]
+    listed += [Roster(visits.table["subject"])] if visits else []
+    # A column of groups lists no people, though `AD` may head a column of a view.
+    identifying = (
+        [one for one in listed if len(one.names) > min(len(t.frame) for t in given) / 2]
+        if given
+        else listed
+    )
+    for view in tables:
+        view.listed = identifying
+        view.wanted = set(covariates) - set(of_samples)
+        view.spared = {*fitted, *options.keep_features}
     columns = orient(tables, people + listed, fitted)
     while tables:  # each table is let go as soon as its matrix is made
         view = tables.pop(0)
@@ -81,7 +99,7 @@ def open_inputs(
         name: combine(name, view_parts, fitted, reader.ledger)
         for (_, name), view_parts in parts.items()
     }
-    return combined, given
+    return combined, given, visits or None
 
 
 def _share_id_headings(views: list[ViewTable], given: list[SampleTable]) -> None:
@@ -130,7 +148,12 @@ def _open_view(
             else:
                 _refuse_unusable(table, part.label)
                 picked = reader.picked_columns(part, table.frame)
-                table = widened(table, options.measure_of(name), options.split, part.label)
+                table = widened(
+                    table,
+                    options.measure_of(name),
+                    [*options.split, *filter(None, [options.time])],
+                    part.label,
+                )
                 tables.append(ViewTable(name, part.label, table, options, picked))
     if not genotypes:
         return tables, finished
@@ -145,8 +168,7 @@ def _open_view(
 
 def _open_table(part: Part, options: ReadingOptions, reader: TableReader) -> Table:
     if not (isinstance(part.source, Path) and part.source.is_dir()):
-        text = {*options.id_column, *options.split}
-        table = open_keyed(part.source, reader.ledger, text, part.sheet)
+        table = reader.open_keyed(part, [*options.id_column, *options.split])
         if table.format != freesurfer.ONE_PERSON:
             return reader.by_person(part, table)
     return reader.by_person(part, freesurfer.gather_stats(part.source, reader.ledger))

@@ -35,6 +35,7 @@ _ANNOTATION = re.compile(
     r"(?i)(gene|probe|entrez|ensembl|hugo|hgnc|transcript|uniprot)([_ .]?[a-z]+)*|symbol|name"
     r"|description|locuslink|chr|chrom|chromosome|start|end|stop|strand|length|pos|position"
 )
+_P_VALUE = re.compile(r"(?i)[pq][-_. ]?val(ue)?")
 _TEST = re.compile(r"t|B|F|LR|stat")  # beside a p-value, in the tables of limma, edgeR and DESeq2
 
 
@@ -42,7 +43,7 @@ def measure(view: ViewTable, people_column: str | None, ledger: Ledger) -> dict[
     """The view, or those that `--split` makes of it. No `people_column` means features in rows."""
     frame, is_long = view.table.frame, view.table.hints.is_long
     columns = [name for name in frame if name in view.options.split or (is_long and name == VIEW)]
-    if people_column or not view.family[1]:
+    if not (view.options.measure_of(view.name) and view.family[1]):
         view.refuse_unused_measure()
     if not columns:
         return {view.name: _measure(view, view.name, frame, people_column, ledger)}
@@ -133,7 +134,12 @@ def _rows_of_data(
 
 def _may_be_symbols(repeated: list[str], count: int) -> bool:
     """A few repeats among many features are genes' symbols. More suggest a long table."""
-    return count >= WIDE / 2 and len(repeated) < count / 2 and not date_like(repeated)
+    are_symbols = not any(
+        re.search(r"[\s:]", name) for name in repeated
+    )  # unlike isomers of a lipid
+    return (
+        are_symbols and count >= WIDE / 2 and len(repeated) < count / 2 and not date_like(repeated)
+    )
 
 
 def _are_controls(table: pd.DataFrame) -> pd.Series:
@@ -147,7 +153,9 @@ def _are_controls(table: pd.DataFrame) -> pd.Series:
 
 def _keep_plausible(part: Measurements, view: ViewTable, name: str, ledger: Ledger) -> None:
     """Take out what its values show to be no person or no measurement, and repeated features."""
-    others = plausibility.not_people(part.values, part.people, view.is_listed, view.label)
+    others = plausibility.not_people(
+        part.values, part.people, view.is_listed if view.listed else None, view.label
+    )
     if (stack := view.table.stack) is not None and part.people[0] in stack:
         controls = _are_controls(stack[part.people].T.replace("", None))
         others |= dict.fromkeys(map(int, np.flatnonzero(controls)), _CONTROL)
@@ -226,17 +234,23 @@ def _covariates(view: ViewTable, frame: pd.DataFrame, key: str, transposed: bool
         for name in (frame[key] if transposed else frame.columns.drop(key))
         if name not in view.spared and (name in named or headings.names_head_size(str(name)))
     ]
-    if transposed and len(frame) >= WIDE / 2:  # rows such as `age` may head a table of genes
-        chosen += [n for n in takewhile(_describes_people, frame[key]) if n not in view.spared]
+    names = [name for name in (frame[key] if transposed else frame.columns) if name != key]
+    if len(names) >= (WIDE / 2 if transposed else WIDE):  # `age` may head a table of genes
+        is_predictor = view.options.keeps_categories and not transposed
+        leading = takewhile(
+            lambda n: headings.names_clinical(n) or headings.names_nuisance(n), names
+        )
+        chosen += [
+            n
+            for n in leading
+            if n not in (*view.spared, *chosen)
+            and not (is_predictor and not headings.names_diagnosis(n) and n.lower() != "label")
+        ]
     if not chosen:
         return pd.DataFrame()
     table = frame[frame[key].isin(chosen)] if transposed else frame[[key, *chosen]]
     table = table.drop_duplicates(key).set_index(key)
     return table.T if transposed else table
-
-
-def _describes_people(name: str) -> bool:
-    return headings.names_nuisance(name) or headings.names_diagnosis(name)
 
 
 def _person_exclusion(name: str) -> str | None:
@@ -264,7 +278,8 @@ def _not_measurements(
     """Columns that are set aside by their heading, each with the reason."""
     excluded, ignored = {}, set(view.options.ignore_columns)
     bookkeeping = set(view.table.hints.bookkeeping)
-    samples = set(view.family[1].values()) if transposed else set()
+    is_chosen = transposed or (view.options.measure_of(view.name) and not view.table.hints.is_long)
+    samples = set(view.family[1].values()) if is_chosen else set()
     tested = transposed and any(map(headings.names_statistic, frame.columns))
     for position, name in enumerate(frame.columns):
         if name == key or (name in view.spared and name not in ignored and not transposed):
@@ -275,9 +290,13 @@ def _not_measurements(
             excluded[name] = "no heading"
         elif name in samples:
             continue
+        elif samples and not transposed and name not in covariates:
+            excluded[name] = "not of --measure"
+        elif not transposed and _P_VALUE.fullmatch(name):
+            excluded[name] = "a statistic, not a measurement"
         elif (
             position < view.table.annotations
-            or samples
+            or (samples and transposed)
             or (transposed and (name in bookkeeping or _ANNOTATION.fullmatch(name)))
         ):
             excluded[name] = _DESCRIBES

@@ -76,7 +76,7 @@ class ViewTable:
         return any(name in roster for roster in self.listed)
 
     def feature_column(self, frame: pd.DataFrame) -> str:
-        """If features are in rows, their column: a later one serves if only its names all differ."""
+        """If features are in rows, their column: a later one serves if only it is unique."""
         first, *others = (name for name in self.candidates if name in frame)
         if frame[first].dropna().is_unique:
             return first

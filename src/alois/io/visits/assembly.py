@@ -7,9 +7,7 @@ from alois.core.data.levels import fold_levels
 from alois.core.data.visits import FollowUp, State, Visits, tidy_time
 from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
-from alois.io.adni import visit_codes
 from alois.io.ids import canonical_order
-from alois.io.tables.reading import numbers
 from alois.io.visits import cells, outcomes, subgroups
 from alois.io.visits.batches import batches_by_visit
 from alois.io.visits.layout import VisitLayout
@@ -39,8 +37,11 @@ def assemble(
         for _, column in layout.inputs
     }
     if fitting:
-        if empty := [name for name, cells in inputs.items() if cells[time.notna()].isna().all()]:
-            raise InputError(f"In {label}, no visit has a value of {a_few(empty)}. Leave it out.")
+        for name, columns in () if layout.adni else layout.modalities.items():
+            if all(inputs[column][time.notna()].isna().all() for column in columns):
+                raise InputError(
+                    f"In {label}, no visit has a value of {a_few(columns)}. Leave '{name}' out."
+                )
         labels = [outcome["event"], outcome["competing"], outcome["state"] == State.TARGET]
         labels += [fold_levels(table[name]) for name in (layout.diagnosis, layout.event) if name]
         times = [outcome["end"], outcome["end"] + origin, outcome["end"] - time]
@@ -80,11 +81,8 @@ def assemble(
 
 
 def clock_of(table: pd.DataFrame, column: str, layout: VisitLayout, label: str) -> pd.Series:
-    """A column of times as numbers. Dates become days, and visit codes months."""
-    if layout.unit == "days":
-        return cells.days(table, column, label, month_first=layout.adni).rename(column)
-    coded = visit_codes.months(table[column]) if table[column].dtype == object else None
-    return numbers(table, column, label) if coded is None else coded
+    """A column of times as numbers, in the layout's unit."""
+    return cells.times_of(table, column, layout.unit, label, layout.adni)
 
 
 def origin_of(table: pd.DataFrame, clock: pd.Series, layout: VisitLayout, label: str) -> pd.Series:

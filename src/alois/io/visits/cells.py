@@ -4,12 +4,13 @@ import numpy as np
 import pandas as pd
 
 from alois.core.data import columns
-from alois.core.data.cells import as_text, date_readings, parse_numbers
+from alois.core.data.cells import as_text, date_readings, looks_like_dates, parse_numbers
 from alois.core.data.levels import fold_levels
 from alois.core.data.visits import level_name
 from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 from alois.design.covariates import RARE
+from alois.io.adni import visit_codes
 from alois.io.tables.reading import coerce, numbers
 
 MAX_INPUT_LEVELS = 30  # each becomes an indicator; more suggest ids or free text
@@ -76,6 +77,24 @@ def days(table: pd.DataFrame, column: str, label: str, *, month_first: bool = Fa
             "day or the month first. Write dates as 2011-03-28."
         )
     return (dates - pd.Timestamp(0)) / pd.Timedelta(days=1)
+
+
+def unit_of_times(cells: pd.Series) -> str:
+    """The unit: "days" for dates, "months" for visit codes, and nothing for plain numbers."""
+    if cells.dtype == object and visit_codes.months(cells) is not None:
+        return "months"
+    is_date = columns.infer_type(cells, used=True) == columns.ColumnType.DATE
+    return "days" if is_date or looks_like_dates(cells) else ""
+
+
+def times_of(
+    table: pd.DataFrame, column: str, unit: str, label: str, month_first: bool = False
+) -> pd.Series:
+    """A column of times as numbers. Dates become days since 1970, and visit codes months."""
+    if unit == "days":
+        return days(table, column, label, month_first=month_first).rename(column)
+    coded = visit_codes.months(table[column]) if table[column].dtype == object else None
+    return numbers(table, column, label) if coded is None else coded
 
 
 def iso_dates(days: pd.Series) -> pd.Series:

@@ -1,6 +1,7 @@
 """Further tables, of visits or of people, brought into the table of visits."""
 
 from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import pandas as pd
 from alois.core.data.cells import parse_numbers
 from alois.core.data.columns import ColumnType, infer_type
 from alois.core.data.levels import fold_levels
+from alois.core.data.visits import tidy_time
 from alois.core.errors import InputError
 from alois.core.ledger import Ledger
 from alois.core.options import Source
@@ -16,11 +18,12 @@ from alois.io.adni.timing import times_of_visits
 from alois.io.adni.visits import with_merged_names
 from alois.io.ids import match_ids, no_shared_ids, refuse_duplicates
 from alois.io.missing_codes import without_codes
+from alois.io.results.at_landmark import at_landmark
 from alois.io.samples import read_samples
 from alois.io.table_reader import Part, TableReader
 from alois.io.tables.reading import Table, is_unnamed, label_of, require_columns
-from alois.io.visits.assembly import clock_of
-from alois.io.visits.cells import MAX_INPUT_LEVELS, is_text, iso_dates
+from alois.io.visits.assembly import clock_of, origin_of
+from alois.io.visits.cells import MAX_INPUT_LEVELS, is_text, iso_dates, times_of, unit_of_times
 from alois.io.visits.layout import VisitLayout
 
 
@@ -112,12 +115,17 @@ def _differing(one: pd.Series, two: pd.Series) -> int:
 
 
 def add_baselines(
-    main: pd.DataFrame, sources: Mapping[str, Source], subject: str, reader: TableReader
+    main: pd.DataFrame,
+    sources: Mapping[str, Source],
+    layout: VisitLayout,
+    landmark: float,
+    reader: TableReader,
 ) -> tuple[pd.DataFrame, dict[str, list[str]]]:
     """The table with each baseline's columns as `NAME:COLUMN`, and those names by baseline."""
-    columns, ledger = {}, reader.ledger
+    columns, ledger, subject = {}, reader.ledger, layout.subject
     for name, source in sources.items():
-        table = read_samples(source, reader, ids=main[subject].unique(), role=name)
+        early = at_landmark(source, partial(_are_early, main, layout, landmark), ledger)
+        table = read_samples(early, reader, ids=main[subject].unique(), role=name)
         ids = _matched_ids(table.index.to_series(), main[subject], label_of(source), name, ledger)
         unusable = [column for column in table if _is_identifier(table[column], subject)]
         ledger.drop("column", name, unusable, "looks like an identifier")
@@ -126,6 +134,30 @@ def add_baselines(
         columns[name] = list(table.columns)
         main = main.drop(columns=table.columns, errors="ignore").join(table, on=subject)
     return main, columns
+
+
+def _are_early(
+    main: pd.DataFrame, layout: VisitLayout, landmark: float, visits: pd.DataFrame
+) -> pd.Series:
+    """Which of an earlier run's visits lie at or before the landmark, on the clock of that run."""
+    column, label = visits.columns[-1], "the table of visits"
+    if column in visit_codes.COLUMNS and visit_codes.are_in(main):
+        main = main.assign(**{column: visit_codes.visits(main)})
+    if column not in main:
+        raise InputError(
+            f"A --baseline was timed by '{column}', which {label} lacks, so it cannot be cut at "
+            "the landmark. Give both analyses the same --time."
+        )
+    clock = clock_of(main, layout.time, layout, label)
+    origin = origin_of(main, clock, layout, label)
+    limits = origin + landmark
+    if column != layout.time:  # then the last visit before the landmark sets the limit
+        theirs = times_of(main, column, unit_of_times(main[column]), label, layout.adni)
+        limits = theirs.where(tidy_time(clock - origin) <= landmark)
+    limits = limits.groupby(main[layout.subject]).max()
+    people = match_ids(visits["subject"].unique(), limits.index, Ledger(), "a baseline")
+    times = times_of(visits, column, unit_of_times(visits[column]), "a baseline")
+    return tidy_time(times - visits["subject"].map(people).map(limits)) <= 0
 
 
 def _matched_ids(

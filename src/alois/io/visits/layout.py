@@ -124,5 +124,11 @@ def unit_of(layout: VisitLayout, given: str | None = None) -> str:
     """From what the table is known to hold, the option, or else the time column's name."""
     if layout.unit and given and layout.unit != given:
         raise InputError(f"The times of this table are counted in {layout.unit}, not in {given}.")
-    named = (unit for unit, pattern in _NAMES.items() if re.search(pattern, layout.time.lower()))
-    return layout.unit or given or next(named, UNNAMED_UNIT)
+    return layout.unit or given or unit_named(layout.time) or UNNAMED_UNIT
+
+
+def unit_named(heading: str) -> str:
+    """The unit of time that a heading names, if any."""
+    return next(
+        (unit for unit, pattern in _NAMES.items() if re.search(pattern, heading.lower())), ""
+    )

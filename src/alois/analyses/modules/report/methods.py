@@ -223,9 +223,21 @@ def noise_study(result: PublicResult) -> str:
     return "The paper's four methods were compared on simulated cohorts of rising noise."
 
 
+def levels_and_changes(result: PublicResult, changes: int) -> str:
+    """Describe the two fits to repeated visits."""
+    return (
+        "Since people were measured repeatedly, the model was fitted to each person's mean and, "
+        "separately, to Helmert contrasts of their visits. A factor was dropped if the factors of "
+        "the other fit explained over half of its loadings, with preference for those that were "
+        f"associated across views and then for the means. The contrasts gave {changes} of the "
+        "modules."
+    )
+
+
 TOPICS: Topics = {
     "data": [standardising, unit_range, scoring],
     "fit": [
+        levels_and_changes,
         linkage,
         totals,
         factor_search,

@@ -10,14 +10,14 @@ from alois.interpret.inference.replication import Verdict
 from alois.interpret.schema import MODULES, REPLICATION
 from alois.prepare.schema import OUTLIERS
 from alois.report.privacy import PublicResult
-from alois.report.wording import list_text
+from alois.report.wording import list_text, people_text
 from alois.stats.significance import ALPHA
 
 
 def findings(result: PublicResult) -> list[str]:
     """The opening sentences of a fit: its significant modules, its rank and its flags."""
     modules, views = result[MODULES], list(result.summary["adjusted"])
-    people = count_text(result.summary["people"], "person")
+    people = people_text(result.summary)
     where = f"{list_text(views, 6)} in {people}"
     shared = modules[modules["q"] < ALPHA]
     if modules.empty:

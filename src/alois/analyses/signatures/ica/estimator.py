@@ -92,7 +92,9 @@ class StableICA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any = None, *, runner: Runner | None = None) -> Self:
+    def fit(
+        self, X: Any, y: Any = None, *, runner: Runner | None = None, max_rank: int | None = None
+    ) -> Self:
         """Fit the components to X. A `runner` runs the restarts in place of `n_jobs` threads."""
         self._validate_params()
         values = validate_data(self, X, dtype=_FLOATS, ensure_min_samples=2, ensure_min_features=2)
@@ -103,7 +105,11 @@ class StableICA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             axes = self._whiten(values)
         self.survey_: dict[int, np.ndarray] = {}
         automatic = self.n_components == "auto"
-        rank = self._choose_rank(axes, seed, runner) if automatic else len(axes.sums_of_squares)
+        rank = (
+            self._choose_rank(axes, max_rank, seed, runner)
+            if automatic
+            else len(axes.sums_of_squares)
+        )
         runs = self._restart("ICA runs", axes.whitened[:rank], self.n_restarts, seed, runner)
         self._set_components(runs, axes, rank)
         return self
@@ -135,8 +141,12 @@ class StableICA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             )
         return axes
 
-    def _choose_rank(self, axes: PrincipalAxes, seed: int, runner: Runner) -> int:
-        max_rank = min(max(axes.signal_rank(), 2), len(axes.sums_of_squares))
+    def _choose_rank(
+        self, axes: PrincipalAxes, limit: int | None, seed: int, runner: Runner
+    ) -> int:
+        max_rank = min(
+            max(axes.signal_rank() if limit is None else limit, 2), len(axes.sums_of_squares)
+        )
 
         def count_stable(rank: int) -> int:
             if rank not in self.survey_:
@@ -179,6 +189,11 @@ def ica_scores(values: np.ndarray, components: np.ndarray, mean: np.ndarray | No
     """Regress each person on the components. All three may be cut to the same few features."""
     centred = components - components.mean(axis=1, keepdims=True)
     return _centre(values, mean) @ np.linalg.pinv(centred)
+
+
+def signal_rank(values: np.ndarray) -> int:
+    """The number of principal components that stand above the noise of independent samples."""
+    return principal_axes(_centre(values, values.mean(axis=0)), MAX_COMPONENTS).signal_rank()
 
 
 def _centre(values: np.ndarray, mean: np.ndarray | None) -> np.ndarray:

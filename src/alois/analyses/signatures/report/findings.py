@@ -45,7 +45,9 @@ def _fit_summary(result: PublicResult) -> str:
             f"nsNMF gave {count_text(nmf['rank'], 'metagene')}, which split the samples "
             f"into clusters of {list_text(f'{size:,}' for size in sizes)}"
         )
-    size = f"{prepared['people']:,} samples and {prepared['features']:,} features"
+    visits = result.summary.get("visits")
+    people = f" of {count_text(visits['people'], 'person')}" if visits else ""
+    size = f"{prepared['people']:,} samples{people} and {prepared['features']:,} features"
     return f"In {size}, {' and '.join(parts)}."
 
 

@@ -73,7 +73,10 @@ def _intervals(
     plot = Box(cell.left, estimates + 0.08, top, cell.bottom - 0.2)
     panel = Panel(sheet, plot, x, Axis.named(names), left=left, rules=True)
     panel.upright(float(measure != SLOPE), width=0.9, dashed=False)
-    label = f"{measure.capitalize()} per SD of the score (n = {rows['n'].max():,})"
+    label = (
+        rows["label"].iloc[0] if "label" in rows else f"{measure.capitalize()} per SD of the score"
+    )
+    label += f" (n = {rows['n'].max():,})"
     centre = (panel.box.left + panel.box.right) / 2
     sheet.text(centre, plot.bottom + 0.02, label, 2 * (centre - cell.left), SMALL, align="center")
     for at, heading in ((estimates, "Estimate" if narrow else "Estimate (95% CI)"), (q, "q")):

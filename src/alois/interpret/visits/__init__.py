@@ -1,0 +1,1 @@
+"""What changes over repeated visits, and models that the user writes."""

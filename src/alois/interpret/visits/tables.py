@@ -1,0 +1,128 @@
+"""Add the tables of repeated visits and of `--model` to a result that has scores."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from alois.core.data.kinds import DISCRETE
+from alois.core.data.views import View
+from alois.core.errors import InputError
+from alois.core.ledger import Ledger
+from alois.core.parallel.runner import Runner
+from alois.core.result import ResultData
+from alois.design.analysis_plan import AnalysisPlan
+from alois.design.visit_table import add_visits
+from alois.interpret.schema import MODULES
+from alois.interpret.visits.changes import Growth
+from alois.interpret.visits.schema import CHANGES, SLOPES
+from alois.interpret.visits.user_model import formula_rows
+from alois.prepare.adjustment import Adjustment
+from alois.stats.mixed import fit_mixed, person_slopes
+from alois.stats.repeated_measures import intraclass_correlation
+from alois.stats.significance import benjamini_hochberg
+
+_LINES, _COVARIANCES = "slopes.lines", "slopes.covariances"
+
+
+def add_changes(
+    result: ResultData,
+    fitted: ResultData,
+    scores: pd.DataFrame,
+    views: Mapping[str, View],
+    plan: AnalysisPlan,
+    ledger: Ledger,
+    runner: Runner,
+) -> None:
+    """Add `visits`, `slopes`, `changes` and their kin. `fitted` holds the model."""
+    growth = plan.timeline and Growth(plan, plan.timeline, runner)
+    if not (growth or plan.formula):
+        return
+    features, parts = _features(views, plan), list[pd.DataFrame]()
+    if growth:
+        add_visits(result, plan, ledger)
+        _add_slopes(result, fitted, scores, growth, ledger)
+        if MODULES in result and (repeated := plan.repeated_visits()):
+            between = pd.Series(
+                intraclass_correlation(scores.to_numpy(), repeated[0]), scores.columns
+            )
+            shares = result[MODULES]["module"].map(between)
+            result[MODULES] = result[MODULES].assign(
+                between_people=shares, within_people=1 - shares
+            )
+        if (changing := growth.repeats(scores.to_numpy())).any():
+            result.tables |= growth.lines(scores.loc[:, changing])
+    if plan.formula:
+        parts += formula_rows(plan.formula, scores, features, plan, runner)
+    elif growth:
+        for view, values in {"": scores, **features}.items():
+            for rows in growth.rows_of(values, all_outcomes=not view) if values.shape[1] else ():
+                parts.append(
+                    rows.assign(view=view, **{"feature" if view else "module": rows["variable"]})
+                )
+    if parts := [part for part in parts if len(part)]:
+        table = pd.concat(parts, ignore_index=True).reindex(
+            columns=[*CHANGES.column_names, "is_leading"]
+        )
+        names = ["module", "view", "feature", "covariate"]
+        table[names] = table[names].astype(object).where(table[names].notna(), "")
+        families = table.groupby(["question", "is_leading", table["view"] != ""], sort=False)
+        table["q"] = families["p"].transform(benjamini_hochberg)
+        result[CHANGES] = table.assign(single=table["view"] != "").sort_values(
+            ["single", "p"], kind="stable"
+        )[CHANGES.column_names]
+        if plan.formula:
+            ledger.step(
+                "formula", text=plan.formula.text, random=bool(growth) or plan.clusters is not None
+            )
+        else:
+            ledger.step("mixed_models", questions=sorted(set(table["question"])))
+
+
+def _features(views: Mapping[str, View], plan: AnalysisPlan) -> dict[str, pd.DataFrame]:
+    """The views, harmonised. A scanner's gain would else move groups of different levels apart."""
+    samples, tables = plan.samples, {}
+    person = np.arange(len(samples)) if plan.clusters is None else plan.clusters
+    protected = [np.zeros((len(samples), 0))]
+    protected += [
+        pd.get_dummies(plan.columns[name], dtype=float).fillna(0) for name in plan.leading[:1]
+    ]
+    if plan.timeline:
+        protected.append(plan.timeline.elapsed(samples.index)[samples.index].to_numpy()[:, None])
+    for name, view in views.items():
+        if view.kind not in DISCRETE:
+            values = view.values.reindex(samples.index).to_numpy()
+            adjustment = Adjustment.of_batches(
+                values, samples[list(plan.batches)], person, np.hstack(protected)
+            )
+            tables[name] = pd.DataFrame(
+                adjustment.apply(values, samples), samples.index, view.values.columns
+            )
+    return tables
+
+
+def _add_slopes(
+    result: ResultData, fitted: ResultData, scores: pd.DataFrame, growth: Growth, ledger: Ledger
+) -> None:
+    """The fit learns the mean line and the spread about it, so `apply` can serve one person."""
+    rows, person = np.unique(growth.first, return_inverse=True)
+    values, time = scores.to_numpy(), growth.time
+    if result is fitted and growth.repeats(values).any():
+        fit = fit_mixed(values, np.c_[np.ones(len(time)), time], person, time)
+        known = ~np.isnan(fit.coefficients).any(axis=1)
+        result.arrays[_LINES] = np.where(known[:, None], fit.coefficients, 0)
+        result.arrays[_COVARIANCES] = np.where(
+            known[:, None, None], fit.relative_covariance, 1e6 * np.eye(2)
+        )
+        result.model["time_unit"] = growth.timeline.unit
+    units = fitted.model.get("time_unit"), growth.timeline.unit
+    if all(units) and len(set(units)) > 1:
+        raise InputError("The model was fitted on times in {}, but these are in {}.".format(*units))
+    if _LINES not in fitted.arrays or len(rows) == len(time):
+        return
+    models = zip(values.T, fitted.arrays[_LINES], fitted.arrays[_COVARIANCES], strict=True)
+    slopes = np.array([person_slopes(one, person, time, *model) for one, *model in models]).T
+    slopes[np.bincount(person) < 2] = np.nan
+    subjects = pd.Index(growth.timeline.subjects[scores.index[rows]], name="subject")
+    result[SLOPES] = pd.DataFrame(slopes, subjects, scores.columns).reset_index()
+    ledger.step("slopes")
