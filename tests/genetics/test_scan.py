@@ -45,7 +45,13 @@ def study(tmp_path_factory):
         "chromosome": [str(n) if n < 20 else "X" for n in index // 600 + 1],
         "bp_position": index % 600 * 10_000 + 1,
     }
-    to_bed(path, counts, {"iid": PEOPLE, "sid": [f"rs{j}" for j in index]} | places)
+    to_bed(
+        path,
+        counts,
+        {"iid": PEOPLE, "sid": [f"rs{j}" for j in index]}
+        | places
+        | {"allele_1": ["A"] * len(index), "allele_2": ["G"] * len(index)},
+    )
     return {"mri": pd.DataFrame(mri, PEOPLE).add_prefix("region"), "snp": path}, other
 
 

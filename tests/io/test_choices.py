@@ -75,19 +75,19 @@ def test_visits_and_spectra_take_sheets_and_picks(tmp_path):
         alois.check(book, modality="c=m", **line)
     found = alois.check(book, modality="c=m", sheet="data", pick="arm=x,z", **line)
     assert found.facts[0] == "24, with 48 visits."
-    simulated = simulate_spectra({"CN": 4, "AD": 4}, seed=0)
+    simulated = simulate_spectra({"CN": 6, "AD": 6}, seed=0)
     book = workbook(tmp_path / "s.xlsx", notes=notes, data=simulated.samples)
     peaks = {
         name: pd.DataFrame(one, columns=["mz", "intensity"])
         for name, one in simulated.spectra.items()
     }
     long = pd.concat(peaks, names=["sample", None]).reset_index(0).reset_index(drop=True)
-    kept = list(simulated.samples["sample"][:3])
+    kept = list(simulated.samples["sample"][1:])
     options = {"label": "stage", "sheet": "samples=data", "pick": {"sample": kept}}
-    assert "with 3 spectra" in alois.check(long, samples=book, **options).facts[0]
+    assert f"with {len(kept)} spectra" in alois.check(long, samples=book, **options).facts[0]
     spectra = workbook(tmp_path / "peaks.xlsx", notes=notes, peaks=long)
     options["sheet"] = ["samples=data", "spectra=peaks"]
-    assert "with 3 spectra" in alois.check(spectra, samples=book, **options).facts[0]
+    assert f"with {len(kept)} spectra" in alois.check(spectra, samples=book, **options).facts[0]
 
 
 def test_a_covariate_may_stand_in_a_views_own_file():

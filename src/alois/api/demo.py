@@ -6,11 +6,10 @@ from typing import Any
 
 import joblib
 
-from alois.analyses import ANALYSES
 from alois.analyses.modules.demo import demo_cohort
 from alois.api.result import Result, load
 from alois.api.run import python_function, run
-from alois.api.shared_options import DemoOptions
+from alois.api.shared_options import DEMOS, DemoOptions
 from alois.core.errors import InputError
 from alois.core.parallel.runner import Progress, Runner, silent
 from alois.io.results.destination import Destination
@@ -22,7 +21,7 @@ _CHAIN = ["modules", "progression"]
 
 def run_demo(options: DemoOptions, progress: Progress | None = None) -> dict[str, Path]:
     """Write inputs to `inputs/ANALYSIS` in the output folder, and each result to `ANALYSIS`."""
-    chosen = [options.analysis] if options.analysis else list(ANALYSES)
+    chosen = [options.analysis] if options.analysis else list(DEMOS)
     folders = {name: Path(options.output, name) for name in chosen}
     for folder in folders.values():
         Destination(folder).check(options.overwrite)
@@ -49,7 +48,7 @@ def _run_in_turn(names: list[str], options: DemoOptions, progress: Progress | No
         keywords = _write_inputs(name, folder / "inputs" / name, options.seed, more)
         if chained:
             keywords["baseline"] = {"modules": folder / "modules" / "tables" / "scores.tsv"}
-        declared = ANALYSES[name]
+        declared = DEMOS[name][0]
         chosen = declared.options(**keywords | shared, output=folder / name)
         run(declared.fit, chosen, _prefixed(name, progress))
 
@@ -62,7 +61,7 @@ def _write_inputs(name: str, folder: Path, seed: int, more: dict[str, Any]) -> d
     ):
         raise InputError(f"'{folder}' holds files that the demo did not write. Choose another -o.")
     folder.mkdir(parents=True, exist_ok=True)
-    keywords: dict[str, Any] = ANALYSES[name].demo(folder, seed, **more)
+    keywords: dict[str, Any] = DEMOS[name][1](folder, seed, **more)
     record.write_text(hash_source(folder))
     return keywords
 

@@ -83,14 +83,20 @@ class CheckOptions(CheckedInputs, InterpretationOptions, CheckFlags):
     """
 
 
+# Each demo's analysis, and the function that writes its inputs.
+DEMOS = {name: (one, one.demo) for name, one in ANALYSES.items()} | {
+    name: (one, write) for one in ANALYSES.values() for name, write in one.further_demos.items()
+}
+
+
 @dataclass
 class DemoOptions(RunOptions):
     """Run every analysis on a simulated cohort, or one of them."""
 
     analysis: str | None = option(
         None,
-        f"One of {', '.join(ANALYSES)}.",
-        choices=tuple(ANALYSES),
+        f"One of {', '.join(DEMOS)}.",
+        choices=tuple(DEMOS),
         metavar="ANALYSIS",
         positional=True,
     )

@@ -52,6 +52,8 @@ class Analysis:
         sort. Inputs that no analysis claims are read as views.
     checked
         Those of its options that change what `check` reads, between spaces.
+    further_demos
+        Others like `demo`, by the names of their folders.
     estimators
         Its scikit-learn estimators, by their names in `alois`.
     """
@@ -66,4 +68,5 @@ class Analysis:
     migrate: Lazy | None = None
     check: Lazy | None = None
     checked: str = ""
+    further_demos: Mapping[str, Lazy] = field(default_factory=dict)
     estimators: Mapping[str, Lazy] = field(default_factory=dict)

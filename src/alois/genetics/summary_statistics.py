@@ -33,8 +33,8 @@ def write_summary_statistics(
 ) -> None:
     """Write a file `MODULE.tsv.gz` for each row of `scores`, block by block.
 
-    The standard has no place for a SNP without a position, or with alleles such as I and D. Those go
-    to files of the same names in a subfolder.
+    The standard has no place for a SNP without a position, or with alleles such as I and D. Those
+    go to files of the same names in a subfolder.
     """
     folder.mkdir(parents=True, exist_ok=True)
     files: dict[Path, pa.CompressedOutputStream] = {}

@@ -12,6 +12,8 @@ from alois.core.data.levels import fold_levels
 from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 from alois.core.options import Source
+from alois.io.adni import visit_codes
+from alois.io.adni.tables import DATES
 from alois.io.formats import Holds, holds
 from alois.io.ids import Roster, refuse_duplicates, unify_ids
 from alois.io.missing_codes import without_codes
@@ -100,6 +102,7 @@ def _open(part: Part, reader: TableReader, chosen: Sequence[str], first: bool) -
     picked = reader.picked_columns(part, frame)
     uninformative = [name for name in picked if frame[name].nunique() < 2]
     uninformative += [] if first else table.hints.bookkeeping
+    named |= {*visit_codes.COLUMNS, *DATES} if getattr(reader.options, "time", None) else set()
     frame = frame.drop(columns=[name for name in uninformative if name not in named])
     candidates = id_columns(frame, chosen, table.hints.ids) or [frame.columns[0]]
     frame = without_codes(frame, reader.codes, reader.ledger, spared=candidates)

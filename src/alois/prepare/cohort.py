@@ -1,7 +1,7 @@
 """The preparation of every view of a cohort, and its place in a saved model."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -47,7 +47,7 @@ class CohortPreparation:
     def apply(self, cohort: Cohort, ledger: Ledger) -> Cohort:
         """The cohort on the scale of the analysis, without those who then have no value."""
         views = {name: self._prepared(name, view, ledger) for name, view in cohort.views.items()}
-        prepared = Cohort(views, cohort.samples).of_measured()
+        prepared = replace(cohort, views=views).of_measured()
         if prepared.people.empty:
             raise InputError(f"Nobody has a value above zero in {a_few(views)}.")
         return prepared

@@ -59,7 +59,7 @@ def without_copies(cohort: Cohort, ledger: Ledger) -> Cohort:
             ledger.note(text, public)
             views[second] = views[second].of_features(~copies)
             compared[second] = _Compared(views[second])
-    return Cohort(views, cohort.samples)
+    return Cohort(views, cohort.samples, cohort.timeline)
 
 
 def _copies(kept: _Compared, other: _Compared) -> np.ndarray:

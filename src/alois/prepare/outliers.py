@@ -135,6 +135,7 @@ class OutlierRules:
 
         Batches and subgroups need not be the fit's: they are judged from the people here.
         """
+        row = "sample" if cohort.timeline else "person"
         views, rows, codes = dict(cohort.views), [], _batch_codes(batch, cohort)
         for name in (name for name in views if name in self.rules):
             ledger.step("outliers", name)
@@ -156,7 +157,7 @@ class OutlierRules:
                     distances = zip(cohort.people[some], distance[some], strict=True)
                     rows += [(person, name, reason, far, limit) for person, far in distances]
                 ledger.note(
-                    f"'{name}' was set aside for {count_text(outlying.sum(), 'outlying person')}."
+                    f"'{name}' was set aside for {count_text(outlying.sum(), f'outlying {row}')}."
                 )
                 values = view.values.copy()
                 values.loc[outlying] = np.nan

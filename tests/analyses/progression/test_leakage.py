@@ -77,7 +77,7 @@ def test_the_data_of_test_people_change_no_fitted_model(adni):
 
 
 def test_membership_and_folds_ignore_every_measurement(trajectories):
-    blanked = trajectories.assign(memory=np.nan, fluency=0, volume=trajectories["years"])
+    blanked = trajectories.assign(memory=1.0, fluency=0.0, volume=trajectories["years"])
     first, second = (
         LandmarkCohort(read(table, **LAYOUT)[0].follow_up, 2, np.array([1, 3]))
         for table in (trajectories, blanked)

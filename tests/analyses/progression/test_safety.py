@@ -51,14 +51,14 @@ def test_a_give_away_is_refused_at_a_landmark_that_few_converters_reach():
         alois.progression(table, **options, modalities={"m": "MMSE,Group"}, landmark=1, horizons=2)
 
 
-def test_an_empty_column_is_dropped_listed_and_not_called_an_input(trajectories, tmp_path):
-    result = alois.progression(trajectories.assign(volume=np.nan, sex="male"), **ONCE)
+def test_a_constant_column_is_dropped_listed_and_not_called_an_input(trajectories, tmp_path):
+    result = alois.progression(trajectories.assign(volume=1.0, sex="male"), **ONCE)
     assert set(result["dropped"].query("kind == 'column'")["name"]) == {"volume", "sex"}
     assert result.summary["modalities"] == {"cognition": ["memory", "fluency"], "static": ["age"]}
     notes = alois.apply(result, trajectories.drop(columns="volume").head(200)).notes
     assert not any("volume" in note for note in notes)
     with pytest.raises(InputError, match="No input differs"):
-        blank = dict.fromkeys(["memory", "fluency", "volume", "age", "sex"], np.nan)
+        blank = dict.fromkeys(["memory", "fluency", "volume", "age", "sex"], 1.0)
         alois.progression(trajectories.assign(**blank), **ONCE)
 
 

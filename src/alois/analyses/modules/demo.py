@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from alois.analyses.modules.simulation import PlantedViews, Planting
+from alois.simulate.course import simulate_course
 
 # FreeSurfer's names, so that the report can draw them. Each module takes one row, on both sides.
 _CORTEX = (
@@ -84,6 +85,11 @@ def write_demo(folder: Path, seed: int) -> dict[str, Any]:
         "gene_sets": folder / "simulated_pathways.gmt",
         "network": folder / "simulated_network.tsv",
     }
+
+
+def write_visits_demo(folder: Path, seed: int) -> dict[str, Any]:
+    """Write the inputs of a study with yearly visits."""
+    return simulate_course(seed=seed).write(folder)
 
 
 def _samples(severity: pd.Series, rng: np.random.Generator) -> pd.DataFrame:

@@ -120,7 +120,7 @@ def of_rows(cohort: Cohort, rows: np.ndarray) -> Cohort:
 def design_study(cohort: Cohort, options: PredictOptions, ledger: Ledger) -> Study:
     """Read the label, people and batches from the sample table, and drop the unlabelled."""
     _require_columns(cohort, options)
-    cells = cohort.samples[options.label]
+    cells, timeline = cohort.samples[options.label], cohort.timeline
     stages, ordered = _stages(cells, options, ledger)
     truth = read_truth(cells, stages)
     labelled = truth >= 0 if stages else ~np.isnan(truth)
@@ -141,7 +141,7 @@ def design_study(cohort: Cohort, options: PredictOptions, ledger: Ledger) -> Stu
         adjust=options.adjust,
         views=cohort.views,
         others=[options.label, *(name for name in options.predictors if name not in options.batch)],
-        timeline=cohort.timeline,
+        timeline=timeline,
     )
     changing = bool(pd.Series(truth).groupby(subjects).nunique().max() > 1)
     if changing:

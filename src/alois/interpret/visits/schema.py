@@ -44,8 +44,8 @@ CHANGES = TableSchema(
         Column(
             "q",
             Role.ESTIMATE,
-            "The false discovery rate among the rows of the same `question` and kind: leading "
-            "outcomes apart from the rest, and features apart from modules.",
+            "The false discovery rate. Modules are corrected apart from features, and leading "
+            "outcomes apart from the rest. With `--model`, each term is corrected apart.",
         ),
         Column("se", Role.ESTIMATE, "The standard error."),
         Column("df", Role.ESTIMATE, "Satterthwaite's degrees of freedom."),

@@ -66,7 +66,7 @@ def add_changes(
         )
         names = ["module", "view", "feature", "covariate"]
         table[names] = table[names].astype(object).where(table[names].notna(), "")
-        families = table.groupby(["question", "is_leading", table["view"] != ""], sort=False)
+        families = table.groupby(["is_leading", table["view"] != ""], sort=False)
         table["q"] = families["p"].transform(benjamini_hochberg)
         result[CHANGES] = table.assign(single=table["view"] != "").sort_values(
             ["single", "p"], kind="stable"

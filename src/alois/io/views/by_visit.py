@@ -12,6 +12,7 @@ from alois.core.data.timeline import Timeline
 from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 from alois.io.adni import visit_codes
+from alois.io.adni.tables import DATES
 from alois.io.ids import Roster, match_ids
 from alois.io.samples import SampleTable
 from alois.io.views.combining import Measurements
@@ -165,6 +166,12 @@ def _own_ids(
 
 def _keyed(frame: pd.DataFrame, rows: VisitRows, clock: Clock, own: dict[str, str]) -> pd.DataFrame:
     samples = rows.rows["sample"].dropna().map(lambda name: own.get(name, name))
-    keys = [clock.subject, clock.time, _KEY, *visit_codes.IDS * (clock.subject in visit_codes.IDS)]
+    keys = [
+        clock.subject,
+        clock.time,
+        _KEY,
+    ]
+    if clock.subject in visit_codes.IDS:
+        keys += [*visit_codes.IDS, *visit_codes.COLUMNS, *DATES]
     keyed = frame.loc[samples.index, frame.columns.difference(keys, sort=False)]
     return pd.concat([samples.rename(_KEY).astype(object), keyed], axis=1).reset_index(drop=True)

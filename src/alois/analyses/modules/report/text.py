@@ -61,11 +61,12 @@ def findings(result: PublicResult) -> list[str]:
 
 def outliers(result: PublicResult) -> list[str]:
     """The sentence on outlying people, if there were any."""
+    row = "sample" if "visits" in result.summary else "person"
     if (table := result.get(OUTLIERS)).empty:
         return []
     counts = list_text(f"{n:,} in {view}" for view, n in table.groupby("view").size().items())
     return [
-        f"{count_text(table['sample'].nunique(), 'outlying person')} had a view set aside "
+        f"{count_text(table['sample'].nunique(), f'outlying {row}')} had a view set aside "
         f"({counts}). The table outliers names them."
     ]
 

@@ -1,0 +1,214 @@
+"""Modules of change, the mixed models, formulas, and slopes in a forecast."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+
+import alois
+from alois.core.errors import InputError
+from alois.core.ledger import Ledger
+from alois.design.formula import Formula
+from alois.io.results.at_landmark import at_landmark
+from alois.simulate.course import simulate_course
+
+QUICK = {"restarts": 2, "permutations": 999}
+COHORT = simulate_course(240, seed=1)
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("visits") / "result"
+    return alois.modules(**COHORT.inputs, **QUICK, output=folder), folder
+
+
+def test_the_ill_decline_faster_and_people_are_counted_once(study):
+    result, _ = study
+    found = result.changes.query("q < 0.05")
+    assert {"diagnosis[MCI]:time"} <= set(found.query("module != ''")["term"])
+    assert (found.query("response == 'lh_precuneus_thickness'")["effect"] < 0).sum() >= 1
+    assert len(found.query("response == 'MMSE' and module != ''"))
+    assert f"240 people ({len(COHORT.mri):,} samples)" in result.findings[0]
+    assert result.cohort["all"][0] == "240" and set(result.kept["people"]) == {240}
+    assert list(result.visits)[:3] == ["sample", "subject", "time"]
+    assert list(result.slopes) == ["subject", *result.modules["module"]]
+    assert {"trajectories", "changes"} <= set(result.figures)
+
+
+def test_no_id_reaches_the_page_or_the_model(study):
+    _, folder = study
+    for path in [folder / "report.html", folder / "run.json", *(folder / "model").glob("*.json")]:
+        assert "P1001" not in path.read_text()
+
+
+def test_apply_takes_the_fits_clock_and_serves_one_person(study):
+    result, folder = study
+    person = result.slopes.dropna()["subject"].iloc[0]
+    own = {name: getattr(COHORT, name).query(f"subject == '{person}'") for name in COHORT._fields}
+    applied = alois.apply(
+        folder, views={"mri": own["mri"], "fluid": own["fluid"]}, samples=own["samples"]
+    )
+    pd.testing.assert_frame_equal(
+        applied.slopes, result.slopes.query("subject == @person").reset_index(drop=True), atol=0.02
+    )
+
+
+def planted(visits, change, seed=0, people=150):
+    """Two views with a module of levels, and perhaps one of change. Noise is mostly personal."""
+    random = np.random.default_rng(seed)
+    who, time = np.divmod(np.arange(people * visits), visits)
+    level, slope = random.standard_normal((2, people))[:, who]
+    views = {}
+    for name in "ab":
+        values = random.standard_normal((people, 40))[who] + 0.3 * random.standard_normal(
+            (len(who), 40)
+        )
+        values[:, :8] += 0.8 * level[:, None]
+        values[:, 8:16] += change * (slope * (time - time.mean()))[:, None]
+        views[name] = (
+            pd.DataFrame(values).add_prefix(name).assign(id=[f"s{n}" for n in who], t=time)
+        )
+    return alois.modules(views, subject="id", time="t", **QUICK), slope[::visits]
+
+
+def test_repeats_add_no_module_and_no_member():
+    result, _ = planted(5, 0)
+    assert len(result.modules) == 1 and result.modules["between_people"][0] > 0.9
+    assert set(result.members["feature"]) == {f"{view}{n}" for view in "ab" for n in range(8)}
+
+
+def test_a_module_that_shows_only_in_change_is_found():
+    result, slope = planted(4, 0.15)
+    (module,) = result.modules.query("found_in == 'changes' and q < 0.05")["module"]
+    members = set(result.members.query("module == @module")["feature"])
+    assert members == {f"{view}{n}" for view in "ab" for n in range(8, 16)}
+    found = result.slopes.set_index("subject")[module][[f"s{n}" for n in range(150)]]
+    assert abs(np.corrcoef(found, slope)[0, 1]) > 0.9
+
+
+def test_a_baseline_view_predicts_later_decline():
+    inputs = COHORT.inputs | {"view": {"mri": COHORT.mri.query("years == 0")}}
+    rows = alois.modules(**inputs, **QUICK).changes.query("response == 'MMSE' and module != ''")
+    assert rows["q"].min() < 1e-6 and rows["samples"].max() == len(COHORT.samples)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_formula_agrees_with_statsmodels():
+    result = alois.modules(
+        **COHORT.inputs, **QUICK, batch="none", model="MMSE ~ score * time + sex * age"
+    )
+    table = result.scores.merge(result.visits).merge(COHORT.samples).rename(columns={"M1": "score"})
+    peer = smf.mixedlm(
+        "MMSE ~ score * time + sex * age", table, groups="subject", re_formula="~time"
+    ).fit(method="powell")
+    ours = result.changes.query("module == 'M1'").set_index("term")
+    for term in "score:time", "sex[T.M]:age":
+        assert ours["effect"][term.replace("T.", "")] == pytest.approx(
+            peer.params[term], abs=0.05 * peer.bse[term]
+        )
+
+
+def test_a_formula_serves_one_visit_and_a_response_of_groups():
+    first = {
+        name: getattr(COHORT, name).query("years == 0").drop(columns="years")
+        for name in ("mri", "samples")
+    }
+    options = {
+        "views": {"mri": first["mri"]},
+        "samples": first["samples"],
+        "batch": "none",
+        **QUICK,
+    }
+    for model, fit in ("MMSE ~ score + bs(age, df=4)", smf.ols), ("sex ~ score * age", smf.logit):
+        result = alois.modules(**options, model=model)
+        table = result.scores.merge(first["samples"], left_on="sample", right_on="subject")
+        peer = fit(model, table.assign(score=table["M1"], sex=(table["sex"] == "M") * 1)).fit(
+            disp=0
+        )
+        ours = result.changes.query("module == 'M1' and term == 'score'")
+        assert ours["effect"].item() == pytest.approx(peer.params["score"], rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "y ~ __import__('os').getcwd()",
+        "y ~ I(x.real)",
+        "y ~ {x + 1}",
+        "y ~ open(x)",
+        "y ~ log(x, out=x)",
+        "y ~ I(9**9**9)",
+        "y ~ poly(x, 1000000)",
+        "y ~ I([n for n in x])",
+        "y ~ x + (1 | id)",
+        "y ~ absent",
+        "y x",
+        "y ~ 0 + x",
+    ],
+)
+def test_a_formula_runs_no_code(text):
+    with pytest.raises(InputError, match="--model"):
+        Formula.parse(text, ["x", "y", "id"])
+
+
+def test_a_name_is_only_a_name():
+    table = pd.DataFrame({"y": [1.0, 2, 4], "print('a') b": [1.0, 3, 2]})
+    terms = Formula.parse("log(y) ~ I(`print('a') b` ** 2)", table.columns).terms(
+        table, np.arange(3)
+    )
+    assert list(terms.design[:, 1]) == [1, 9, 4] and terms.names[1] == "I(print('a') b ** 2)"
+
+
+def test_a_forecast_sees_no_slope_from_after_its_landmark(study, tmp_path):
+    result, folder = study
+    early = lambda visits: visits["time"] <= 1.5  # noqa: E731
+    slopes = at_landmark(folder / "tables" / "slopes.tsv", early, Ledger())
+    rows = result.scores.merge(result.visits).query("time <= 1.5")
+    expected = rows.groupby("subject").apply(
+        lambda one: one["M1"].diff().sum() / one["time"].max(), include_groups=False
+    )
+    pd.testing.assert_series_equal(
+        slopes["M1"].dropna(), expected.dropna(), check_names=False, rtol=1e-4
+    )
+    pd.testing.assert_frame_equal(
+        at_landmark(result.slopes, early, Ledger()), slopes, rtol=1e-4, check_dtype=False
+    )
+    line = {
+        "subject": "subject",
+        "time": "years",
+        "diagnosis": "diagnosis",
+        "landmark": 1.5,
+        "horizons": 2,
+        "target": "MCI",
+        "at_risk": "CN",
+    }
+    dx = np.where((COHORT.samples["years"] > 1.5) & (COHORT.samples["sex"] == "F"), "MCI", "CN")
+    for name in "slopes", "scores":
+        notes = alois.check(
+            COHORT.samples.assign(diagnosis=dx),
+            **line,
+            baseline={"m": folder / "tables" / f"{name}.tsv"},
+            modality="c=MMSE",
+        ).notes
+        assert any(f"the {len(rows):,} up to the landmark" in note for note in notes)
+    result.slopes.to_csv(copy := tmp_path / "copy.csv", index=False)
+    with pytest.raises(InputError, match="may rest on visits after the landmark"):
+        alois.check(COHORT.samples, **line, baseline={"m": copy}, modality="c=MMSE")
+
+
+def test_predict_and_signatures_take_visits():
+    result = alois.predict(**COHORT.inputs, label="diagnosis", repeats=1, trees=20, permutations=19)
+    assert (result.summary["people"], len(result.visits)) == (240, len(COHORT.mri))
+    random = np.random.default_rng(0)
+    keys = COHORT.samples[["subject", "years"]][:120]
+    genes = random.normal(8, 1, (240, 300))[pd.factorize(keys["subject"])[0]] + random.normal(
+        0, 0.3, (120, 300)
+    )
+    result = alois.signatures(
+        keys.join(pd.DataFrame(genes).add_prefix("G")),
+        subject="subject",
+        time="years",
+        method="ica",
+        restarts=10,
+    )
+    assert len(result.modules) <= 2 and "slopes" in result
