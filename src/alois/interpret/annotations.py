@@ -4,6 +4,7 @@ from alois.core.data.annotations import Annotations
 from alois.core.errors import InputError
 from alois.core.ledger import Ledger
 from alois.interpret.options import InterpretationOptions
+from alois.io.annotations.gene_scores import read_gene_scores
 from alois.io.annotations.gene_sets import read_gene_sets
 from alois.io.annotations.genes import read_gene_map, read_gene_positions
 from alois.io.annotations.network import read_network
@@ -30,4 +31,5 @@ def read_annotations(options: InterpretationOptions, ledger: Ledger) -> Annotati
         regions = built_in_regions()
     else:
         raise InputError("--region-names needs the label image too. Give it with --regions.")
-    return Annotations(sets, by_file, gene_map, renamed, positions, network, regions)
+    risk = None if options.gene_scores is None else read_gene_scores(options.gene_scores, ledger)
+    return Annotations(sets, by_file, gene_map, renamed, positions, network, regions, risk)

@@ -1,5 +1,7 @@
 """Over-representation of gene sets among a module's genes."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -8,8 +10,10 @@ from scipy.optimize import brentq
 from alois.core.data.annotations import GeneSets, fold
 from alois.interpret.genes import GeneLists
 from alois.interpret.schema import ENRICHMENT
-from alois.stats.significance import benjamini_hochberg, hypergeometric_p
+from alois.stats.significance import ALPHA, benjamini_hochberg, hypergeometric_p
 
+GENE_SET, CELL_TYPE = "gene set", "cell type"
+_MIN_MARKERS = 5  # of a cell type, among the measured genes
 _MAX_P_TO_LIST = 0.05  # the shared genes are listed only below this p, which keeps the table small
 
 
@@ -27,62 +31,100 @@ def testable_sets(
 
 
 def enrich(lists: GeneLists, sets: GeneSets, min_size: int, max_size: int) -> pd.DataFrame:
-    """Test each module's genes against each set, by the hypergeometric upper tail.
+    """Test each module's rising and falling central genes against each set.
 
     p = P(X >= overlap), where X counts the set's genes in a random list of the same size from the
-    background. Each list is corrected over all of its sets (Benjamini and Hochberg 1995).
+    background. Each module is corrected over its sets and directions (Benjamini and Hochberg 1995).
     """
     names, membership = testable_sets(sets, lists.genes, min_size, max_size)
-    if names.empty or not lists.lists:
+    if names.empty or not lists.central:
         return ENRICHMENT.from_rows([])
     size, background, by_gene = membership.sum(axis=1), len(lists.genes), membership.tocsc()
     symbols = lists.genes.to_numpy(dtype=object)
     parts = []
-    for query in lists.lists.values():
+    for query in lists.central.values():
         hits = by_gene[:, query].tocsr()
         overlap = np.diff(hits.indptr)
-        p = hypergeometric_p(overlap, size, len(query), background)
-        q = weighted = benjamini_hochberg(p)
-        if np.ptp(lists.features_per_gene) and len(query) < background:
-            effective = np.maximum(size, _effective_sizes(membership, lists, len(query)))
-            weighted = benjamini_hochberg(
-                hypergeometric_p(overlap, effective, len(query), background)
-            )
-        parts.append((overlap, p, q, weighted, _shared_genes(hits, symbols[query], p)))
-    overlap, p, q, weighted, shared = map(np.concatenate, zip(*parts, strict=True))
-    query_size = np.repeat([len(query) for query in lists.lists.values()], len(names))
+        p = weighted = hypergeometric_p(overlap, size, len(query), background)
+        if (np.ptp(lists.features_per_gene) or lists.expression_strata.any()) and len(
+            query
+        ) < background:
+            effective = np.maximum(size, _effective_sizes(membership, lists, query))
+            weighted = hypergeometric_p(overlap, effective, len(query), background)
+        parts.append((overlap, p, weighted, _shared_genes(hits, symbols[query], p)))
+    overlap, p, weighted, shared = map(np.concatenate, zip(*parts, strict=True))
+    module, direction = (
+        pd.Categorical(keys).repeat(len(names)) for keys in zip(*lists.central, strict=True)
+    )
+    query_size = np.repeat([len(query) for query in lists.central.values()], len(names))
     size = np.tile(size, len(parts))
-    values = [
-        pd.Categorical(list(lists.lists)).repeat(len(names)),
-        pd.Categorical([lists.view]).repeat(len(p)),
-        pd.Categorical.from_codes(np.tile(np.arange(len(names)), len(parts)), names),
-        *(
-            overlap,
-            size,
-            query_size,
-            background,
-            p,
-            q,
-            weighted,
-            overlap / query_size * background / size,
-            shared,
-        ),
-    ]
-    return pd.DataFrame(dict(zip(ENRICHMENT.column_names, values, strict=True)), copy=False)
+    q = (
+        pd.DataFrame({"q": p, "q_weighted": weighted})
+        .groupby(module.codes)
+        .transform(benjamini_hochberg)
+    )
+    columns = {
+        "module": module,
+        "view": pd.Categorical([lists.view]).repeat(len(p)),
+        "gene_set": pd.Categorical.from_codes(np.tile(np.arange(len(names)), len(parts)), names),
+        "overlap": overlap,
+        "set_size": size,
+        "query_size": query_size,
+        "background": background,
+        "p": p,
+        **q,
+        "fold": overlap / query_size * background / size,
+        "genes": shared,
+        "direction": direction,
+        "source": pd.Categorical([GENE_SET]).repeat(len(p)),
+    }
+    return _with_folded_sets(pd.DataFrame(columns, copy=False))
 
 
-def _effective_sizes(membership: sparse.csr_array, lists: GeneLists, query_size: int) -> np.ndarray:
+def cell_types(views: Sequence[GeneLists], markers: GeneSets) -> pd.DataFrame:
+    """Test the built-in markers. As they are well-expressed genes, `q` always allows for that.
+
+    They are tested unasked, so each module is corrected over its views too.
+    """
+    parts = [enrich(lists, markers, _MIN_MARKERS, len(lists.genes)) for lists in views]
+    if not (parts := [part for part in parts if len(part)]):
+        return ENRICHMENT.from_rows([])
+    table = pd.concat(parts, ignore_index=True)
+    views_tested = table.groupby("module", observed=True)["view"].transform("nunique")
+    q = (table["q_weighted"] * views_tested).clip(upper=1)
+    return table.assign(q=q, q_weighted=q, source=CELL_TYPE, folded_into="")
+
+
+def _with_folded_sets(table: pd.DataFrame) -> pd.DataFrame:
+    """Mark each enriched set that mostly repeats the genes of a more enriched one."""
+    folded = np.full(len(table), "", object)
+    hits = table[table["q_weighted"] < ALPHA].sort_values("p", kind="stable")
+    for _, rows in hits.groupby(["module", "direction"], observed=True):
+        leading: dict[str, set[str]] = {}
+        for row in rows.itertuples():
+            genes = set(row.genes.split(", "))
+            alike = (name for name, held in leading.items() if len(genes & held) > len(genes) / 2)
+            folded[row.Index] = next(alike, "")
+            leading |= {} if folded[row.Index] else {row.gene_set: genes}
+    return table.assign(folded_into=folded)
+
+
+def _effective_sizes(
+    membership: sparse.csr_array, lists: GeneLists, query: np.ndarray
+) -> np.ndarray:
     """Set sizes in which each gene is weighted by its probability of being in a random list.
 
-    That is 1 - (1 - rate)^features. Random SNPs or probes land in the genes that have many, such as
-    the long genes of neurons.
+    For its features that is 1 - (1 - rate)^features: random SNPs or probes land in the genes that
+    have many, such as the long genes of neurons. It is then scaled to the list's share of each
+    stratum of expression.
     """
-    counts, background = lists.features_per_gene, len(lists.genes)
-    rate = brentq(lambda rate: (1 - (1 - rate) ** counts).sum() - query_size, 0, 1)
+    counts, background, strata = lists.features_per_gene, len(lists.genes), lists.expression_strata
+    rate = brentq(lambda rate: (1 - (1 - rate) ** counts).sum() - len(query), 0, 1)
     probability = 1 - (1 - rate) ** counts
-    return np.minimum(
-        np.ceil(membership @ probability * background / query_size), background
-    ).astype(int)
+    drawn = np.bincount(strata[query], minlength=strata.max() + 1)
+    probability *= drawn[strata] / np.bincount(strata, probability)[strata]
+    sizes = np.ceil(membership @ probability * background / len(query) - 1e-9)
+    return np.asarray(np.minimum(sizes, background), int)
 
 
 def _shared_genes(hits: sparse.csr_array, symbols: np.ndarray, p: np.ndarray) -> np.ndarray:

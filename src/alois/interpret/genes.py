@@ -13,11 +13,14 @@ from alois.core.data.annotations import (
     flag_dates,
     fold,
 )
+from alois.core.data.kinds import ViewKind
 from alois.core.data.views import View
 from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
+from alois.io.annotations.built_in import symbols_of
 
 MIN_MATCH = 0.05  # share of names in common; fewer may agree by coincidence
+_STRATA, _MIN_STRATUM = 8, 100  # of expression, and the genes in each
 _POSITION_IN_NAME = r"(?i)^((?:chr)?(?:\d\d?|X|Y|MT?))[:_](\d+)(?:$|[:_][ACGT])"
 
 
@@ -28,17 +31,49 @@ class GeneLists:
     view: str
     genes: pd.Index  # sorted, as the user spells them
     features_per_gene: np.ndarray
-    lists: dict[str, np.ndarray]  # module to sorted positions in `genes`
+    expression_strata: np.ndarray  # genes of like mean expression have one number
+    members: dict[str, np.ndarray]  # module to sorted positions in `genes`
+    central: dict[tuple[str, str], np.ndarray]  # the same of its central members, by direction
 
     @classmethod
-    def of(cls, view: str, genes: pd.Series, members: pd.DataFrame) -> "GeneLists":
-        """Make the lists, given the gene of every modelled feature of the view that has one."""
+    def of(
+        cls, view: str, genes: pd.Series, members: pd.DataFrame, expression: pd.Series | None = None
+    ) -> "GeneLists":
+        """Make the lists, given the gene of every modelled feature of the view that has one.
+
+        `expression` holds the features' means. A factor model's members are central if their
+        loading is at least half of the 95th percentile of their module's.
+        """
         codes, names = pd.factorize(genes, sort=True)
-        view_members = members[members["view"] == view]
-        rows = genes.index.get_indexer(view_members["feature"])
-        listed = pd.Series(codes[rows[rows >= 0]], view_members["module"][rows >= 0])
-        lists = {module: np.unique(part) for module, part in listed.groupby(level=0, sort=False)}
-        return cls(view, names, np.bincount(codes), lists)
+        own = members[members["view"] == view]
+        own = own.assign(code=pd.Series(codes, genes.index).reindex(own["feature"]).to_numpy())
+        own = own.dropna(subset="code").astype({"code": int})
+        central = own if "direction" in own else own.assign(direction="")
+        if "probability" in own and len(own):
+            sizes = own["loading"].abs()
+            central = central[sizes >= sizes.groupby(own["module"]).transform("quantile", 0.95) / 2]
+        strata = np.zeros(len(names), int)
+        if expression is not None and (count := min(len(names) // _MIN_STRATUM, _STRATA)) > 1:
+            ranks = expression.reindex(genes.index).groupby(codes).max().rank(pct=True).fillna(0)
+            strata = np.ceil(ranks.to_numpy() * count).astype(int)
+        return cls(
+            view,
+            names,
+            np.bincount(codes),
+            strata,
+            {module: np.unique(part) for module, part in own.groupby("module", sort=False)["code"]},
+            {
+                key: np.unique(part)
+                for key, part in central.groupby(["module", "direction"], sort=False)["code"]
+            },
+        )
+
+    def central_by_module(self) -> dict[str, np.ndarray]:
+        """Each module's central genes, of either direction."""
+        joined: dict[str, np.ndarray] = {}
+        for (module, _), codes in self.central.items():
+            joined[module] = np.union1d(joined.get(module, codes), codes)
+        return joined
 
 
 def map_features(
@@ -61,7 +96,7 @@ def map_features(
             (flag, genes) for flag, genes in routes.items() if genes is not None and len(genes)
         ]
         route, genes = taken[0] if taken else (None, _given_genes(view))
-        genes_by_view[name] = _one_spelling(genes)
+        genes_by_view[name] = _one_spelling(_as_symbols(genes, view, annotations))
         if route:
             ledger.note(
                 f"{route} takes {len(genes):,} of the {view.values.shape[1]:,} features of "
@@ -88,6 +123,18 @@ def matching_views(genes: Mapping[str, pd.Series], known: pd.Index, label: str) 
             "ids to gene symbols, and --gene-positions does so for SNPs."
         )
     return shared
+
+
+def _as_symbols(genes: pd.Series, view: View, annotations: Annotations) -> pd.Series:
+    """Where the genes are accessions or Ensembl's ids, the symbols of those that are known."""
+    if view.kind == ViewKind.GENOTYPE or (symbols := symbols_of(genes)).empty:
+        return genes
+    # Gene sets or a network that go by those ids are matched by them.
+    theirs = [annotations.gene_sets.genes] if annotations.gene_sets else []
+    theirs += [annotations.network.proteins] if annotations.network else []
+    if any(fold(genes).isin(known).sum() > fold(symbols).isin(known).sum() for known in theirs):
+        return genes
+    return symbols.reindex(genes.index).fillna(genes)
 
 
 def _given_genes(view: View) -> pd.Series:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from alois.core.data.annotations import Annotations
+from alois.core.data.kinds import DISCRETE, ViewKind
 from alois.core.data.views import Cohort, View
 from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
@@ -14,9 +15,12 @@ from alois.core.result import ResultData
 from alois.design.analysis_plan import AnalysisPlan
 from alois.interpret import enrichment
 from alois.interpret.genes import GeneLists, map_features, matching_views
+from alois.interpret.genetic_risk import GENETIC_RISK, risk_table
+from alois.interpret.hubs import add_hubs
 from alois.interpret.inference.held_out import Refit, held_out_table
 from alois.interpret.inference.outcome_tests import add_outcome_tests
 from alois.interpret.inference.subtypes import find_subtypes
+from alois.interpret.naming import module_names
 from alois.interpret.options import InterpretationOptions
 from alois.interpret.overlap import describe_overlap
 from alois.interpret.pairs import count_pairs, strongest_pairs
@@ -35,6 +39,7 @@ from alois.interpret.schema import (
     REGIONS,
     REPLICATION,
 )
+from alois.io.annotations.built_in import brain_cell_types
 
 
 class Interpreter:
@@ -54,6 +59,7 @@ class Interpreter:
         self._sizes = options.min_set_size, options.max_set_size
         self._genes = map_features(cohort.views, annotations, 1000 * options.gene_window, ledger)
         self._set_views = self._match_gene_sets()
+        self._risk_views = self._match_gene_scores()
         self._network_views = self._match_network()
         self._regions = self._match_regions(required=options.regions is not None)
 
@@ -95,15 +101,22 @@ class Interpreter:
             self._ledger.step("preservation")
         result[KEPT] = _kept_table(self._cohort, cohort, result[LOADINGS], design)
         self._name_genes(result)
-        lists = {view: self._gene_lists(view, result) for view in cohort.views}
+        lists = {view: self._gene_lists(view, result, measured) for view in cohort.views}
         result.texts["members.gmt"] = _as_gmt(list(lists.values()))
         with runner.step("Interpreting members"):
             self._enrich(result, lists)
+            if (risk := self._annotations.gene_scores) is not None and len(result[MEMBERS]):
+                chosen = [lists[view] for view in self._risk_views if view in lists]
+                result[GENETIC_RISK] = risk_table(chosen, risk, seed)
+                self._ledger.step("genetic_risk", is_list=bool(risk["score"].isin([0, 1]).all()))
+            names = module_names(result[MODULES]["module"], result[MEMBERS], result.get(ENRICHMENT))
+            result[MODULES]["name"] = pd.Series(names, result[MODULES].index, object)
             if len(result[MODULES]):
                 describe_overlap(result)
                 if len(result[MODULE_VIEWS]):
                     self._ledger.step("overlap")
             if len(result[MEMBERS]):
+                add_hubs(result, cohort.views)
                 self._correlate_members(result, cohort, adjusted_degrees, design.clusters)
         if len(self._regions) and len(result[MEMBERS]):
             result[REGIONS] = self._regions.merge(result[LOADINGS][["view", "feature"]])
@@ -126,22 +139,42 @@ class Interpreter:
             if "gene" not in result[MEMBERS]:
                 result[MEMBERS] = result[MEMBERS].merge(named, "left")
 
-    def _gene_lists(self, view: str, result: ResultData) -> GeneLists:
-        loadings, genes = result[LOADINGS], self._genes[view]
+    def _gene_lists(self, view: str, result: ResultData, measured: Mapping[str, View]) -> GeneLists:
+        loadings, genes, members = result[LOADINGS], self._genes[view], result[MEMBERS]
         modelled = genes[genes.index.isin(loadings["feature"][loadings["view"] == view])]
-        return GeneLists.of(view, modelled, result[MEMBERS])
+        if self._cohort.views[view].kind == ViewKind.GENOTYPE:
+            # Which allele is counted says nothing of a gene.
+            return GeneLists.of(view, modelled, members.drop(columns="direction", errors="ignore"))
+        return GeneLists.of(
+            view, modelled, members, measured[view].values.mean() if view in measured else None
+        )
 
     def _enrich(self, result: ResultData, lists: dict[str, GeneLists]) -> None:
-        sets = self._annotations.gene_sets
-        if sets is None:
-            return
-        parts = [
-            enrichment.enrich(lists[v], sets, *self._sizes) for v in self._set_views if v in lists
-        ]
-        parts = [part for part in parts if len(part)] or [ENRICHMENT.from_rows([])]
-        result[ENRICHMENT] = pd.concat(parts).sort_values("p", kind="stable")
-        if len(result[ENRICHMENT]):
-            self._ledger.step("enrichment")
+        parts, sets = [], self._annotations.gene_sets
+        if sets is not None:
+            parts = [
+                enrichment.enrich(lists[v], sets, *self._sizes)
+                for v in self._set_views
+                if v in lists
+            ]
+            if any(map(len, parts)):
+                self._ledger.step("enrichment")
+        views = self._cohort.views
+        expressed = [one for name, one in lists.items() if views[name].kind not in DISCRETE]
+        if len(cells := enrichment.cell_types(expressed, brain_cell_types())):
+            self._ledger.step("cell_types")
+        if sets is not None or len(cells):
+            parts = [part for part in (*parts, cells) if len(part)] or [ENRICHMENT.from_rows([])]
+            result[ENRICHMENT] = pd.concat(parts).sort_values("p", kind="stable")
+
+    def _match_gene_scores(self) -> list[str]:
+        if (scores := self._annotations.gene_scores) is None:
+            return []
+        is_list = scores["score"].isin([0, 1]).all()
+        known = scores.index[scores["score"] > 0] if is_list else scores.index
+        views = list(matching_views(self._genes, known, "--gene-scores"))
+        self._note_matches(views, known, "--gene-scores")
+        return views
 
     def _correlate_members(
         self, result: ResultData, cohort: Cohort, adjusted_degrees: int, clusters: np.ndarray | None
@@ -235,6 +268,6 @@ def _as_gmt(views: list[GeneLists]) -> str:
     rows = [
         [f"{module}_{lists.view}", f"members of {module} in {lists.view}", *lists.genes[query]]
         for lists in views
-        for module, query in lists.lists.items()
+        for module, query in lists.members.items()
     ]
     return "".join("\t".join(" ".join(cell.split()) for cell in row) + "\n" for row in rows)

@@ -27,10 +27,10 @@ def describe_networks(
 ) -> None:
     """Add the tables `network`, `network_genes` and `network_edges`."""
     tests, genes, edges = [], [], []
-    for lists in (lists for lists in views if lists.lists):
+    for lists in (lists for lists in views if lists.members):
         adjacency = _adjacency(network, lists.genes)
         null = _null_counts(adjacency, lists, runner, seed)
-        for (module, query), counts in zip(lists.lists.items(), null.T, strict=True):
+        for (module, query), counts in zip(lists.members.items(), null.T, strict=True):
             subgraph = sparse.triu(adjacency[query][:, query], format="csr").sorted_indices()
             a, b = (lists.genes[query[ends]] for ends in subgraph.nonzero())
             p = float(permutation_p(len(a), counts))
@@ -63,7 +63,7 @@ def _null_counts(
     # With genes in order of degree, each edge is looked up from its end of lower degree.
     upper = sparse.triu(adjacency[order][:, order], format="csr")
     degree_rank = np.argsort(order)
-    members = [degree_rank[query] for query in lists.lists.values()]
+    members = [degree_rank[query] for query in lists.members.values()]
     work = partial(_permuted_counts, upper, _bin_edges(degree[order]), members)
     seeds = [(seed, task) for task in range(_TASKS)]
     return np.vstack(runner.map(f"Testing the network of {lists.view}", work, seeds))

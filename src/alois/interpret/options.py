@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from alois.core import parsers
 from alois.core.options import Source, file_option, option
@@ -32,6 +33,11 @@ class InterpretationOptions(InferenceOptions):
         parsers.whole(1, 10**6),
         metavar="N",
     )
+    gene_scores: Source | None = file_option(
+        None,
+        "Genetic risk by gene, such as MAGMA's output, or a list of risk genes.",
+        private=False,
+    )
     gene_map: Source | None = file_option(
         None, "Table that gives each probe's gene, or a GEO platform file.", private=False
     )
@@ -60,4 +66,15 @@ class InterpretationOptions(InferenceOptions):
     )
     region_names: Source | None = file_option(
         None, "Number and name of each label in the image.", private=False
+    )
+
+
+def pool_option() -> Any:
+    """Declare `--pool`."""
+    return file_option(
+        {},
+        "An earlier result of apply with this model, to pool and to show beside this cohort.",
+        parsers.named_sources,
+        metavar="NAME=DIR",
+        repeat=True,
     )

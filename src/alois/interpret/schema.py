@@ -101,7 +101,10 @@ MODULES = TableSchema(
         _estimate("fitted_p", "Applied signatures: `p` in the study that was fitted."),
     ),
     saved_with_model=True,
-).with_columns(*visits.VARIANCE_COLUMNS)
+).with_columns(
+    _name("name", "Its cell type or gene set with the direction, or else its leading members."),
+    *visits.VARIANCE_COLUMNS,
+)
 MEMBERS = TableSchema(
     "members",
     "One row for each member of each module or signature.",
@@ -123,6 +126,8 @@ MEMBERS = TableSchema(
             "core", "Modules only: whether its loading is larger here than in its other modules."
         ),
         _name("gene", "Its gene, where that is known."),
+        _estimate("kme", "Its correlation with the score, which WGCNA calls module membership."),
+        _estimate("hub", "Whether it is among the module's 12 members with the largest |`kme`|."),
         _estimate("strength", "Signatures only: |z| in ICA, or Kim and Park's score in nsNMF."),
         _estimate("log2_change", "Signatures only: the cases' mean log2 value less the controls'."),
     ),
@@ -256,25 +261,44 @@ REPLICATION = TableSchema(
         _estimate(
             "fitted_views_r", "The correlation between its views in the fit's held-out people."
         ),
+        _estimate(
+            "z_summary",
+            "In `apply`, the mean of the Z statistics of its density and connectivity against "
+            "random features. Above 2 is moderate preservation, and above 10 strong.",
+        ),
     ),
     saved_with_model=True,
 )
 ENRICHMENT = TableSchema(
     "enrichment",
-    "One row for each gene set and each module's genes in a view. Made with `--gene-sets`.",
+    "One row for each gene set or brain cell type, and each module's rising or falling genes in a "
+    "view.",
     (
         _MODULE,
         _VIEW,
         _name("gene_set", "The gene set."),
         _count("overlap", "The number of the module's genes that are in the set."),
         _count("set_size", "The number of the set's genes that are in the background."),
-        _count("query_size", "The number of the module's genes."),
+        _count("query_size", "The number of the module's central genes of that direction."),
         _count("background", "The number of the view's genes that entered the model."),
         _estimate("p", "The hypergeometric probability of at least that overlap."),
-        _estimate("q", "The Benjamini-Hochberg q-value over the sets of this module and view."),
-        _estimate("q_weighted", "The same, allowing for genes that have many probes or SNPs."),
+        _estimate(
+            "q",
+            "The Benjamini-Hochberg q-value over the sets and directions of this module and view. "
+            "For cell types it is `q_weighted`.",
+        ),
+        _estimate(
+            "q_weighted",
+            "The same, allowing for expression, and for genes that have many probes or SNPs.",
+        ),
         _estimate("fold", "The overlap divided by the overlap expected at random."),
         _name("genes", "The genes in the overlap, if `p` is below 0.05."),
+        _name(
+            "direction",
+            "Whether these are the members that go `up` or `down`. It is empty for SNPs.",
+        ),
+        _name("source", "`gene set`, or `cell type` for the built-in markers."),
+        _name("folded_into", "A more enriched set that holds most of the same members, if any."),
     ),
     saved_with_model=True,
 )
@@ -419,6 +443,7 @@ FEATURE_GENES = TableSchema(
     "feature_genes",
     "One row for each modelled feature, such as a probe or SNP, whose gene has another name.",
     (_VIEW, _FEATURE, _name("gene", "Its gene.")),
+    saved_with_model=True,
 )
 COVARIATES = _IdFirst(
     "covariates",
@@ -430,6 +455,18 @@ COVARIATES = _IdFirst(
         "A covariate's value. A survival outcome has `NAME: time` and `NAME: event`.",
     ),
     people=_people_scored,
+)
+HUB_EDGES = TableSchema(
+    "hub_edges",
+    "The correlation between each two hubs of a module.",
+    (
+        _MODULE,
+        _VIEW,
+        _FEATURE,
+        _name("other_view", "The other hub's view."),
+        _name("other_feature", "The other hub."),
+        _estimate("r", "Pearson's correlation, after adjustment."),
+    ),
 )
 KEPT = TableSchema(
     "kept",
@@ -468,5 +505,6 @@ TABLES = (
     *(NETWORK, NETWORK_GENES, NETWORK_EDGES, PAIRS, PAIR_GRID),
     *(MODULE_VIEWS, OVERLAP, DISENTANGLEDNESS, REGIONS, FEATURE_GENES, COVARIATES, KEPT),
     *visits.TABLES,
+    HUB_EDGES,
     *(copy for _, copy in FITTED_COPIES),
 )

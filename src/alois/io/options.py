@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from alois.core import parsers
-from alois.core.options import Options, option
+from alois.core.options import Options, Source, file_option, option
 
 PEOPLE_IN_ROWS, FEATURES_IN_ROWS = "people-in-rows", "features-in-rows"
 USUAL_FEATURES = 50_000  # the default of --max-features; about the probes of one array
@@ -160,6 +160,16 @@ class ReadingOptions(TableOptions):
         "Features that stay, despite the checks of SNPs, --max-features or a name such as eTIV.",
         parsers.names,
         metavar="A,B",
+    )
+    polygenic_score: Mapping[str, Source] = file_option(
+        {},
+        "Weights of variants, as from the PGS Catalog. They add the columns NAME and NAME_no_APOE "
+        "to the sample table.",
+        parsers.named_sources,
+        metavar="NAME=FILE",
+        repeat=True,
+        plural="polygenic_scores",
+        private=False,
     )
     min_call_rate: float = option(
         0.95, "Least share of people called at a SNP.", parsers.number(0, 1), metavar="SHARE"

@@ -107,6 +107,27 @@ def matched_visits(result: ResultData, window: float, dated: bool) -> str:
     )
 
 
+def polygenic_score(
+    result: ResultData, name: str, variants: int, found: int, coverage: float, at_apoe: int
+) -> str:
+    """Describe one polygenic score."""
+    return (
+        f"The polygenic score {name} was the weighted sum of effect alleles at {found:,} of its "
+        f"{variants:,} variants, which held {coverage:.0%} of the absolute weight. Missing calls "
+        f"were imputed with the mean. A second version left out the {at_apoe:,} within a megabase "
+        "of APOE."
+    )
+
+
+def other_platform(result: ResultData, views: list[str], by_gene: bool) -> str:
+    """Describe the transfer of a model to another scale."""
+    matched = " matched to the model's by gene, and" * by_gene
+    return (
+        f"The features of {list_text(views)} were{matched} standardised within the new cohort, "
+        "since their scale differed from the fit's."
+    )
+
+
 def fitted_people(result: ResultData, samples: int) -> str:
     """Describe the exclusion of the fit's own people from the tests of `apply`."""
     return (
@@ -124,6 +145,8 @@ TOPICS: Topics = {
         harmonised_features,
         harmonised_scores,
         fitted_people,
+        polygenic_score,
+        other_platform,
         visits,
         matched_visits,
     ],

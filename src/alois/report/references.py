@@ -17,6 +17,18 @@ REFERENCES = {
     "mixed-effects models using lme4. Journal of Statistical Software 67(1), 1-48.",
     "Kuznetsova et al. 2017": "Kuznetsova A, Brockhoff PB, Christensen RHB (2017). lmerTest "
     "package: tests in linear mixed effects models. Journal of Statistical Software 82(13), 1-26.",
+    "Kelley et al. 2018": "Kelley KW, Nakao-Inoue H, Molofsky AV, Oldham MC (2018). Variation "
+    "among intact tissue samples reveals the core transcriptional features of human CNS cell "
+    "classes. Nature Neuroscience 21, 1171-1184.",
+    "Langfelder et al. 2011": "Langfelder P, Luo R, Oldham MC, Horvath S (2011). Is my network "
+    "module preserved and reproducible? PLoS Computational Biology 7, e1001057.",
+    "McKenzie et al. 2018": "McKenzie AT et al. (2018). Brain cell type specific gene expression "
+    "and co-expression network architectures. Scientific Reports 8, 8868.",
+    "Viechtbauer 2010": "Viechtbauer W (2010). Conducting meta-analyses in R with the metafor "
+    "package. Journal of Statistical Software 36(3), 1-48.",
+    "Young et al. 2018": "Young AL et al. (2018). Uncovering the heterogeneity and temporal "
+    "complexity of neurodegenerative diseases with Subtype and Stage Inference. Nature "
+    "Communications 9, 4273.",
     "Bell and McCaffrey 2002": "Bell RM, McCaffrey DF (2002). Bias reduction in standard errors "
     "for linear regression with multi-stage samples. Survey Methodology 28, 169-181.",
     "Benjamini and Hochberg 1995": "Benjamini Y, Hochberg Y (1995). Controlling the false "

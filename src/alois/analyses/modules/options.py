@@ -9,7 +9,7 @@ from alois.core import parsers
 from alois.core.errors import InputError
 from alois.core.options import REQUIRED, ApplyOptions, RunOptions, Source, file_option, option
 from alois.design.options import InferenceOptions, adjust_option, ancestry_option
-from alois.interpret.options import InterpretationOptions
+from alois.interpret.options import InterpretationOptions, pool_option
 from alois.io.options import PreparationOptions, ReadingOptions
 
 EXPERIMENTS = ("restarts", "noise", "ablation")
@@ -176,3 +176,7 @@ class ModulesApplyOptions(ApplyOptions, InferenceOptions, ReadingOptions):
     samples: Source | None = file_option(None, "Table with one row a sample.")
     impute: bool = _impute()
     keep_outliers: bool = _keep_outliers()
+    gene_map: Source | None = file_option(
+        None, "Table that gives each feature's gene, on another platform.", private=False
+    )
+    pool: Mapping[str, Source] = pool_option()

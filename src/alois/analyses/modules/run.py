@@ -1,5 +1,7 @@
 """`alois modules` and its `apply`, from the files to the result."""
 
+from dataclasses import replace
+
 import pandas as pd
 from joblib import effective_n_jobs
 
@@ -8,17 +10,20 @@ from alois.analyses.modules.imputation import imputed_tables
 from alois.analyses.modules.options import ModulesApplyOptions, ModulesOptions
 from alois.analyses.modules.paper.experiments import noise_study
 from alois.analyses.modules.paper.study_design import fitted_cohort
+from alois.analyses.modules.platforms import carried_views
 from alois.analyses.modules.saved_model import SavedModel
 from alois.analyses.modules.schema import NOISE_STUDY
 from alois.analyses.modules.scoring import apply_modules, harmonise_scores, with_units_checked
 from alois.analyses.modules.simulation import paper_simulation
 from alois.analyses.modules.step_times import step_times
 from alois.core.data.columns import types_of
+from alois.core.data.views import Cohort, View
 from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 from alois.core.parallel.runner import Runner
 from alois.core.result import COMMON_LEVELS, ResultData
 from alois.design.covariates import common_levels
+from alois.design.polygenic_table import add_polygenic_scores
 from alois.design.study_design import find_design, second_design
 from alois.design.subjects import subjects_of
 from alois.genetics.people import with_saved_ancestry
@@ -80,6 +85,7 @@ def analyse(options: ModulesOptions, ledger: Ledger, runner: Runner) -> ResultDa
     preparation.save_in(result)
     rules.save_in(result)
     people.save_in(result)
+    add_polygenic_scores(result, read.samples, options.polygenic_score)
     result.tables |= {OUTLIERS.name: outliers, **duplicates}
     if options.impute:
         ledger.step("imputation")
@@ -109,8 +115,11 @@ def apply_saved(
         read = read_cohort(options.view, options.samples, options, ledger, fitted=fitted)
     if unknown := [name for name in read.views if name not in known]:
         raise InputError(f"The model has no view {a_few(unknown)}. It has {a_few(known)}.")
-    cohort = with_saved_ancestry(saved, preparation.apply(read, ledger), ledger)
+    carried = carried_views(model, preparation, read, saved, options, ledger)
+    alike = replace(read, views={n: view for n, view in read.views.items() if n not in carried})
+    cohort = with_saved_ancestry(saved, _prepared(preparation, alike, carried, ledger), ledger)
     rules = OutlierRules({}) if options.keep_outliers else OutlierRules.saved_in(saved)
+    rules = replace(rules, rules={n: rule for n, rule in rules.rules.items() if n not in carried})
     cohort = with_units_checked(model, cohort, ledger)
     subjects = subjects_of(cohort.samples, options.subject or saved.settings.get("subject"))
     fitted_people = cohort.people[FittedPeople.saved_in(saved).recognise(cohort.tables, subjects)]
@@ -127,7 +136,10 @@ def apply_saved(
     cohort, outliers = rules.set_aside(cohort, ledger, design.batch)
     result = apply_modules(model, cohort, ledger)
     result[OUTLIERS] = outliers
-    if impute:
+    add_polygenic_scores(result, read.samples, options.polygenic_score)
+    if impute and carried:
+        ledger.note("Nothing was imputed, since this cohort is not on the scale of the fit.")
+    elif impute:
         ledger.step("imputation")
         result.tables |= imputed_tables(model, preparation, read, cohort)
     design = design.of_people(pd.Index(result[SCORES]["sample"]))
@@ -140,5 +152,18 @@ def apply_saved(
     design, options = without_fitted(result, design, seen, options, ledger)
     plan = second_plan(saved, design, options, ledger, views)
     add_outcome_tests(result, saved, cohort.views, plan, ledger, runner, seed=options.seed)
-    replicate(result, saved, views, plan, ~seen, ledger, options.seed)
+    replicate(result, saved, views, plan, ~seen, ledger, options.seed, options.pool)
     return result
+
+
+def _prepared(
+    preparation: CohortPreparation, alike: Cohort, carried: dict[str, View], ledger: Ledger
+) -> Cohort:
+    if not carried:
+        return preparation.apply(alike, ledger)
+    views = preparation.apply(alike, ledger).views if alike.views else {}
+    views = {
+        name: replace(view, values=view.values.reindex(alike.people))
+        for name, view in views.items()
+    }
+    return replace(alike, views=dict(sorted((views | carried).items()))).of_measured()

@@ -2,8 +2,11 @@
 
 from alois.core.schema import Column, ResultSchema, Role, TableSchema
 from alois.design.cohort_table import COHORT_TABLES
+from alois.design.polygenic_table import POLYGENIC_SCORES
 from alois.genetics import schema as genetics
 from alois.interpret import schema as interpret
+from alois.interpret.genetic_risk import GENETIC_RISK
+from alois.interpret.inference import pooling
 from alois.prepare import schema as prepare
 from alois.prepare.duplicates import DUPLICATES
 
@@ -158,6 +161,8 @@ ABLATION = TableSchema(
 SCHEMA = ResultSchema(
     (
         *interpret.TABLES,
+        *pooling.TABLES,
+        GENETIC_RISK,
         VIEW_TESTS,
         *genetics.TABLES,
         RANK,
@@ -172,6 +177,7 @@ SCHEMA = ResultSchema(
         ABLATION,
         *prepare.TABLES,
         DUPLICATES,
+        POLYGENIC_SCORES,
         *COHORT_TABLES,
     ),
     level_facts=("design", "groups", "controls"),

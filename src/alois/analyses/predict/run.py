@@ -15,6 +15,7 @@ from alois.core.errors import InputError
 from alois.core.ledger import Ledger
 from alois.core.parallel.runner import Runner
 from alois.core.result import ResultData
+from alois.design.polygenic_table import add_polygenic_scores
 from alois.design.study_design import Design
 from alois.design.visit_table import add_visits
 from alois.genetics.people import check_people
@@ -56,6 +57,7 @@ def analyse(options: PredictOptions, ledger: Ledger, runner: Runner) -> ResultDa
     runner.begin_fit()
     result = predict_label(study, options, ledger, runner)
     add_visits(result, study.design, ledger)
+    add_polygenic_scores(result, study.cohort.samples, options.polygenic_score)
     people.save_in(result)
     result.tables |= {OUTLIERS.name: outliers, **duplicates}
     if genetics:
@@ -73,4 +75,5 @@ def apply_saved(
         cohort = read_cohort(options.view, options.samples, options, ledger, fitted=fitted)
     result = predict_new_people(saved, cohort, options, ledger)
     add_visits(result, Design(cohort.samples, timeline=cohort.timeline), ledger)
+    add_polygenic_scores(result, cohort.samples, options.polygenic_score)
     return result

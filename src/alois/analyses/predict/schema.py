@@ -3,6 +3,7 @@
 from alois.core import ledger
 from alois.core.schema import Column, ResultSchema, Role, TableSchema
 from alois.design.cohort_table import COHORT_TABLES
+from alois.design.polygenic_table import POLYGENIC_SCORES
 from alois.design.visit_table import VISITS
 from alois.prepare.duplicates import DUPLICATES
 from alois.prepare.schema import OUTLIERS
@@ -80,6 +81,7 @@ SCHEMA = ResultSchema(
         FOLDS,
         OUTLIERS,
         DUPLICATES,
+        POLYGENIC_SCORES,
         VISITS,
         *COHORT_TABLES,
         KEPT,

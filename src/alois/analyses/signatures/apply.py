@@ -132,7 +132,7 @@ def apply_signatures(
     add_outcome_tests(
         result, saved, measured, plan, ledger, runner, seed=options.seed, skip=leading
     )
-    replicate(result, saved, as_fitted, plan, ~seen, ledger, options.seed)
+    replicate(result, saved, as_fitted, plan, ~seen, ledger, options.seed, options.pool)
     return result
 
 

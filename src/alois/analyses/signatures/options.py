@@ -1,6 +1,6 @@
 """Options of `alois signatures`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 from alois.core import parsers
 from alois.core.options import REQUIRED, ApplyOptions, RunOptions, Source, file_option, option
 from alois.design.options import InferenceOptions, adjust_option
-from alois.interpret.options import InterpretationOptions
+from alois.interpret.options import InterpretationOptions, pool_option
 from alois.io.options import EVERY_VIEW, PreparationOptions, ReadingOptions
 
 KINDS = {"linear": "intensity", "log": "log", "counts": "counts"}  # of view, by --scale
@@ -114,3 +114,4 @@ class SignaturesApplyOptions(ApplyOptions, InferenceOptions, ReadingOptions):
         names_levels=True,
     )
     scale: str = option("auto", "What the new study's values are.", choices=SCALES)
+    pool: Mapping[str, Source] = pool_option()

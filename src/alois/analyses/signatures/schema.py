@@ -7,6 +7,8 @@ from alois.core.schema import Column, LevelSizes, ResultSchema, Role, TableSchem
 from alois.design.cohort_table import COHORT_TABLES
 from alois.design.covariates import as_groups
 from alois.interpret import schema as interpret
+from alois.interpret.genetic_risk import GENETIC_RISK
+from alois.interpret.inference import pooling
 from alois.prepare.duplicates import DUPLICATES
 
 _SAMPLE = Column("sample", Role.ID, "The sample's id.")
@@ -92,6 +94,8 @@ SORTED_DATA = TableSchema(
 SCHEMA = ResultSchema(
     (
         *interpret.TABLES,
+        *pooling.TABLES,
+        GENETIC_RISK,
         GENES,
         CLUSTERS,
         GROUPS,

@@ -62,6 +62,7 @@ class Annotations:
     gene_positions: pd.DataFrame | None = None  # gene, chromosome, start, end; 1-based, inclusive
     network: Network | None = None
     regions: pd.DataFrame | None = None  # region, x, y, z; millimetres in MNI space
+    gene_scores: pd.DataFrame | None = None  # by gene: score, chromosome, position, size
 
 
 def fold(names: Iterable[str]) -> pd.Index:

@@ -11,6 +11,7 @@ from alois.design.analysis_plan import AnalysisPlan
 from alois.interpret.associations import associate
 from alois.interpret.inference.differences import difference_table
 from alois.interpret.inference.models import model_table
+from alois.interpret.inference.pooling import pool_batches
 from alois.interpret.inference.subtypes import assign_subtypes
 from alois.interpret.schema import (
     ASSOCIATIONS,
@@ -52,6 +53,8 @@ def add_outcome_tests(
     if scores.size and len(models := model_table(scores, design, runner)):
         result[MODELS] = models
         ledger.step("adjusted_models")
+        if result is fitted:
+            pool_batches(result, scores, design, ledger, runner)
     if len(differences := difference_table(views, design, ledger)):
         result[DIFFERENCES] = differences
         ledger.step("differences")

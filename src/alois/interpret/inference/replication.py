@@ -171,6 +171,32 @@ class ReplicationSample:
         table.loc[np.isnan(p), "split_r":] = np.nan
         return table
 
+    def z_summary(self) -> pd.Series:
+        """The mean of two Z statistics against random features, after Langfelder et al. (2011).
+
+        Density is the members' coherence. Connectivity is the correlation between their fitted
+        loadings and their correlations with the rest of the module here.
+        """
+        draws = [self._weights, *(self._shuffled() for _ in range(RANDOM_SETS))]
+        observed, *null = np.array(
+            [[self._coherence(one), self._connectivity(one)] for one in draws]
+        )
+        z = (observed - np.mean(null, axis=0)) / np.std(null, axis=0).clip(1e-9)
+        counts = (self._weights != 0).sum(axis=0)
+        # Random sets must be able to differ from the module.
+        is_testable = (counts >= 4) & (counts <= 0.75 * len(self._weights))
+        return pd.Series(np.where(is_testable, z.mean(axis=0), np.nan), self._modules)
+
+    def _connectivity(self, weights: np.ndarray) -> np.ndarray:
+        with_rest = self._unit.T @ (self._unit @ weights) - self._squares[:, None] * weights
+        is_member = weights != 0
+        count = is_member.sum(axis=0).clip(1)
+        a, b = (
+            unit_length((x - (x * is_member).sum(axis=0) / count) * is_member)
+            for x in (weights, with_rest)
+        )
+        return np.asarray((a * b).sum(axis=0))
+
     def _sums(self, weights: np.ndarray) -> np.ndarray:
         """NaN for someone who has none of the members."""
         squares = self._observed @ weights**2

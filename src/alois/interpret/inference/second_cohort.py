@@ -1,5 +1,6 @@
 """The fit's design and tests, repeated in a second cohort."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import replace
@@ -11,6 +12,7 @@ import pandas as pd
 from alois.core.data.levels import find_level
 from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
+from alois.core.options import Source
 from alois.core.result import ResultData
 from alois.design.analysis_plan import AnalysisPlan, contrast_name, make_plan
 from alois.design.cohort_table import add_cohort_tables
@@ -19,6 +21,7 @@ from alois.design.options import InferenceOptions, Survival
 from alois.design.study_design import Design
 from alois.design.subjects import NONE
 from alois.design.survival_outcome import find_outcome
+from alois.interpret.inference.pooling import pool_cohorts
 from alois.interpret.inference.replication import (
     ReplicationSample,
     replication_table,
@@ -26,6 +29,7 @@ from alois.interpret.inference.replication import (
     tied_views,
 )
 from alois.interpret.schema import ENRICHMENT, FITTED_COPIES, MEMBERS, MODELS, MODULES, REPLICATION
+from alois.io.results.folder import read_manifest, read_result
 from alois.prepare.fitted_people import record_seen
 from alois.stats.significance import ALPHA
 
@@ -107,6 +111,7 @@ def replicate(
     is_new: np.ndarray,
     ledger: Ledger,
     seed: int,
+    earlier: Mapping[str, Source],
 ) -> None:
     """Add `replication` to a result that holds its `models`. `views` bear the fit's names.
 
@@ -125,17 +130,26 @@ def replicate(
     structures = sample.structures(tied_views(saved[MODULES], saved[MEMBERS]))
     links = strongest_links(_fitted_links(saved, design), result.get(MODELS))
     fitted = saved.get(REPLICATION).set_index("module")
-    result[REPLICATION] = replication_table(structures, fitted, links)
+    table = replication_table(structures, fitted, links)
+    result[REPLICATION] = table.assign(z_summary=table["module"].map(sample.z_summary()))
     ledger.step("preservation")
+    ledger.step("z_summary")
+    loadings = saved[MEMBERS]["loading"].to_numpy(np.float32).round(3)
+    result.summary["model_id"] = hashlib.sha256(loadings.tobytes()).hexdigest()[:16]
+    results = {
+        name: one if isinstance(one, ResultData) else read_result(one, read_manifest(one))
+        for name, one in earlier.items()
+    }
+    pool_cohorts(result, _fitted_links(saved, design, 1), results, ledger)
 
 
-def _fitted_links(saved: ResultData, design: AnalysisPlan) -> pd.DataFrame:
-    """The fit's links to its leading outcomes, under the new cohort's names."""
+def _fitted_links(saved: ResultData, design: AnalysisPlan, level: float = ALPHA) -> pd.DataFrame:
+    """The fit's links to its leading outcomes, up to q = `level`, under the new names."""
     if MODELS not in saved:
         return pd.DataFrame()
     fitted, table = saved.summary["design"], saved[MODELS]
     links = table[
-        (table["q"] < ALPHA) & table["outcome"].isin([*fitted["leading"], *design.leading])
+        (table["q"] <= level) & table["outcome"].isin([*fitted["leading"], *design.leading])
     ]
     fitted_diagnoses, new_diagnoses = fitted["controlled"], design.summary()["controlled"]
     # One study says `AD vs control`, and the next `case vs HC`.

@@ -13,22 +13,23 @@ import pandas as pd
 from alois.core.data.headings import names_nuisance
 from alois.design.batches import names_visits
 from alois.genetics.schema import VARIANTS
+from alois.interpret.enrichment import CELL_TYPE
 from alois.interpret.flags import Flag, Flagged, read_flags
+from alois.interpret.genetic_risk import GENETIC_RISK
+from alois.interpret.inference.pooling import META_ANALYSIS
 from alois.interpret.inference.replication import Link, Verdict
+from alois.interpret.naming import pathway_text
+from alois.interpret.report.inference.plots import interval_text
 from alois.interpret.report.inference.sentences import adjustment
 from alois.interpret.report.module_result import ModuleResult
-from alois.interpret.report.sentences import Q_THRESHOLD, link_text
+from alois.interpret.report.sentences import Q_THRESHOLD, link_text, set_text
 from alois.interpret.schema import ASSOCIATIONS, ENRICHMENT, MEMBERS, MODELS, MODULES, REPLICATION
 from alois.report.blocks import OPEN_CARDS, Badge, Card, Member, Members
 from alois.report.style import shorten
 from alois.report.wording import list_text, number_text, stated
 from alois.stats.significance import ALPHA
 
-_NAMING_Q = 0.01  # a pathway that barely passes must not name a module
 _MEMBERS_IN_NAME, _MEMBERS_PER_VIEW, _MAX_VIEWS = 3, 4, 5  # what a card has room for
-_COLLECTION = re.compile(
-    r"^(HALLMARK|KEGG|REACTOME|GO(BP|CC|MF)?|WP|BIOCARTA|PID)_| \(GO:\d+\)$| R-HSA-\d+$"
-)
 _SIDE = re.compile(r"(?i)^(ctx-)?(lh|rh|left|right)[-_. ]")
 
 
@@ -81,9 +82,10 @@ class ModuleSummary:
         sides = Counter(_SIDE.sub("", name) for name in set(listed))
         plain = (bare if sides[bare := _SIDE.sub("", name)] > 1 else name for name in listed)
         names = [shorten(name, 26) for name in dict.fromkeys(plain)]
-        for row in self._fitted.significant_rows(ENRICHMENT, module)[:1]:
-            if max(row.q, row.q_weighted) < _NAMING_Q:  # two modules may share a pathway
-                return f"{shorten(pathway_text(row.gene_set), 56)} ({', '.join(names[:2])})"
+        name = self._fitted_row(module).get("name", "")
+        sets = self._fitted.significant_rows(ENRICHMENT, module)
+        if any(name.startswith(pathway_text(row.gene_set)) for row in sets):
+            return name if name.endswith(")") else f"{shorten(name, 64)} ({', '.join(names[:2])})"
         # Thickness and area have the same regions.
         where = f" in {views[0].view}" if len(views) == 1 < len(parts) else ""
         return list_text(names[:_MEMBERS_IN_NAME]) + where
@@ -98,7 +100,10 @@ class ModuleSummary:
             ("Groups", self._separation(module)),
             ("Loci", self._loci(module)),
             *self._links(module),
+            ("Pooled", self._pooled(module)),
+            ("Cell type", self._cell_types(module)),
             ("Pathway", self._pathway(module)),
+            ("Genetic risk", self._risk(module)),
             ("Also tied to", self._memberless(module)),
         ]
         members = [
@@ -256,15 +261,38 @@ class ModuleSummary:
         which = f" for {row['contrast']}" * bool(row["contrast"])
         return f" {verb} when {adjustment(result)} ({size}{which}; {stated('q', row['q'])})."
 
+    def _pooled(self, module: str) -> str:
+        for row in self._result.significant_rows(META_ANALYSIS, module)[:1]:
+            size = interval_text(row.effect, row.low, row.high, " (95% CI {} to {}; ")
+            return (
+                f"{row.contrast or row.outcome}, over {row.cohorts} cohorts: {row.measure} "
+                f"{size}I² = {row.i2:.0%})."
+            )
+        return ""
+
+    def _risk(self, module: str) -> str:
+        for row in self._result.significant_rows(GENETIC_RISK, module)[:1]:
+            return (
+                f"Enriched ({stated('q', row.q)}), led by {list_text(row.genes.split(', ')[:4])}."
+            )
+        return ""
+
+    def _cell_types(self, module: str) -> str:
+        rows = self._fitted.significant_rows(ENRICHMENT, module)
+        cells = {row.gene_set: row for row in rows[::-1] if getattr(row, "source", "") == CELL_TYPE}
+        ranked = sorted(cells.values(), key=lambda row: row.p)
+        return list_text(map(set_text, ranked), 3) + "." * bool(cells)
+
     def _pathway(self, module: str) -> str:
-        if not (sets := self._fitted.significant_rows(ENRICHMENT, module)):
-            tested = self._result.has(ENRICHMENT) and len(self._result.rows_of(ENRICHMENT, module))
-            return f"No gene set at {Q_THRESHOLD}." * bool(tested)
-        row, others = sets[0], len({row.gene_set for row in sets}) - 1
-        return (
-            f"{shorten(pathway_text(row.gene_set), 90)} ({row.overlap} of its {row.set_size} "
-            f"genes; {stated('q', row.q)}){f', and {others:,} more' * bool(others)}."
-        )
+        rows = self._fitted.significant_rows(ENRICHMENT, module)
+        sets = [row for row in rows if getattr(row, "source", "") != CELL_TYPE]
+        if not sets:
+            is_tested = self._result.settings.get("gene_sets") and len(
+                self._result.rows_of(ENRICHMENT, module)
+            )
+            return f"No gene set at {Q_THRESHOLD}." * bool(is_tested)
+        others = len({row.gene_set for row in sets if not getattr(row, "folded_into", "")}) - 1
+        return f"{set_text(sets[0])}{f', and {others:,} more' * (others > 0)}."
 
     def _memberless(self, module: str) -> str:
         """A view can follow a score through many features, none of them clearly."""
@@ -280,16 +308,3 @@ class ModuleSummary:
             for row in leads
         )
         return f"{list_text(named, 2)}." * bool(leads)
-
-
-def pathway_text(name: str) -> str:
-    """`HALLMARK_INFLAMMATORY_RESPONSE` reads `Inflammatory response`. Symbols keep their case."""
-    plain = _COLLECTION.sub("", name) or name
-    if plain.isupper() and plain != name:
-        plain = " ".join(word if _is_symbol(word) else word.lower() for word in plain.split("_"))
-    return plain[:1].upper() + plain[1:] if plain.partition(" ")[0].islower() else plain
-
-
-def _is_symbol(word: str) -> bool:
-    short = len(word) <= 3 and word not in ("AND", "BY", "IN", "OF", "THE", "TO", "UP", "VIA")
-    return short or not word.isalpha() or not re.search("[AEIOUY]", word[:-1])

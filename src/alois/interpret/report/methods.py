@@ -1,8 +1,10 @@
 """The methods text of the steps that interpret scores and members. Each writer is a step."""
 
 from alois.core.plurals import count_text
+from alois.interpret.enrichment import CELL_TYPE
+from alois.interpret.genetic_risk import DRAWS
 from alois.interpret.report.module_result import ModuleResult
-from alois.interpret.schema import ASSOCIATIONS, ENRICHMENT
+from alois.interpret.schema import ASSOCIATIONS, ENRICHMENT, MEMBERS
 from alois.report.methods import Topics
 from alois.report.wording import list_text
 from alois.stats import effects
@@ -38,16 +40,19 @@ def associations(result: ModuleResult, adjusted: list[str]) -> str:
 def enrichment(result: ModuleResult) -> str:
     """Describe the tests of gene sets."""
     table, settings = result[ENRICHMENT], result.settings
+    signed = "source" in table  # formats 1 and 2 tested all members together
+    table = table[table["source"] != CELL_TYPE] if signed else table
     backgrounds = list_text(
         f"{rows['background'].iloc[0]:,} genes and {count_text(rows['gene_set'].nunique(), 'set')}"
         f"{result.in_view(view)}"
         for view, rows in table.groupby("view")
     )
     text = (
-        f"Members were tested for the gene sets of {_file(settings.get('gene_sets'))} by the upper "
-        "tail of the hypergeometric distribution (Akalin 2020), against the genes that entered "
-        f"the model. Sets with {settings.get('min_set_size')} to {settings.get('max_set_size')} of "
-        f"those genes were tested ({backgrounds}), and each list was corrected over all of its "
+        f"{_tested_members(result) if signed else 'Members'} were tested for the gene sets of "
+        f"{_file(settings.get('gene_sets'))} by the upper tail of the hypergeometric distribution "
+        "(Akalin 2020), against the genes that entered the model. Sets with "
+        f"{settings.get('min_set_size')} to {settings.get('max_set_size')} of those genes were "
+        f"tested ({backgrounds}), and each list was corrected over all of its "
         "sets (Benjamini and Hochberg 1995)."
     )
     if settings.get("gene_map"):
@@ -59,10 +64,55 @@ def enrichment(result: ModuleResult) -> str:
         )
     if (table["q_weighted"] != table["q"]).any():
         text += (
-            " Each gene counted once. As genes with many features are more often drawn, a set was "
-            "called enriched only if it also passed a test that weights genes by that chance."
+            " Each gene counted once. As well-expressed genes, and those with many features, are "
+            "more often members, a set was called enriched only if it also passed a test that "
+            "weights genes by that chance."
         )
     return text
+
+
+def _tested_members(result: ModuleResult) -> str:
+    central = ", if their loading was at least half of the 95th percentile of their module's,"
+    return f"Rising and falling members{central * ('probability' in result[MEMBERS])}"
+
+
+def cell_types(result: ModuleResult) -> str:
+    """Describe the test of the built-in markers."""
+    return (
+        f"{_tested_members(result)} were tested for markers of six brain cell types (McKenzie et "
+        "al. 2018; Kelley et al. 2018) by the hypergeometric test. Genes were weighted by the "
+        f"share of members at their level of expression, and each {result.noun} was corrected over "
+        "cell types, directions and views."
+    )
+
+
+def genetic_risk(result: ModuleResult, is_list: bool) -> str:
+    """Describe the test of genetic risk."""
+    statistic = "share of risk genes" if is_list else "mean gene-level z-score, cut at 6,"
+    return (
+        f"Each {result.noun}'s {statistic} was compared with that of {DRAWS:,} random sets of "
+        "measured genes, matched for length and expression. Members within a megabase of each "
+        "other counted as one locus."
+    )
+
+
+def meta_analysis(result: ModuleResult, column: str) -> str:
+    """Describe the pooling of cohorts."""
+    where = f"within each {column}" if column else "in the fitted cohort and in each later one"
+    return (
+        f"The models of the leading outcomes were fitted {where}. Their finite coefficients were "
+        "pooled by a random-effects meta-analysis, with the variance between cohorts estimated by "
+        "restricted maximum likelihood (Viechtbauer 2010)."
+    )
+
+
+def z_summary(result: ModuleResult) -> str:
+    """Describe the summary of preservation."""
+    return (
+        "Zsummary was the mean of two Z statistics against random features (after Langfelder et "
+        "al. 2011): that of the members' signed mean correlation, and that of the correlation "
+        "between their fitted loadings and their connectivity in the new cohort."
+    )
 
 
 def network(result: ModuleResult) -> str:
@@ -124,4 +174,6 @@ TOPICS: Topics = {
     "covariates": [associations],
     "genes": [enrichment, network],
     "members": [overlap, pairs, regions],
+    "cell types": [cell_types, genetic_risk],
+    "cohorts": [meta_analysis, z_summary],
 }

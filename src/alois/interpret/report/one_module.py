@@ -7,8 +7,9 @@ import pandas as pd
 
 from alois.core.plurals import count_text
 from alois.interpret.report import brain, covariate_plots, enrichment_plots, heat_maps
+from alois.interpret.report.cohorts import hub_network
 from alois.interpret.report.module_result import ModuleResult, significant
-from alois.interpret.report.overview import enrichment_rows
+from alois.interpret.report.overview import enrichment_rows, leading_sets
 from alois.interpret.report.sentences import Q_THRESHOLD, module_text
 from alois.interpret.schema import (
     ASSOCIATIONS,
@@ -66,7 +67,7 @@ def members(ranked: pd.DataFrame, layout: Layout) -> Sheet:
 
 def module_section(result: ModuleResult, module: str) -> Section:
     """The module's members, brain maps, covariates, gene sets, networks and pairs."""
-    parts = (_members, _brain, _covariates, _gene_sets, _networks, _pairs)
+    parts = (_members, hub_network, _brain, _covariates, _gene_sets, _networks, _pairs)
     blocks = [block for part in parts for block in part(result, module)]
     return Section(module, [module_text(result, module), *blocks])
 
@@ -117,7 +118,7 @@ def _gene_sets(result: ModuleResult, module: str) -> list[Block]:
     tested = result.rows_of(ENRICHMENT, module)
     if tested.empty or not tested["overlap"].any():
         return []
-    hits = significant(tested)
+    hits = leading_sets(tested)
     if hits.empty:  # the table is in the order of p
         rows = enrichment_rows(result, tested[tested["overlap"].to_numpy() > 0].head(5))
         caption = f"The {len(rows)} gene sets nearest to {module}. None passes correction."

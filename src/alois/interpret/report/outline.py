@@ -6,8 +6,8 @@ from functools import partial
 
 import pandas as pd
 
+from alois.interpret.report import cohorts, overview, sentences
 from alois.interpret.report import methods as interpretation
-from alois.interpret.report import overview, sentences
 from alois.interpret.report.cards import ModuleSummary, ModuleTest
 from alois.interpret.report.colors import factor_colors
 from alois.interpret.report.glossary import TERMS
@@ -42,11 +42,12 @@ def factor_outline(
     result = ModuleResult(**vars(shown), noun=noun)
     summary = ModuleSummary(result, test, absent_views)
     sections = [
-        Section("Overview", overview.summary(result)),
+        Section("Overview", [*cohorts.summary_figure(result), *overview.summary(result)]),
         change.section(result),
         Section("Overlap", overview.overlap(result)),
         Section("Covariates", overview.associations(result)),
         *inference_sections(result),
+        *cohorts.sections(result),
         Section("Gene sets", overview.enrichment(result)),
         Section("Protein networks", overview.networks(result)),
     ]
@@ -64,7 +65,12 @@ def factor_outline(
         sections.append(Section(f"Each {noun}", each))
     return Outline(
         f"{noun.title()}s",
-        [*change.findings(result), *inference_summary(result), *sentences.overall(result)],
+        [
+            *change.findings(result),
+            *inference_summary(result),
+            *cohorts.findings(result),
+            *sentences.overall(result),
+        ],
         [section for section in sections if section.blocks],
         describe(
             result,

@@ -112,7 +112,7 @@ def enrichment(result: ModuleResult) -> list[Block]:
     if not result.has(ENRICHMENT):
         return []
     table = result[ENRICHMENT]
-    hits = significant(table)
+    hits = leading_sets(table)
     tested = count_text(table["gene_set"].nunique(), "gene set")
     lists = count_text(table.groupby(["module", "view"]).ngroups, "list")
     opening = f"{tested} could be tested against {lists} of member genes."
@@ -142,12 +142,25 @@ def _nearest_sets(result: ModuleResult, table: pd.DataFrame) -> list[Block]:
     ]
 
 
+def leading_sets(table: pd.DataFrame) -> pd.DataFrame:
+    """The enriched sets that repeat no other, each named with its direction."""
+    hits = significant(table)
+    if "direction" not in hits:  # as in formats 1 and 2
+        return hits
+    hits = hits[hits["folded_into"] == ""]
+    return hits.assign(
+        gene_set=(hits["gene_set"].astype(str) + " " + hits["direction"].astype(str)).str.strip()
+    ).drop(columns="direction")
+
+
 def enrichment_rows(result: ModuleResult, rows: pd.DataFrame) -> pd.DataFrame:
     """The columns of `enrichment` that fit a page."""
-    hidden = ["query_size", "background"] + ["view"] * (len(result.views) == 1)
+    hidden = ["query_size", "background", "source", "folded_into"] + ["view"] * (
+        len(result.views) == 1
+    )
     hidden += ["q_weighted"] * rows["q_weighted"].equals(rows["q"])
     genes = [list_text(names.split(", "), 5) for names in rows["genes"]]
-    return rows.drop(columns=hidden).assign(genes=genes)
+    return rows.drop(columns=hidden, errors="ignore").assign(genes=genes)
 
 
 def networks(result: ModuleResult) -> list[Block]:

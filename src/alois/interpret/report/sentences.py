@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from alois.core.plurals import count_text
+from alois.interpret.naming import pathway_text
 from alois.interpret.report.module_result import ModuleResult, significant
 from alois.interpret.schema import ASSOCIATIONS, ENRICHMENT, MODULES, NETWORK, PAIRS
 from alois.report.style import shorten
@@ -47,7 +48,7 @@ def module_text(result: ModuleResult, module: str) -> str:
         sentences.append(f"It is linked to no covariate at {Q_THRESHOLD}.")
     if sets := result.significant_rows(ENRICHMENT, module):
         count = count_text(len({row.gene_set for row in sets}), "gene set")
-        sentences.append(f"Its genes are enriched for {count}, led by {_set_text(sets[0])}.")
+        sentences.append(f"Its genes are enriched for {count}, led by {set_text(sets[0])}.")
     elif len(result.rows_of(ENRICHMENT, module)):
         sentences.append(f"No gene set is enriched at {Q_THRESHOLD}.")
     return " ".join(filter(None, sentences))
@@ -112,8 +113,9 @@ def _covariates(result: ModuleResult) -> list[str]:
     return sentences + [f"Also linked: {list_text(rest, 6)}."] * bool(rest)
 
 
-def _set_text(row: Any) -> str:
-    name = shorten(row.gene_set, 90)
+def set_text(row: Any) -> str:
+    """A row of `enrichment`: the set, its direction, and the evidence."""
+    name = f"{shorten(pathway_text(row.gene_set), 90)} {getattr(row, 'direction', '')}".strip()
     return f"{name} ({row.overlap} of its {row.set_size} genes; {stated('q', row.q)})"
 
 
@@ -123,15 +125,17 @@ def _gene_sets(result: ModuleResult) -> list[str]:
     hits = significant(result[ENRICHMENT])
     if hits.empty:
         nearest = result[ENRICHMENT].nsmallest(1, "p")
-        hint = f" Nearest is {nearest['module'].item()}, for {_set_text(nearest.iloc[0])}."
+        hint = f" Nearest is {nearest['module'].item()}, for {set_text(nearest.iloc[0])}."
         return [
             f"No {result.noun}'s genes are enriched for a gene set at {Q_THRESHOLD}."
             + hint * bool(ALPHA <= nearest["q"].item() < _MAX_SUGGESTIVE_Q)
         ]
     groups = list(hits.groupby("module", sort=False))
-    leading = "; ".join(f"{module} for {_set_text(rows.iloc[0])}" for module, rows in groups[:3])
+    leading = "; ".join(f"{module} for {set_text(rows.iloc[0])}" for module, rows in groups[:3])
     among = ", led by" * (len(groups) > 3)
-    sentence = f"Gene sets are enriched in {_share(result, len(groups))}{among}: {leading}."
+    kinds = hits["source"].unique() if "source" in hits else ["gene set"]
+    tested = list_text(f"{kind}s" for kind in sorted(kinds)).capitalize()
+    sentence = f"{tested} are enriched in {_share(result, len(groups))}{among}: {leading}."
     # A list's smallest q is Simes's p-value for the list, so it can be corrected over the lists.
     lists = result[ENRICHMENT].groupby(["module", "view"])["q_weighted"].min()
     if benjamini_hochberg(lists).min() >= ALPHA:

@@ -9,6 +9,7 @@ from alois.core.data.annotations import chromosome_names, first_symbols, flag_da
 from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 from alois.core.options import Source
+from alois.io.annotations.built_in import symbols_of
 from alois.io.tables.headings import find_column, names_in, read_annotation
 from alois.io.tables.reading import label_of, numbers
 
@@ -46,6 +47,9 @@ def read_gene_map(source: Source, ledger: Ledger) -> pd.Series:
     entries = names_in(table[gene or others.columns.drop(probe)[0]])
     entries = entries.set_axis(pd.Index(names_in(table[probe]), dtype=object, name="probe"))
     entries = entries[entries.index.notna()]
+    # A protein group may list accessions, of which only a later one is known.
+    symbols = symbols_of(entries.reset_index(drop=True))
+    entries = symbols.set_axis(entries.index[symbols.index]) if len(symbols) else entries
     genes = first_symbols(entries).sort_values()
     if genes.empty:
         raise InputError(f"{label_of(source)} gives no probe a gene: that column is empty.")

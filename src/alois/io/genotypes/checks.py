@@ -127,7 +127,9 @@ def align_genotypes(
     which = np.flatnonzero(usable & variants.index.isin(known.index))
     fitted = known.loc[variants.index[which], _ALLELES].fillna("").to_numpy()
     file_alleles = variants[_ALLELES].to_numpy()[which]
-    signs = np.array([_direction(*a, *b) for a, b in zip(file_alleles, fitted, strict=True)], int)
+    signs = np.array(
+        [allele_direction(*a, *b) for a, b in zip(file_alleles, fitted, strict=True)], int
+    )
     ledger.drop("feature", view, variants.index[which[signs == 0]], "other alleles than in the fit")
     if not signs.any():
         raise InputError(f"{genotypes.label} has none of the SNPs, with their alleles, of the fit.")
@@ -216,7 +218,7 @@ def _flipped_alleles(variants: pd.DataFrame, flipped: np.ndarray) -> pd.DataFram
     )
 
 
-def _direction(counted: str, other: str, fit_counted: str, fit_other: str) -> int:
+def allele_direction(counted: str, other: str, fit_counted: str, fit_other: str) -> int:
     """1 if the file counts the fit's allele, -1 if the other, 0 if it has other alleles."""
     file_alleles, fitted = {counted, other} - {""}, {fit_counted, fit_other} - {""}
     if len(file_alleles | fitted) > 2 and file_alleles <= _COMPLEMENT.keys():  # the other strand?

@@ -7,11 +7,13 @@ from pathlib import Path
 
 import pandas as pd
 
+from alois.core.data.kinds import ViewKind
 from alois.core.errors import InputError, a_few
 from alois.core.options import Source, flag
 from alois.io.formats import Holds, format_of, format_of_columns
 from alois.io.genotypes.checks import align_genotypes, check_genotypes
 from alois.io.genotypes.plink import prefix_of
+from alois.io.genotypes.polygenic import polygenic_scores
 from alois.io.genotypes.reading import Genotypes, side_by_side
 from alois.io.ids import Roster, refuse_duplicates
 from alois.io.missing_codes import blank_codes
@@ -66,6 +68,11 @@ def open_inputs(
     _share_id_headings(tables, given)
     whole = [part for _, views in finished for part in views.values()]
     people = [Roster(ids) for part in whole for ids in (part.people, *part.spellings)]
+    if options.polygenic_score and sum(part.kind == ViewKind.GENOTYPE for part in whole) != 1:
+        raise InputError(
+            "--polygenic-score needs one view of genotypes that names their alleles: PLINK's "
+            "files or a VCF."
+        )
     visits = clock and key_by_visit(tables, given, people, clock, reader.ledger)
     if clock and options.time and not visits:
         raise no_visits(
@@ -162,8 +169,15 @@ def _open_view(
         raise InputError(f"Of {label}, only some hold genotypes. Give those a view of their own.")
     merged = side_by_side(list(genotypes.values()), label)
     if known is None:
-        return [], [{name: check_genotypes(merged, name, options, ledger)}]
-    return [], [{name: align_genotypes(merged, known.get(name), name, ledger)}]
+        checked = check_genotypes(merged, name, options, ledger)
+    else:
+        checked = align_genotypes(merged, known.get(name), name, ledger)
+    # A score takes every variant of the file, also those that the checks would drop.
+    scores = [
+        polygenic_scores(*item, merged, ledger) for item in sorted(options.polygenic_score.items())
+    ]
+    checked.covariates = pd.concat(scores, axis=1) if scores else None
+    return [], [{name: checked}]
 
 
 def _open_table(part: Part, options: ReadingOptions, reader: TableReader) -> Table:

@@ -1,0 +1,171 @@
+"""Each module's link to an outcome in every site or cohort, and the pooled link."""
+
+import re
+from collections.abc import Mapping
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr, ndtri
+
+from alois.core.data.headings import words_of
+from alois.core.errors import InputError
+from alois.core.ledger import Ledger
+from alois.core.parallel.runner import Runner
+from alois.core.result import ResultData
+from alois.core.schema import Column, LevelSizes, Role, TableSchema
+from alois.design.analysis_plan import AnalysisPlan
+from alois.design.batches import batch_labels
+from alois.interpret.inference.models import ModelSpec, Regression, fit_model, model_specs
+from alois.stats.meta_analysis import pool
+from alois.stats.significance import benjamini_hochberg
+
+FIT, NEW = "fit", "new cohort"
+_KEYS = ["module", "outcome", "contrast"]
+_LINK = (
+    Column("module", Role.NAME, "The module or signature."),
+    Column("outcome", Role.COVARIATE, "The outcome."),
+    Column("contrast", Role.CONTRAST, "The groups that are compared, if any."),
+)
+_EFFECT = (
+    Column("effect", Role.ESTIMATE, "The `measure` for one SD of the score."),
+    Column("low", Role.ESTIMATE, "The lower end of its 95% interval."),
+    Column("high", Role.ESTIMATE, "The upper end."),
+    Column("p", Role.ESTIMATE, "Its two-sided p-value."),
+)
+_MEASURE = Column("measure", Role.NAME, "The kind of effect, as in the table `models`.")
+_SIZE = Column("n", Role.COUNT, "The number of samples.")
+META_ANALYSIS = TableSchema(
+    "meta_analysis",
+    "Each module's link to each leading outcome, pooled over the rows of `cohort_effects`.",
+    (
+        *_LINK,
+        *_EFFECT,
+        Column("q", Role.ESTIMATE, "Its Benjamini-Hochberg q-value."),
+        Column(
+            "i2", Role.ESTIMATE, "The share of the variation that is heterogeneity, from 0 to 1."
+        ),
+        Column("tau2", Role.ESTIMATE, "The variance of the cohorts' true coefficients."),
+        Column("heterogeneity_p", Role.ESTIMATE, "The p-value of Cochran's Q."),
+        _MEASURE,
+        Column("cohorts", Role.COUNT, "The number of cohorts that gave an estimate."),
+        _SIZE,
+    ),
+)
+COHORT_EFFECTS: TableSchema = TableSchema(
+    "cohort_effects",
+    "The same links in each site or cohort alone. In `apply`, the fit is one of the cohorts.",
+    (
+        *_LINK,
+        Column("cohort", Role.BATCH, "The site or cohort."),
+        *_EFFECT,
+        Column(
+            "coefficient", Role.ESTIMATE, "The slope, or the log of the ratio, which is pooled."
+        ),
+        Column("se", Role.ESTIMATE, "Its standard error."),
+        _MEASURE,
+        _SIZE,
+    ),
+    level_sizes=lambda result: [
+        LevelSizes("cohort", result[COHORT_EFFECTS].groupby("cohort")["n"].max(), Role.BATCH)
+    ],
+)
+PRESERVATION = TableSchema(
+    "preservation",
+    "Each module's preservation in this cohort and in those of `--pool`. It is made by `apply`.",
+    (
+        _LINK[0],
+        Column("cohort", Role.NAME, "The cohort."),
+        Column("z_summary", Role.ESTIMATE, "As in the table `replication`."),
+        Column("verdict", Role.NAME, "As in that table."),
+    ),
+)
+TABLES = (META_ANALYSIS, COHORT_EFFECTS, PRESERVATION)
+
+
+def pool_batches(
+    result: ResultData, scores: pd.DataFrame, plan: AnalysisPlan, ledger: Ledger, runner: Runner
+) -> None:
+    """Fit the leading outcomes' models in each cohort or site, and pool them."""
+    specs = list(model_specs(plan, plan.leading))
+    if not (plan.batches and specs and scores.size):
+        return
+    named = (name for name in plan.batches if re.search("cohort|study", words_of(name)))
+    column = next(named, plan.batches[0])
+    cohorts = batch_labels(plan.samples, [column]).where(plan.samples[column].notna())
+    # A person who changes scanner stays in one cohort, or the estimates would not be independent.
+    cohorts = cohorts.groupby(plan.subjects).transform("first")
+    items = [(cohort, spec) for cohort in sorted(cohorts.dropna().unique()) for spec in specs]
+    work = partial(_in_cohort, scores, plan, cohorts.to_numpy())
+    _add_pooled(
+        result, pd.concat(runner.map("Fitting models in each cohort", work, items)), column, ledger
+    )
+
+
+def pool_cohorts(
+    result: ResultData,
+    fitted_models: pd.DataFrame,
+    earlier: Mapping[str, ResultData],
+    ledger: Ledger,
+) -> None:
+    """Pool the models of the fit, of `earlier` results of `apply`, and of this one."""
+    for name, other in earlier.items():
+        if not other.applied or other.summary.get("model_id") != result.summary["model_id"]:
+            raise InputError(f"--pool {name} is no result of `apply` with this model.")
+        if name in (FIT, NEW):
+            raise InputError(f"--pool needs another name than '{name}'.")
+    results = {**earlier, NEW: result}
+    scores = [one["scores"].iloc[:, 1:].to_numpy(float).round(3) for one in results.values()]
+    if len({values.tobytes() for values in scores}) < len(scores):
+        raise InputError("--pool names one cohort twice, or this one, which would count twice.")
+    result[PRESERVATION] = pd.concat(
+        one["replication"].assign(cohort=name).reindex(columns=PRESERVATION.column_names)
+        for name, one in results.items()
+    )
+    models = {FIT: fitted_models} | {
+        name: one.tables.get("models", pd.DataFrame()) for name, one in results.items()
+    }
+    parts = [table.assign(cohort=name) for name, table in models.items() if len(table)]
+    if len(fitted_models) and len(parts) > 1:
+        effects = pd.concat(parts).merge(fitted_models[[*_KEYS, "model"]].drop_duplicates())
+        _add_pooled(result, effects, "", ledger)
+
+
+def _in_cohort(
+    scores: pd.DataFrame, plan: AnalysisPlan, cohorts: np.ndarray, item: tuple[str, ModelSpec]
+) -> pd.DataFrame:
+    cohort, spec = item
+    spec = spec._replace(values=np.where(cohorts == cohort, spec.values, np.nan))
+    return fit_model(scores, plan, plan.covariates, spec).assign(cohort=cohort)
+
+
+def _add_pooled(result: ResultData, effects: pd.DataFrame, column: str, ledger: Ledger) -> None:
+    effects = effects[np.isfinite(effects["coefficient"]) & (effects["se"] > 0)]
+    effects = effects[effects.duplicated(_KEYS, keep=False)]
+    rows, z = [], ndtri(0.975)
+    for keys, part in effects.groupby(_KEYS, sort=False):
+        pooled = pool(part["coefficient"].to_numpy(float), part["se"].to_numpy(float))
+        sizes = pooled.value + z * pooled.error * np.array([0, -1, 1])
+        sizes = sizes if part["model"].iloc[0] == Regression.LINEAR else np.exp(sizes)
+        p = 2 * ndtr(-abs(pooled.value / pooled.error))
+        rows.append(
+            (
+                *keys,
+                *sizes,
+                p,
+                p,
+                pooled.i2,
+                pooled.tau2,
+                pooled.heterogeneity_p,
+                part["measure"].iloc[0],
+                len(part),
+                part["n"].sum(),
+            )
+        )
+    if rows:
+        table = META_ANALYSIS.from_rows(rows)
+        result[META_ANALYSIS] = table.assign(q=benjamini_hochberg(table["p"])).sort_values(
+            "p", kind="stable"
+        )
+        result[COHORT_EFFECTS] = effects[COHORT_EFFECTS.column_names]
+        ledger.step("meta_analysis", column=column)
