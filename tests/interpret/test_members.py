@@ -79,7 +79,8 @@ def networks(edges, size, **lists):
     names = pd.Index([f"G{i:03d}" for i in range(size)])
     network = read_network(pd.DataFrame(names.to_numpy()[edges]), Ledger(), 0.4)
     result = ResultData("modules")
-    view = GeneLists("v", names, np.ones(size), {k: np.sort(v) for k, v in lists.items()})
+    members = {k: np.sort(v) for k, v in lists.items()}
+    view = GeneLists("v", names, np.ones(size), np.zeros(size, int), members, {})
     describe_networks(result, [view], network, Runner(), 0)
     return result.tables
 

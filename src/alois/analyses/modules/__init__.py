@@ -13,7 +13,10 @@ ANALYSIS = Analysis(
     demo=Lazy("alois.analyses.modules.demo:write_demo"),
     migrate=Lazy("alois.analyses.modules.migrations:migrate"),
     checked="adjust",
-    further_demos={"visits": Lazy("alois.analyses.modules.demo:write_visits_demo")},
+    further_demos={
+        "visits": Lazy("alois.analyses.modules.demo:write_visits_demo"),
+        "cortex": Lazy("alois.analyses.modules.demo:write_cortex_demo"),
+    },
     estimators={
         "SparseFA": Lazy("alois.sparse_fa.estimator:SparseFA"),
         "JointNMF": Lazy("alois.analyses.modules.nmf.estimator:JointNMF"),

@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 
 from alois.analyses.modules.simulation import PlantedViews, Planting
+from alois.io.annotations.built_in import brain_cell_types, human_genes
+from alois.simulate.cortex import write_cortex
 from alois.simulate.course import simulate_course
 
 # FreeSurfer's names, so that the report can draw them. Each module takes one row, on both sides.
@@ -90,6 +92,11 @@ def write_demo(folder: Path, seed: int) -> dict[str, Any]:
 def write_visits_demo(folder: Path, seed: int) -> dict[str, Any]:
     """Write the inputs of a study with yearly visits."""
     return simulate_course(seed=seed).write(folder)
+
+
+def write_cortex_demo(folder: Path, seed: int) -> dict[str, Any]:
+    """Write the inputs of a study of cell types and genetic risk."""
+    return write_cortex(folder, brain_cell_types(), human_genes().index, seed)
 
 
 def _samples(severity: pd.Series, rng: np.random.Generator) -> pd.DataFrame:
