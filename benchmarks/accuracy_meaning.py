@@ -112,7 +112,8 @@ def _polygenic(source, folder):
     alleles, swapped = ["EFFECT_ALLELE", "OTHER_ALLELE"], table.index[::2]
     table.loc[swapped, alleles] = table.loc[swapped, alleles[::-1]].to_numpy()
     table.loc[swapped, "OR"] **= -1
-    table = table.assign(BETA=np.log(table["OR"]))[["RSID", *alleles, "BETA"]]
+    bim = pd.read_csv(folder / "snps.bim", sep="\t", names=["CHROM", "ID", "CM", "POS", "A", "B"])
+    table = table.merge(bim).assign(BETA=lambda rows: np.log(rows["OR"]))[["ID", *alleles, "BETA"]]
     table.to_csv(folder / "weights.tsv", sep="\t", index=False)
     command = "plink2 --bfile snps --nonfounders --score weights.tsv 1 2 4 header cols=scoresums"
     subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)

@@ -212,3 +212,61 @@ def test_predict_and_signatures_take_visits():
         restarts=10,
     )
     assert len(result.modules) <= 2 and "slopes" in result
+
+
+def followed(seed=0, people=200, change=lambda time, ill, random: 0 * time):
+    """One view with a module, and a table in which every fifth person is ill."""
+    random = np.random.default_rng(seed)
+    who, time = np.divmod(np.arange(people * 5), 5)
+    values = 0.6 * random.standard_normal((people, 12))[who] + random.normal(0, 0.4, (len(who), 12))
+    values[:, :4] += random.standard_normal((people, 1))[who]
+    values += change(time[:, None], who[:, None] % 5 == 0, random)
+    keys = pd.DataFrame({"subject": [f"P{n}" for n in who], "years": time})
+    view = keys.join(pd.DataFrame(values + 10).add_prefix("x"))
+    return view, keys.assign(diagnosis=np.where(who % 5, "CN", "AD"))
+
+
+def fit(view, samples, **views):
+    options = {"subject": "subject", "time": "years", **QUICK}
+    return alois.modules({"a": view, **views}, samples=samples, **options)
+
+
+def test_a_shared_curve_with_unequal_follow_up_is_no_difference_in_level_or_slope():
+    view, samples = followed(change=lambda time, ill, random: -0.1 * time**2)
+    kept = (samples["diagnosis"] == "CN") | (samples["years"] < 3)
+    result = fit(view[kept], samples[kept])
+    for table in result.changes, result.models, result.differences, result.associations:
+        assert not (table["q"] < 0.05).any()
+
+
+def test_a_small_group_whose_slopes_vary_more_is_not_said_to_differ():
+    def change(time, ill, random):
+        return np.where(ill, 0.4, 0.1) * random.standard_normal((200, 12)).repeat(5, 0) * time
+
+    tables = (fit(*followed(seed, change=change)).changes for seed in range(6))
+    assert (pd.concat(tables).query("feature != ''")["p"] < 0.05).mean() < 0.1
+
+
+def test_a_genome_counts_once():
+    calls = np.random.default_rng(1).binomial(2, 0.3, (200, 30))
+    snps = pd.DataFrame(calls, pd.Index([f"P{n}" for n in range(200)], name="subject"))
+    result = fit(*followed(), snps=snps.add_prefix("rs"))
+    assert result.variants["p"].min() > 1e-4 and not (result.modules["q"] < 0.05).any()
+
+
+def test_a_group_that_appears_only_later_or_is_never_followed_has_no_line():
+    view, samples = followed()
+    samples.loc[(samples["years"] > 2) & (samples.index > 800), "diagnosis"] = "Dementia"
+    samples.loc[samples.index < 100, "diagnosis"] = "MCI"
+    kept = (samples["diagnosis"] != "MCI") | (samples["years"] == 0)
+    assert set(fit(view[kept], samples[kept]).rates["group"]) == {"CN", "AD"}
+
+
+def test_a_code_for_a_missing_time_is_refused_and_compact_dates_are_dates():
+    view, samples = followed()
+    with pytest.raises(InputError, match="row 8 is far from all others"):
+        fit(view.assign(years=view["years"].mask(view.index == 7, -999)), samples)
+    dated = [one.rename(columns={"years": "date"}) for one in (view, samples)]
+    view, samples = (one.assign(date=20100315 + 10_000 * one["date"]) for one in dated)
+    result = alois.modules({"a": view}, samples=samples, subject="subject", time="date", **QUICK)
+    assert result.visits["time"].max() == pytest.approx(4, abs=0.01)

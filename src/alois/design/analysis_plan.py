@@ -24,6 +24,7 @@ from alois.design.subjects import NONE
 from alois.design.survival_outcome import Outcome, find_outcome
 from alois.stats.splines import is_curved
 
+ELAPSED = "time since baseline"
 MIN_PEOPLE = 2 * MIN_GROUP  # two groups of the smallest size
 MAX_OUTCOME_LEVELS = 8  # groups of a column that no option names
 MAX_PAIRWISE_LEVELS = 5  # more groups are only compared with the reference
@@ -70,6 +71,22 @@ class AnalysisPlan(Design):
             # Two numbers are two groups to a test, but stay numbers in a formula.
             usable[name] = table[name] if table[name].dtype.kind == "f" else column
         return pd.DataFrame(usable, table.index), first
+
+    def given_time(self) -> "AnalysisPlan":
+        """The plan for tests that pool visits. Those followed for longer have changed more."""
+        timeline, index = self.timeline, self.samples.index
+        if not (timeline and self.repeated_visits()) or timeline.time in self.leading:
+            return self
+        samples = self.samples.assign(**{ELAPSED: timeline.elapsed(index)})
+        coded = design_matrix([Covariate.learn(samples[ELAPSED], Ledger())], samples, Ledger())
+        return replace(
+            self,
+            samples=samples,
+            adjust={**self.adjust, ELAPSED: [ELAPSED]},
+            columns={name: one for name, one in self.columns.items() if name != timeline.time},
+            covariates=[*self.covariates, ELAPSED],
+            coded=self.coded | {ELAPSED: coded[:, 1:]},
+        )
 
     def matrix(self, names: Sequence[str], measured: np.ndarray) -> np.ndarray:
         """The columns of these covariates, with a row of NaN for someone who lacks one.
@@ -124,6 +141,7 @@ class AnalysisPlan(Design):
             | confounded
             | {
                 "covariates": list(self.covariates),
+                "given_time": self.given_time() is not self,
                 "leading": self.leading_names,
                 "references": {name: self.columns[name].cat.categories[0] for name in grouped},
                 "controlled": [name for name in grouped if name in self.controlled],

@@ -114,7 +114,15 @@ class Formula:
     @property
     def response_names(self) -> list[str]:
         """The variables on the left."""
-        return [self.variables[alias] for alias in re.findall(r"v\d+_", self.aliased.split("~")[0])]
+        return self._names_on(0)
+
+    @property
+    def predictor_names(self) -> list[str]:
+        """The variables on the right."""
+        return self._names_on(1)
+
+    def _names_on(self, side: int) -> list[str]:
+        return [self.variables[one] for one in re.findall(r"v\d+_", self.aliased.split("~")[side])]
 
     @property
     def response(self) -> str:

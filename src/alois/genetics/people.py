@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from pandas.util import hash_pandas_object
 from scipy import linalg
 
 from alois.core.data.genotypes import MAX_HELD_CALLS, PANEL, SnpSource, are_autosomal
@@ -109,8 +110,12 @@ def check_people(
     components: int | None,
     ledger: Ledger,
     runner: Runner,
+    clusters: np.ndarray | None = None,
 ) -> Genetics:
-    """Estimate ancestry and kinship from evenly spaced autosomal SNPs of the widest view."""
+    """Estimate ancestry and kinship from evenly spaced autosomal SNPs of the widest view.
+
+    Of the samples in one of the `clusters` that repeat a genome, only one counts as genotyped.
+    """
     name = max(sources, key=lambda view: len(sources[view].variants))
     source, values = sources[name], cohort.views[name].values
     in_view = source.variants.index.isin(values.columns)
@@ -118,7 +123,7 @@ def check_people(
     limit = min(MAX_MARKERS, MAX_HELD_CALLS // len(values))
     places = places[np.unique(np.linspace(0, len(places) - 1, min(limit, len(places))).astype(int))]
     snps = source.variants.index[places]
-    genotyped = {n: cohort.people[cohort.views[n].values.notna().any(axis=1)] for n in sources}
+    genotyped = {n: _each_genome_once(cohort, n, clusters) for n in sources}
     counts, snps = values.loc[genotyped[name], snps].to_numpy(), snps.to_numpy(str)
     with runner.step("Finding ancestry"):
         ancestry = find_ancestry(snps, counts, components, CLEAR_INFLATION)
@@ -135,6 +140,21 @@ def check_people(
             "or one person twice. They count as relatives, and the table relatives names them."
         )
     return Genetics(sources, genotyped, name, ancestry, pairs, markers)
+
+
+def _each_genome_once(cohort: Cohort, view: str, clusters: np.ndarray | None) -> pd.Index:
+    """The samples that have the view. Of a person's, it is the first that has the most views."""
+    values = cohort.views[view].values
+    is_kept = values.notna().any(axis=1)
+    if clusters is not None:
+        views = sum(one.values.notna().any(axis=1).to_numpy(int) for one in cohort.views.values())
+        genomes = pd.DataFrame(
+            {"cluster": clusters, "calls": hash_pandas_object(values.iloc[:, :PANEL], index=False)}
+        )
+        is_kept &= ~genomes.iloc[np.argsort(-views, kind="stable")].duplicated().reindex(
+            values.index
+        )
+    return cohort.people[is_kept]
 
 
 def ancestry_scores(ancestry: Ancestry, view: str, cohort: Cohort) -> pd.DataFrame:

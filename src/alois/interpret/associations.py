@@ -41,7 +41,9 @@ def associate(
     scores = result[SCORES].set_index("sample").astype(float)
     if design.samples.shape[1] and COHORT not in result:
         add_cohort_tables(result, design.baseline)
-    result[ASSOCIATIONS] = association_table(scores, design, runner or Runner(), seed, skip)
+    result[ASSOCIATIONS] = association_table(
+        scores, design.given_time(), runner or Runner(), seed, skip
+    )
     covariates = _covariates(design, skip)
     # What was adjusted for is not tested, but can be drawn on request.
     if scores.size and (kept := covariates | _adjusted(design)):

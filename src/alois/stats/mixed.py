@@ -23,6 +23,7 @@ _CONVERGED, _STALLED = 1e-8, 1e-2  # the fall in the criterion that Newton's ste
 _DELTA = 1e-5  # of the finite differences, relative to each entry of L
 _COLLINEAR = 1e-9  # the share of a column that the earlier ones leave
 _MIN_RESIDUAL_DF = 3
+_MISFIT_P = 0.1  # lenient, since a needless robust error costs little
 
 
 class MixedFit(NamedTuple):
@@ -34,6 +35,20 @@ class MixedFit(NamedTuple):
     relative_covariance: np.ndarray  # L L', variables by 2 by 2, in the unit of the times
     rows: np.ndarray  # the number that had a value
     people: np.ndarray
+    robust_errors: np.ndarray  # by the sandwich estimator over people
+    robust_degrees: np.ndarray
+
+    def with_robust_errors(self) -> "MixedFit":
+        """The fit with the robust error wherever it exceeds the model's by more than chance.
+
+        The model gives everyone the same variances, and patients often vary more than controls.
+        """
+        limit = special.chdtri(self.robust_degrees, _MISFIT_P) / self.robust_degrees
+        misfits = self.robust_errors**2 > limit * self.errors**2
+        return self._replace(
+            errors=np.where(misfits, self.robust_errors, self.errors),
+            degrees_of_freedom=np.where(misfits, self.robust_degrees, self.degrees_of_freedom),
+        )
 
     @property
     def p(self) -> np.ndarray:
@@ -100,9 +115,9 @@ def fit_mixed(
     a, b, c, counts, people, _ = fitted[:, -6:].T
     factor = np.array([[a - b * centre / scale, -c * centre / scale], [b / scale, c / scale]])
     covariance = np.einsum("ikv,jkv->vij", factor, factor)
-    coefficients, errors, degrees = np.split(fitted[:, :-6], 3, axis=1)
+    coefficients, errors, degrees, *robust = np.split(fitted[:, :-6], 5, axis=1)
     return MixedFit(
-        coefficients, errors, degrees, covariance, counts.astype(int), people.astype(int)
+        coefficients, errors, degrees, covariance, counts.astype(int), people.astype(int), *robust
     )
 
 
@@ -146,21 +161,9 @@ def _inverse(matrix: np.ndarray, kept: np.ndarray, tolerance: float) -> tuple[np
 
 
 @kernel
-def _criterion(
-    theta: np.ndarray,
-    cross: np.ndarray,
-    sums: np.ndarray,
-    gram: np.ndarray,
-    kept: np.ndarray,
-    degrees: float,
-) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
-    """The REML criterion at L = `theta`, its gradient and approximate Hessian, and the swept fit.
-
-    `cross` is [X y]'[X y]. `sums` holds every person's 1'[X y] and then every t'[X y], and `gram`
-    the three entries of their Z'Z. Below, W = Z'V^-1 Z and u = Z'V^-1 (y - X b) for each person.
-    """
-    a, b, c = theta[0], theta[1], theta[2]
-    size, people = len(cross), gram.shape[1]
+def _whitening(theta: np.ndarray, gram: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    """Two matrices that give each person's V^-1, and the sum of their log |V|."""
+    a, b, c, people = theta[0], theta[1], theta[2], gram.shape[1]
     f = np.empty((4, people))  # F, with F'F = L (I + L'Z'Z L)^-1 L'
     keep = np.empty((4, people))  # I - Z'Z F'F, which turns Z' into Z'V^-1
     value = 0.0
@@ -176,6 +179,26 @@ def _criterion(
         f[0, i], f[1, i], f[2, i], f[3, i] = f0, f1, f2, f3
         keep[0, i], keep[1, i] = 1 - g0 * m0 - g1 * m1, -g0 * m1 - g1 * m2
         keep[2, i], keep[3, i] = -g1 * m0 - g2 * m1, 1 - g1 * m1 - g2 * m2
+    return f, keep, value
+
+
+@kernel
+def _criterion(
+    theta: np.ndarray,
+    cross: np.ndarray,
+    sums: np.ndarray,
+    gram: np.ndarray,
+    kept: np.ndarray,
+    degrees: float,
+) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
+    """The REML criterion at L = `theta`, its gradient and approximate Hessian, and the swept fit.
+
+    `cross` is [X y]'[X y]. `sums` holds every person's 1'[X y] and then every t'[X y], and `gram`
+    the three entries of their Z'Z. Below, W = Z'V^-1 Z and u = Z'V^-1 (y - X b) for each person.
+    """
+    a, b, c = theta[0], theta[1], theta[2]
+    size, people = len(cross), gram.shape[1]
+    f, keep, value = _whitening(theta, gram)
     whitened, weighted = np.empty_like(sums), np.empty_like(sums)
     for k in range(size):
         for i in range(people):
@@ -235,6 +258,21 @@ def _pseudo_inverse(hessian: np.ndarray, scales: np.ndarray, floor: float) -> np
         if abs(values[k]) > floor:
             inverse += np.outer(vectors[:, k], vectors[:, k]) / abs(values[k])
     return inverse * np.outer(scales, scales)
+
+
+@kernel
+def _influences(
+    columns: np.ndarray, person: np.ndarray, solved: np.ndarray, sums: np.ndarray, f: np.ndarray
+) -> np.ndarray:
+    """Each person's c'(X'V^-1 X)^-1 X'V^-1 (y - X b). The last row of `solved` gives y - X b."""
+    by_row, by_person, people = np.dot(solved, columns), np.dot(solved, sums), f.shape[1]
+    level, slope = by_person[:, :people], by_person[:, people:]
+    first, second = f[0] * level + f[1] * slope, f[2] * level + f[3] * slope
+    influences = -first[:-1] * first[-1] - second[:-1] * second[-1]
+    for k in range(len(influences)):
+        for row in range(len(person)):
+            influences[k, person[row]] += by_row[k, row] * by_row[-1, row]
+    return influences
 
 
 @kernel
@@ -300,6 +338,10 @@ def _fit(
         hessian[k] = (other_gradient - gradient) / (_DELTA * scales[k])
         slopes[:, k] = (variances(other) / np.maximum(variance, 1e-300) - 1) / (_DELTA * scales[k])
     covariance = 2 * _pseudo_inverse((hessian + hessian.T) / 2, scales, 1e-6 * people)
+    solved = np.zeros((count + 1, size))
+    solved[:-1, :-1] = np.dot(contrasts, np.ascontiguousarray(swept[:-1, :-1]))
+    solved[-1], solved[-1, -1] = -swept[-1], 1
+    squares = _influences(columns, person, solved, sums, _whitening(theta, gram)[0]) ** 2
     for k in range(count):
         if variance[k] > 0 and not (contrasts[k][~kept] != 0).any():
             out[k] = (contrasts[k] * swept[-1, :-1]).sum()
@@ -307,6 +349,11 @@ def _fit(
             out[2 * count + k] = 2 / (
                 2 / degrees + np.dot(slopes[k], np.dot(covariance, slopes[k]))
             )
+            # The square of a normal influence has a variance of two thirds of its fourth moment.
+            total, fourth = squares[k].sum(), max((squares[k] ** 2).sum(), 1e-300)
+            units = min(3 * total**2 / fourth, out[-2])
+            out[3 * count + k] = np.sqrt(total * units / max(units - 1, 1))
+            out[4 * count + k] = max(units - 1, 1)
     out[-6:-3] = theta
 
 
@@ -319,8 +366,8 @@ def _fit_block(
     contrasts: np.ndarray,
     variables: np.ndarray,
 ) -> np.ndarray:
-    """A row for each variable: the three parts of each contrast, L, rows, people and any stall."""
-    fitted = np.full((len(variables), 3 * len(contrasts) + 6), np.nan)
+    """A row for each variable: the five parts of each contrast, L, rows, people and any stall."""
+    fitted = np.full((len(variables), 5 * len(contrasts) + 6), np.nan)
     fitted[:, -3:] = 0
     columns = np.empty((len(design) + len(multiplied) + 1, len(person)))
     columns[: len(design)] = design

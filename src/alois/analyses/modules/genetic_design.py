@@ -71,7 +71,8 @@ def plan_genetics(
         return GeneticDesign(cohort, None, cohort.samples[[]], [])
     cohort = without_failed_calls(cohort, list(sources), ledger)
     components = options.ancestry if isinstance(options.ancestry, int) else None
-    genetics = check_people(cohort, sources, components, ledger, runner)
+    clusters = design.of_people(cohort.people).clusters
+    genetics = check_people(cohort, sources, components, ledger, runner, clusters)
     ancestry = ancestry_scores(genetics.ancestry, genetics.view, cohort)
     ledger.step("ancestry", components=ancestry.shape[1], markers=len(genetics.ancestry.snps))
     ledger.step("kinship", related=genetics.has_relative.sum())

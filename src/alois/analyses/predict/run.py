@@ -42,7 +42,9 @@ def analyse(options: PredictOptions, ledger: Ledger, runner: Runner) -> ResultDa
     genetics = None
     if snps := {name: source for name, source in snps.items() if len(source.variants)}:
         components = options.ancestry if isinstance(options.ancestry, int) else None
-        genetics = check_people(study.cohort, snps, components, ledger, runner)
+        genetics = check_people(
+            study.cohort, snps, components, ledger, runner, study.design.clusters
+        )
     with runner.step("Checking the design"):
         tables, outliers = prepared_tables(study, options.rank_normal, options.keep_outliers)
         design, duplicates = with_duplicates(study.design, tables, ledger)

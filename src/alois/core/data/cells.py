@@ -52,15 +52,18 @@ def looks_like_dates(cells: pd.Series) -> bool:
 
 
 def are_day_numbers(cells: pd.Series) -> bool:
-    """Whether all cells could be a spreadsheet's serial dates of 1940 to 2060."""
+    """Whether all cells could be dates of 1940 to 2060: a spreadsheet's serials, or YYYYMMDD."""
     numbers = pd.to_numeric(cells.dropna(), errors="coerce")
-    return bool(len(numbers) and numbers.between(14_600, 58_500).all())
+    spans = (14_600, 58_500), (19_400_101, 20_601_231)
+    return bool(len(numbers) and any(numbers.between(*span).all() for span in spans))
 
 
 def date_readings(cells: pd.Series) -> list[pd.Series]:
     """The dates under each format that fits most cells, month first before day first."""
     if are_day_numbers(cells):
-        return [pd.to_datetime(cells.astype(float), unit="D", origin="1899-12-30")]
+        if (numbers := cells.astype(float)).max() > 1e7:
+            return [pd.to_datetime(numbers, format="%Y%m%d", errors="coerce")]
+        return [pd.to_datetime(numbers, unit="D", origin="1899-12-30")]
     distinct = cells.dropna().astype(object).unique()
     words = pd.Series(list(map(str, distinct)), distinct, dtype=object)
     tried = [pd.to_datetime(words, format=f, errors="coerce", utc=True) for f in _DATE_FORMATS]

@@ -96,10 +96,13 @@ _TECHNICAL = re.compile(
     r"\b(site|cent(er|re)|batch|plate|run|scanner|tracer|assay|kit|date|storage|sample|rna|qc)\b"
 )
 # What varies between samples without being the disease: who they came from, and how they were made.
+_BATCH = (
+    r"(site|cent(er|re)|batch|plate|run|scanner|lane|flow ?cell|chip|slide|pool|lot)(s|id|\d+)?"
+)
 _NUISANCE = re.compile(
     r"\b(age\d*|birth|yob|sex|gender|race|ethnicity|e?t?icv|e?tiv|intra ?cranial\w*"
     r"|head (size|circumference|motion)|mean (fd|motion)|framewise displacement|euler"
-    r"|(site|cent(er|re)|batch|plate|run|scanner|lane|flow ?cell|chip|slide|pool|lot)(s|id|\d+)?"
+    rf"|{_BATCH}"
     r"|cohort|platform|instrument|machine|manufacturer|vendor|field strength|fldstrength"
     r"|protocol|operator|technician|tracer|kit|sentrix|injection order|(exam|scan|visit)?date"
     r"|storage|freeze|thaws?|ha?emolysis|qc|snr|(rna|dna|image|scan|sample) quality|rine?|rqn"
@@ -245,6 +248,11 @@ def names_severity(heading: str) -> bool:
     words = words_of(heading)
     grades = _DISEASE.search(words) is not None and not re.search(r"\bsub ?type\b", words)
     return grades and describes_disease(heading)
+
+
+def names_batch(heading: str) -> bool:
+    """Whether a heading is just a unit of processing, such as a plate or a chip."""
+    return re.fullmatch(_BATCH, words_of(heading)) is not None
 
 
 def names_nuisance(heading: str) -> bool:

@@ -21,7 +21,7 @@ from alois.interpret.schema import (
     SUBTYPE_COUNTS,
     SUBTYPES,
 )
-from alois.interpret.visits.tables import add_changes
+from alois.interpret.visits.tables import add_changes, hold_constant_modules
 
 _LOGGED = (ViewKind.COUNTS, ViewKind.INTENSITY, ViewKind.LOG, ViewKind.PROPORTIONS)
 
@@ -42,20 +42,21 @@ def add_outcome_tests(
     `fitted` holds the model, and in a fit is `result` itself. `views` are not adjusted. Columns to
     `skip` have had a rank test of their own.
     """
-    scores = result[SCORES].set_index("sample").astype(float)
+    hold_constant_modules(result, fitted, views, design)
+    scores, levels = result[SCORES].set_index("sample").astype(float), design.given_time()
     result.summary["design"] = design.summary()
     associate(result, design, runner, seed=seed, skip=skip)
     if units := result.summary["design"]["units"]:
         ledger.step("clusters", units=units)
     if len(result[ASSOCIATIONS]):
-        ledger.step("associations", adjusted=list(design.adjusted))
+        ledger.step("associations", adjusted=list(levels.adjusted))
         ledger.step("unequal_spread")
-    if scores.size and len(models := model_table(scores, design, runner)):
+    if scores.size and len(models := model_table(scores, levels, runner)):
         result[MODELS] = models
         ledger.step("adjusted_models")
         if result is fitted:
-            pool_batches(result, scores, design, ledger, runner)
-    if len(differences := difference_table(views, design, ledger)):
+            pool_batches(result, scores, levels, ledger, runner)
+    if len(differences := difference_table(views, levels, ledger)):
         result[DIFFERENCES] = differences
         ledger.step("differences")
         logged = [name for name, view in views.items() if view.kind in _LOGGED]

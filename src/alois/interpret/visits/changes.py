@@ -92,7 +92,7 @@ class Growth:
             column = plan.columns[name].iloc[self.first].reset_index(drop=True)
             if is_groups(column):
                 sizes = column[is_followed].value_counts(sort=False)
-                column = column.cat.set_categories(sizes.index[sizes >= MIN_GROUP])
+                column = column.cat.set_categories(list(sizes.index[sizes >= MIN_GROUP]))
             is_asked = is_groups(column) or (name in plan.leading and name not in self.outcomes)
             if is_asked and column.nunique() > 1:
                 found[name] = column
@@ -140,6 +140,8 @@ class Growth:
         """Each column's difference in slope by an outcome, or without one its slope."""
         design, terms = self.design(name)
         slope = design.shape[1] // 2
+        # A curve that the groups share would differ in slope if one were followed for longer.
+        design = np.c_[design, self.time**2] if terms else design
         contrasts = np.eye(design.shape[1])[slope + bool(terms) : slope + len(terms) + 1]
         fit = fit_mixed(
             values.to_numpy(),
@@ -149,7 +151,7 @@ class Growth:
             contrasts=contrasts,
             runner=self.runner,
         )
-        rows = coefficient_rows(fit, values.columns, terms or ["time"])
+        rows = coefficient_rows(fit.with_robust_errors(), values.columns, terms or ["time"])
         question = Question.DIFFERENCE if terms else Question.RATE
         return rows.assign(response=rows["variable"], question=question.value, covariate=name)
 
@@ -165,7 +167,7 @@ class Growth:
             np.float32
         )[rows]
         level = np.column_stack([np.ones(len(rows)), self.nuisance()[rows]])
-        design = np.hstack([level, level * time[:, None]])
+        design = np.c_[level, level * time[:, None], time**2]
         fit = fit_mixed(
             standard,
             design,
@@ -176,7 +178,7 @@ class Growth:
             contrasts=np.eye(design.shape[1] + 2)[-1:],
             runner=self.runner,
         )
-        found = coefficient_rows(fit, values.columns, [":time"])
+        found = coefficient_rows(fit.with_robust_errors(), values.columns, [":time"])
         return found.assign(
             response=name, term=found["variable"] + ":time", question=Question.PREDICTION.value
         )
@@ -210,7 +212,7 @@ class Growth:
         fit = fit_mixed(
             scores.to_numpy(), design, self.first, self.time, contrasts=np.array(contrasts)
         )
-        rows = coefficient_rows(fit, scores.columns, list(range(len(keys))))
+        rows = coefficient_rows(fit.with_robust_errors(), scores.columns, list(range(len(keys))))
         rows[["group", "time"]] = pd.DataFrame(
             [keys[n] for n in rows["term"]], rows.index, ["group", "time"]
         )

@@ -110,8 +110,9 @@ def section(result: ModuleResult) -> Section:
             if m in set(lines["module"])
         ]
         caption = (
-            f"Each group's fitted line with its 95% interval, {adjustment(result)}. Groups are "
-            f"those at baseline. Thin lines are up to {_DRAWN_PEOPLE} people of each."
+            "Each group's fitted line with its 95% interval, "
+            f"{adjustment(result, of_levels=False)}. Groups are those at baseline. Thin lines are "
+            f"up to {_DRAWN_PEOPLE} people of each."
         )
         blocks.append(
             Plot(
@@ -269,9 +270,12 @@ def mixed_models(result: ModuleResult, questions: list[str]) -> str:
     return " ".join(
         [
             *(asked[Question(question)] for question in questions),
-            f"These linear mixed models were {adjustment(result)}, and for the time of entry where "
-            "that varied. Covariates were taken at baseline and batches at each visit, and each "
-            f"could also affect the slope. {_RANDOM_EFFECTS}",
+            f"These linear mixed models were {adjustment(result, of_levels=False)}, and for the "
+            "time of entry where that varied. Covariates were taken at baseline and batches at "
+            "each visit, and each could also affect the slope. Models with an interaction had a "
+            f"common quadratic term in time. {_RANDOM_EFFECTS} A sandwich estimate of the error "
+            "replaced the model's "
+            "where it was larger at p < 0.1.",
         ]
     )
 

@@ -47,7 +47,12 @@ CHANGES = TableSchema(
             "The false discovery rate. Modules are corrected apart from features, and leading "
             "outcomes apart from the rest. With `--model`, each term is corrected apart.",
         ),
-        Column("se", Role.ESTIMATE, "The standard error."),
+        Column(
+            "se",
+            Role.ESTIMATE,
+            "The standard error. In the default models it is the robust one, if that is clearly "
+            "larger.",
+        ),
         Column("df", Role.ESTIMATE, "Satterthwaite's degrees of freedom."),
         Column(
             "question",

@@ -13,16 +13,38 @@ from alois.core.parallel.runner import Runner
 from alois.core.result import ResultData
 from alois.design.analysis_plan import AnalysisPlan
 from alois.design.visit_table import add_visits
-from alois.interpret.schema import MODULES
+from alois.interpret.schema import MEMBERS, MODULES, SCORES
 from alois.interpret.visits.changes import Growth
 from alois.interpret.visits.schema import CHANGES, SLOPES
 from alois.interpret.visits.user_model import formula_rows
 from alois.prepare.adjustment import Adjustment
 from alois.stats.mixed import fit_mixed, person_slopes
-from alois.stats.repeated_measures import intraclass_correlation
+from alois.stats.repeated_measures import MIN_REPEATED_UNITS, intraclass_correlation
 from alois.stats.significance import benjamini_hochberg
 
 _LINES, _COVARIANCES = "slopes.lines", "slopes.covariances"
+
+
+def hold_constant_modules(
+    result: ResultData, fitted: ResultData, views: Mapping[str, View], plan: AnalysisPlan
+) -> None:
+    """Give a module whose members were measured once its baseline score at every visit.
+
+    Scores are estimated jointly, so it would else mirror the change of modules that share a view.
+    """
+    if not (plan.timeline and plan.repeated_visits()):
+        return
+    samples, members = plan.samples.index, fitted.get(MEMBERS)
+    first, varies = plan.timeline.first_of(samples)[samples].to_numpy(), []
+    for name, rows in members[members["view"].isin(views)].groupby("view"):
+        values = (
+            views[name].values.reindex(samples, columns=rows["feature"].unique()).groupby(first)
+        )
+        spread = (values.max() - values.min()).max()
+        varies.append(rows["feature"].map(spread > 0).set_axis(rows["module"]))
+    changing = pd.concat(varies).groupby(level=0).any() if varies else pd.Series(dtype=bool)
+    scores, held = result[SCORES].set_index("sample"), changing.index[~changing]
+    result[SCORES][held] = scores.loc[first, held].to_numpy()
 
 
 def add_changes(
@@ -52,6 +74,11 @@ def add_changes(
             )
         if (changing := growth.repeats(scores.to_numpy())).any():
             result.tables |= growth.lines(scores.loc[:, changing])
+        elif scores.size:
+            ledger.note(
+                f"No score changes in {MIN_REPEATED_UNITS} or more people, so none has a model of "
+                "change."
+            )
     if plan.formula:
         parts += formula_rows(plan.formula, scores, features, plan, runner)
     elif growth:

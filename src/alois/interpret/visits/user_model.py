@@ -58,7 +58,7 @@ def formula_rows(
             is_leading=found["term"],
         )
 
-    if formula.response == SCORE:
+    if formula.response == SCORE and SCORE not in formula.predictor_names:
         terms = formula.terms(table.assign(**{SCORE: 0.0}), first)
         for view, values in {"": scores, **features}.items():
             if values.shape[1]:

@@ -43,6 +43,8 @@ def at_landmark(
     if visits is None or not (are_slopes or table.columns[0] == "sample"):
         return source
     early = visits[is_early(visits).to_numpy()].sort_values("time", kind="stable")
+    if early.empty:
+        raise InputError(f"{label_of(source)} has no visit up to the landmark. Choose a later one.")
     ledger.note(
         f"Of an earlier result's {len(visits):,} visits, the {len(early):,} up to the landmark "
         f"gave the baseline {'slopes' if are_slopes else 'values'}."

@@ -237,8 +237,18 @@ def _covariates(view: ViewTable, frame: pd.DataFrame, key: str, transposed: bool
     names = [name for name in (frame[key] if transposed else frame.columns) if name != key]
     if len(names) >= (WIDE / 2 if transposed else WIDE):  # `age` may head a table of genes
         is_predictor = view.options.keeps_categories and not transposed
+        # `CHIP` is a protein too, but a batch has no fractions.
         leading = takewhile(
-            lambda n: headings.names_clinical(n) or headings.names_nuisance(n), names
+            lambda n: (
+                headings.names_clinical(n)
+                or (
+                    headings.names_nuisance(n)
+                    and not (
+                        headings.names_batch(n) and not transposed and _has_fractions(frame[n])
+                    )
+                )
+            ),
+            names,
         )
         chosen += [
             n
@@ -251,6 +261,10 @@ def _covariates(view: ViewTable, frame: pd.DataFrame, key: str, transposed: bool
     table = frame[frame[key].isin(chosen)] if transposed else frame[[key, *chosen]]
     table = table.drop_duplicates(key).set_index(key)
     return table.T if transposed else table
+
+
+def _has_fractions(column: pd.Series) -> bool:
+    return column.dtype.kind == "f" and bool((column % 1 > 0).any())
 
 
 def _person_exclusion(name: str) -> str | None:

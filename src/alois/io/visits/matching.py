@@ -18,6 +18,7 @@ from alois.io.visits.cells import iso_dates, times_of, unit_of_times
 _WINDOW_SHARE = 0.25  # of the usual gap between visits, so that no row is near two of them
 _USUAL_DAYS = 90  # the window for dates, where nobody has two visits
 _OTHER_UNIT = 6  # times as long; days, weeks, months and years but one pair differ by more
+_FAR = 25  # times the follow-up of most people, between two visits of one
 
 
 class Clock(NamedTuple):
@@ -153,6 +154,14 @@ def _refuse_odd_person(rows: pd.DataFrame, label: str) -> None:
     if gaps.ngroups < 10:
         return
     shortest, span = gaps.min(), gaps.sum()
+    if (far := gaps.max() > _FAR * span.quantile(0.75)).any():
+        own = rows["time"][rows["subject"] == far.idxmax()]
+        row = (own - rows["time"].median()).abs().idxmax()
+        raise InputError(
+            f"In {label}, the time of '{far.idxmax()}' in row {row + 1:,} is far from all others. "
+            "If it is a code for a missing time, leave the cell empty. If it is in another unit, "
+            "give all times in one."
+        )
     if (
         odd := (shortest > _OTHER_UNIT * shortest.median()) & (span > 3 * span.quantile(0.75))
     ).any():

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from alois.core.plurals import count_text
+from alois.design.analysis_plan import ELAPSED
 from alois.interpret.inference.models import NoEstimate
 from alois.interpret.inference.replication import Link, Verdict
 from alois.interpret.report.inference.plots import interval_text
@@ -44,9 +45,10 @@ def inference_summary(result: ModuleResult) -> list[str]:
     return [sentence for part in parts for sentence in part(result)]
 
 
-def adjustment(result: ModuleResult) -> str:
-    """The words that say which covariates the models had."""
-    names = result.summary["design"]["covariates"]
+def adjustment(result: ModuleResult, *, of_levels: bool = True) -> str:
+    """The words that say which covariates the models of levels, or of change, had."""
+    design = result.summary["design"]
+    names = design["covariates"] + [ELAPSED] * (of_levels and design.get("given_time", False))
     return f"adjusted for {list_text(names, 8)}" if names else "unadjusted"
 
 
