@@ -41,8 +41,8 @@ def module_of(result, name):
 
 def applied(folder, change=lambda genes: genes, **options):
     genes = change(pd.read_csv(folder / "new_genes.csv", index_col=0))
-    samples = folder / "new_samples.csv"
-    return alois.apply(folder / "fit", views={"genes": genes}, samples=samples, **options)
+    options.setdefault("samples", folder / "new_samples.csv")
+    return alois.apply(folder / "fit", views={"genes": genes}, **options)
 
 
 def test_each_cell_type_names_one_module_with_the_direction_of_its_markers(fit):
@@ -90,10 +90,31 @@ def test_modules_are_preserved_on_another_scale_and_pooled_with_the_fit(fit, fol
     cells = [module_of(fit, name) for name in ("Microglia", "Neurons")]
     assert (second.replication.set_index("module")["z_summary"][cells] > 10).all()
     assert any("standardised within" in note for note in second.notes)
-    third = applied(folder, lambda genes: genes[:50], pool={"second": folder / "second"})
-    assert set(third.cohort_effects["cohort"]) == {"fit", "second", "new cohort"}
-    with pytest.raises(InputError, match="twice"):
-        applied(folder, pool={"second": folder / "second"})
+    assert set(second.meta_analysis["cohorts"]) == {2} and set(second.meta_analysis["n"]) == {300}
+    applied(folder, lambda genes: genes[:45], output=folder / "half")
+    third = applied(folder, lambda genes: genes[45:], pool={"half": folder / "half"})
+    assert set(third.cohort_effects["cohort"]) == {"fit", "half", "new cohort"}
+    with pytest.raises(InputError, match="share people"):
+        applied(folder, lambda genes: genes[35:], pool={"half": folder / "half"})
+
+
+@pytest.mark.parametrize(
+    ("column", "levels", "reference", "link"),
+    [
+        ("diagnosis", ("AD", "control"), {"diagnosis": "AD"}, "holds"),
+        ("dx", ("case", "HC"), {}, "holds"),
+        ("diagnosis", ("MCI", "control"), {}, ""),
+        ("smoker", ("yes", "no"), {}, ""),
+    ],
+)
+def test_only_the_same_contrast_is_compared_with_the_fits(
+    fit, folder, column, levels, reference, link
+):
+    samples = pd.read_csv(folder / "new_samples.csv")
+    samples[column] = np.where(samples.pop("diagnosis") == "AD", *levels)
+    second = applied(folder, samples=samples, outcome=column, reference=reference)
+    assert second.replication.set_index("module")["link"][module_of(fit, "Microglia")] == link
+    assert ("meta_analysis" in second.tables) == bool(link)
 
 
 def test_no_module_is_preserved_among_shuffled_genes(folder):
@@ -157,10 +178,14 @@ def test_magmas_output_is_read_by_entrez_id(tmp_path):
         "348     19   45409039   45412650     12       4  54162   7.9000  1.4e-15\n"
         "54209    6   41126244   41130924      9       3  54162   3.1000  0.00097\n"
     )
-    assert read_gene_scores(path, Ledger())["score"].to_dict() == {"APOE": 6, "TREM2": 3.1}
+    assert read_gene_scores(path, Ledger())["score"].to_dict() == pytest.approx(
+        {"APOE": 6, "TREM2": 3.1}, abs=0.01
+    )
+    with pytest.raises(InputError, match="no column 'p' or 'z'"):
+        read_gene_scores(pd.DataFrame({"gene": ["APOE", "CLU"], "FDR": [0.01, 0.9]}), Ledger())
 
 
-@pytest.mark.parametrize("form", ["plain", "swapped", "by place", "odds ratios"])
+@pytest.mark.parametrize("form", ["plain", "swapped", "by place", "odds ratios", "declared"])
 def test_a_polygenic_score_is_the_weighted_count_with_gaps_at_the_mean(folder, tmp_path, form):
     weights = pd.read_csv(folder / "weights.csv")
     vcf = pd.read_csv(folder / "snps.vcf", sep="\t", skiprows=3)
@@ -176,7 +201,11 @@ def test_a_polygenic_score_is_the_weighted_count_with_gaps_at_the_mean(folder, t
         weights = weights.drop(columns="rsID").assign(chr_name="chr1", chr_position=vcf["POS"])
     elif form == "odds ratios":
         weights = weights.drop(columns="effect_weight").assign(OR=np.exp(beta))
-    (tmp_path / "PGS.txt").write_text("#pgs_id=PGS0\n" + weights.to_csv(sep="\t", index=False))
+    elif form == "declared":
+        weights["effect_weight"] = np.exp(beta)
+    (tmp_path / "PGS.txt").write_text(
+        "#pgs_id=PGS0\n#weight_type=OR\n" + weights.to_csv(sep="\t", index=False)
+    )
     result = alois.apply(
         folder / "fit",
         views={"genes": folder / "genes.csv", "snps": tmp_path / "snps.vcf"},

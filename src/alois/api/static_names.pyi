@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from alois.analyses.course.options import CourseOptions
 from alois.analyses.modules.nmf.estimator import JointNMF as JointNMF
 from alois.analyses.modules.options import ModulesOptions
 from alois.analyses.predict.options import PredictOptions
@@ -31,3 +32,4 @@ signatures = analysis_function("signatures", SignaturesOptions, _analyse)
 predict = analysis_function("predict", PredictOptions, _analyse)
 staging = analysis_function("staging", StagingOptions, _analyse)
 progression = analysis_function("progression", ProgressionOptions, _analyse)
+course = analysis_function("course", CourseOptions, _analyse)

@@ -144,7 +144,8 @@ def _given_genes(view: View) -> pd.Series:
         given = first_symbols(view.features["gene"])
         if len(given) >= MIN_MATCH * len(names):
             return given
-    return first_symbols(pd.Series(names, names, dtype=object))
+    # A FASTA header reads `sp|P02649|APOE_HUMAN`.
+    return first_symbols(pd.Series(names.str.replace(r"^(sp|tr)\|", "", regex=True), names, object))
 
 
 def _by_map(view: View, gene_map: pd.Series) -> pd.Series:

@@ -145,6 +145,7 @@ class Interpreter:
         if self._cohort.views[view].kind == ViewKind.GENOTYPE:
             # Which allele is counted says nothing of a gene.
             return GeneLists.of(view, modelled, members.drop(columns="direction", errors="ignore"))
+        members = members.assign(direction=np.where(members["loading"] > 0, "up", "down"))
         return GeneLists.of(
             view, modelled, members, measured[view].values.mean() if view in measured else None
         )

@@ -17,6 +17,8 @@ REFERENCES = {
     "mixed-effects models using lme4. Journal of Statistical Software 67(1), 1-48.",
     "Kuznetsova et al. 2017": "Kuznetsova A, Brockhoff PB, Christensen RHB (2017). lmerTest "
     "package: tests in linear mixed effects models. Journal of Statistical Software 82(13), 1-26.",
+    "Huggins and Miller 2023": "Huggins JH, Miller JW (2023). Reproducible model selection using "
+    "bagged posteriors. Bayesian Analysis 18, 79-104.",
     "Kelley et al. 2018": "Kelley KW, Nakao-Inoue H, Molofsky AV, Oldham MC (2018). Variation "
     "among intact tissue samples reveals the core transcriptional features of human CNS cell "
     "classes. Nature Neuroscience 21, 1171-1184.",

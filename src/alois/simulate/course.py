@@ -32,6 +32,14 @@ class CourseCohort(NamedTuple):
         views = {"mri": self.mri, "fluid": self.fluid}
         return {"view": views, "samples": self.samples, "subject": "subject", "time": "years"}
 
+    def split(self, people: int) -> tuple["CourseCohort", "CourseCohort"]:
+        """The first so many people, and the rest."""
+        first = self.samples["subject"].unique()[:people]
+        return (
+            CourseCohort(*(table[table["subject"].isin(first)] for table in self)),
+            CourseCohort(*(table[~table["subject"].isin(first)] for table in self)),
+        )
+
     def write(self, folder: Path) -> dict[str, object]:
         """Write the tables but the truth, and return the options that name their files."""
         paths = {name: folder / f"{name}.csv" for name in ("mri", "fluid", "samples")}

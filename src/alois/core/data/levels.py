@@ -60,7 +60,7 @@ def control_level(levels: Sequence[str]) -> str | None:
 def stage_order(levels: Sequence[str]) -> list[str] | None:
     """Three or more levels in the order of the disease, if each names a stage such as `MCI`."""
     control = control_level(levels)
-    ranks = {level: -1 if level == control else _stage_of(level) for level in levels}
+    ranks = {level: -1 if level == control else stage_of(level) for level in levels}
     if len({*ranks.values()} - {None}) < max(len(levels), 3):
         return None
     return sorted(levels, key=lambda level: ranks[level] or 0)
@@ -68,7 +68,7 @@ def stage_order(levels: Sequence[str]) -> list[str] | None:
 
 def are_diagnoses(levels: Sequence[str]) -> bool:
     """Whether levels are diagnostic groups by their names, as `control` and `case` are."""
-    stages = sum(_stage_of(level) is not None for level in levels)
+    stages = sum(stage_of(level) is not None for level in levels)
     has_controls = any(re.fullmatch(_PLAIN_CONTROLS, words_of(level)) for level in levels)
     return has_controls or stages + (control_level(levels) is not None) > 1
 
@@ -89,7 +89,8 @@ def require_level(name: str, levels: Sequence[str], column: str, flag: str) -> s
     return level
 
 
-def _stage_of(level: str) -> int | None:
+def stage_of(level: str) -> int | None:
+    """The rank of the stage of disease that a level names, if it names one."""
     return next((n for n, name in enumerate(_STAGES) if re.fullmatch(name, words_of(level))), None)
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from functools import partial
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -17,10 +18,12 @@ from alois.core.schema import Column, LevelSizes, Role, TableSchema
 from alois.design.analysis_plan import AnalysisPlan
 from alois.design.batches import batch_labels
 from alois.interpret.inference.models import ModelSpec, Regression, fit_model, model_specs
+from alois.interpret.schema import MODELS, REPLICATION, SCORES
 from alois.stats.meta_analysis import pool
 from alois.stats.significance import benjamini_hochberg
 
 FIT, NEW = "fit", "new cohort"
+_MIN_SHARED_SCORES, _SAME_PEOPLE_R = 15, 0.8  # chance gives so high an r once in 5,000
 _KEYS = ["module", "outcome", "contrast"]
 _LINK = (
     Column("module", Role.NAME, "The module or signature."),
@@ -59,6 +62,7 @@ COHORT_EFFECTS: TableSchema = TableSchema(
         *_LINK,
         Column("cohort", Role.BATCH, "The site or cohort."),
         *_EFFECT,
+        Column("q", Role.ESTIMATE, "Its Benjamini-Hochberg q-value within this table."),
         Column(
             "coefficient", Role.ESTIMATE, "The slope, or the log of the ratio, which is pooled."
         ),
@@ -115,20 +119,34 @@ def pool_cohorts(
         if name in (FIT, NEW):
             raise InputError(f"--pool needs another name than '{name}'.")
     results = {**earlier, NEW: result}
-    scores = [one["scores"].iloc[:, 1:].to_numpy(float).round(3) for one in results.values()]
-    if len({values.tobytes() for values in scores}) < len(scores):
-        raise InputError("--pool names one cohort twice, or this one, which would count twice.")
+    for (name, one), (other_name, other) in combinations(results.items(), 2):
+        if _share_people(one, other):
+            raise InputError(
+                f"'{name}' and '{other_name}' share people, who would count twice in --pool."
+            )
     result[PRESERVATION] = pd.concat(
-        one["replication"].assign(cohort=name).reindex(columns=PRESERVATION.column_names)
+        one[REPLICATION].assign(cohort=name).reindex(columns=PRESERVATION.column_names)
         for name, one in results.items()
     )
-    models = {FIT: fitted_models} | {
-        name: one.tables.get("models", pd.DataFrame()) for name, one in results.items()
-    }
-    parts = [table.assign(cohort=name) for name, table in models.items() if len(table)]
-    if len(fitted_models) and len(parts) > 1:
-        effects = pd.concat(parts).merge(fitted_models[[*_KEYS, "model"]].drop_duplicates())
-        _add_pooled(result, effects, "", ledger)
+    if fitted_models.empty:
+        return
+    parts = [fitted_models.assign(cohort=FIT)]
+    for name, one in results.items():
+        tested = one[REPLICATION].query("members_tested > 0")["module"]
+        rows = one.get(MODELS).merge(fitted_models[[*_KEYS, "model"]])
+        if len(rows := rows[rows["module"].isin(tested)]):
+            parts.append(rows.assign(cohort=name))
+        elif name != NEW:
+            ledger.note(
+                f"'{name}' was not pooled, as it has no contrast in common with this cohort."
+            )
+    _add_pooled(result, pd.concat(parts), "", ledger)
+
+
+def _share_people(one: ResultData, other: ResultData) -> bool:
+    """Two cohorts may both number their people from 1, so the scores must agree too."""
+    first, second = (result[SCORES].set_index("sample").stack() for result in (one, other))
+    return bool(first.corr(second, min_periods=_MIN_SHARED_SCORES) > _SAME_PEOPLE_R)
 
 
 def _in_cohort(
@@ -167,5 +185,7 @@ def _add_pooled(result: ResultData, effects: pd.DataFrame, column: str, ledger: 
         result[META_ANALYSIS] = table.assign(q=benjamini_hochberg(table["p"])).sort_values(
             "p", kind="stable"
         )
-        result[COHORT_EFFECTS] = effects[COHORT_EFFECTS.column_names]
+        result[COHORT_EFFECTS] = effects.assign(q=benjamini_hochberg(effects["p"]))[
+            COHORT_EFFECTS.column_names
+        ]
         ledger.step("meta_analysis", column=column)

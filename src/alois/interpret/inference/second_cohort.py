@@ -9,7 +9,8 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from alois.core.data.levels import find_level
+from alois.core.data.headings import names_diagnosis
+from alois.core.data.levels import control_level, find_level, stage_of
 from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 from alois.core.options import Source
@@ -128,7 +129,13 @@ def replicate(
     rows = is_new if is_new.any() else np.arange(len(is_new)) == 0
     sample = ReplicationSample(views, saved[MEMBERS], modules, design, rows, rng)
     structures = sample.structures(tied_views(saved[MODULES], saved[MEMBERS]))
-    links = strongest_links(_fitted_links(saved, design), result.get(MODELS))
+    members, models = saved[MEMBERS], _fitted_links(saved, design, ledger)
+    is_measured = [
+        view in views and name in views[view]
+        for view, name in members[["view", "feature"]].to_numpy()
+    ]
+    models = models[models["module"].isin(members["module"][is_measured])]
+    links = strongest_links(models[models["q"] < ALPHA], result.get(MODELS))
     fitted = saved.get(REPLICATION).set_index("module")
     table = replication_table(structures, fitted, links)
     result[REPLICATION] = table.assign(z_summary=table["module"].map(sample.z_summary()))
@@ -140,30 +147,51 @@ def replicate(
         name: one if isinstance(one, ResultData) else read_result(one, read_manifest(one))
         for name, one in earlier.items()
     }
-    pool_cohorts(result, _fitted_links(saved, design, 1), results, ledger)
+    pool_cohorts(result, models, results, ledger)
 
 
-def _fitted_links(saved: ResultData, design: AnalysisPlan, level: float = ALPHA) -> pd.DataFrame:
-    """The fit's links to its leading outcomes, up to q = `level`, under the new names."""
-    if MODELS not in saved:
-        return pd.DataFrame()
-    fitted, table = saved.summary["design"], saved[MODELS]
-    links = table[
-        (table["q"] <= level) & table["outcome"].isin([*fitted["leading"], *design.leading])
-    ]
-    fitted_diagnoses, new_diagnoses = fitted["controlled"], design.summary()["controlled"]
-    # One study says `AD vs control`, and the next `case vs HC`.
-    if (
-        len(fitted_diagnoses) == len(new_diagnoses) == 1
-        and len(pairs := design.contrasts(new_diagnoses[0])) == 1
-    ):
-        of_diagnosis = table["outcome"] == fitted_diagnoses[0]
-        if table["contrast"][of_diagnosis].nunique() == 1:
-            renamed = {"outcome": new_diagnoses[0], "contrast": contrast_name(*pairs[0])}
-            return pd.concat(
-                [links[links["outcome"] == fitted_diagnoses[0]].assign(**renamed), links]
+def _fitted_links(saved: ResultData, design: AnalysisPlan, ledger: Ledger) -> pd.DataFrame:
+    """The fit's models of its leading outcomes, with the contrasts that the new cohort has."""
+    fitted, table = saved.summary.get("design", {}), saved.get(MODELS)
+    links = table[table["outcome"].isin([*fitted.get("leading", ()), *design.leading])]
+    for name in (name for name in design.outcomes if is_groups(design.columns[name])):
+        for pair in design.contrasts(name):
+            is_reversed = (links["outcome"] == name) & (
+                links["contrast"] == contrast_name(*pair[::-1])
             )
+            turned = _turned(links[is_reversed]).assign(contrast=contrast_name(*pair))
+            links = pd.concat([links[~is_reversed], turned]) if len(turned) else links
+    # One study says `AD vs control`, and the next `case vs HC`.
+    theirs, ours = fitted.get("controlled", ()), design.summary()["controlled"]
+    if len(theirs) == len(ours) == 1 and len(pairs := design.contrasts(ours[0])) == 1:
+        rows, new = links["outcome"] == theirs[0], [ours[0], contrast_name(*pairs[0])]
+        contrasts, reference = links["contrast"][rows].unique(), fitted["references"][theirs[0]]
+        if len(contrasts) == 1 and [theirs[0], contrasts[0]] != new:
+            case = contrasts[0].removesuffix(contrast_name("", reference))
+            if _are_alike((theirs[0], case, reference), (ours[0], *pairs[0])):
+                links = links.copy()
+                links.loc[rows, ["outcome", "contrast"]] = new
+                ledger.note(
+                    f"The groups of '{ours[0]}' were taken for those of the fit's '{theirs[0]}'."
+                )
     return links
+
+
+def _turned(links: pd.DataFrame) -> pd.DataFrame:
+    """Odds ratios against the other group."""
+    negated = {name: -links[name] for name in ("coefficient", "statistic") if name in links}
+    return links.assign(
+        **negated, effect=1 / links["effect"], low=1 / links["high"], high=1 / links["low"]
+    )
+
+
+def _are_alike(*contrasts: tuple[str, str, str]) -> bool:
+    """Whether each column, case and reference set patients against controls, at no other stage."""
+    stages = {stage_of(case) for _, case, _ in contrasts} - {None}
+    return len(stages) < 2 and all(
+        control_level([reference, case] if names_diagnosis(column) else [reference]) == reference
+        for column, case, reference in contrasts
+    )
 
 
 def _survival(saved: ResultData) -> list[Survival]:

@@ -39,6 +39,8 @@ _GLASS_SIZE = (556, 190)
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _NO_MEASURE = {"l", "lh", "left", "r", "rh", "right", "ctx", "proper"}
 
+Map = tuple[str, str, pd.DataFrame]  # a view, a title, and each region once, the largest first
+
 
 class Surface(NamedTuple):
     """One face of one side, in millimetres to the right and down."""
@@ -52,7 +54,19 @@ class Surface(NamedTuple):
 
 def brain_maps(result: ModuleResult, module: str, layout: Layout) -> Sheet:
     """Draw a module's maps. They share one scale, so that a weak view does not look strong."""
-    sheet, maps = Sheet(layout.wide(9)), list(_measures(result, module))
+    members = result.rows_of(MEMBERS, module)
+    loadings = result[LOADINGS][["view", "feature", module]].rename(columns={module: "loading"})
+    table = result[REGIONS].merge(loadings).dropna(subset="loading")
+    member_keys = set(zip(members["view"], members["feature"], strict=True))
+    table["member"] = [
+        key in member_keys for key in zip(table["view"], table["feature"], strict=True)
+    ]
+    return draw_maps(list(maps_of(table)), f"Loading on {module}", "Outline of a member", layout)
+
+
+def draw_maps(maps: list[Map], quantity: str, outlined: str, layout: Layout) -> Sheet:
+    """Colour each map's regions by `loading`, and outline each `member`. Keys bear the words."""
+    sheet = Sheet(layout.wide(9))
     mapped = {name for part in surfaces().values() for view in part for name in view.regions}
     largest = max([1e-30, *(regions["loading"].abs().max() for _, _, regions in maps)])
     keys: list[Key] = []
@@ -62,32 +76,25 @@ def brain_maps(result: ModuleResult, module: str, layout: Layout) -> Sheet:
         colors = signed_shades(_DARKEST * (_STEPS * regions["loading"] / largest).round() / _STEPS)
         regions = regions.assign(color=as_hex(colors))
         if mapped.issuperset(regions["region"]):
-            keys += _on_surfaces(sheet, regions)
+            keys += [Key(outlined, INK, "line"), *_on_surfaces(sheet, regions)]
         else:
             _on_glass(sheet, regions.assign(ink=list(map(ink_on, colors)))[regions["member"]])
     ends = [number_text(end, 2) for end in (-largest, largest)]
     ramp = signed_shades(np.linspace(-_DARKEST, _DARKEST, 2 * _STEPS + 1))
-    sheet.color_key(0.1, sheet.height + 0.08, ramp, f"Loading on {module}", ends)
+    sheet.color_key(0.1, sheet.height + 0.08, ramp, quantity, ends)
     sheet.legend(KEY_WIDTH + 0.45, sheet.height + 0.13, dict.fromkeys(keys))
     sheet.height += 0.47
     return sheet
 
 
-def _measures(result: ModuleResult, module: str) -> Iterator[tuple[str, str, pd.DataFrame]]:
-    """A view, a title and each region once, largest loading first, for each map with a member."""
-    table, members = result[REGIONS], result.rows_of(MEMBERS, module)
-    loadings = result[LOADINGS][["view", "feature", module]].rename(columns={module: "loading"})
-    table = table.merge(loadings).dropna(subset="loading")
-    member_keys = set(zip(members["view"], members["feature"], strict=True))
-    table["member"] = [
-        key in member_keys for key in zip(table["view"], table["feature"], strict=True)
-    ]
+def maps_of(table: pd.DataFrame, *, with_members_only: bool = True) -> Iterator[Map]:
+    """Part rows of `regions`, which have a `loading` and `member`, by view and measure."""
     table = table.iloc[np.lexsort((-table["loading"].abs(), ~table["member"]))]
     for view, rows in table.groupby("view"):
         measures = np.full(len(rows), "")
         if rows["region"].duplicated().any():
             measures = np.array(list(map(_measure, rows["feature"], rows["region"])))
-        for measure in np.unique(measures[rows["member"]]):
+        for measure in np.unique(measures[rows["member"] | (not with_members_only)]):
             title = f"{view}: {measure}" if measure else view
             yield view, title, rows[measures == measure].drop_duplicates("region")
 
@@ -125,10 +132,7 @@ def _on_surfaces(sheet: Sheet, regions: pd.DataFrame) -> list[Key]:
                 corner = centre - scale * view.box.width / 2, sheet.height + 0.14
                 _surface(sheet, view, corner, scale, colors, members)
             sheet.height += 0.2 + scale * max(view.box.height for view in row)
-    return [
-        Key("Outline of a member", INK, "line"),
-        *[Key("Not measured", _UNMEASURED)] * has_unmeasured,
-    ]
+    return [Key("Not measured", _UNMEASURED)] * has_unmeasured
 
 
 def _surface(

@@ -13,14 +13,15 @@ from alois.interpret.report.inference import plots
 from alois.interpret.report.inference.sentences import comparison_text, module_labels
 from alois.interpret.report.module_result import ModuleResult, significant
 from alois.interpret.report.sentences import Q_THRESHOLD
-from alois.interpret.schema import ENRICHMENT, HUB_EDGES, MODELS, MODULES
+from alois.interpret.schema import ASSOCIATIONS, ENRICHMENT, HUB_EDGES, MODELS, MODULES
 from alois.report.blocks import Block, Plot, Section, Table
 from alois.report.drawing.labels import widest
 from alois.report.drawing.layout import Layout
 from alois.report.drawing.sheet import Key, Sheet
 from alois.report.style import DOWN, MUTED, SMALL, UP, as_hex, ink_on, shorten, signed_shades
 from alois.report.wording import list_text, stated
-from alois.stats.significance import ALPHA, benjamini_hochberg
+from alois.stats.effects import NUMBER, TWO_GROUPS
+from alois.stats.significance import ALPHA
 
 _MAX_MODULES, _MAX_COLUMNS, _FORESTS, _FOREST_ROWS = 30, 10, 4, 25  # that fit a page
 _ROW, _PITCH, _GAP = 0.19, 0.24, 0.14  # inches
@@ -63,10 +64,10 @@ def summary_figure(result: ModuleResult) -> list[Block]:
     if not groups:
         return []
     caption = (
-        f"Each {result.noun} against the outcomes, in the adjusted models, and whatever else was "
-        "tested. Red is a higher score, or markers that rise with it, and blue the reverse. "
-        f"Colour is darkest at p = 1e-10, or a Zsummary of 10. A dot marks {Q_THRESHOLD}, or a "
-        "Zsummary over 2."
+        f"Each {result.noun} against the traits, by the adjusted models where there are any, and "
+        "whatever else was tested. Red is a higher score, or markers that rise with it, and blue "
+        "the reverse. Colour is darkest at p = 1e-10, or a Zsummary of 10. A dot marks "
+        f"{Q_THRESHOLD}, or a Zsummary over 2."
     )
     return [Plot("summary", caption, partial(_draw_summary, result, groups))]
 
@@ -85,20 +86,25 @@ def _evidence(result: ModuleResult) -> dict[str, pd.DataFrame]:
         return pd.Series(list(map(comparison_text, rows.itertuples())), rows.index, object)
 
     models, sets, risk = result.get(MODELS), result.fitted.get(ENRICHMENT), result.get(GENETIC_RISK)
+    # Covariates of the models, such as age, have only their own tests.
+    alone = result.get(ASSOCIATIONS).rename(columns={"covariate": "outcome"})
+    alone = alone[
+        ~alone["outcome"].isin(models["outcome"]) & alone["measure"].isin([TWO_GROUPS, NUMBER])
+    ]
+    parts = models.assign(effect=models.get("statistic", models["coefficient"])), alone
+    models = pd.concat([part for part in parts if len(part)] or parts[:1], ignore_index=True)
     cells = sets[sets["source"] == CELL_TYPE] if "source" in sets else sets[:0].assign(direction="")
     effects, kept = result.get(COHORT_EFFECTS), result.get(PRESERVATION).dropna(subset="z_summary")
     effects = effects.merge(result.get(META_ANALYSIS)[["outcome", "contrast"]].head(1))
     linked = f"By cohort: {compared(effects).iloc[0]}" if len(effects) else "By cohort"
     return {
-        "Outcomes": tested(
-            models, compared(models), models.get("statistic", models["coefficient"]).astype(float)
-        ),
+        "Traits": tested(models, compared(models), models["effect"].astype(float)),
         "Cell types": tested(
             cells, cells["gene_set"].astype(object), (cells["direction"] == "up") - 0.5
         ),
         "Risk": tested(risk, "Genetic risk", 1),
         linked: tested(
-            effects.assign(q=benjamini_hochberg(effects["p"].astype(float))),
+            effects,
             effects["cohort"],
             effects["coefficient"].astype(float),
         ),
@@ -154,7 +160,7 @@ def _draw_summary(result: ModuleResult, groups: dict[str, pd.DataFrame], layout:
             left + width / 2,
             bottom + 0.28,
             title,
-            width + _GAP,
+            max(width + _GAP, 0.45),
             6.5,
             align="center",
             lines=3,

@@ -34,11 +34,11 @@ def brain_cell_types() -> GeneSets:
 
 
 def symbols_of(entries: pd.Series) -> pd.Series:
-    """The symbol of the first known id in each entry, or none unless most hold such ids."""
+    """The symbol of the first known id in each entry, or none unless many hold such ids."""
     entries = entries.dropna().astype(object).map(str)
     if (
         entries.empty
-        or entries[:: 1 + len(entries) // 200].str.extract(_IDS)[0].notna().mean() < 0.5
+        or entries[:: 1 + len(entries) // 200].str.extract(_IDS)[0].notna().mean() < 0.05
     ):
         return entries[:0]
     found = entries.str.findall(_IDS).explode().map(_symbols()).dropna()

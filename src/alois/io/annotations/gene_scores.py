@@ -50,8 +50,15 @@ def read_gene_scores(source: Source, ledger: Ledger) -> pd.DataFrame:
         }
     ).set_axis(fold(known.index))
     places = places[~places.index.duplicated()]
-    z, p = find_column(table, _Z), find_column(table, _P)
+    # A z-score may carry the sign of an effect, and a p-value cannot.
+    p = find_column(table, _P)
+    z = None if p else find_column(table, _Z)
     if not (z or p):
+        if len(figures := table.select_dtypes("number").columns):
+            raise InputError(
+                f"{label} has numbers in {a_few(figures)}, but no column 'p' or 'z'. Give one of "
+                "those, or only the names of the risk genes."
+            )
         listed = fold(genes).unique()
         return places.reindex(places.index.union(listed)).assign(
             score=lambda rows: rows.index.isin(listed) * 1.0

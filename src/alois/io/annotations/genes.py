@@ -49,7 +49,7 @@ def read_gene_map(source: Source, ledger: Ledger) -> pd.Series:
     entries = entries[entries.index.notna()]
     # A protein group may list accessions, of which only a later one is known.
     symbols = symbols_of(entries.reset_index(drop=True))
-    entries = symbols.set_axis(entries.index[symbols.index]) if len(symbols) else entries
+    entries.iloc[symbols.index] = symbols.to_numpy()
     genes = first_symbols(entries).sort_values()
     if genes.empty:
         raise InputError(f"{label_of(source)} gives no probe a gene: that column is empty.")

@@ -1,5 +1,7 @@
 """Polygenic scores, from the PGS Catalog's scoring files or a plain table of weights."""
 
+import re
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +17,7 @@ from alois.io.genotypes.checks import allele_direction
 from alois.io.genotypes.reading import Genotypes
 from alois.io.tables.headings import find_column, names_in
 from alois.io.tables.reading import label_of, numbers, read_table
+from alois.io.tables.text import read_text
 
 # A megabase on each side of APOE, on GRCh37 and GRCh38 alike.
 _APOE_REGION = "19", 43_900_000, 46_500_000
@@ -28,6 +31,7 @@ _HEADINGS = {
     "ratio": ("or", "oddsratio", "hr"),
 }
 _POSITIONS = ("hmpos", "chrposition", "pos", "position", "bp", "basepairlocation")
+_RATIOS = re.compile(r"(?im)^#weight_type=(OR|HR|odds|hazard)\b")
 _MIN_COVERAGE = 0.25  # of the weight; less is another score than the one that was asked for
 
 
@@ -110,7 +114,14 @@ def _read_weights(source: Source, ledger: Ledger) -> tuple[pd.DataFrame, list[pd
                 f"{label} has rows marked '{flag}'. Only additive scores can be computed."
             )
     given = numbers(table, column["weight"] or column["ratio"] or "", label)
-    if not column["weight"] and (given <= 0).any():
+    is_declared = (
+        isinstance(source, Path)
+        and source.suffix in (".txt", ".tsv", ".csv", ".gz")
+        and _RATIOS.search(read_text(source))
+    )
+    # A file may declare ratios and hold their logarithms, which lie near 0.
+    are_ratios = not column["weight"] or (is_declared and given.min() > 0 and given.median() > 0.6)
+    if are_ratios and (given <= 0).any():
         raise InputError(
             f"In {label}, '{column['ratio']}' holds values that are no ratios. Name it 'beta'."
         )
@@ -118,7 +129,7 @@ def _read_weights(source: Source, ledger: Ledger) -> tuple[pd.DataFrame, list[pd
         key: names_in(table[name]).fillna("") if (name := column[key]) else ""
         for key in ("id", "effect", "other", "chromosome")
     }
-    weights = pd.DataFrame({"weight": given if column["weight"] else np.log(given), **texts})
+    weights = pd.DataFrame({"weight": np.log(given) if are_ratios else given, **texts})
     weights["chromosome"] = chromosome_names(weights["chromosome"])
     weights[["effect", "other"]] = weights[["effect", "other"]].map(str.upper)
     if weights["weight"].isna().any():

@@ -33,7 +33,7 @@ def at_landmark(
         "subject" in (table.columns[0], table.index.name)
         and columns.astype(str).str.fullmatch(_MODULE).all()
     )
-    visits = _beside(source, "visits")
+    visits = table_beside(source, "visits")
     if visits is None and are_slopes:
         raise InputError(
             f"{label_of(source)} holds slopes, which may rest on visits after the landmark. Give "
@@ -49,7 +49,12 @@ def at_landmark(
         f"Of an earlier result's {len(visits):,} visits, the {len(early):,} up to the landmark "
         f"gave the baseline {'slopes' if are_slopes else 'values'}."
     )
-    values = (_beside(source, "scores") if are_slopes else table).set_index("sample")[columns]  # type: ignore[union-attr]
+    # A course's stages rest on all of a person's visits, so those of single visits stand in.
+    other = table_beside(source, "scores" if are_slopes else "single_visit_stages")
+    is_joined = {"stage", "S1", "stage_0"} & set(columns) and other is not None
+    if is_joined and not set(columns) <= set(other):  # type: ignore[arg-type]
+        raise InputError(f"{label_of(source)} rests on later visits too. Give the table `stages`.")
+    values = (other if are_slopes or is_joined else table).set_index("sample")[columns]  # type: ignore[union-attr]
     values, subject = values.reindex(early["sample"]), early["subject"].to_numpy()
     if not are_slopes:
         return values.set_axis(pd.Index(subject, name="subject")).groupby(level=0).tail(1)
@@ -64,10 +69,12 @@ def at_landmark(
     return slopes.rename_axis("subject")
 
 
-def _beside(source: Source, name: str) -> pd.DataFrame | None:
+def table_beside(source: Source, name: str) -> pd.DataFrame | None:
     """Another table of the same result."""
     if isinstance(source, pd.DataFrame):
         return tables_beside(source).get(name)
-    path = Path(source).with_name(f"{name}.tsv")
+    if not isinstance(source, Path) or not source.name:
+        return None
+    path = source.with_name(f"{name}.tsv")
     is_result = (path.parent.parent / "run.json").is_file() and path.is_file()
     return read_table(path, Ledger(), text=_IDS) if is_result else None

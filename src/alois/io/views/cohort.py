@@ -21,6 +21,7 @@ from alois.io.ids import Roster, canonical_order, no_shared_ids, unify_ids
 from alois.io.limits import MAX_PEOPLE, require_at_most, require_memory
 from alois.io.missing_codes import refuse_apparent_in_view
 from alois.io.options import EVERY_VIEW, ReadingOptions
+from alois.io.results.scores_by_visit import with_visits
 from alois.io.samples import (
     SAMPLES,
     SampleTable,
@@ -104,6 +105,8 @@ def _read(
     known, ledger = fitted.features if fitted else None, reader.ledger
     wanted = {*options.named_columns(), *options.column_type, *(fitted.types if fitted else ())}
     clock = _clock(options, fitted)
+    if clock:
+        sources = {n: with_visits(one, clock.subject, clock.time) for n, one in sources.items()}
     parts, given, visits = open_inputs(sources, samples, options, reader, known, wanted, clock)
     tables = dict(zip(roles_of(len(given)), given, strict=True))
     _choose_spellings(parts, given)

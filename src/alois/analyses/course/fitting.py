@@ -1,0 +1,182 @@
+"""The search for subtypes, the choice of their number, and the uncertainty of their orders."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from alois.analyses.course.model import Model, Samples, log_likelihoods, posterior, updated
+from alois.analyses.course.moves import Moves, walk
+from alois.core.parallel.runner import Runner
+from alois.core.plurals import count_text
+from alois.stats.validation.resampling import person_folds
+
+THRESHOLDS = (1.0, 2.0, 3.0)
+MIN_REACHED, MIN_REACHED_SHARE = 5, 0.05  # of the cases, for a threshold to be an event
+FOLDS, RESAMPLES = 5, 20
+MIN_Z = 2.0  # standard errors, by which a further subtype must raise the held-out likelihood
+# In log likelihood per person. No curve is quite straight, and in thousands of people two nearly
+# equal orders fit that significantly better than one.
+MIN_GAIN = 0.03
+_SEARCHED_PEOPLE = 800  # on whom starts are compared
+_MAX_ROUNDS, _CONVERGED = 30, 0.001  # the rise of the mean log likelihood in a round
+_PROPOSALS = 30  # for each event, in the chain of one resample
+_STREAM = 29  # of the run's seed
+
+
+class Study(NamedTuple):
+    """The z-scores of one sample of each person, and how to fit them."""
+
+    z: np.ndarray
+    is_control: np.ndarray
+    is_published: bool = False
+    seed: int = 0
+
+    def of_rows(self, rows: np.ndarray) -> "Study":
+        """The study of some of the people."""
+        return self._replace(z=self.z[rows], is_control=self.is_control[rows])
+
+
+def first_model(study: Study) -> Model:
+    """The events that enough cases reach, in the order of how many do."""
+    cases = study.z[~study.is_control]
+    reached = (cases[:, :, None] >= THRESHOLDS).sum(axis=0)
+    shares = reached / (~np.isnan(cases)).sum(axis=0)[:, None]
+    is_kept = (reached >= MIN_REACHED) & (shares >= MIN_REACHED_SHARE)
+    is_kept[:, 0] = True  # every marker here differs from the controls
+    marker, level = is_kept.nonzero()
+    top = np.maximum(np.nanquantile(cases, 0.95, axis=0), is_kept.sum(axis=1))
+    order = np.argsort(-shares[is_kept], kind="stable")
+    return Model.published(marker.copy(), np.array(THRESHOLDS)[level], top, order[None])
+
+
+def next_model(study: Study, start: Model, previous: Model | None) -> Model:
+    """The model with one more subtype than the `previous`. After none comes that without order."""
+    if previous is None:
+        model = start._replace(orders=start.orders[:0])
+        for _ in range(_MAX_ROUNDS):
+            model = updated(model, study.z, study.is_published)
+        return model
+    rng = np.random.default_rng((study.seed, _STREAM, len(previous.orders)))
+    if len(previous.orders):
+        some = study.of_rows(rng.permutation(len(study.z))[:_SEARCHED_PEOPLE])
+        tried = (_climbed(some, one, rng, 2) for one in _splits(some, previous, rng))
+        start = max(tried, key=lambda one: log_likelihoods(one, some.z).sum())
+    return _climbed(study, start, rng, _MAX_ROUNDS)
+
+
+def _climbed(
+    study: Study, model: Model, rng: np.random.Generator, rounds: int, *, every: bool = False
+) -> Model:
+    """Move each subtype's events and update the rest in turn, until the likelihood settles."""
+    likelihood = -np.inf
+    for _ in range(rounds):
+        orders = model.orders.copy()
+        model = model._replace(orders=orders)
+        for subtype in range(len(orders)):
+            moves = Moves.greedy(len(model.marker), rng, every=every)
+            orders[subtype] = walk(model, study.z, subtype, moves)[-1]
+        model = updated(model, study.z, study.is_published)
+        before, likelihood = likelihood, log_likelihoods(model, study.z).mean()
+        if likelihood - before < _CONVERGED / (1 + 9 * every):
+            break
+    return model
+
+
+def _splits(study: Study, model: Model, rng: np.random.Generator) -> list[Model]:
+    """Starts in which one subtype's people are parted along a leading axis of their residuals."""
+    weights, starts = posterior(model, Samples(study.z, model.covariance))[0], []
+    residuals = np.nan_to_num(study.z - np.tensordot(weights, model.means, 2))
+    stages = weights.sum(axis=1) @ np.arange(len(model.spread))
+    for subtype, order in enumerate(model.orders):
+        # Subtypes differ where the disease is under way, and noise is everywhere.
+        is_own = (weights.sum(axis=2).argmax(axis=1) == subtype) & (stages > len(order) / 10)
+        own = residuals[is_own] - residuals[is_own].sum(axis=0) / max(is_own.sum(), 1)
+        for axis in np.linalg.eigh(own.T @ own)[1].T[-2:]:
+            halves = []
+            for side in own @ axis > 0, own @ axis <= 0:
+                half = Model.published(*model[:3], order[None])
+                part = study.of_rows(np.flatnonzero(is_own)[side])._replace(is_published=True)
+                halves.append(_climbed(part, half, rng, 2).orders if side.any() else order[None])
+            orders = np.vstack([np.delete(model.orders, subtype, axis=0), *halves])
+            start = Model.published(*model[:3], orders)._replace(stage_shares=model.stage_shares)
+            starts.append(updated(start, study.z, study.is_published))
+    return starts
+
+
+class Choice(NamedTuple):
+    """The chosen model, and each person's held-out log likelihood with 0, 1, 2... subtypes."""
+
+    model: Model
+    held_out: list[np.ndarray]
+
+
+def gain_of(own: np.ndarray, simpler: list[np.ndarray]) -> tuple[float, float, bool]:
+    """The mean gain over the best simpler model, its standard error, and whether it is enough."""
+    gains = own - max(simpler, key=lambda other: other.mean())
+    gain, error = gains.mean(), gains.std(ddof=1) / len(gains) ** 0.5
+    return gain, error, bool(gain > max(MIN_Z * error, MIN_GAIN))
+
+
+def fit_course(study: Study, subtypes: int | None, most: int, runner: Runner) -> Choice:
+    """Fit the given number of `subtypes`, or else add one while held-out people gain by it."""
+    start, everyone = first_model(study), np.arange(len(study.z))
+    folds = person_folds(study.is_control * 1, folds=FOLDS, repeats=1, seed=study.seed)
+    if len(start.top) < 2:  # one marker has no order
+        subtypes = 0
+    folds = folds if subtypes is None else []
+    parts = [everyone, *(fold.train for fold in folds)]
+    models: list = [None] * len(parts)
+    fitted, held_out, chosen = [], list[np.ndarray](), subtypes or 0
+    for count in range((most if subtypes is None else subtypes) + 1):
+        work = partial(_fit_part, study, start)
+        models = runner.map(
+            f"Fitting {count_text(count, 'subtype')}", work, zip(parts, models, strict=True)
+        )
+        fitted.append(models[0])
+        if folds:
+            held_out.append(np.empty(len(everyone)))
+            for fold, model in zip(folds, models[1:], strict=True):
+                held_out[-1][fold.test] = log_likelihoods(model, study.z[fold.test])
+            if count and gain_of(held_out[-1], held_out[:-1])[2]:
+                chosen = count
+            elif count > 1:  # two subtypes may beat the model without order where one does not
+                break
+    model = fitted[chosen]
+    if chosen:
+        rng = np.random.default_rng((study.seed, _STREAM))
+        model = _climbed(study, model, rng, _MAX_ROUNDS, every=True)
+        ranked = np.argsort(-model.shares, kind="stable")
+        model = model._replace(orders=model.orders[ranked], shares=model.shares[ranked])
+    return Choice(model, held_out)
+
+
+def _fit_part(study: Study, start: Model, item: tuple[np.ndarray, Model | None]) -> Model:
+    return next_model(study.of_rows(item[0]), start, item[1])
+
+
+def position_shares(study: Study, model: Model, runner: Runner) -> np.ndarray:
+    """The probability of each event at each position: subtypes by events by positions.
+
+    It is the posterior, averaged over bootstrap resamples (Huggins and Miller 2023).
+    """
+    draws = runner.map("Sampling orders", partial(_sampled, study, model), range(RESAMPLES))
+    return np.asarray(np.mean(draws, axis=0))
+
+
+def _sampled(study: Study, model: Model, resample: int) -> np.ndarray:
+    rng, events = np.random.default_rng((study.seed, _STREAM, 100 + resample)), len(model.marker)
+    groups = (np.flatnonzero(study.is_control == side) for side in (True, False))
+    drawn = study.of_rows(np.concatenate([rng.choice(rows, len(rows)) for rows in groups]))
+    # The controls' mean and SD are uncertain too, and move all the events of a marker.
+    was, now = (np.ma.masked_invalid(one.z[one.is_control]) for one in (study, drawn))
+    z = np.ma.filled(
+        (drawn.z - now.mean(0)) * was.std(0) / now.std(0).clip(0.1) + was.mean(0), np.nan
+    )
+    orders, shares = model.orders.copy(), np.zeros((len(model.orders), events, events))
+    model = updated(model, z, study.is_published)._replace(orders=orders)
+    for subtype in range(len(orders)):
+        trail = walk(model, z, subtype, Moves.metropolis(events, _PROPOSALS * events, rng))
+        orders[subtype], kept = trail[-1], trail[len(trail) // 2 :]
+        np.add.at(shares[subtype], (kept, np.arange(events)), 1 / len(kept))
+    return shares

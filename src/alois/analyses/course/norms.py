@@ -1,0 +1,164 @@
+"""Normative scores: each marker as a z-score against the controls."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtr
+
+from alois.core.data.views import Cohort
+from alois.core.ledger import Ledger
+from alois.core.nested_arrays import as_arrays, from_arrays
+from alois.core.result import ResultData
+from alois.design.covariate_design import (
+    MIN_NEW_BATCH,
+    Covariate,
+    batches_in,
+    design_matrix,
+    require_enough_people,
+)
+from alois.design.study_design import Design
+from alois.prepare.scaling import ViewScaling
+from alois.prepare.units import odd_features, refuse_other_covariates
+from alois.stats.regression.estimates import covariate_basis, residuals
+
+MIN_CONTROLS, MIN_CASES = 20, 10  # people; the SD of 20 is still uncertain by a sixth
+_LOG_EVIDENCE = 2  # in log likelihood, as of a test at 5%
+
+
+@dataclass(frozen=True)
+class Norm:
+    """The controls' distribution of one view's markers, given covariates and batches."""
+
+    features: pd.Index
+    offsets: np.ndarray  # added before the logarithm; NaN for a marker that is not logged
+    covariates: Sequence[Covariate]
+    scaling: ViewScaling
+
+    @classmethod
+    def learn(cls, view: str, controls: pd.DataFrame, design: Design, ledger: Ledger) -> Self:
+        """Learn from the controls' samples, which are those of the `design`."""
+        measured = controls.notna().any(axis=1).to_numpy()
+        covariates = design.covariates_of(view, ledger, measured)
+        matrix = design_matrix(covariates, design.samples, Ledger(), [controls.to_numpy()])
+        require_enough_people(matrix, design.subjects[measured].nunique(), view)
+        offsets = np.array([_log_offset(values, matrix) for values in controls.to_numpy(float).T])
+        values, batches = _logged(controls, offsets), batches_in(covariates, design.samples)
+        scaling = ViewScaling.learn(values.to_numpy(), matrix, False, batches)
+        return cls(controls.columns, offsets, covariates, scaling).of_features(scaling.scale > 0)
+
+    def of_features(self, kept: np.ndarray) -> Self:
+        """The norm of some of the markers."""
+        parts = self.features[kept], self.offsets[kept], self.covariates
+        return type(self)(*parts, self.scaling.of_features(kept))
+
+    def design(self, table: pd.DataFrame, samples: pd.DataFrame, ledger: Ledger) -> np.ndarray:
+        """The samples' covariates and batches."""
+        return design_matrix(self.covariates, samples, ledger, [table.to_numpy()])
+
+    def z_scores(
+        self, table: pd.DataFrame, samples: pd.DataFrame, is_control: np.ndarray, ledger: Ledger
+    ) -> pd.DataFrame:
+        """Score anyone. A batch that the norm lacks is judged by its own controls, if enough."""
+        values = _logged(table.reindex(columns=self.features), self.offsets).to_numpy()
+        design, scaling = self.design(table, samples, ledger), self.scaling
+        for batches in batches_in(self.covariates, samples):
+            for rows in batches.new:
+                if (rows & is_control).sum() >= MIN_NEW_BATCH:
+                    own = batches._replace(new=[rows & is_control])
+                    scaling = scaling.with_new_batches(values, design, [own])[0]
+                    design = np.c_[design, rows]
+        z = scaling.residuals(values, design) / scaling.scale
+        return pd.DataFrame(z, table.index, self.features, float)
+
+    def require_same_units(self, view: str, table: pd.DataFrame, samples: pd.DataFrame) -> None:
+        """Refuse new samples whose markers or covariates are in other units."""
+        refuse_other_covariates(self.covariates, samples)
+        values, design = table.reindex(columns=self.features), self.design(table, samples, Ledger())
+        # Logs would turn a factor into a shift, so the comparison is made in the file's units.
+        is_raw, level = np.isnan(self.offsets), self.scaling.effects[0]
+        slope = np.where(is_raw, 1, np.exp(level * ~is_raw))
+        effects = self.scaling.effects * slope
+        effects[0] = np.where(is_raw, level, slope - self.offsets)
+        scaling = self.scaling._replace(effects=effects, scale=self.scaling.scale * slope)
+        odd_features(view, values, self.features, scaling, design, Ledger())
+
+    def save_in(self, result: ResultData, number: int) -> list[dict]:
+        """Write the arrays into a result, and return the entry for its model."""
+        result.arrays |= as_arrays(self.scaling, f"norm_{number}.") | {
+            f"norm_{number}.features": self.features.to_numpy(str),
+            f"norm_{number}.offsets": self.offsets,
+        }
+        return [covariate.save_in(result) for covariate in self.covariates]
+
+    @classmethod
+    def saved_in(cls, result: ResultData, number: int, entry: list[dict]) -> Self:
+        """Read what `save_in` wrote."""
+        return cls(
+            pd.Index(result.arrays[f"norm_{number}.features"].tolist(), object),
+            result.arrays[f"norm_{number}.offsets"],
+            [Covariate.saved_in(result, one) for one in entry],
+            from_arrays(ViewScaling, result.arrays, f"norm_{number}."),
+        )
+
+
+def learn_norms(
+    cohort: Cohort, design: Design, is_control: np.ndarray, ledger: Ledger
+) -> dict[str, Norm]:
+    """The norms of the markers that vary among enough controls, and that enough others have."""
+    controls, norms = design.of_people(cohort.people[is_control]), dict[str, Norm]()
+    controls = replace(controls, batches=design.batches)
+    for name, table in cohort.tables.items():
+        sizes = [
+            table[rows].notna().groupby(design.subjects[rows]).any().sum()
+            for rows in (is_control, ~is_control)
+        ]
+        is_known = (sizes[0] >= MIN_CONTROLS) & (sizes[1] >= MIN_CASES)
+        reason = f"under {MIN_CONTROLS} controls or {MIN_CASES} others have it"
+        ledger.drop("feature", name, table.columns[~is_known], reason)
+        if is_known.any():
+            norm = Norm.learn(name, table.loc[is_control, is_known], controls, ledger)
+            constant = table.columns[is_known].difference(norm.features)
+            ledger.drop("feature", name, constant, "does not vary among the controls")
+            norms |= {name: norm} if len(norm.features) else {}
+    return norms
+
+
+def difference(z: np.ndarray, is_case: np.ndarray, design: np.ndarray) -> tuple[float, float]:
+    """The cases' mean z-score less the controls', and its p-value with HC3 errors.
+
+    The covariates are fitted again, or the error of the norm would pass for a difference.
+    """
+    known = ~np.isnan(z)
+    basis = covariate_basis(design[known, 1:])
+    group, values = residuals(np.c_[is_case[known], z[known]], basis).T
+    size, cases = group @ group, int(is_case[known].sum())
+    if size < 1 or min(cases, len(group) - cases) < 2:
+        return 0.0, 1.0
+    effect = group @ values / size
+    leverage = 1 / len(group) + (basis**2).sum(axis=1) + group**2 / size
+    left = (values - effect * group) / (1 - leverage).clip(0.05)
+    t = abs(effect) * size / max(np.linalg.norm(group * left), 1e-12)
+    return effect, 2 * stdtr(min(cases, len(group) - cases) - 1, -t)
+
+
+def _log_offset(values: np.ndarray, design: np.ndarray) -> float:
+    """NaN, unless the logarithm is clearly more normal by Box and Cox's likelihood."""
+    known = ~np.isnan(values)
+    values, basis = values[known], covariate_basis(design[known, 1:])
+    if values.min() < 0 or values.min() == values.max():
+        return np.nan
+    # Rounded, so that the model holds no one's value.
+    offset = float(f"{np.quantile(values[values > 0], 0.05) / 2:.1g}") * (values.min() == 0)
+    logs = np.log(values + offset)
+    raw, logged = residuals(np.c_[values, logs], basis).std(axis=0).clip(1e-30)
+    return offset if len(values) * np.log(raw / logged) - logs.sum() > _LOG_EVIDENCE else np.nan
+
+
+def _logged(table: pd.DataFrame, offsets: np.ndarray) -> pd.DataFrame:
+    """A value of zero or less, where no control had one, counts as far below them all."""
+    values = table.to_numpy(float)
+    logs = np.log(np.maximum(values + np.nan_to_num(offsets), np.finfo(np.float32).tiny))
+    return pd.DataFrame(np.where(np.isnan(offsets), values, logs), *table.axes)

@@ -1,0 +1,109 @@
+"""The methods text of `course`. Each writer is a step."""
+
+from alois.analyses.course import fitting
+from alois.analyses.course.run import MAX_Z
+from alois.analyses.course.schema import MARKERS, MODEL_CHOICE
+from alois.core.plurals import count_text
+from alois.core.result import ResultData
+from alois.report.methods import Topics
+from alois.report.wording import list_text
+
+
+def norms(
+    result: ResultData,
+    column: str,
+    healthy: int,
+    cases: int,
+    covariates: list[str],
+    batches: list[str],
+    logged: int,
+) -> str:
+    """Describe the z-scores and the choice of markers."""
+    markers = result[MARKERS]
+    sentences = [
+        f"Each of {count_text(len(markers), 'marker')} was expressed as a z-score against "
+        f"{healthy:,} controls, defined by {column}.",
+        f"For {logged:,} of them, logarithms were taken first, as these were more normal among the "
+        "controls." * bool(logged),
+        f"The effects of {list_text(covariates)} were estimated in the controls and removed."
+        * bool(covariates),
+        f"Batches ({list_text(batches)}) were harmonised on their controls by ComBat (Johnson et "
+        "al. 2007)." * bool(batches),
+        f"Markers were kept if they differed between the controls and the {cases:,} other people "
+        "at a false discovery rate of 5% (Benjamini and Hochberg 1995), by linear regression with "
+        f"robust errors. That left {markers['used'].sum():,}.",
+    ]
+    return " ".join(filter(None, sentences))
+
+
+def event_model(result: ResultData, people: int, published: bool) -> str:
+    """Describe the model and its fit."""
+    noise = (
+        "Noise was independent with unit variance, and all stages were equally likely."
+        if published
+        else "Unlike in the published model, we estimated the share of each stage, "
+        "each marker's final "
+        "value, and the covariance of the noise, whose variance could rise with the stage."
+    )
+    return (
+        f"Z-scores were signed so that disease was high, and cut at ±{MAX_Z}. The z-score model of "
+        "Subtype and Stage Inference (Young et al. 2018) was fitted to one sample of each of "
+        f"{people:,} people, by greedy search. Its {count_text(result.summary['events'], 'event')} "
+        f"were each marker's reaching z = 1, and 2 and 3 where {fitting.MIN_REACHED_SHARE:.0%} and "
+        f"at least {fitting.MIN_REACHED} of those who were not controls did. {noise}"
+    )
+
+
+def model_choice(result: ResultData) -> str:
+    """Describe the cross-validation."""
+    return (
+        f"A model in which all markers change in proportion was compared with models of up to "
+        f"{count_text(result[MODEL_CHOICE]['subtypes'].max(), 'subtype')}, by {fitting.FOLDS}-fold "
+        "cross-validation. A model was preferred to the simpler ones if it raised the held-out log "
+        f"likelihood by {fitting.MIN_Z:g} standard errors, and by {fitting.MIN_GAIN} per person."
+    )
+
+
+def positions(result: ResultData) -> str:
+    """Describe the uncertainty of the orders."""
+    return (
+        "The events' positions were sampled by Markov chain Monte Carlo in each of "
+        f"{fitting.RESAMPLES} bootstrap resamples, with the controls' means and SDs estimated "
+        "anew, and the samples were pooled (Huggins and Miller 2023)."
+    )
+
+
+def staged(result: ResultData) -> str:
+    """Describe the assignment of samples."""
+    return "Each sample was given its posterior median stage" + (
+        " and, past stage 0, its most probable subtype." if result.summary["subtypes"] else "."
+    )
+
+
+def joined_visits(result: ResultData, correlation: float) -> str:
+    """Describe the model of visits."""
+    return (
+        "A person's visits were joined by a hidden Markov model, in which the subtype was fixed, "
+        "the stage could not fall, and noise was correlated from one visit to the next (r = "
+        f"{correlation:.2f}). The rate of advance was the slope within people of stages assigned "
+        "to each visit alone, among those in the middle 80% of the course."
+    )
+
+
+def links(result: ResultData, batches: list[str]) -> str:
+    """Describe the tests against the sample table."""
+    allowing = f", allowing for {list_text(batches)}" * bool(batches)
+    subtypes = " and, past stage 0, the probabilities of the subtypes" * (
+        result.summary["subtypes"] > 1
+    )
+    return (
+        "In one sample of each person, the other variables were tested against the "
+        f"stage{subtypes} by permutation tests of ranks{allowing}, at a false discovery rate of 5%."
+    )
+
+
+TOPICS: Topics = {
+    "data": [norms],
+    "model": [event_model, model_choice, positions],
+    "people": [staged, joined_visits, links],
+}
