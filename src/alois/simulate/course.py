@@ -19,7 +19,7 @@ _MAX_VISITS = 5
 
 
 class CourseCohort(NamedTuple):
-    """Tables with a row for each `subject` and `years`. `truth` is the course of disease."""
+    """Tables with a row for each `subject` and `years`. `truth` has the markers without noise."""
 
     mri: pd.DataFrame
     fluid: pd.DataFrame
@@ -81,7 +81,11 @@ def simulate_course(
         return np.asarray(_PLATEAU * (expit(6 * (share - 0.5)) if sigmoid else share.clip(0, 1)))
 
     keys = pd.DataFrame({"subject": [f"P{1001 + n}" for n in who], "years": years})
-    mri, fluid = keys.copy(), keys.copy()
+    mri, fluid, truth = (
+        keys.copy(),
+        keys.copy(),
+        keys.assign(subtype=subtype[who], disease_time=time),
+    )
     for lobe, regions in enumerate(_LOBES):
         common, onset = noise(), _LOBE_ONSETS[subtype[who] - 1, lobe]
         for region in regions:
@@ -89,8 +93,10 @@ def simulate_course(
             z -= abnormality(onset) + 0.04 * (age - 72)
             z = z * rng.uniform(0.85, 1.2, 4)[scanner] + rng.normal(0, 0.5, 4)[scanner]
             mri[f"lh_{region}_thickness"] = (2.6 + 0.13 * z).round(3)
+            truth[f"lh_{region}_thickness"] = abnormality(onset)
     for marker, (start, direction) in _FLUID.items():
         fluid[marker] = (100 * np.exp(0.2 * (noise() + direction * abnormality(start)))).round(1)
+        truth[marker] = abnormality(start)
     symptoms = (
         time + rng.normal(0, 1.5, people)[who] if subtypes else rng.uniform(-12, 20, people)[who]
     )
@@ -105,6 +111,5 @@ def simulate_course(
     leaves = (rng.random(len(who)) < np.where(mmse < 28, 0.25, 0.08)).reshape(people, -1)
     attends = ((leaves.cumsum(axis=1) - leaves) == 0).ravel()
     has_fluid = attends & ((visit == 0) | (rng.random(len(who)) < 0.7))
-    truth = keys.assign(subtype=subtype[who], disease_time=time)
     tables = mri[attends], fluid[has_fluid], samples[attends], truth[attends]
     return CourseCohort(*(table.reset_index(drop=True) for table in tables))

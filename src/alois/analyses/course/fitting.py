@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alois.analyses.course.model import Model, Samples, log_likelihoods, posterior, updated
+from alois.analyses.course.model import Model, Study, log_likelihoods, posterior, updated
 from alois.analyses.course.moves import Moves, walk
 from alois.core.parallel.runner import Runner
 from alois.core.plurals import count_text
@@ -22,19 +22,6 @@ _SEARCHED_PEOPLE = 800  # on whom starts are compared
 _MAX_ROUNDS, _CONVERGED = 30, 0.001  # the rise of the mean log likelihood in a round
 _PROPOSALS = 30  # for each event, in the chain of one resample
 _STREAM = 29  # of the run's seed
-
-
-class Study(NamedTuple):
-    """The z-scores of one sample of each person, and how to fit them."""
-
-    z: np.ndarray
-    is_control: np.ndarray
-    is_published: bool = False
-    seed: int = 0
-
-    def of_rows(self, rows: np.ndarray) -> "Study":
-        """The study of some of the people."""
-        return self._replace(z=self.z[rows], is_control=self.is_control[rows])
 
 
 def first_model(study: Study) -> Model:
@@ -55,13 +42,13 @@ def next_model(study: Study, start: Model, previous: Model | None) -> Model:
     if previous is None:
         model = start._replace(orders=start.orders[:0])
         for _ in range(_MAX_ROUNDS):
-            model = updated(model, study.z, study.is_published)
+            model = updated(model, study)
         return model
     rng = np.random.default_rng((study.seed, _STREAM, len(previous.orders)))
     if len(previous.orders):
         some = study.of_rows(rng.permutation(len(study.z))[:_SEARCHED_PEOPLE])
         tried = (_climbed(some, one, rng, 2) for one in _splits(some, previous, rng))
-        start = max(tried, key=lambda one: log_likelihoods(one, some.z).sum())
+        start = max(tried, key=lambda one: log_likelihoods(one, some).sum())
     return _climbed(study, start, rng, _MAX_ROUNDS)
 
 
@@ -75,9 +62,9 @@ def _climbed(
         model = model._replace(orders=orders)
         for subtype in range(len(orders)):
             moves = Moves.greedy(len(model.marker), rng, every=every)
-            orders[subtype] = walk(model, study.z, subtype, moves)[-1]
-        model = updated(model, study.z, study.is_published)
-        before, likelihood = likelihood, log_likelihoods(model, study.z).mean()
+            orders[subtype] = walk(model, study, subtype, moves)[-1]
+        model = updated(model, study)
+        before, likelihood = likelihood, log_likelihoods(model, study).mean()
         if likelihood - before < _CONVERGED / (1 + 9 * every):
             break
     return model
@@ -85,7 +72,7 @@ def _climbed(
 
 def _splits(study: Study, model: Model, rng: np.random.Generator) -> list[Model]:
     """Starts in which one subtype's people are parted along a leading axis of their residuals."""
-    weights, starts = posterior(model, Samples(study.z, model.covariance))[0], []
+    weights, starts = posterior(model, study.under(model))[0], []
     residuals = np.nan_to_num(study.z - np.tensordot(weights, model.means, 2))
     stages = weights.sum(axis=1) @ np.arange(len(model.spread))
     for subtype, order in enumerate(model.orders):
@@ -95,13 +82,18 @@ def _splits(study: Study, model: Model, rng: np.random.Generator) -> list[Model]
         for axis in np.linalg.eigh(own.T @ own)[1].T[-2:]:
             halves = []
             for side in own @ axis > 0, own @ axis <= 0:
-                half = Model.published(*model[:3], order[None])
+                half = _restarted(model, order[None])
                 part = study.of_rows(np.flatnonzero(is_own)[side])._replace(is_published=True)
                 halves.append(_climbed(part, half, rng, 2).orders if side.any() else order[None])
             orders = np.vstack([np.delete(model.orders, subtype, axis=0), *halves])
-            start = Model.published(*model[:3], orders)._replace(stage_shares=model.stage_shares)
-            starts.append(updated(start, study.z, study.is_published))
+            starts.append(updated(_restarted(model, orders), study))
     return starts
+
+
+def _restarted(model: Model, orders: np.ndarray) -> Model:
+    """With these orders, and without the covariance, which had taken up their difference."""
+    shares, noise = np.full(len(orders), 1 / len(orders)), np.eye(len(model.top))
+    return model._replace(orders=orders, shares=shares, covariance=noise)
 
 
 class Choice(NamedTuple):
@@ -137,7 +129,7 @@ def fit_course(study: Study, subtypes: int | None, most: int, runner: Runner) ->
         if folds:
             held_out.append(np.empty(len(everyone)))
             for fold, model in zip(folds, models[1:], strict=True):
-                held_out[-1][fold.test] = log_likelihoods(model, study.z[fold.test])
+                held_out[-1][fold.test] = log_likelihoods(model, study.of_rows(fold.test))
             if count and gain_of(held_out[-1], held_out[:-1])[2]:
                 chosen = count
             elif count > 1:  # two subtypes may beat the model without order where one does not
@@ -173,10 +165,11 @@ def _sampled(study: Study, model: Model, resample: int) -> np.ndarray:
     z = np.ma.filled(
         (drawn.z - now.mean(0)) * was.std(0) / now.std(0).clip(0.1) + was.mean(0), np.nan
     )
+    drawn = drawn._replace(z=z)
     orders, shares = model.orders.copy(), np.zeros((len(model.orders), events, events))
-    model = updated(model, z, study.is_published)._replace(orders=orders)
+    model = updated(model, drawn)._replace(orders=orders)
     for subtype in range(len(orders)):
-        trail = walk(model, z, subtype, Moves.metropolis(events, _PROPOSALS * events, rng))
+        trail = walk(model, drawn, subtype, Moves.metropolis(events, _PROPOSALS * events, rng))
         orders[subtype], kept = trail[-1], trail[len(trail) // 2 :]
         np.add.at(shares[subtype], (kept, np.arange(events)), 1 / len(kept))
     return shares

@@ -15,6 +15,7 @@ from alois.core.parallel.kernels import kernel
 
 _MIN_EIGENVALUE = 0.02  # of the noise; two copies of one marker would else have none
 _GROWTHS = np.array([0, 0.25, 0.5, 1, 1.5, 2, 3, 5, 8])  # of the variance, up to the last stage
+_POWERS = (1, 2, 4)
 _STAGE_BANDWIDTH = 0.1  # of the stages; their shares are smoothed, so no order can lean on a gap
 
 
@@ -26,9 +27,11 @@ class Model(NamedTuple):
     top: np.ndarray  # each marker's z-score at the end of the course
     orders: np.ndarray  # subtypes by positions: the event there
     shares: np.ndarray  # of the subtypes
-    stage_shares: np.ndarray
+    stage_shares: np.ndarray  # a row each for the other people, the controls, and everyone
     covariance: np.ndarray
     spread: np.ndarray  # by stage
+    floor: np.ndarray  # each marker's z-score at the start; below 0 if some controls are ill
+    power: np.ndarray  # one number: how late a marker leaves its floor for its first event
 
     @classmethod
     def published(
@@ -36,38 +39,47 @@ class Model(NamedTuple):
     ) -> "Model":
         """The model with equal shares, and independent noise of variance 1."""
         subtypes, stages = max(len(orders), 1), len(marker) + 1
-        shares = np.full(subtypes, 1 / subtypes), np.full(stages, 1 / stages)
-        return cls(marker, threshold, top, orders, *shares, np.eye(len(top)), np.ones(stages))
+        shares = np.full(subtypes, 1 / subtypes), np.full((3, stages), 1 / stages)
+        noise = np.eye(len(top)), np.ones(stages)
+        return cls(marker, threshold, top, orders, *shares, *noise, 0 * top, np.ones(1, int))
+
+    @property
+    def curves(self) -> tuple[np.ndarray, ...]:
+        """All that `stage_means` needs besides an order."""
+        return self.marker, self.threshold, self.floor, self.top, self.power
 
     @property
     def means(self) -> np.ndarray:
         """The expected z-scores: subtypes by stages by markers."""
         if not len(self.orders):
-            return np.outer(np.linspace(0, 1, len(self.spread)), self.top)[None]
-        return np.array(
-            [stage_means(o, self.marker, self.threshold, self.top) for o in self.orders]
-        )
+            return np.linspace(self.floor, self.top, len(self.spread))[None]
+        return np.array([stage_means(order, self.curves) for order in self.orders])
 
 
 @kernel
-def stage_means(
-    order: np.ndarray, marker: np.ndarray, threshold: np.ndarray, top: np.ndarray
-) -> np.ndarray:
-    """Each marker runs in straight lines from 0 through its events to its top.
+def stage_means(order: np.ndarray, curves: tuple) -> np.ndarray:
+    """Each marker runs from its floor through its events to its top, in straight lines.
 
-    Stage k lies halfway between events k and k + 1.
+    Up to its first event, it follows a power of the way there. Stage k lies halfway between events
+    k and k + 1.
     """
+    marker, threshold, floor, top, power = curves
     events, markers = len(order), len(top)
-    means, last = np.zeros((events + 1, markers)), np.zeros(markers, np.int64)
-    reached = np.zeros(markers)
+    means, last, reached = (
+        np.zeros((events + 1, markers)),
+        np.zeros(markers, np.int64),
+        floor.copy(),
+    )
     for place in range(events + markers):
         if place < events:
             b, at, value = marker[order[place]], place + 1, threshold[order[place]]
         else:
             b, at, value = place - events, events + 1, top[place - events]
-        slope = (value - reached[b]) / (at - last[b])
         for stage in range(last[b], at):
-            means[stage, b] = reached[b] + slope * (stage - last[b] + 0.5)
+            share = way = (stage - last[b] + 0.5) / (at - last[b])
+            for _ in range(power[0] - 1 if last[b] == 0 else 0):
+                share *= way
+            means[stage, b] = reached[b] + (value - reached[b]) * share
         last[b], reached[b] = at, value
     return means
 
@@ -82,6 +94,7 @@ class Samples:
 
     z: np.ndarray
     covariance: np.ndarray
+    is_control: np.ndarray | None = None  # known in the fit, and never used to stage anyone
 
     @cached_property
     def patterns(self) -> tuple[np.ndarray, np.ndarray]:
@@ -124,11 +137,29 @@ class Samples:
         return np.asarray(distances.reshape(len(self.z), *means.shape[:2]))
 
 
+class Study(NamedTuple):
+    """The z-scores of one sample of each person, and how to fit them."""
+
+    z: np.ndarray
+    is_control: np.ndarray
+    is_published: bool = False
+    seed: int = 0
+
+    def of_rows(self, rows: np.ndarray) -> "Study":
+        """The study of some of the people."""
+        return self._replace(z=self.z[rows], is_control=self.is_control[rows])
+
+    def under(self, model: Model) -> Samples:
+        """The samples with this model's noise."""
+        return Samples(self.z, model.covariance, self.is_control)
+
+
 def posterior(model: Model, samples: Samples) -> tuple[np.ndarray, np.ndarray]:
     """Each sample's probabilities of subtype and stage, and its log likelihood."""
     _, _, counts, constant = samples.terms
     joint = samples.distances(model.means) / (-2 * model.spread)
-    joint += np.log(np.outer(model.shares, model.stage_shares))
+    group = np.full(len(counts), 2) if samples.is_control is None else samples.is_control * 1
+    joint += np.log(model.shares)[:, None] + np.log(model.stage_shares)[group, None]
     joint -= counts[:, None, None] * np.log(model.spread) / 2
     largest = joint.max(axis=(1, 2), keepdims=True)
     joint = np.exp(joint - largest)
@@ -136,51 +167,60 @@ def posterior(model: Model, samples: Samples) -> tuple[np.ndarray, np.ndarray]:
     return joint / total, (np.log(total) + largest).ravel() + constant
 
 
-def log_likelihoods(model: Model, z: np.ndarray) -> np.ndarray:
+def log_likelihoods(model: Model, study: Study) -> np.ndarray:
     """Each sample's log likelihood."""
-    return posterior(model, Samples(z, model.covariance))[1]
+    return posterior(model, study.under(model))[1]
 
 
-def updated(model: Model, z: np.ndarray, is_published: bool) -> Model:
+def updated(model: Model, study: Study) -> Model:
     """One step of EM for everything but the orders. The published model has only its shares."""
-    samples = Samples(z, model.covariance)
+    samples, is_published = study.under(model), study.is_published
+    if len(model.orders) and not is_published:
+        tried = (model._replace(power=np.array([power])) for power in _POWERS)
+        model = max(tried, key=lambda one: posterior(one, samples)[1].sum())
     weights = posterior(model, samples)[0]
     # One person's worth of each keeps every share above zero.
     shares = weights[:, :, 1 - is_published :].sum(axis=(0, 2)) + 1
     model = model._replace(shares=shares / shares.sum())
     if is_published:
         return model
-    counts = weights.sum(axis=(0, 1))
-    stages = np.linspace(0, 1, len(counts))
+    # That the controls lie early ties the course to the disease, and not to any skewed marker.
+    groups = np.array([~study.is_control, study.is_control, np.ones(len(weights))])
+    counts, stages = groups @ weights.sum(axis=1), np.linspace(0, 1, len(model.spread))
     near = np.exp(-(((stages[1:, None] - stages[1:]) / _STAGE_BANDWIDTH) ** 2) / 2)
-    smooth = np.r_[counts[0] + 1, near / near.sum(axis=0) @ counts[1:] + 1 / len(counts)]
+    smooth = np.c_[counts[:, 0] + 1, counts[:, 1:] @ (near / near.sum(axis=0)).T + 1 / len(stages)]
     spreads = 1 + np.outer(_GROWTHS, stages)
     squares = np.einsum("ick,ick->k", weights, samples.distances(model.means))
     cells = samples.terms[2] @ weights.sum(axis=1)
     # Each growth is judged at its own best overall variance.
     deviance = cells.sum() * np.log((squares / spreads).sum(axis=1)) + np.log(spreads) @ cells
-    model = model._replace(stage_shares=smooth / smooth.sum(), spread=spreads[deviance.argmin()])
-    scaled = (weights / model.spread).reshape(len(z), -1)
+    model = model._replace(
+        stage_shares=smooth / smooth.sum(axis=1, keepdims=True), spread=spreads[deviance.argmin()]
+    )
+    scaled = (weights / model.spread).reshape(len(weights), -1)
     by_pattern = np.zeros((len(samples.precisions), scaled.shape[1]))
     np.add.at(by_pattern, samples.patterns[1], scaled)
-    model = model._replace(top=_tops(model, samples, scaled, by_pattern))
+    for end in "floor", "top":
+        model = _with_end(model, end, samples, scaled, by_pattern)
     return model._replace(covariance=_covariance(model, samples, scaled, by_pattern))
 
 
-def _tops(
-    model: Model, samples: Samples, weights: np.ndarray, by_pattern: np.ndarray
-) -> np.ndarray:
-    """The means are linear in the tops, which generalised least squares then gives."""
-    size = len(model.top)
-    base = model._replace(top=np.zeros(size)).means.reshape(-1, size)
-    slopes = model._replace(top=np.ones(size)).means.reshape(-1, size) - base
-    information = np.tensordot(by_pattern.T, samples.precisions, 1)
+def _with_end(
+    model: Model, end: str, samples: Samples, weights: np.ndarray, by_pattern: np.ndarray
+) -> Model:
+    """The means are linear in the floors and in the tops, which generalised least squares gives."""
+    size, ends = len(model.top), {"floor": model.floor, "top": model.top}
+    base, unit = (
+        model._replace(**{end: np.full(size, value)}).means.reshape(-1, size)  # type: ignore[arg-type]
+        for value in (0.0, 1.0)
+    )
+    slopes, information = unit - base, np.tensordot(by_pattern.T, samples.precisions, 1)
     pulls = weights.T @ samples.terms[0] - np.einsum("kab,kb->ka", information, base)
     normal = np.einsum("ka,kab,kb->ab", slopes, information, slopes) + np.eye(size)
-    top = np.linalg.solve(normal, (slopes * pulls).sum(axis=0) + model.top)
+    ends[end] = np.linalg.solve(normal, (slopes * pulls).sum(axis=0) + ends[end])
     highest = np.zeros(size)
     highest[model.marker] = model.threshold * bool(len(model.orders))
-    return np.maximum(top, highest)
+    return model._replace(floor=ends["floor"].clip(max=0), top=np.maximum(ends["top"], highest))
 
 
 def _covariance(

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alois.analyses.course.model import Model, Samples, posterior, stage_means
+from alois.analyses.course.model import Model, Study, posterior, stage_means
 from alois.core.parallel.kernels import kernel, step
 
 _MIN_SHARE = 1e-4  # someone less likely to be of a subtype has no say in its order
@@ -33,25 +33,31 @@ class Moves(NamedTuple):
         return cls(rng.integers(events, size=count), shift, np.log(rng.random(count)))
 
 
-def walk(model: Model, z: np.ndarray, subtype: int, moves: Moves) -> np.ndarray:
+def walk(model: Model, study: Study, subtype: int, moves: Moves) -> np.ndarray:
     """The subtype's order after each move, with the rest of the model held fixed."""
-    weights, likelihoods = posterior(model, Samples(z, model.covariance))
+    weights, likelihoods = posterior(model, study.under(model))
     own = weights[:, subtype].sum(axis=1)
     rows = own >= min(_MIN_SHARE, own.max())
-    samples = Samples(z[rows], model.covariance)
+    samples = study.of_rows(rows).under(model)
     (pulls, squares, counts, constant), (gaps, pattern) = samples.terms, samples.patterns
     precision, removed, _ = samples.factors
     # mu'P mu is the sum of squares along the first rows, less that along a pattern's own.
     axes = np.vstack([np.linalg.cholesky(precision).T, removed[gaps]])
-    by_sample = [squares, counts, constant - likelihoods[rows], (1 - own[rows]).clip(0)]
-    by_stage = [model.spread, np.log(model.shares[subtype] * model.stage_shares)]
+    by_sample = [
+        squares,
+        counts,
+        constant - likelihoods[rows],
+        (1 - own[rows]).clip(0),
+        study.is_control[rows],
+    ]
+    others, controls, _ = np.log(model.shares[subtype] * model.stage_shares)
+    by_stage = [model.spread, others, controls - others]
     data = (
         *(np.ascontiguousarray(x, np.float32) for x in (pulls.T, axes.T, by_sample, by_stage)),
         gaps.nonzero()[0].copy(),
         pattern,
     )
-    events = model.marker, model.threshold, model.top
-    return np.asarray(_walk(model.orders[subtype].copy(), *moves, events, data))
+    return np.asarray(_walk(model.orders[subtype].copy(), *moves, model.curves, data))
 
 
 @step
@@ -66,12 +72,12 @@ def _exp(x: np.float32) -> np.float32:
 
 
 @kernel
-def _gain(order: np.ndarray, events: tuple, data: tuple) -> float:
+def _gain(order: np.ndarray, curves: tuple, data: tuple) -> float:
     """The log likelihood with this order, less that of the model as it was."""
     pulls, axes, by_sample, by_stage, owner, pattern = data
-    means = stage_means(order, *events).astype(np.float32)
+    means = stage_means(order, curves).astype(np.float32)
     dots, along, size = np.dot(means, pulls), np.dot(means, axes), means.shape[1]
-    squares, counts, offset = by_sample[0], by_sample[1], by_sample[2]
+    squares, counts, offset, is_control = by_sample[0], by_sample[1], by_sample[2], by_sample[4]
     totals, half = by_sample[3].copy(), np.float32(0.5)
     lost = np.zeros(owner[-1] + 1 if len(owner) else 0, np.float32)
     for k in range(len(means)):
@@ -85,10 +91,10 @@ def _gain(order: np.ndarray, events: tuple, data: tuple) -> float:
             for i in range(len(row)):
                 row[i] += lost[pattern[i]]
         scale, widening = np.float32(1) / by_stage[0, k], half * np.log(by_stage[0, k])
-        prior = by_stage[1, k] - half * whole * scale
+        prior, of_controls = by_stage[1, k] - half * whole * scale, by_stage[2, k]
         for i in range(len(row)):
             fit = (row[i] - half * squares[i]) * scale - widening * counts[i]
-            totals[i] += _exp(fit + offset[i] + prior)
+            totals[i] += _exp(fit + offset[i] + prior + of_controls * is_control[i])
     # Products of eight ratios stay within double precision, and save most of the logarithms.
     gain, product = 0.0, 1.0
     for i in range(len(totals)):
@@ -104,11 +110,11 @@ def _walk(
     moved: np.ndarray,
     shifts: np.ndarray,
     bars: np.ndarray,
-    events: tuple,
+    curves: tuple,
     data: tuple,
 ) -> np.ndarray:
-    trail, marker = np.empty((len(moved) + 1, len(order)), np.int64), events[0]
-    current, tried = _gain(order, events, data), order.copy()
+    trail, marker = np.empty((len(moved) + 1, len(order)), np.int64), curves[0]
+    current, tried = _gain(order, curves, data), order.copy()
     for move in range(len(moved) + 1):
         for place in range(len(order)):
             trail[move, place] = tried[place] = order[place]
@@ -123,7 +129,7 @@ def _walk(
             tried[at], tried[at + way] = order[at + way], event
             at += way
         if at == goal:
-            gain = _gain(tried, events, data)
+            gain = _gain(tried, curves, data)
             if gain > current + bars[move]:
                 current, order, tried = gain, tried, order
     return trail

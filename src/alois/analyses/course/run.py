@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from alois.analyses.course import schema, tables
-from alois.analyses.course.fitting import Study, fit_course, position_shares
-from alois.analyses.course.model import Model
+from alois.analyses.course.fitting import fit_course, position_shares
+from alois.analyses.course.model import Model, Study
 from alois.analyses.course.norms import MIN_CASES, MIN_CONTROLS, Norm, difference, learn_norms
 from alois.analyses.course.options import CourseApplyOptions, CourseOptions
 from alois.analyses.course.visits import Pace
