@@ -60,7 +60,7 @@ def assert_same_points(drawn, expected, atol=1e-6):
 
 
 def _parts_in(sheet, panel):
-    box, x, y, log_x = sheet.frames[panel]
+    box, x, y, log_x, *_ = sheet.frames[panel]
     corner, size = np.array([box.left, box.bottom]), np.array([box.width, -box.height])
     low, high = np.column_stack([np.log(x) if log_x else x, y])
     for mark in (mark for mark in sheet.marks if isinstance(mark, Shape)):

@@ -68,6 +68,7 @@ def main(folder):
     profile = next(name for name in signatures.figures if name.endswith("_profile"))
     save("signatures", [drawn(signatures, profile)])
     save("trajectories", [drawn(alois.load(folder / "visits"), "trajectories")])
+    save("course", [drawn(alois.load(folder / "course"), "sequences")])
     save("staging", [drawn(staging, "mean_spectra")])
     save("progression", [drawn(progression, "ablations")])
     save("report", [first_screen(folder / "modules" / "report.html")], [drawn(modules, "M1_brain")])

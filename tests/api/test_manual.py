@@ -38,7 +38,7 @@ def test_the_demo_finds_what_was_planted_and_feeds_the_forecast(demo):
 def test_no_page_or_figure_of_the_demo_holds_a_participant_id(demo):
     folder, results = demo
     for name, result in results.items():
-        table = result["scores"] if "scores" in result.tables else result["predictions"]
+        table = next(result[t] for t in ("scores", "predictions", "stages") if t in result.tables)
         people = re.compile("|".join(rf"\b{re.escape(p)}\b" for p in table.iloc[:, 0].unique()))
         for path in folder / name / "report.html", *(folder / name / "figures").iterdir():
             text = re.sub(r"base64,[^\"']*", "", path.read_text("utf-8"))

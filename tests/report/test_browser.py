@@ -119,7 +119,7 @@ def test_search_finds_every_module_of_a_gene_and_unfolds_it(page, result):
     for wanted, found in {other: "not a member", "Process_2": "M2 (q", "sex": "no link"}.items():
         page.type("#search", wanted)
         assert found in page.one("#hits li").text
-    for wanted, told in {"gene": "The first 30 of", "no such gene": "No member"}.items():
+    for wanted, told in {"gene": "The first 30 of", "no such gene": "No feature"}.items():
         page.type("#search", wanted)
         assert told in page.one("#count").text
 
@@ -128,7 +128,7 @@ def test_tables_sort_as_numbers_and_filter(page, result):
     effects = sorted(result.tables["associations"]["effect"])
     assert effects[0] < 0 < effects[-1]
     for expected in effects, effects[::-1]:
-        page.one("#Covariates th:nth-child(3) button").click()
+        page.one("#Covariates th:nth-child(3) span").click()
         shown = [float(text) for text in page.texts("#Covariates td:nth-child(3)")]
         assert shown == pytest.approx(expected, abs=0.005)
     page.type("#Covariates input", "m2 SEX")
@@ -141,7 +141,7 @@ def test_the_keyboard_alone_searches_unfolds_and_sorts(page):
     assert page.texts("#M2 figure")
     page.press(Keys.ENTER, on="#M2 summary")
     assert not page.texts("#M2 figure")
-    page.press(Keys.TAB, Keys.SPACE, on="#Covariates th:nth-child(2) button")
+    page.press(Keys.TAB, Keys.SPACE, on="#Covariates th:nth-child(2) span")
     assert page.texts("th[aria-sort=ascending]") == ["effect"]
 
 
@@ -182,8 +182,30 @@ def test_the_page_fits_the_window(page, folder, width):
         == width
     )
     assert "Methods" in page.texts("nav a")
-    assert page.one("article").rect["y"] < 700
+    assert page.one("#findings :is(figure, article)").rect["y"] < 700
     shrunk = "[...document.images].filter((i) => i.width < 0.85 * i.getAttribute('width'))"
     assert page.run(f"return {shrunk}.map((i) => i.alt)") == []
     cut = "[...document.querySelectorAll('.rows')].filter((r) => r.scrollWidth > r.clientWidth)"
     assert width == 390 or page.run(f"return {cut}.map((r) => r.parentNode.innerText)") == []
+
+
+def test_names_match_as_people_type_them_and_a_phrase_is_kept_together(page):
+    def found(query, *names):
+        return page.run("return matching(arguments[0], plain, arguments[1])", names, query)
+
+    regions = "lh_hippocampus", "Right-Hippocampus", "Left-Lateral-Ventricle"
+    assert found("left hippocampus", *regions) == ["lh_hippocampus"]
+    assert found("lateral ventricle", *regions) == ["Left-Lateral-Ventricle"]
+    assert found("2,111.7", "2111.7", "2111.9") == ["2111.7"]
+    assert found("6 months", "6 months", "36 months", "12 months 0.6") == ["6 months"]
+
+
+def test_print_repeats_a_tables_headings(page):
+    page.run(
+        "const table = document.querySelector('#Covariates table'), body = table.tBodies[0];"
+        "for (let n = 0; n < 200; n++) body.append(body.rows[0].cloneNode(true));"
+        "document.querySelector('main').replaceChildren(table)"
+    )
+    printed, command = base64.b64decode(page.driver.print_page()), [program("pdftotext"), "-", "-"]
+    text = subprocess.run(command, input=printed, capture_output=True, check=True).stdout.decode()
+    assert text.count("covariate") == text.count("\f") > 1

@@ -1,5 +1,6 @@
 """Figures for a journal, and covariates on request."""
 
+import io
 import re
 from pathlib import Path
 
@@ -13,8 +14,12 @@ import alois
 from alois.interpret.report.covariate_plots import covariate_plots_of
 from alois.io.results.folder import hash_folder
 from alois.report import render
-from alois.report.drawing.layout import PRINT_SCALE
+from alois.report.drawing.axes import Axis
+from alois.report.drawing.charts import chart
+from alois.report.drawing.colors import Colors
+from alois.report.drawing.layout import PRINT_SCALE, Layout
 from alois.report.drawing.marks import Text
+from alois.report.drawing.paper import as_figure
 from tests.drawing import WIDTHS, faults_of, texts_of
 from tests.reports import outline_of, public, shared_outline
 
@@ -150,3 +155,19 @@ def test_no_covariate_on_request_singles_out_a_person(fitted):
     assert {"north (n = 30)", "south (n = 29)", "Share without the event"} <= set(texts)
     people = "|".join(map(re.escape, fitted.scores["sample"]))
     assert not re.search(f"Lone|FAM|{people}", " ".join(texts))
+
+
+@pytest.mark.parametrize("log", [False, True])
+def test_a_panel_obeys_new_labels_and_limits(log):
+    panel = chart(Layout(Colors()), 4, 3, Axis((1, 100), "Old", log=log), Axis((0, 1), "Share"))
+    panel.line([10, 20], [0.2, 0.8], "#123456")
+    figure = as_figure(panel.sheet, panel.sheet.width)
+    axes, whole = figure.axes
+    axes.set_xlabel("New")
+    axes.set_xlim(10, 20)
+    figure.savefig(io.BytesIO(), dpi=72)
+    shown = [text.get_text() for text in whole.texts if text.get_visible()]
+    assert {"New", "Share"} <= set(shown) and not {"Old", "100"} & set(shown)
+    line = whole.patches[-1]
+    ends = line.get_transform().transform(line.get_path().vertices)[:, 0]
+    assert ends == pytest.approx(axes.bbox.intervalx)

@@ -8,6 +8,28 @@ import click
 from alois.core.options import Option, Options, flag
 
 
+class GroupedCommand(click.Command):
+    """A command whose help leads with the options that most people need."""
+
+    def __init__(self, name: str, options_class: type[Options], **more: Any) -> None:
+        super().__init__(name, **more)
+        self._options = options_class
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Write the main options, then the rest, then those of a paper's experiments."""
+        main, paper = self._options.MAIN_OPTIONS.split(), self._options.PAPER_OPTIONS.split()
+        rows = {p.name: row for p in self.get_params(ctx) if (row := p.get_help_record(ctx))}
+        groups = {
+            "Main options": main,
+            "More options" if main else "Options": [n for n in rows if n not in main + paper],
+            "To reproduce the published method": paper,
+        }
+        for title, names in groups.items():
+            if names:
+                with formatter.section(title):
+                    formatter.write_dl([rows[name] for name in names])
+
+
 def parameters(options_class: type[Options]) -> list[click.Parameter]:
     """Arguments in their order, the class's own options, then those that it shares."""
     declared = [

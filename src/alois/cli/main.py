@@ -17,7 +17,7 @@ from click.shell_completion import get_completion_class
 from alois import __version__
 from alois.analyses import ANALYSES
 from alois.api.shared_options import AnyApplyOptions, CheckOptions, DemoOptions
-from alois.cli.flags import describe_arguments, parameters
+from alois.cli.flags import GroupedCommand, describe_arguments, parameters
 from alois.core.analysis import Lazy
 from alois.core.errors import InputError, NumericalError
 from alois.core.options import Options
@@ -48,10 +48,8 @@ def _analyse(fit: Lazy, options: Any) -> None:
         result = run(analyse, options, progress)
     for note in result.notes:
         click.echo(f"Note: {note}", err=True)
-    if options.no_report:
-        click.echo(f"Tables: {Path(options.output, 'tables')}")
-    else:
-        click.echo("\n".join([*result.findings, f"Report: {Path(options.output, 'report.html')}"]))
+    what, file = ("Tables", "tables") if options.no_report else ("Report", "report.html")
+    click.echo("\n".join([*result.findings, f"{what}: {Path(options.output, file)}"]))
 
 
 def _check(options: Any) -> None:
@@ -102,8 +100,9 @@ class _Commands(click.Group):
         if cmd_name not in _ACTIONS:
             return super().get_command(ctx, cmd_name)
         options_class, act = _ACTIONS[cmd_name]
-        return click.Command(
+        return GroupedCommand(
             cmd_name,
+            options_class,
             params=parameters(options_class),
             callback=lambda **given: act(options_class(**given)),
             help=f"{inspect.getdoc(options_class)}{describe_arguments(options_class)}",

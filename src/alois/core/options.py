@@ -63,6 +63,9 @@ def flag(name: str) -> str:
 class Options:
     """Brings each value to its parsed form, whichever interface gave it."""
 
+    # Names between spaces. `--help` leads with the first, and puts the second apart.
+    MAIN_OPTIONS = PAPER_OPTIONS = ""
+
     def __post_init__(self) -> None:
         for entry in fields(self):
             spec: Option = entry.metadata["option"]

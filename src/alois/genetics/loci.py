@@ -261,7 +261,9 @@ class Scanner:
         chosen = np.array(list(rows), int)
         columns = ["role", "locus", "probability", "p_conditional"]
         table = pd.DataFrame(rows.values(), columns=columns).astype({"locus": "Int64"})
-        table = table.join(self.describe(snps[chosen])).assign(r=r[chosen])
+        table = table.join(self.describe(snps[chosen])).assign(
+            r=r[chosen], p_by_ranks=scan.p(r[chosen])
+        )
         table["p_within_groups"] = within_p[chosen]
         estimates = scan.estimates(snps[chosen])[:3] if rows else np.zeros((3, 0, trait + 1))
         named = zip(("effect", "se", "p"), estimates, strict=True)

@@ -76,6 +76,11 @@ VARIANTS = TableSchema(
             "A signal's p-value on the rank-normal score, given the module's other signals.",
         ),
         Column(
+            "p_by_ranks",
+            Role.ESTIMATE,
+            "The p-value with the score made normal by ranks, by which loci are chosen.",
+        ),
+        Column(
             "p_within_groups",
             Role.ESTIMATE,
             "The one-sided p-value of the same association within the diagnostic groups, if there "

@@ -49,7 +49,9 @@ def thinning(result: ResultData, views: list[str], before: int, after: int, rule
 
 def copies(result: ResultData, views: list[str], of: str, count: int) -> str:
     """Describe the removal of features that another view has too."""
-    return f"{_subject(views)} freed of {count_text(count, 'feature')} that {of} holds too."
+    return (
+        f"From {list_text(views)}, we removed {count_text(count, 'feature')} that {of} also held."
+    )
 
 
 def rare_features(result: ResultData, views: list[str], reason: str) -> str:

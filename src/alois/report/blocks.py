@@ -126,6 +126,8 @@ class Outline:
     colors: Colors = field(default_factory=Colors)
     terms: Sequence[Term] = ()
     search: Search = field(default_factory=Search)
+    lead: Plot | None = None  # it stands under the headline
+    card_order: str = ""
 
     @property
     def references(self) -> list[str]:

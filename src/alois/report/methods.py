@@ -5,7 +5,10 @@ A package lists its writers as `Topics`, and each topic is a paragraph.
 
 from typing import Any, Protocol, TypeAlias
 
+from alois.core.ledger import DROPPED
+from alois.core.plurals import count_text
 from alois.core.result import ResultData
+from alois.report.wording import people_text
 
 UNEQUAL_SPREAD = (
     "Rank statistics were lowered where unequal spread raised their variance (Brunner and Munzel "
@@ -41,13 +44,30 @@ def describe(result: ResultData, *topic_lists: Topics) -> list[str]:
         topic, write = writers[step["step"]]
         facts = {key: value for key, value in step.items() if key != "step"}
         paragraphs.setdefault(topic, []).append(write(result, **facts))
-    return [*map(" ".join, paragraphs.values()), _software(result)]
+    return list(
+        filter(
+            None, [_participants(result), *map(" ".join, paragraphs.values()), _software(result)]
+        )
+    )
 
 
 def saved_model(result: ResultData, version: str) -> str:
     """Describe the use of a saved model, which `apply` records for every analysis."""
     origin = f" from alois {version}" * bool(version)
     return f"A saved model{origin} was applied to new people, without refitting."
+
+
+def _participants(result: ResultData) -> str:
+    """Who was analysed, and who was left out of what."""
+    summary, dropped = result.summary, result.get(DROPPED)
+    sentences = [f"The analysis included {people_text(summary)}."] if "people" in summary else []
+    for (source, reason), rows in dropped[dropped["kind"] == "person"].groupby(
+        ["source", "reason"]
+    ):
+        sentences.append(
+            f"From {source}, we excluded {count_text(len(rows), 'person')} ({reason})."
+        )
+    return " ".join(sentences)
 
 
 def _software(result: ResultData) -> str:

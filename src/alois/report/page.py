@@ -23,6 +23,7 @@ from alois.report.wording import number_text, p_text
 
 _P_VALUE_HEADING = re.compile(r"(^|[_ ])[pq]$|^[pq][_ ]")
 _MAX_UNBROKEN = 24  # characters, which is room for a confidence interval
+_FILTERED_ROWS = 400  # that a filter looks through, however few a table shows
 PIXELS_PER_INCH = 100
 
 
@@ -145,7 +146,11 @@ def _template(name: str) -> jinja2.Template:
         "table": lambda block: isinstance(block, Table),
         "section": lambda block: isinstance(block, Section),
     }
-    environment.globals |= {"columns_of": columns_of, "OPEN_CARDS": OPEN_CARDS}
+    environment.globals |= {
+        "columns_of": columns_of,
+        "OPEN_CARDS": OPEN_CARDS,
+        "FILTERED_ROWS": _FILTERED_ROWS,
+    }
     environment.filters["anchor"] = lambda title: re.sub(r"\W+", "-", title).strip("-")
     environment.filters["pixels"] = lambda inches: round(inches * PIXELS_PER_INCH)
     return environment.get_template(name)

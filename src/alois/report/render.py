@@ -23,7 +23,9 @@ _MM_PER_INCH = 25.4
 
 def plots(content: Outline) -> dict[str, Plot]:
     """Every plot of an outline, by its name."""
-    return {plot.name: plot for plot in _plots_in(content.sections)}
+    return {
+        plot.name: plot for plot in _plots_in([*filter(None, [content.lead]), *content.sections])
+    }
 
 
 def find_plot(content: Outline, name: str) -> Plot:
@@ -55,13 +57,13 @@ def draw(plot: Plot, layout: Layout, font: str | None = None) -> "Figure":
 
 def notebook_html(result: ResultData, shown: PublicResult, content: Outline) -> str:
     """The findings, the first figure and the names of the rest."""
-    every = list(_plots_in(content.sections))
+    every = list(_plots_in([*filter(None, [content.lead]), *content.sections]))
     return notebook_page(result, shown, content, every, _pictures(content, every[:1]))
 
 
 def write_report(result: ResultData, shown: PublicResult, content: Outline, folder: Path) -> None:
     """Write report.html, figures/ and tables.xlsx into a folder that exists."""
-    pictures = _pictures(content, _plots_in(content.sections))
+    pictures = _pictures(content, _plots_in([*filter(None, [content.lead]), *content.sections]))
     (folder / "figures").mkdir(exist_ok=True)
     for picture in pictures.values():
         (folder / "figures" / picture.file).write_text(picture.svg, "utf-8", newline="\n")
@@ -79,7 +81,7 @@ def write_for_print(
     """Write these plots into figures/, and return the files' names, such as roc_89mm.pdf."""
     from alois.report.drawing.paper import save
 
-    stems, written = _stems(_plots_in(content.sections)), []
+    stems, written = _stems(_plots_in([*filter(None, [content.lead]), *content.sections])), []
     for width in options.width:
         layout = layout_for(content, width)
         for plot in chosen:

@@ -36,6 +36,9 @@ def _subject() -> Any:
 class CourseOptions(RunOptions, ReadingOptions):
     """Find the order in which markers change, and each person's subtype and stage (SuStaIn)."""
 
+    MAIN_OPTIONS = "view samples controls output subtypes subject time adjust batch"
+    PAPER_OPTIONS = "published"
+
     view: Mapping[str, Source] = _views("A table of markers, with a name of your choice.")
     _: KW_ONLY
     samples: Source | None = file_option(None, "Table that says who the controls are.")

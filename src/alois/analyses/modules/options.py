@@ -50,6 +50,12 @@ def _keep_outliers() -> Any:
 class ModulesOptions(RunOptions, InterpretationOptions, ReadingOptions, PreparationOptions):
     """Find modules that tie brain regions, SNPs, genes or any other views together."""
 
+    MAIN_OPTIONS = "view samples output outcome adjust batch subject time gene_sets rank"
+    PAPER_OPTIONS = (
+        "preset link graphnet orthogonality ridge sparsity search experiments screen screen_p "
+        "screen_views"
+    )
+
     view: Mapping[str, Source] = file_option(
         REQUIRED,
         "One kind of measurement, with a name of your choice.",

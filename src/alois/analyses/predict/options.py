@@ -29,6 +29,8 @@ def _keep_outliers() -> Any:
 class PredictOptions(RunOptions, ReadingOptions, PreparationOptions):
     """Predict a diagnosis, a stage or a number from any views, and find a small marker panel."""
 
+    MAIN_OPTIONS = "view samples label output stages yardstick adjust batch subject max_panel"
+
     view: Mapping[str, Source] = _views("One kind of measurement, with a name of your choice.")
     _: KW_ONLY
     samples: Source | None = file_option(None, "Table with the label, and one row a sample.")

@@ -37,6 +37,8 @@ class ProgressionOptions(RunOptions, TableOptions):
     An ADNIMERGE file needs no other option.
     """
 
+    MAIN_OPTIONS = "output subject time diagnosis modality landmark horizons join baseline batch"
+
     visits: Source = file_option(
         REQUIRED, "Table with one row a visit.", metavar="VISITS", positional=True
     )

@@ -37,6 +37,9 @@ def with_scale(options: Any) -> Any:
 class SignaturesOptions(RunOptions, ReadingOptions, PreparationOptions, InterpretationOptions):
     """Find gene signatures by stabilised ICA and non-smooth NMF, and test them against a group."""
 
+    MAIN_OPTIONS = "samples group output contrast gene_map gene_sets adjust batch subject"
+    PAPER_OPTIONS = "preset theta z_cut features"
+
     data: Source = file_option(REQUIRED, "Expression: linear, logged or counts.", positional=True)
     _: KW_ONLY
     samples: Source | None = file_option(None, "Table with one row a sample.")

@@ -22,6 +22,9 @@ def _mass_range(value: Any) -> tuple[float, float]:
 class StagingOptions(RunOptions, TableOptions):
     """Tell disease stages apart from mass spectra, and measure how well that works."""
 
+    MAIN_OPTIONS = "samples label output stages subject batch kind mass_range"
+    PAPER_OPTIONS = "test_share neighbours"
+
     spectra: Source = file_option(
         REQUIRED,
         "A folder with one file a spectrum, a long or wide table, a workbook, mzML or mzXML.",

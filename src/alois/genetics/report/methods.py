@@ -54,8 +54,9 @@ def scan(
         f"Each of the {snps:,} SNPs of {list_text(views)} that passed its checks was tested "
         f"against each module's score from the other views, {_RELATIVES[relatives]}. Signals were "
         f"chosen stepwise on rank-normal scores at p < {threshold:.2g}, each with a 95% credible "
-        "set. A module's p-value is twice the smaller of its test across views "
-        "and its Bonferroni-corrected best SNP."
+        "set. The SNPs of these sets became members of the module, and their probability is that "
+        "of being the causal one. A module's p-value is twice the smaller of its test across "
+        "views and its Bonferroni-corrected best SNP."
     ) + within_groups
 
 

@@ -46,6 +46,7 @@ def scan(
     quantiles: pd.DataFrame,
     threshold: float,
     inflation: float,
+    title: str,
     layout: Layout,
 ) -> Sheet:
     """A Manhattan plot, with its quantile plot beside it or, in a narrow column, under it."""
@@ -64,7 +65,9 @@ def scan(
         middles = [(span.min() + span.max()) / 2 for span in spans]
         ticks = {at: shorten(name, 4) for at, name in zip(middles, chromosomes, strict=True)}
         x = Axis(order, "Chromosome", ticks, margin=0.01)
-    panel = Panel(sheet, cell, x, Axis((0, line, strength.max()), "-log10 p", floor=True))
+    panel = Panel(
+        sheet, cell, x, Axis((0, line, strength.max()), "-log10 p by ranks", floor=True), title
+    )
     colors = np.where(strength > line, UP, np.where(codes % 2, GREY, MUTED))
     panel.dots(order, strength, colors, 2.5)
     panel.level(line)
@@ -116,7 +119,8 @@ def section(result: PublicResult) -> Section:
     if len(leads := _leads(result)):
         caption = (
             "Independent signals. The effect is on the module's score, for one copy of the allele. "
-            "The probability is that this SNP is the causal one, and not another in linkage."
+            "The plots and the threshold use the p-value by ranks. The probability is that this "
+            "SNP is the causal one, and not another in linkage."
         )
         filled = (leads.notna() & (leads != "")).any()
         blocks.append(Table(leads.loc[:, filled], caption, VARIANTS.name))
@@ -132,9 +136,10 @@ def section(result: PublicResult) -> Section:
             )
             if any(s.get("within_groups") for s in result.summary["genetics"]["scans"]):
                 caption += " A peak is a locus only if it also holds within the diagnostic groups."
-            draw = partial(
-                scan, points, quantiles.get_group(key), thresholds[key[1]], inflation[key]
-            )
+            own = leads[(leads["module"] == key[0]) & (leads["role"] == SnpRole.LEAD)]
+            title = key[0] + f", led by {list_text(own['feature'], 2)}" * bool(len(own))
+            limits = thresholds[key[1]], inflation[key]
+            draw = partial(scan, points, quantiles.get_group(key), *limits, title)
             blocks.append(Plot(f"manhattan_qq_{number}", caption, draw))
     if len(result.get(FEATURE_VARIANTS)):
         columns = ["trait_view", "trait_feature", "feature", "chromosome", "position", "r", "p"]
@@ -145,7 +150,7 @@ def section(result: PublicResult) -> Section:
 
 def _leads(result: PublicResult) -> pd.DataFrame:
     columns = ["module", "role", "feature", "gene", "chromosome", "position", "allele"]
-    columns += ["frequency", "effect", "se", "p", "probability"]
+    columns += ["frequency", "effect", "se", "p", "p_by_ranks", "probability"]
     variants = result.get(VARIANTS)
     is_lead = variants["role"].isin([SnpRole.LEAD, SnpRole.FURTHER_SIGNAL])
     return variants[is_lead].reindex(columns=columns, fill_value="")

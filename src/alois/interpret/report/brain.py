@@ -61,14 +61,19 @@ def brain_maps(result: ModuleResult, module: str, layout: Layout) -> Sheet:
     table["member"] = [
         key in member_keys for key in zip(table["view"], table["feature"], strict=True)
     ]
-    return draw_maps(list(maps_of(table)), f"Loading on {module}", "Outline of a member", layout)
+    # Members that have no place count too, or a lesser one would be painted as the strongest.
+    largest = members["loading"][members["view"].isin(table["view"])].abs().max()
+    words = f"Loading on {module}", "Outline of a member"
+    return draw_maps(list(maps_of(table)), *words, layout, largest)
 
 
-def draw_maps(maps: list[Map], quantity: str, outlined: str, layout: Layout) -> Sheet:
+def draw_maps(
+    maps: list[Map], quantity: str, outlined: str, layout: Layout, largest: float = 0
+) -> Sheet:
     """Colour each map's regions by `loading`, and outline each `member`. Keys bear the words."""
     sheet = Sheet(layout.wide(9))
     mapped = {name for part in surfaces().values() for view in part for name in view.regions}
-    largest = max([1e-30, *(regions["loading"].abs().max() for _, _, regions in maps)])
+    largest = max([1e-30, largest, *(regions["loading"].abs().max() for _, _, regions in maps)])
     keys: list[Key] = []
     for view, title, regions in maps:
         sheet.title(0.04, sheet.height + 0.14, title, sheet.width - 0.1, layout.colors.views[view])

@@ -20,7 +20,7 @@ from alois.interpret.inference.pooling import META_ANALYSIS
 from alois.interpret.inference.replication import Link, Verdict
 from alois.interpret.naming import pathway_text
 from alois.interpret.report.inference.plots import interval_text
-from alois.interpret.report.inference.sentences import adjustment
+from alois.interpret.report.inference.sentences import adjustment, comparison_text
 from alois.interpret.report.module_result import ModuleResult
 from alois.interpret.report.sentences import Q_THRESHOLD, link_text, set_text
 from alois.interpret.schema import ASSOCIATIONS, ENRICHMENT, MEMBERS, MODELS, MODULES, REPLICATION
@@ -226,6 +226,14 @@ class ModuleSummary:
             first = outcomes[0]
             text = f"{first.covariate}: score {link_text(first)}.{self._adjusted(module, first)}"
             facts.append(("Outcome", text))
+        elif modelled := [
+            r for r in result.significant_rows(MODELS, module) if r.outcome in self._leading
+        ]:
+            row = modelled[0]
+            size = f"{row.measure} {number_text(row.effect, 2)} per SD; {stated('q', row.q)}"
+            facts.append(
+                ("Outcome", f"{comparison_text(row)}, only when {adjustment(result)} ({size}).")
+            )
         elif self._leading and not self._groups and result.has(ASSOCIATIONS):
             facts.append(
                 ("Outcome", f"No link to {list_text(self._leading, 3, 'or')} at {Q_THRESHOLD}.")
@@ -256,10 +264,10 @@ class ModuleSummary:
         if rows.empty:
             return ""
         row = rows.loc[rows["p"].idxmin()]
-        verb = "It holds" if row["q"] < ALPHA else "It is not shown"
+        verb = "It holds in a model" if row["q"] < ALPHA else "It is not significant in a model"
         size = f"{row['measure']} {number_text(row['effect'], 2)} per SD"
         which = f" for {row['contrast']}" * bool(row["contrast"])
-        return f" {verb} when {adjustment(result)} ({size}{which}; {stated('q', row['q'])})."
+        return f" {verb} {adjustment(result)} ({size}{which}; {stated('q', row['q'])})."
 
     def _pooled(self, module: str) -> str:
         for row in self._result.significant_rows(META_ANALYSIS, module)[:1]:

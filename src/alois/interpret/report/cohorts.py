@@ -69,7 +69,22 @@ def summary_figure(result: ModuleResult) -> list[Block]:
         "the reverse. Colour is darkest at p = 1e-10, or a Zsummary of 10. A dot marks "
         f"{Q_THRESHOLD}, or a Zsummary over 2."
     )
-    return [Plot("summary", caption, partial(_draw_summary, result, groups))]
+    return [Plot("summary", caption, partial(_draw_summary, result, groups, None))]
+
+
+def lead_figure(result: ModuleResult, featured: list[str]) -> Plot | None:
+    """The same of the modules that have a card, with only the columns in which one passed."""
+    groups = {}
+    for title, rows in _evidence(result).items():
+        rows = rows[rows["module"].isin(featured)]
+        if len(rows := rows[rows["column"].isin(rows["column"][rows["passed"]])]):
+            groups[title] = rows
+    caption = (
+        f"The leading {result.noun}s at a glance. Red rises with the score and blue falls. A dot "
+        "marks a significant link."
+    )
+    draw = partial(_draw_summary, result, groups, featured)
+    return Plot("leading", caption, draw) if groups else None
 
 
 def _evidence(result: ModuleResult) -> dict[str, pd.DataFrame]:
@@ -114,11 +129,13 @@ def _evidence(result: ModuleResult) -> dict[str, pd.DataFrame]:
     }
 
 
-def _draw_summary(result: ModuleResult, groups: dict[str, pd.DataFrame], layout: Layout) -> Sheet:
+def _draw_summary(
+    result: ModuleResult, groups: dict[str, pd.DataFrame], only: list[str] | None, layout: Layout
+) -> Sheet:
     best = pd.concat(rows.loc[rows["passed"], ["module", "strength"]] for rows in groups.values())
     linked = set(best["module"])
     chosen = sorted(result.modules, key=lambda module: module not in linked)[:_MAX_MODULES]
-    modules = [module for module in result.modules if module in chosen]
+    modules = only or [module for module in result.modules if module in chosen]
     labels = [f"{m}  {shorten(result.fitted.row(MODULES, m).get('name', ''), 44)}" for m in modules]
     columns = {
         title: sorted(rows["column"].unique()[:_MAX_COLUMNS]) for title, rows in groups.items()
@@ -126,7 +143,10 @@ def _draw_summary(result: ModuleResult, groups: dict[str, pd.DataFrame], layout:
     count = sum(map(len, columns.values()))
     left = widest(labels, SMALL, 0.38 * layout.width) + 0.12
     pitch = min(_PITCH, (layout.width - left - _GAP * len(groups)) / count)
-    top = widest((name for names in columns.values() for name in names), SMALL, 1.8) + 0.12
+    top = (
+        widest((name for names in columns.values() for name in names), SMALL, 1.1 if only else 1.8)
+        + 0.12
+    )
     bottom = top + _ROW * len(modules)
     sheet, down = (
         Sheet(max(left + pitch * count + _GAP * len(groups), 2.6), bottom + 0.55),
@@ -153,7 +173,7 @@ def _draw_summary(result: ModuleResult, groups: dict[str, pd.DataFrame], layout:
         if (passed := rows["passed"].to_numpy(bool)).any():
             sheet.dots(x[passed], y[passed], [ink_on(color) for color in colors[passed]], 2.6)
         for at, name in zip(across, columns[title], strict=True):
-            sheet.text(at, top - 0.05, name, top - 0.1, SMALL, turn=90)
+            sheet.text(at, top - 0.05, name, top - 0.1, SMALL, turn=90, lines=1 + (pitch >= _PITCH))
         width = pitch * len(across)
         sheet.lines(left, bottom + 0.05, left + width, bottom + 0.05, MUTED)
         sheet.text(

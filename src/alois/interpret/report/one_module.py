@@ -31,7 +31,7 @@ from alois.report.drawing.layout import Layout
 from alois.report.drawing.marks import Box
 from alois.report.drawing.sheet import Sheet
 from alois.report.style import DOWN, SMALL, UP
-from alois.report.wording import number_text, stated
+from alois.report.wording import list_text, number_text, stated
 
 _MAX_BARS = 12  # of one view
 _ROW = 0.15  # inches
@@ -100,6 +100,10 @@ def _brain(result: ModuleResult, module: str) -> list[Block]:
         f"The loadings of {module} on the brain, with members in "
         f"{count_text(placed['region'].nunique(), 'region')}."
     )
+    members = result.leading_members(module)
+    members = members[members["view"].isin(placed["view"])]
+    if len(absent := members["label"][~members["feature"].isin(placed["feature"])]):
+        caption += f" The atlas has no place for {list_text(absent.drop_duplicates(), 6)}."
     return [Plot(f"{module}_brain", caption, partial(brain.brain_maps, result, module))]
 
 

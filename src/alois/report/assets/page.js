@@ -20,19 +20,33 @@ function sortBy(heading) {
   for (const other of heading.parentNode.cells) other.removeAttribute("aria-sort");
   heading.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
   const column = heading.cellIndex;
+  const shown = body.querySelectorAll("tr:not(.more)").length;
   body.append(...[...body.rows].sort((a, b) => compare(a.cells[column], b.cells[column], sign)));
+  [...body.rows].forEach((row, place) => row.classList.toggle("more", place >= shown));
+}
+
+// Names as people type them: "lh_Lateral-Ventricle" is "left lateral ventricle", and 2,111.7 is 2111.7.
+const SIDES = { lh: "left", l: "left", rh: "right", r: "right" };
+const wordsOf = (text) =>
+  (text.toLowerCase().replace(/(?<=\d),(?=\d{3})/g, "").match(/[\p{L}\d]+(?:\.\d+)?/gu) ?? []).map((word) => SIDES[word] ?? word);
+const plain = (text) => ` ${wordsOf(text).join(" ")} `;
+
+// The items that hold the words as a phrase or, if none does, each word. Only the last may be unfinished.
+function matching(items, textOf, query) {
+  const words = wordsOf(query);
+  const phrase = items.filter((item) => textOf(item).includes(` ${words.join(" ")}`));
+  const holds = (text, word) => text.includes(/^\d+$/.test(word) ? ` ${word} ` : word);
+  return phrase.length ? phrase : items.filter((item) => words.every((word) => holds(textOf(item), word)));
 }
 
 function filterBy(input) {
-  const words = input.value.toLowerCase().split(/\s+/);
   const table = input.closest(".table");
   const rows = [...table.querySelector("tbody").rows];
-  for (const row of rows) {
-    const text = [...row.cells].map((cell) => cell.textContent).join(" ").toLowerCase();
-    row.hidden = !words.every((word) => text.includes(word));
-  }
-  const left = rows.filter((row) => !row.hidden).length;
-  const told = `Filtered by “${input.value.trim()}”: ${left} of the ${rows.length} rows here.`;
+  const textOf = (row) => (row.words ??= [...row.cells].map((cell) => plain(cell.textContent)).join("|"));
+  const left = new Set(matching(rows, textOf, input.value));
+  for (const row of rows) row.hidden = !left.has(row);
+  table.classList.toggle("whole-table", input.value.trim() !== "");
+  const told = `Filtered by “${input.value.trim()}”: ${left.size} of the ${rows.length} rows here.`;
   table.querySelector(".matches").textContent = input.value.trim() ? told : "";
 }
 
@@ -47,11 +61,10 @@ function linked(text) {
 }
 
 function lookUp(input) {
-  index ??= document.getElementById("index").content.textContent.split("\n").map((row) => row.split("\t"));
-  const plain = (text) => text.toLowerCase().replaceAll("_", " ");
+  index ??= document.getElementById("index").content.textContent.split("\n").map((row) => [...row.split("\t"), plain(row.split("\t")[0])]);
   const wanted = plain(input.value).trim();
-  const hits = wanted ? index.filter(([name]) => plain(name).includes(wanted)) : [];
-  const exact = ([name]) => plain(name).split(/ \(|\)/).includes(wanted);
+  const hits = wanted ? matching(index, (entry) => entry[3], input.value) : [];
+  const exact = ([name]) => name.split(/ \(|\)/).some((part) => plain(part).trim() === wanted);
   hits.sort((a, b) => exact(b) - exact(a));
   const items = hits.slice(0, MOST_HITS).map(([name, kind, found]) => {
     const item = make("li", `, ${kind}: `);
@@ -61,7 +74,7 @@ function lookUp(input) {
   });
   document.getElementById("hits").replaceChildren(...items);
   const cut = hits.length > MOST_HITS ? `The first ${MOST_HITS} of ${hits.length} matches.` : "";
-  const none = wanted && !hits.length ? "No member, marker, gene set or covariate has that name." : "";
+  const none = wanted && !hits.length ? "No feature, gene set or covariate of this analysis has that name." : "";
   document.getElementById("count").textContent = cut + none;
 }
 
@@ -100,6 +113,17 @@ document.addEventListener("click", ({ target }) => {
   // Set on use, so that the page holds each figure once.
   if (target.matches("a[download]")) target.href = target.closest("figure").querySelector("img").src;
 });
+// A heading is no button, since browsers repeat none on later printed pages.
+document.addEventListener("keydown", (event) => {
+  if (event.target.matches("th > span") && ["Enter", " "].includes(event.key)) {
+    event.preventDefault();
+    sortBy(event.target.parentNode);
+  }
+});
+const overflows = new ResizeObserver((entries) => {
+  for (const { target } of entries) target.parentNode.classList.toggle("broad", target.scrollWidth > target.clientWidth + 1);
+});
+for (const rows of document.querySelectorAll(".rows")) overflows.observe(rows);
 document.addEventListener("input", ({ target }) => (target.id === "search" ? lookUp : filterBy)(target));
 document.addEventListener("scroll", markPlace, { passive: true });
 addEventListener("hashchange", () => unfold(location.hash));

@@ -13,6 +13,7 @@ from alois.report.drawing.sheet import Color, Key, Sheet
 from alois.report.style import FAINT, FONT_SIZE, GREY, INK, MUTED, SMALL, TITLE, WHITE
 
 BARE = Axis((0, 1), ticks={})
+_PARTS = ("title", "x axis", "x label", "y axis", "y label")  # in the order of drawing
 _LABEL_LINE = 0.135  # inches for a line of an axis's label
 _TITLE_ROOM = 0.27  # inches above a panel that has a title
 
@@ -59,19 +60,26 @@ class Panel:
         self.x = x.scale(left, right)
         self.y = y.scale(top, bottom) if y.names else y.scale(bottom, top)
         ends = (self.y.high, self.y.low) if y.names else (self.y.low, self.y.high)
-        sheet.frames.append(Frame(self.box, (self.x.low, self.x.high), ends, x.log))
+        starts = [len(sheet.marks)]
         if title:
             # It starts over the plot, unless it needs the margin too.
             needed = text_width(str(title), TITLE, True) + 0.14 * bool(chip)
             start = cell.left + 0.04 if needed > cell.right - left - 0.06 else left
             sheet.title(start, cell.top + 0.13, title, cell.right - start - 0.06, chip)
+        starts.append(len(sheet.marks))
         self._x_axis(x_ticks, depth if turned else 0, rules)
+        starts.append(len(sheet.marks))
         middle = bottom + 0.1 + depth + words / 2
         sheet.text((left + right) / 2, middle, x.label, self._label_room, align="center", lines=2)
+        starts.append(len(sheet.marks))
         self._y_axis(y_ticks, left - cell.left - beside - 0.1, y)
+        starts.append(len(sheet.marks))
         at = max(cell.left + 0.03, left - names - 0.13 - beside) + beside / 2
         room, lines = bottom - top + 0.1, max(1, round(beside / _LABEL_LINE))
         sheet.text(at, (top + bottom) / 2, y.label, room, align="center", turn=90, lines=lines)
+        parts = dict(zip(_PARTS, map(range, starts, [*starts[1:], len(sheet.marks)]), strict=True))
+        named = {"x": x.ticks, "y": y.ticks}
+        sheet.frames.append(Frame(self.box, (self.x.low, self.x.high), ends, x.log, parts, named))
 
     @property
     def _label_room(self) -> float:

@@ -2,7 +2,7 @@
 
 import struct
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -70,6 +70,8 @@ class Frame(NamedTuple):
     x: tuple[float, float]
     y: tuple[float, float]
     log_x: bool
+    parts: Mapping[str, range]  # the sheet's marks that are its title, its axes and their labels
+    named_ticks: Mapping[str, Mapping[float, str] | None]  # by axis, unless they are round numbers
 
 
 Mark: TypeAlias = Shape | Text | Image

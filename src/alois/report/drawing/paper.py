@@ -1,4 +1,4 @@
-"""A sheet as a Matplotlib figure, and so as PDF or PNG. No other module imports Matplotlib."""
+"""A sheet as a Matplotlib figure, and so as PDF or PNG. A usual run never imports this."""
 
 import io
 import threading
@@ -11,6 +11,7 @@ from typing import Any
 import matplotlib
 import numpy as np
 from matplotlib import font_manager
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
@@ -22,7 +23,8 @@ from matplotlib.transforms import Bbox, TransformedBbox
 
 from alois.core.errors import InputError, a_few
 from alois.report.drawing.labels import FONT
-from alois.report.drawing.marks import DASHES, Frame, Image, Shape, Text
+from alois.report.drawing.marks import DASHES, Box, Frame, Image, Mark, Shape, Text
+from alois.report.drawing.panel_axes import PanelAxes
 from alois.report.drawing.sheet import Sheet
 
 _SETTINGS: dict[Any, Any] = {
@@ -53,26 +55,31 @@ class _PaperFigure(Figure):
 def as_figure(sheet: Sheet, width: float, scale: float = 1, font: str | None = None) -> Figure:
     """The sheet, scaled and centred in a figure `width` inches wide.
 
-    Each panel has empty axes in its own units, to draw on. The last axes hold all the marks.
+    Each panel has axes in its own units, to draw on or to change. The last axes hold all the marks.
     """
     with _fixed_settings():
         figure = _PaperFigure((width, scale * sheet.height))
         spare = (width / scale - sheet.width) / 2
         whole = Axes(figure, (0, 0, 1, 1), xlim=(-spare, sheet.width + spare), zorder=-1)
         whole.set(ylim=(sheet.height, 0), autoscale_on=False)
-        for frame in sheet.frames:
-            _add_frame(figure, whole, frame)
+        panels = [_add_frame(figure, whole, frame) for frame in sheet.frames]
         figure.add_axes(whole).set_axis_off()
         families = [*filter(None, [font and _family(font)]), FONT]
-        lacking = _lacking(sheet, families)
+        lacking, artists = _lacking(sheet, families), list[Artist]()
         for order, mark in enumerate(sheet.marks):
             if isinstance(mark, Text):
                 shown = mark._replace(text=mark.text.translate(lacking))
-                _add_text(whole, shown, scale, families, order)
+                artists.append(_add_text(whole, shown, scale, families, order))
             elif isinstance(mark, Shape):
-                _add_shape(whole, mark, scale, order)
+                artists.append(_add_shape(whole, mark, scale, order))
             else:
-                _add_image(whole, mark, order)
+                artists.append(_add_image(whole, mark, order))
+        for panel, frame in zip(panels, sheet.frames, strict=True):
+            parts = {part: [artists[n] for n in places] for part, places in frame.parts.items()}
+            own = {n for one in sheet.frames for places in one.parts.values() for n in places}
+            drawn = (n for n, mark in enumerate(sheet.marks) if _lies_in(mark, frame.box))
+            parts["data"] = [artists[n] for n in drawn if n not in own]
+            panel.adopt(frame, parts, (whole.transData - panel.transData).frozen())
     if lacking:
         warnings.warn(
             f"The font lacks {a_few(map(chr, lacking))}, so '\ufffd' stands in the figure. "
@@ -137,16 +144,27 @@ def _properties(families: Sequence[str], size: float, bold: bool) -> FontPropert
     return FontProperties(family=list(families), size=size, weight="bold" if bold else "normal")
 
 
-def _add_frame(figure: Figure, whole: Axes, frame: Frame) -> None:
+def _add_frame(figure: Figure, whole: Axes, frame: Frame) -> PanelAxes:
     box = frame.box
     corners = whole.transLimits.transform([(box.left, box.bottom), (box.right, box.top)])
-    axes = figure.add_axes(Bbox(corners).bounds, xscale="log" if frame.log_x else "linear")
-    axes.set(xlim=frame.x, ylim=frame.y)
-    axes.set_axis_off()
+    axes = PanelAxes(figure, Bbox(corners).bounds, xscale="log" if frame.log_x else "linear")
+    figure.add_axes(axes).set(xlim=frame.x, ylim=frame.y)
+    return axes
 
 
-def _add_text(axes: Axes, mark: Text, scale: float, families: Sequence[str], order: int) -> None:
-    axes.text(
+def _lies_in(mark: Mark, box: Box) -> bool:
+    """Whether the mark's first point does, as every point of a panel's data must."""
+    if isinstance(mark, Shape):
+        x, y = mark.parts[0][0]
+    else:
+        x, y = (mark.x, mark.y) if isinstance(mark, Text) else (mark.box.left, mark.box.top)
+    return bool(
+        box.left - 1e-6 <= x <= box.right + 1e-6 and box.top - 1e-6 <= y <= box.bottom + 1e-6
+    )
+
+
+def _add_text(axes: Axes, mark: Text, scale: float, families: Sequence[str], order: int) -> Artist:
+    return axes.text(
         mark.x,
         mark.y,
         mark.text,
@@ -160,7 +178,7 @@ def _add_text(axes: Axes, mark: Text, scale: float, families: Sequence[str], ord
     )
 
 
-def _add_shape(axes: Axes, mark: Shape, scale: float, order: int) -> None:
+def _add_shape(axes: Axes, mark: Shape, scale: float, order: int) -> Artist:
     lengths = np.array([len(part) for part in mark.parts])
     codes = np.full(lengths.sum(), Outline.LINETO)
     codes[lengths.cumsum() - lengths] = Outline.MOVETO
@@ -183,11 +201,12 @@ def _add_shape(axes: Axes, mark: Shape, scale: float, order: int) -> None:
     if box := mark.clip:
         limits = Bbox.from_extents(box.left, box.bottom, box.right, box.top)
         patch.set_clip_box(TransformedBbox(limits, axes.transData))
+    return patch
 
 
-def _add_image(axes: Axes, mark: Image, order: int) -> None:
+def _add_image(axes: Axes, mark: Image, order: int) -> Artist:
     box = mark.box
-    axes.imshow(
+    return axes.imshow(
         imread(io.BytesIO(mark.png)),
         extent=(box.left, box.right, box.bottom, box.top),
         aspect="auto",

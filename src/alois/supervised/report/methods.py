@@ -36,7 +36,11 @@ def cross_validation(result: PublicResult, folds: int, repeats: int) -> str:
     share, summary = result.settings.get("test_share"), result.summary
     split = f"holding out {share:.0%} of people" if share else f"{folds} folds of people"
     pooled = "scored one by one" if result.model.get("by_visit") else "averaged"
+    sizes = zip(result.model["stages"], summary.get("stage_sizes", ()), strict=False)
+    label = result.settings.get("label") or "the stage"
+    classes = list_text(f"{name} (n = {size:,})" for name, size in sizes)
     sentences = [
+        f"The label was {label}" + f", with the classes {classes}" * bool(classes) + ".",
         f"Performance is the mean over {count_text(repeats, 'repeat')} of {split}, stratified by "
         "the label. Everything was learned from the training people of each fold.",
         f"A person's samples stayed together, and their predictions were {pooled}."

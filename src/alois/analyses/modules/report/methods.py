@@ -134,7 +134,10 @@ def sized_members(result: PublicResult, by_regression: bool) -> str:
 def likely_members(result: PublicResult, by_regression: bool) -> str:
     """The choice of members by posterior probability."""
     loadings = f"Signed loadings came from a regression on the scores, under {_SLAB}. "
-    return loadings * by_regression + "Members have a posterior probability of 0.8 or more."
+    return (
+        loadings * by_regression
+        + "The members of a factor have a posterior probability of 0.8 or more."
+    )
 
 
 def z_members(result: PublicResult) -> str:

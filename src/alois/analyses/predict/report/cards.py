@@ -11,7 +11,7 @@ from alois.analyses.predict.report.findings import (
     main_label,
     named_batches,
 )
-from alois.analyses.predict.schema import PANEL
+from alois.analyses.predict.schema import COMPARISONS, PANEL
 from alois.core.plurals import count_text
 from alois.report.blocks import Badge, Card, Member, Members
 from alois.report.privacy import PublicResult
@@ -28,9 +28,20 @@ def cards(result: PublicResult) -> list[Card]:
     scored = accuracy_cards(result, ACCURACY_SECTION)
     if result.applied:
         return scored
-    if badge := _other_batches(result):
+    for badge in filter(None, [_against_yardstick(result), _other_batches(result)]):
         scored = [replace(card, badges=[*card.badges, badge]) for card in scored]
     return [*scored, _panel(result)]
+
+
+def _against_yardstick(result: PublicResult) -> Badge | None:
+    gaps = result.get(COMPARISONS).query("model == 'default' and against == 'yardstick'")
+    for gap in gaps[gaps["metric"] == main_metrics(result)[0]].itertuples():
+        if gap.low > 0:
+            return Badge("Beats the yardstick", "good")
+        return Badge(
+            f"{'Worse than' if gap.high < 0 else 'Not shown to beat'} the yardstick", "doubt"
+        )
+    return None
 
 
 def _other_batches(result: PublicResult) -> Badge | None:

@@ -8,14 +8,15 @@ from alois.report.wording import list_text
 
 def indicators(result: PublicResult, views: list[str]) -> str:
     """Describe the dummy coding."""
-    return f"Columns of text in {list_text(views)} became one indicator a level."
+    return f"Categorical predictors in {list_text(views)} were dummy-coded."
 
 
 def softening(result: PublicResult) -> str:
     """Describe the standardisation, winsorising and imputation."""
     return (
-        f"Features were standardised{' as in the fit' * result.applied} and their tails drawn in, "
-        "as 2.5 tanh(z / 2.5). Any missing cell stood at the mean."
+        f"Features were standardised{' as in the fit' * result.applied}, and extreme values were "
+        "shrunk as 2.5 tanh(z / 2.5). Missing values were imputed with the mean of the training "
+        "set."
     )
 
 
@@ -47,8 +48,9 @@ def panel(result: PublicResult) -> str:
     return (
         "The panel's features were those that best reproduced the spike-and-slab scores, by "
         "forward selection (Piironen et al. 2020). Its size was the smallest, up to "
-        f"{result.settings['max_panel']}, that lost at most 0.01 within the training set, or else "
-        "that limit."
+        f"{result.settings['max_panel']}, whose AUC or R² within the training set fell short of "
+        "the full model's by at most a tenth of that model's distance from 1, with a tolerance "
+        "between 0.002 and 0.01. If none did, it was that limit."
     ) + refitted * (len(result.model["stages"]) > 2)
 
 

@@ -156,7 +156,16 @@ def _drivers(importance: pd.DataFrame) -> list[str]:
     if leading.empty:
         return ["No single input is shown to drive the forecast."] if len(inputs) else []
     named = list_text(f"{shorten(row.name)} ({row.value:.3f})" for row in leading.itertuples())
-    return [f"The forecast loses most AUC without a person's own {named}."]
+    sentences = [f"Of single inputs, the forecast loses most AUC without a person's own {named}."]
+    # Correlated inputs stand in for each other, so a modality can matter though none of them does.
+    whole = importance.query("kind == 'modality' and metric == 'auc' and low > 0")
+    for row in whole[whole["value"] > leading["value"].max()].nlargest(1, "value").itertuples():
+        sentences.insert(
+            0,
+            f"The forecast depends most on {row.name}: without all of its inputs, it loses "
+            f"{row.value:.3f} in AUC.",
+        )
+    return sentences
 
 
 def _added_value(added: pd.DataFrame) -> list[str]:

@@ -1,6 +1,10 @@
 """The methods text of `progression`. Each function is named for the step that it describes."""
 
-from alois.analyses.progression.report.selection import has_several_landmarks, landmarks_text
+from alois.analyses.progression.report.selection import (
+    has_several_landmarks,
+    landmarks_text,
+    time_text,
+)
 from alois.analyses.progression.schema import DECISION, METRICS, SUBGROUPS
 from alois.core.plurals import count_text
 from alois.report.methods import Topics
@@ -12,7 +16,9 @@ def landmarks(result: PublicResult) -> str:
     """Describe forecasts from fixed landmarks."""
     return (
         f"Forecasts were made from {landmarks_text(result)}, for people who had been seen by then "
-        f"and were still free of the event, with their visits up to that time.{_event(result)}"
+        f"and were still free of the event, with their visits up to that time.{_event(result)} "
+        "Risks were given at horizons of "
+        f"{list_text(time_text(result, one) for one in result.summary['horizons'])}."
     )
 
 

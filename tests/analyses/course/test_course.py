@@ -1,0 +1,126 @@
+"""`alois course` from tables to a report, on cohorts whose course is known."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import alois
+from alois.core.errors import InputError
+from alois.core.ledger import Ledger
+from alois.io.results.at_landmark import at_landmark
+from alois.simulate.course import simulate_course
+from tests.drawing import areas_in, sheet_of
+from tests.reports import outline_of
+
+COHORT = simulate_course(400, 2, seed=11)
+CN = {"controls": "diagnosis=CN"}
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    alois.course(**COHORT.inputs, **CN, output=(path := tmp_path_factory.mktemp("c") / "fit"))
+    return path
+
+
+@pytest.fixture(scope="module")
+def fit(folder):
+    return alois.load(folder)
+
+
+def with_truth(result, table="stages"):
+    truth = COHORT.truth.rename(columns={"subtype": "truth"})
+    return result[table].merge(result.visits).merge(truth)
+
+
+def cross_section(markers, ill):
+    people = pd.Index([f"P{n}" for n in range(len(ill))], name="id")
+    samples = pd.DataFrame({"diagnosis": np.where(ill, "AD", "CN")}, people)
+    return {"view": {"m": pd.DataFrame(markers, people).add_prefix("x")}, "samples": samples, **CN}
+
+
+def test_two_subtypes_and_their_stages_are_found(fit):
+    ill, alone = (with_truth(fit, t).query("truth > 0") for t in ("stages", "single_visit_stages"))
+    joined, single = (one["stage"].corr(one["disease_time"], "spearman") for one in (ill, alone))
+    assert joined > single > 0.93
+    late = ill.query("disease_time > 8")
+    assert pd.crosstab(late["subtype"], late["truth"]).max(axis=1).sum() > 0.9 * len(late)
+    assert set(fit.sequences.query("position == 1")["feature"]) <= {"abeta42", "ptau181"}
+    assert "A stage takes 0." in " ".join(fit.findings)
+
+
+def test_a_person_keeps_a_subtype_and_stage_0_has_none(fit):
+    table = with_truth(fit).sort_values("years")
+    assert ((table["stage"] == 0) == (table["subtype"] == "")).all()
+    assert table.query("stage > 0").groupby("subject")["subtype"].nunique().max() == 1
+    assert table.groupby("subject")["stage"].diff().min() >= 0
+
+
+def test_z_scores_are_standard_in_each_scanners_controls_and_high_in_disease(fit):
+    table = fit.z_scores.merge(fit.visits).merge(COHORT.samples)
+    by_scanner = table.query("diagnosis == 'CN'").groupby("scanner")["lh_precuneus_thickness"]
+    assert by_scanner.mean().abs().max() < 0.2 and (by_scanner.std() - 1).abs().max() < 0.2
+    assert table.query("diagnosis == 'Dementia'")[list(fit.markers["feature"])].mean().min() > 1
+
+
+def test_apply_repeats_the_fit_for_one_person_and_refuses_other_units(fit, folder):
+    person = with_truth(fit).query("10 < stage < 25 and years > 2")["subject"].iloc[0]
+    mri, fluid, samples, _ = (table[table["subject"] == person] for table in COHORT)
+    applied = alois.apply(folder, views={"mri": mri, "fluid": fluid}, samples=samples)
+    assert list(applied.stages["stage"]) == list(
+        fit.stages.merge(applied.stages["sample"])["stage"]
+    )
+    with pytest.raises(InputError, match="other units"):
+        wrong = COHORT.fluid.assign(nfl=1000 * COHORT.fluid["nfl"])
+        alois.apply(folder, views={"fluid": wrong}, samples=COHORT.samples)
+
+
+def test_a_forecast_gets_the_stage_of_a_single_early_visit(fit, folder):
+    early = at_landmark(folder / "tables/stages.tsv", lambda rows: rows["time"] < 0.5, Ledger())
+    first = with_truth(fit, "single_visit_stages").query("years == 0").set_index("subject")
+    assert (early["stage"] == first["stage"][early.index]).all()
+
+
+def test_the_figure_of_stages_counts_each_person_once(fit):
+    sheet = sheet_of(fit, outline_of(fit), "stages")
+    heights = [sum(np.ptp(bar.points[:, 1]) for bar in areas_in(sheet, n)) for n in range(3)]
+    sizes = fit.group_stages["level"].value_counts()
+    assert heights == pytest.approx(list(sizes[["CN", "MCI", "Dementia"]])) and sizes.sum() == 400
+
+
+@pytest.mark.parametrize("strain", [{"sigmoid": True}, {"shared_noise": 0.6}])
+def test_one_sequence_is_not_split(strain):
+    assert (
+        alois.course(**simulate_course(400, 1, 12, **strain).inputs, **CN).summary["subtypes"] == 1
+    )
+
+
+def test_markers_that_do_not_differ_get_no_order():
+    result = alois.course(**simulate_course(300, 0, 13).inputs, **CN, subtypes=2)
+    assert result.sequences.empty and not result.stages["stage"].any()
+    assert "none of the 14 markers differs" in result.findings[0]
+
+
+def test_markers_that_change_together_get_stages_but_no_order():
+    rng = np.random.default_rng(0)
+    severity = np.r_[np.zeros(150), rng.uniform(0, 2, 150)]
+    markers = np.outer(severity, np.linspace(1, 2, 8)) + rng.standard_normal((300, 8))
+    result = alois.course(**cross_section(markers, severity > 0))
+    stages = result.stages.set_index("sample")["stage"][[f"P{n}" for n in range(300)]]
+    assert result.sequences.empty and np.corrcoef(stages, severity)[0, 1] > 0.85
+
+
+@pytest.mark.parametrize(
+    ("controls", "markers", "message"), [(12, 5, "12 controls"), (50, 70, "scores.tsv")]
+)
+def test_too_few_controls_or_too_many_markers_are_refused_by_check_too(controls, markers, message):
+    values = np.random.default_rng(0).standard_normal((100, markers))
+    for command in alois.course, alois.check:
+        with pytest.raises(InputError, match=message):
+            command(**cross_section(values, np.arange(100) >= controls))
+
+
+def test_module_scores_of_a_study_with_visits_serve_as_markers(tmp_path):
+    alois.modules(**COHORT.inputs, restarts=2, permutations=999, output=tmp_path / "modules")
+    views = {"modules": tmp_path / "modules/tables/scores.tsv"}
+    ill = with_truth(alois.course(**COHORT.inputs | {"view": views}, **CN)).query("truth > 0")
+    assert ill["stage"].corr(ill["disease_time"], "spearman") > 0.85
