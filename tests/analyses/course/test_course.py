@@ -124,3 +124,41 @@ def test_module_scores_of_a_study_with_visits_serve_as_markers(tmp_path):
     views = {"modules": tmp_path / "modules/tables/scores.tsv"}
     ill = with_truth(alois.course(**COHORT.inputs | {"view": views}, **CN)).query("truth > 0")
     assert ill["stage"].corr(ill["disease_time"], "spearman") > 0.85
+
+
+def sequence(seed, people=300):
+    rng = np.random.default_rng(seed)
+    time = np.where(np.arange(people) < 0.4 * people, -9, rng.uniform(0, 16, people))
+    markers = (0.5 * (time[:, None] - 2 * np.arange(6))).clip(0, 4)
+    return markers + rng.standard_normal(markers.shape), time, rng
+
+
+def test_neither_a_flag_nor_wild_values_make_a_subtype():
+    markers, time, rng = sequence(1)
+    markers += (rng.random(markers.shape) < 0.02) * rng.choice([-10, 10], markers.shape)
+    flag = rng.random(len(time)) < np.where(time > 4, 0.6, 0.05)
+    result = alois.course(**cross_section(np.c_[markers, flag], time > 0))
+    assert result.summary["subtypes"] == 1 and "x6" not in set(result.markers["feature"])
+
+
+def test_the_controls_later_visits_move_no_early_stage():
+    cohort = simulate_course(200, 1, 14)
+    later = (cohort.samples["years"] > 1.5) & (cohort.samples["diagnosis"] == "CN")
+    drifted = cohort.mri.copy()
+    drifted.iloc[later.to_numpy(), 2:] -= 0.2
+    options = {"samples": cohort.samples.drop(columns="scanner"), "subtypes": 1, **CN}
+    one, other = (
+        alois.course(**cohort.inputs | options | {"view": {"mri": mri}})
+        for mri in (cohort.mri, drifted)
+    )
+    early = one.visits["time"] < 1.5
+    assert one.single_visit_stages[early].equals(other.single_visit_stages[early])
+
+
+@pytest.mark.parametrize("mean", [0, 3, 10])
+def test_apply_takes_the_patients_of_the_fit(mean):
+    markers, time, _ = sequence(2)
+    inputs = cross_section(markers + mean, time > 0)
+    fit, late = alois.course(**inputs, subtypes=1), inputs["view"]["m"][time > 10]
+    stages = alois.apply(fit, views={"m": late}).stages
+    assert list(stages["stage"]) == list(stages[["sample"]].merge(fit.stages)["stage"])

@@ -4,9 +4,11 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from alois.analyses.course.model import Model, Study, log_likelihoods, posterior, updated
+from alois.analyses.course.model import Model, Samples, Study, log_likelihoods, posterior, updated
 from alois.analyses.course.moves import Moves, walk
+from alois.core.ledger import Ledger
 from alois.core.parallel.runner import Runner
 from alois.core.plurals import count_text
 from alois.stats.validation.resampling import person_folds
@@ -18,10 +20,29 @@ MIN_Z = 2.0  # standard errors, by which a further subtype must raise the held-o
 # In log likelihood per person. No curve is quite straight, and in thousands of people two nearly
 # equal orders fit that significantly better than one.
 MIN_GAIN = 0.03
+WILD_SD, _WILD_ROUNDS = 3.5, 3  # a normal value lies so far out once in 2,000
 _SEARCHED_PEOPLE = 800  # on whom starts are compared
 _MAX_ROUNDS, _CONVERGED = 30, 0.001  # the rise of the mean log likelihood in a round
 _PROPOSALS = 30  # for each event, in the chain of one resample
 _STREAM = 29  # of the run's seed
+
+
+def without_wild_values(study: Study, ledger: Ledger) -> Study:
+    """Blank values far from what a person's other markers imply. A few could make a subtype."""
+    z = study.z.copy()
+    for _ in range(0 if study.is_published or z.shape[1] < 3 else _WILD_ROUNDS):
+        table = pd.DataFrame(z)
+        sizes, axes = np.linalg.eigh(table.cov().fillna(0))
+        samples = Samples(z - table.mean().to_numpy(), axes * sizes.clip(0.1) @ axes.T)
+        precisions = samples.precisions.diagonal(axis1=1, axis2=2)[samples.patterns[1]]
+        distance = np.abs(samples.terms[0]) / np.sqrt(precisions.clip(1e-6))
+        is_worst = (distance == distance.max(axis=1, keepdims=True)) & (samples.terms[2] > 2)[
+            :, None
+        ]
+        z[is_worst & (distance > WILD_SD)] = np.nan
+    if count := int(np.isnan(z).sum() - np.isnan(study.z).sum()):
+        ledger.step("wild_values", count=count)
+    return study._replace(z=z)
 
 
 def first_model(study: Study) -> Model:

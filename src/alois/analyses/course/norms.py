@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.special import stdtr
 
 from alois.core.data.views import Cohort
+from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 from alois.core.nested_arrays import as_arrays, from_arrays
 from alois.core.result import ResultData
@@ -21,10 +22,10 @@ from alois.design.covariate_design import (
 )
 from alois.design.study_design import Design
 from alois.prepare.scaling import ViewScaling
-from alois.prepare.units import odd_features, refuse_other_covariates
 from alois.stats.regression.estimates import covariate_basis, residuals
 
 MIN_CONTROLS, MIN_CASES = 20, 10  # people; the SD of 20 is still uncertain by a sixth
+_MAX_TIED = 2 / 3  # of the controls; as with CDR, the SD is then that of a few exceptions
 _LOG_EVIDENCE = 2  # in log likelihood, as of a test at 5%
 
 
@@ -73,18 +74,6 @@ class Norm:
         z = scaling.residuals(values, design) / scaling.scale
         return pd.DataFrame(z, table.index, self.features, float)
 
-    def require_same_units(self, view: str, table: pd.DataFrame, samples: pd.DataFrame) -> None:
-        """Refuse new samples whose markers or covariates are in other units."""
-        refuse_other_covariates(self.covariates, samples)
-        values, design = table.reindex(columns=self.features), self.design(table, samples, Ledger())
-        # Logs would turn a factor into a shift, so the comparison is made in the file's units.
-        is_raw, level = np.isnan(self.offsets), self.scaling.effects[0]
-        slope = np.where(is_raw, 1, np.exp(level * ~is_raw))
-        effects = self.scaling.effects * slope
-        effects[0] = np.where(is_raw, level, slope - self.offsets)
-        scaling = self.scaling._replace(effects=effects, scale=self.scaling.scale * slope)
-        odd_features(view, values, self.features, scaling, design, Ledger())
-
     def save_in(self, result: ResultData, number: int) -> list[dict]:
         """Write the arrays into a result, and return the entry for its model."""
         result.arrays |= as_arrays(self.scaling, f"norm_{number}.") | {
@@ -107,23 +96,57 @@ class Norm:
 def learn_norms(
     cohort: Cohort, design: Design, is_control: np.ndarray, ledger: Ledger
 ) -> dict[str, Norm]:
-    """The norms of the markers that vary among enough controls, and that enough others have."""
-    controls, norms = design.of_people(cohort.people[is_control]), dict[str, Norm]()
-    controls = replace(controls, batches=design.batches)
+    """The norms of the markers that vary among enough controls, and that enough others have.
+
+    A control counts once in each batch, so that what became of them later does not move the norm.
+    """
+    time = design.timeline.times[cohort.people] if design.timeline else 0
+    keys = design.samples[list(design.batches)].set_axis(range(len(design.batches)), axis=1)
+    keys = keys.assign(person=design.subjects, time=time).sort_values("time", kind="stable")
+    norms = dict[str, Norm]()
     for name, table in cohort.tables.items():
-        sizes = [
-            table[rows].notna().groupby(design.subjects[rows]).any().sum()
-            for rows in (is_control, ~is_control)
-        ]
+        is_measured = table.notna().any(axis=1) & is_control
+        first = keys[is_measured[keys.index]].drop(columns="time").drop_duplicates().index
+        controls, others = table[table.index.isin(first)], table[~is_control]
+        sizes = [one.notna().groupby(design.subjects).any().sum() for one in (controls, others)]
         is_known = (sizes[0] >= MIN_CONTROLS) & (sizes[1] >= MIN_CASES)
         reason = f"under {MIN_CONTROLS} controls or {MIN_CASES} others have it"
         ledger.drop("feature", name, table.columns[~is_known], reason)
-        if is_known.any():
-            norm = Norm.learn(name, table.loc[is_control, is_known], controls, ledger)
-            constant = table.columns[is_known].difference(norm.features)
-            ledger.drop("feature", name, constant, "does not vary among the controls")
-            norms |= {name: norm} if len(norm.features) else {}
+        controls = controls.loc[:, is_known]
+        is_tied = np.array([_is_tied(values) for _, values in controls.items()], bool)
+        if len(tied := controls.columns[is_tied]):
+            ledger.drop("feature", name, tied, "most controls have one value")
+            ledger.note(
+                f"Most controls have one value of {a_few(tied)}, so it has no z-score. In the "
+                "sample table, such a measure is tested against the stages."
+            )
+        if not is_tied.all():
+            own = replace(design.of_people(controls.index), batches=design.batches)
+            norms[name] = Norm.learn(name, controls.loc[:, ~is_tied], own, ledger)
     return norms
+
+
+def _is_tied(values: pd.Series) -> bool:
+    return bool(values.nunique() < 3 or values.value_counts(normalize=True).max() > _MAX_TIED)
+
+
+def usual_range(z: pd.DataFrame) -> np.ndarray:
+    """Each marker's 1st and 99th percentiles in whole numbers, and its interquartile range."""
+    low, first, third, high = z.quantile([0.01, 0.25, 0.75, 0.99]).to_numpy()
+    return np.array([np.floor(low), np.ceil(high), (third - first).round(1)])
+
+
+def require_same_units(z: pd.DataFrame, fitted: np.ndarray) -> None:
+    """Refuse markers whose median lies beyond nearly all of the fit, or that hardly vary."""
+    # Patients alone may be at either end of that range, and a single one well past it.
+    margin, middle = 2 + 8 / z.count().clip(1), z.median()
+    spread = (z.quantile(0.75) - z.quantile(0.25)).where(z.count() >= MIN_CONTROLS)
+    is_odd = (middle < fitted[0] - margin) | (middle > fitted[1] + margin)
+    if (is_odd := is_odd | (5 * spread < fitted[2].clip(max=1)) & (spread > 0)).any():
+        raise InputError(
+            f"The values of {a_few(name for _, name in z.columns[is_odd])} are unlike any in the "
+            "fit, so they seem to be in other units. Give them as in the fit."
+        )
 
 
 def difference(z: np.ndarray, is_case: np.ndarray, design: np.ndarray) -> tuple[float, float]:

@@ -6,9 +6,17 @@ import numpy as np
 import pandas as pd
 
 from alois.analyses.course import schema, tables
-from alois.analyses.course.fitting import fit_course, position_shares
+from alois.analyses.course.fitting import fit_course, position_shares, without_wild_values
 from alois.analyses.course.model import Model, Study
-from alois.analyses.course.norms import MIN_CASES, MIN_CONTROLS, Norm, difference, learn_norms
+from alois.analyses.course.norms import (
+    MIN_CASES,
+    MIN_CONTROLS,
+    Norm,
+    difference,
+    learn_norms,
+    require_same_units,
+    usual_range,
+)
 from alois.analyses.course.options import CourseApplyOptions, CourseOptions
 from alois.analyses.course.visits import Pace
 from alois.core.data import headings
@@ -34,6 +42,7 @@ from alois.io.annotations.regions import built_in_regions
 from alois.io.views.cohort import Fitted, read_cohort
 from alois.prepare.cohort import CohortPreparation
 from alois.prepare.copies import without_copies
+from alois.prepare.units import refuse_other_covariates
 from alois.stats.significance import ALPHA, benjamini_hochberg
 
 MAX_MARKERS = 60  # up to 180 events, which is more than a cohort can put in order
@@ -72,6 +81,7 @@ def analyse(options: CourseOptions, ledger: Ledger, runner: Runner) -> ResultDat
     result, z = ResultData("course"), _z_scores(norms, cohort, is_control, ledger)
     result[schema.MARKERS] = _markers(norms, z, cohort, is_case, fitted & (is_case | is_control))
     result[schema.SEQUENCES] = schema.SEQUENCES.from_rows([])
+    result.arrays["usual_range"] = usual_range(z)
     result.summary = {
         "subtypes": 0,
         "events": 0,
@@ -92,7 +102,7 @@ def analyse(options: CourseOptions, ledger: Ledger, runner: Runner) -> ResultDat
     if z.size:
         staged = cohort.people.isin(z.index)
         study = Study(z.to_numpy(), is_control[staged], options.published, options.seed)
-        study = study.of_rows(fitted[staged])
+        study = without_wild_values(study.of_rows(fitted[staged]), ledger)
         model = _fit(result, study, options, ledger, runner)
         if pace := tables.add_stages(result, model, z, design.of_people(z.index), None, ledger):
             result.model["pace"] = [float(part) for part in pace]
@@ -131,8 +141,8 @@ def apply_saved(
     if unknown := [name for name in cohort.views if name not in norms]:
         raise InputError(f"The model has no view {a_few(unknown)}. It has {a_few(norms)}.")
     cohort = CohortPreparation.saved_in(saved).apply(cohort, ledger)
-    for name, table in cohort.tables.items():
-        norms[name].require_same_units(name, table, cohort.samples)
+    for name in cohort.views:
+        refuse_other_covariates(norms[name].covariates, cohort.samples)
     controls = options.controls or saved.settings["controls"]
     is_control = _controls(cohort.samples, controls, required=bool(options.controls))
     design = second_design(
@@ -149,8 +159,10 @@ def apply_saved(
         saved[schema.SEQUENCES],
     )
     result.summary = {key: saved.summary[key] for key in ("subtypes", "events")}
-    z = _oriented(result, _z_scores(norms, cohort, is_control, ledger), ledger)
-    if z.empty:
+    require_same_units(
+        z := _z_scores(norms, cohort, is_control, ledger), saved.arrays["usual_range"]
+    )
+    if (z := _oriented(result, z, ledger)).empty:
         raise InputError("Nobody has any of the markers that the model uses.")
     unit = design.timeline.unit if design.timeline else ""
     pace = (

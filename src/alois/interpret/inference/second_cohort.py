@@ -9,6 +9,7 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
+from alois.core.data.cells import NO
 from alois.core.data.headings import names_diagnosis
 from alois.core.data.levels import control_level, find_level, stage_of
 from alois.core.errors import InputError, a_few
@@ -189,7 +190,8 @@ def _are_alike(*contrasts: tuple[str, str, str]) -> bool:
     """Whether each column, case and reference set patients against controls, at no other stage."""
     stages = {stage_of(case) for _, case, _ in contrasts} - {None}
     return len(stages) < 2 and all(
-        control_level([reference, case] if names_diagnosis(column) else [reference]) == reference
+        control_level([reference, case]) == reference
+        and (names_diagnosis(column) or reference.lower() not in NO)
         for column, case, reference in contrasts
     )
 

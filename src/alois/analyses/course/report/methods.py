@@ -36,6 +36,14 @@ def norms(
     return " ".join(filter(None, sentences))
 
 
+def wild_values(result: ResultData, count: int) -> str:
+    """Describe the outlying values."""
+    return (
+        f"The fit left out {count_text(count, 'value')} over {fitting.WILD_SD} SD from what the "
+        "person's other markers predicted."
+    )
+
+
 def event_model(result: ResultData, people: int, published: bool) -> str:
     """Describe the model and its fit."""
     noise = (
@@ -103,7 +111,7 @@ def links(result: ResultData, batches: list[str]) -> str:
 
 
 TOPICS: Topics = {
-    "data": [norms],
+    "data": [norms, wild_values],
     "model": [event_model, model_choice, positions],
     "people": [staged, joined_visits, links],
 }
