@@ -281,3 +281,13 @@ def test_check_refuses_what_the_analysis_refuses(flags):
     with pytest.raises(InputError) as checked:
         alois.check(**given)
     assert str(checked.value) == str(refusal.value)
+
+
+def test_an_adat_may_have_one_column_of_numbers_among_its_samples_facts(tmp_path):
+    stack = {"SeqId": ["1-1", "2-1", "3-1"], "Organism": ["Human", "Human", "Mouse"]}
+    rows = [["", "", "", label, *cells] for label, cells in stack.items()]
+    rows += [["PlateId", "SampleId", "Age", "", "", "", ""]]
+    rows += [["P1", f"S{n}", 60 + n, "", 700.5 + n, 900.5 - n, 500.5 + n] for n in range(12)]
+    table = "".join("\t".join(map(str, row)) + "\n" for row in rows)
+    (tmp_path / "x.adat").write_text(f"^HEADER\n^TABLE_BEGIN\n{table}")
+    assert "12 people x 2 features" in str(alois.check(tmp_path / "x.adat"))

@@ -24,6 +24,8 @@ WILD_SD, _WILD_ROUNDS = 3.5, 3  # a normal value lies so far out once in 2,000
 _SEARCHED_PEOPLE = 800  # on whom starts are compared
 _MAX_ROUNDS, _CONVERGED = 30, 0.001  # the rise of the mean log likelihood in a round
 _PROPOSALS = 30  # for each event, in the chain of one resample
+# Each round of annealing starts from the best so far. The cool ones choose among near ties.
+_CHAINS, _COOLINGS = 4, ((1, 0.7, 0.5, 0.3, 0.15), (0.2, 0.1, 0.04), (0.1, 0.03))
 _STREAM = 29  # of the run's seed
 
 
@@ -86,7 +88,7 @@ def _climbed(
             orders[subtype] = walk(model, study, subtype, moves)[-1]
         model = updated(model, study)
         before, likelihood = likelihood, log_likelihoods(model, study).mean()
-        if likelihood - before < _CONVERGED / (1 + 9 * every):
+        if likelihood - before < _CONVERGED / (1000 if every else 1):
             break
     return model
 
@@ -157,11 +159,27 @@ def fit_course(study: Study, subtypes: int | None, most: int, runner: Runner) ->
                 break
     model = fitted[chosen]
     if chosen:
-        rng = np.random.default_rng((study.seed, _STREAM))
-        model = _climbed(study, model, rng, _MAX_ROUNDS, every=True)
+        for number, temperatures in enumerate(_COOLINGS):
+            work = partial(_refined, study, model, temperatures)
+            chains = range(number * _CHAINS, (number + 1) * _CHAINS)
+            tried = runner.map(f"Refining the orders, round {number + 1}", work, chains)
+            model = max(model, *tried, key=lambda one: log_likelihoods(one, study).sum())
         ranked = np.argsort(-model.shares, kind="stable")
         model = model._replace(orders=model.orders[ranked], shares=model.shares[ranked])
     return Choice(model, held_out)
+
+
+def _refined(study: Study, model: Model, temperatures: tuple[float, ...], chain: int) -> Model:
+    """Simulated annealing, which leaves the optima that no single move can."""
+    rng, events = np.random.default_rng((study.seed, _STREAM, 50 + chain)), len(model.marker)
+    for temperature in temperatures:
+        model = model._replace(orders=model.orders.copy())
+        for subtype in range(len(model.orders)):
+            moves = Moves.metropolis(events, _PROPOSALS * events, rng)
+            moves = moves._replace(bar=temperature * moves.bar)
+            model.orders[subtype] = walk(model, study, subtype, moves)[-1]
+        model = updated(model, study)
+    return _climbed(study, model, rng, _MAX_ROUNDS, every=True)
 
 
 def _fit_part(study: Study, start: Model, item: tuple[np.ndarray, Model | None]) -> Model:

@@ -179,8 +179,7 @@ def updated(model: Model, study: Study) -> Model:
         tried = (model._replace(power=np.array([power])) for power in _POWERS)
         model = max(tried, key=lambda one: posterior(one, samples)[1].sum())
     weights = posterior(model, samples)[0]
-    # One person's worth of each keeps every share above zero.
-    shares = weights[:, :, 1 - is_published :].sum(axis=(0, 2)) + 1
+    shares = weights[:, :, 1 - is_published :].sum(axis=(0, 2)) + 0.01  # so that none is zero
     model = model._replace(shares=shares / shares.sum())
     if is_published:
         return model

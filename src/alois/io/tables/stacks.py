@@ -102,8 +102,9 @@ def _rows_below(
     for place, (cells, _, _) in enumerate(rows, 1):
         labels, entries = _filled(cells, margin), {cells[n] for n in numeric} - _BLANK
         words = [cell for cell in entries if not _VALUE.fullmatch(cell)]
-        # One word, such as `Filtered`, beside numbers or beside a full margin stands for a gap.
-        is_gap = len(words) == 1 and (len(entries) > 1 or len(labels) >= max(usual, 2))
+        # One word, such as `Filtered`, is a gap beside numbers, or if it repeats by a full margin.
+        repeats = len(_filled(cells, numeric)) > 1 and len(labels) >= max(usual, 2)
+        is_gap = len(words) == 1 and (len(entries) > 1 or repeats)
         if _are_values([cells[n] for n in numeric]):
             # Ids may be numbers, in a header below the names of groups.
             is_header = is_unnamed and len(entries) == len(numeric) and _names_ids(cells[0])

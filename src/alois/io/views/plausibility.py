@@ -13,6 +13,7 @@ from alois.io.views.families import names_quantity
 
 CONTROL = "a control of the assay"
 _SUMMARY = re.compile(r"(?i)\b(mean|average|median|total|sd|sem?|min|max|n|count)\b")
+_SITE_CODE = re.compile(r"(?<![A-Za-z])[A-Za-z]{2,3}(?![A-Za-z])")
 _MIN_CASES = 5  # of people or features: fewer show no range to stand apart from
 _SAMPLED = 400  # people or features are plenty to judge by
 _MIN_PARTS = 3  # two features and their sum, such as left, right and both, are often all wanted
@@ -21,11 +22,16 @@ _CHANCE = 1e-5  # of a measurement's passing for a counter
 
 
 def not_people(
-    values: np.ndarray, names: Sequence[str], is_listed: Callable[[str], bool] | None, label: str
+    values: np.ndarray,
+    names: Sequence[str],
+    is_listed: Callable[[str], bool] | None,
+    label: str,
+    other_names: Sequence[Sequence[str]] = (),
 ) -> dict[int, str]:
     """The rows that are no people, with the reason. Nobody in a sample table is among them.
 
-    Such a row is named unlike the others, and has values that no person could have.
+    Such a row is named unlike the others, and has values that no person could have. Beside
+    ids that are numbers, the `other_names` of the rows may be what shows it.
     """
     quantities = [
         name for name in names[:20] if names_quantity(name) and not (is_listed and is_listed(name))
@@ -35,10 +41,11 @@ def not_people(
             f"{label} seems to hold one sample: {a_few(quantities, 3)} are quantities, not "
             "people. Give a table of the whole cohort, with a column for each sample."
         )
+    unlisted = np.array([not (is_listed and is_listed(name)) for name in names], bool)
+    names = other_names[0] if other_names and all(map(str.isdigit, names)) else names
     shapes = [headings.shape_of(name) for name in names]
     common = Counter(shape for shape in shapes if "9" in shape)
     usual = tuple(shape for shape, count in common.items() if count >= max(3, len(names) / 10))
-    unlisted = np.array([not (is_listed and is_listed(name)) for name in names], bool)
     odd = unlisted & ~np.array([shape.startswith(usual) for shape in shapes], bool)
     found = dict.fromkeys(_controls(names, unlisted, is_listed is not None), CONTROL)
     if usual and odd.sum() < len(names) / 2:
@@ -69,7 +76,9 @@ def not_people(
 def _controls(names: Sequence[str], unlisted: np.ndarray, has_table: bool) -> list[int]:
     """The rows that are named as blanks or pools. `QC-001` beside `ON-001` may be from Quebec."""
     is_control = [headings.names_control(name) for name in names]
-    forms = [re.sub(r"[^\W\d_]", "a", re.sub(r"\d", "9", name)) for name in names]
+    forms = [
+        _SITE_CODE.sub(lambda code: "A" * len(code[0]), re.sub(r"\d", "9", name)) for name in names
+    ]
     of_people = (
         set() if has_table else {f for f, one in zip(forms, is_control, strict=True) if not one}
     )

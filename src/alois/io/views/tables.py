@@ -64,10 +64,11 @@ def _measure(
     excluded = _not_measurements(view, frame, key, transposed, covariates)
     values, kept_rows, columns = _numbers(frame, {key, *excluded}, rows, view.label)
     texts = frame.columns.difference([key, *excluded, *columns])
-    levels = {}
+    levels, other_names = {}, []
     if not transposed:
         ids = [c for c in excluded if excluded[c] == _AN_ID and headings.names_people(c)]
         words = frame[[*ids, *texts]].set_axis(rows)[kept_rows]
+        other_names = [list(cells.astype(str)) for _, cells in words.items() if cells.is_unique]
         if donors := _donor_columns(view, words):
             excluded |= dict.fromkeys(donors, _AN_ID)
             texts = texts.difference(donors)
@@ -98,7 +99,7 @@ def _measure(
         features = describe_features([view.table.repeats.get(n, n) for n in columns])
         part = Measurements(view.label, format, values, rows, features)
     part.source, part.covariates = view.name, covariates
-    _keep_plausible(part, view, name, ledger)
+    _keep_plausible(part, view, name, other_names, ledger)
     for column, table in levels.items():
         part.values = np.hstack([part.values, table.loc[part.people]])
         part.features = pd.concat(
@@ -151,10 +152,12 @@ def _are_controls(table: pd.DataFrame) -> pd.Series:
     return pd.Series(False, table.index)
 
 
-def _keep_plausible(part: Measurements, view: ViewTable, name: str, ledger: Ledger) -> None:
+def _keep_plausible(
+    part: Measurements, view: ViewTable, name: str, other_names: list[list[str]], ledger: Ledger
+) -> None:
     """Take out what its values show to be no person or no measurement, and repeated features."""
     others = plausibility.not_people(
-        part.values, part.people, view.is_listed if view.listed else None, view.label
+        part.values, part.people, view.is_listed if view.listed else None, view.label, other_names
     )
     if (stack := view.table.stack) is not None and part.people[0] in stack:
         controls = _are_controls(stack[part.people].T.replace("", None))
