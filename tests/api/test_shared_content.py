@@ -37,7 +37,7 @@ def passed_on(whole):
 def names_in(whole):
     """Each planted name in the page, the figures, `run.json` or the model, with its context."""
     files = [*whole.glob("model/*.*s*"), *whole.glob("figures/*"), *whole.glob("r*.*")]
-    texts = [re.sub(r'base64,[^"]*', "", path.read_text("utf-8")) for path in files]
+    texts = [re.sub(r'(base64,|sha256-)[^"]*', "", path.read_text("utf-8")) for path in files]
     arrays = np.load(whole / "model/arrays.npz").values()
     texts += [str(array.tolist()) for array in arrays if array.dtype.kind == "U"]
     found = (hit for text in texts for hit in re.finditer("(?i)zq", text))

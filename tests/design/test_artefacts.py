@@ -223,8 +223,8 @@ def test_the_fits_people_confirm_nothing_and_their_namesakes_do(fits, analysis):
 @pytest.mark.parametrize("analysis", ["modules", "signatures", "predict"])
 def test_another_logarithm_is_refused_or_corrected(fits, analysis):
     fit, view = fits[0][analysis], fits[1](1)[0]
-    if analysis == "signatures":
-        ours, theirs = (apply(fit, values).scores["IC1"] for values in (view, view * np.log(2)))
+    if analysis in ("signatures", "modules"):
+        ours, theirs = (apply(fit, values).scores.iloc[:, 1] for values in (view, view * np.log(2)))
         assert np.std(ours - theirs) < 0.15 * ours.std()
     else:
         with pytest.raises(alois.InputError, match="natural logs"):

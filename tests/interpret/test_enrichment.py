@@ -31,18 +31,22 @@ def test_tails_equal_scipys(total, data):
 
 
 def test_table_equals_a_count_by_hand_and_corrects_over_sets_without_a_hit(study, result):
-    table = result.tables["enrichment"].query("module == 'M2'").set_index("gene_set")
+    table = result.tables["enrichment"].query("module == 'M2'").set_index(["direction", "gene_set"])
     measured = set(study.cohort.views["expr"].values.columns)
-    members = set(result.tables["members"].query("module == 'M2' and view == 'expr'")["feature"])
+    members = result.tables["members"].query("module == 'M2' and view == 'expr'")
+    sides = {side: set(rows["feature"]) for side, rows in members.groupby("direction")}
     sets = {name: set(genes) & measured for name, genes in study.options["gene_sets"][0].items()}
-    p = [
-        stats.hypergeom.sf(len(genes & members) - 1, len(measured), len(genes), len(members))
-        for genes in sets.values()
-    ]
-    np.testing.assert_allclose(table.loc[list(sets), "p"], p, 1e-9)
-    np.testing.assert_allclose(table.loc[list(sets), "q"], stats.false_discovery_control(p), 1e-9)
-    assert table.index[0] == "process 2"
-    assert set(table["genes"].iloc[0].split(", ")) == sets["process 2"] & members
+    p = {
+        (side, name): stats.hypergeom.sf(len(genes & own) - 1, len(measured), len(genes), len(own))
+        for side, own in sides.items()
+        for name, genes in sets.items()
+    }
+    np.testing.assert_allclose(table.loc[list(p), "p"], list(p.values()), 1e-9)
+    q = stats.false_discovery_control(list(p.values()))
+    np.testing.assert_allclose(table.loc[list(p), "q"], q, 1e-9)
+    side, name = table.index[0]
+    assert name == "process 2"
+    assert set(table["genes"].iloc[0].split(", ")) == sets[name] & sides[side]
     assert (table["overlap"] == 0).any()
 
 

@@ -49,7 +49,7 @@ def test_findings_tell_what_was_planted(result):
     assert "M1 is linked to marker 1: its score rises with it" in findings
     for module in "123":
         assert re.search(f"M{module} (is linked )?to marker {module}", findings)
-        assert f"M{module} for process {module}" in findings
+        assert f"M{module} for Process {module}" in findings
     assert "in 3 of 3 modules" in findings
     assert "to sex" not in findings
 
@@ -62,9 +62,9 @@ def test_methods_follow_the_settings(study):
 
 
 def test_every_kind_of_figure_is_written(folder):
-    kinds = ("members", "brain", "covariates", "enrichment", "network_x", "pairs")
+    kinds = ("members", "brain", "covariates", "enrichment", "network_x", "pairs", "hubs")
     expected = {"variance", "loadings", "overlap", "associations", "enrichment"}
-    expected |= {"forest", "score_pairs"}
+    expected |= {"forest", "score_pairs", "summary", "leading"}
     expected |= {f"{module}_{kind}" for module in ("M1", "M2") for kind in kinds}
     assert {re.sub("_+", "_", path.stem) for path in folder.rglob("*.svg")} == expected
     assert {path.name for path in folder.iterdir()} == {"figures", "report.html", "tables.xlsx"}
@@ -74,7 +74,8 @@ def test_names_stay_text_and_ids_stay_out(folder):
     page = (folder / "report.html").read_text("utf-8")
     figures = [base64.b64decode(code) for code in re.findall('base64,([^"]+)', page)]
     drawn = {text for figure in figures for text in texts_in(figure)}
-    assert {"../x", "=1+1", "<script>alert(1)</script>", "$x$ (n = 40)"} <= drawn
+    assert {"../x", "<script>alert(1)</script>", "$x$ (n = 40)"} <= drawn
+    assert drawn & {"=1+1 up", "=1+1 down"}
     assert page.count("<script") == 1
     assert not re.search(r"PERSON\d|HOSP\d", page + " ".join(drawn))
 

@@ -72,7 +72,9 @@ def test_shared_depth_is_no_module_and_a_true_one_keeps_its_members(tmp_path):
     alone = alois.apply(saved, view={"rna": rna[:1], "mri": mri[:1]})
     assert alone.scores["M1"][0] == pytest.approx(fit.scores["M1"][0], abs=1e-3)
     with pytest.raises(alois.InputError, match="look like logs"):
-        alois.apply(saved, view={"rna": np.log2(rna + 1)})
+        alois.apply(saved, view={"rna": np.log2(rna[:8] + 1)})
+    logged = alois.apply(saved, view={"rna": np.log2(rna + 1), "mri": mri})
+    assert logged.scores["M1"].corr(fit.scores["M1"]) > 0.95
 
 
 def test_a_feature_in_two_views_ties_nothing_under_any_name_or_unit():

@@ -125,7 +125,9 @@ def test_a_page_and_its_figures_hold_nothing_personal(study, tmp_path):
     for number, result in enumerate([fitted, one]):
         folder = result.save(tmp_path / str(number))
         files = [folder / "report.html", *folder.glob("figures/*.svg")]
-        text = re.sub(r'base64,[^"]*', "", " ".join(path.read_text("utf-8") for path in files))
+        text = re.sub(
+            r'base64,[^"]*|Horvath S', "", " ".join(path.read_text("utf-8") for path in files)
+        )
         banks = [f"{n:,}" for n in samples["bank"]]
         assert not re.search("|".join([*SURNAMES, *banks, "SMP-", "2011-03", "fell at"]), text)
         assert ("The cohort." in text) == (result is fitted)

@@ -259,7 +259,7 @@ def test_apply_scores_new_people_with_views_and_features_absent():
         alone.scores.iloc[0, 1:].astype(float), new.scores.iloc[0, 1:].astype(float), atol=1e-4
     )
     with pytest.raises(alois.InputError, match="same units"):
-        alois.apply(result, view={"expr": 2**expr})
+        alois.apply(result, view={"expr": 2 ** expr[:8]})
 
 
 def test_apply_draws_its_permutations_from_the_seed(result, planted):

@@ -78,5 +78,5 @@ def test_a_second_cohort_that_is_shifted_as_a_whole_is_judged_by_itself(blank):
     views["b"] = spoiled(views["b"] + 2.5, FAULTS["a failed scan"])
     applied = alois.apply(blank, view=views)
     assert list(applied.outliers["sample"]) == [ODD]
-    assert any("As a whole" in note for note in applied.notes)
+    assert any("standardised within" in note for note in applied.notes)
     assert not pd.isna(applied.scores).any(axis=None)

@@ -18,6 +18,7 @@ from alois.interpret.genes import map_features
 from alois.interpret.schema import FEATURE_GENES
 from alois.io.annotations.genes import read_gene_map
 from alois.prepare.cohort import CohortPreparation
+from alois.prepare.scaling import CLIP_SD, robust_scale
 from alois.prepare.transform import Preparation
 from alois.prepare.units import odd_features
 
@@ -56,12 +57,23 @@ def carried_views(
         kind = infer_kind(view.values.to_numpy(), list(view.values.columns), fitted.name)
         own = Preparation.learn(view.values.to_numpy(), kind).apply(view.values.to_numpy())
         logs = pd.DataFrame(own, *view.values.axes)
+        if (
+            fitted.name in preparation.views
+            and preparation.views[fitted.name].reference is not None
+        ):
+            logs = logs.sub(
+                (logs - logs.median()).median(axis=1), axis=0
+            )  # as the fit levelled people
         logs = logs if by_gene is None else logs[by_gene.to_numpy()].set_axis(by_gene.index, axis=1)
         logs = logs.loc[:, logs.columns.isin(fitted.features) & (logs.std() > 0)]
         scaling = fitted.scaling.of_features(fitted.features.get_indexer(logs.columns))
         expected = design @ scaling.effects
         spread = np.sqrt(scaling.scale**2 + expected.var(axis=0))
-        values = (logs - logs.mean()) / logs.std() * spread + expected.mean(axis=0)
+        # An outlying person must set no mean or SD.
+        middle, reach = logs.median(), CLIP_SD * robust_scale(logs.to_numpy())[1]
+        reach = np.where(reach > 0, reach, np.inf)
+        usual = logs.clip(middle - reach, middle + reach, axis=1)
+        values = (logs - usual.mean()) / usual.std() * spread + expected.mean(axis=0)
         carried[fitted.name] = View(
             values.astype("float32"), pd.DataFrame(index=logs.columns), view.kind
         )
@@ -86,7 +98,9 @@ def _is_on_scale(
         return False
     left = values.reindex(columns=fitted.features) - design @ fitted.scaling.effects
     is_range_scaled = np.isinf(fitted.scaling.limits).any()
-    return bool(is_range_scaled or (left.mean() / fitted.scaling.scale).abs().median() < _MAX_SHIFT)
+    return bool(
+        is_range_scaled or (left.median() / fitted.scaling.scale).abs().median() < _MAX_SHIFT
+    )
 
 
 def _by_gene(

@@ -119,7 +119,6 @@ def apply_saved(
     alike = replace(read, views={n: view for n, view in read.views.items() if n not in carried})
     cohort = with_saved_ancestry(saved, _prepared(preparation, alike, carried, ledger), ledger)
     rules = OutlierRules({}) if options.keep_outliers else OutlierRules.saved_in(saved)
-    rules = replace(rules, rules={n: rule for n, rule in rules.rules.items() if n not in carried})
     cohort = with_units_checked(model, cohort, ledger)
     subjects = subjects_of(cohort.samples, options.subject or saved.settings.get("subject"))
     fitted_people = cohort.people[FittedPeople.saved_in(saved).recognise(cohort.tables, subjects)]

@@ -62,7 +62,7 @@ def brain_maps(result: ModuleResult, module: str, layout: Layout) -> Sheet:
         key in member_keys for key in zip(table["view"], table["feature"], strict=True)
     ]
     # Members that have no place count too, or a lesser one would be painted as the strongest.
-    largest = members["loading"][members["view"].isin(table["view"])].abs().max()
+    largest = loadings["loading"][loadings["view"].isin(table["view"])].abs().max()
     words = f"Loading on {module}", "Outline of a member"
     return draw_maps(list(maps_of(table)), *words, layout, largest)
 

@@ -103,6 +103,7 @@ def _evidence(result: ModuleResult) -> dict[str, pd.DataFrame]:
     models, sets, risk = result.get(MODELS), result.fitted.get(ENRICHMENT), result.get(GENETIC_RISK)
     # Covariates of the models, such as age, have only their own tests.
     alone = result.get(ASSOCIATIONS).rename(columns={"covariate": "outcome"})
+    alone = alone.assign(contrast=alone.get("contrast", ""))  # format 1 has none
     alone = alone[
         ~alone["outcome"].isin(models["outcome"]) & alone["measure"].isin([TWO_GROUPS, NUMBER])
     ]
