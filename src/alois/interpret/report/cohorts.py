@@ -181,7 +181,7 @@ def _draw_summary(
             left + width / 2,
             bottom + 0.28,
             title,
-            max(width + _GAP, 0.45),
+            max(width + _GAP - 0.04, widest(title.split(), 6.5, 0.45)),
             6.5,
             align="center",
             lines=3,

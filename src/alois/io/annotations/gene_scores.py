@@ -32,12 +32,16 @@ def read_gene_scores(source: Source, ledger: Ledger) -> pd.DataFrame:
         names = pd.Series(read_gene_sets([source], ledger)[0].genes)
     else:
         table = read_table(source, ledger, first_is_text=True)
-        if (column := find_column(table, _GENE)) is None and table.shape[1] > 1:
+        if (column := find_column(table, _GENE)) is None and (
+            table.shape[1] > 1 or find_column(table, _Z + _P)
+        ):
             raise InputError(f"{label} needs a column 'gene'. Its columns are {a_few(table, 12)}.")
         # A bare list has no heading.
         names = (
             names_in(table[column]) if column else pd.Series([*table.iloc[:, 0], table.columns[0]])
         )
+    if names.dropna().empty:
+        raise InputError(f"{label} names no gene.")
     known = human_genes()
     entrez = names.map(pd.Series(known.index, known["entrez"]))
     genes = symbols_of(names).reindex(names.index).astype(object)

@@ -136,6 +136,8 @@ def _read_weights(source: Source, ledger: Ledger) -> tuple[pd.DataFrame, list[pd
         raise InputError(
             f"In {label}, row {weights['weight'].isna().argmax() + 1:,} has no weight."
         )
+    if not weights["weight"].any():
+        raise InputError(f"{label} has no variant with a weight.")
     return weights, [pd.to_numeric(one, errors="coerce") for one in positions] or [given * np.nan]
 
 
