@@ -31,7 +31,7 @@ def figures():
     )
     yield Figure(
         "Cohorts in which the ill's faster change is found",
-        (ill["q"] < 0.05).groupby(level=0).any().mean(),
+        (ill["q"] < 0.05).groupby(level=0).any().sum(),
         "of 5",
     )
 

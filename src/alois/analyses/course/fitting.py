@@ -88,7 +88,7 @@ def _climbed(
             orders[subtype] = walk(model, study, subtype, moves)[-1]
         model = updated(model, study)
         before, likelihood = likelihood, log_likelihoods(model, study).mean()
-        if likelihood - before < _CONVERGED / (1000 if every else 1):
+        if likelihood - before < _CONVERGED / (10 if every else 1):
             break
     return model
 
@@ -172,14 +172,16 @@ def fit_course(study: Study, subtypes: int | None, most: int, runner: Runner) ->
 def _refined(study: Study, model: Model, temperatures: tuple[float, ...], chain: int) -> Model:
     """Simulated annealing, which leaves the optima that no single move can."""
     rng, events = np.random.default_rng((study.seed, _STREAM, 50 + chain)), len(model.marker)
+    # Among more people, fewer orders are nearly as likely as the best.
+    count = int(_PROPOSALS * events * min(1, _SEARCHED_PEOPLE / len(study.z)))
     for temperature in temperatures:
         model = model._replace(orders=model.orders.copy())
         for subtype in range(len(model.orders)):
-            moves = Moves.metropolis(events, _PROPOSALS * events, rng)
+            moves = Moves.metropolis(events, count, rng)
             moves = moves._replace(bar=temperature * moves.bar)
             model.orders[subtype] = walk(model, study, subtype, moves)[-1]
         model = updated(model, study)
-    return _climbed(study, model, rng, _MAX_ROUNDS, every=True)
+    return _climbed(study, model, rng, _MAX_ROUNDS, every=len(study.z) <= _SEARCHED_PEOPLE)
 
 
 def _fit_part(study: Study, start: Model, item: tuple[np.ndarray, Model | None]) -> Model:
