@@ -29,7 +29,10 @@ function sortBy(heading) {
 const SIDES = { lh: "left", l: "left", rh: "right", r: "right" };
 const wordsOf = (text) =>
   (text.toLowerCase().replace(/(?<=\d),(?=\d{3})/g, "").match(/[\p{L}\d]+(?:\.\d+)?/gu) ?? []).map((word) => SIDES[word] ?? word);
-const plain = (text) => ` ${wordsOf(text).join(" ")} `;
+
+function plain(text) {
+  return ` ${wordsOf(text).join(" ")} `;
+}
 
 // The items that hold the words as a phrase or, if none does, each word. Only the last may be unfinished.
 function matching(items, textOf, query) {
