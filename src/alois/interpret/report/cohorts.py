@@ -260,7 +260,8 @@ def hub_network(result: ModuleResult, module: str) -> list[Block]:
 
 def _draw_hubs(hubs: pd.DataFrame, edges: pd.DataFrame, layout: Layout) -> Sheet:
     hubs = hubs.assign(rises=hubs["kme"] > 0).sort_values(["rises", "view"], kind="stable")
-    labels = hubs["label"] + (" in " + hubs["view"]) * hubs["label"].duplicated(keep=False)
+    repeated = hubs["label"].duplicated(keep=False)
+    labels = hubs["label"].mask(repeated, hubs["label"] + " in " + hubs["view"])
     room = widest(labels, SMALL, max(0.6, (layout.width - 2.2) / 2))
     sheet = Sheet(2 * room + 2.2, 2.55)
     keys = [Key("rises with the score", UP), Key("falls", DOWN)]
