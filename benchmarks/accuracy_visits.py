@@ -48,9 +48,10 @@ def _agreement(study, view, clock):
     given = values, np.c_[np.ones(len(time)), time], pd.factorize(samples["subject"])[0], time
     ours, theirs = np.stack(fit_mixed(*given)[:3], axis=-1), lmer(*given)[0]
     gaps = np.abs(ours - theirs) / theirs[..., [1, 1, 2]]
-    agrees = gaps.max(axis=(1, 2)) < 0.01
+    gaps = gaps[converged := np.isfinite(theirs).all(axis=(1, 2))]
     return Figure(
-        f"{study}: features whose estimates, errors and df are within 1% of lmerTest's",
-        agrees.mean(),
-        f"of {len(agrees)}; median gap {np.median(gaps):.1g}",
+        f"{study}: share of fits within 1% of lmerTest's estimates, errors and df",
+        (gaps.max(axis=(1, 2)) < 0.01).mean(),
+        f"of {len(gaps)}; largest gap {gaps.max():.2%}; lmerTest warned of {(~converged).sum()} "
+        "more",
     )

@@ -14,15 +14,19 @@ suppressMessages(library(lmerTest))
 read <- function(name) as.matrix(read.table(name))
 y <- read("y"); x <- read("x"); keys <- read("keys"); person <- factor(keys[, 1]); t <- keys[, 2]
 bare <- system.time(for (j in 1:ncol(y)) lme4::lmer(y[, j] ~ 0 + x + (1 + t | person)))[[3]]
-tested <- system.time(fits <- lapply(1:ncol(y), function(j)
-  coef(summary(lmer(y[, j] ~ 0 + x + (1 + t | person))))[, 1:3]))[[3]]
-write.table(do.call(rbind, fits), "fits", row.names = FALSE, col.names = FALSE)
+fit <- function(j) tryCatch(coef(summary(lmer(y[, j] ~ 0 + x + (1 + t | person))))[, 1:3],
+  warning = function(w) matrix("nan", ncol(x), 3))
+tested <- system.time(fits <- lapply(1:ncol(y), fit))[[3]]
+write.table(do.call(rbind, fits), "fits", quote = FALSE, row.names = FALSE, col.names = FALSE)
 cat(bare, tested)
 """
 
 
 def lmer(values, design, person, time):
-    """Estimates, errors and df by variable and term; the seconds of lme4 alone and with tests."""
+    """Estimates, errors and df by variable and term; the seconds of lme4 alone and with tests.
+
+    A fit that R warns of, as it did not converge, is NaN.
+    """
     if not shutil.which("Rscript"):
         raise Unavailable("R with lmerTest is not installed")
     with TemporaryDirectory() as folder:

@@ -68,11 +68,11 @@ def directions_checked(result, views, samples):
                 for module in re.findall(r"[A-Z]+\d+", names):
                     patterns(module, link[2], pattern)
         if contrast := re.match(r"(\w+): (\w+) vs (\w+),", text):
-            for ratio, module, name, side in re.findall(
-                r"([\d.]+) \(95%[^)]*\) for (\w+) \((\S+) (up|down)\)", text
+            for ratio, module, side, name in re.findall(
+                r"([\d.]+) \(95%[^)]*\) for (\w+) \((high|low) (\S+)\)", text
             ):
                 said.append((float(ratio) > 1, gap(scores[module], *contrast.groups())))
-                said.append((side == "up", scores[module].corr(data[name])))
+                said.append((side == "high", scores[module].corr(data[name])))
             for side, names in re.findall(r"(up|down) \(led by (.*?)\)", text):
                 for name in re.split(", | and ", names):
                     said.append((side == "up", gap(data[name], *contrast.groups())))

@@ -191,6 +191,13 @@ def test_a_forecast_sees_no_slope_from_after_its_landmark(study, tmp_path):
             modality="c=MMSE",
         ).notes
         assert any(f"the {len(rows):,} up to the landmark" in note for note in notes)
+    # Here, time starts two years before the first scan, so the scans' early visits are late ones.
+    shifted = COHORT.samples.assign(diagnosis=dx, age=COHORT.samples["age"] - 2)
+    with pytest.raises(InputError, match="starts later in a --baseline"):
+        alois.check(shifted, **line, baseline={"m": result.slopes}, modality="c=MMSE")
+    at_entry = COHORT.samples.groupby("subject")["age"].transform("first") // 1
+    alike = COHORT.samples.assign(diagnosis=dx, age=at_entry)
+    assert alois.check(alike, **line, baseline={"m": result.slopes}, modality="c=MMSE").notes
     result.slopes.to_csv(copy := tmp_path / "copy.csv", index=False)
     with pytest.raises(InputError, match="may rest on visits after the landmark"):
         alois.check(COHORT.samples, **line, baseline={"m": copy}, modality="c=MMSE")

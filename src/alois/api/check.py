@@ -4,12 +4,15 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import fields
 
+import pandas as pd
+
 from alois.analyses import ANALYSES
 from alois.analyses.signatures.options import with_scale
 from alois.api.run import python_function
 from alois.api.shared_options import CheckOptions
 from alois.core import parsers
 from alois.core.data.columns import types_of
+from alois.core.data.timeline import Timeline
 from alois.core.data.views import Cohort
 from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
@@ -84,7 +87,8 @@ def _views(views: Mapping[str, Source], options: CheckOptions, ledger: Ledger) -
         people = timeline.subjects[present.index].nunique()
         facts = [
             f"{people:,}, with {len(present):,} samples; {present.all(axis=1).sum():,} samples are "
-            "in every view."
+            "in every view.",
+            _follow_up(timeline, present.index),
         ]
     if samples_format:
         missing = cohort.samples.dropna(how="all").isna().to_numpy()
@@ -99,6 +103,14 @@ def _views(views: Mapping[str, Source], options: CheckOptions, ledger: Ledger) -
     return Inspection(
         input_table(rows), facts, memory_of_run(cohort), overlap, types_of(cohort.samples)
     )
+
+
+def _follow_up(timeline: Timeline, samples: pd.Index) -> str:
+    spans = timeline.elapsed(samples)[samples].groupby(timeline.subjects).max()
+    if (spans := spans[spans > 0]).empty:
+        return "Nobody has more than one sample."
+    unit = timeline.unit or f"units of '{timeline.time}'"
+    return f"{len(spans):,} have several, over a median of {spans.median():.3g} {unit}."
 
 
 def _rehearse(cohort: Cohort, views: Mapping[str, Source], options: CheckOptions) -> None:

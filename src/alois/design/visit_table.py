@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from alois.core.data.headings import names_covariate
 from alois.core.ledger import Ledger
 from alois.core.result import ResultData
 from alois.core.schema import Column, Role, TableSchema
@@ -19,6 +20,11 @@ VISITS = TableSchema(
             "In the file's unit. Visit codes give months, and dates years since the person's "
             "first.",
         ),
+        Column(
+            "age_at_visit",
+            Role.MEASUREMENT,
+            "The age, if it rises from visit to visit. A forecast checks the origin of time by it.",
+        ),
     ),
     Column("TIME", Role.PRIVATE, "The time or date under the file's own heading."),
 )
@@ -30,6 +36,10 @@ def add_visits(result: ResultData, design: Design, ledger: Ledger) -> None:
         return
     written = timeline.table[timeline.time]
     table = pd.DataFrame({"subject": timeline.subjects, "time": timeline.times})
+    for name in (name for name in timeline.table if names_covariate(name, "age")):
+        ages = pd.to_numeric(timeline.table[name].astype(object), errors="coerce")
+        if name != timeline.time and (ages.groupby(timeline.subjects).diff() > 0).any():
+            table["age_at_visit"] = ages
     table[timeline.time] = (
         written.astype(str).astype(object) if written.dtype.kind == "M" else written
     )

@@ -25,6 +25,7 @@ from alois.genetics.kinship import FIRST_DEGREE, SAME_GENOME, Pairs, find_relati
 from alois.genetics.scan import Markers
 from alois.genetics.schema import RELATIVES
 
+LOW_CALL_RATE = "too many missing calls"
 MIN_CALL_RATE = 0.9  # of the median person's calls, since files differ in what they leave out
 CALL_SDS = 5  # and so many Poisson SDs below that median, so that a small panel fails nobody
 MAX_FAMILY_SHARE = 0.25  # of the people; a larger family is a pedigree, and leaves too few units
@@ -98,7 +99,7 @@ def without_failed_calls(cohort: Cohort, views: list[str], ledger: Ledger) -> Co
         min_called = min(MIN_CALL_RATE * median, median - CALL_SDS * median**0.5)
         failed = (called > 0) & (called < min_called)
         if failed.any():
-            ledger.drop("person", name, cohort.people[failed], "too many missing calls")
+            ledger.drop("person", name, cohort.people[failed], LOW_CALL_RATE)
             values = view.values.mask(pd.Series(failed, cohort.people), axis=0)
             kept[name] = replace(view, values=values)
     return Cohort(kept, cohort.samples).of_measured()

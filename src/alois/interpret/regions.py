@@ -19,13 +19,19 @@ _ABBREVIATIONS = {
     "accumb": "accumbens",
     "amyg": "amygdala",
     "caud": "caudate",
+    "cerebellumwm": "cerebellumwhitematter",
+    "fourthventricle": "4thventricle",
     "hippo": "hippocampus",
+    "inferiorlateralventricle": "inflatvent",
+    "latvent": "lateralventricle",
     "midtemp": "middletemporal",
     "pal": "pallidum",
     "put": "putamen",
     "thal": "thalamus",
+    "thirdventricle": "3rdventricle",
 }
-_JOINED_SIDE = re.compile(rf"^([LR])(?=(?:{'|'.join(_ABBREVIATIONS)})$)")
+_LONGEST_SYMBOL = 6  # letters; without a side, "PAL" or "PUT" is more likely a gene
+_JOINED_SIDE = re.compile(rf"^([LR])(?=(?:LatVent|{'|'.join(_ABBREVIATIONS)})$)")
 _WORD = re.compile(r"[A-Z]?[a-z]+\d*|[A-Z]+(?![a-z])\d*|\d+|[^\W_]")
 
 
@@ -68,5 +74,5 @@ def _side_and_core(name: str) -> tuple[str, str]:
     words = [word.lower() for word in _WORD.findall(_JOINED_SIDE.sub(r"\1_", name))]
     side = next((_SIDES[word] for word in words if word in _SIDES), "")
     core = "".join(w for w in words if w not in _SIDES and not _FILLERS.fullmatch(w))
-    # Without a side, "PAL" or "PUT" is more likely a gene.
-    return side, _ABBREVIATIONS.get(core, core) if side or core == "midtemp" else core
+    core = core.replace("corpuscallosum", "cc")
+    return side, _ABBREVIATIONS.get(core, core) if side or len(core) > _LONGEST_SYMBOL else core

@@ -126,19 +126,19 @@ def describe(preparation: Preparation) -> str:
     steps = []
     if preparation.kind == ViewKind.COUNTS and preparation.offset is not None:
         steps = [
-            "divided by each person's depth of reads",
-            f"stabilised as log2(count + {preparation.offset[0]:.2g})",
+            "normalised for sequencing depth",
+            f"transformed to log2(count + {preparation.offset[0]:.2g})",
         ]
     elif preparation.kind == ViewKind.PROPORTIONS:
-        steps = ["taken to log2 ratios against the parts that vary least"]
+        steps = ["transformed to log2 ratios against the least variable parts"]
     elif preparation.kind == ViewKind.INTENSITY:
         normalised = preparation.reference is not None
-        steps = ["divided by each person's overall level"] * normalised + ["taken to log2"]
+        steps = ["normalised by sample"] * normalised + ["log2-transformed"]
     elif preparation.reference is not None:
-        steps = ["centred on each person's overall level"]
+        steps = ["centred by sample"]
     steps += ["censored at a common limit of detection"] * (preparation.censoring is not None)
-    steps += ["made normal by ranks"] * (preparation.knots is not None)
-    return " and ".join(steps)
+    steps += ["transformed to normality by ranks"] * (preparation.knots is not None)
+    return ", then ".join(steps)
 
 
 def _informative(name: str, view: View, ledger: Ledger) -> View:

@@ -47,25 +47,25 @@ def harmonisation(result: ResultData, views: list[str], batches: list[str]) -> s
             f"estimates or, for a new batch of at least {MIN_NEW_BATCH} samples, with its own."
         )
     return (
-        f"Batches ({list_text(batches)}) of {list_text(views)} were harmonised in level and spread "
-        "by ComBat (Johnson et al. 2007), and remained covariates of the later analyses."
+        f"Batches ({list_text(batches)}) of {list_text(views)} were harmonised in mean and "
+        "variance by ComBat (Johnson et al. 2007), and remained covariates of the later analyses."
     )
 
 
 def harmonised_features(result: ResultData, count: int) -> str:
     """Describe the choice of the features that were harmonised."""
     return (
-        "That was done only for features whose level or spread differed between batches among the "
-        "training people (F-test or Brown-Forsythe test, p < 0.025), of which the saved model "
-        f"has {count:,}."
+        "Harmonisation was limited to features whose mean or variance differed between batches in "
+        f"the training set (F-test or Brown-Forsythe test, p < 0.025), {count:,} in the final "
+        "model."
     )
 
 
 def harmonised_scores(result: ResultData) -> str:
     """Describe the harmonisation of the modules' scores."""
     return (
-        "Scores whose level or spread still differed between batches (F-test or Brown-Forsythe "
-        "test, p < 0.025) were harmonised too (Chen et al. 2022)."
+        "Scores whose mean or variance still differed between batches (F-test or Brown-Forsythe "
+        "test, p < 0.025) were also harmonised (Chen et al. 2022)."
     )
 
 
@@ -80,9 +80,9 @@ def splines_if_curved(result: ResultData, covariates: list[str]) -> str:
 def duplicates(result: ResultData, samples: int, people: int) -> str:
     """Describe the treatment of copies and technical replicates."""
     return (
-        f"By their distance relative to their other neighbours, {samples:,} samples were copies or "
-        f"technical replicates of {count_text(people, 'person')}, and were treated as repeated "
-        "samples."
+        f"From their distances to their nearest neighbours, {samples:,} samples were identified as "
+        f"duplicates or technical replicates of {count_text(people, 'person')}. They were treated "
+        "as repeated samples."
     )
 
 
@@ -131,8 +131,8 @@ def other_platform(result: ResultData, views: list[str], by_gene: bool) -> str:
 def fitted_people(result: ResultData, samples: int) -> str:
     """Describe the exclusion of the fit's own people from the tests of `apply`."""
     return (
-        f"Of the samples, {samples:,} came from people whom the model had seen. They were scored, "
-        "but left out of all tests."
+        f"Of the samples, {samples:,} came from people who had been used to fit the model. They "
+        "were scored, but excluded from all tests."
     )
 
 

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from alois.core.plurals import count_text
 from alois.core.result import ResultData
+from alois.prepare.outliers import FAR
+from alois.prepare.schema import OUTLIERS
 from alois.report.methods import Topics
 from alois.report.wording import list_text
 
@@ -12,7 +14,7 @@ _KINDS = {
     "log": "logarithms",
     "intensity": "linear intensities",
     "counts": "read counts",
-    "proportions": "parts of a whole (Aitchison 1982)",
+    "proportions": "compositions (Aitchison 1982)",
     "binary": "binary values",
     "genotype": "allele counts",
 }
@@ -24,8 +26,9 @@ def genotype_checks(
     """Describe the quality control of SNPs."""
     exact = " (exact test; Wigginton et al. 2005)" * any("Hardy" in fault for fault in faults)
     return (
-        f"SNPs of {list_text(views)} were dropped for {list_text(faults, conjunction='or')}"
-        f"{exact}, which left {passed:,} of {read:,}. Values count the minor allele."
+        f"SNPs in {list_text(views)} were excluded for {list_text(faults, conjunction='or')}"
+        f"{exact}, which left {passed:,} of {read:,}. Genotypes were coded as counts of the minor "
+        "allele."
     )
 
 
@@ -39,12 +42,12 @@ def ld_pruning(result: ResultData, views: list[str], r2: float, window: int, lef
 
 def allele_alignment(result: ResultData, views: list[str]) -> str:
     """Describe the alignment of alleles with a fit's."""
-    return f"The SNPs of {list_text(views)} were made to count the alleles that the fit counted."
+    return f"The SNPs of {list_text(views)} were aligned to the alleles of the fitted model."
 
 
 def thinning(result: ResultData, views: list[str], before: int, after: int, rule: str) -> str:
     """Describe the cut to a maximum number of features."""
-    return f"{_subject(views)} thinned from {before:,} features to the {after:,} {rule}."
+    return f"{_subject(views)} reduced from {before:,} features to the {after:,} {rule}."
 
 
 def copies(result: ResultData, views: list[str], of: str, count: int) -> str:
@@ -56,39 +59,46 @@ def copies(result: ResultData, views: list[str], of: str, count: int) -> str:
 
 def rare_features(result: ResultData, views: list[str], reason: str) -> str:
     """Describe the filter on rare features."""
-    return f"A feature of {list_text(views)} was left out if {reason}."
+    return f"Features of {list_text(views)} were excluded if {reason.replace(' have ', ' had ')}."
 
 
 def preparation(result: ResultData, views: list[str], kind: str, how: str) -> str:
     """Describe a view's normalisation."""
     if not how:
-        return f"{_subject(views)} taken as {_KINDS[kind]}, with no transformation."
-    return f"{_subject(views)} taken as {_KINDS[kind]}, {how}."
+        return f"{_subject(views)} analysed as {_KINDS[kind]}, without transformation."
+    return f"{_subject(views)} treated as {_KINDS[kind]}, and {how}."
 
 
 def censoring(result: ResultData, views: list[str]) -> str:
     """Describe the treatment of values under a limit of detection."""
     return (
         f"Undetected values of {list_text(views)} were treated as left-censored, under a normal "
-        "selection model for each feature (Heckman 1979). Values under a limit common to all "
-        "samples took their expected value, and those of samples with a higher limit were drawn "
-        "from the model."
+        "selection model for each feature (Heckman 1979). Values below the common limit of "
+        "detection were replaced by their conditional expectation, and values below a sample's own "
+        "higher limit by a draw from the model."
     )
 
 
 def outliers(result: ResultData, views: list[str]) -> str:
     """Describe the exclusion of outlying people."""
+    found = result.get(OUTLIERS)
+    limits = found[found["reason"] == FAR].groupby("view")["limit"].first()
+    if found.empty:
+        return f"Samples of {list_text(views)} were screened for outliers, and none was found."
+    bounds = list_text(f"{limit:.1f} in {view}" for view, limit in limits.items())
+    rules = [
+        "the upper quartile of their absolute robust z-scores, after allowing for batches and the "
+        f"leading principal components, exceeded {bounds}" * bool(bounds),
+        "nearly all of their values were equal" * bool((found["reason"] != FAR).any()),
+    ]
     return (
-        f"A person's row of {list_text(views, conjunction='or')} was set aside as an outlier if "
-        "most of its values were one number, or if its robust z-scores were far beyond everyone "
-        "else's and were not explained by its batch, the leading principal components or a "
-        "pattern that several people shared."
+        f"Samples were excluded from a view as outliers if {' or if '.join(filter(None, rules))}."
     )
 
 
 def subset(result: ResultData, groups: Mapping[str, Sequence[str]]) -> str:
     """Describe the restriction of the fit to some groups."""
-    return f"Only people with {_groups(groups)} were fitted."
+    return f"The model was fitted only to participants with {_groups(groups)}."
 
 
 def screen(
@@ -96,14 +106,14 @@ def screen(
 ) -> str:
     """Describe the screening of features against controls."""
     return (
-        f"Features of {list_text(views)} were kept if they differed from people with "
-        f"{_groups(controls)}, who were not fitted (Welch's test, p < {p:g})."
+        f"Features of {list_text(views)} were retained if they differed from those of participants "
+        f"with {_groups(controls)}, who were not used in the fit (Welch's test, p < {p:g})."
     )
 
 
 def adjustment(result: ResultData, views: list[str], covariates: list[str]) -> str:
     """Describe the adjustment for covariates."""
-    how = "with the fit's coefficients" if result.applied else "by linear regression"
+    how = "with the coefficients of the fitted model" if result.applied else "by linear regression"
     return f"{_subject(views)} adjusted for {list_text(covariates)} {how}."
 
 

@@ -8,12 +8,11 @@ from typing import Any, Protocol, TypeAlias
 from alois.core.ledger import DROPPED
 from alois.core.plurals import count_text
 from alois.core.result import ResultData
-from alois.report.wording import people_text
+from alois.report.wording import list_text, people_text
 
-UNEQUAL_SPREAD = (
-    "Rank statistics were lowered where unequal spread raised their variance (Brunner and Munzel "
-    "2000)."
-)
+# Sources of `dropped` whose people are left out altogether. Any other is one view.
+_WHOLE_STUDY = ("samples", "spectra", "views", "visits")
+UNEQUAL_SPREAD = "Rank statistics were corrected for unequal variances (Brunner and Munzel 2000)."
 
 
 class Writer(Protocol):
@@ -54,19 +53,20 @@ def describe(result: ResultData, *topic_lists: Topics) -> list[str]:
 def saved_model(result: ResultData, version: str) -> str:
     """Describe the use of a saved model, which `apply` records for every analysis."""
     origin = f" from alois {version}" * bool(version)
-    return f"A saved model{origin} was applied to new people, without refitting."
+    return f"A previously fitted model{origin} was applied to these participants without refitting."
 
 
 def _participants(result: ResultData) -> str:
     """Who was analysed, and who was left out of what."""
     summary, dropped = result.summary, result.get(DROPPED)
     sentences = [f"The analysis included {people_text(summary)}."] if "people" in summary else []
-    for (source, reason), rows in dropped[dropped["kind"] == "person"].groupby(
-        ["source", "reason"]
-    ):
-        sentences.append(
-            f"From {source}, we excluded {count_text(len(rows), 'person')} ({reason})."
+    reasons = dropped[dropped["kind"] == "person"].groupby(["source", "reason"]).size()
+    for source, counts in reasons.groupby("source"):
+        listed = list_text(
+            f"{count_text(count, 'person')} ({reason})" for (_, reason), count in counts.items()
         )
+        what = "" if source in _WHOLE_STUDY else f"the {source} data of "
+        sentences.append(f"We excluded {what}{listed}.")
     return " ".join(sentences)
 
 

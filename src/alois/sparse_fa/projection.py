@@ -63,19 +63,24 @@ class Projection(NamedTuple):
             )
         if not rank:
             return scores.T
-        complete = not any(panel.missing.any() for panel in panels.values())
-        step = people if complete else max(1, BLOCK_CELLS // (rank + 1) ** 2)
-        for rows in (slice(start, start + step) for start in range(0, people, step)):
-            information = np.pad(self.prior, ((0, 0), (0, 1)))[None]
-            information = information if complete else information.repeat(len(scores[rows]), 0)
-            for panel, *arrays in views:
-                _add_view(information, panel.missing[rows][: len(information)], *arrays)
-            pulls = scores[rows] - information[:, :, -1]
-            if complete:
-                scores[rows] = np.linalg.solve(information[0, :, :-1], pulls.T).T
-            else:
-                scores[rows] = np.linalg.solve(information[:, :, :-1], pulls[..., None])[..., 0]
+        # Those without a gap share one matrix, and each of the others has their own.
+        has_gaps = np.any([panel.missing.any(axis=1) for panel in panels.values()], axis=0)
+        others, step = np.flatnonzero(has_gaps), max(1, BLOCK_CELLS // (rank + 1) ** 2)
+        if len(rows := np.flatnonzero(~has_gaps)):
+            shared = self._information(views, rows[:1])[0]
+            scores[rows] = np.linalg.solve(shared[:, :-1], (scores[rows] - shared[:, -1]).T).T
+        for rows in (others[start : start + step] for start in range(0, len(others), step)):
+            own = self._information(views, rows)
+            pulls = scores[rows] - own[:, :, -1]
+            scores[rows] = np.linalg.solve(own[:, :, :-1], pulls[..., None])[..., 0]
         return scores.T
+
+    def _information(self, views: Sequence[Any], rows: np.ndarray) -> np.ndarray:
+        """Each person's precision matrix of the scores, with the intercept's column after it."""
+        information = np.pad(self.prior, ((0, 0), (0, 1)))[None].repeat(len(rows), 0)
+        for panel, *arrays in views:
+            _add_view(information, panel.missing[rows], *arrays)
+        return information
 
 
 @kernel

@@ -20,6 +20,7 @@ STOPPING_EXCEEDANCES = 100
 FIRST_BATCH = 500  # permutations that every score gets, so that its critical value is estimated
 UNTIED_ROUNDS = 10_000  # at most, for a score without ties or clusters
 UNRESOLVED_P = 1e-6  # a p-value far below the resolution of that many permutations
+_NEARLY_ALL = 0.99  # a few ties or duplicates leave the null distribution as it is
 _BATCH_VALUES = 2_000_000  # held in memory at once
 
 
@@ -52,7 +53,8 @@ def rank_test(
     studentised = studentise(ranks, design, basis, clusters)
     # Ties take from the variance of ranks.
     untied_variance = (len(ranks) - 1) / (len(ranks) + 1) / 12
-    untied = (ranks.var(axis=0) >= 0.99 * untied_variance) & (clusters is None)
+    units = len(ranks) if clusters is None else len(np.unique(clusters))
+    untied = np.minimum(ranks.var(axis=0) / untied_variance, units / len(ranks)) >= _NEARLY_ALL
     ranks = residuals(ranks, basis)
     length = np.linalg.norm(ranks, axis=0)
     ranks /= np.where(length > 1e-9, length, np.inf)
@@ -86,7 +88,7 @@ def _permute(
     limits: np.ndarray,
     rng: np.random.Generator,
 ) -> list[np.ndarray]:
-    full_design, split = np.hstack([design, basis]), design.shape[1]
+    full_design, split = np.ascontiguousarray(np.hstack([design, basis])), design.shape[1]
     nulls: list[list[np.ndarray]] = [[] for _ in r_squared]
     exceedances, done = np.zeros(len(r_squared), int), 0
     while True:
@@ -99,10 +101,10 @@ def _permute(
         orders = exchange.orders(batch, rng)
         # Shuffling either side gives the same null, so the narrower one is shuffled.
         if full_design.shape[1] == width:
-            parts = np.square(full_design.T[:, orders] @ ranks[:, active])
+            parts = np.square(full_design.take(orders, axis=0).mT @ ranks[:, active])
         else:
-            parts = np.square(ranks.T[active][:, orders] @ full_design).T
-        null = parts[:split].sum(axis=0) / np.maximum(1 - parts[split:].sum(axis=0), 1e-12)
+            parts = np.square(full_design.T @ ranks[:, active].take(orders, axis=0))
+        null = parts[:, :split].sum(axis=1) / np.maximum(1 - parts[:, split:].sum(axis=1), 1e-12)
         exceedances[active] += (null >= r_squared[active] - 1e-12).sum(axis=0)
         for score, drawn in zip(active, null.T, strict=True):
             nulls[score].append(drawn)

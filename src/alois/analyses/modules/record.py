@@ -33,6 +33,8 @@ def fit_steps(
             ledger.step("linkage", view.name)
         if len(panel.totals):
             ledger.step("totals", view.name)
+    if not isinstance(model, Factorised):
+        ledger.step("sparse_factor_analysis")
     if not paper:
         ledger.step("factor_search", rank=options.given_rank, for_nmf=isinstance(model, Factorised))
     ledger.step("random_starts" if paper else "consensus", starts=starts)
@@ -49,8 +51,6 @@ def fit_steps(
             penalties=asdict(penalties),
             searched=options.search != "none",
         )
-    else:
-        ledger.step("sparse_factor_analysis")
     for u, v in sorted(graphs):
         source = "given" if (u, v) in model.own_graphs else "dense" if paper else "sparse"
         names = dict.fromkeys([views[u].name, views[v].name])
@@ -63,7 +63,8 @@ def fit_steps(
         folds = MAX_FOLDS if len(model.panels) > MAX_FOLDS else None
         splits = 0 if paper else len(factors.refits)
         facts = {"rounds": options.permutations, "folds": folds, "splits": splits}
-        ledger.step("held_out_tests", repeated=model.clusters is not None, **facts)
+        repeated = 0 if model.clusters is None else int((np.bincount(model.clusters) > 1).sum())
+        ledger.step("held_out_tests", repeated=repeated, **facts)
     if paper and len(factors.fit.scores) and len(views) > 1:
         ledger.step("in_sample_test")
 

@@ -126,7 +126,7 @@ def _fit_everyone(
     hyperparameters = Hyperparameters(
         options.trees, options.modules, options.max_panel, sizes, options.seed
     )
-    predictor = Predictor.fit(known, labels, hyperparameters, view_subsets(views))[0]
+    predictor, _, choice = Predictor.fit(known, labels, hyperparameters, view_subsets(views))
     inputs.save_in(result)
     predictor.save_in(result)
     used = sorted({*options.named_columns(), *design.batches} & {*cohort.samples})
@@ -145,7 +145,8 @@ def _fit_everyone(
     ledger.step("default_model", parts=parts)
     if len(views) > 1:
         ledger.step("view_models")
-    ledger.step("panel")
+    scores = [[size, float(score)] for size, score in choice.scores.items()]
+    ledger.step("panel", full=choice.full, scores=scores)
     if YARDSTICK in inputs.views:
         ledger.step("yardstick")
     result[KEPT] = tables.kept(inputs, known)

@@ -32,6 +32,24 @@ class MarkerPanel(NamedTuple):
         return response(matrix[:, self.columns] @ self.coefficients.T + self.intercepts)
 
 
+class SizeChoice(NamedTuple):
+    """The AUC or R-squared, within the training set, of the full model and of each size."""
+
+    full: float
+    scores: dict[int, float]
+
+    @property
+    def size(self) -> int:
+        """The smallest size that does about as well as the full model, or else the largest."""
+        least = self.full - allowed_loss(self.full)
+        return next((n for n, score in self.scores.items() if score >= least), max(self.scores))
+
+
+def allowed_loss(full_score: float) -> float:
+    """How far a panel may fall short of the full model."""
+    return float(np.clip(_RELATIVE_LOSS * (1 - full_score), _MIN_LOSS, _MAX_LOSS))
+
+
 def panel_sizes(n_features: int, max_size: int) -> list[int]:
     """The panel sizes to try, which include `max_size` and do not exceed the features."""
     return sorted({min(size, n_features) for size in (*SIZES, max_size)})
@@ -39,7 +57,7 @@ def panel_sizes(n_features: int, max_size: int) -> list[int]:
 
 def fit_panels(
     matrix: np.ndarray, training: Training, sizes: list[int], max_size: int
-) -> tuple[dict[int, MarkerPanel], int]:
+) -> tuple[dict[int, MarkerPanel], SizeChoice]:
     """A panel of each size, and the size that held-out training people choose.
 
     Each inner fold selects for itself, so the choice is not flattered by the selection.
@@ -67,9 +85,7 @@ def fit_panels(
                 ndtr(ndtri(full_score) * np.sqrt(share)) if labels.n_classes else full_score * share
             )
             scores[size] = min(_auc_or_r_squared(held_out, labels), implied)
-    allowed_loss = np.clip(_RELATIVE_LOSS * (1 - full_score), _MIN_LOSS, _MAX_LOSS)
-    sufficient = (size for size in scores if scores[size] >= full_score - allowed_loss)
-    return panels, next(sufficient, max(scores))
+    return panels, SizeChoice(full_score, scores)
 
 
 class _Projection(NamedTuple):

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from alois.analyses.predict.inputs import Encoded
-from alois.analyses.predict.panel import MarkerPanel, fit_panels
+from alois.analyses.predict.panel import MarkerPanel, SizeChoice, fit_panels
 from alois.analyses.predict.study import YARDSTICK
 from alois.core.errors import InputError
 from alois.core.nested_arrays import as_arrays, from_arrays
@@ -136,7 +136,7 @@ class Predictor:
         labels: Labels,
         hyperparameters: Hyperparameters,
         others: Iterable[Views],
-    ) -> tuple[Self, dict[int, MarkerPanel]]:
+    ) -> tuple[Self, dict[int, MarkerPanel], SizeChoice]:
         """Fit the predictor and a panel of every size. `others` are further subsets of views."""
         views = tuple(name for name in known.columns if name != YARDSTICK)
         if not can_learn(labels.of_rows(known.has_any(views))):
@@ -154,11 +154,11 @@ class Predictor:
                 features, labels.of_rows(rows), widths, loaded, hyperparameters
             )
             if subset == views:
-                panels, size = fit_panels(
+                panels, choice = fit_panels(
                     features, training, hyperparameters.sizes, hyperparameters.max_panel
                 )
         scale = scale._replace(spread=0.0) if labels.is_confounded else scale
-        return cls(models, panels[size], scale), panels
+        return cls(models, panels[choice.size], scale), panels, choice
 
     @property
     def views(self) -> Views:

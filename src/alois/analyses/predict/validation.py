@@ -85,7 +85,7 @@ def on_fold(validation: Validation, fold: Fold) -> FoldResult:
     views = tuple(name for name in split.known.columns if name != YARDSTICK)
     compared = _compared(views, YARDSTICK in split.known.columns)
     others = [*compared.values(), *view_subsets(views)]
-    predictor, panels = Predictor.fit(split.known, split.labels, hyperparameters, others)
+    predictor, panels, _ = Predictor.fit(split.known, split.labels, hyperparameters, others)
     scale, matrix = predictor.scale, split.new.matrix
     by_model = _main_predictions(predictor, split.new)
     for name, subset in compared.items():

@@ -11,10 +11,13 @@ from alois.analyses.progression.cohort import LandmarkCohort
 from alois.analyses.progression.forecaster import Forecaster
 from alois.analyses.progression.inputs import Inputs
 from alois.analyses.progression.models.histories import with_typical_values
+from alois.stats.correlation import unit_columns
+from alois.stats.ranks import mid_ranks
 from alois.stats.validation import metrics
 from alois.stats.validation.resampling import interval
 
 _REASONS_PER_PERSON = 3
+_MIN_DIRECTION_R = 0.3  # below it, the risk follows an input's changes, or both of its extremes
 _MAX_CANDIDATES = 40  # bounds the time that `apply` takes with hundreds of inputs
 
 
@@ -49,6 +52,21 @@ def reasons(
         "landmark": landmarks[row],
     }
     return pd.DataFrame(columns).query("abs(effect) > 1e-9").reset_index(drop=True)
+
+
+def direction(latest: pd.DataFrame, effect: np.ndarray, is_categorical: bool) -> str:
+    """Which values of an input go with a higher risk, or nothing if none clearly do.
+
+    `latest` has people's latest values of a number, or of an indicator named for each level.
+    `effect` is their risk less that with a typical course.
+    """
+    r = pd.Series(
+        unit_columns(mid_ranks(effect)[:, None])[:, 0] @ unit_columns(mid_ranks(latest.to_numpy())),
+        latest.columns,
+    )
+    if is_categorical:
+        return str(r.idxmax()) if r.max() >= _MIN_DIRECTION_R else ""
+    return "" if abs(r.item()) < _MIN_DIRECTION_R else "higher" if r.item() > 0 else "lower"
 
 
 def losses(

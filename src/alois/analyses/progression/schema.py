@@ -151,6 +151,12 @@ IMPORTANCE = TableSchema(
         Column("name", Role.NAME, "The input or modality that was replaced."),
         _MODALITY,
         *_LOSS,
+        Column(
+            "riskier",
+            Role.NAME,
+            "The values of an input that go with a higher forecast: `higher`, `lower` or a "
+            "category. It is empty if none clearly do.",
+        ),
     ),
 )
 ADDED_VALUE = TableSchema(

@@ -19,8 +19,9 @@ from alois.analyses.progression.accuracy.tables import (
 )
 from alois.analyses.progression.folds import ValidationPlan, run_fold
 from alois.analyses.progression.forecaster import BLENDED, Forecaster
-from alois.analyses.progression.inputs import plausible_gaps
-from alois.analyses.progression.landmarks import pretraining_examples
+from alois.analyses.progression.inputs import input_columns, plausible_gaps
+from alois.analyses.progression.landmarks import histories, pretraining_examples
+from alois.analyses.progression.models.histories import last_values
 from alois.analyses.progression.saved import ARRAY_PREFIX
 from alois.analyses.progression.schema import (
     ADDED_VALUE,
@@ -32,7 +33,7 @@ from alois.analyses.progression.schema import (
     PREDICTIONS,
     REASONS,
 )
-from alois.core.data.visits import Cause
+from alois.core.data.visits import Cause, level_name
 from alois.core.ledger import Ledger
 from alois.core.nested_arrays import as_arrays
 from alois.core.parallel.runner import Runner
@@ -200,6 +201,8 @@ def _driver_tables(
     names = pd.DataFrame(plan.drivers, columns=["kind", "name", "modality"])
     importance = losses(main, extras["typical"], names)
     inputs = dict(zip(names.query("kind == 'input'")["name"], extras["typical"][0].T, strict=False))
+    importance["riskier"] = importance["name"].map(_directions(plan, risks[0, :, main], inputs))
+    importance["riskier"] = importance["riskier"].where(importance["kind"] == "input").fillna("")
     ids = plan.cohorts[0].follow_up.visits.people[plan.people].to_numpy()
     reasons = drivers.reasons(ids, plan.landmarks, risks[0, :, main], inputs)
     by_loss = {"by": ["kind", "metric", "value"], "ascending": [True, True, False]}
@@ -212,3 +215,16 @@ def _driver_tables(
         parts = [losses(k, extras["without"][..., k], names) for k in range(len(horizons))]
         tables[ADDED_VALUE.name] = stacked_rows(parts)
     return tables
+
+
+def _directions(
+    plan: ValidationPlan, risk: np.ndarray, typical: dict[str, np.ndarray]
+) -> dict[str, str]:
+    visits = plan.cohorts[0].follow_up.visits
+    latest = last_values(histories(visits, plan.people, plan.landmarks, 1)[..., 1:])
+    directions = {}
+    for name, places in input_columns(visits.columns, plan.levels).items():
+        levels = [visits.columns[place].removeprefix(level_name(name, "")) for place in places]
+        values = pd.DataFrame(latest[:, places], columns=levels)
+        directions[name] = drivers.direction(values, risk - typical[name], name in plan.levels)
+    return directions

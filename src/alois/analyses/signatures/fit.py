@@ -33,6 +33,7 @@ from alois.analyses.signatures.tables import (
     sorted_data,
 )
 from alois.core.data.columns import types_of
+from alois.core.data.kinds import ViewKind
 from alois.core.data.views import Cohort, View
 from alois.core.errors import InputError
 from alois.core.ledger import Ledger
@@ -304,7 +305,7 @@ def _interpret(
     # The group has had its test. A second one among the covariates would give it a second p-value.
     skip = [groups.column] if groups else []
     fitted = Cohort({VIEW: kept}, samples)
-    measured = {VIEW: replace(kept, values=logs)}
+    measured = {VIEW: replace(kept, values=logs, kind=ViewKind.LOG)}
     interpreter.interpret(
         result,
         design,

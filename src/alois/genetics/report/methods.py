@@ -1,44 +1,52 @@
 """The steps that only genotypes go through."""
 
+from alois.core.ledger import DROPPED
 from alois.core.plurals import count_text
 from alois.genetics.loci import WITHIN_GROUPS_P
+from alois.genetics.people import LOW_CALL_RATE, MIN_CALL_RATE
+from alois.genetics.schema import VARIANTS, SnpRole, is_from_scan
 from alois.report.methods import Topics
 from alois.report.privacy import PublicResult
-from alois.report.wording import list_text
+from alois.report.wording import list_text, p_text
 
 _RELATIVES = {
     "none": "by linear regression",
-    "measured": "allowing for relatives by the variance of its statistics, measured on the markers",
-    "mixed": "allowing for relatives by a mixed model that left the SNP's chromosome out "
-    "(Svishcheva et al. 2012), with the variance of its statistics measured on the markers",
+    "measured": "by linear regression, with the test statistics rescaled for relatedness by their "
+    "variance across markers",
+    "mixed": "by a linear mixed model that left the SNP's chromosome out (Svishcheva et al. 2012), "
+    "with the test statistics rescaled by their variance across markers",
 }
 
 
 def call_check(result: PublicResult, views: list[str]) -> str:
     """The check of each person's call rate."""
-    return f"Anyone with far fewer calls than usual in {list_text(views)} had them set aside."
+    failed = int((result[DROPPED]["reason"] == LOW_CALL_RATE).sum())
+    rule = f"a call rate below {MIN_CALL_RATE:.0%} of the median in {list_text(views)}"
+    if not failed:
+        return f"No participant was excluded for {rule}."
+    return f"Genotypes of {count_text(failed, 'participant')} with {rule} were excluded."
 
 
 def ancestry(result: PublicResult, components: int, markers: int) -> str:
     """The adjustment for ancestry."""
     if not components:
-        return "No component of ancestry was taken out."
+        return "No adjustment was made for genetic ancestry."
     return (
-        f"{count_text(components, 'principal component')} of "
-        f"{count_text(markers, 'autosomal SNP')} stood for ancestry, and entered every view and "
-        "the scan as covariates."
+        f"To allow for ancestry, {count_text(components, 'principal component')} of "
+        f"{count_text(markers, 'autosomal SNP')} {'was' if components == 1 else 'were'} regressed "
+        "out of every view and included in the association tests."
     )
 
 
 def kinship(result: PublicResult, related: int) -> str:
     """The search for relatives."""
-    who = count_text(related, "person") if related else "no one"
-    return f"Kinship was estimated from the same genotypes: {who} had a relative in the cohort."
+    who = count_text(related, "participant") if related else "no participant"
+    return f"Kinship was estimated from the genotypes, and {who} had a relative in the cohort."
 
 
 def scanned_alone(result: PublicResult, views: list[str]) -> str:
     """The views that were left out of the factor model."""
-    return f"The modules were fitted without {list_text(views)}."
+    return f"The factor model was fitted without {list_text(views)}."
 
 
 def scan(
@@ -48,23 +56,32 @@ def scan(
     within_groups = (
         " Because independent causes of a disease are associated where cases are oversampled, each "
         "signal also had to hold in the same direction within the diagnostic groups (one-sided "
-        f"p < {WITHIN_GROUPS_P}), as did a module's association with any SNPs in the joint fit."
+        f"p < {WITHIN_GROUPS_P})."
     ) * any(scan.get("within_groups") for scan in result.summary["genetics"]["scans"])
+    loci = SnpRole.LEAD in set(result.get(VARIANTS)["role"])
+    members = (
+        " The SNPs of each signal's 95% credible set were listed as members of the module, with "
+        "their posterior probability of being causal. The threshold on the other members' "
+        "probability does not apply to them."
+    )
+    p_value = "that of its best SNP, with Bonferroni's correction"
+    if any(step["step"] in ("held_out_tests", "cross_view_test") for step in result.steps):
+        p_value = f"twice the smaller of its p-value across views and {p_value}"
     return (
-        f"Each of the {snps:,} SNPs of {list_text(views)} that passed its checks was tested "
-        f"against each module's score from the other views, {_RELATIVES[relatives]}. Signals were "
-        f"chosen stepwise on rank-normal scores at p < {threshold:.2g}, each with a 95% credible "
-        "set. The SNPs of these sets became members of the module, and their probability is that "
-        "of being the causal one. A module's p-value is twice the smaller of its test across "
-        "views and its Bonferroni-corrected best SNP."
-    ) + within_groups
+        f"Each of the {snps:,} SNPs in {list_text(views)} that passed quality control was tested "
+        f"against each module's score from the other views, {_RELATIVES[relatives]}. Independent "
+        "signals were selected stepwise, on scores transformed to normality by ranks, at "
+        f"p < {p_text(threshold)}.{within_groups}{members * loci} A module's p-value was {p_value}."
+    )
 
 
 def feature_scan(result: PublicResult, views: list[str], against: str) -> str:
     """The scan of single features."""
     return (
-        f"Each feature of {list_text(views)} was scanned against {against}, with a Bonferroni "
-        "correction over all pairs; a locus found so became a module of its own."
+        f"Each feature of {list_text(views)} was also tested against each SNP in {against}, with "
+        "Bonferroni's correction over all pairs."
+    ) + " Loci found only in this way were listed as further modules." * bool(
+        is_from_scan(result.tables["modules"]).any()
     )
 
 

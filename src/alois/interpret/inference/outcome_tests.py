@@ -23,7 +23,7 @@ from alois.interpret.schema import (
 )
 from alois.interpret.visits.tables import add_changes, hold_constant_modules
 
-_LOGGED = (ViewKind.COUNTS, ViewKind.INTENSITY, ViewKind.LOG, ViewKind.PROPORTIONS)
+_ON_LOG_SCALE = (ViewKind.COUNTS, ViewKind.INTENSITY, ViewKind.LOG, ViewKind.PROPORTIONS)
 
 
 def add_outcome_tests(
@@ -59,7 +59,7 @@ def add_outcome_tests(
     if len(differences := difference_table(views, levels, ledger)):
         result[DIFFERENCES] = differences
         ledger.step("differences")
-        logged = [name for name, view in views.items() if view.kind in _LOGGED]
+        logged = [name for name, view in views.items() if view.kind in _ON_LOG_SCALE]
         result.summary["differences"] = {
             "logged": [] if fitted.settings.get("rank_normal") else logged
         }

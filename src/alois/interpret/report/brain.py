@@ -20,7 +20,7 @@ from alois.interpret.schema import LOADINGS, MEMBERS, REGIONS
 from alois.report.drawing.layout import Layout
 from alois.report.drawing.marks import Box, Image
 from alois.report.drawing.sheet import KEY_WIDTH, Key, Sheet
-from alois.report.style import INK, MUTED, SMALL, TINY, WHITE, as_hex, ink_on, signed_shades
+from alois.report.style import INK, MUTED, SMALL, TINY, WHITE, as_hex, as_rgb, ink_on, signed_shades
 from alois.report.wording import number_text
 
 _UNMEASURED, _BORDER = "#B5B5B5", "#7C848C"
@@ -37,6 +37,7 @@ _GLASS_VIEWS = (
 )
 _GLASS_SIZE = (556, 190)
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_SPELLED_OUT = {"Inf-Lat-Vent": "inferior horn", "VentralDC": "ventral diencephalon"}
 _NO_MEASURE = {"l", "lh", "left", "r", "rh", "right", "ctx", "proper"}
 
 Map = tuple[str, str, pd.DataFrame]  # a view, a title, and each region once, the largest first
@@ -49,6 +50,7 @@ class Surface(NamedTuple):
     box: Box
     outline: list[np.ndarray]
     regions: dict[str, list[np.ndarray]]
+    centres: dict[str, np.ndarray]  # of the regions that are numbered
     shading: bytes
 
 
@@ -123,20 +125,23 @@ def _on_surfaces(sheet: Sheet, regions: pd.DataFrame) -> list[Key]:
         if names.isdisjoint(colors):
             continue
         has_unmeasured |= not names.issubset(colors)
-        # Two rows keep the cortex large in a narrow column: the outer faces over the inner ones.
-        in_line = sheet.width > 5.5 or part == "subcortex"
+        # Two rows keep the brain large in a narrow column: the outer faces over the inner ones.
+        in_line = sheet.width > 5.5
         rows = [views] if in_line else [[views[0], views[3]], [views[1], views[2]]]
         cell = sheet.width / len(rows[0])
         scale = (cell - 0.08) / max(view.box.width for view in views)
-        if part == "subcortex":
+        if part != "cortex":
             scale = min(scale, _DEEP_SCALE)
+        numbered = sorted({_structure(name) for view in views for name in view.centres})
         for row in rows:
             for number, view in enumerate(row):
                 centre = cell * (number + 0.5)
                 sheet.text(centre, sheet.height + 0.06, view.title, cell, SMALL, align="center")
                 corner = centre - scale * view.box.width / 2, sheet.height + 0.14
-                _surface(sheet, view, corner, scale, colors, members)
+                _surface(sheet, view, corner, scale, colors, members, numbered)
             sheet.height += 0.2 + scale * max(view.box.height for view in row)
+        keys = [Key(f"{number} {name}", WHITE, "none") for number, name in enumerate(numbered, 1)]
+        sheet.height = sheet.legend(0.1, sheet.height, keys) + 0.08 * bool(keys)
     return [Key("Not measured", _UNMEASURED)] * has_unmeasured
 
 
@@ -147,6 +152,7 @@ def _surface(
     scale: float,
     colors: dict[str, str],
     members: set[str],
+    numbered: list[str],
 ) -> None:
     origin = np.array(corner) - scale * np.array([view.box.left, view.box.top])
     sheet.shapes([origin + scale * c for c in view.outline], _BORDER, 0.35, inside=_UNMEASURED)
@@ -159,6 +165,16 @@ def _surface(
         sheet.shapes(by_style[member, color], *pen, inside=color)
     (left, top), width, height = corner, scale * view.box.width, scale * view.box.height
     sheet.marks.append(Image(Box(left, left + width, top, top + height), view.shading, smooth=True))
+    for name, centre in view.centres.items():
+        number, ink = numbered.index(_structure(name)) + 1, colors.get(name, _UNMEASURED)
+        x, y = origin + scale * centre
+        sheet.text(x, y, number, 1, TINY, align="center", color=ink_on(as_rgb([ink])[0]))
+
+
+def _structure(region: str) -> str:
+    """FreeSurfer's name of a deep structure in words, without its side."""
+    words = re.sub("^(Left|Right)-", "", region).replace("CC_", "callosum, ").replace("_", "-")
+    return _SPELLED_OUT.get(words, words.replace("-", " ").lower())
 
 
 def _on_glass(sheet: Sheet, regions: pd.DataFrame) -> None:
@@ -197,7 +213,7 @@ def _on_glass(sheet: Sheet, regions: pd.DataFrame) -> None:
 
 @cache
 def surfaces() -> dict[str, list[Surface]]:
-    """The cortex and the subcortex: left lateral, left medial, right medial and right lateral."""
+    """Each part of the brain: left lateral, left medial, right medial and right lateral."""
 
     def curves(lists: list[list[int]]) -> list[np.ndarray]:
         return [np.reshape(points, (-1, 2)) * (0.1, -0.1) for points in lists]
@@ -209,6 +225,7 @@ def surfaces() -> dict[str, list[Surface]]:
             Box(left, left + width, -low - height, -low),
             curves(view["outline"]),
             {name: curves(lists) for name, lists in view["regions"].items()},
+            {name: np.multiply(point, (1, -1)) for name, point in view["centres"].items()},
             b64decode(view["shading"]),
         )
 

@@ -90,6 +90,17 @@ class ModuleSummary:
         where = f" in {views[0].view}" if len(views) == 1 < len(parts) else ""
         return list_text(names[:_MEMBERS_IN_NAME]) + where
 
+    @property
+    def order_text(self) -> str:
+        """How the cards are ordered."""
+        if self._groups:
+            return "The best separation of the groups comes first. Flagged signatures come last."
+        first = f"Links to {list_text(self._leading, 3)} come first, the clearest at the top. "
+        return (
+            first * bool(self._leading)
+            + f"{'Otherwise, those' if self._leading else 'Those'} without a flag come before the others."
+        )
+
     def flag_labels(self, module: str) -> list[str]:
         """The flags that the fit raised, as the page words them."""
         return [flagged.label for flagged in self._flags(module)]
@@ -134,10 +145,14 @@ class ModuleSummary:
         return read_flags(self._fitted_row(module).get("flag", ""))
 
     def _order(self, module: str) -> tuple[Any, ...]:
-        links, row = self._outcome_links(module), self._row(module)
+        links, row, flags = self._outcome_links(module), self._row(module), self._flags(module)
+        adjusted = self._result.significant_rows(MODELS, module)
+        leading = [model.p for model in adjusted if model.outcome in self._leading]
         return (
-            bool(self._flags(module)),
-            row["p"] if self._groups else not self._is_significant(module),
+            # To lie in one view casts no doubt on a link to the outcome.
+            any(flagged.flag is not Flag.ONE_VIEW or not leading for flagged in flags),
+            row["p"] if self._groups else min(leading, default=1),
+            not self._is_significant(module),
             not links,
             self._verdict(module).get("verdict") in (Verdict.FAILED, Verdict.NOT_FOUND),
             links[0].p if links else not self._fitted.significant_rows(ENRICHMENT, module),

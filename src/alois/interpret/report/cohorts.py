@@ -72,11 +72,11 @@ def summary_figure(result: ModuleResult) -> list[Block]:
     return [Plot("summary", caption, partial(_draw_summary, result, groups, None))]
 
 
-def lead_figure(result: ModuleResult, featured: list[str]) -> Plot | None:
-    """The same of the modules that have a card, with only the columns in which one passed."""
+def lead_figure(result: ModuleResult, featured: dict[str, str]) -> Plot | None:
+    """The same of the named modules, with only the columns in which one passed."""
     groups = {}
     for title, rows in _evidence(result).items():
-        rows = rows[rows["module"].isin(featured)]
+        rows = rows[rows["module"].isin(list(featured))]
         if len(rows := rows[rows["column"].isin(rows["column"][rows["passed"]])]):
             groups[title] = rows
     caption = (
@@ -131,21 +131,33 @@ def _evidence(result: ModuleResult) -> dict[str, pd.DataFrame]:
 
 
 def _draw_summary(
-    result: ModuleResult, groups: dict[str, pd.DataFrame], only: list[str] | None, layout: Layout
+    result: ModuleResult,
+    groups: dict[str, pd.DataFrame],
+    only: dict[str, str] | None,
+    layout: Layout,
 ) -> Sheet:
     best = pd.concat(rows.loc[rows["passed"], ["module", "strength"]] for rows in groups.values())
     linked = set(best["module"])
     chosen = sorted(result.modules, key=lambda module: module not in linked)[:_MAX_MODULES]
-    modules = only or [module for module in result.modules if module in chosen]
-    labels = [f"{m}  {shorten(result.fitted.row(MODULES, m).get('name', ''), 44)}" for m in modules]
+    names = only or {
+        m: result.fitted.row(MODULES, m).get("name", "") for m in result.modules if m in chosen
+    }
+    modules, labels = list(names), [f"{m}  {shorten(name, 80)}" for m, name in names.items()]
     columns = {
         title: sorted(rows["column"].unique()[:_MAX_COLUMNS]) for title, rows in groups.items()
     }
     count = sum(map(len, columns.values()))
-    left = widest(labels, SMALL, 0.38 * layout.width) + 0.12
+    left = (
+        widest(
+            labels,
+            SMALL,
+            max(0.38 * layout.width, 0.9 * layout.width - _PITCH * count - _GAP * len(groups)),
+        )
+        + 0.12
+    )
     pitch = min(_PITCH, (layout.width - left - _GAP * len(groups)) / count)
     top = (
-        widest((name for names in columns.values() for name in names), SMALL, 1.1 if only else 1.8)
+        widest((name for names in columns.values() for name in names), SMALL, 1.2 if only else 1.8)
         + 0.12
     )
     bottom = top + _ROW * len(modules)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from alois.interpret.report.module_result import ModuleResult, significant
+from alois.interpret.report.sentences import shown_pairs
 from alois.interpret.schema import LOADINGS, PAIR_GRID, PAIRS, REGIONS
 from alois.report.drawing.axes import LINE
 from alois.report.drawing.labels import titled, widest
@@ -156,7 +157,8 @@ def pairs(result: ModuleResult, module: str, layout: Layout) -> Sheet:
 def _pair_panels(result: ModuleResult, module: str) -> Iterator[_Pairs]:
     """Views of regions come first, then the pairs of views with the strongest link."""
     anatomical = set(result[REGIONS]["view"]) if result.has(REGIONS) else set()
-    keys, tested = ["view_a", "view_b", "feature_a", "feature_b"], result.rows_of(PAIRS, module)
+    keys = ["view_a", "view_b", "feature_a", "feature_b"]
+    tested = shown_pairs(result, result.rows_of(PAIRS, module))
     grid, passed = result.rows_of(PAIR_GRID, module), significant(tested)
     cells, r = np.column_stack([grid[key] for key in keys]), grid["r"].to_numpy()
     marks = set(zip(*(passed[key] for key in keys), strict=True))

@@ -10,7 +10,7 @@ from alois.interpret.report import brain, covariate_plots, enrichment_plots, hea
 from alois.interpret.report.cohorts import hub_network
 from alois.interpret.report.module_result import ModuleResult, significant
 from alois.interpret.report.overview import enrichment_rows, leading_sets
-from alois.interpret.report.sentences import Q_THRESHOLD, module_text
+from alois.interpret.report.sentences import Q_THRESHOLD, module_text, pairs_unit, shown_pairs
 from alois.interpret.schema import (
     ASSOCIATIONS,
     COVARIATES,
@@ -44,6 +44,7 @@ def members(ranked: pd.DataFrame, layout: Layout) -> Sheet:
     member_views, labels, loadings = (
         ranked[column].to_numpy() for column in ("view", "label", "loading")
     )
+    rises = ranked.get("log2_change", ranked["loading"]).to_numpy() > 0  # as on the card
     views = [(view, np.flatnonzero(member_views == view)) for view in sorted(set(member_views))]
     names = widest((label for _, rows in views for label in labels[rows[:_MAX_BARS]]), SMALL, 1.5)
     across = layout.across(len(views), names + 1.3, most=3)
@@ -61,7 +62,7 @@ def members(ranked: pd.DataFrame, layout: Layout) -> Sheet:
             x, y = Axis(span, "Loading"), Axis.named(labels[rows[:_MAX_BARS]], count=count)
             title = titled(view, f" ({len(rows):,})", width - 0.26)
             panel = Panel(sheet, cell, x, y, title, rules=True, chip=layout.colors.views[view])
-            panel.bars(loading, np.where(loading > 0, UP, DOWN))
+            panel.bars(loading, np.where(rises[rows[:_MAX_BARS]], UP, DOWN))
     return sheet
 
 
@@ -80,8 +81,12 @@ def _members(result: ModuleResult, module: str) -> list[Block]:
     rank_in_view = ranked.groupby("view").cumcount().to_numpy()
     beyond_cut = rank_in_view >= max(10, _LISTED_MEMBERS // ranked["view"].nunique())
     shown = ranked.iloc[beyond_cut.argsort(kind="stable")].drop(columns=["module", "label"])
-    caption = f"The members of {module} with the largest loadings. Red rises with its score."
-    if "log2_change" not in shown and result.summary.get("groups", {}).get("case"):
+    case = result.summary.get("groups", {}).get("case")
+    red = (
+        f"is higher in {case}, and blue lower" if "log2_change" in shown else "rises with its score"
+    )
+    caption = f"The members of {module} with the largest loadings. Red {red}."
+    if "log2_change" not in shown and case:
         shown = shown.drop(columns="direction")  # format 1 did not measure it in the cases
     return [
         Plot(f"{module}_members", caption, partial(members, ranked)),
@@ -160,13 +165,13 @@ def _networks(result: ModuleResult, module: str) -> list[Block]:
 
 def _pairs(result: ModuleResult, module: str) -> list[Block]:
     pairs = result.rows_of(PAIRS, module)
-    if pairs.empty:
+    if pairs.empty or (pairs := shown_pairs(result, pairs)).empty:
         return []
     draw = partial(heat_maps.pairs, result, module)
     caption = (
         f"Correlations between members of {module} in different views. The strongest are shown, "
         "which flatters them: a dot marks those of the top ten that pass correction for all pairs."
-    )
+    ) + pairs_unit(result)
     rows = pairs.drop(columns="module").sort_values("p", kind="stable")
     return [
         Plot(f"{module}_pairs", caption, draw),

@@ -85,6 +85,6 @@ def factor_outline(
         factor_colors(result),
         TERMS,
         Search("a gene, region, pathway", partial(search_entries, result, gene_list)),
-        cohorts.lead_figure(result, summary.featured[:OPEN_CARDS]),
-        "Findings without a flag come first, and among them the strongest link to an outcome.",
+        cohorts.lead_figure(result, {m: summary.name(m) for m in summary.featured[:OPEN_CARDS]}),
+        summary.order_text,
     )

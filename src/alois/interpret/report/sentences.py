@@ -162,7 +162,7 @@ def _networks(result: ModuleResult) -> list[str]:
 
 
 def _pairs(result: ModuleResult) -> list[str]:
-    if not result.has(PAIRS) or (pairs := significant(result[PAIRS])).empty:
+    if not result.has(PAIRS) or (pairs := significant(shown_pairs(result, result[PAIRS]))).empty:
         return []
     top = pairs.iloc[0]
     ends = [(top[f"view_{end}"], top[f"feature_{end}"]) for end in "ab"]
@@ -171,6 +171,23 @@ def _pairs(result: ModuleResult) -> list[str]:
         f"The strongest pair of members across views is {a} with {b}, of {top['module']} "
         f"(r = {top['r']:.2f}; {stated('p', top['p_corrected'])}, corrected for all pairs)."
     ]
+
+
+def shown_pairs(result: ModuleResult, pairs: pd.DataFrame) -> pd.DataFrame:
+    """Pairs without a scanned SNP if there are relatives, since the scan can use each of them."""
+    genetics = result.summary.get("genetics", {})
+    scanned = [scan["view"] for scan in genetics.get("scans", ()) if genetics["related_people"]]
+    return pairs[~pairs[["view_a", "view_b"]].isin(scanned).any(axis=1)]
+
+
+def pairs_unit(result: ModuleResult) -> str:
+    """The sentence on what the correlations count, if that is not samples."""
+    if not (units := result.summary.get("design", {}).get("units")):
+        return ""
+    return (
+        " Samples of one person or family are not independent, so the correlations are among the "
+        f"means of {units:,} people or families."
+    )
 
 
 def _share(result: ModuleResult, count: int) -> str:

@@ -273,9 +273,8 @@ def mixed_models(result: ModuleResult, questions: list[str]) -> str:
             f"These linear mixed models were {adjustment(result, of_levels=False)}, and for the "
             "time of entry where that varied. Covariates were taken at baseline and batches at "
             "each visit, and each could also affect the slope. Models with an interaction had a "
-            f"common quadratic term in time. {_RANDOM_EFFECTS} A sandwich estimate of the error "
-            "replaced the model's "
-            "where it was larger at p < 0.1.",
+            f"common quadratic term in time. {_RANDOM_EFFECTS} Cluster-robust standard errors "
+            "replaced the model-based ones where they were significantly larger (p < 0.1).",
         ]
     )
 
@@ -284,8 +283,8 @@ def formula(result: ModuleResult, text: str, random: bool) -> str:
     """Describe the user's model."""
     batches = result.summary["design"]["batches"]
     allowed = f", with {list_text(batches)} as further covariates" * bool(batches)
-    how = "A response of groups had a logistic or proportional-odds model, and any other " + (
-        f"a linear mixed model. {_RANDOM_EFFECTS}" if random else "least squares."
+    how = "Categorical responses had a logistic or proportional-odds model, and numeric ones " + (
+        f"a linear mixed model. {_RANDOM_EFFECTS}" if random else "a linear model."
     )
     return f"The model {text} was fitted{allowed}. {how}"
 

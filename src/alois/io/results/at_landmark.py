@@ -13,6 +13,8 @@ from alois.io.tables.reading import label_of, read_table
 
 _IDS = ("sample", "subject")
 _MODULE = r"(M|IC|NMF)\d+"
+_AGE_SLACK = 0.5  # years by which the scan and the clinic of one visit may lie apart
+_MISTYPED_SHARE = 0.05  # of people, whose age may be wrong in one of the tables
 
 
 def at_landmark(
@@ -67,6 +69,29 @@ def at_landmark(
         )
     slopes = values.mul(time, axis=0).groupby(subject).sum().div(spread.where(spread > 0), axis=0)
     return slopes.rename_axis("subject")
+
+
+def require_same_origin(earlier: pd.DataFrame, own: pd.DataFrame, column: str) -> None:
+    """Refuse an earlier run in which people were older at time 0 than they are here.
+
+    Its early visits would then lie after the landmark. Both tables have person, time and age. In
+    `own`, the age may be that at entry.
+    """
+    earlier, own = (table.dropna().sort_values("time") for table in (earlier, own))
+    within = earlier[["time", "age"]] - earlier.groupby("person").transform("mean")
+    years_per_unit = (within["time"] @ within["age"]) / max(within["time"] @ within["time"], 1e-30)
+    then, now = (
+        (table["age"] - years_per_unit * table["time"]).groupby(table["person"]).first()
+        for table in (earlier, own)
+    )
+    in_whole_years = any((table["age"] % 1 == 0).all() for table in (earlier, own))
+    is_later = (then - now).dropna() > _AGE_SLACK + in_whole_years
+    if is_later.mean() > _MISTYPED_SHARE:
+        raise InputError(
+            f"By their ages, {is_later.sum():,} people's '{column}' starts later in a --baseline "
+            "than in the table of visits, so visits after the landmark would enter the forecast. "
+            "Count time from the same origin in both analyses, or use dates."
+        )
 
 
 def table_beside(source: Source, name: str) -> pd.DataFrame | None:

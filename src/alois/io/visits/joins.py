@@ -8,6 +8,7 @@ import pandas as pd
 
 from alois.core.data.cells import parse_numbers
 from alois.core.data.columns import ColumnType, infer_type
+from alois.core.data.headings import names_covariate
 from alois.core.data.levels import fold_levels
 from alois.core.data.visits import tidy_time
 from alois.core.errors import InputError
@@ -18,7 +19,7 @@ from alois.io.adni.timing import times_of_visits
 from alois.io.adni.visits import with_merged_names
 from alois.io.ids import match_ids, no_shared_ids, refuse_duplicates
 from alois.io.missing_codes import without_codes
-from alois.io.results.at_landmark import at_landmark
+from alois.io.results.at_landmark import at_landmark, require_same_origin
 from alois.io.samples import read_samples
 from alois.io.table_reader import Part, TableReader
 from alois.io.tables.reading import Table, is_unnamed, label_of, require_columns
@@ -140,7 +141,7 @@ def _are_early(
     main: pd.DataFrame, layout: VisitLayout, landmark: float, visits: pd.DataFrame
 ) -> pd.Series:
     """Which of an earlier run's visits lie at or before the landmark, on the clock of that run."""
-    column, label = visits.columns[-1], "the table of visits"
+    column, label = visits.columns.drop("age_at_visit", errors="ignore")[-1], "the table of visits"
     if column in visit_codes.COLUMNS and visit_codes.are_in(main):
         main = main.assign(**{column: visit_codes.visits(main)})
     if column not in main:
@@ -150,14 +151,22 @@ def _are_early(
         )
     clock = clock_of(main, layout.time, layout, label)
     origin = origin_of(main, clock, layout, label)
-    limits = origin + landmark
+    limits, own_times = origin + landmark, clock
     if column != layout.time:  # then the last visit before the landmark sets the limit
-        theirs = times_of(main, column, unit_of_times(main[column]), label, layout.adni)
-        limits = theirs.where(tidy_time(clock - origin) <= landmark)
+        own_times = times_of(main, column, unit_of_times(main[column]), label, layout.adni)
+        limits = own_times.where(tidy_time(clock - origin) <= landmark)
     limits = limits.groupby(main[layout.subject]).max()
-    people = match_ids(visits["subject"].unique(), limits.index, Ledger(), "a baseline")
+    people = visits["subject"].map(
+        match_ids(visits["subject"].unique(), limits.index, Ledger(), "a baseline")
+    )
     times = times_of(visits, column, unit_of_times(visits[column]), "a baseline")
-    return tidy_time(times - visits["subject"].map(people).map(limits)) <= 0
+    ages = [name for name in main if names_covariate(name, "age")]
+    if ages and "age_at_visit" in visits:
+        earlier = {"person": people, "time": times, "age": visits["age_at_visit"]}
+        own = {"person": main[layout.subject], "time": own_times}
+        own["age"] = parse_numbers(main[ages[0]])
+        require_same_origin(pd.DataFrame(earlier), pd.DataFrame(own), column)
+    return tidy_time(times - people.map(limits)) <= 0
 
 
 def _matched_ids(

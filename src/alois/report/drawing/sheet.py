@@ -27,7 +27,7 @@ class Key(NamedTuple):
 
     label: str
     color: str
-    mark: Literal["dot", "ring", "line", "dashes"] = "dot"
+    mark: Literal["dot", "ring", "line", "dashes", "none"] = "dot"
 
 
 class Sheet:
@@ -151,7 +151,7 @@ class Sheet:
         """Keys in as many rows as they need. Returns where the last row ends."""
         right, x, y, drawn = min(right, self.width - 0.04), left, top + LEGEND_ROW / 2, False
         for label, color, mark in keys:
-            indent = 0.13 if mark in ("dot", "ring") else 0.26
+            indent = {"none": 0, "dot": 0.13, "ring": 0.13}.get(mark, 0.26)
             room = min(text_width(str(label), SMALL), 2.6, right - left - indent)
             if x > left and x + indent + room > right:
                 x, y = left, y + LEGEND_ROW
@@ -159,7 +159,7 @@ class Sheet:
                 self.dots(x + 0.045, y, color, 6)
             elif mark == "ring":
                 self.circles(x + 0.045, y, color, 5.5, 0.9)
-            else:
+            elif mark != "none":
                 self.lines(x, y, x + 0.21, y, color, 1.1, dashed=mark == "dashes")
             self.text(x + indent, y, label, room, SMALL)
             x, drawn = x + indent + room + 0.16, True

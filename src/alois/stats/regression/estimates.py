@@ -53,13 +53,16 @@ def robust_residuals(columns: np.ndarray, design: np.ndarray) -> np.ndarray:
     Least squares follow a skewed column's few large values. What they leave of the many small ones
     then ranks by the covariates.
     """
-    remainder = columns.astype(float)
-    for column in remainder.T:
-        for _ in range(_IRLS_STEPS):
-            weights = 1 / np.maximum(np.abs(column), np.median(np.abs(column)) + 1e-12)
-            weighted = design.T * weights
-            column -= design @ np.linalg.solve(weighted @ design, weighted @ column)
-    return remainder
+    remainder, design = np.array(columns.T, float, order="C"), design.astype(float)
+    for _ in range(_IRLS_STEPS):
+        sizes = np.abs(remainder)
+        weights = 1 / np.maximum(sizes, np.median(sizes, axis=1, keepdims=True) + 1e-12)
+        grams = np.reshape(
+            [design.T * own @ design for own in weights], (-1, *design.shape[1:] * 2)
+        )
+        slopes = np.linalg.solve(grams, (weights * remainder @ design)[..., None])[..., 0]
+        remainder -= slopes @ design.T
+    return remainder.T
 
 
 def cluster_correction(

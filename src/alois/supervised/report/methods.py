@@ -20,13 +20,13 @@ def default_model(result: PublicResult, parts: list[str]) -> str:
     """Describe the blend and its learners."""
     blended = list_text(_PARTS[part].format(trees=result.settings["trees"]) for part in parts)
     called = (
-        " Probabilities were then brought to the classes' shares of the cohort, and a person was "
-        "called by the class whose probability rose most above its share."
+        " Probabilities were then rescaled to the class prevalences, and each participant was "
+        "assigned to the class with the highest ratio of probability to prevalence."
     )
     classes = bool(result.model["stages"])
     return (
-        f"The default model blends {blended}. Penalties, the blend and its calibration were chosen "
-        "on people held out within each training set"
+        f"The default model was an ensemble of {blended}. Penalties, ensemble weights and "
+        "calibration were chosen by cross-validation within each training set"
         f"{', with all classes weighted equally' * classes}."
     ) + called * (classes and result.analysis == "predict")
 
@@ -34,19 +34,20 @@ def default_model(result: PublicResult, parts: list[str]) -> str:
 def cross_validation(result: PublicResult, folds: int, repeats: int) -> str:
     """Describe the folds and the bootstrap."""
     share, summary = result.settings.get("test_share"), result.summary
-    split = f"holding out {share:.0%} of people" if share else f"{folds} folds of people"
-    pooled = "scored one by one" if result.model.get("by_visit") else "averaged"
+    split = f"a {share:.0%} hold-out split" if share else f"{folds}-fold cross-validation"
+    pooled = "evaluated separately" if result.model.get("by_visit") else "averaged"
     sizes = zip(result.model["stages"], summary.get("stage_sizes", ()), strict=False)
     label = result.settings.get("label") or "the stage"
     classes = list_text(f"{name} (n = {size:,})" for name, size in sizes)
     sentences = [
         f"The label was {label}" + f", with the classes {classes}" * bool(classes) + ".",
-        f"Performance is the mean over {count_text(repeats, 'repeat')} of {split}, stratified by "
-        "the label. Everything was learned from the training people of each fold.",
-        f"A person's samples stayed together, and their predictions were {pooled}."
+        f"Performance was estimated by {count_text(repeats, 'repeat')} of {split} by participant, "
+        "stratified by the label. All preprocessing and tuning used the training set alone.",
+        f"A participant's samples were kept in one fold, and their predictions were {pooled}."
         * (summary.get("samples", summary.get("spectra")) > summary["people"]),
-        "AUC is the mean of each class against the rest." * (len(result.model["stages"]) > 2),
-        "The 95% intervals come from a bootstrap of people.",
+        "The AUC was averaged over each class against the rest."
+        * (len(result.model["stages"]) > 2),
+        "The 95% confidence intervals came from a bootstrap of participants.",
     ]
     return " ".join(filter(None, sentences))
 
@@ -55,7 +56,7 @@ def conditional_accuracy(result: PublicResult, confounders: list[str]) -> str:
     """Describe how accuracy was made conditional on the confounders."""
     names = list_text(confounders, len(confounders))
     if not result.model["stages"]:
-        return f"R² and the correlation are partial ones, given {names}."
+        return f"R² and the correlation were partial, given {names}."
     where = "when accuracy was measured" if result.applied else "in training and in testing"
     return (
         f"The classes were balanced on {names} by overlap weights (Li and Li 2019), {where}, from "
@@ -68,26 +69,25 @@ def conditional_accuracy(result: PublicResult, confounders: list[str]) -> str:
 def shuffle_test(result: PublicResult, among: list[str]) -> str:
     """Describe the permutation test of the labels."""
     quick = result.settings["shuffle_test"] == "linear"
-    refitted = "two linear models, of which the better counts, were" if quick else "the blend was"
-    again = f" The test was repeated with shuffles only among {' and among '.join(among[1:])}."
+    refitted = "the better of two linear models" if quick else "the ensemble"
+    again = f" The test was repeated with permutations only among {' and among '.join(among[1:])}."
     return (
-        "In the shuffled-label test, labels were shuffled among people within the folds of the "
-        f"first repeat, and {refitted} refitted for each of {result.settings['permutations']:,} "
-        "shuffles."
+        f"Significance was assessed by {result.settings['permutations']:,} permutations of the "
+        f"labels within the folds of the first repeat, refitting {refitted} each time."
     ) + again * (len(among) > 1)
 
 
 def batch_test(result: PublicResult) -> str:
     """Describe the test of association between batch and label."""
     columns = list_text(result.settings["batch"] or result.summary["design"]["batches"][:1])
-    return f"Whether the batch ({columns}) alone goes with the label was tested by shuffling."
+    return f"The association of batch ({columns}) with the label was tested by permutation."
 
 
 def external_test(result: PublicResult) -> str:
     """Describe the scoring of new people."""
     return (
-        "Accuracy was measured on those with a known label whom the model was not trained on, with "
-        "95% intervals from a bootstrap of people."
+        "Accuracy was measured in participants with a known label who had not been used for "
+        "training, with 95% confidence intervals from a bootstrap of participants."
     )
 
 

@@ -1,9 +1,16 @@
 """The steps of a fit of modules, and of scoring new people on one."""
 
+from alois.analyses.modules.flags import COVARIATE_R2, DOMINANT_SHARE, FEW_PEOPLE
 from alois.analyses.modules.schema import RESTART_STUDY
+from alois.core.plurals import count_text
+from alois.genetics.schema import is_from_scan
+from alois.interpret.flags import Flag, read_flags
+from alois.interpret.schema import LOADINGS, MODULES
 from alois.report.methods import Topics
 from alois.report.privacy import PublicResult
 from alois.report.wording import list_text, number_text
+from alois.sparse_fa.discovery import MEMBER_PROBABILITY, STABLE, START_PEOPLE
+from alois.stats.repeated_measures import MIN_REPEATED_UNITS
 
 _METHOD_NAMES = {"osjnmf-c": "OSJNMF-C", "jsnmnmf": "JSNMNMF", "jnmf": "joint NMF"}
 _TERMS = {
@@ -14,53 +21,79 @@ _TERMS = {
     "sparsity": "sparsity",
 }
 _GRAPHS = {
-    "given": "were the user's own",
+    "given": "were supplied",
     "dense": "held the correlations of all features",
     "sparse": "joined each feature to those most correlated with it",
 }
-_SLAB = "a spike-and-slab prior (George and McCulloch 1993) learned for each module and view"
+_FLAGS = {
+    Flag.NO_SIGNAL: "with no stable signal",
+    Flag.NO_MEMBERS: "with no members",
+    Flag.UNSTABLE: f"with a stability below {STABLE}",
+    Flag.FEW_PEOPLE: f"in which {FEW_PEOPLE} participants held over {DOMINANT_SHARE:.0%} of the "
+    "score's sum of squares",
+    Flag.COVARIATE: f"whose score followed ancestry, or of which nuisance variables explained at "
+    f"least {COVARIATE_R2:.0%}",
+    Flag.ONE_LD_BLOCK: "that lay within one block of linkage disequilibrium",
+    Flag.ONE_VIEW: f"with over {DOMINANT_SHARE:.0%} of the members' squared loadings in one view, "
+    "and no clear tie to another",
+}
+_SLAB = "a spike-and-slab prior (George and McCulloch 1993) estimated for each factor and view"
 
 
 def standardising(result: PublicResult) -> str:
     """The default scaling of features."""
-    return "Features were standardised and cut at 4 SD."
+    return f"{_features(result)} were standardised and winsorised at 4 SD."
 
 
 def unit_range(result: PublicResult) -> str:
     """The paper's scaling of features."""
-    return "Features were scaled to the range 0 to 1."
+    return f"{_features(result)} were scaled to the range 0 to 1."
+
+
+def _features(result: PublicResult) -> str:
+    counts = result.get(LOADINGS)["view"].value_counts().sort_index()
+    alone = [step["views"] for step in result.steps if step["step"] == "scanned_alone"]
+    counts = counts.drop(alone[0] if alone else [], errors="ignore")
+    listed = list_text((f"{count:,} in {view}" for view, count in counts.items()), 8)
+    return f"The features ({listed})" if listed else "Features"
 
 
 def scoring(result: PublicResult, given: list[str]) -> str:
     """The scoring of new people."""
     return (
         f"Features of {list_text(given)} were matched to the model by name, and scaled as in the "
-        "fit. Each person's scores were estimated from the values that person has, with the "
+        "fit. Each participant's scores were estimated from their observed values, with the "
         "loadings held fixed."
     )
 
 
 def linkage(result: PublicResult, views: list[str]) -> str:
     """The treatment of linkage disequilibrium."""
-    return f"Linkage in {list_text(views)} was treated as correlated noise."
+    return f"Linkage disequilibrium in {list_text(views)} was modelled as correlated noise."
 
 
 def totals(result: PublicResult, views: list[str]) -> str:
     """The treatment of features that are sums of others."""
-    return f"Features of {list_text(views)} that are exact sums of others had no say in the scores."
+    return (
+        f"Features of {list_text(views)} that were exact sums of others were given no weight in "
+        "the scores."
+    )
 
 
 def factor_search(result: PublicResult, rank: int | None, for_nmf: bool) -> str:
     """The search for factors."""
+    search = (
+        "Factors were proposed in rounds, from rotated principal components of the residuals and "
+        "from groups of features with correlated residuals, and were retained according to their "
+        "approximate Bayes factor. "
+    )
+    if rank:
+        return f"{search}The number of factors was set to {rank}."
+    from_scan = int(is_from_scan(result[MODULES]).sum())
+    fitted, listed = (result.summary[key] - from_scan for key in ("factors", "rank"))
     return (
-        "Factors were added in rounds, from the rotated principal components of the "
-        "residuals and from groups of features whose residuals were correlated. They were kept if "
-        "their approximate Bayes factor supported them. "
-    ) + (
-        f"The number of factors was set to {rank}."
-        if rank
-        else "Those with members and a stability of 0.8 or more"
-        f"{', before or after the factorisation,' * for_nmf} were listed as modules."
+        f"{search}Of {count_text(fitted, 'factor')}, {listed} had members and a stability of at "
+        f"least {STABLE}{' before or after the factorisation' * for_nmf}. These are called modules."
     )
 
 
@@ -75,10 +108,9 @@ def parallel_analysis(result: PublicResult) -> str:
 def consensus(result: PublicResult, starts: int) -> str:
     """The consensus of the starts, and stability."""
     return (
-        f"A short fit was made from each of {starts} starts, each on a random 90% of the "
-        "people, and the reported fit went on from their consensus. A "
-        "module's stability is the mean correlation of its score with its partners' in the short "
-        "fits."
+        f"The search was run {starts} times, each on a random {START_PEOPLE:.0%} of the samples, "
+        "and the final fit was started from the consensus of these runs. A factor's stability was "
+        "the mean absolute correlation of its score with the matching score in each run."
     )
 
 
@@ -86,21 +118,21 @@ def random_starts(result: PublicResult, starts: int) -> str:
     """The paper's random starts, and stability."""
     return (
         f"Of {starts} random starts, the one with the lowest objective was kept. A module's "
-        "stability is the mean correlation of its loadings with its partners' in the others."
+        "stability was the mean correlation of its loadings with their match in the others."
     )
 
 
 def sparse_factor_analysis(result: PublicResult) -> str:
     """The default model."""
     return (
-        "The model was sparse factor analysis with correlated scores, fitted by Gibbs sampling "
-        f"under {_SLAB}."
+        "The views were modelled jointly by sparse factor analysis with correlated scores. The "
+        f"loadings had {_SLAB}, and the model was fitted by Gibbs sampling."
     )
 
 
 def balancing(result: PublicResult) -> str:
     """The preparation of signed data for the NMF."""
-    return "Views were balanced and centred, and features that fall with their module turned over."
+    return "Views were weighted and centred, and features with negative loadings were reversed."
 
 
 def joint_nmf(
@@ -125,24 +157,24 @@ def graphs(result: PublicResult, views: list[str], source: str) -> str:
 
 def sized_members(result: PublicResult, by_regression: bool) -> str:
     """The choice of members by posterior probability and by size."""
-    return likely_members(result, by_regression).removesuffix(".") + (
-        " of a non-zero loading in their direction. Their loading exceeds a fifth of the mean of "
-        "the module's three largest in their view, and a tenth of that mean in any view."
+    return likely_members(result, by_regression) + (
+        " Its absolute loading also had to exceed 20% of the mean of the module's three largest in "
+        "the same view, and 10% of the highest such mean in any view."
     )
 
 
 def likely_members(result: PublicResult, by_regression: bool) -> str:
     """The choice of members by posterior probability."""
-    loadings = f"Signed loadings came from a regression on the scores, under {_SLAB}. "
-    return (
-        loadings * by_regression
-        + "The members of a factor have a posterior probability of 0.8 or more."
+    loadings = f"Signed loadings were estimated by regression on the scores, under {_SLAB}. "
+    return loadings * by_regression + (
+        "A feature of the factor model was a member of a module if the posterior probability of a "
+        f"non-zero loading with its sign was at least {MEMBER_PROBABILITY}."
     )
 
 
 def z_members(result: PublicResult) -> str:
     """The paper's choice of members."""
-    return "Members have a z-score over 1.5 among a module's loadings in their view."
+    return "Members had a z-score above 1.5 among the module's loadings in their view."
 
 
 def imputation(result: PublicResult) -> str:
@@ -153,7 +185,7 @@ def imputation(result: PublicResult) -> str:
 
 
 def held_out_tests(
-    result: PublicResult, rounds: int, folds: int | None, splits: int, repeated: bool
+    result: PublicResult, rounds: int, folds: int | None, splits: int, repeated: int
 ) -> str:
     """The tests across views, on held-out views and on held-out people."""
     held = f"each of {folds} folds of views" if folds else "each view"
@@ -169,14 +201,13 @@ def held_out_tests(
         "remaining third were scored from each view and from the other views separately, and the "
         "two scores were tested for a positive correlation. "
     )
-    within = (
-        "Tests used the mean of each participant or family and, where at least ten had several "
-        "samples, their deviations from those means, joined by Fisher's method. "
-    )
+    within = "Repeated or related samples were averaged within each participant or family. "
+    if repeated >= MIN_REPEATED_UNITS:
+        within += "Deviations from those means were tested too, and added by Fisher's method. "
     return (
-        f"{by_views}{by_people * bool(splits)}{within * repeated}Each view's p-values were "
-        "combined by Bonferroni's rule, and the views by Simes's. The q-values are over modules "
-        "(Benjamini and Hochberg 1995)."
+        f"{by_views}{by_people * bool(splits)}{within * bool(repeated)}Each view's p-values were "
+        "combined by Bonferroni's rule, and the views by Simes's. The false discovery rate was "
+        "controlled across modules (Benjamini and Hochberg 1995)."
     )
 
 
@@ -197,17 +228,22 @@ def cross_view_test(result: PublicResult, rounds: int, folds: int | None) -> str
 def in_sample_test(result: PublicResult) -> str:
     """The paper's test, and its fault."""
     return (
-        "The column p_in_sample is the original test, on the people who chose the members; it is "
-        "not a valid p-value."
+        "The originally published test was also computed (p_in_sample). It uses the participants "
+        "on whom the members were chosen, and so does not give a valid p-value."
     )
 
 
 def flags(result: PublicResult) -> str:
     """The rules for flags."""
-    return (
-        "A module was flagged if it was unstable, rested on three people or on one view, or if "
-        "age, sex, head size or technical columns explained 60% of its score."
-    )
+    raised = [{one.flag for one in read_flags(text)} for text in result[MODULES]["flag"]]
+    counts = {reason: sum(flag in own for own in raised) for flag, reason in _FLAGS.items()}
+    reasons = "; ".join(f"{count} {reason}" for reason, count in counts.items() if count)
+    if not reasons:
+        return (
+            "No module was unstable, or was dominated by a few participants or by age, sex, head "
+            "size or a technical variable."
+        )
+    return f"Modules were flagged for caution as follows: {reasons}."
 
 
 def restart_study(result: PublicResult) -> str:
@@ -229,11 +265,11 @@ def noise_study(result: PublicResult) -> str:
 def levels_and_changes(result: PublicResult, changes: int) -> str:
     """Describe the two fits to repeated visits."""
     return (
-        "Since people were measured repeatedly, the model was fitted to each person's mean and, "
+        "Since participants were measured repeatedly, the model was fitted to their means and, "
         "separately, to Helmert contrasts of their visits. A factor was dropped if the factors of "
         "the other fit explained over half of its loadings, with preference for those that were "
-        f"associated across views and then for the means. The contrasts gave {changes} of the "
-        "modules."
+        f"associated across views and then for the means. Of the modules, {changes} came from the "
+        "contrasts."
     )
 
 

@@ -75,7 +75,7 @@ def _by_views(shared: pd.DataFrame) -> str:
     if "views" not in shared:
         return list_text(shared["module"], 12)
     return "; ".join(
-        f"{list_text(rows['module'], 12)} across {list_text(str(views).split(', '))}"
+        f"{list_text(rows['module'], 5)} across {list_text(str(views).split(', '))}"
         for views, rows in shared.groupby("views", sort=False)
     )
 

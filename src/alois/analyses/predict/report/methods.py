@@ -1,5 +1,9 @@
 """The steps that only `predict` takes."""
 
+from collections.abc import Sequence
+
+from alois.analyses.predict.panel import allowed_loss
+from alois.analyses.predict.schema import PANEL
 from alois.core.plurals import count_text
 from alois.report.methods import Topics
 from alois.report.privacy import PublicResult
@@ -31,55 +35,68 @@ def hot_deck(result: PublicResult, views: list[str]) -> str:
 def module_scores(result: PublicResult, count: int) -> str:
     """Describe the factor scores that were further inputs."""
     modules = count_text(count, "module")
-    return f"The scores of {modules} of sparse factor analysis were further inputs."
+    return f"The scores of {modules} of sparse factor analysis were added as predictors."
 
 
 def view_models(result: PublicResult) -> str:
     """Describe the models of subsets of views."""
     return (
-        "It was also fitted to each view alone and to all but each, and those models judged anyone "
-        "who lacked a view."
+        "The ensemble was also fitted to each view alone and without each view in turn. These "
+        "models were used for participants who lacked a view."
     )
 
 
-def panel(result: PublicResult) -> str:
-    """Describe the selection of the panel."""
-    refitted = " Its weights were refitted by ridge logistic regression."
+def panel(result: PublicResult, full: float | None = None, scores: Sequence[list] = ()) -> str:
+    """Describe the selection of the panel. Format 2 did not record the scores of its sizes."""
+    stages, size = result.model["stages"], len(result[PANEL])
+    text = (
+        "A marker panel was chosen by forward selection of the features that best reproduced the "
+        "spike-and-slab model's predictions (Piironen et al. 2020)."
+    ) + " Its weights were refitted by ridge logistic regression." * (len(stages) > 2)
+    if full is None:
+        return text
+    name, least = "AUC" if stages else "R²", full - allowed_loss(full)
+    sizes = list_text((count for count, _ in scores), conjunction="or")
+    verdict = f"The smallest to reach it had {count_text(size, 'feature')}"
+    if dict(scores)[size] < least:  # type: ignore[arg-type]
+        verdict = f"None reached it, so the largest ({size}) was used"
     return (
-        "The panel's features were those that best reproduced the spike-and-slab scores, by "
-        "forward selection (Piironen et al. 2020). Its size was the smallest, up to "
-        f"{result.settings['max_panel']}, whose AUC or R² within the training set fell short of "
-        "the full model's by at most a tenth of that model's distance from 1, with a tolerance "
-        "between 0.002 and 0.01. If none did, it was that limit."
-    ) + refitted * (len(result.model["stages"]) > 2)
+        f"{text} Panels of {sizes} features were scored within the training set, by the lower of "
+        f"their cross-validated {name} and the {name} implied by the share of the full model's "
+        f"signal that they reproduced. In the final model, the full ensemble scored {full:.3f}, "
+        f"and a panel had to score {least:.3f}. {verdict}."
+    )
 
 
 def yardstick(result: PublicResult) -> str:
     """Describe the baseline model."""
-    return f"The yardstick was the default model on {list_text(result.settings['yardstick'])}."
+    return (
+        "The baseline model (the yardstick) was the same ensemble, fitted to "
+        f"{list_text(result.settings['yardstick'])}."
+    )
 
 
 def coverage_test(result: PublicResult) -> str:
     """Describe the test of association between missing views and label."""
-    return "Whether the set of views that a person has goes with the label was tested by shuffling."
+    return "The association of missing views with the label was tested by permutation."
 
 
 def batches_held_out(result: PublicResult, count: int, fits: int | None = None) -> str:
     """Describe the leave-one-batch-out validation."""
     turns = "in turn" if fits in (None, count) else f"in {fits} groups"
-    return f"Of the batches, {count} were held out {turns} from the whole procedure."
+    return f"To estimate accuracy in a new batch, {count} batches were held out {turns}."
 
 
 def prediction(result: PublicResult, given: list[str], models: list[str]) -> str:
     """Describe how new people were predicted."""
     names = {"default": "the default model", "panel": "the panel"}
     classes = (
-        " Probabilities assume the classes' shares of the fitted cohort, and a person is called by "
-        "the class whose probability rose most above its share."
+        " Probabilities assumed the class prevalences of the fitted cohort, and each participant "
+        "was assigned to the class with the highest ratio of probability to prevalence."
     )
     return (
-        f"Each person was judged by {list_text(names[model] for model in models)}, from what they "
-        f"have of {list_text(given)}."
+        f"Predictions were made with {list_text(names[model] for model in models)}, from each "
+        f"participant's available data in {list_text(given)}."
     ) + classes * bool(result.model["stages"])
 
 

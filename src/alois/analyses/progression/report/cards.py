@@ -1,7 +1,12 @@
 """A forecast of progression at a glance."""
 
-from alois.analyses.progression.report.findings import headline_rows
-from alois.analyses.progression.report.selection import at_first_landmark, landmarks_text, time_text
+from alois.analyses.progression.report.findings import headline_rows, leading_modality
+from alois.analyses.progression.report.selection import (
+    at_first_landmark,
+    landmarks_text,
+    riskier_values,
+    time_text,
+)
 from alois.analyses.progression.schema import DIFFERENCES, IMPORTANCE, INCIDENCE, METRICS
 from alois.report.blocks import Badge, Card, Member, Members
 from alois.report.privacy import PublicResult
@@ -51,13 +56,18 @@ def _drivers(result: PublicResult) -> list[Card]:
     if inputs["value"].isna().all():
         return []
     clear = inputs[inputs["low"] > 0]
-    name = list_text((shorten(name, 26) for name in clear["name"]), 3) or "No single input"
+    name = list_text(map(riskier_values, clear.itertuples()), 3) or "No single input"
+    if (modality := leading_modality(result[IMPORTANCE])) is not None:
+        name = f"{shorten(modality.name, 26)} as a whole" + f", then {name}" * bool(len(clear))
     members = []
     for modality, rows in inputs.groupby("modality", sort=False):
         leading = [
-            Member(shorten(row.name, 36), detail=f"{row.value:z.3f}{'*' * (row.low > 0)}")
+            Member(riskier_values(row), detail=f"{row.value:z.3f}{'*' * (row.low > 0)}")
             for row in rows.head(_INPUTS_SHOWN_PER_MODALITY).itertuples()
         ]
         members.append(Members(str(modality), leading, len(rows)))
-    key = "The AUC lost without each input; * its interval is above 0. Not a cause."
+    key = (
+        "Each input is named by the values that go with a higher risk, beside the AUC lost without "
+        "it. * marks an interval above 0. None is shown to be a cause."
+    )
     return [Card("Drivers", name, DRIVERS, members=members, key=key)]

@@ -1,5 +1,7 @@
 """The sentences that open a progression report."""
 
+from typing import Any
+
 import pandas as pd
 
 from alois.analyses.progression.report.selection import (
@@ -8,6 +10,7 @@ from alois.analyses.progression.report.selection import (
     has_several_landmarks,
     landmarks_text,
     overall,
+    riskier_values,
     time_text,
     times_text,
 )
@@ -150,22 +153,36 @@ def _calibration(result: PublicResult) -> list[str]:
     ]
 
 
+def leading_modality(importance: pd.DataFrame) -> Any:
+    """The row of a modality that matters more than any clear single input, or None.
+
+    Correlated inputs stand in for each other, so a modality can matter though none of them does.
+    """
+    clear = importance.query("metric == 'auc' and low > 0").sort_values("kind", kind="stable")
+    return next(clear.nlargest(1, "value").query("kind == 'modality'").itertuples(), None)
+
+
 def _drivers(importance: pd.DataFrame) -> list[str]:
-    inputs = importance.query("kind == 'input' and metric == 'auc'")
-    leading = inputs.query("low > 0").head(3)
-    if leading.empty:
-        return ["No single input is shown to drive the forecast."] if len(inputs) else []
-    named = list_text(f"{shorten(row.name)} ({row.value:.3f})" for row in leading.itertuples())
-    sentences = [f"Of single inputs, the forecast loses most AUC without a person's own {named}."]
-    # Correlated inputs stand in for each other, so a modality can matter though none of them does.
-    whole = importance.query("kind == 'modality' and metric == 'auc' and low > 0")
-    for row in whole[whole["value"] > leading["value"].max()].nlargest(1, "value").itertuples():
-        sentences.insert(
-            0,
-            f"The forecast depends most on {row.name}: without all of its inputs, it loses "
-            f"{row.value:.3f} in AUC.",
+    inputs, sentences = importance.query("kind == 'input' and metric == 'auc'"), []
+    if (whole := leading_modality(importance)) is not None:
+        sentences.append(
+            f"The forecast depends most on {whole.name}: without a person's own values of it, the "
+            f"AUC falls by {whole.value:.3f}.{_riskier(inputs[inputs['modality'] == whole.name])}"
         )
+    if len(leading := inputs.query("low > 0").head(3)):
+        named = list_text(f"{shorten(row.name)} ({row.value:.3f})" for row in leading.itertuples())
+        sentences.append(
+            f"Of single inputs, the forecast loses most AUC without a person's own {named}."
+            + _riskier(leading)
+        )
+    elif len(inputs):
+        sentences.append("No single input is shown to drive the forecast.")
     return sentences
+
+
+def _riskier(inputs: pd.DataFrame) -> str:
+    sides = [riskier_values(row) for row in inputs.itertuples() if getattr(row, "riskier", "")]
+    return f" A higher risk goes with {list_text(sides[:3])}." * bool(sides)
 
 
 def _added_value(added: pd.DataFrame) -> list[str]:
@@ -176,8 +193,10 @@ def _added_value(added: pd.DataFrame) -> list[str]:
         for _, row in aucs.query("low > 0").iterrows()
     ]
     if len(rest := aucs.query("low <= 0")["modality"]):
-        subject = "modalities {} are" if len(rest) > 1 else "modality {} is"
-        sentences.append(f"The {subject.format(list_text(rest))} not shown to add to the others.")
+        sentences.append(
+            f"A model that is refitted without {list_text(rest, conjunction='or')} is not clearly "
+            "worse."
+        )
     return sentences
 
 

@@ -1,11 +1,12 @@
 """The methods text of `progression`. Each function is named for the step that it describes."""
 
 from alois.analyses.progression.report.selection import (
+    at_first_landmark,
     has_several_landmarks,
     landmarks_text,
     time_text,
 )
-from alois.analyses.progression.schema import DECISION, METRICS, SUBGROUPS
+from alois.analyses.progression.schema import DECISION, FLOW, METRICS, SUBGROUPS
 from alois.core.plurals import count_text
 from alois.report.methods import Topics
 from alois.report.privacy import PublicResult
@@ -15,10 +16,23 @@ from alois.report.wording import list_text
 def landmarks(result: PublicResult) -> str:
     """Describe forecasts from fixed landmarks."""
     return (
-        f"Forecasts were made from {landmarks_text(result)}, for people who had been seen by then "
-        f"and were still free of the event, with their visits up to that time.{_event(result)} "
-        "Risks were given at horizons of "
-        f"{list_text(time_text(result, one) for one in result.summary['horizons'])}."
+        f"Forecasts were made from {landmarks_text(result)}, for participants who had been seen by "
+        "then and were still free of the event, using their visits up to that "
+        f"time.{_event(result)} Risks were predicted at "
+        f"{'horizons' if len(result.summary['horizons']) > 1 else 'a horizon'} of "
+        f"{list_text(time_text(result, one) for one in result.summary['horizons'])}.{_flow(result)}"
+    )
+
+
+def _flow(result: PublicResult) -> str:
+    if result.applied:
+        return ""
+    people = at_first_landmark(result[FLOW]).set_index("group")["people"]
+    return (
+        f" At the {'first ' * has_several_landmarks(result)}landmark, "
+        f"{people['at risk at the landmark']:,} participants were at risk, of whom "
+        f"{people['converter']:,} had the event and {people['censored']:,} were censored within "
+        f"{time_text(result, result.summary['main_horizon'])}."
     )
 
 
@@ -33,7 +47,7 @@ def latest_visits(result: PublicResult) -> str:
 def inputs(result: PublicResult, modalities: dict[str, list[str]]) -> str:
     """List the inputs of each modality."""
     named = list_text(f"{name} ({list_text(names, 8)})" for name, names in modalities.items())
-    return f"The inputs{' that these people had' * result.applied} were {named}."
+    return f"The inputs{' available in this cohort' * result.applied} were {named}."
 
 
 def forecaster(result: PublicResult) -> str:
@@ -41,43 +55,44 @@ def forecaster(result: PublicResult) -> str:
     summary, onset = result.summary, ""
     if summary["onset_between_visits"]:
         onset = (
-            " In training, onset was taken to lie between the last time seen well and the first "
-            "seen with the event, and was shared among those times by expectation-maximisation."
+            " Onset was treated as interval-censored between the last visit without the event and "
+            "the first with it, and the model was trained by expectation-maximisation."
         )
     elif summary["target"]:
-        onset = " Onset was dated to the visit that found it."
+        onset = " Onset was dated to the first visit with the event."
     return (
-        "One gated recurrent unit (GRU; Cho et al. 2014) read each modality (Lee et al. 2019), "
-        "with its time gaps and missing values, and the network gave a discrete-time hazard. Five "
-        "networks were averaged. They learned from "
-        f"{count_text(summary['training_landmarks'], 'landmark')} of the training people (van "
-        "Houwelingen 2007). The default model blends them with two logistic regressions, by the "
-        f"likelihood of held-out predictions of training people.{onset}{_competing(result)}"
+        "Each modality, with its time gaps and missing values, was encoded by a gated recurrent "
+        "unit (GRU; Cho et al. 2014), and their joined states predicted a discrete-time hazard "
+        "(Lee et al. 2019). Five such networks were averaged. They were trained on "
+        f"{count_text(summary['training_landmarks'], 'landmark')} of the training set (van "
+        "Houwelingen 2007). The default model combined them with logistic regressions on the last "
+        "visit and on summaries of the history, with weights that maximised the likelihood of "
+        f"held-out training data.{onset}{_competing(result)}"
     )
 
 
 def saved_forecaster(result: PublicResult) -> str:
     """Describe the model that was applied."""
     return (
-        "The saved model blends gated recurrent units (Cho et al. 2014), one a modality (Lee et "
-        f"al. 2019), with two logistic regressions.{_competing(result)}"
+        "The model combined one gated recurrent unit (Cho et al. 2014) per modality (Lee et "
+        f"al. 2019) with two logistic regressions.{_competing(result)}"
     )
 
 
 def ablations(result: PublicResult, by_modality: bool) -> str:
     """List the comparison models."""
     return (
-        "For comparison, the same folds also trained the published two-step model, boosted trees, "
-        f"a GRU on first values only, {'a GRU on each modality alone, ' * by_modality}and a model "
-        "of the number of visits."
+        "For comparison, we used the same folds to train the published two-step model, boosted "
+        f"trees, a GRU on first values only, {'a GRU on each modality alone, ' * by_modality}and a "
+        "model of the number of visits."
     )
 
 
 def pretraining(result: PublicResult, people: int) -> str:
     """Describe the two-step model's pre-training."""
     return (
-        "The two-step model had pre-training on the controls and cases outside the test fold, of "
-        f"whom the cohort has {people:,}."
+        "The two-step model was pre-trained on the controls and cases outside the test fold, of "
+        f"whom the cohort had {people:,}."
     )
 
 
@@ -87,7 +102,7 @@ def cross_validation(result: PublicResult) -> str:
         f"Risks were predicted in {result.settings['repeats']} x {result.settings['folds']}-fold "
         "cross-validation by person, stratified by outcome"
         f"{', with the same folds at every landmark' * has_several_landmarks(result)}. Scaling, "
-        "coding, blending and thresholds were learned from the training people alone."
+        "coding, ensemble weights and thresholds were estimated from the training set alone."
     )
 
 
@@ -95,20 +110,21 @@ def measures(result: PublicResult) -> str:
     """Describe the measures of accuracy and their intervals."""
     summary, groups = result.summary, result.get(SUBGROUPS)["column"].unique()
     sentences = [
-        "Measures were weighted by the inverse Kaplan-Meier chance of staying in follow-up (Graf "
-        "et al. 1999). Their 95% intervals come from 2,000 bootstrap samples of people, the same "
-        "for all models. A risk at or over the training people's incidence counted as positive.",
-        "For scoring, an onset was spread over its interval at the cohort's own rate."
+        "Accuracy was measured with inverse probability of censoring weights from the Kaplan-Meier "
+        "estimator (Graf et al. 1999). The 95% confidence intervals came from 2,000 bootstrap "
+        "samples of participants, shared by all models. A predicted risk at or above the incidence "
+        "in the training set counted as positive.",
+        "For evaluation, each onset was distributed over its interval at the cohort's event rate."
         * summary["scored_between_visits"],
         "People with the competing event counted as controls, in the concordance too (Wolbers et "
-        "al. 2014), and observed risks are cumulative incidences (Aalen and Johansen 1978)."
+        "al. 2014), and observed risks were cumulative incidences (Aalen and Johansen 1978)."
         * bool(summary["competing"]),
-        "The calibration intercept and slope are weighted logistic regressions of the outcome on "
-        "the log odds of the risk, the intercept with the slope held at 1."
+        "The calibration intercept and slope came from weighted logistic regressions of the "
+        "outcome on the log odds of the risk, the intercept with the slope held at 1."
         * ("calibration_slope" in set(result[METRICS].dropna(subset="value")["metric"])),
-        "Decision curves show net benefit (Vickers and Elkin 2006)."
+        "Net benefit was assessed by decision curves (Vickers and Elkin 2006)."
         * bool(len(result.get(DECISION))),
-        f"Accuracy was broken down by {list_text(groups)}." * bool(len(groups)),
+        f"Accuracy was also stratified by {list_text(groups)}." * bool(len(groups)),
     ]
     return " ".join(filter(None, sentences))
 
@@ -129,15 +145,15 @@ def conditional_discrimination(result: PublicResult, confounders: list[str]) -> 
 def importance(result: PublicResult) -> str:
     """Define an input's importance."""
     return (
-        "An input's importance is the AUC lost among the held-out people of the first repeat when "
-        "its values are replaced by the training people's typical course."
+        "An input's importance was the loss of held-out AUC, in the first repeat, when its values "
+        "were replaced by their mean trajectory in the training set."
     )
 
 
 def reasons(result: PublicResult) -> str:
     """Define the table `reasons`."""
     return (
-        "A person's reasons are the inputs whose replacement by the typical course moves their "
+        "Individual forecasts were explained by the three inputs whose replacement changed the "
         "risk most."
     )
 
@@ -145,22 +161,23 @@ def reasons(result: PublicResult) -> str:
 def added_value(result: PublicResult) -> str:
     """Define a modality's added value."""
     return (
-        "A modality's added value is the paired loss when the three blended models are fitted anew "
-        "without it, in the same blend and on the folds of the first repeat."
+        "A modality's added value was the loss of accuracy when the three component models were "
+        "refitted without it, on the folds of the first repeat."
     )
 
 
 def _event(result: PublicResult) -> str:
     target, at_risk = (" or ".join(result.summary[key]) for key in ("target", "at_risk"))
     text = f" The event was {target}, and those at risk had a latest diagnosis of {at_risk}."
-    return text * bool(target)
+    column = result.settings.get("event")
+    return text if target else f" The event was recorded in {column}." * bool(column)
 
 
 def _competing(result: PublicResult) -> str:
     name = result.summary["competing"]
     return (
-        f" The event and the competing event ({name}) each had a hazard of their own, and the risk "
-        "is the cumulative incidence that the two imply."
+        f" The event and the competing event ({name}) had cause-specific hazards, and the risk "
+        "was the cumulative incidence that the two imply."
     ) * bool(name)
 
 

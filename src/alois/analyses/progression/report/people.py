@@ -12,6 +12,7 @@ from alois.analyses.progression.report.selection import (
     axis_unit,
     has_several_landmarks,
     in_words,
+    riskier_values,
     time_text,
 )
 from alois.analyses.progression.schema import (
@@ -123,10 +124,12 @@ def drivers(result: PublicResult) -> Section:
     horizon = time_text(result, result.summary["main_horizon"])
     if len(result.get(IMPORTANCE)):
         aucs = result[IMPORTANCE].query("metric == 'auc'").groupby("kind").head(_MAX_INPUTS)
+        aucs = aucs.assign(name=list(map(riskier_values, aucs.itertuples())))
         caption = (
             f"AUC lost among held-out people, at the horizon of {horizon}, when an input or a "
             "whole modality follows the typical course instead of the person's own. It shows what "
-            "the model uses, not what causes the event, and correlated inputs share their credit."
+            "the model uses, not what causes the event, and correlated inputs share their credit. "
+            "An input is named by the values that go with a higher risk, if any clearly do."
         )
         blocks.append(Plot("importance", caption, partial(figures.importance_bars, aucs)))
     if len(added := result.get(ADDED_VALUE)):

@@ -1,6 +1,7 @@
 """The rows of a result's tables that the page shows, with their times in words."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import pandas as pd
 
@@ -8,6 +9,7 @@ from alois.analyses.progression.schema import MEAN_DIFFERENCES, MEAN_METRICS, ME
 from alois.core.data.visits import UNNAMED_UNIT
 from alois.core.schema import TableSchema
 from alois.report.privacy import PublicResult
+from alois.report.style import shorten
 from alois.report.wording import list_text
 
 
@@ -78,3 +80,11 @@ def panelled(result: PublicResult, schema: TableSchema) -> tuple[pd.DataFrame, s
     rows = in_words(result, main if len(main) else table.query("horizon == horizon.max()"))
     titled = rows.assign(title="Landmark " + rows["landmark"])
     return titled, f" The horizon is {rows['horizon'].iloc[0]}."
+
+
+def riskier_values(row: Any) -> str:
+    """An input of the table `importance` with its direction, such as "lower MMSE"."""
+    side = getattr(row, "riskier", "")  # earlier formats have none
+    if side in ("", "higher", "lower"):
+        return f"{side} {shorten(row.name, 30)}".strip()
+    return f"{shorten(row.name, 30)} of {shorten(side, 20)}"

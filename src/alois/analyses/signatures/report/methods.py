@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from alois.core.ledger import DROPPED
-from alois.core.plurals import count_text
 from alois.interpret.schema import MODULES
 from alois.report.methods import UNEQUAL_SPREAD, Topics
 from alois.report.privacy import PublicResult
@@ -14,30 +13,29 @@ _SCORED_BY = {
     "ica": "least squares for ICA",
     "nsnmf": "least Kullback-Leibler divergence for nsNMF",
 }
-_DEPTH = "What depth of reads still does to the logs of small counts was subtracted."
+_DEPTH = "The remaining bias of small log counts with sequencing depth was subtracted."
 
 
 def expression(result: PublicResult, depth_bias: bool, rank_normal: bool) -> str:
     """How the expression was filtered and normalised."""
     preparation, dropped = result.summary["preparation"], result[DROPPED]
-    how = "judged to be" if result.settings["scale"] == "auto" else "given as"
     reasons = dropped["reason"][dropped["kind"] == "feature"].value_counts()
     left_out = list_text(f"{count:,} ({reason})" for reason, count in reasons.items())
     plus = f" after adding {number_text(preparation['offset'], 2)}" if preparation["offset"] else ""
     root = number_text(preparation["stretch"], 2)
-    linear = "linear values" + f", fold changes being damped by a root of {root}" * (root != "1")
+    linear = "linear values" + f" raised to the power 1/{root}" * (root != "1")
     scales = {"ica": f"ICA used log2 values{plus}", "nsnmf": f"nsNMF used {linear}"}
     sentences = [
-        f"The expression values were {how} {_SCALES[preparation['scale']]}.",
-        f"{preparation['features']:,} features of {preparation['people']:,} samples were analysed.",
-        left_out and f"Features left out: {left_out}.",
-        "Each sample was divided by its median ratio to the mean profile.",
+        f"Expression values were treated as {_SCALES[preparation['scale']]}.",
+        f"We analysed {preparation['features']:,} features in {preparation['people']:,} samples.",
+        left_out and f"Of the other features, we excluded {left_out}.",
+        "Each sample was normalised by its median ratio to the mean profile.",
         _DEPTH * depth_bias,
-        "Each feature was made normal by its ranks." * rank_normal,
+        "Each feature was transformed to normality by ranks." * rank_normal,
         preparation["filled"]
-        and f"{count_text(preparation['filled'], 'missing value')} took the feature's mean.",
+        and f"Missing values ({preparation['filled']:,}) were imputed with the feature's mean.",
         list_text(text for method, text in scales.items() if method in result.summary) + ".",
-        "The approach follows an earlier study (Kong et al. 2011).",
+        "The approach followed an earlier study (Kong et al. 2011).",
     ]
     return " ".join(filter(None, sentences))
 
@@ -50,11 +48,11 @@ def transfer(result: PublicResult, methods: list[str]) -> str:
         "gene": "Genes were matched by symbol, each through its most strongly expressed probe.",
     }
     centring = (
-        "They did not lie on the fit's scale, so each feature was moved from its mean in this "
-        "study to its mean in the fit, and the overall spread was matched. Scores therefore "
+        "Because their scale differed from that of the fitted cohort, each feature was recentred "
+        "to its fitted mean, and the overall variance was matched. Scores therefore "
         "compare samples within this study only."
         if facts["recentred"]
-        else "They lay on the fit's scale, and were prepared with what the fit had learned."
+        else "They were normalised with the parameters of the fitted cohort."
     )
     return (
         f"{matching[facts['by']]} The values were read as {_SCALES[facts['scale']]}. {centring} "
@@ -73,15 +71,14 @@ def ica(result: PublicResult) -> str:
         f", the smallest rank tried that gave the most components of stability "
         f"{facts['stable_from']} or more"
     )
-    sign = f"{case} scores higher" if case else "its loadings are skewed to the right"
+    sign = f"{case} scored higher" if case else "its loadings were skewed to the right"
     return (
         f"{centring}, and symmetric FastICA (Hyvärinen 1999; tanh, features as observations) was "
         f"run {facts['runs']} times with {facts['rank']} components{chosen * facts['automatic']}. "
-        "The runs' components were clustered by "
-        "absolute correlation with average linkage, and the most central of each cluster was kept "
-        f"(Himberg et al. 2004). Each was given the sign for which {sign}. Members have |z| over "
-        f"{facts['cut']:g}, as {number_text(facts['members_by_chance'], 2)} features would by "
-        "chance."
+        "The runs' components were clustered by absolute correlation with average linkage, and the "
+        "most central of each cluster was kept (Himberg et al. 2004). Each was given the sign for "
+        f"which {sign}. Members were features whose loading had |z| above {facts['cut']:g}, which "
+        f"{number_text(facts['members_by_chance'], 2)} would reach by chance."
     )
 
 
@@ -92,13 +89,13 @@ def nsnmf(result: PublicResult) -> str:
     sampled = nmf["consensus_people"] < result.summary["preparation"]["people"]
     whom = f" of {nmf['consensus_people']} samples drawn at random" * sampled
     return (
-        f"Non-smooth NMF (Pascual-Montano et al. 2006; Kullback-Leibler divergence, theta "
-        f"{nmf['theta']:g}) was run {nmf['runs']} times with {nmf['rank']} metagenes"
-        f"{chosen * nmf['automatic']}, and the run of least divergence was kept. A sample's "
-        f"cluster is its top metagene. The runs' consensus{whom} (Brunet et al. 2004) had a "
-        f"cophenetic correlation of {nmf['cophenetic']:.3f} and a dispersion of "
-        f"{nmf['dispersion']:.3f}. Members have a score (Kim and Park 2007) over {nmf['cut']:.2f} "
-        "and a largest loading over the median."
+        "Non-smooth NMF (Pascual-Montano et al. 2006; Kullback-Leibler divergence, theta "
+        f"{nmf['theta']:g}) was run {nmf['runs']} times with {nmf['rank']} "
+        f"metagenes{chosen * nmf['automatic']}, and the run of least divergence was kept. Each "
+        f"sample was assigned to its highest-scoring metagene. The runs' consensus{whom} (Brunet "
+        f"et al. 2004) had a cophenetic correlation of {nmf['cophenetic']:.3f} and a dispersion of "
+        f"{nmf['dispersion']:.3f}. Members had a gene score (Kim and Park 2007) above "
+        f"{nmf['cut']:.2f} and a largest loading above the median."
     )
 
 
@@ -109,10 +106,10 @@ def group_test(result: PublicResult, within: Sequence[str] | None = None) -> str
     statistic = "two-sided AUC" if test["case"] else "Kruskal-Wallis statistic"
     rounds = f"all {test['rounds']:,}" if test["exact"] else f"{test['rounds']:,} random"
     return (
-        f"The signatures were found without the groups, and then compared between {sizes} by the "
-        f"{statistic}. P-values come from {rounds} permutations of the labels, by the step-down "
-        f"maximum over all {len(result[MODULES])} signatures (Westfall and Young 1993), "
-        "which bounds the chance of any false claim."
+        "The signatures were estimated without the group labels, and then compared between "
+        f"{sizes} by the {statistic}. P-values came from {rounds} permutations of the labels, by "
+        f"the step-down maximum statistic over all {len(result[MODULES])} signatures (Westfall and "
+        "Young 1993), which controls the family-wise error rate."
     ) + _robustness(within)
 
 
@@ -128,14 +125,19 @@ def _robustness(within: Sequence[str] | None) -> str:
 
 def gene_lists(result: PublicResult) -> str:
     """How the table `genes` was made."""
-    both = (
-        " Both methods saw the same samples, so their overlap is given beside that of unrelated "
-        "lists, without a p-value."
+    both = " Since both methods used the same samples, the overlap of their lists was not tested."
+    modules, alpha = result[MODULES], result.summary["groups"]["alpha"]
+    chosen = modules[modules["module"].isin(result.summary["genes"]["modules"])]
+    passed, best = (
+        list_text(chosen["module"][(chosen["p"] < alpha) == so], 8) for so in (True, False)
     )
+    sources = [
+        f"{passed} (p < {alpha})" * bool(passed),
+        f"{best} (the nearest to significance)" * bool(best),
+    ]
     return (
-        "A method's gene list holds the members of its signatures with p under "
-        f"{result.summary['groups']['alpha']}, or else of its best one, whose mean log expression "
-        "differs between the groups in the direction of that signature."
+        f"The gene list held the members of {' and of '.join(filter(None, sources))} whose mean "
+        "log expression differed between the groups in the direction of their signature."
     ) + both * (result[MODULES]["method"].nunique() > 1)
 
 

@@ -1,10 +1,12 @@
 """The methods of adjusted models, differences, replication and subtypes, for those that ran."""
 
+from alois.core.plurals import count_text
 from alois.interpret.inference.models import Regression
 from alois.interpret.inference.replication import (
     MAX_STRUCTURE_Q,
     MIN_AGREEING_SHARE,
     MIN_PRESERVATION,
+    Verdict,
 )
 from alois.interpret.report.inference.sentences import adjustment
 from alois.interpret.report.module_result import ModuleResult
@@ -14,18 +16,19 @@ from alois.report.wording import list_text
 from alois.stats.subtypes import MIN_SUBTYPE_SIZE, NULL_COHORTS, RESAMPLES, STABLE_JACCARD
 
 _MODELS = {
-    Regression.LOGISTIC: "logistic regression for each pair of groups that was compared",
-    Regression.ORDINAL: "proportional odds for stages",
-    Regression.LINEAR: "linear regression for numbers",
-    Regression.COX: "Cox regression with Efron's ties for survival",
+    Regression.LOGISTIC: "logistic regression for pairs of groups",
+    Regression.ORDINAL: "proportional-odds regression for ordered groups",
+    Regression.LINEAR: "linear regression for numeric outcomes",
+    Regression.COX: "Cox regression with Efron's method of ties for survival",
 }
 
 
 def clusters(result: ModuleResult, units: int) -> str:
     """Describe how the rank tests treated repeated or related samples."""
     return (
-        f"The samples came from {units:,} people or families. Rank tests took each one's mean "
-        "where the column was constant within them, and else permuted them whole."
+        f"The samples came from {units:,} independent people or families. In rank tests, these "
+        "were averaged for variables that were constant within them, and otherwise permuted as "
+        "blocks."
     )
 
 
@@ -37,24 +40,35 @@ def unequal_spread(result: ModuleResult) -> str:
 def adjusted_models(result: ModuleResult) -> str:
     """Describe the regressions of outcomes on scores."""
     used, noun = set(result[MODELS]["model"]), result.noun
+    outcomes = result[MODELS]["outcome"].unique()
+    leading = [name for name in result.summary["design"]["leading"] if name in outcomes]
+    others = len(outcomes) - len(leading)
+    named = list_text(
+        [*leading, *[count_text(others, f"{'other ' * bool(leading)}variable")] * bool(others)]
+    )
+    families = f" separately for {list_text(leading)} and for the others" * bool(leading and others)
     text = (
-        f"Each outcome was modelled on each {noun}'s standardised score, {adjustment(result)}, in "
-        f"those who had every value: {list_text(v for k, v in _MODELS.items() if k in used)}. "
-        "P-values and intervals are Wald's, from the same estimate and error, and the false "
-        "discovery rate was controlled over the leading outcomes, and apart over any others."
+        f"We regressed {named} on each {noun}'s standardised score in turn, {adjustment(result)}, "
+        "in complete cases. The models were "
+        f"{list_text(v for k, v in _MODELS.items() if k in used)}. Tests and 95% confidence "
+        f"intervals were Wald's, and the false discovery rate was controlled{families}."
     )
     if (result[MODELS]["effect"].isna() & result[MODELS]["p"].notna()).any():
-        text += " Where an estimate was not finite, the p-value is that of the score test."
+        text += " Where an estimate was not finite, the score test was used."
     if used & {Regression.LOGISTIC, Regression.ORDINAL} and not result.summary["design"]["units"]:
         text += (
-            " Errors of odds ratios were raised where needed, so that no test was stronger than a "
-            "heteroscedasticity-consistent (HC2) regression of the score on the outcome."
+            " Standard errors of log odds ratios were increased so that no test was more "
+            "significant than a regression of the score on the outcome with "
+            "heteroscedasticity-consistent (HC2) errors."
         )
     robust = list_text(model for model in (Regression.LINEAR, Regression.COX) if model in used)
     if result.summary["design"]["units"]:
-        where = "The error was the larger of the model's and a sandwich over people or families"
+        where = "We used the larger of the model-based and the cluster-robust standard error"
     elif robust:
-        where = f"In {robust} models, the error was the larger of the model's and a sandwich"
+        where = (
+            f"In {robust} models, we used the larger of the model-based and the robust standard "
+            "error"
+        )
     else:
         return text
     return f"{text} {where} (Bell and McCaffrey 2002)."
@@ -64,9 +78,9 @@ def differences(result: ModuleResult) -> str:
     """Describe the moderated t-tests of features."""
     clustered = bool(result.summary["design"]["units"])
     return (
-        f"Each feature was compared between groups by a linear model, {adjustment(result)}, on "
-        "the samples that had it, with the moderated t-test (Smyth 2004)"
-        + " applied to sandwich variances over people or families" * clustered
+        f"Each feature was compared between groups by a linear model, {adjustment(result)}, with "
+        "the moderated t-test (Smyth 2004)"
+        + " on cluster-robust variances" * clustered
         + (
             ". To allow for unequal variances, the test was repeated with moderated "
             "heteroscedasticity-consistent (HC2) variances and Satterthwaite's degrees of freedom, "
@@ -81,29 +95,41 @@ def repeated_splits(result: ModuleResult, splits: int) -> str:
     """Describe the fits without the held-out people."""
     noun = result.noun
     return (
-        f"In each of {splits} splits, a third of the participants were held out and {noun}s were "
-        f"refitted to the rest. Each {noun}'s match there (|r| of 0.5 or more) chose its members "
-        "and their weights. Statistics are medians over the splits, and p-values twice the median."
+        f"For internal replication, {noun}s were refitted {splits} times to two thirds of the "
+        f"participants, and tested in the remaining third. Each {noun} was represented by its "
+        "match in the refit (|r| of 0.5 or more). Statistics were medians over the splits, and "
+        "p-values twice the median."
     )
 
 
 def preservation(result: ModuleResult) -> str:
     """State the criteria of replication."""
     table, noun = result[REPLICATION], result.noun
-    views = ", as were its views if they had been associated" * bool(table["views_r"].notna().any())
-    tie = ", or of the like share for the correlation of its views," * bool(views)
-    link = " A link held if the same model gave the same direction, at q < 0.05."
-    return (
-        f"A {noun} replicated in the new participants if the loading-weighted sums of two halves "
-        f"of its members were correlated (q < {MAX_STRUCTURE_Q}){views}, if its members' mean "
-        "correlation exceeded that of 95% of random sets of features (where a view had enough), "
-        f"and if members with {MIN_AGREEING_SHARE:.0%} of its squared loadings kept their "
-        "directions. Preservation was that mean correlation beyond the random sets', as a share "
-        f"of its value in the fitted cohort. If the upper 95% limit of that share{tie} was below "
-        f"{MIN_PRESERVATION}, the {noun} was called weaker where its structure passed those tests, "
-        "and not replicated where it did not. It was also not replicated if members with a fifth "
-        "of its squared loadings were significantly reversed. Any other was inconclusive."
-    ) + link * bool(table["link_p"].notna().any())
+    verdicts = set(table["verdict"])
+    criteria = [
+        "the loading-weighted sums of two halves of its members were correlated "
+        f"(q < {MAX_STRUCTURE_Q})",
+        "its views were still associated" * bool(table["views_r"].notna().any()),
+        "its members' mean correlation exceeded that of 95% of random sets of features (in views "
+        "that had enough)",
+        f"members holding {MIN_AGREEING_SHARE:.0%} of its squared loadings kept their sign",
+    ]
+    sentences = [
+        f"A {noun} was considered replicated if {list_text(filter(None, criteria))}.",
+        "Preservation was the members' mean correlation in excess of the random sets', relative to "
+        "its value in the fitted cohort.",
+        f"A {noun} that met the criteria, but whose preservation had an upper 95% limit below "
+        f"{MIN_PRESERVATION}, was called weaker." * (Verdict.WEAKER in verdicts),
+        f"A {noun} that missed them was called not replicated if the upper 95% limit of its "
+        f"preservation, or of the like ratio for its views, was below {MIN_PRESERVATION}, or if "
+        "members holding a fifth of its squared loadings were significantly reversed."
+        * (Verdict.FAILED in verdicts),
+        f"For {count_text((table['verdict'] == Verdict.INCONCLUSIVE).sum(), noun)}, replication "
+        "was neither shown nor ruled out." * (Verdict.INCONCLUSIVE in verdicts),
+        "An association with an outcome was confirmed if the same model gave the same direction at "
+        "q < 0.05." * bool(table["link_p"].notna().any()),
+    ]
+    return " ".join(filter(None, sentences))
 
 
 def held_out_fit(result: ModuleResult) -> str:
@@ -136,26 +162,30 @@ def replication(result: ModuleResult) -> str:
 def subtypes(result: ModuleResult) -> str:
     """Describe the clustering of people, and its tests."""
     table, facts = result[SUBTYPE_COUNTS], result.summary["subtypes"]
+    units = "people or families" if result.summary["design"]["units"] else "participants"
+    drawn = facts["people"] < (result.summary["design"]["units"] or result.summary.get("people", 0))
     text = (
-        f"{facts['people']:,} people were clustered by k-means on "
-        f"{list_text(facts['modules'], 8)}, each weighted by the variance that it explains, into "
-        f"up to {table['subtypes'].max()} groups. "
-        f"A split was stable if each group had a mean Jaccard index of {STABLE_JACCARD} "
-        f"over {RESAMPLES} bootstrap samples (Hennig 2007), and held {MIN_SUBTYPE_SIZE} "
-        f"people and {MIN_SUBTYPE_SIZE}%."
+        f"To look for subtypes, {'a random ' * drawn}{facts['people']:,} {units} were clustered by "
+        f"k-means into 2 to {table['subtypes'].max()} groups, on the scores of "
+        f"{list_text(facts['modules'], 8)} weighted by their explained variance. A partition was "
+        f"stable if every group had a mean Jaccard index of at least {STABLE_JACCARD} over "
+        f"{RESAMPLES} bootstrap samples (Hennig 2007), and held at least {MIN_SUBTYPE_SIZE} people "
+        f"and {MIN_SUBTYPE_SIZE}% of all."
     )
     test = (
-        f" Its groups also had to be tighter than those of {NULL_COHORTS} simulated "
-        "cohorts with the same correlations and the nearest distributions of one mode. Of the "
-        "splits that passed, the most stable was kept, unless its groups differed only in degree: "
-        "along one score, or along the direction of a diagnosis, a measure of severity or a batch."
+        f" Stable partitions were tested against {NULL_COHORTS} simulated unimodal cohorts with "
+        "the same correlations."
     )
+    if table["chosen"].any():
+        test += " The most stable of those with p < 0.05 was retained."
+    elif facts.get("only_degrees"):
+        test += " The best was rejected, because its groups differed only in degree along one axis."
     return text + test * bool(table["p"].notna().any())
 
 
 def saved_subtypes(result: ModuleResult) -> str:
     """Describe how new samples were assigned to the fit's subtypes."""
-    return "Each sample took the subtype of the nearest of the fit's centres."
+    return "Each sample was assigned to the subtype with the nearest fitted centre."
 
 
 TOPICS: Topics = {

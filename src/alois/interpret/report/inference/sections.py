@@ -55,7 +55,7 @@ def _models(result: ModuleResult) -> list[Block]:
         panels.append((comparison_text(rows.iloc[0]), shown))
     caption = (
         f"Each outcome on one {result.noun} at a time, {adjustment(result)}. Colour marks "
-        f"{Q_THRESHOLD}. In brackets is the leading member, and how it goes with the score."
+        f"{Q_THRESHOLD}. In brackets is the leading member, as it is where the score is high."
     ) + f" The {_FOREST_ROWS} smallest p-values are shown." * (len(result.modules) > _FOREST_ROWS)
     listed = pd.concat([part.sort_values("p", kind="stable") for part in (first, table)])
     listed = listed[~listed.index.duplicated()].drop(
@@ -81,9 +81,14 @@ def _differences(result: ModuleResult) -> list[Block]:
         ["view", "outcome", "contrast"], sort=False
     ):
         title = f"{outcome}: {contrast}" + f" ({view})" * (table["view"].nunique() > 1)
-        logged = view in result.summary["differences"]["logged"]
+        # Format 2 did not record that signatures always compare logarithms.
+        logged = view in result.summary["differences"]["logged"] or result.analysis == "signatures"
         logged &= not result.settings.get("rank_normal")
-        unit = "Difference in logs" if logged else "Difference, in each feature's own units"
+        unit = (
+            "Difference in logs (log fold change)"
+            if logged
+            else "Difference, in each feature's own units"
+        )
         panels.append((title, unit, rows.assign(label=result.labels(view, rows["feature"]))))
     caption = (
         f"Each feature's difference between the groups, {adjustment(result)}, against its "

@@ -58,9 +58,9 @@ def comparison_text(row: Any) -> str:
 
 
 def module_labels(result: ModuleResult) -> dict[str, str]:
-    """Labels such as `M1 (tau up)`, since a score's sign means nothing without a member."""
+    """Labels such as `M1 (high tau)`, since a score's sign means nothing without a member."""
     return {module: module for module in result.modules} | {
-        module: f"{module} ({shorten(label, 30)} {'up' if loading > 0 else 'down'})"
+        module: f"{module} ({'high' if loading > 0 else 'low'} {shorten(label, 30)})"
         for module, (label, loading) in result.first_members.items()
     }
 
