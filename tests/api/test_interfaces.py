@@ -1,11 +1,14 @@
 import inspect
 import os
+import re
 import subprocess
 import sys
 from importlib.resources import files
 from pathlib import Path
 
 import click
+import numpy as np
+import pandas as pd
 import pytest
 
 import alois
@@ -102,3 +105,19 @@ def test_apply_refuses_another_analysis_option(name, extra, command, tmp_path, m
     status, printed = command("apply", "result", *extra, "-o", tmp_path / "out")
     assert status == 2
     assert f"A {name} model takes no {extra[-2]}." in printed
+
+
+def test_help_leads_with_ten_options_and_puts_the_papers_last(command):
+    printed = command("modules", "--help")[1]
+    main, rest = printed.split("Main options:")[1].split("More options:")
+    assert len(re.findall(r"^  -", main, re.M)) <= 10 and "--view" in main
+    assert "--experiments" in rest.split("To reproduce the published method:")[1]
+
+
+def test_the_findings_are_printed_without_a_report(command, tmp_path):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.standard_normal((40, 8)) + rng.standard_normal((40, 1)))
+    table.add_prefix("x").rename("P{}".format).to_csv(tmp_path / "a.csv")
+    line = ["modules", f"--view={tmp_path / 'a.csv'}", "--rank=1", "--restarts=1"]
+    status, printed = command(*line, "--no-report", "-o", tmp_path / "out")
+    assert status == 0 and alois.load(tmp_path / "out").findings[0] in printed

@@ -39,7 +39,7 @@ def panels_with(sheet, color):
     """The title over each panel in which a region has this colour."""
     found, title = [], ""
     for mark in sheet.marks:
-        title = mark.text if isinstance(mark, Text) else title
+        title = mark.text if isinstance(mark, Text) and not mark.text.isdigit() else title
         if isinstance(mark, Shape) and mark.inside == color:
             found.append(title)
     return found
@@ -54,7 +54,8 @@ def inner_points(view, name):
 def test_every_region_is_seen_and_only_on_its_own_side():
     seen = {(name, view.title.split(",")[0]) for _, view in VIEWS for name in view.regions}
     sides = {(name, "Left" if x < 0 else "Right") for name, x in ATLAS["x"].items()}
-    assert seen == sides | {("Brain-Stem", "Left"), ("Brain-Stem", "Right")}
+    middle = ATLAS.index[ATLAS.index.str.match("Brain|CC_|3rd|4th")]
+    assert seen == sides | {(name, side) for name in middle for side in ("Left", "Right")}
 
 
 @pytest.mark.parametrize(("part", "view"), VIEWS, ids=[f"{p} {v.title}" for p, v in VIEWS])
@@ -119,3 +120,12 @@ def test_another_atlas_is_drawn_as_dots_on_the_side_of_their_centres(width):
     )
     assert len(left) == len(right) == 3  # from its side, from above, and in the key
     assert left[0] < 0.33 < left[1] < right[0] < 0.66 < right[1]
+
+
+def test_ventricles_callosum_and_cerebellum_are_drawn_and_named():
+    loadings = {"Left-Lateral-Ventricle": 1.0, "CC_Central": -1.0, "Left-Caudate": 0.4}
+    sheet = drawn([("mri", name, name, value) for name, value in loadings.items()])
+    assert panels_with(sheet, RED) == ["Left, lateral", "Left, medial"]
+    assert len(panels_with(sheet, BLUE)) == 4
+    keys = {text.partition(" ")[2] for text in texts_of(sheet)}
+    assert {"lateral ventricle", "callosum, central", "cerebellum cortex", "caudate"} <= keys

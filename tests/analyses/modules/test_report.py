@@ -10,24 +10,24 @@ from alois.prepare.fitted_people import FittedPeople
 from tests.reports import directions_checked, methods_of, named, outline_of
 
 PHRASES = {
-    "checks": "dropped for a call rate",
+    "checks": "excluded for a call rate",
     "pruning": "Pruning for linkage",
-    "thinning": "thinned from",
-    "alleles": "alleles that the fit counted",
-    "counts": "depth of reads",
-    "logs": "taken to log2",
-    "ranks": "continuous values, made normal by ranks",
-    "outliers": "as an outlier",
-    "subset": "Only people with",
+    "thinning": "reduced from",
+    "alleles": "aligned to the alleles",
+    "counts": "sequencing depth",
+    "logs": "log2-transformed",
+    "ranks": "continuous values, and transformed to normality by ranks",
+    "outliers": "for outliers|as outliers",
+    "subset": "only to participants with",
     "screen": "Welch",
     "adjustment": "adjusted for age (by|with)",
     "kinship": "Kinship was estimated",
-    "scan": "credible set",
-    "rank": "were listed as modules",
+    "scan": "selected stepwise",
+    "rank": "These are called modules",
     "gibbs": "Gibbs sampling",
     "nmf": "factorised by",
     "graphs": "The graphs for",
-    "own graph": "the user's own",
+    "own graph": "were supplied",
     "search": "chosen by error on held-out",
     "range": "range 0 to 1",
     "test": "each view was held out",
@@ -35,7 +35,7 @@ PHRASES = {
     "ablation": "without orthogonality",
     "covariates": "Besag",
     "differences": "moderated t-test",
-    "held out": "a third of the participants were held out",
+    "held out": "For internal replication",
     "pairs": "Members of different views",
 }
 USUAL = {"outliers", "gibbs", "test", "held out", "pairs"}
@@ -105,7 +105,7 @@ def test_the_methods_follow_each_view_into_apply(study, tmp_path):
     assert "rna" not in methods_of(one_view)
     two = alois.apply(fitted, view={key: views[key] for key in ("rna", "snp")}, samples=samples)
     assert named(two, PHRASES) == {"alleles", "counts", "outliers", "adjustment"}
-    assert "left out of all tests" in methods_of(two)
+    assert "excluded from all tests" in methods_of(two)
     assert "csf" not in methods_of(two)
 
 

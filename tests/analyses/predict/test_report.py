@@ -1,16 +1,19 @@
+import re
+from dataclasses import replace
+
 import alois
 from tests.analyses.predict.conftest import predict
 from tests.reports import methods_of, named, outline_of
 
 PHRASES = {
-    "logs": "taken to log2",
-    "outliers": "as an outlier",
+    "logs": "log2-transformed",
+    "outliers": "for outliers|as outliers",
     "adjustment": "adjusted for age",
     "classes": "ridge logistic regression",
     "modules": "sparse factor analysis",
     "views": "each view alone",
-    "yardstick": "The yardstick",
-    "batch": r"the batch \(site\) alone",
+    "yardstick": "the yardstick",
+    "batch": r"association of batch \(site\)",
     "within": "only among people of one batch",
     "held out": "held out in turn",
     "tested": "known label",
@@ -54,3 +57,18 @@ def test_one_persons_prediction_stays_off_the_page(clinic, fitted):
     assert not (outline.cards or outline.sections)
     assert not any(stage in " ".join(outline.findings) for stage in fitted.model["stages"])
     assert len(one.predictions) and len(one.metrics)
+
+
+def test_the_methods_give_the_classes_and_a_rule_that_yields_the_panels_size(fitted):
+    text, sizes = methods_of(fitted), fitted.summary["stage_sizes"]
+    assert f"The label was diagnosis, with the classes control (n = {sizes[0]}) and AD" in text
+    step = next(step for step in fitted.steps if step["step"] == "panel")
+    least = float(re.search(r"a panel had to score (0\.\d+)", text)[1])
+    reaching = [size for size, score in step["scores"] if score >= least - 0.0005]
+    assert len(fitted.panel) == min(reaching, default=step["scores"][-1][0])
+
+
+def test_a_model_that_loses_to_its_yardstick_is_not_all_green(fitted):
+    worse = fitted.comparisons.assign(value=-0.1, low=-0.15, high=-0.05)
+    card = outline_of(replace(fitted, tables=fitted.tables | {"comparisons": worse})).cards[0]
+    assert ("Worse than the yardstick", "doubt") in card.badges

@@ -41,13 +41,13 @@ def test_the_methods_name_only_steps_that_ran(trajectories, competing):
     plain = alois.progression(trajectories, **QUICK | {"no_ablations": True})
     for step in ("competing event", "Aalen", "added value", "every landmark", "two-step"):
         assert step in methods(competing) and step not in methods(plain)
-    for step in ("pre-training", "expectation-maximisation"):
+    for step in ("pre-trained", "expectation-maximisation"):
         assert step not in methods(competing)
     latest = methods(
         alois.apply(plain, trajectories.head(300).drop(columns="fluency"), latest=True)
     )
     assert "fluency" in methods(plain) and "fluency" not in latest and "memory" in latest
-    for step in ("bootstrap", "Graf", "cross-validation", "importance", "Decision"):
+    for step in ("bootstrap", "Graf", "cross-validation", "importance", "decision curves"):
         assert step in methods(plain) and step not in latest
 
 
@@ -119,3 +119,23 @@ def test_subgroups_that_may_be_families_are_numbered_on_the_page(fitted):
     sites = [str(number) for number in range(10, 22)]
     result["subgroups"] = rows.assign(column="site", group=sites)
     assert public(result)["subgroups"]["group"].tolist() == sites
+
+
+def test_each_driver_is_named_with_its_direction_and_the_methods_give_the_cohort(trajectories):
+    last = trajectories.groupby("subject").transform("last")
+    up, down = last["event"].to_numpy(float) + np.random.default_rng(0).normal(
+        0, 1.5, (2, len(last))
+    )
+    options = QUICK | {"no_ablations": True, "modalities": {"m": ["up", "down"]}}
+    result = alois.progression(trajectories.assign(up=up, down=-down), **options)
+    sides = result.importance.query("metric == 'auc'").set_index("name")["riskier"]
+    assert (sides["up"], sides["down"], sides["m"]) == ("higher", "lower", "")
+    outline = outline_of(result)
+    assert outline.cards[1].name.startswith("m as a whole")
+    assert re.search(
+        "higher risk goes with (higher up and lower down|lower down and higher up)",
+        " ".join(outline.findings),
+    )
+    at_risk = len(result.people)
+    assert f"{at_risk} participants were at risk" in methods(result)
+    assert "at horizons of 1 year and 3 years" in methods(result)

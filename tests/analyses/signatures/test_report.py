@@ -6,7 +6,10 @@ import pytest
 
 import alois
 from alois.analyses.signatures.demo import write_demo
-from tests.reports import named, outline_of
+from alois.interpret.report.one_module import members
+from alois.report.drawing.layout import Layout
+from alois.report.style import DOWN, UP
+from tests.reports import methods_of, named, outline_of
 
 
 def test_the_demo_writes_every_figure_and_no_id(tmp_path):
@@ -22,7 +25,7 @@ def test_the_demo_writes_every_figure_and_no_id(tmp_path):
     assert wanted | {f"{top['module']}_profile"} <= set(figures)
     page = (tmp_path / "out/report.html").read_text("utf-8") + "".join(figures.values())
     assert not [person for person in result.scores["sample"] if f">{person}<" in page]
-    assert "judged to be linear intensities" in page
+    assert "treated as linear intensities" in page
 
 
 def test_a_chance_separation_is_called_one(run, study):
@@ -49,9 +52,9 @@ def test_figures_are_drawn_for_a_fit_and_for_apply(run, study, settings):
 PHRASES = {
     "ica": "FastICA|for ICA|ICA used",
     "nsnmf": "Non-smooth|nsNMF",
-    "both": "Both methods",
+    "both": "both methods",
     "groups": "Westfall",
-    "ranks": "Each feature was made normal",
+    "ranks": "Each feature was transformed",
     "paper": "Samples were standardised",
 }
 
@@ -109,3 +112,15 @@ def test_genes_of_signatures_that_separate_nothing_are_called_leads(run, study):
     assert result.modules["p"].min() > 0.05
     assert all(card.badges[0].text == "Does not separate" for card in outline.cards)
     assert genes.blocks[-1].caption.startswith("No signature separates")
+
+
+def test_members_meet_the_stated_cut_and_have_one_direction_on_card_and_figure(fit):
+    cut = float(re.search(r"\|z\| above ([\d.]+),", methods_of(fit))[1])
+    for name in fit.modules.query("method == 'ica'")["module"]:
+        beyond = fit.loadings["feature"][fit.loadings[name].abs() > cut]
+        assert set(beyond) == set(fit.members.query("module == @name")["feature"])
+    # A metagene's loadings are all positive, also where its genes are lower in the cases.
+    rows = fit.members.query("module.str.startswith('NMF')").assign(label="g", log2_change=-1.0)
+    colors = {mark.color for mark in members(rows, Layout(outline_of(fit).colors)).marks}
+    assert DOWN in colors and UP not in colors
+    assert fit.summary["differences"]["logged"] == ["expression"]

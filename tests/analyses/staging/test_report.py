@@ -9,13 +9,13 @@ from tests.reports import named, outline_of
 
 PHRASES = {
     "range": "masses outside 3,000 to 15,000",
-    "profile": "SNIP baseline",
+    "profile": "SNIP algorithm",
     "list": "Each peak list",
-    "batch": r"the batch \(chip\) alone",
+    "batch": r"association of batch \(chip\)",
     "within": "only among people of one batch",
-    "folds": "folds of people",
-    "share": "holding out 40%",
-    "replicates": "samples stayed together",
+    "folds": "fold cross-validation",
+    "share": "40% hold-out",
+    "replicates": "kept in one fold",
     "paper": "Anyaiwe et al. 2018",
 }
 

@@ -95,11 +95,9 @@ class ModuleSummary:
         """How the cards are ordered."""
         if self._groups:
             return "The best separation of the groups comes first. Flagged signatures come last."
+        rest = "Modules without a flag come before the others."
         first = f"Links to {list_text(self._leading, 3)} come first, the clearest at the top. "
-        return (
-            first * bool(self._leading)
-            + f"{'Otherwise, those' if self._leading else 'Those'} without a flag come before the others."
-        )
+        return f"{first}After them, {rest.lower()}" if self._leading else rest
 
     def flag_labels(self, module: str) -> list[str]:
         """The flags that the fit raised, as the page words them."""
