@@ -14,6 +14,11 @@ def mofa_loadings(views, rank, seed=0):
     return np.vstack(_fitted(views, rank, seed).nodes["W"].getExpectation()).T
 
 
+def mofa_scores(views, rank, seed=0):
+    """People by factors."""
+    return _fitted(views, rank, seed).nodes["Z"].getExpectation()
+
+
 def mofa_predictions(views, rank, seed=0):
     """Every cell of each view, in the view's own units."""
     nodes = _fitted(views, rank, seed).nodes

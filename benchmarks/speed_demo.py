@@ -11,4 +11,4 @@ def figures():
     with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, NUMBA_CACHE_DIR=folder):
         for run in "first", "second":
             cost = run_command("demo", "-o", f"{folder}/{run}")
-            yield Figure(f"The demo's five analyses, {run} run: seconds", cost.seconds)
+            yield Figure(f"The whole demo, {run} run: seconds", cost.seconds)

@@ -11,6 +11,7 @@ import numpy as np
 
 import alois
 from alois.analyses.modules.simulation import Planting
+from alois.analyses.predict.demo import simulate_clinic
 from alois.analyses.signatures.demo import simulate_expression
 from alois.simulate.spectra import simulate_spectra
 from alois.simulate.visits import simulate_trajectories
@@ -29,6 +30,14 @@ def _signatures(folder, people, features):
     study.values.T.round(2).to_csv(folder / "data.csv")
     study.samples.to_csv(folder / "samples.csv")
     return folder / "data.csv", {"samples": folder / "samples.csv", "group": "group"}
+
+
+def _predict(folder, people, features):
+    views, samples = simulate_clinic(people, proteins=features, seed=7)
+    views["csf"].to_csv(folder / "csf.csv")
+    samples.to_csv(folder / "samples.csv")
+    inputs = {"view": [f"csf={folder}/csf.csv"], "samples": folder / "samples.csv"}
+    return None, inputs | {"label": "diagnosis"}
 
 
 def _staging(folder, people, features):
@@ -63,6 +72,7 @@ def _progression(folder, people, features):
 STUDIES = {
     "modules": (_modules, 200, 4000),
     "signatures": (_signatures, 40, 4000),
+    "predict": (_predict, 100, 100),
     "staging": (_staging, 60, 40),
     "progression": (_progression, 300, 4),
 }

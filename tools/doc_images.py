@@ -3,7 +3,7 @@
     alois demo -o demo
     python tools/doc_images.py demo
 
-The picture of the page needs the package `playwright`, and `chromium` on the path.
+The picture of the page needs `chromium` on the path.
 """
 
 import io
@@ -18,7 +18,7 @@ import alois
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 DPI = 120
-PAGE = "1280,772"  # down to the end of the first two cards
+PAGE = "1280,1090"  # down to the end of the first two cards
 
 
 def drawn(result, name, **options):
@@ -69,9 +69,14 @@ def main(folder):
     save("signatures", [drawn(signatures, profile)])
     save("trajectories", [drawn(alois.load(folder / "visits"), "trajectories")])
     save("course", [drawn(alois.load(folder / "course"), "sequences")])
+    save("brain", [drawn(modules, "M1_brain")])
+    save("genetics", [drawn(modules, "manhattan_qq_1")])
+    save("inference", [drawn(modules, "forest")])
+    save("cell_types", [drawn(alois.load(folder / "cortex"), "summary")])
+    save("predict", [drawn(alois.load(folder / "predict"), "roc")])
     save("staging", [drawn(staging, "mean_spectra")])
     save("progression", [drawn(progression, "ablations")])
-    save("report", [first_screen(folder / "modules" / "report.html")], [drawn(modules, "M1_brain")])
+    save("report", [first_screen(folder / "modules" / "report.html")])
 
 
 if __name__ == "__main__":
