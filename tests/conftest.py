@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -13,6 +14,11 @@ settings.load_profile("seeded")
 
 # Resolved before any test changes the working directory.
 DATA = Path(os.environ["ALOIS_DATA"]).resolve() if os.environ.get("ALOIS_DATA") else None
+
+
+def pytest_collection_finish():
+    """The libraries' millions of objects are no garbage, and need not be searched for any."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

@@ -20,9 +20,9 @@ Each command is also a Python function with the same options: `--gene-sets` is `
 `A,B`, and a dictionary for `NAME=VALUE`. An analysis returns a [`Result`](results.md), and raises
 `alois.InputError` where the command exits with status 2.
 
-The estimators follow scikit-learn, and `help()` gives their parameters: `alois.JointNMF`,
-`alois.NonSmoothNMF`, `alois.StableICA`, `alois.PeakVoteClassifier`, `alois.EigenmatrixClassifier`
-and `alois.MultimodalGRU`.
+The estimators follow scikit-learn, and `help()` gives their parameters: `alois.SparseFA`,
+`alois.JointNMF`, `alois.NonSmoothNMF`, `alois.StableICA`, `alois.PeakVoteClassifier`,
+`alois.EigenmatrixClassifier` and `alois.MultimodalGRU`.
 
 For tab completion, put `eval "$(alois completion bash)"` in your shell's start-up file. `zsh` and
 `fish` work too.

@@ -124,7 +124,7 @@ def test_a_name_like_a_formula_stays_text_in_a_tsv_and_reads_back(tmp_path):
     assert {f"'{name}" for name in (*risky, "=me")} | {"-", "-1.5", "'tis"} <= cells
     assert not {*risky, "=me"} & cells
     for name, table in alois.load(tmp_path / "out").tables.items():
-        pd.testing.assert_frame_equal(table, result[name])
+        pd.testing.assert_frame_equal(table, result[name], check_column_type=False)
     again = alois.apply(result, views={"a": tables / "imputed_a.tsv"})
     assert "=me" in set(again.scores["sample"])
     assert again.coverage["found"][0] == len(names)

@@ -44,9 +44,10 @@ def plant(modules=3, people=120, genes=600, snps=200, seed=0, rename=str):
     ids = pd.Index([f"PERSON{i:04d}" for i in range(people)], name="sample")
     scores = pd.DataFrame(rng.gamma(2, size=(people, modules)), ids)
     scores.columns = [f"M{i + 1}" for i in range(modules)]
+    regions = built_in_regions()["region"]
     features = {
         "expr": [f"GENE{i}" for i in range(genes)],
-        "mri": [f"{region}_volume" for region in built_in_regions()["region"]],
+        "mri": [f"{name}_volume" for name in regions[~regions.str.contains("Vent|Cereb|CC_")]],
         "snp": [f"rs{7412 + 104729 * i}" for i in range(snps)],
     }
     views, loadings = {}, []

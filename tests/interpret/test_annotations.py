@@ -177,7 +177,7 @@ def test_built_in_regions_lie_where_anatomy_puts_them():
         atlas.filter(regex="^(lh|Left)", axis=0),
         atlas.filter(regex="^(rh|Right)", axis=0),
     )
-    assert len(left) == len(right) == 41
+    assert len(left) == len(right) == 46
     assert (left["x"] < 0).all()
     assert np.abs(left.to_numpy() * [-1, 1, 1] - right.to_numpy()).max() < 12
     assert atlas.loc["lh_frontalpole", "y"] > 50 > -70 > atlas.loc["lh_lateraloccipital", "y"]

@@ -171,7 +171,11 @@ def test_a_forecast_sees_no_slope_from_after_its_landmark(study, tmp_path):
         slopes["M1"].dropna(), expected.dropna(), check_names=False, rtol=1e-4
     )
     pd.testing.assert_frame_equal(
-        at_landmark(result.slopes, early, Ledger()), slopes, rtol=1e-4, check_dtype=False
+        at_landmark(result.slopes, early, Ledger()),
+        slopes,
+        rtol=1e-4,
+        check_dtype=False,
+        check_column_type=False,
     )
     line = {
         "subject": "subject",

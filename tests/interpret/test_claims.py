@@ -91,8 +91,10 @@ def test_features_are_up_or_down_as_measured(fitted):
 
 def test_methods_name_only_what_ran(fitted):
     methods = methods_of(fitted)
-    assert all(word in methods for word in ("logistic", "moderated", "held out", "k-means"))
-    assert not any(word in methods for word in ("Cox", "proportional odds", "sandwich", "Freedman"))
+    assert all(word in methods for word in ("logistic", "moderated", "remaining third", "k-means"))
+    assert not any(
+        word in methods for word in ("Cox", "proportional-odds", "cluster-robust", "Freedman")
+    )
 
 
 def test_one_view_is_tested_on_held_out_people(fitted):

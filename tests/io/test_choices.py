@@ -32,7 +32,7 @@ def test_a_view_is_the_same_from_any_pieces(write, tmp_path):
     paths = [write(piece.to_csv(), f"part{n}.csv") for n, piece in enumerate(pieces)]
     repeated = parsers.named_sources([f"v={path}" for path in paths])
     for source in (paths, ",".join(map(str, paths)), tmp_path / "part*.csv", repeated):
-        pd.testing.assert_frame_equal(values_of(source), values_of(TABLE))
+        pd.testing.assert_frame_equal(values_of(source), values_of(TABLE), check_column_type=False)
     book = workbook(tmp_path / "b.xlsx", left=TABLE.iloc[:, :3], right=TABLE.iloc[:, 3:])
     pd.testing.assert_frame_equal(values_of(book, sheet="v=left,right"), values_of(TABLE))
     with pytest.raises(InputError, match="two values of 'a' for 'S0'"):
@@ -44,7 +44,9 @@ def test_one_file_a_chromosome_is_one_view(tmp_path):
     whole = values_of(write_bed(tmp_path / "all.bed", counts), ld_r2=1)
     write_bed(tmp_path / "chr1.bed", counts.iloc[:, :12])
     write_bed(tmp_path / "chr2.bed", 2 - counts.iloc[::-1, 12:], "GA")
-    pd.testing.assert_frame_equal(values_of(tmp_path / "chr*", ld_r2=1), whole)
+    pd.testing.assert_frame_equal(
+        values_of(tmp_path / "chr*", ld_r2=1), whole, check_column_type=False
+    )
     write_bed(tmp_path / "chr3.bed", counts.iloc[1:])
     with pytest.raises(InputError, match="different people"):
         read(tmp_path / "chr*.bed")

@@ -87,7 +87,7 @@ def test_a_cut_off_file(name, data):
     if found is not None and not any("cut off" in note for note in found[1]):
         # Only a cut between two lines can pass unnoticed, and then the rest is right.
         part = found[0].dropna(how="all")
-        if name == "adni.csv" and "RIN" in part:
+        if name == "adni.csv" and not part.columns.isin(truth(name).columns).any():
             return  # cut above its header, the description of the samples is itself a table
         expected = truth(name).loc[part.index, part.columns]
         np.testing.assert_array_equal(*(t.map(_plain).to_numpy() for t in (part, expected)))

@@ -68,14 +68,14 @@ def test_regions_lie_where_the_atlas_has_their_centres(part, view):
     gaps = np.linalg.norm(found - ATLAS.loc[names, ["y", "z"]].to_numpy(), axis=1)
     assert len(names) >= (18 if part == "cortex" else 4)
     assert np.median(gaps) < 10
-    assert gaps.max() < (30 if part == "cortex" else 15)
+    assert gaps.max() < (15 if part == "subcortex" else 30)  # some show only a part
 
 
 @pytest.mark.parametrize("width", WIDTHS)
 def test_a_loading_colors_its_own_region_and_side(width):
     loadings = {"lh_entorhinal": 1.0, "rh_supramarginal": -1.0, "Right-Hippocampus": 1.0}
     sheet = drawn([("mri", name, name, loadings.get(name, 0)) for name in ATLAS.index], width=width)
-    assert panels_with(sheet, RED) == ["Left, medial", "Right, medial", "Right, lateral"]
+    assert sorted(panels_with(sheet, RED)) == ["Left, medial", "Right, lateral", "Right, medial"]
     assert panels_with(sheet, BLUE) == ["Right, lateral"]
     assert "Not measured" not in texts_of(sheet)
 

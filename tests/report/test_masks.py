@@ -138,4 +138,4 @@ def test_levels_are_numbered_if_no_table_tells_their_sizes():
 
 def test_the_step_that_apply_records_needs_no_writer_from_the_analysis():
     result = ResultData("any", steps=[{"step": "saved_model", "version": "1.0"}])
-    assert describe(result)[0].startswith("A saved model from alois 1.0 was applied")
+    assert describe(result)[0].startswith("A previously fitted model from alois 1.0 was applied")

@@ -186,9 +186,9 @@ def _alterations(name: str) -> int:
 Key = Callable[[str], str | None]
 _BY_RID = "by the RID that ends an ADNI PTID"
 _RULES: tuple[tuple[Key, Key, str], ...] = (
-    (_folded, _folded, "once case and spaces were set aside"),
-    (_as_r_writes, _as_r_writes, "once punctuation, R's leading X and a final .0 were set aside"),
-    (_bare, _bare, "once PLINK's family id, or a file's folder and ending, was set aside"),
+    (_folded, _folded, "once case and spaces were ignored"),
+    (_as_r_writes, _as_r_writes, "once punctuation, R's leading X and a final .0 were ignored"),
+    (_bare, _bare, "once PLINK's family id, or a file's folder and ending, was ignored"),
     (_rid_of_ptid, _rid, _BY_RID),
     (_rid, _rid_of_ptid, _BY_RID),
 )

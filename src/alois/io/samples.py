@@ -150,7 +150,7 @@ def index_samples(table: SampleTable, ids: Iterable[str] | None, ledger: Ledger)
     # Columns that were held as text in case they were the ids get their own type back.
     retyped = {n: typed(frame[n], False) for n in text_columns(frame) if n != column}
     for name, cells in retyped.items():
-        if cells.dtype == object:
+        if cells.dtype.kind == "O":
             retyped[name] = one_spelling(cells.rename(name), ledger)
     return frame.drop(columns=column).assign(**retyped).set_axis(index)
 

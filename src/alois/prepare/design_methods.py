@@ -48,7 +48,8 @@ def harmonisation(result: ResultData, views: list[str], batches: list[str]) -> s
         )
     return (
         f"Batches ({list_text(batches)}) of {list_text(views)} were harmonised in mean and "
-        "variance by ComBat (Johnson et al. 2007), and remained covariates of the later analyses."
+        "variance by ComBat (Johnson et al. 2007), with shrinkage limited to two standard errors, "
+        "and remained covariates of the later analyses."
     )
 
 

@@ -157,7 +157,7 @@ class OutlierRules:
                     distances = zip(cohort.people[some], distance[some], strict=True)
                     rows += [(person, name, reason, far, limit) for person, far in distances]
                 ledger.note(
-                    f"'{name}' was set aside for {count_text(outlying.sum(), f'outlying {row}')}."
+                    f"'{name}' was excluded for {count_text(outlying.sum(), f'outlying {row}')}."
                 )
                 values = view.values.copy()
                 values.loc[outlying] = np.nan

@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import pandas as pd
+
 from alois.core.plurals import count_text
 
 NOT_ESTIMABLE = "n/a"
@@ -44,6 +46,11 @@ def list_text(items: Iterable[object], limit: int | None = None, conjunction: st
         words = [*words[:limit], f"{len(words) - limit:,} more"]
     parts = [", ".join(words[:-1]), words[-1]] if len(words) > 1 else words
     return f" {conjunction} ".join(parts)
+
+
+def distinct_names(names: pd.Series, views: pd.Series) -> pd.Series:
+    """Features' names, each with its view if another feature has the same."""
+    return names.mask(names.duplicated(keep=False), names.astype(str) + " in " + views.astype(str))
 
 
 def _scientific(x: float, decimals: int) -> str:

@@ -113,7 +113,7 @@ def test_adnimerge_runs_from_the_command_line_with_scores_as_a_baseline(command,
     figures = {path.stem for path in (tmp_path / "out" / "figures").iterdir()}
     assert figures >= {"flow", "availability", "roc", "calibration", "ablations", "survival"}
     assert figures >= {"decision", "importance", "added_value", "subgroups"}
-    assert "pre-training on the controls and cases" in methods_of(result)
+    assert "pre-trained on the controls and cases" in methods_of(result)
     assert "123_S_5" not in (tmp_path / "out" / "report.html").read_text("utf-8")
     assert len(alois.apply(result, tmp_path / "new_visits.csv")["predictions"]) == 40 * 4
 

@@ -44,7 +44,7 @@ QUALITY = TableSchema(
         Column("points", Role.MEASUREMENT, "The number of its points, before trimming."),
         Column("peaks", Role.MEASUREMENT, "The number of its peaks."),
         Column("signal_to_noise", Role.MEASUREMENT, "That of a raw profile's clearest peak."),
-        Column("fault", Role.NAME, "Why it was set aside or declined. It is empty if it was used."),
+        Column("fault", Role.NAME, "Why it was excluded or declined. It is empty if it was used."),
         Column("shift_percent", Role.MEASUREMENT, "The correction of its masses, in percent."),
         Column(
             "likeness",

@@ -113,7 +113,7 @@ class ModuleSummary:
             ("Cell type", self._cell_types(module)),
             ("Pathway", self._pathway(module)),
             ("Genetic risk", self._risk(module)),
-            ("Also tied to", self._memberless(module)),
+            ("Also follows", self._memberless(module)),
         ]
         members = [
             part._replace(view=f"{part.view} (not given)")

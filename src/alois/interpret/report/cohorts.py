@@ -19,7 +19,7 @@ from alois.report.drawing.labels import widest
 from alois.report.drawing.layout import Layout
 from alois.report.drawing.sheet import Key, Sheet
 from alois.report.style import DOWN, MUTED, SMALL, UP, as_hex, ink_on, shorten, signed_shades
-from alois.report.wording import list_text, stated
+from alois.report.wording import distinct_names, list_text, stated
 from alois.stats.effects import NUMBER, TWO_GROUPS
 from alois.stats.significance import ALPHA
 
@@ -272,8 +272,7 @@ def hub_network(result: ModuleResult, module: str) -> list[Block]:
 
 def _draw_hubs(hubs: pd.DataFrame, edges: pd.DataFrame, layout: Layout) -> Sheet:
     hubs = hubs.assign(rises=hubs["kme"] > 0).sort_values(["rises", "view"], kind="stable")
-    repeated = hubs["label"].duplicated(keep=False)
-    labels = hubs["label"].mask(repeated, hubs["label"] + " in " + hubs["view"])
+    labels = distinct_names(hubs["label"], hubs["view"])
     room = widest(labels, SMALL, max(0.6, (layout.width - 2.2) / 2))
     sheet = Sheet(2 * room + 2.2, 2.55)
     keys = [Key("rises with the score", UP), Key("falls", DOWN)]

@@ -53,7 +53,7 @@ def enrichment(result: ModuleResult) -> str:
         "(Akalin 2020), with the analysed genes as background. Sets with "
         f"{settings.get('min_set_size')} to {settings.get('max_set_size')} of those genes were "
         f"tested ({backgrounds}), and the false discovery rate was controlled within each "
-        "list of members (Benjamini and Hochberg 1995)."
+        f"{result.noun} and view (Benjamini and Hochberg 1995)."
     )
     if settings.get("gene_map"):
         text += f" Probes were mapped to their first gene in {_file(settings['gene_map'])}."

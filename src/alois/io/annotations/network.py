@@ -93,7 +93,7 @@ def _ends(table: pd.DataFrame) -> tuple[str, str]:
         if (first := find_column(table, [a])) and (second := find_column(table, [b])):
             return first, second
     # A SIF that was saved as a table has the kind of interaction between the two names.
-    is_sif = table.shape[1] == 3 and table.iloc[:, 2].dtype == object
+    is_sif = table.shape[1] == 3 and table.iloc[:, 2].dtype.kind == "O"
     is_sif = is_sif and table.iloc[:, 1].nunique() < table.iloc[:, 2].nunique()
     return table.columns[0], table.columns[2 if is_sif else 1]
 

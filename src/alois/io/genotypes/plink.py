@@ -15,6 +15,7 @@ from alois.io.ids import without_family
 from alois.io.limits import MAX_GENOTYPE_BYTES, MAX_VARIANTS, require_at_most, require_memory
 from alois.io.results.fingerprints import PLINK_2_PARTS, PLINK_PARTS
 from alois.io.tables.headings import names_in
+from alois.io.tables.id_columns import text_columns
 from alois.io.tables.reading import coerce, numbers, read_table, typed
 from alois.io.tables.text import read_chunks, read_start
 
@@ -117,7 +118,7 @@ def _variants(table: pd.DataFrame, texts: list[str], position: str, label: str) 
 
 
 def _calls_in(cells: pd.DataFrame, label: str) -> np.ndarray:
-    parsed = {name: numbers(cells, name, label) for name in cells.columns[cells.dtypes == "object"]}
+    parsed = {name: numbers(cells, name, label) for name in text_columns(cells)}
     calls = as_counts(cells.assign(**parsed).to_numpy(float))
     if calls is None:
         raise InputError(f"{label} has PLINK's columns, but holds counts outside 0 to 2.")
@@ -170,7 +171,7 @@ def _counts(text: bytes) -> np.ndarray | None:
     if b"3" not in text and (digits <= 3).all() and ((gaps == 32) | (gaps == 9)).all():
         return np.array([0, 1, 2, NO_CALL], np.int8)[digits]
     cells = typed(pd.Series(text.decode(errors="replace").split()), as_text=False)
-    return None if cells.dtype == object else as_counts(coerce(cells).to_numpy())
+    return None if cells.dtype.kind == "O" else as_counts(coerce(cells).to_numpy())
 
 
 def _of_rows(label: str, people: list[str], header: list[str], rows: list[np.ndarray]) -> Genotypes:

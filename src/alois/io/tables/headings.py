@@ -52,4 +52,4 @@ def plain_heading(heading: object) -> str:
 
 def names_in(column: pd.Series) -> pd.Series:
     """A column as text, although its names may be numbers."""
-    return column if column.dtype == object else typed(column, True).set_axis(column.index)
+    return column if column.dtype.kind == "O" else typed(column, True).set_axis(column.index)

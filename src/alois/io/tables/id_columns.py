@@ -72,7 +72,7 @@ def with_shared_ids(frame: pd.DataFrame, headings: Collection[str]) -> str | Non
 
 def text_columns(frame: pd.DataFrame) -> list[str]:
     """The names of the columns that hold text."""
-    return list(frame.columns[(frame.dtypes == "object").to_numpy()])
+    return [name for name, dtype in frame.dtypes.items() if dtype.kind == "O"]
 
 
 def _is_one_of_a_series(names: pd.Index) -> bool:
@@ -143,7 +143,7 @@ def remedy_for_repeats(frame: pd.DataFrame, ids: str, can_split: bool) -> str:
     if not names_ids(ids) and (better := next(unique, None)):
         return f'If the ids are in another column, name it, as in --id-column "{better}".'
     few = [name for name in frame.columns[:30] if name != ids and frame[name].nunique() <= 25]
-    few.sort(key=lambda name: (names_ids(name), frame[name].dtype != object))
+    few.sort(key=lambda name: (names_ids(name), frame[name].dtype.kind != "O"))
     for name in few:
         if frame[name].notna().all() and not frame.duplicated([ids, name]).any():
             split = f"--split {name} for one view each, or " if can_split else ""

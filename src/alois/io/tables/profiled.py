@@ -11,6 +11,7 @@ from alois.core.data.kinds import ViewKind
 from alois.core.errors import a_few
 from alois.core.ledger import Ledger
 from alois.io.profiles import Profile, compiled, first_match
+from alois.io.tables.id_columns import text_columns
 from alois.io.tables.reading import Table, coerce, typed
 from alois.io.tables.stacks import distinct
 
@@ -21,7 +22,7 @@ def apply_profile(table: Table, profile: Profile, ledger: Ledger) -> Table:
         table = _renamed(table, table.stack.loc[row])
     frame, hints = table.frame, table.hints
     ids = first_match(profile.ids, frame.columns)
-    if ids and frame[ids].dtype != object:
+    if ids and frame[ids].dtype.kind != "O":
         frame = frame.assign(**{ids: typed(frame[ids], as_text=True).set_axis(frame.index)})
 
     def headed(pattern: str) -> tuple[str, ...]:
@@ -69,7 +70,7 @@ def _without_missing(
     frame: pd.DataFrame, profile: Profile, spared: tuple[str, ...], ledger: Ledger
 ) -> pd.DataFrame:
     blanked = {}
-    for name in frame.columns[frame.dtypes == "object"] if profile.missing else ():
+    for name in text_columns(frame) if profile.missing else ():
         if (is_word := frame[name].isin(profile.missing)).any():
             blanked[name] = typed(frame[name].mask(is_word), False).set_axis(frame.index)
     if profile.codes:

@@ -257,7 +257,7 @@ def _without_blanks(frame: pd.DataFrame) -> pd.DataFrame:
             del frame[name]
     first = frame.iloc[:, 0]
     doubtful = first.isna().to_numpy()
-    if first.dtype == object and frame.shape[1] > 1:
+    if first.dtype.kind == "O" and frame.shape[1] > 1:
         doubtful = doubtful | np.array([str(cell).startswith("#") for cell in first], bool)
     if not doubtful.any():
         return frame

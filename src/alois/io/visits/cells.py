@@ -81,7 +81,7 @@ def days(table: pd.DataFrame, column: str, label: str, *, month_first: bool = Fa
 
 def unit_of_times(cells: pd.Series) -> str:
     """The unit: "days" for dates, "months" for visit codes, and nothing for plain numbers."""
-    if cells.dtype == object and visit_codes.months(cells) is not None:
+    if cells.dtype.kind == "O" and visit_codes.months(cells) is not None:
         return "months"
     is_date = columns.infer_type(cells, used=True) == columns.ColumnType.DATE
     return "days" if is_date or looks_like_dates(cells) else ""
@@ -93,7 +93,7 @@ def times_of(
     """A column of times as numbers. Dates become days since 1970, and visit codes months."""
     if unit == "days":
         return days(table, column, label, month_first=month_first).rename(column)
-    coded = visit_codes.months(table[column]) if table[column].dtype == object else None
+    coded = visit_codes.months(table[column]) if table[column].dtype.kind == "O" else None
     return numbers(table, column, label) if coded is None else coded
 
 

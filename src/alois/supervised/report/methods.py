@@ -59,10 +59,12 @@ def conditional_accuracy(result: PublicResult, confounders: list[str]) -> str:
         return f"R² and the correlation were partial, given {names}."
     where = "when accuracy was measured" if result.applied else "in training and in testing"
     return (
-        f"The classes were balanced on {names} by overlap weights (Li and Li 2019), {where}, from "
-        "a ridge logistic model of the propensity."
-    ) + " The test weights were raked to balance each batch exactly." * bool(
-        result.summary["design"]["batches"]
+        (
+            f"The classes were balanced on {names} by overlap weights (Li and Li 2019), {where}, "
+            "from a ridge logistic model of the propensity."
+        )
+        + " Where enough batches held every class, the test weights were raked to balance each."
+        * bool(result.summary["design"]["batches"])
     )
 
 

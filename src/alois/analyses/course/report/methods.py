@@ -50,12 +50,13 @@ def event_model(result: ResultData, people: int, published: bool) -> str:
         "Noise was independent with unit variance, and all stages were equally likely."
         if published
         else "Unlike in the published model, we estimated the share of each stage, each marker's "
-        "final value, and the covariance of the noise, whose variance could rise with the stage."
+        "initial and final values, the curvature of the first rise, and the covariance of the "
+        "noise, whose variance could rise with the stage."
     )
     return (
         f"Z-scores were signed so that disease was high, and winsorised at ±{MAX_Z}. The z-score "
         "model of Subtype and Stage Inference (Young et al. 2018) was fitted to one sample of each "
-        f"of {people:,} people, by greedy search. Its "
+        f"of {people:,} people, by greedy search and simulated annealing. Its "
         f"{count_text(result.summary['events'], 'event')} were each marker's reaching z = 1, and "
         f"also z = 2 and z = 3 if at least {fitting.MIN_REACHED} cases and "
         f"{fitting.MIN_REACHED_SHARE:.0%} of them did so. {noise}"

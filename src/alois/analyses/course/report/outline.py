@@ -28,7 +28,7 @@ from alois.report.blocks import (
 from alois.report.drawing.colors import Colors, cluster_colors, view_colors
 from alois.report.methods import describe
 from alois.report.privacy import MIN_SUMMARISED, PublicResult
-from alois.report.wording import list_text, people_text, stated
+from alois.report.wording import distinct_names, list_text, people_text, stated
 from alois.stats.significance import ALPHA
 
 _ORDER = "Order of events"
@@ -175,7 +175,7 @@ def _card(result: PublicResult, subtype: str) -> Card:
 def _labelled(result: PublicResult) -> pd.DataFrame:
     """The markers of the model, each with a label that gives its direction."""
     used = result[schema.MARKERS].query("used")
-    names = used["feature"] + (" in " + used["view"]) * used["feature"].duplicated(keep=False)
+    names = distinct_names(used["feature"], used["view"])
     return used[["view", "feature"]].assign(label=names + " " + used["direction"])
 
 

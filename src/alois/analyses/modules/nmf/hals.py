@@ -5,22 +5,19 @@ Factors hold one component a row, so that every inner loop runs over adjacent fl
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
 from alois.core.data.views import view_slices
-from alois.core.parallel.kernels import kernel
+from alois.core.parallel.kernels import kernel, step
 
 TILE = 256  # features: a tile of data and its loadings stay in the L2 cache for a whole update
-# Inlined, since a call between kernels can round differently when fresh than when cached.
-_kernel = partial(kernel, inline="always")
 # Chunks do not depend on the number of threads, so neither do the sums.
 TILES_PER_CHUNK, TALL_ROWS = 4, 1000  # a tile of more rows is work enough
 
 
-@_kernel
+@kernel
 def descend(
     rows: np.ndarray, gram: np.ndarray, target: np.ndarray, ridge: np.ndarray, sweeps: int
 ) -> None:
@@ -28,6 +25,13 @@ def descend(
 
     Each column h of `rows` is a problem of its own.
     """
+    _descend(rows, gram, target, ridge, sweeps)
+
+
+@step
+def _descend(
+    rows: np.ndarray, gram: np.ndarray, target: np.ndarray, ridge: np.ndarray, sweeps: int
+) -> None:
     rank, width = rows.shape
     residual = np.empty(width, np.float32)
     for _ in range(sweeps):
@@ -50,7 +54,7 @@ def descend(
                 row[j] = max(row[j] + residual[j] / (curvature + ridge[j]), np.float32(0))
 
 
-@_kernel
+@kernel
 def update_loadings(
     tiles: np.ndarray,
     bounds: np.ndarray,
@@ -71,7 +75,7 @@ def update_loadings(
     """
     rank, people = scores.shape
     cross, square = np.zeros((rank, people), np.float32), np.zeros((rank, rank), np.float32)
-    step = np.float32(momentum)
+    stride = np.float32(momentum)
     for t in range(len(bounds) - 1):
         start, stop = bounds[t], bounds[t + 1]
         width = stop - start
@@ -86,12 +90,12 @@ def update_loadings(
             row, source = target[r], pull[r, start:stop]
             for j in range(width):
                 row[j] += source[j]
-        descend(rows, gram, target, ridge[start:stop], sweeps)
+        _descend(rows, gram, target, ridge[start:stop], sweeps)
         for r in range(rank):
             row, earlier, out = rows[r], plain[r, start:stop], ahead[r, start:stop]
             for j in range(width):
                 fresh = row[j]
-                row[j] = max(fresh + step * (fresh - earlier[j]), np.float32(0))
+                row[j] = max(fresh + stride * (fresh - earlier[j]), np.float32(0))
                 earlier[j] = fresh
             for j in range(width):
                 out[j] = row[j]
@@ -100,7 +104,7 @@ def update_loadings(
     return cross, square
 
 
-@_kernel
+@step
 def _add(total: np.ndarray, part: np.ndarray) -> None:
     for r in range(total.shape[0]):
         for j in range(total.shape[1]):

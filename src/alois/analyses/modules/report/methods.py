@@ -194,7 +194,7 @@ def held_out_tests(
         "to the rest. Each module was matched to a refitted score (|r| of 0.5 or more), which was "
         "residualised on the other associated scores and transformed to normality by ranks. That "
         f"score was tested against the held-out view by a kernel statistic ({rounds:,} random "
-        "rotations; Langsrud 2005) and by Simes's rule over the whitened features. "
+        "rotations; Langsrud 2005) and by Simes's rule over its raw and whitened features. "
     )
     by_people = (
         f"The model was also refitted {splits} times to two thirds of the participants. The "

@@ -66,7 +66,7 @@ def outliers(result: PublicResult) -> list[str]:
         return []
     counts = list_text(f"{n:,} in {view}" for view, n in table.groupby("view").size().items())
     return [
-        f"{count_text(table['sample'].nunique(), f'outlying {row}')} had a view set aside "
+        f"{count_text(table['sample'].nunique(), f'outlying {row}')} had a view excluded "
         f"({counts}). The table outliers names them."
     ]
 

@@ -62,8 +62,8 @@ def forecaster(result: PublicResult) -> str:
         onset = " Onset was dated to the first visit with the event."
     return (
         "Each modality, with its time gaps and missing values, was encoded by a gated recurrent "
-        "unit (GRU; Cho et al. 2014), and their joined states predicted a discrete-time hazard "
-        "(Lee et al. 2019). Five such networks were averaged. They were trained on "
+        "unit (GRU; Cho et al. 2014; Lee et al. 2019), and their joined states predicted a "
+        "discrete-time hazard. Five such networks were averaged. They were trained on "
         f"{count_text(summary['training_landmarks'], 'landmark')} of the training set (van "
         "Houwelingen 2007). The default model combined them with logistic regressions on the last "
         "visit and on summaries of the history, with weights that maximised the likelihood of "
@@ -135,7 +135,8 @@ def conditional_discrimination(result: PublicResult, confounders: list[str]) -> 
     sentences = [
         f"For the AUC and the measures at a threshold, cases and controls were balanced on {names} "
         "by overlap weights (Li and Li 2019), from a ridge logistic model of the propensity.",
-        "The weights were raked to balance each batch exactly, and the concordance compared people "
+        "Where enough batches had both, the weights were raked to balance each. The concordance "
+        "compared people "
         "within a batch." * bool(result.summary["design"]["batches"]),
         "In training, the hazard that these terms implied was an offset." * (not result.applied),
     ]

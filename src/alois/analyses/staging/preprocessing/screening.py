@@ -80,7 +80,7 @@ def screen(
         )
     for fault, samples in quality.drop(kept.index).groupby("fault")["sample"]:
         ledger.drop("spectrum", "spectra", samples, str(fault))
-        ledger.note(f"Spectra set aside ({fault}): {len(samples):,}.")
+        ledger.note(f"Spectra excluded ({fault}): {len(samples):,}.")
     ledger.drop("person", "spectra", {*table["subject"]} - {*kept["subject"]}, "no usable spectrum")
     _check_design(kept, stages, options.label)
     peaks = {row: one.peaks for row, one in enumerate(cleaned) if one.peaks and not one.fault}
@@ -93,7 +93,7 @@ def screen(
     if len(conflicting := kept[kept["stage"] != first_stage]):
         quality.loc[conflicting.index, "fault"] = _OTHER_STAGE
         ledger.drop("spectrum", "spectra", conflicting["sample"], _OTHER_STAGE)
-        ledger.note(f"Spectra set aside ({_OTHER_STAGE}): {len(conflicting):,}.")
+        ledger.note(f"Spectra excluded ({_OTHER_STAGE}): {len(conflicting):,}.")
         kept = kept.drop(conflicting.index)
     _check_design(kept, stages, options.label)
     design = spectra_design(spectra.samples.loc[kept.index], options, ledger)
