@@ -17,12 +17,12 @@ ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 # The demo has run each analysis in full. An example's own flags overrule these.
 QUICKER = {
-    "modules": "--restarts 1 --permutations 999",
-    "signatures": "--restarts 5",
-    "predict": "--repeats 1 --folds 2 --trees 20 --permutations 99",
-    "staging": "--repeats 1 --folds 2 --trees 20 --permutations 99",
-    "progression": "--repeats 1 --folds 2",
-    "course": "--subtypes 2",
+    "modules": "--restarts=1 --permutations=999",
+    "signatures": "--restarts=5",
+    "predict": "--repeats=1 --folds=2 --trees=20 --permutations=99",
+    "staging": "--repeats=1 --folds=2 --trees=20 --permutations=99",
+    "progression": "--repeats=1 --folds=2",
+    "course": "--subtypes=2",
 }
 
 
@@ -79,7 +79,8 @@ def test_the_examples_run(page, demo, command, tmp_path, monkeypatch):
             continue
         for line in filter(None, code.replace("\\\n", " ").splitlines()):
             name, *words = shlex.split(line, comments=True)[1:]
-            status, printed = command(name, *QUICKER.get(name, "").split(), *words)
+            quicker = [x for x in QUICKER.get(name, "").split() if x.split("=")[0] not in words]
+            status, printed = command(name, *quicker, *words)
             assert status == 0, printed
 
 

@@ -25,7 +25,7 @@ def test_a_flag_keeps_a_module_out_of_the_clustering_unless_it_is_one_view(study
     result = study.with_tables(modules=modules).interpreted(network=None)
     assert result.summary["subtypes"]["modules"] == ["M2", "M3"]
     labels = [card.label for card in shared_outline(result).cards]
-    assert (labels[0], set(labels[1:])) == ("M3", {"M1", "M2"})
+    assert labels == ["M2", "M3", "M1"]  # to lie in one view does not hide a link to the outcome
 
 
 def test_only_a_known_nuisance_is_one():

@@ -16,7 +16,8 @@ from alois.io.results.destination import Destination
 from alois.io.results.fingerprints import hash_source
 
 # The modules' people come to the clinic, and their scores feed the forecast.
-_CHAIN = ["modules", "progression"]
+# The cortex study follows in the same process, which has compiled what it needs.
+_CHAIN = ["modules", "progression", "cortex"]
 
 
 def run_demo(options: DemoOptions, progress: Progress | None = None) -> dict[str, Path]:

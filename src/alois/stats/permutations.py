@@ -2,9 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import permutations
 
 import numpy as np
+
+_MAX_LISTED_ROWS = 7  # of a cluster; drawing from a list of its orders is faster than sorting
 
 
 @dataclass(frozen=True)
@@ -61,14 +64,25 @@ class PermutationScheme:
         return {pattern: np.array(members) for pattern, members in by_pattern.items()}
 
     def _cluster_orders(self, rounds: int, rng: np.random.Generator) -> np.ndarray:
-        orders = np.empty((rounds, self.rows), np.intp)
-        for pattern, positions in self._exchangeable_clusters.items():
-            moved = positions[PermutationScheme(len(positions)).orders(rounds, rng)]
-            if len(pattern) > 1:
-                within = np.argsort(np.array(pattern) + rng.random(moved.shape), axis=2)
-                moved = np.take_along_axis(moved, within, axis=2)
-            orders[:, positions] = moved
-        return orders
+        groups, parts = self._exchangeable_clusters, []
+        for pattern, positions in groups.items():
+            moved = PermutationScheme(len(positions)).orders(rounds, rng)
+            if len(pattern) <= _MAX_LISTED_ROWS:
+                listed = _orders_within(pattern)
+                within = listed.take(rng.integers(len(listed), size=moved.shape), axis=0)
+            else:
+                within = np.argsort(pattern + rng.random((*moved.shape, len(pattern))), axis=2)
+            within += len(pattern) * moved[..., None]
+            parts.append(positions.take(within.reshape(rounds, positions.size)))
+        places = np.concatenate([positions.ravel() for positions in groups.values()])
+        return np.hstack(parts).take(places.argsort(), axis=1)
+
+
+@cache
+def _orders_within(blocks: tuple[int, ...]) -> np.ndarray:
+    """Every order of one cluster's rows that keeps each in its block."""
+    orders = np.array(list(permutations(range(len(blocks)))))
+    return orders[(np.take(blocks, orders) == blocks).all(axis=1)]
 
 
 def split_rounds(rounds: int, size: int) -> list[range]:

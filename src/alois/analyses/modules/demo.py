@@ -91,7 +91,7 @@ def write_demo(folder: Path, seed: int) -> dict[str, Any]:
 
 def write_visits_demo(folder: Path, seed: int) -> dict[str, Any]:
     """Write the inputs of a study with yearly visits."""
-    return simulate_course(seed=seed).write(folder)
+    return simulate_course(250, seed=seed).write(folder)
 
 
 def write_cortex_demo(folder: Path, seed: int) -> dict[str, Any]:

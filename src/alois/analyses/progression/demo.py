@@ -18,4 +18,5 @@ def write_demo(folder: Path, seed: int, activity: pd.Series | None = None) -> di
     new = simulate_adni(seed=seed + 1, activity=newcomers, shares=(0, 1, 0))
     early = new.adnimerge.join(new.uwnpsychsum[["ADNI_MEM", "ADNI_EF"]]).query("Years_bl <= 1")
     early.drop(columns=["DX", "DX_bl"]).to_csv(folder / "new_visits.csv", index=False)
-    return {"visits": folder / "ADNIMERGE.csv", "join": [folder / "UWNPSYCHSUM.csv"], "repeats": 1}
+    inputs = {"visits": folder / "ADNIMERGE.csv", "join": [folder / "UWNPSYCHSUM.csv"]}
+    return inputs | {"repeats": 1, "folds": 3}
