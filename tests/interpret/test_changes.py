@@ -200,7 +200,10 @@ def test_a_forecast_sees_no_slope_from_after_its_landmark(study, tmp_path):
     with pytest.raises(InputError, match="starts later in a --baseline"):
         alois.check(shifted, **line, baseline={"m": result.slopes}, modality="c=MMSE")
     at_entry = COHORT.samples.groupby("subject")["age"].transform("first") // 1
-    alike = COHORT.samples.assign(diagnosis=dx, age=at_entry)
+    alike = COHORT.samples.assign(diagnosis=dx, age=at_entry).rename(columns={"age": "age_entry"})
+    with pytest.raises(InputError, match="starts later in a --baseline"):
+        earlier = alike.assign(age_entry=at_entry - 2)
+        alois.check(earlier, **line, baseline={"m": result.slopes}, modality="c=MMSE")
     assert alois.check(alike, **line, baseline={"m": result.slopes}, modality="c=MMSE").notes
     result.slopes.to_csv(copy := tmp_path / "copy.csv", index=False)
     with pytest.raises(InputError, match="may rest on visits after the landmark"):

@@ -34,7 +34,9 @@ def test_a_view_is_the_same_from_any_pieces(write, tmp_path):
     for source in (paths, ",".join(map(str, paths)), tmp_path / "part*.csv", repeated):
         pd.testing.assert_frame_equal(values_of(source), values_of(TABLE), check_column_type=False)
     book = workbook(tmp_path / "b.xlsx", left=TABLE.iloc[:, :3], right=TABLE.iloc[:, 3:])
-    pd.testing.assert_frame_equal(values_of(book, sheet="v=left,right"), values_of(TABLE), check_column_type=False)
+    pd.testing.assert_frame_equal(
+        values_of(book, sheet="v=left,right"), values_of(TABLE), check_column_type=False
+    )
     with pytest.raises(InputError, match="two values of 'a' for 'S0'"):
         read([TABLE, TABLE + 1])
 

@@ -115,9 +115,8 @@ def polygenic_score(
     return (
         f"The polygenic score {name} was the weighted sum of effect alleles at {found:,} of its "
         f"{variants:,} variants, which held {coverage:.0%} of the absolute weight. Missing calls "
-        f"were imputed with the mean. A second version left out the {at_apoe:,} within a megabase "
-        "of APOE."
-    )
+        f"were imputed with the mean."
+    ) + f" A second version left out the {at_apoe:,} within 1 Mb of APOE." * bool(at_apoe)
 
 
 def other_platform(result: ResultData, views: list[str], by_gene: bool) -> str:

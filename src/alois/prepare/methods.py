@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
+from alois.core.ledger import DROPPED
 from alois.core.plurals import count_text
 from alois.core.result import ResultData
-from alois.prepare.outliers import FAR
+from alois.prepare.outliers import FAR, FLAT
 from alois.prepare.schema import OUTLIERS
 from alois.report.methods import Topics
 from alois.report.wording import list_text
@@ -81,16 +82,17 @@ def censoring(result: ResultData, views: list[str]) -> str:
 
 def outliers(result: ResultData, views: list[str]) -> str:
     """Describe the exclusion of outlying people."""
-    found = result.get(OUTLIERS)
+    reasons, found = " ".join(result.get(DROPPED)["reason"].unique()), result.get(OUTLIERS)
     limits = found[found["reason"] == FAR].groupby("view")["limit"].first()
-    if found.empty:
-        return f"Samples of {list_text(views)} were screened for outliers, and none was found."
     bounds = list_text(f"{limit:.1f} in {view}" for view, limit in limits.items())
     rules = [
         "the upper quartile of their absolute robust z-scores, after allowing for batches and the "
-        f"leading principal components, exceeded {bounds}" * bool(bounds),
-        "nearly all of their values were equal" * bool((found["reason"] != FAR).any()),
+        f"leading principal components, exceeded {bounds or 'the limit of the fit'}"
+        * (FAR in reasons),
+        "nearly all of their values were equal" * (FLAT in reasons),
     ]
+    if not any(rules):
+        return f"Samples of {list_text(views)} were screened for outliers, and none was found."
     return (
         f"Samples were excluded from a view as outliers if {' or if '.join(filter(None, rules))}."
     )

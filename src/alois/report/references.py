@@ -140,4 +140,4 @@ REFERENCES = {
 def cited(paragraphs: Iterable[str]) -> list[str]:
     """The full reference of each work that the paragraphs cite."""
     text = " ".join(paragraphs)
-    return [entry for key, entry in REFERENCES.items() if key in text]
+    return sorted((entry for key, entry in REFERENCES.items() if key in text), key=str.casefold)

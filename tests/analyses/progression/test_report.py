@@ -2,9 +2,11 @@ import re
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import alois
+from alois.analyses.progression.drivers import direction
 from benchmarks.progression_cohorts import mortal
 from tests.analyses.progression.conftest import LAYOUT, QUICK, read
 from tests.reports import methods_of as methods
@@ -119,6 +121,16 @@ def test_subgroups_that_may_be_families_are_numbered_on_the_page(fitted):
     sites = [str(number) for number in range(10, 22)]
     result["subgroups"] = rows.assign(column="site", group=sites)
     assert public(result)["subgroups"]["group"].tolist() == sites
+
+
+def test_a_u_shape_a_protective_level_and_noise_get_their_own_directions():
+    rng = np.random.default_rng(0)
+    x, levels = rng.standard_normal(400), pd.get_dummies(rng.choice(["a", "b", "c"], 400)) * 1.0
+    number, typical = pd.DataFrame({"x": x}), np.zeros(400)
+    assert direction(number, x**2 + 0.3 * x, typical, False) == "extreme"
+    assert direction(number, rng.random(400), typical, False) == ""
+    assert direction(levels, x - 2 * levels["a"].to_numpy(), typical, True) == "not a"
+    assert direction(levels, x + 2 * levels["b"].to_numpy(), typical, True) == "b"
 
 
 def test_each_driver_is_named_with_its_direction_and_the_methods_give_the_cohort(trajectories):

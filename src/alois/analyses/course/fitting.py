@@ -179,7 +179,8 @@ def _refined(study: Study, model: Model, temperatures: tuple[float, ...], chain:
         for subtype in range(len(model.orders)):
             moves = Moves.metropolis(events, count, rng)
             moves = moves._replace(bar=temperature * moves.bar)
-            model.orders[subtype] = walk(model, study, subtype, moves)[-1]
+            latest, best = walk(model, study, subtype, moves)[-2:]
+            model.orders[subtype] = best if temperature == temperatures[-1] else latest
         model = updated(model, study)
     return _climbed(study, model, rng, _MAX_ROUNDS, every=len(study.z) <= _SEARCHED_PEOPLE)
 
@@ -211,6 +212,6 @@ def _sampled(study: Study, model: Model, resample: int) -> np.ndarray:
     model = updated(model, drawn)._replace(orders=orders)
     for subtype in range(len(orders)):
         trail = walk(model, drawn, subtype, Moves.metropolis(events, _PROPOSALS * events, rng))
-        orders[subtype], kept = trail[-1], trail[len(trail) // 2 :]
+        orders[subtype], kept = trail[-2], trail[len(trail) // 2 : -1]
         np.add.at(shares[subtype], (kept, np.arange(events)), 1 / len(kept))
     return shares

@@ -34,7 +34,7 @@ class Moves(NamedTuple):
 
 
 def walk(model: Model, study: Study, subtype: int, moves: Moves) -> np.ndarray:
-    """The subtype's order after each move, with the rest of the model held fixed."""
+    """The subtype's order after each move, and last the best of them. All else is held fixed."""
     weights, likelihoods = posterior(model, study.under(model))
     own = weights[:, subtype].sum(axis=1)
     rows = own >= min(_MIN_SHARE, own.max())
@@ -113,8 +113,9 @@ def _walk(
     curves: tuple,
     data: tuple,
 ) -> np.ndarray:
-    trail, marker = np.empty((len(moved) + 1, len(order)), np.int64), curves[0]
+    trail, marker = np.empty((len(moved) + 2, len(order)), np.int64), curves[0]
     current, tried = _gain(order, curves, data), order.copy()
+    best, best_move = current, 0
     for move in range(len(moved) + 1):
         for place in range(len(order)):
             trail[move, place] = tried[place] = order[place]
@@ -132,4 +133,8 @@ def _walk(
             gain = _gain(tried, curves, data)
             if gain > current + bars[move]:
                 current, order, tried = gain, tried, order
+            if current > best:
+                best, best_move = current, move + 1
+    for place in range(len(order)):
+        trail[-1, place] = trail[best_move, place]
     return trail

@@ -273,6 +273,7 @@ def _has_norm(design: Design, is_control: np.ndarray, ledger: Ledger) -> np.ndar
         batch = fold_levels(design.samples[name]).astype(object).fillna("")
         kept &= batch.map(batch[is_control].value_counts()).ge(MIN_GROUP).to_numpy()
     if not kept.all():
+        ledger.step("unfitted", samples=int((~kept).sum()))
         ledger.note(
             f"{count_text(int((~kept).sum()), 'sample')} came from batches with under {MIN_GROUP} "
             "controls. They were staged as if of the average batch, and did not shape the model."

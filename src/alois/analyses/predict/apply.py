@@ -140,7 +140,8 @@ def _study(
     truth, unknown = read_truth(cells, stages), -1 if stages else np.nan
     if stages and (unrecognised := int(((truth < 0) & cells.notna()).sum())):
         ledger.note(
-            f"Samples whose '{label}' is no class of the model were not scored: {unrecognised}."
+            f"Samples whose '{label}' is no class of the model were left out of the accuracy: "
+            f"{unrecognised}."
         )
     by_visit = saved.model["by_visit"] or pd.Series(truth).groupby(subjects).nunique().max() > 1
     truth = np.where(seen, unknown, truth)

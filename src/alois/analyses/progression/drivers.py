@@ -17,7 +17,7 @@ from alois.stats.validation import metrics
 from alois.stats.validation.resampling import interval
 
 _REASONS_PER_PERSON = 3
-_MIN_DIRECTION_R = 0.3  # below it, the risk follows an input's changes, or both of its extremes
+_MIN_DIRECTION_R = 0.2  # below it, the risk follows an input's changes more than its level
 _MAX_CANDIDATES = 40  # bounds the time that `apply` takes with hundreds of inputs
 
 
@@ -54,19 +54,27 @@ def reasons(
     return pd.DataFrame(columns).query("abs(effect) > 1e-9").reset_index(drop=True)
 
 
-def direction(latest: pd.DataFrame, effect: np.ndarray, is_categorical: bool) -> str:
+def direction(
+    latest: pd.DataFrame, risk: np.ndarray, typical: np.ndarray, is_categorical: bool
+) -> str:
     """Which values of an input go with a higher risk, or nothing if none clearly do.
 
-    `latest` has people's latest values of a number, or of an indicator named for each level.
-    `effect` is their risk less that with a typical course.
+    `latest` has people's latest values of a number, or of an indicator named for each level. They
+    must go the same way with the `risk` and with its excess over the `typical`, since an input's
+    own effect can be reversed by those that correlate with it.
     """
-    r = pd.Series(
-        unit_columns(mid_ranks(effect)[:, None])[:, 0] @ unit_columns(mid_ranks(latest.to_numpy())),
-        latest.columns,
-    )
+    values = latest.to_numpy()
     if is_categorical:
-        return str(r.idxmax()) if r.max() >= _MIN_DIRECTION_R else ""
-    return "" if abs(r.item()) < _MIN_DIRECTION_R else "higher" if r.item() > 0 else "lower"
+        names = [*latest.columns, *(f"not {level}" for level in latest.columns)]
+        candidates = np.c_[values, -values]
+    else:
+        ranks = mid_ranks(values)
+        names = ["higher", "lower", "extreme"]
+        candidates = np.c_[ranks, -ranks, np.abs(ranks - np.isfinite(ranks).sum() / 2)]
+    risks = unit_columns(mid_ranks(np.c_[risk, risk - typical]))
+    # Rounded, so that of two levels the riskier is named, and not the absence of the other.
+    r = (risks.T @ unit_columns(candidates)).min(axis=0).round(4)
+    return str(names[r.argmax()]) if r.max() >= _MIN_DIRECTION_R else ""
 
 
 def losses(

@@ -154,8 +154,9 @@ IMPORTANCE = TableSchema(
         Column(
             "riskier",
             Role.NAME,
-            "The values of an input that go with a higher forecast: `higher`, `lower` or a "
-            "category. It is empty if none clearly do.",
+            "The values of an input that go with a higher forecast: `higher`, `lower`, `extreme`, "
+            "a category, or `not` and a category. It is empty unless the input is shown to "
+            "matter, or leads a modality that is.",
         ),
     ),
 )

@@ -201,8 +201,9 @@ def _driver_tables(
     names = pd.DataFrame(plan.drivers, columns=["kind", "name", "modality"])
     importance = losses(main, extras["typical"], names)
     inputs = dict(zip(names.query("kind == 'input'")["name"], extras["typical"][0].T, strict=False))
-    importance["riskier"] = importance["name"].map(_directions(plan, risks[0, :, main], inputs))
-    importance["riskier"] = importance["riskier"].where(importance["kind"] == "input").fillna("")
+    sides = importance["name"].map(_directions(plan, risks[0, :, main], inputs))
+    is_used = importance["name"].isin(_used_inputs(importance)) & (importance["kind"] == "input")
+    importance["riskier"] = sides.where(is_used, "")
     ids = plan.cohorts[0].follow_up.visits.people[plan.people].to_numpy()
     reasons = drivers.reasons(ids, plan.landmarks, risks[0, :, main], inputs)
     by_loss = {"by": ["kind", "metric", "value"], "ascending": [True, True, False]}
@@ -217,6 +218,14 @@ def _driver_tables(
     return tables
 
 
+def _used_inputs(importance: pd.DataFrame) -> pd.Series:
+    """Those that clearly matter, or lead a modality that does. Others have a direction by chance."""
+    aucs = importance[importance["metric"] == "auc"]
+    inputs, clear = aucs[aucs["kind"] == "input"], aucs.query("kind == 'modality' and low > 0")
+    leads = inputs["value"] > inputs.groupby("modality")["value"].transform("max") / 2
+    return inputs["name"][(inputs["low"] > 0) | (leads & inputs["modality"].isin(clear["name"]))]
+
+
 def _directions(
     plan: ValidationPlan, risk: np.ndarray, typical: dict[str, np.ndarray]
 ) -> dict[str, str]:
@@ -226,5 +235,5 @@ def _directions(
     for name, places in input_columns(visits.columns, plan.levels).items():
         levels = [visits.columns[place].removeprefix(level_name(name, "")) for place in places]
         values = pd.DataFrame(latest[:, places], columns=levels)
-        directions[name] = drivers.direction(values, risk - typical[name], name in plan.levels)
+        directions[name] = drivers.direction(values, risk, typical[name], name in plan.levels)
     return directions

@@ -110,7 +110,9 @@ def without_levels(features: Iterable[str]) -> list[str]:
 
 def category_of(features: pd.DataFrame) -> np.ndarray:
     """The column that each feature is a level of, or "" for a measurement."""
-    return features.reindex(columns=["category"])["category"].to_numpy(object, na_value="").astype(str)
+    return (
+        features.reindex(columns=["category"])["category"].to_numpy(object, na_value="").astype(str)
+    )
 
 
 def columns_as_view(table: pd.DataFrame) -> View:

@@ -65,23 +65,31 @@ def scan(
         "probability does not apply to them."
     )
     p_value = "that of its best SNP, with Bonferroni's correction"
-    if any(step["step"] in ("held_out_tests", "cross_view_test") for step in result.steps):
+    ran, limits = {step["step"] for step in result.steps}, result.settings
+    checks = (
+        f" (a call rate of {limits['min_call_rate']:g}, a minor allele frequency of "
+        f"{limits['min_maf']:g} and a Hardy-Weinberg p of {limits['hwe_p']:g})"
+    ) * ("genotype_checks" not in ran)
+    if ran & {"held_out_tests", "cross_view_test"}:
         p_value = f"twice the smaller of its p-value across views and {p_value}"
     return (
-        f"Each of the {snps:,} SNPs in {list_text(views)} that passed quality control was tested "
-        f"against each module's score from the other views, {_RELATIVES[relatives]}. Independent "
-        "signals were selected stepwise, on scores transformed to normality by ranks, at "
-        f"p < {p_text(threshold)}.{within_groups}{members * loci} A module's p-value was {p_value}."
+        f"Each of the {snps:,} SNPs in {list_text(views)} that passed quality control{checks} was "
+        f"tested against each module's score from the other views, {_RELATIVES[relatives]}. "
+        "Independent signals were selected stepwise, on scores transformed to normality by ranks, "
+        f"at p < {p_text(threshold)}.{within_groups}{members * loci} A module's p-value was "
+        f"{p_value}."
     )
 
 
 def feature_scan(result: PublicResult, views: list[str], against: str) -> str:
     """The scan of single features."""
     return (
-        f"Each feature of {list_text(views)} was also tested against each SNP in {against}, with "
-        "Bonferroni's correction over all pairs."
-    ) + " Loci found only in this way were listed as further modules." * bool(
-        is_from_scan(result.tables["modules"]).any()
+        (
+            f"Each feature of {list_text(views)} was also tested against each SNP in {against}, "
+            "with Bonferroni's correction over all pairs."
+        )
+        + " Loci found only in this way were listed as further modules, with that corrected p-value."
+        * bool(is_from_scan(result.tables["modules"]).any())
     )
 
 

@@ -128,7 +128,8 @@ def section(result: PublicResult) -> Section:
         thresholds = {s["view"]: s["threshold"] for s in result.summary["genetics"]["scans"]}
         inflation = result[INFLATION].set_index(["module", "view"])["inflation"]
         quantiles = result[QQ].groupby(["module", "view"])
-        groups = result[MANHATTAN].groupby(["module", "view"], sort=False)
+        by_number = result[MANHATTAN].sort_values("module", key=_number, kind="stable")
+        groups = by_number.groupby(["module", "view"], sort=False)
         for number, (key, points) in enumerate(groups, 1):
             caption = (
                 f"{key[0]} against the SNPs of {key[1]}: the leading ones, and a sample. "
@@ -154,3 +155,7 @@ def _leads(result: PublicResult) -> pd.DataFrame:
     variants = result.get(VARIANTS)
     is_lead = variants["role"].isin([SnpRole.LEAD, SnpRole.FURTHER_SIGNAL])
     return variants[is_lead].reindex(columns=columns, fill_value="")
+
+
+def _number(modules: pd.Series) -> pd.Series:
+    return modules.str.removeprefix("M").astype(int)

@@ -87,7 +87,7 @@ class ModuleSummary:
         if any(name.startswith(pathway_text(row.gene_set)) for row in sets):
             return name if name.endswith(")") else f"{shorten(name, 64)} ({', '.join(names[:2])})"
         # Thickness and area have the same regions.
-        where = f" in {views[0].view}" if len(views) == 1 < len(parts) else ""
+        where = f" in {views[0].view}" if len(views) == 1 < len(self._fitted.views) else ""
         return list_text(names[:_MEMBERS_IN_NAME]) + where
 
     @property
@@ -124,7 +124,10 @@ class ModuleSummary:
         section = "Replication" if self._result.has(REPLICATION) else "Covariates"
         key = "↑ rises with the score, ↓ falls"
         if self._groups and self._has_changes:
-            key = f"↑ higher in {self._groups['case']}, ↓ lower"
+            key = (
+                f"↑ higher in {self._groups['case']}, ↓ lower. A set is up if it rises with the "
+                "score."
+            )
         return Card(
             module,
             self.name(module),
@@ -149,7 +152,7 @@ class ModuleSummary:
         return (
             # To lie in one view casts no doubt on a link to the outcome.
             any(flagged.flag is not Flag.ONE_VIEW or not leading for flagged in flags),
-            row["p"] if self._groups else min(leading, default=1),
+            (row["p"], -row["effect"]) if self._groups else min(leading, default=1),
             not self._is_significant(module),
             not links,
             self._verdict(module).get("verdict") in (Verdict.FAILED, Verdict.NOT_FOUND),

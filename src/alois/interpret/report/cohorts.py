@@ -80,8 +80,8 @@ def lead_figure(result: ModuleResult, featured: dict[str, str]) -> Plot | None:
         if len(rows := rows[rows["column"].isin(rows["column"][rows["passed"]])]):
             groups[title] = rows
     caption = (
-        f"The leading {result.noun}s at a glance. Red rises with the score and blue falls. A dot "
-        "marks a significant link."
+        f"The leading {result.noun}s at a glance. Red rises with the score and blue falls, and a "
+        "darker cell has a smaller p-value. A dot marks a significant link."
     )
     draw = partial(_draw_summary, result, groups, featured)
     return Plot("leading", caption, draw) if groups else None

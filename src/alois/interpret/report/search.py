@@ -42,7 +42,9 @@ def _names(table: pd.DataFrame, result: ModuleResult) -> list[str]:
     other: dict[tuple[str, str], str] = {}
     for schema, column in (REGIONS, "region"), (FEATURE_GENES, "gene"), (MEMBERS, "gene"):
         if column in (known := result.fitted.get(schema)):
-            rows = known[["view", "feature", column]].to_numpy()
+            rows = known[["view", "feature", column]].drop_duplicates()
+            # A name without a side lies in two regions, and neither is its other name.
+            rows = rows.drop_duplicates(["view", "feature"], keep=False).to_numpy()
             other |= {(view, feature): text for view, feature, text in rows if text != feature}
     keys = zip(table["view"], table["feature"], strict=True)
     return [f"{key[1]} ({other[key]})" if other.get(key) else key[1] for key in keys]

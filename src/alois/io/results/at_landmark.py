@@ -13,7 +13,7 @@ from alois.io.tables.reading import label_of, read_table
 
 _IDS = ("sample", "subject")
 _MODULE = r"(M|IC|NMF)\d+"
-_AGE_SLACK = 0.5  # years by which the scan and the clinic of one visit may lie apart
+_AGE_SLACK = 0.3  # years by which a visit may lie off the nominal time that a table gives it
 _MISTYPED_SHARE = 0.05  # of people, whose age may be wrong in one of the tables
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from alois.core.data.cells import parse_numbers
 from alois.core.data.columns import ColumnType, infer_type
-from alois.core.data.headings import names_covariate
+from alois.core.data.headings import names_covariate, names_subgroup
 from alois.core.data.levels import fold_levels
 from alois.core.data.visits import tidy_time
 from alois.core.errors import InputError
@@ -125,7 +125,7 @@ def add_baselines(
     """The table with each baseline's columns as `NAME:COLUMN`, and those names by baseline."""
     columns, ledger, subject = {}, reader.ledger, layout.subject
     for name, source in sources.items():
-        early = at_landmark(source, partial(_are_early, main, layout, landmark), ledger)
+        early = at_landmark(source, partial(_are_early, main, layout, landmark, ledger), ledger)
         table = read_samples(early, reader, ids=main[subject].unique(), role=name)
         ids = _matched_ids(table.index.to_series(), main[subject], label_of(source), name, ledger)
         unusable = [column for column in table if _is_identifier(table[column], subject)]
@@ -138,7 +138,7 @@ def add_baselines(
 
 
 def _are_early(
-    main: pd.DataFrame, layout: VisitLayout, landmark: float, visits: pd.DataFrame
+    main: pd.DataFrame, layout: VisitLayout, landmark: float, ledger: Ledger, visits: pd.DataFrame
 ) -> pd.Series:
     """Which of an earlier run's visits lie at or before the landmark, on the clock of that run."""
     column, label = visits.columns.drop("age_at_visit", errors="ignore")[-1], "the table of visits"
@@ -160,12 +160,17 @@ def _are_early(
         match_ids(visits["subject"].unique(), limits.index, Ledger(), "a baseline")
     )
     times = times_of(visits, column, unit_of_times(visits[column]), "a baseline")
-    ages = [name for name in main if names_covariate(name, "age")]
+    ages = [name for name in main if names_covariate(name, "age") or names_subgroup(name, "age")]
     if ages and "age_at_visit" in visits:
         earlier = {"person": people, "time": times, "age": visits["age_at_visit"]}
         own = {"person": main[layout.subject], "time": own_times}
         own["age"] = parse_numbers(main[ages[0]])
         require_same_origin(pd.DataFrame(earlier), pd.DataFrame(own), column)
+    elif not (unit_of_times(visits[column]) or names_covariate(column, "age")):
+        ledger.note(
+            f"A --baseline was cut at the landmark by '{column}', which must count from the same "
+            "origin in both analyses. With an age in both tables, that would be checked."
+        )
     return tidy_time(times - people.map(limits)) <= 0
 
 

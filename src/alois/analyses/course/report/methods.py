@@ -5,6 +5,7 @@ from alois.analyses.course.run import MAX_Z
 from alois.analyses.course.schema import MARKERS, MODEL_CHOICE
 from alois.core.plurals import count_text
 from alois.core.result import ResultData
+from alois.design.covariates import MIN_GROUP
 from alois.report.methods import Topics
 from alois.report.wording import list_text
 
@@ -19,10 +20,10 @@ def norms(
     logged: int,
 ) -> str:
     """Describe the z-scores and the choice of markers."""
-    markers = result[MARKERS]
+    markers, levels = result[MARKERS], list_text(result.settings["controls"][column], None, "or")
     sentences = [
         f"Each of {count_text(len(markers), 'marker')} was expressed as a z-score against "
-        f"{healthy:,} controls, defined by {column}.",
+        f"{healthy:,} controls ({column} {levels}).",
         f"For {logged:,} of them, logarithms were taken first, as these were more normal among the "
         "controls." * bool(logged),
         f"The effects of {list_text(covariates)} were estimated in the controls and removed."
@@ -34,6 +35,14 @@ def norms(
         f"robust errors. That left {markers['used'].sum():,}.",
     ]
     return " ".join(filter(None, sentences))
+
+
+def unfitted(result: ResultData, samples: int) -> str:
+    """Describe the samples whose batch has no norm."""
+    return (
+        f"The {count_text(samples, 'sample')} from batches with fewer than {MIN_GROUP} controls "
+        "were staged, but not used in the fit."
+    )
 
 
 def wild_values(result: ResultData, count: int) -> str:
@@ -65,11 +74,14 @@ def event_model(result: ResultData, people: int, published: bool) -> str:
 
 def model_choice(result: ResultData) -> str:
     """Describe the cross-validation."""
+    count = result.summary["subtypes"]
+    chosen = count_text(count, "subtype") if count else "no order of events"
     return (
         f"A model in which all markers change in proportion was compared with models of up to "
         f"{count_text(result[MODEL_CHOICE]['subtypes'].max(), 'subtype')}, by {fitting.FOLDS}-fold "
         "cross-validation. A model was preferred to the simpler ones if it raised the held-out log "
-        f"likelihood by {fitting.MIN_Z:g} standard errors, and by {fitting.MIN_GAIN} per person."
+        f"likelihood by {fitting.MIN_Z:g} standard errors, and by {fitting.MIN_GAIN} per person. "
+        f"The chosen model had {chosen}."
     )
 
 
@@ -112,7 +124,7 @@ def links(result: ResultData, batches: list[str]) -> str:
 
 
 TOPICS: Topics = {
-    "data": [norms, wild_values],
+    "data": [norms, unfitted, wild_values],
     "model": [event_model, model_choice, positions],
     "people": [staged, joined_visits, links],
 }

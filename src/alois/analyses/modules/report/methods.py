@@ -268,8 +268,8 @@ def levels_and_changes(result: PublicResult, changes: int) -> str:
         "Since participants were measured repeatedly, the model was fitted to their means and, "
         "separately, to Helmert contrasts of their visits. A factor was dropped if the factors of "
         "the other fit explained over half of its loadings, with preference for those that were "
-        f"associated across views and then for the means. Of the modules, {changes} came from the "
-        "contrasts."
+        f"associated across views and then for the means. Of the modules, {changes or 'none'} came "
+        "from the contrasts."
     )
 
 

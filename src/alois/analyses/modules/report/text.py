@@ -7,7 +7,7 @@ from alois.core.plurals import count_text
 from alois.genetics.schema import is_from_scan
 from alois.interpret.flags import Flag, is_finding, read_flags
 from alois.interpret.inference.replication import Verdict
-from alois.interpret.schema import MODULES, REPLICATION
+from alois.interpret.schema import MODELS, MODULES, REPLICATION
 from alois.prepare.schema import OUTLIERS
 from alois.report.privacy import PublicResult
 from alois.report.wording import list_text, people_text
@@ -43,7 +43,7 @@ def findings(result: PublicResult) -> list[str]:
             opening += (
                 f" Without those that are flagged, that leaves {count_text(count, 'finding')}."
             )
-    lines = [opening]
+    lines = [opening + _outcome_links(result)]
     if RANK in result:
         lines.append(rank_reason(result))
     # To lie in one view is no fault, unless the module is called shared.
@@ -57,6 +57,19 @@ def findings(result: PublicResult) -> list[str]:
     if len(modules) and not result.summary["converged"] and "factors" in result.summary:
         lines.append("The fit had not settled at its limit of sweeps; see its trace below.")
     return lines + outliers(result)
+
+
+def _outcome_links(result: PublicResult) -> str:
+    """The modules that the adjusted models link to the first of the leading outcomes."""
+    models = result.get(MODELS).sort_values("p", kind="stable")
+    for outcome in result.summary.get("design", {}).get("leading", [])[:1]:
+        linked = models["module"][(models["outcome"] == outcome) & (models["q"] < ALPHA)].unique()
+        if len(linked):
+            return (
+                f" {list_text(linked, 4)} {'is' if len(linked) == 1 else 'are'} linked to "
+                f"{outcome}."
+            )
+    return ""
 
 
 def outliers(result: PublicResult) -> list[str]:

@@ -89,14 +89,16 @@ def batches_held_out(result: PublicResult, count: int, fits: int | None = None) 
 
 def prediction(result: PublicResult, given: list[str], models: list[str]) -> str:
     """Describe how new people were predicted."""
+    row = "sample" if result.summary["by_visit"] else "person"
     names = {"default": "the default model", "panel": "the panel"}
     classes = (
         " Probabilities assumed the class prevalences of the fitted cohort, and each participant "
         "was assigned to the class with the highest ratio of probability to prevalence."
     )
     return (
-        f"Predictions were made with {list_text(names[model] for model in models)}, from each "
-        f"participant's available data in {list_text(given)}."
+        f"Predictions were made for {count_text(result.summary['cases'], row)} with "
+        f"{list_text(names[model] for model in models)}, from each participant's available data in "
+        f"{list_text(given)}."
     ) + classes * bool(result.model["stages"])
 
 

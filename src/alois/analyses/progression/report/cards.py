@@ -67,7 +67,7 @@ def _drivers(result: PublicResult) -> list[Card]:
         ]
         members.append(Members(str(modality), leading, len(rows)))
     key = (
-        "Each input is named by the values that go with a higher risk, beside the AUC lost without "
-        "it. * marks an interval above 0. None is shown to be a cause."
+        "The AUC lost without each input, with the values that clearly go with a higher risk. "
+        "* marks an interval above 0. None is shown to be a cause."
     )
     return [Card("Drivers", name, DRIVERS, members=members, key=key)]

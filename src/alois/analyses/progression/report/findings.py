@@ -71,7 +71,7 @@ def _cohort_size(result: PublicResult) -> str:
         f"{'first ' * has_several_landmarks(result)}landmark "
         f"({time_text(result, summary['landmarks'][0])}), {people['converter']:,} had the event "
         f"within the horizon of {time_text(result, summary['main_horizon'])}{competing} and "
-        f"{people['censored']:,} left the study before it."
+        f"{people['censored']:,} left the study before that horizon."
     )
 
 

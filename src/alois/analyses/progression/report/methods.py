@@ -28,11 +28,14 @@ def _flow(result: PublicResult) -> str:
     if result.applied:
         return ""
     people = at_first_landmark(result[FLOW]).set_index("group")["people"]
+    competing = f", {people.get('competing', 0):,} had the competing event" * (
+        "competing" in people
+    )
     return (
         f" At the {'first ' * has_several_landmarks(result)}landmark, "
         f"{people['at risk at the landmark']:,} participants were at risk, of whom "
-        f"{people['converter']:,} had the event and {people['censored']:,} were censored within "
-        f"{time_text(result, result.summary['main_horizon'])}."
+        f"{people['converter']:,} had the event{competing} and {people['censored']:,} were "
+        f"censored within {time_text(result, result.summary['main_horizon'])}."
     )
 
 

@@ -85,6 +85,6 @@ def panelled(result: PublicResult, schema: TableSchema) -> tuple[pd.DataFrame, s
 def riskier_values(row: Any) -> str:
     """An input of the table `importance` with its direction, such as "lower MMSE"."""
     side = getattr(row, "riskier", "")  # earlier formats have none
-    if side in ("", "higher", "lower"):
+    if side in ("", "higher", "lower", "extreme"):
         return f"{side} {shorten(row.name, 30)}".strip()
-    return f"{shorten(row.name, 30)} of {shorten(side, 20)}"
+    return f"{shorten(row.name, 30)} ({shorten(side, 24)})"

@@ -77,8 +77,8 @@ def ica(result: PublicResult) -> str:
         f"run {facts['runs']} times with {facts['rank']} components{chosen * facts['automatic']}. "
         "The runs' components were clustered by absolute correlation with average linkage, and the "
         "most central of each cluster was kept (Himberg et al. 2004). Each was given the sign for "
-        f"which {sign}. Members were features whose loading had |z| above {facts['cut']:g}, which "
-        f"{number_text(facts['members_by_chance'], 2)} would reach by chance."
+        f"which {sign}. Members were features whose loading had |z| above {facts['cut']:g}, a cut "
+        f"that about {number_text(facts['members_by_chance'], 2)} features would pass by chance."
     )
 
 

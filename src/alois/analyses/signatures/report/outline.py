@@ -45,8 +45,13 @@ def outline(result: PublicResult) -> Outline:
         test=ModuleTest.BETWEEN_GROUPS,
         gene_list=result.get(GENES),
     )
+    comparison = _comparison(result)
+    lead = next((x for x in comparison if isinstance(x, Plot) and x.name != "hinton"), None)
     sections = [
-        Section("Groups" if "groups" in result.summary else "Scores", _comparison(result)),
+        Section(
+            "Groups" if "groups" in result.summary else "Scores",
+            [block for block in comparison if block is not lead],
+        ),
         Section("Genes", _genes(result)),
         Section("Stability of ICA", _ica(result)),
         Section("Clusters of nsNMF", _nsnmf(result)),
@@ -57,6 +62,7 @@ def outline(result: PublicResult) -> Outline:
         findings=[*findings.findings(result), *shared.findings],
         sections=[*(section for section in sections if section.blocks), *shared.sections],
         terms=[*_TERMS, *shared.terms],
+        lead=lead,
     )
 
 
