@@ -219,7 +219,7 @@ def _driver_tables(
 
 
 def _used_inputs(importance: pd.DataFrame) -> pd.Series:
-    """Those that clearly matter, or lead a modality that does. Others have a direction by chance."""
+    """Those that clearly matter, or lead a modality that does. Any other direction is chance."""
     aucs = importance[importance["metric"] == "auc"]
     inputs, clear = aucs[aucs["kind"] == "input"], aucs.query("kind == 'modality' and low > 0")
     leads = inputs["value"] > inputs.groupby("modality")["value"].transform("max") / 2

@@ -84,12 +84,10 @@ def scan(
 def feature_scan(result: PublicResult, views: list[str], against: str) -> str:
     """The scan of single features."""
     return (
-        (
-            f"Each feature of {list_text(views)} was also tested against each SNP in {against}, "
-            "with Bonferroni's correction over all pairs."
-        )
-        + " Loci found only in this way were listed as further modules, with that corrected p-value."
-        * bool(is_from_scan(result.tables["modules"]).any())
+        f"Each feature of {list_text(views)} was also tested against each SNP in {against}, "
+        "with Bonferroni's correction over all pairs."
+    ) + " Loci found only in this way were listed as further modules, with that p-value." * bool(
+        is_from_scan(result.tables["modules"]).any()
     )
 
 

@@ -50,7 +50,7 @@ def adjusted_models(result: ModuleResult) -> str:
     sizes = " to ".join(f"{n:,}" for n in result[MODELS]["n"].agg(["min", "max"]).unique())
     text = (
         f"We regressed {named} on each {noun}'s standardised score in turn, {adjustment(result)}, "
-        "in complete cases (n = {sizes}). The models were "
+        f"in complete cases (n = {sizes}). The models were "
         f"{list_text(v for k, v in _MODELS.items() if k in used)}. Tests and 95% confidence "
         f"intervals were Wald's, and the false discovery rate was controlled{families}."
     )
