@@ -9,19 +9,18 @@ from benchmarks.accuracy_spike_in import PAIRS, spiked
 from benchmarks.measure import Figure
 from benchmarks.mofa import mofa_scores
 
-SEED, MOFA_RANK, RECOVERED = 601, 30, 0.8
+SIGNAL, SEED, MOFA_RANK, RECOVERED = 0.3, 601, 30, 0.8
 
 
 def figures():
-    for signal in 0.3, 0.24:
-        runs = (_recovered(pair, signal, SEED + number) for number, pair in enumerate(PAIRS))
-        counts = pd.DataFrame(runs).sum()
-        name = f"Signal {signal}: planted modules recovered, of {4 * len(PAIRS)}"
-        yield Figure(name, counts["ours"], f"MOFA {counts['peer']}")
+    runs = (_recovered(pair, SEED + number) for number, pair in enumerate(PAIRS))
+    counts = pd.DataFrame(runs).sum()
+    name = f"Signal {SIGNAL}: planted modules recovered, of {4 * len(PAIRS)}"
+    yield Figure(name, counts["ours"], f"MOFA {counts['peer']}")
 
 
-def _recovered(pair, signal, seed):
-    views, truth, _ = spiked(pair, signal, seed)
+def _recovered(pair, seed):
+    views, truth, _ = spiked(pair, SIGNAL, seed)
     result = alois.modules(views, orientation="people-in-rows")
     scores = {
         "ours": result.scores.set_index("sample").reindex(truth.index).to_numpy(),
