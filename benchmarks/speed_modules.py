@@ -41,4 +41,4 @@ def _beside_mofa(name, views, samples):
         call = partial(alois.modules, files, samples=samples, output=out, overwrite=True)
         detail = f"{ours:.1f} s against {peer:.1f} s; {seconds(call, 2):.1f} s from Python"
     people, features = max(map(len, views.values())), sum(t.shape[1] for t in views.values())
-    return Figure(f"{name}, {people:,} people x {features:,}", peer / ours, detail)
+    return Figure(f"{name}, {people:,} people x {features:,}: times as fast", peer / ours, detail)

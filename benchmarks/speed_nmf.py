@@ -52,7 +52,7 @@ def _plain(name, X, rank):
         goal = np.square(X - runs[0][0] @ peer.components_).sum()
         ours = _time_to(goal, JointNMF(rank), data, lambda W, H: np.square(X - W @ H).sum())
         ratios.append(min(wall for _, wall in runs) / ours)
-    label = f"Plain NMF, {name}: {X.shape[0]:,} x {X.shape[1]:,}, rank {rank}"
+    label = f"Plain NMF, {name}: {X.shape[0]:,} x {X.shape[1]:,}, rank {rank}: times as fast"
     if not min(ratios):
         excess = JointNMF(rank).fit(X).reconstruction_err_ ** 2 / goal - 1
         return Figure(label, np.nan, f"another local minimum, with {excess:.2%} more squared error")
