@@ -28,7 +28,7 @@ def against_scikit_learn():
         start = time.process_time()
         for known, truth, new, _ in folds:
             peer_predictions(known, truth, new)
-        yield speedup(f"{name}: times faster", ours, time.process_time() - start)
+        yield speedup(name, ours, time.process_time() - start)
 
 
 def large_cohort():

@@ -41,7 +41,7 @@ def _votes(name, masses, heights, labels, metric, k):
         return votes
 
     yield Figure(f"{name}: largest gap in votes", np.abs(ours() - peer()).max())
-    yield speedup(f"{name}: times faster", seconds(ours, 7), seconds(peer))
+    yield speedup(name, seconds(ours, 7), seconds(peer))
 
 
 def _unequal_lists():
@@ -57,6 +57,6 @@ def _unequal_lists():
         for query in queries:
             search.kneighbors(query)
 
-    name, mine = "Manhattan on unequal lists: times faster than", seconds(ours, 7)
+    name, mine = "Manhattan on unequal lists, against", seconds(ours, 7)
     yield speedup(f"{name} a search a peak", mine, seconds(lambda: peer(new[:, None]), 1))
     yield speedup(f"{name} one search for all peaks", mine, seconds(lambda: peer([new])))

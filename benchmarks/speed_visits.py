@@ -29,7 +29,7 @@ def figures():
         ours = seconds(lambda: fit_mixed(values, *given, runner=Runner(threads)), 2)  # noqa: B023
         for name, peer in ("lme4", bare), ("lmerTest", tested):
             yield speedup(
-                f"5,000 features on {threads} thread{'s' * (threads > 1)}: speed-up over {name}",
+                f"5,000 features on {threads} thread{'s' * (threads > 1)}, against {name}",
                 ours,
                 peer * FEATURES / TIMED_IN_R,
             )

@@ -18,7 +18,7 @@ import alois
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 DPI = 120
-PAGE = "1280,1090"  # down to the end of the first two cards
+PAGE = "1280,1160"  # down to the end of the first two cards
 
 
 def drawn(result, name, **options):
