@@ -65,7 +65,9 @@ def run_command(*arguments):
 
 def speedup(name, ours, peer):
     """The peer's time over ours."""
-    return Figure(f"{name}: times as fast", peer / ours, detail=f"{ours:.3g} s against {peer:.3g} s")
+    return Figure(
+        f"{name}: times as fast", peer / ours, detail=f"{ours:.3g} s against {peer:.3g} s"
+    )
 
 
 def false_rate(name, hits, nominal=0.05, detail=""):

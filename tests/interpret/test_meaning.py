@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
+from bed_reader import open_bed, to_bed
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import minimize_scalar
@@ -188,17 +189,17 @@ def test_magmas_output_is_read_by_entrez_id(tmp_path):
 @pytest.mark.parametrize("form", ["plain", "swapped", "by place", "odds ratios", "declared"])
 def test_a_polygenic_score_is_the_weighted_count_with_gaps_at_the_mean(folder, tmp_path, form):
     weights = pd.read_csv(folder / "weights.csv")
-    vcf = pd.read_csv(folder / "snps.vcf", sep="\t", skiprows=3)
-    vcf.iloc[::7, 9::5] = "./."
-    heading = "".join((folder / "snps.vcf").read_text().splitlines(True)[:3])
-    (tmp_path / "snps.vcf").write_text(heading + vcf.to_csv(sep="\t", index=False))
-    counts = vcf.iloc[:, 9:].T.map({"0/0": 0, "0/1": 1, "1/1": 2}.get).astype(float)
+    with open_bed(folder / "snps.bed") as bed:
+        counts, described = pd.DataFrame(bed.read(dtype=float), bed.iid), bed.properties
+    counts.iloc[::5, ::7] = np.nan
+    to_bed(tmp_path / "snps.bed", counts.to_numpy(), properties=described)
     counts, beta = counts.fillna(counts.mean()), weights["effect_weight"].copy()
     if form == "swapped":
         weights.loc[::2, ["effect_allele", "other_allele"]] = "A", "G"
         counts.iloc[:, ::2] = 2 - counts.iloc[:, ::2]
     elif form == "by place":
-        weights = weights.drop(columns="rsID").assign(chr_name="chr1", chr_position=vcf["POS"])
+        place = {"chr_name": "chr1", "chr_position": described["bp_position"]}
+        weights = weights.drop(columns="rsID").assign(**place)
     elif form == "odds ratios":
         weights = weights.drop(columns="effect_weight").assign(OR=np.exp(beta))
     elif form == "declared":
@@ -208,7 +209,7 @@ def test_a_polygenic_score_is_the_weighted_count_with_gaps_at_the_mean(folder, t
     )
     result = alois.apply(
         folder / "fit",
-        views={"genes": folder / "genes.csv", "snps": tmp_path / "snps.vcf"},
+        views={"genes": folder / "genes.csv", "snps": tmp_path / "snps.bed"},
         polygenic_scores={"PRS": tmp_path / "PGS.txt"},
     )
     scores = result.polygenic_scores.set_index("sample")["PRS"]

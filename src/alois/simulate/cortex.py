@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from bed_reader import to_bed
 
 from alois.core.data.annotations import GeneSets
 
@@ -62,23 +63,18 @@ def write_cortex(folder: Path, markers: GeneSets, known: pd.Index, seed: int) ->
     }
     for name, table in tables.items():
         table.round(3).to_csv(folder / f"{name}.csv")
-    _write_vcf(folder / "snps.vcf", pd.DataFrame(calls, people, variants)[first])
+    described = {
+        "iid": people[first],
+        "sid": variants,
+        "chromosome": ["1"] * _SNPS,
+        "bp_position": 10**6 * np.arange(1, _SNPS + 1),
+        "allele_1": ["G"] * _SNPS,
+        "allele_2": ["A"] * _SNPS,
+    }
+    to_bed(folder / "snps.bed", calls[first].astype(np.int8), properties=described)
     return {
-        "view": {"genes": folder / "genes.csv", "snps": folder / "snps.vcf"},
+        "view": {"genes": folder / "genes.csv", "snps": folder / "snps.bed"},
         "samples": folder / "samples.csv",
         "gene_scores": folder / "gene_scores.csv",
         "polygenic_score": {"PRS": folder / "weights.csv"},
     }
-
-
-def _write_vcf(path: Path, calls: pd.DataFrame) -> None:
-    """Write people's counts of G, where the reference is A, at SNPs a megabase apart."""
-    places = {"#CHROM": 1, "POS": 10**6 * np.arange(1, calls.shape[1] + 1), "ID": calls.columns}
-    rest = {"REF": "A", "ALT": "G", "QUAL": ".", "FILTER": ".", "INFO": ".", "FORMAT": "GT"}
-    genotypes = pd.DataFrame(np.array(["0/0", "0/1", "1/1"])[calls.T], columns=calls.index)
-    path.write_text(
-        "##fileformat=VCFv4.2\n##contig=<ID=1>\n"
-        '##FORMAT=<ID=GT,Number=1,Type=String,Description="Genotype">\n'
-        + pd.DataFrame(places | rest).join(genotypes).to_csv(sep="\t", index=False),
-        "utf-8",
-    )
