@@ -30,7 +30,7 @@ def add_scores(result: ResultData, scores: pd.DataFrame, model: Signatures) -> N
 
 def order_module_columns(table: pd.DataFrame) -> pd.DataFrame:
     """The table `modules`, with the same leading columns in a fit and in `apply`."""
-    return table[list(dict.fromkeys(["module", "p", "q", "stability", "method", *table]))]
+    return table.loc[:, list(dict.fromkeys(["module", "p", "q", "stability", "method", *table]))]
 
 
 def sorted_data(logs: np.ndarray, scores: pd.DataFrame, model: Signatures) -> pd.DataFrame:

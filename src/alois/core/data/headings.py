@@ -155,8 +155,8 @@ def names_clinical(heading: str) -> bool:
     return names_diagnosis(heading) or _CLINICAL_ROW.fullmatch(words_of(heading)) is not None
 
 
-def names_visits(heading: str) -> bool:
-    """Whether a column holds visits or their times."""
+def mentions_time(heading: str) -> bool:
+    """Whether any word of a heading suggests a visit or a time, as in `EXAMDATE` or `scan age`."""
     return _VISITS.fullmatch(words_of(heading)) is not None
 
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Container, Iterable, Sequence
 
 import pandas as pd
 
-from alois.core.data.headings import id_priority, names_ids, names_run, names_visits, shape_of
+from alois.core.data.headings import id_priority, mentions_time, names_ids, names_run, shape_of
 from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 from alois.core.options import Source
@@ -136,7 +136,7 @@ def remedy_for_repeats(frame: pd.DataFrame, ids: str, can_split: bool) -> str:
             f"The rows are visits: add --subject {ids} --time {visit} to use them all, or --pick "
             f"{visit}=bl to keep each person's baseline."
         )
-    timed = (name for name in frame.columns[:30] if name != ids and names_visits(name))
+    timed = (name for name in frame.columns[:30] if name != ids and mentions_time(name))
     if time := next((name for name in timed if not frame.duplicated([ids, name]).any()), None):
         return f"The rows are visits: add --subject {ids} --time {time}."
     unique = (n for n in frame.columns[:10] if frame[n].is_unique and not holds_fractions(frame[n]))

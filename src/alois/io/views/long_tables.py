@@ -126,7 +126,7 @@ def _roles(
     features = [name for name in samples[1:] if headings.names_features(name)]
     if not features and (chosen in frame or len(frame.columns.difference(texts)) == 1):
         many = (name for name in samples[1:] if frame[name].nunique() >= _MIN_FEATURES)
-        features = [name for name in many if not headings.names_visits(name)]
+        features = [name for name in many if not headings.mentions_time(name)]
     # A feature must be measured in several samples, and a sample for several features.
     features = [f for f in features if frame.groupby(samples[0])[f].nunique().median() > 1]
     features.sort(key=lambda name: frame.duplicated([samples[0], name]).any())

@@ -1,7 +1,7 @@
 """The methods text of `course`. Each writer is a step."""
 
 from alois.analyses.course import fitting
-from alois.analyses.course.run import MAX_Z
+from alois.analyses.course.markers import MAX_Z
 from alois.analyses.course.schema import MARKERS, MODEL_CHOICE
 from alois.core.plurals import count_text
 from alois.core.result import ResultData

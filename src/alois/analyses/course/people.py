@@ -1,0 +1,77 @@
+"""Who the controls are, and whose samples shape the model."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from alois.analyses.course.norms import (
+    MIN_CASES,
+    MIN_CONTROLS,
+)
+from alois.core.data import headings
+from alois.core.data.levels import find_level, fold_levels, require_level
+from alois.core.data.views import Cohort, require_column
+from alois.core.errors import InputError
+from alois.core.ledger import Ledger
+from alois.core.plurals import count_text
+from alois.design.covariates import MIN_GROUP, classify
+from alois.design.study_design import Design
+from alois.design.subjects import NONE
+
+Controls = Mapping[str, Sequence[str]]
+
+
+def require_people(controls: int, cases: int, column: str) -> None:
+    """Refuse a study with too few controls or too few others."""
+    if controls < MIN_CONTROLS or cases < MIN_CASES:
+        raise InputError(
+            f"By '{column}' there are {count_text(controls, 'control')} and "
+            f"{count_text(cases, 'other person')}. A course needs at least {MIN_CONTROLS} and "
+            f"{MIN_CASES}, since every marker is scored by the controls' mean and SD."
+        )
+
+
+def find_controls(samples: pd.DataFrame, named: Controls, *, required: bool = True) -> np.ndarray:
+    """A mask of the samples that `--controls` names."""
+    ((column, wanted),) = named.items()
+    if not required and column not in samples:
+        return np.zeros(len(samples), bool)
+    require_column(samples, column, "--controls")
+    groups = fold_levels(samples[column])
+    levels = sorted(groups.dropna().unique())
+    for name in wanted if required else ():
+        require_level(name, levels, column, "--controls")
+    return np.asarray(groups.isin([find_level(name, levels) or "" for name in wanted]))
+
+
+def choose_covariates(controls: pd.DataFrame, named: Sequence[str]) -> list[str]:
+    """Those of `--adjust`, or else the usual ones that most of the controls have."""
+    if named:
+        return [name for name in named if name != NONE or name in controls]
+    known = [name for name in classify(controls).usable if controls[name].notna().mean() > 0.8]
+    ages, sexes = ([n for n in known if headings.names_covariate(n, k)] for k in ("age", "sex"))
+    return [*ages[:1], *sexes[:1], *list(filter(headings.names_head_size, known))[:1]]
+
+
+def one_of_each(cohort: Cohort, design: Design) -> np.ndarray:
+    """A mask of each person's first sample among those with the most views."""
+    views = sum(table.notna().any(axis=1).to_numpy(int) for table in cohort.tables.values())
+    time = design.timeline.times[cohort.people] if design.timeline else np.zeros(len(cohort.people))
+    ranked = design.subjects.iloc[np.lexsort([time, -np.asarray(views)])]
+    return np.asarray(~ranked.duplicated().reindex(cohort.people))
+
+
+def has_norm(design: Design, is_control: np.ndarray, ledger: Ledger) -> np.ndarray:
+    """A mask of those whose batches have controls. The others' batch could pass for a subtype."""
+    kept = np.ones(len(is_control), bool)
+    for name in design.batches:
+        batch = fold_levels(design.samples[name]).astype(object).fillna("")
+        kept &= batch.map(batch[is_control].value_counts()).ge(MIN_GROUP).to_numpy()
+    if not kept.all():
+        ledger.step("unfitted", samples=int((~kept).sum()))
+        ledger.note(
+            f"{count_text(int((~kept).sum()), 'sample')} came from batches with under {MIN_GROUP} "
+            "controls. They were staged as if of the average batch, and did not shape the model."
+        )
+    return kept
