@@ -101,15 +101,20 @@ def _permute(
         orders = exchange.orders(batch, rng)
         # Shuffling either side gives the same null, so the narrower one is shuffled.
         if full_design.shape[1] == width:
-            parts = np.square(full_design.take(orders, axis=0).mT @ ranks[:, active])
+            parts = np.square(_shuffled_products(full_design, ranks[:, active], orders))
         else:
-            parts = np.square(full_design.T @ ranks[:, active].take(orders, axis=0))
+            parts = np.square(_shuffled_products(ranks[:, active], full_design, orders)).mT
         null = parts[:, :split].sum(axis=1) / np.maximum(1 - parts[:, split:].sum(axis=1), 1e-12)
         exceedances[active] += (null >= r_squared[active] - 1e-12).sum(axis=0)
         for score, drawn in zip(active, null.T, strict=True):
             nulls[score].append(drawn)
         done += len(orders)
     return [np.concatenate(drawn) for drawn in nulls]
+
+
+def _shuffled_products(moved: np.ndarray, fixed: np.ndarray, orders: np.ndarray) -> np.ndarray:
+    """`moved[order].T @ fixed` for each order. One column at a time makes few, large products."""
+    return np.stack([column.take(orders) @ fixed for column in moved.T], axis=1)
 
 
 def _smallest_attainable_p(design: np.ndarray) -> float:

@@ -58,12 +58,8 @@ def partition(points: np.ndarray, rng: np.random.Generator) -> Partitions:
 
 def nearest_centre(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
     """The index of each point's nearest centre."""
-    return np.asarray(_distances(points, centres).argmin(axis=-2))
-
-
-def _distances(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    """Centres by points: squared, and less each point's own squared length."""
-    return np.asarray(np.vecdot(centres, centres)[..., None] - 2 * centres @ points.mT)
+    distances = np.vecdot(centres, centres)[..., None] - 2 * centres @ points.mT
+    return np.asarray(distances.argmin(axis=-2))
 
 
 def _k_means(
@@ -72,25 +68,36 @@ def _k_means(
     """Each cohort's centres, and the share of its variance that is left within the groups.
 
     Hundreds of small cohorts go at once: fitting each with scikit-learn would take seconds.
+    Centres are cohorts by starts by groups by scores.
     """
-    points = cohorts.repeat(starts, axis=0)
-    runs, lengths = np.arange(len(points)), np.vecdot(points, points)
-    centres, squared_distances = points[:, :0], np.ones_like(lengths)
-    for _ in range(k):  # k-means++
-        drawn = (
-            squared_distances.cumsum(axis=1)
-            >= rng.random((len(squared_distances), 1)) * squared_distances.sum(1, keepdims=True)
-        ).argmax(1)
-        centres = np.concatenate([centres, points[runs, drawn, None]], axis=1)
-        squared_distances = (_distances(points, centres).min(axis=1) + lengths).clip(0)
+    count, people, width = cohorts.shape
+    every, lengths = np.arange(count), np.vecdot(cohorts, cohorts)[:, None]
+    # With a column of ones, one product gives the distances, and one the groups' sums and sizes.
+    padded = np.concatenate([cohorts, np.ones_like(cohorts[..., :1])], axis=2)
+    by_score = np.ascontiguousarray(padded.mT)
+
+    def distances(centres: np.ndarray) -> np.ndarray:
+        """Squared, and less each point's own squared length."""
+        terms = np.concatenate([-2 * centres, np.vecdot(centres, centres)[..., None]], axis=3)
+        return (terms.reshape(count, -1, width + 1) @ by_score).reshape(count, starts, -1, people)
+
+    centres = np.empty((count, starts, k, width), np.float32)
+    nearest = np.ones((count, starts, people), np.float32)
+    for group in range(k):  # k-means++
+        mark = rng.random((count, starts, 1)) * nearest.sum(axis=2, keepdims=True)
+        drawn = (nearest.cumsum(axis=2) >= mark).argmax(axis=2)
+        centres[:, :, group] = cohorts[every[:, None], drawn]
+        to_new = (distances(centres[:, :, group, None])[:, :, 0] + lengths).clip(0)
+        nearest = np.minimum(nearest, to_new) if group else to_new
     for _ in range(_STEPS):
-        distances = _distances(points, centres)
-        membership = (distances == distances.min(axis=1, keepdims=True)).astype(np.float32)
-        sizes = membership.sum(axis=2, keepdims=True)
-        centres = np.where(sizes > 0, membership @ points / sizes.clip(1), centres)
-    inertia = (_distances(points, centres).min(axis=1) + lengths).mean(axis=1).reshape(-1, starts)
-    best = inertia.argmin(axis=1) + starts * np.arange(len(cohorts))
-    return centres[best], inertia.min(axis=1) / cohorts.var(axis=1).sum(axis=1)
+        membership = distances(centres)
+        np.equal(membership, membership.min(axis=2, keepdims=True), out=membership)
+        totals = (membership.reshape(count, -1, people) @ padded).reshape(count, starts, k, -1)
+        sums, sizes = totals[..., :-1], totals[..., -1:]
+        centres = np.where(sizes > 0, sums / sizes.clip(1), centres)
+    inertia = (distances(centres).min(axis=2) + lengths).mean(axis=2)
+    best = centres[every, inertia.argmin(axis=1)]
+    return best, inertia.min(axis=1) / cohorts.var(axis=1).sum(axis=1)
 
 
 def _stability(points: np.ndarray, centres: np.ndarray, rng: np.random.Generator) -> float:
@@ -114,9 +121,9 @@ def _unimodality_p(points: np.ndarray, counts: np.ndarray, rng: np.random.Genera
     noise = rng.standard_normal((NULL_COHORTS, len(points), len(root)))
     latent = np.linalg.qr(noise - noise.mean(axis=1, keepdims=True))[0] @ root
     grid, uniform = np.linspace(0, 1, len(points)), np.sort(rng.random(latent.shape), axis=1)
-    quantiles = np.take_along_axis(uniform, latent.argsort(axis=1).argsort(axis=1), axis=1)
-    columns = [np.interp(quantiles[..., j], grid, _unimodal_fit(x)) for j, x in enumerate(points.T)]
-    cohorts = np.stack(columns, axis=2)
+    columns = [np.interp(uniform[..., j], grid, _unimodal_fit(x)) for j, x in enumerate(points.T)]
+    cohorts = np.empty_like(latent)
+    np.put_along_axis(cohorts, latent.argsort(axis=1), np.stack(columns, axis=2), axis=1)
     cohorts *= points.std(axis=0) / cohorts.std(axis=1, keepdims=True).clip(1e-12)
     cohorts = np.concatenate([points[None], cohorts]).astype(np.float32)
     tightness = -np.log(np.column_stack([_k_means(cohorts, k, rng)[1] for k in counts]).clip(1e-9))

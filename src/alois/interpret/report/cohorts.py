@@ -278,11 +278,9 @@ def _draw_hubs(hubs: pd.DataFrame, edges: pd.DataFrame, layout: Layout) -> Sheet
     keys = [Key("rises with the score", UP), Key("falls", DOWN)]
     top, angle = sheet.legend(0.1, 0.03, keys), 2 * np.pi * (np.arange(len(hubs)) + 0.5) / len(hubs)
     x, y = sheet.width / 2 + 0.95 * np.sin(angle), top + 1.15 - 0.95 * np.cos(angle)
-    places = pd.MultiIndex.from_frame(hubs[["view", "feature"]])
+    places = {hub: i for i, hub in enumerate(zip(hubs["view"], hubs["feature"], strict=True))}
     for edge in edges[edges["r"].abs() > _MIN_EDGE_R].itertuples():
-        a, b = places.get_indexer(
-            [(edge.view, edge.feature), (edge.other_view, edge.other_feature)]
-        )
+        a, b = places[edge.view, edge.feature], places[edge.other_view, edge.other_feature]
         sheet.lines(x[a], y[a], x[b], y[b], MUTED, 1.6 * edge.r**2, alpha=0.5)
     sheet.bubbles(x, y, np.where(hubs["rises"], UP, DOWN), 4 + 8 * hubs["kme"].abs())
     for across, down, label in zip(x, y, labels, strict=True):
