@@ -1,5 +1,6 @@
 """What every benchmark shares: a clock, the real data and the row that it prints."""
 
+import compileall
 import os
 import subprocess
 import sys
@@ -7,6 +8,8 @@ import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
+
+import alois
 
 
 class Unavailable(Exception):
@@ -55,6 +58,7 @@ open(sys.argv[1], "w").write(peak.split()[1])
 
 def run_command(*arguments):
     """Wall time and peak memory of `alois ...` in a new process. Linux only."""
+    compileall.compile_dir(Path(alois.__file__).parent, quiet=1)  # as pip does on installing
     with tempfile.NamedTemporaryFile("r") as peak:
         line = [sys.executable, "-c", _MEASURED, peak.name, *map(str, arguments)]
         done, wall = timed(lambda: subprocess.run(line, capture_output=True, text=True))

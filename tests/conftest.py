@@ -19,6 +19,7 @@ DATA = Path(os.environ["ALOIS_DATA"]).resolve() if os.environ.get("ALOIS_DATA") 
 def pytest_collection_finish():
     """The libraries' millions of objects are no garbage, and need not be searched for any."""
     gc.freeze()
+    gc.set_threshold(10_000, 10, 50)
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,8 @@
 """`alois.demo`: every analysis on simulated data."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -33,13 +36,33 @@ def run_demo(options: DemoOptions, progress: Progress | None = None) -> dict[str
     others = [name for name in chosen if name not in _CHAIN]
     threads = joblib.effective_n_jobs(options.jobs) // 2
     apart = replace(options, output=Path(options.output).absolute(), jobs=threads)
-    pending = joblib.Parallel(2, "loky", "generator")([joblib.delayed(_run_in_turn)(others, apart)])
+    pending = joblib.Parallel(2, "loky", "generator")([joblib.delayed(_run_apart)(others, apart)])
     _run_in_turn(_CHAIN, options, progress)
     with Runner(progress=progress or silent).step(f"Finishing {', '.join(others)}"):
         list(pending)
     return folders
 
 
+def _run_apart(names: list[str], options: DemoOptions) -> None:
+    _run_in_turn(names, options)
+    gc.freeze()  # or the command would wait while its worker collected garbage on the way out
+
+
+@contextmanager
+def _without_full_collections() -> Iterator[None]:
+    """Imports and compilers make millions of objects, and searching them takes a tenth of the time.
+
+    Young garbage is still collected, and the demo's data are too small for the rest to matter.
+    """
+    thresholds = gc.get_threshold()
+    gc.set_threshold(*thresholds[:2], 2**30)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+
+
+@_without_full_collections()
 def _run_in_turn(names: list[str], options: DemoOptions, progress: Progress | None = None) -> None:
     folder, keys = Path(options.output), ("seed", "jobs", "scheduler", "no_report", "overwrite")
     shared = {key: getattr(options, key) for key in keys}

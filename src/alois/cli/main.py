@@ -43,7 +43,6 @@ def _analyse(fit: Lazy, options: Any) -> None:
         analyse = fit.load()
         gc.freeze()
         gc.enable()
-        atexit.register(gc.freeze)  # nor is any worth collecting on the way out
         progress("Starting", 1, 1)
         result = run(analyse, options, progress)
     for note in result.notes:
@@ -129,6 +128,7 @@ def completion(shell: str) -> None:
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command, and turn each expected error into a message and an exit status."""
+    atexit.register(gc.freeze)  # no garbage is worth collecting on the way out
     try:
         cli.main(arguments, prog_name="alois", standalone_mode=False)
     except click.ClickException as error:

@@ -6,7 +6,12 @@ from typing import Any
 
 import numba
 
-_FAST: dict[str, Any] = {"nogil": True, "fastmath": True, "error_model": "numpy"}
+_FAST: dict[str, Any] = {
+    "nogil": True,
+    "fastmath": True,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,  # no kernel is passed as a value
+}
 
 try:
     numba.njit(cache=True)(lambda: None)
@@ -32,5 +37,5 @@ def step(function: Callable[..., Any]) -> Any:
     It is inlined, or a first run would call another compiled copy than later runs, and round
     differently.
     """
-    options: dict[str, Any] = _FAST | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    options: dict[str, Any] = _FAST | {"no_cpython_wrapper": True}
     return numba.njit(forceinline=True, **options)(function)
