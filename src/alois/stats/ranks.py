@@ -1,16 +1,25 @@
 """Ranks. Those of `scipy.stats` would add half a second of importing to every run."""
 
-import math
-
 import numpy as np
-import pandas as pd
 
 
 def mid_ranks(values: np.ndarray, axis: int = 0) -> np.ndarray:
     """Ranks counted from 1, in which ties share their mean rank and NaN stays NaN."""
-    along = np.moveaxis(values, axis, 0)
-    ranks = pd.DataFrame(along.reshape(len(along), math.prod(along.shape[1:]))).rank()
-    return np.moveaxis(ranks.to_numpy(copy=True).reshape(along.shape), 0, axis)
+    along = np.array(np.moveaxis(values, axis, -1), float, order="C")
+    if not along.size:
+        return np.moveaxis(along, -1, axis)
+    rows = along.reshape(-1, size := along.shape[-1])
+    missing, infinite = np.isnan(rows), rows == np.inf
+    rows[missing] = np.inf  # one NaN would make the sort three times as slow
+    order = rows.argsort() + np.arange(0, rows.size, size)[:, None]
+    ordered, is_first = rows.take(order), np.ones(rows.shape, bool)
+    is_first[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
+    firsts = np.flatnonzero(is_first)
+    ties = np.diff(firsts, append=rows.size)
+    rows.put(order, (firsts % size + (ties + 1) / 2).repeat(ties))
+    np.subtract(rows, missing.sum(axis=1, keepdims=True) / 2, out=rows, where=infinite)
+    rows[missing] = np.nan
+    return np.moveaxis(along, -1, axis)
 
 
 def centred_ranks(values: np.ndarray, axis: int = 0) -> np.ndarray:

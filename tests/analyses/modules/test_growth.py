@@ -67,7 +67,7 @@ def test_a_clear_link_of_untied_scores_needs_few_rounds(monkeypatch):
 @given(st.integers(0, 10**6), st.sampled_from([0, 1, 2]))
 def test_ranks_are_scipys(seed, axis):
     rng = np.random.default_rng(seed)
-    values = rng.choice([0, 1, 2.5, 7, np.nan], (4, 5, 3))
+    values = rng.choice([-np.inf, 0, 1, 2.5, 7, np.inf, np.nan], (4, 5, 3))
     expected = stats.rankdata(values, axis=axis, nan_policy="omit")
     np.testing.assert_array_equal(mid_ranks(values, axis), expected)
 

@@ -150,7 +150,11 @@ class ReplicationSample:
         shares = unit_length(weights) ** 2
         pairs = counts.sum(axis=0) * (counts.sum(axis=0) - 1) / 2
         has_others = (3 * counts <= widths[:, None]).all(axis=0)
-        null = np.array([self._coherence(self._shuffled()) for _ in range(RANDOM_SETS)])
+        # One wide product is much faster than a narrow one for each random set.
+        sets = np.hstack([self._shuffled() for _ in range(RANDOM_SETS)])
+        null = np.hstack(
+            [self._coherence(sets[:, block]) for block in column_blocks(sets.shape[1])]
+        ).reshape(RANDOM_SETS, -1)
         null_sd = np.where(has_others, null.std(axis=0), (pairs * people).clip(1) ** -0.5)
         coherence, baseline = self._coherence(weights), null.mean(axis=0) * has_others
         columns = {
