@@ -27,7 +27,8 @@ def figures():
     yield _penalised(views)
     rng = np.random.default_rng(102)
     yield _plain("counts", _counts(rng, (2000, 20, 1000), 0.5, 1), 20)
-    yield _plain("counts, mostly zeros", _counts(rng, (3000, 30, 2000), 0.3, 0.05), 30)
+    for shape in [(3000, 30, 2000), (2000, 20, 1500), (1000, 15, 3000)] * 2:
+        yield _plain("counts, mostly zeros", _counts(rng, shape, 0.3, 0.05), shape[1])
     yield _plain("lcl_counts, logged", np.log1p(_side_by_side("lcl_counts")), 15)
     for name, rank in {"abide": 10, "breast_tcga": 10, "coread": 20}.items():
         yield _plain(name, minmax_scale(_side_by_side(name)), rank)

@@ -30,7 +30,7 @@ class Spectrum(NamedTuple):
         Its largest eigenvalue is the edge of the Marchenko-Pastur law, for Satterthwaite's
         effective number of columns, plus one Tracy-Widom standard deviation.
         """
-        vectors, eigenvalues = truncated_svd(matrix, count, rough=True)
+        vectors, eigenvalues = truncated_svd(matrix, count, rough=True, iterations=1)
         rows = max(len(matrix) - design_df, 1)
         variances = np.einsum("ij,ij->j", matrix, matrix).astype(float) / rows + 1e-30
         scale = variances @ variances / variances.sum()

@@ -14,11 +14,12 @@ _BLOCK_COLUMNS, _BLOCK_ROWS = 2048, 512  # the size of one thread's task
 
 
 def truncated_svd(
-    matrix: np.ndarray, count: int, each: Map = map, rough: bool = False
+    matrix: np.ndarray, count: int, each: Map = map, rough: bool = False, iterations: int = 4
 ) -> tuple[np.ndarray, np.ndarray]:
     """The leading left singular vectors of a complete float32 matrix X, and the eigenvalues of XX'.
 
-    `rough` is for a start that sweeps will improve anyway.
+    A large matrix gets the randomised SVD of Halko et al. (2011), with this many power
+    `iterations`. `rough` is for a start: it randomises smaller matrices, and oversamples less.
     """
     n_rows, n_columns = matrix.shape
     count = min(count, n_rows, n_columns)
@@ -33,7 +34,7 @@ def truncated_svd(
             (n_columns, count + (5 if rough else count + 10)), np.float32
         )
         sketch = _product(matrix, probes, each)
-        for _ in range(1 if rough else 4):
+        for _ in range(iterations):
             basis = linalg.qr(sketch, mode="economic", check_finite=False)[0]
             sketch = _product(matrix, coordinates(basis, matrix, each).T, each)
     basis = linalg.qr(sketch, mode="economic", check_finite=False)[0]

@@ -120,6 +120,13 @@ def test_plain_nmf_reaches_scikit_learns_error_in_a_fraction_of_its_iterations()
     assert ours.n_iter_ == 30
 
 
+def test_plain_nmf_reaches_scikit_learns_error_on_counts_that_are_mostly_zeros():
+    rng = np.random.default_rng(12)
+    X = rng.poisson(0.05 * rng.gamma(0.2, 1, (1000, 15)) @ rng.gamma(0.2, 1, (15, 3000))) * 1.0
+    peer = NMF(15, tol=1e-3, random_state=0).fit(X)
+    assert JointNMF(15).fit(X).reconstruction_err_ <= peer.reconstruction_err_
+
+
 def test_threads_do_not_change_the_result():
     X = np.random.default_rng(0).random((40, 3000))
     settings = {"views": (500, 2500), "link": 1e-3, "orthogonality": 0.01, "graphs": "dense"}

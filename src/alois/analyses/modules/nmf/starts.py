@@ -12,6 +12,8 @@ from alois.core.parallel.threads import Map
 from alois.stats.subspace import coordinates, truncated_svd
 
 SKETCH_SWEEPS = 20  # a start need not converge
+# With one, the noise of sparse counts blurs the start, and the fit often ends in a worse minimum.
+POWER_ITERATIONS = 2
 
 
 def random_start(matrix: np.ndarray, rank: int, rng: np.random.Generator) -> Factors:
@@ -29,7 +31,8 @@ def svd_start(matrix: np.ndarray, sizes: Sequence[int], rank: int, each: Map = m
     if np.isnan(matrix.sum()):
         counts = np.maximum((~np.isnan(matrix)).sum(axis=0), 1).astype(np.float32)
         matrix = np.where(np.isnan(matrix), np.nansum(matrix, axis=0) / counts, matrix)
-    basis = truncated_svd(matrix, rank + rank // 2 + 2, each, rough=True)[0]
+    count = rank + rank // 2 + 2
+    basis = truncated_svd(matrix, count, each, rough=True, iterations=POWER_ITERATIONS)[0]
     sketch = coordinates(basis, matrix, each)
     start = _larger_halves(basis.T[:rank], sketch[:rank])
     if len(start.scores) < rank:
