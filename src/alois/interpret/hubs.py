@@ -23,9 +23,9 @@ def add_hubs(result: ResultData, views: Mapping[str, View]) -> None:
             table.index.get_indexer(scores.index),
             table.columns.get_indexer(rows["feature"]),
         )
-        modules = scores.columns.get_indexer(rows["module"])
+        modules, measured = scores.columns.get_indexer(rows["module"]), table.to_numpy()
         for block in column_blocks(len(rows)):
-            values = table.to_numpy()[np.ix_(people, columns[block])]
+            values = measured[:, columns[block]][people]
             kme[rows.index[block]] = _correlations(values, scores.to_numpy()[:, modules[block]])
     is_hub = (
         pd.Series(np.abs(kme)).groupby(members["module"]).rank("first", ascending=False) <= HUBS

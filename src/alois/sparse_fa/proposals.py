@@ -14,6 +14,9 @@ from alois.stats.subspace import truncated_svd
 
 ANCHORS = 128  # features from which small factors are grown
 MAX_PRODUCTS = 2e10  # spent on correlating all pairs of features; fewer people are used beyond it
+# Features for each person, beyond which noise has such large and even eigenvalues that a rough SVD
+# loses the factors of a narrow view among them. Below it, the chain makes up for a rough start.
+_WIDE = 10
 
 
 class Spectrum(NamedTuple):
@@ -30,7 +33,10 @@ class Spectrum(NamedTuple):
         Its largest eigenvalue is the edge of the Marchenko-Pastur law, for Satterthwaite's
         effective number of columns, plus one Tracy-Widom standard deviation.
         """
-        vectors, eigenvalues = truncated_svd(matrix, count, rough=True, iterations=1)
+        if matrix.shape[1] > _WIDE * len(matrix):
+            vectors, eigenvalues = truncated_svd(matrix, count)
+        else:
+            vectors, eigenvalues = truncated_svd(matrix, count, rough=True, iterations=1)
         rows = max(len(matrix) - design_df, 1)
         variances = np.einsum("ij,ij->j", matrix, matrix).astype(float) / rows + 1e-30
         scale = variances @ variances / variances.sum()

@@ -15,6 +15,9 @@ MAX_COMPONENTS = 80  # factors that start from principal components; it bounds t
 MAX_ANCHORED = 24  # factors that may come on top of those, from small groups of features
 SPARE_COMPONENTS = 2  # proposed from below the edge of noise, where a faint module lies
 MAX_ROUNDS = 6
+# The leading members among which a contrast is sought. Without a bound, the broad factors of a wide
+# view would take a third of the search, and a contrast among so many shows as a component.
+MAX_SPLIT_MEMBERS = 4096
 BURN_IN = 8  # sweeps in one block; a round has two
 DUPLICATE_R = 0.88  # two factors whose expected scores correlate more are one
 
@@ -119,6 +122,9 @@ def _smaller_structure(
     added: list[np.ndarray] = []
     for factor, members in enumerate(np.abs(loadings) > least):
         if len(added) < most_splits and members.sum() >= 6:
+            if members.sum() > MAX_SPLIT_MEMBERS:
+                sizes = np.abs(loadings[factor]) * members
+                members = np.sort(np.argsort(-sizes, kind="stable")[:MAX_SPLIT_MEMBERS])
             pair = halves(chain.scores[factor], loadings[factor, members], joined[:, members])
             if pair is not None:
                 kept.remove(factor)
