@@ -12,6 +12,7 @@ from alois.design.analysis_plan import AnalysisPlan
 from alois.stats.blocks import column_blocks
 from alois.stats.clusters import cluster_codes, cluster_means
 from alois.stats.correlation import normal_scores, positive_correlation_p, unit_columns, unit_length
+from alois.stats.permutations import split_rounds
 from alois.stats.regression.estimates import covariate_basis, residuals
 from alois.stats.repeated_measures import with_changes
 from alois.stats.significance import ALPHA, benjamini_hochberg
@@ -22,6 +23,7 @@ MIN_PRESERVATION = 0.5  # a module has failed if the new people rule out even so
 MIN_REPLICATION_PEOPLE = 8  # beyond the covariates; with fewer, a test has hardly any power
 MAX_MEMBERS = 200  # of one view, by the size of their loadings
 RANDOM_SETS = 50  # for the mean and standard deviation of their coherence
+_SETS_AT_ONCE = 10  # one wide product is much faster than a narrow one for each set
 _OTHER_FEATURES = 1000  # of each view, to draw the random sets from
 _Z = 1.645  # one-sided 95%
 # What a typical module has where it was found, for a saved result that did not record it.
@@ -150,11 +152,9 @@ class ReplicationSample:
         shares = unit_length(weights) ** 2
         pairs = counts.sum(axis=0) * (counts.sum(axis=0) - 1) / 2
         has_others = (3 * counts <= widths[:, None]).all(axis=0)
-        # One wide product is much faster than a narrow one for each random set.
-        sets = np.hstack([self._shuffled() for _ in range(RANDOM_SETS)])
-        null = np.hstack(
-            [self._coherence(sets[:, block]) for block in column_blocks(sets.shape[1])]
-        ).reshape(RANDOM_SETS, -1)
+        batches = split_rounds(RANDOM_SETS, _SETS_AT_ONCE)
+        sets = (np.hstack([self._shuffled() for _ in batch]) for batch in batches)
+        null = np.hstack([*map(self._coherence, sets)]).reshape(RANDOM_SETS, len(self._modules))
         null_sd = np.where(has_others, null.std(axis=0), (pairs * people).clip(1) ** -0.5)
         coherence, baseline = self._coherence(weights), null.mean(axis=0) * has_others
         columns = {
