@@ -162,6 +162,7 @@ def test_bad_annotations_are_refused(read, option, text, message):
         ("RightAmygdala", ["Right-Amygdala"]),
         ("Lhippo", ["Left-Hippocampus"]),
         ("Hippocampus", ["Left-Hippocampus", "Right-Hippocampus"]),
+        ("Ventricles", ["Left-Lateral-Ventricle", "Right-Lateral-Ventricle"]),
         ("wm-lh-insula", []),
         ("PAL", []),
         ("eTIV", []),

@@ -29,6 +29,7 @@ _ABBREVIATIONS = {
     "put": "putamen",
     "thal": "thalamus",
     "thirdventricle": "3rdventricle",
+    "ventricles": "lateralventricle",
 }
 _LONGEST_SYMBOL = 6  # letters; without a side, "PAL" or "PUT" is more likely a gene
 _JOINED_SIDE = re.compile(rf"^([LR])(?=(?:LatVent|{'|'.join(_ABBREVIATIONS)})$)")
