@@ -62,6 +62,18 @@ def test_changed_inputs_or_settings_start_afresh(tmp_path, change):
     assert resumed_from(ModulesOptions(**options | change))[1] == 0
 
 
+@pytest.mark.parametrize("jobs", [-1, 0, 1, 3])
+def test_pieces_keep_their_order_and_an_error_in_one_reaches_the_caller(jobs):
+    def later_first(number):
+        time.sleep(0.01 / number)
+        return number
+
+    assert Runner(jobs).map("step", later_first, range(1, 7)) == [1, 2, 3, 4, 5, 6]
+    assert Runner(jobs).map("step", later_first, []) == []
+    with pytest.raises(ZeroDivisionError):
+        Runner(jobs).map("step", later_first, [1, 0, 2])
+
+
 def test_a_piece_that_was_cut_short_is_done_again(tmp_path):
     Runner(checkpoints=Checkpoints(tmp_path, "run")).map("step", str, [1, 2, 3])
     piece = next((tmp_path / "run").glob("*.1.*"))

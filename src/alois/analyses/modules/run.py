@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import pandas as pd
-from joblib import effective_n_jobs
 
 from alois.analyses.modules.analysis import find_modules
 from alois.analyses.modules.imputation import imputed_tables
@@ -21,6 +20,7 @@ from alois.core.data.views import Cohort, View
 from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 from alois.core.parallel.runner import Runner
+from alois.core.parallel.threads import thread_count
 from alois.core.result import COMMON_LEVELS, ResultData
 from alois.design.covariates import common_levels
 from alois.design.polygenic_table import add_polygenic_scores
@@ -78,7 +78,7 @@ def analyse(options: ModulesOptions, ledger: Ledger, runner: Runner) -> ResultDa
         del everyone, seen
     # Each thread works on its own copies, so a many-core machine could run out of memory.
     runner.jobs = max(
-        1, min(effective_n_jobs(runner.jobs or 1), 2 * free_memory() // memory_of_run(cohort) - 1)
+        1, min(thread_count(runner.jobs), 2 * free_memory() // memory_of_run(cohort) - 1)
     )
     runner.expect(step_times(cohort, snps, runner.jobs))
     result = find_modules(cohort, design, snps, annotations, edges, options, ledger, runner)

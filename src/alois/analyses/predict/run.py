@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-from joblib import effective_n_jobs
-
 from alois.analyses.predict.apply import predict_new_people
 from alois.analyses.predict.confounding import with_confounders
 from alois.analyses.predict.fit import predict_label
@@ -14,6 +12,7 @@ from alois.analyses.predict.study import design_study, require_enough
 from alois.core.errors import InputError
 from alois.core.ledger import Ledger
 from alois.core.parallel.runner import Runner
+from alois.core.parallel.threads import thread_count
 from alois.core.result import ResultData
 from alois.design.polygenic_table import add_polygenic_scores
 from alois.design.study_design import Design
@@ -55,7 +54,7 @@ def analyse(options: PredictOptions, ledger: Ledger, runner: Runner) -> ResultDa
     # Each thread prepares its own copy of the views.
     memory_budget = min(free_memory(), _THREADS_MAY_TAKE) if runner.jobs < 0 else free_memory()
     max_threads = memory_budget // (memory_of_run(study.cohort) - BASE_MEMORY_BYTES)
-    runner.jobs = max(1, min(effective_n_jobs(runner.jobs or 1), max_threads))
+    runner.jobs = max(1, min(thread_count(runner.jobs), max_threads))
     runner.begin_fit()
     result = predict_label(study, options, ledger, runner)
     add_visits(result, study.design, ledger)

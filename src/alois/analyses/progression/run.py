@@ -3,7 +3,6 @@
 from dataclasses import asdict, replace
 
 import numpy as np
-from joblib import effective_n_jobs
 
 from alois.analyses.progression import inputs
 from alois.analyses.progression.accuracy.tables import with_unit
@@ -20,6 +19,7 @@ from alois.analyses.progression.validation import cross_validate
 from alois.core.data.visits import UNNAMED_UNIT
 from alois.core.ledger import Ledger
 from alois.core.parallel.runner import Runner
+from alois.core.parallel.threads import thread_count
 from alois.core.result import ResultData
 from alois.design.cohort_table import add_cohort_tables
 from alois.design.study_design import Design
@@ -34,7 +34,7 @@ _LAYOUT_IN_SUMMARY = ("modalities", "target", "at_risk", "controls", "censored")
 
 def analyse(options: ProgressionOptions, ledger: Ledger, runner: Runner) -> ResultData:
     """Read the visits, cross-validate every model, and fit the one that is saved."""
-    expect_fits(effective_n_jobs(runner.jobs or 1))
+    expect_fits(thread_count(runner.jobs))
     with runner.step("Reading"):
         follow_up, layout, landmarks, horizons, units = read_visits(options, ledger)
     unit = unit_of(layout, options.time_unit)

@@ -6,6 +6,8 @@ import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
+from functools import partial
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -14,6 +16,7 @@ import joblib
 from alois.core.errors import InputError
 from alois.core.parallel import WHOLE_RUN
 from alois.core.parallel.cluster import on_cluster, single_threaded_blas, workers_share
+from alois.core.parallel.threads import thread_count
 
 Item = TypeVar("Item")
 Piece = TypeVar("Piece")
@@ -101,17 +104,31 @@ class Runner:
         done = self.checkpoints.finished(name) if self.checkpoints else {}
         self._report(label, len(done), total)
         task = _Task(work, remote=self.client is not None and not local)
-        calls = [joblib.delayed(_run)(task, i, item) for i, item in todo.items() if i not in done]
-        threads = joblib.parallel_config("threading", n_jobs=self.jobs or 1)
-        with on_cluster(self.client, task) if task.remote and calls else threads:
-            for index, piece in joblib.Parallel(return_as="generator_unordered", batch_size=1)(
-                calls
-            ):
+        left = [(index, item) for index, item in todo.items() if index not in done]
+        with self._finishing(task, left) as pieces:
+            for index, piece in pieces:
                 done[index] = piece
                 if self.checkpoints:
                     self.checkpoints.keep(name, index, piece)
                 self._report(label, len(done), total)
         return [done[index] for index in range(total)]
+
+    @contextmanager
+    def _finishing(
+        self, task: "_Task", items: list[tuple[int, Any]]
+    ) -> Iterator[Iterable[tuple[int, Any]]]:
+        """The numbered pieces, in the order in which they finish."""
+        threads = min(thread_count(self.jobs), len(items))
+        if task.remote and items:
+            with on_cluster(self.client, task):
+                parallel = joblib.Parallel(return_as="generator_unordered", batch_size=1)
+                yield parallel(joblib.delayed(_run)(task, item) for item in items)
+        elif threads > 1:
+            # joblib's threads are polled every 10 ms, and an executor's would hold up Ctrl-C.
+            with ThreadPool(threads) as pool:
+                yield pool.imap_unordered(partial(_run, task), items)
+        else:
+            yield map(partial(_run, task), items)
 
     def read(self, read: Callable[[], Piece]) -> Piece:
         """Read the views and the sample table, by calling `read`."""
@@ -167,6 +184,7 @@ class _Task:
     remote: bool
 
 
-def _run(task: _Task, index: int, item: Any) -> tuple[int, Any]:
+def _run(task: _Task, numbered: tuple[int, Any]) -> tuple[int, Any]:
+    index, item = numbered
     with single_threaded_blas() if task.remote else nullcontext():
         return index, task.work(item)

@@ -13,12 +13,17 @@ from threadpoolctl import ThreadpoolController
 Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
 
+def thread_count(jobs: int) -> int:
+    """The threads that `--jobs` asks for. As in joblib, -1 is every core and -2 all but one."""
+    return max(1, jobs if jobs >= 0 else int(joblib.cpu_count()) + 1 + jobs)
+
+
 @contextmanager
 def thread_map(threads: int | None) -> Iterator[Map]:
     """A `map` on this many threads; with None, on as many as BLAS may use now."""
     blas = _blas()
     allowed = max((library["num_threads"] for library in blas.info()), default=1)
-    count = joblib.effective_n_jobs(threads) if threads else allowed
+    count = thread_count(threads) if threads else allowed
     with blas.limit(limits=1) if allowed > 1 else nullcontext():
         if count == 1:
             yield map
