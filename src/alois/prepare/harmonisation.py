@@ -1,11 +1,14 @@
 """Batches brought to one level and one spread: those of the fit, and new ones."""
 
+from collections.abc import Callable
 from itertools import product
 
 import numpy as np
 
 from alois.design.covariate_design import Batches
 from alois.stats.shrinkage import combat
+
+Shrinkage = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
 # How much a new batch's mean of a standardised outcome may differ from the fit's, as a variance.
 # That is a uniform share of cases, where the fit had half.
@@ -23,18 +26,16 @@ def batch_moments(members: np.ndarray, residuals: np.ndarray, observed: np.ndarr
 
 
 def harmonise(
-    batches: Batches, moments: np.ndarray, effects: np.ndarray, sd: np.ndarray
+    batches: Batches, moments: np.ndarray, effects: np.ndarray, sd: np.ndarray, shrink: Shrinkage
 ) -> tuple[np.ndarray, np.ndarray]:
-    """What ComBat adds to the least-squares `effects`, and the effects on the log of the spread.
+    """What shrinkage adds to the least-squares `effects`, and the effects on the log of the spread.
 
     `moments` are those of the residuals over their `sd`. Both results are in the coding of the
     design matrix.
     """
     fitted = np.vstack([np.zeros(len(sd)), effects[batches.columns]])
     fitted = (fitted - batches.shares @ fitted) / sd
-    levels, variances = np.stack(
-        list(map(combat, moments[0], fitted + moments[1], moments[2])), axis=1
-    )
+    levels, variances = shrink(moments[0], fitted + moments[1], moments[2])
 
     def coded(by_level: np.ndarray) -> np.ndarray:
         rows = np.zeros_like(effects)

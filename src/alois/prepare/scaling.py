@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from alois.design.covariate_design import Batches
-from alois.prepare.harmonisation import batch_moments, harmonise, new_batch
+from alois.prepare.harmonisation import Shrinkage, batch_moments, harmonise, new_batch
 from alois.prepare.scaled_view import ScaledView
 from alois.stats.blocks import column_blocks
 from alois.stats.correlation import unit_columns
 from alois.stats.regression.estimates import covariate_basis
-from alois.stats.shrinkage import adaptive_shrinkage
+from alois.stats.shrinkage import across_features, adaptive_shrinkage
 
 CLIP_SD = 4.0  # standard deviations; a normal value lies beyond this once in 16,000
 _EXTREME_SD = 15.0  # robust standard deviations
@@ -43,6 +43,7 @@ class ViewScaling(NamedTuple):
         unit_range: bool,
         batches: Sequence[Batches] = (),
         label: np.ndarray | None = None,
+        shrink: Shrinkage = across_features,
     ) -> "ViewScaling":
         """Learn to scale to mean 0 and variance 1 or, as in the paper, to the range 0 to 1.
 
@@ -69,7 +70,7 @@ class ViewScaling(NamedTuple):
         effects -= explained @ label_effects
         log_spread = np.zeros_like(effects[: len(effects) * bool(batches)])
         for one, of_batches in zip(batches, moments, strict=True):
-            change, spread = harmonise(one, of_batches, effects, sd)
+            change, spread = harmonise(one, of_batches, effects, sd, shrink)
             effects, log_spread = effects + change, log_spread + spread * ~is_discrete
         if label is not None:
             effects[1:, is_discrete] = 0

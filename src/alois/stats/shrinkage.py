@@ -1,7 +1,9 @@
-"""Empirical Bayes estimates that borrow strength across the features of a view."""
+"""Empirical Bayes estimates that borrow strength across features, or across batches."""
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import digamma, polygamma, softmax
+
+from alois.stats.meta_analysis import pool
 
 _MIN_FEATURES = 3  # fewer give no prior,
 _PRIOR_DEGREES = 10  # and a variance is then drawn towards 1 as if by so many samples
@@ -38,6 +40,38 @@ def combat(
         variance = (typical * (shape - 1) + residual / 2) / (shape - 1 + counts / 2)
     limit = MAX_TRANSLATION * np.sqrt(variance / np.maximum(counts, 1e-12))
     return np.clip(level, means - limit, means + limit), variance
+
+
+def across_features(counts: np.ndarray, means: np.ndarray, variances: np.ndarray) -> np.ndarray:
+    """`combat` of each batch. Arguments are batches by features; levels and variances result."""
+    return np.stack(list(map(combat, counts, means, variances)), axis=1)
+
+
+def across_batches(counts: np.ndarray, means: np.ndarray, variances: np.ndarray) -> np.ndarray:
+    """The same with batches as random effects, in each feature's level and its log variance.
+
+    A few features give ComBat no useful prior, and small batches would keep their sampling error.
+    """
+    shrunk = np.array([np.zeros_like(means), np.ones_like(means)])
+    for feature, (count, mean, variance) in enumerate(
+        zip(counts.T, means.T, variances.T, strict=True)
+    ):
+        if (known := (count > 1) & (variance > 0)).sum() < 2:
+            continue
+        half = (count[known] - 1) / 2
+        logs = np.log(variance[known] * half) - digamma(half)
+        spread = np.exp(_best_predictions(logs, np.sqrt(polygamma(1, half))))
+        level = _best_predictions(mean[known], np.sqrt(spread / count[known]))
+        shrunk[1, :, feature] = np.average(spread, weights=half)
+        shrunk[:, known, feature] = level, spread
+    return shrunk
+
+
+def _best_predictions(estimates: np.ndarray, errors: np.ndarray) -> np.ndarray:
+    """The best linear unbiased predictions of the true values, with limited translation."""
+    pooled, limit = pool(estimates, errors), MAX_TRANSLATION * errors
+    moves = (pooled.value - estimates) * errors**2 / (errors**2 + pooled.tau2)
+    return estimates + moves.clip(-limit, limit)
 
 
 def adaptive_shrinkage(z: np.ndarray) -> np.ndarray:

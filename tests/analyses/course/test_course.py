@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import alois
+from alois.analyses.modules.demo import write_cortex_demo
 from alois.core.errors import InputError
 from alois.core.ledger import Ledger
 from alois.io.results.at_landmark import at_landmark
@@ -162,3 +163,66 @@ def test_apply_takes_the_patients_of_the_fit(mean):
     fit, late = alois.course(**inputs, subtypes=1), inputs["view"]["m"][time > 10]
     stages = alois.apply(fit, views={"m": late}).stages
     assert list(stages["stage"]) == list(stages[["sample"]].merge(fit.stages)["stage"])
+
+
+def at_sites(seed, sites, shift=0.0):
+    markers, time, rng = sequence(seed, 200)
+    site = sites(time, rng)
+    inputs = cross_section(markers + rng.normal(0, shift, (site.max() + 1, 6))[site], time > 0)
+    inputs["samples"]["site"] = [f"site {number}" for number in site]
+    return inputs
+
+
+def test_many_small_sites_with_few_controls_all_shape_the_model():
+    result = alois.course(**at_sites(3, lambda time, rng: rng.integers(57, size=len(time)), 0.3))
+    first = list(result.sequences.query("threshold == 1")["feature"])
+    assert result.summary["fitted"] == 200 and result.summary["subtypes"] == 1
+    assert first[:5] == [f"x{number}" for number in range(5)]
+
+
+def test_a_large_clinic_without_controls_makes_no_subtype_and_is_not_counted_as_fitted():
+    inputs = at_sites(4, lambda time, rng: (time > 0) * rng.integers(2, size=len(time)), 2)
+    result, fitted = alois.course(**inputs), (inputs["samples"]["site"] == "site 0").sum()
+    assert result.summary["subtypes"] <= 1 and f"{fitted} of 200 people" in result.findings[0]
+
+
+def test_the_shifts_of_small_clinics_without_controls_are_no_difference():
+    rng, site = np.random.default_rng(5), np.r_[np.zeros(100, int), np.arange(36) // 9 + 1]
+    shifts = np.r_[np.zeros((1, 40)), rng.standard_normal((4, 40))]
+    inputs = cross_section(rng.standard_normal((136, 40)) + shifts[site], site > 0)
+    inputs["samples"]["site"] = [f"site {number}" for number in site]
+    assert (alois.course(**inputs, subtypes=1).markers["p"] < 0.05).mean() < 0.15
+
+
+@pytest.fixture(scope="module")
+def one_sequence():
+    markers, time, _ = sequence(6)
+    return alois.course(**cross_section(markers, time > 0), subtypes=1)
+
+
+def test_another_assay_is_harmonised_on_the_new_controls_and_the_same_one_is_not(one_sequence):
+    markers, time, _ = sequence(7)
+    same, other = (
+        alois.apply(one_sequence, **cross_section(values, time > 0))
+        for values in (markers, markers + np.array([3, -2, 0, 0, 0, 0]))
+    )
+    assert (same.stages["stage"] - other.stages["stage"]).abs().mean() < 0.3
+    assert ["controls here differ" in " ".join(one.notes) for one in (same, other)] == [False, True]
+
+
+def test_apply_names_the_markers_that_nobody_has(one_sequence):
+    markers, time, _ = sequence(7)
+    table = cross_section(markers, time > 0)["view"]["m"].rename(columns={"x0": "other"})
+    assert "has 1 of them (x0)" in alois.apply(one_sequence, views={"m": table}).findings[0]
+
+
+def test_genotypes_serve_for_a_polygenic_score_alone(tmp_path):
+    files = write_cortex_demo(tmp_path, 1)
+    samples = pd.read_csv(files["samples"], index_col=0)[["diagnosis"]]
+    noise = np.random.default_rng(0).standard_normal((len(samples), 3))
+    markers = pd.DataFrame(noise + 2 * (samples == "AD").to_numpy(), samples.index).add_prefix("x")
+    inputs = {"view": {"m": markers, "snps": files["view"]["snps"]}, "samples": samples}
+    inputs["polygenic_score"] = files["polygenic_score"]
+    fit = alois.course(**inputs, controls="diagnosis=control")
+    assert len(fit.markers) == 3 and "PRS" in set(fit.associations["covariate"])
+    assert alois.apply(fit, **inputs).polygenic_scores.equals(fit.polygenic_scores)

@@ -17,9 +17,9 @@ THRESHOLDS = (1.0, 2.0, 3.0)
 MIN_REACHED, MIN_REACHED_SHARE = 5, 0.05  # of the cases, for a threshold to be an event
 FOLDS, RESAMPLES = 5, 20
 MIN_Z = 2.0  # standard errors, by which a further subtype must raise the held-out likelihood
-# In log likelihood per person. No curve is quite straight, and in thousands of people two nearly
-# equal orders fit that significantly better than one.
-MIN_GAIN = 0.03
+# In log likelihood per person. Real markers are skewed, have ceilings and level off, and a second
+# order that merely fits those shapes gains up to about this much.
+MIN_GAIN = 0.07
 WILD_SD, _WILD_ROUNDS = 3.5, 3  # a normal value lies so far out once in 2,000
 _SEARCHED_PEOPLE = 800  # on whom starts are compared
 _MAX_ROUNDS, _CONVERGED = 30, 0.001  # the rise of the mean log likelihood in a round

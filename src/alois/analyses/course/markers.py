@@ -1,6 +1,7 @@
 """The markers as z-scores, and which of them differ from the controls."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,15 +11,23 @@ from alois.analyses.course.norms import (
     Norm,
     difference,
 )
-from alois.core.data.kinds import DISCRETE
+from alois.core.data.kinds import DISCRETE, ViewKind
 from alois.core.data.views import Cohort
 from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 from alois.core.result import ResultData
+from alois.io.options import ReadingOptions
 from alois.stats.significance import ALPHA, benjamini_hochberg
 
 MAX_MARKERS = 60  # up to 180 events, which is more than a cohort can put in order
 MAX_Z = 6  # beyond it, one wild value would decide a person's stage
+
+
+def without_scored_genotypes(cohort: Cohort, options: ReadingOptions) -> Cohort:
+    """Genotypes that were given for a polygenic score have served their purpose."""
+    views = {name: one for name, one in cohort.views.items() if one.kind != ViewKind.GENOTYPE}
+    is_spent = options.polygenic_score and views
+    return replace(cohort, views=views).of_measured() if is_spent else cohort
 
 
 def require_markers(cohort: Cohort) -> None:
@@ -55,6 +64,7 @@ def marker_table(
     z: pd.DataFrame,
     cohort: Cohort,
     is_case: np.ndarray,
+    without_norm: np.ndarray,
     rows: np.ndarray,
 ) -> pd.DataFrame:
     """Each marker's difference between cases and controls in these `rows`, and if it is used."""
@@ -63,7 +73,7 @@ def marker_table(
         design = norm.design(cohort.tables[view], cohort.samples, Ledger())[rows]
         for feature, offset in zip(norm.features, norm.offsets, strict=True):
             values = z[view, feature].clip(-MAX_Z, MAX_Z).to_numpy()[rows]
-            effect, p = difference(values, is_case[rows], design)
+            effect, p = difference(values, is_case[rows], design, without_norm[rows])
             direction = "down" if effect < 0 else "up"
             found.append((view, feature, direction, abs(effect), p, p, not np.isnan(offset), False))
     table = schema.MARKERS.from_rows(found)
@@ -80,6 +90,7 @@ def oriented(result: ResultData, z: pd.DataFrame, ledger: Ledger) -> pd.DataFram
     z.columns = list(markers["feature"].mask(is_shared, markers["view"] + ":" + markers["feature"]))
     result[schema.Z_SCORES] = z.rename_axis("sample").reset_index()
     used = z.loc[:, markers["used"].to_numpy(bool)].clip(-MAX_Z, MAX_Z)
+    result.summary["absent_markers"] = list(used.columns[used.isna().all()])
     if used.shape[1]:
         ledger.drop(
             "person", "views", used.index[used.isna().all(axis=1)], "has no marker of the model"

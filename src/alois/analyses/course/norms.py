@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Self
 
 import numpy as np
@@ -21,11 +22,14 @@ from alois.design.covariate_design import (
     require_enough_people,
 )
 from alois.design.study_design import Design
+from alois.prepare.harmonisation import new_batch
 from alois.prepare.scaling import ViewScaling
 from alois.stats.regression.estimates import covariate_basis, residuals
+from alois.stats.shrinkage import across_batches
 
 MIN_CONTROLS, MIN_CASES = 20, 10  # people; the SD of 20 is still uncertain by a sixth
 _MAX_TIED = 2 / 3  # of the controls; as with CDR, the SD is then that of a few exceptions
+_SHIFT_P = 0.01  # over all markers and batches; a needless correction adds a little noise
 _LOG_EVIDENCE = 2  # in log likelihood, as of a test at 5%
 
 
@@ -47,7 +51,9 @@ class Norm:
         require_enough_people(matrix, design.subjects[measured].nunique(), view)
         offsets = np.array([_log_offset(values, matrix) for values in controls.to_numpy(float).T])
         values, batches = _logged(controls, offsets), batches_in(covariates, design.samples)
-        scaling = ViewScaling.learn(values.to_numpy(), matrix, False, batches)
+        scaling = ViewScaling.learn(
+            values.to_numpy(), matrix, False, batches, shrink=across_batches
+        )
         return cls(controls.columns, offsets, covariates, scaling).of_features(scaling.scale > 0)
 
     def of_features(self, kept: np.ndarray) -> Self:
@@ -149,22 +155,56 @@ def require_same_units(z: pd.DataFrame, fitted: np.ndarray) -> None:
         )
 
 
-def difference(z: np.ndarray, is_case: np.ndarray, design: np.ndarray) -> tuple[float, float]:
+def recalibrated(
+    z: pd.DataFrame, design: Design, is_control: np.ndarray, fitted_controls: int, ledger: Ledger
+) -> pd.DataFrame:
+    """Harmonise a view on a new cohort's own controls, wherever they differ from the fit's.
+
+    Another assay or scanner need not show in any column of the sample table.
+    """
+    z, batch = z.copy(), np.zeros(len(z)) if design.batch is None else design.batch.to_numpy()
+    # Batches with too few controls of their own are judged together.
+    sizes = design.subjects.where(is_control).groupby(batch).transform("nunique").to_numpy()
+    groups = np.where(sizes >= MIN_NEW_BATCH, pd.factorize(batch)[0], -1)
+    tests = z.shape[1] * len(set(groups))
+    for group, view in product(sorted(set(groups)), z.columns.unique(0)):
+        rows, columns = groups == group, z.columns.get_level_values(0) == view
+        controls = z.loc[rows & is_control, columns].groupby(design.subjects).first()
+        count = controls.count()
+        error = np.sqrt(controls.var().clip(1) / count.clip(1) + 1 / fitted_controls)
+        p = 2 * stdtr((count - 1).clip(1), -controls.mean().abs() / error)
+        if ((count >= MIN_NEW_BATCH) & (p < _SHIFT_P / tests)).any():
+            level, spread = new_batch(controls.to_numpy(), np.zeros((0, len(count))))
+            z.loc[rows, columns] = (z.loc[rows, columns] - level) / spread
+            ledger.step("recalibration", view)
+            ledger.note(
+                f"The controls here differ from the fit's in '{view}', as with another assay or "
+                "scanner. So that view was scored against them, and not against the fit's."
+            )
+    return z
+
+
+def difference(
+    z: np.ndarray, is_case: np.ndarray, design: np.ndarray, without_norm: np.ndarray
+) -> tuple[float, float]:
     """The cases' mean z-score less the controls', and its p-value with HC3 errors.
 
-    The covariates are fitted again, or the error of the norm would pass for a difference.
+    The covariates are fitted again, or the error of the norm would pass for a difference. The
+    people of a batch `without_norm` share its shift, so they are one cluster.
     """
     known = ~np.isnan(z)
     basis = covariate_basis(design[known, 1:])
     group, values = residuals(np.c_[is_case[known], z[known]], basis).T
-    size, cases = group @ group, int(is_case[known].sum())
-    if size < 1 or min(cases, len(group) - cases) < 2:
+    cluster = pd.factorize(np.where(without_norm == "", np.arange(len(z)), without_norm)[known])[0]
+    size = group @ group
+    fewest = min(len(set(cluster[is_case[known] == side])) for side in (True, False))
+    if size < 1 or fewest < 2:
         return 0.0, 1.0
     effect = group @ values / size
     leverage = 1 / len(group) + (basis**2).sum(axis=1) + group**2 / size
     left = (values - effect * group) / (1 - leverage).clip(0.05)
-    t = abs(effect) * size / max(np.linalg.norm(group * left), 1e-12)
-    return effect, 2 * stdtr(min(cases, len(group) - cases) - 1, -t)
+    t = abs(effect) * size / max(np.linalg.norm(np.bincount(cluster, group * left)), 1e-12)
+    return effect, 2 * stdtr(fewest - 1, -t)
 
 
 def _log_offset(values: np.ndarray, design: np.ndarray) -> float:

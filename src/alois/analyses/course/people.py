@@ -20,6 +20,7 @@ from alois.design.study_design import Design
 from alois.design.subjects import NONE
 
 Controls = Mapping[str, Sequence[str]]
+LARGE_BATCH = 0.05  # of the people; a smaller one gains a subtype too little likelihood
 
 
 def require_people(controls: int, cases: int, column: str) -> None:
@@ -62,16 +63,31 @@ def one_of_each(cohort: Cohort, design: Design) -> np.ndarray:
     return np.asarray(~ranked.duplicated().reindex(cohort.people))
 
 
-def has_norm(design: Design, is_control: np.ndarray, ledger: Ledger) -> np.ndarray:
-    """A mask of those whose batches have controls. The others' batch could pass for a subtype."""
-    kept = np.ones(len(is_control), bool)
-    for name in design.batches:
+def batches_without_norm(design: Design, is_control: np.ndarray) -> np.ndarray:
+    """For each sample whose batch has too few controls to be harmonised, its name. Else ""."""
+    found = np.full(len(is_control), "", object)
+    for name in reversed(design.batches):
         batch = fold_levels(design.samples[name]).astype(object).fillna("")
-        kept &= batch.map(batch[is_control].value_counts()).ge(MIN_GROUP).to_numpy()
-    if not kept.all():
-        ledger.step("unfitted", samples=int((~kept).sum()))
+        controls = design.subjects[is_control].groupby(batch[is_control]).nunique()
+        is_known = batch.map(controls).ge(MIN_GROUP).to_numpy()
+        found = np.where(is_known, found, f"{name}=" + batch.to_numpy(object))
+    return found
+
+
+def fitted_samples(is_first: np.ndarray, without_norm: np.ndarray, ledger: Ledger) -> np.ndarray:
+    """A mask of the first samples, but for batches without a norm that could pass for a subtype.
+
+    The shifts of many small sites only add to the noise, and those sites may hold most of a study.
+    """
+    sizes = pd.Series(without_norm[is_first]).value_counts().drop("", errors="ignore")
+    large = sizes.index[sizes >= max(MIN_CASES, LARGE_BATCH * is_first.sum())]
+    is_left_out = np.isin(without_norm, large)
+    if small := int(((without_norm != "") & ~is_left_out).sum()):
+        ledger.step("unharmonised", samples=small)
+    if count := int(is_left_out.sum()):
+        ledger.step("unfitted", samples=count)
         ledger.note(
-            f"{count_text(int((~kept).sum()), 'sample')} came from batches with under {MIN_GROUP} "
+            f"{count_text(count, 'sample')} came from large batches with under {MIN_GROUP} "
             "controls. They were staged as if of the average batch, and did not shape the model."
         )
-    return kept
+    return is_first & ~is_left_out

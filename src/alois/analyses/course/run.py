@@ -5,20 +5,28 @@ import pandas as pd
 
 from alois.analyses.course import schema, tables
 from alois.analyses.course.fitting import fit_course, position_shares, without_wild_values
-from alois.analyses.course.markers import marker_table, oriented, require_markers, z_scores
+from alois.analyses.course.markers import (
+    marker_table,
+    oriented,
+    require_markers,
+    without_scored_genotypes,
+    z_scores,
+)
 from alois.analyses.course.model import Model, Study
 from alois.analyses.course.norms import (
     MIN_CONTROLS,
     Norm,
     learn_norms,
+    recalibrated,
     require_same_units,
     usual_range,
 )
 from alois.analyses.course.options import CourseApplyOptions, CourseOptions
 from alois.analyses.course.people import (
+    batches_without_norm,
     choose_covariates,
     find_controls,
-    has_norm,
+    fitted_samples,
     one_of_each,
     require_people,
 )
@@ -46,6 +54,7 @@ from alois.prepare.units import refuse_other_covariates
 def analyse(options: CourseOptions, ledger: Ledger, runner: Runner) -> ResultData:
     """Score the markers against the controls, fit the subtypes, and stage everyone."""
     cohort = runner.read(lambda: read_cohort(options.view, options.samples, options, ledger))
+    cohort = without_scored_genotypes(cohort, options)
     require_markers(cohort)
     column, cohort = next(iter(options.controls)), without_copies(cohort, ledger)
     preparation = CohortPreparation.learn(cohort, (), ledger)
@@ -62,7 +71,8 @@ def analyse(options: CourseOptions, ledger: Ledger, runner: Runner) -> ResultDat
         timeline=cohort.timeline,
     )
     is_first = one_of_each(cohort, design)
-    fitted = is_first & has_norm(design, is_control, ledger)
+    without_norm = batches_without_norm(design, is_control)
+    fitted = fitted_samples(is_first, without_norm, ledger)
     is_case = ~is_control & cohort.samples[column].notna().to_numpy()
     healthy, cases = int((fitted & is_control).sum()), int((fitted & is_case).sum())
     require_people(healthy, cases, column)
@@ -72,13 +82,14 @@ def analyse(options: CourseOptions, ledger: Ledger, runner: Runner) -> ResultDat
 
     result, z = ResultData("course"), z_scores(norms, cohort, is_control, ledger)
     result[schema.MARKERS] = marker_table(
-        norms, z, cohort, is_case, fitted & (is_case | is_control)
+        norms, z, cohort, is_case, without_norm, fitted & (is_case | is_control)
     )
     result[schema.SEQUENCES] = schema.SEQUENCES.from_rows([])
     result.arrays["usual_range"] = usual_range(z)
     result.summary = {
         "subtypes": 0,
         "events": 0,
+        "fitted": int(fitted.sum()),
         COMMON_LEVELS: common_levels(cohort.samples, options.controls.items()),
     }
     logged = int(result[schema.MARKERS]["logged"].sum())
@@ -108,6 +119,7 @@ def analyse(options: CourseOptions, ledger: Ledger, runner: Runner) -> ResultDat
     preparation.save_in(result)
     result.model |= {
         "norms": {name: one.save_in(result, n) for n, (name, one) in enumerate(norms.items())},
+        "controls": healthy,
         "types": types_of(cohort.samples),
         "time_unit": design.timeline.unit if design.timeline else "",
     }
@@ -132,6 +144,7 @@ def apply_saved(
     fitted = Fitted(known, saved.model["kinds"], saved.model["types"], saved.settings)
     with runner.step("Reading"):
         cohort = read_cohort(options.view, options.samples, options, ledger, fitted=fitted)
+    cohort = without_scored_genotypes(cohort, options)
     if unknown := [name for name in cohort.views if name not in norms]:
         raise InputError(f"The model has no view {a_few(unknown)}. It has {a_few(norms)}.")
     cohort = CohortPreparation.saved_in(saved).apply(cohort, ledger)
@@ -156,6 +169,7 @@ def apply_saved(
     require_same_units(
         z := z_scores(norms, cohort, is_control, ledger), saved.arrays["usual_range"]
     )
+    z = recalibrated(z, design, is_control, saved.model["controls"], ledger)
     if (z := oriented(result, z, ledger)).empty:
         raise InputError("Nobody has any of the markers that the model uses.")
     unit = design.timeline.unit if design.timeline else ""
@@ -165,6 +179,7 @@ def apply_saved(
         else None
     )
     tables.add_stages(result, model, z, design.of_people(z.index), pace, ledger)
+    add_polygenic_scores(result, cohort.samples, options.polygenic_score)
     is_first, column = one_of_each(cohort, design), next(iter(controls))
     _describe_people(result, design, is_first, column, options.seed, ledger, runner)
     return result

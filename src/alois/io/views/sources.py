@@ -168,7 +168,7 @@ def _open_view(
     if tables or finished:
         raise InputError(f"Of {label}, only some hold genotypes. Give those a view of their own.")
     merged = side_by_side(list(genotypes.values()), label)
-    if known is None:
+    if known is None or (name not in known and options.polygenic_score):
         checked = check_genotypes(merged, name, options, ledger)
     else:
         checked = align_genotypes(merged, known.get(name), name, ledger)

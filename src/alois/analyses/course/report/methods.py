@@ -28,8 +28,8 @@ def norms(
         "controls." * bool(logged),
         f"The effects of {list_text(covariates)} were estimated in the controls and removed."
         * bool(covariates),
-        f"Batches ({list_text(batches)}) were harmonised on their controls by ComBat (Johnson et "
-        "al. 2007)." * bool(batches),
+        f"Batches ({list_text(batches)}) were harmonised on their controls, with random effects "
+        "for each marker's mean and log variance." * bool(batches),
         f"Markers were kept if they differed between the controls and the {cases:,} other people "
         "at a false discovery rate of 5% (Benjamini and Hochberg 1995), by linear regression with "
         f"robust errors. That left {markers['used'].sum():,}.",
@@ -37,11 +37,28 @@ def norms(
     return " ".join(filter(None, sentences))
 
 
+def unharmonised(result: ResultData, samples: int) -> str:
+    """Describe the samples whose batch is small, and has no norm."""
+    return (
+        f"The {count_text(samples, 'sample')} from small batches with fewer than {MIN_GROUP} "
+        "controls were scored as if of the average batch, and the markers' standard errors were "
+        "clustered by those batches."
+    )
+
+
+def recalibration(result: ResultData, views: list[str]) -> str:
+    """Describe the harmonisation of a new cohort."""
+    return (
+        f"As this cohort's controls differed from the fit's in {list_text(views)}, the z-scores "
+        "there were harmonised on them by ComBat (Johnson et al. 2007)."
+    )
+
+
 def unfitted(result: ResultData, samples: int) -> str:
     """Describe the samples whose batch has no norm."""
     return (
-        f"The {count_text(samples, 'sample')} from batches with fewer than {MIN_GROUP} controls "
-        "were staged, but not used in the fit."
+        f"The {count_text(samples, 'sample')} from large batches with fewer than {MIN_GROUP} "
+        "controls were staged, but not used in the fit."
     )
 
 
@@ -124,7 +141,7 @@ def links(result: ResultData, batches: list[str]) -> str:
 
 
 TOPICS: Topics = {
-    "data": [norms, unfitted, wild_values],
+    "data": [norms, unharmonised, unfitted, recalibration, wild_values],
     "model": [event_model, model_choice, positions],
     "people": [staged, joined_visits, links],
 }

@@ -84,7 +84,13 @@ def _headline(result: PublicResult) -> str:
     markers, people = result[schema.MARKERS], people_text(result.summary)
     subtypes, used = result.summary["subtypes"], count_text(int(markers["used"].sum()), "marker")
     if result.applied:
-        return f"Staged {people} by a saved course of {used}."
+        absent = result.summary["absent_markers"]
+        return f"Staged {people} by a saved course of {used}." + (
+            f" Nobody here has {len(absent)} of them ({list_text(absent, 6)}), so the stages rest "
+            "on the others. If they were measured, give them the names that they had in the fit."
+        ) * bool(absent)
+    if result.summary["fitted"] < result.summary.get("people", 0):
+        people = f"{result.summary['fitted']:,} of {people}"
     if not result.summary["events"]:
         return (
             f"There is no evidence of any order: in {people}, none of the {len(markers):,} markers "
@@ -141,7 +147,7 @@ def _advance(result: PublicResult) -> Iterator[str]:
         yield (
             f"With each visit staged alone, the stage rose in {facts['advanced'] / pairs:.0%} of "
             f"{pairs:,} steps between visits, stayed in {facts['stayed'] / pairs:.0%} and fell in "
-            f"{facts['fell'] / pairs:.0%}."
+            f"{facts['fell'] / pairs:.0%}. Steps from stage 0 to stage 0 are not counted."
         ) + f" The subtype was the same in {kept:.0%}." * (result.summary["subtypes"] > 1)
     if facts.get("low", 0) > 0:
         unit = result.summary["visits"]["unit"]
