@@ -69,6 +69,27 @@ def test_each_sites_model_is_statsmodels(fit, folder):
     assert fit.meta_analysis.query("q < 0.05")["module"].isin([module]).any()
 
 
+def test_sites_too_small_for_their_own_estimates_are_not_pooled(folder):
+    samples = pd.read_csv(folder / "samples.csv")
+    samples["site"] = [f"S{max(n // 6, 8) if n >= 24 else 0}" for n in range(len(samples))]
+    result = alois.modules({"genes": folder / "genes.csv"}, samples=samples, **QUICK)
+    assert (result.models["q"] < 0.05).any() and "meta_analysis" not in result.tables
+
+
+def test_a_link_that_is_reversed_in_one_cohort_is_said_to_differ(folder):
+    samples = pd.read_csv(folder / "samples.csv")
+    is_ill = (samples["diagnosis"] == "AD") ^ (samples["site"] == samples["site"].min())
+    samples["diagnosis"] = np.where(is_ill, "AD", "control")
+    result = alois.modules({"genes": folder / "genes.csv"}, samples=samples, **QUICK)
+    assert "The cohorts disagree on AD" in " ".join(result.findings)
+
+
+def test_a_table_of_significant_genes_alone_is_a_list():
+    hits = pd.DataFrame({"gene": ["APOE", "BIN1", "TREM2", "CLU"], "p": [1e-90, 1e-20, 1e-9, 1e-7]})
+    one, other = (read_gene_scores(table, Ledger()) for table in (hits, hits[["gene"]]))
+    assert one.equals(other) and one["score"].sum() == 4
+
+
 @given(st.integers(2, 12), st.integers(0, 10**6))
 def test_pooling_maximises_the_restricted_likelihood(count, seed):
     rng = np.random.default_rng(seed)
@@ -90,6 +111,7 @@ def test_modules_are_preserved_on_another_scale_and_pooled_with_the_fit(fit, fol
     second = applied(folder, output=folder / "second")
     cells = [module_of(fit, name) for name in ("Microglia", "Neurons")]
     assert (second.replication.set_index("module")["z_summary"][cells] > 10).all()
+    assert "scaled as in the fit" not in (folder / "second/report.html").read_text("utf-8")
     assert any("standardised within" in note for note in second.notes)
     assert set(second.meta_analysis["cohorts"]) == {2} and set(second.meta_analysis["n"]) == {300}
     applied(folder, lambda genes: genes[:45], output=folder / "half")
@@ -178,9 +200,10 @@ def test_magmas_output_is_read_by_entrez_id(tmp_path):
         "GENE   CHR      START       STOP  NSNPS  NPARAM      N    ZSTAT          P\n"
         "348     19   45409039   45412650     12       4  54162   7.9000  1.4e-15\n"
         "54209    6   41126244   41130924      9       3  54162   3.1000  0.00097\n"
+        "1        19   58858172   58864865     11       4  54162   0.2500  0.4013\n"
     )
     assert read_gene_scores(path, Ledger())["score"].to_dict() == pytest.approx(
-        {"APOE": 6, "TREM2": 3.1}, abs=0.01
+        {"APOE": 6, "TREM2": 3.1, "A1BG": 0.25}, abs=0.01
     )
     with pytest.raises(InputError, match="no column 'p' or 'z'"):
         read_gene_scores(pd.DataFrame({"gene": ["APOE", "CLU"], "FDR": [0.01, 0.9]}), Ledger())

@@ -119,12 +119,19 @@ def polygenic_score(
     ) + f" A second version left out the {at_apoe:,} within 1 Mb of APOE." * bool(at_apoe)
 
 
-def other_platform(result: ResultData, views: list[str], by_gene: bool) -> str:
+def other_platform(
+    result: ResultData, views: list[str], by_gene: bool, is_logged: bool, is_levelled: bool
+) -> str:
     """Describe the transfer of a model to another scale."""
-    matched = " matched to the model's by gene, and" * by_gene
+    done = [
+        f"matched to the model's by {'gene' if by_gene else 'name'}",
+        "log-transformed" * is_logged,
+        "normalised for each sample's overall level" * is_levelled,
+        "standardised within the new cohort",
+    ]
     return (
-        f"The features of {list_text(views)} were{matched} standardised within the new cohort, "
-        "since their scale differed from the fit's."
+        f"As their scale differed from the fit's, the features of {list_text(views)} were "
+        f"{list_text(filter(None, done))}."
     )
 
 

@@ -55,15 +55,11 @@ def carried_views(
         if by_gene is None and _is_on_scale(fitted, preparation, read, design):
             continue
         kind = infer_kind(view.values.to_numpy(), list(view.values.columns), fitted.name)
-        own = Preparation.learn(view.values.to_numpy(), kind).apply(view.values.to_numpy())
-        logs = pd.DataFrame(own, *view.values.axes)
-        if (
-            fitted.name in preparation.views
-            and preparation.views[fitted.name].reference is not None
-        ):
-            logs = logs.sub(
-                (logs - logs.median()).median(axis=1), axis=0
-            )  # as the fit levelled people
+        own = Preparation.learn(view.values.to_numpy(), kind)
+        logs = pd.DataFrame(own.apply(view.values.to_numpy()), *view.values.axes)
+        of_fit = preparation.views.get(fitted.name)
+        if was_levelled := of_fit is not None and of_fit.reference is not None:
+            logs = logs.sub((logs - logs.median()).median(axis=1), axis=0)
         logs = logs if by_gene is None else logs[by_gene.to_numpy()].set_axis(by_gene.index, axis=1)
         logs = logs.loc[:, logs.columns.isin(fitted.features) & (logs.std() > 0)]
         scaling = fitted.scaling.of_features(fitted.features.get_indexer(logs.columns))
@@ -77,7 +73,13 @@ def carried_views(
         carried[fitted.name] = View(
             values.astype("float32"), pd.DataFrame(index=logs.columns), view.kind
         )
-        ledger.step("other_platform", fitted.name, by_gene=by_gene is not None)
+        ledger.step(
+            "other_platform",
+            fitted.name,
+            by_gene=by_gene is not None,
+            is_logged=own.offset is not None,
+            is_levelled=was_levelled or own.reference is not None,
+        )
         ledger.note(
             f"'{fitted.name}' is not on the scale of the fit, so each feature was standardised "
             "within this cohort. Scores compare its people with each other, and not with the fit's."

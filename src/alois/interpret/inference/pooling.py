@@ -20,7 +20,7 @@ from alois.design.batches import batch_labels
 from alois.interpret.inference.models import ModelSpec, Regression, fit_model, model_specs
 from alois.interpret.schema import MODELS, REPLICATION, SCORES
 from alois.stats.meta_analysis import pool
-from alois.stats.significance import benjamini_hochberg
+from alois.stats.significance import ALPHA, benjamini_hochberg
 
 FIT, NEW = "fit", "new cohort"
 _MIN_SHARED_SCORES, _SAME_PEOPLE_R = 15, 0.8  # chance gives so high an r once in 5,000
@@ -99,11 +99,20 @@ def pool_batches(
     cohorts = batch_labels(plan.samples, [column]).where(plan.samples[column].notna())
     # A person who changes scanner stays in one cohort, or the estimates would not be independent.
     cohorts = cohorts.groupby(plan.subjects).transform("first")
-    items = [(cohort, spec) for cohort in sorted(cohorts.dropna().unique()) for spec in specs]
+    items = [
+        (cohort, spec)
+        for cohort in sorted(cohorts.dropna().unique())
+        for spec in specs
+        if pd.Series(spec.values[cohorts == cohort]).nunique() > 1
+    ]
+    if not items:
+        return
     work = partial(_in_cohort, scores, plan, cohorts.to_numpy())
-    _add_pooled(
-        result, pd.concat(runner.map("Fitting models in each cohort", work, items)), column, ledger
-    )
+    effects = pd.concat(runner.map("Fitting models in each cohort", work, items), ignore_index=True)
+    # Where most sites are too small for an estimate, the few others do not stand for the study.
+    surplus = effects["n"].where(_has_estimate(effects), -effects["n"])
+    is_pooled = surplus.groupby([effects[key] for key in _KEYS]).transform("sum") > 0
+    _add_pooled(result, effects[is_pooled], column, ledger)
 
 
 def pool_cohorts(
@@ -157,8 +166,18 @@ def _in_cohort(
     return fit_model(scores, plan, plan.covariates, spec).assign(cohort=cohort)
 
 
+def _has_estimate(effects: pd.DataFrame) -> pd.Series:
+    return np.isfinite(effects["coefficient"]) & (effects["se"] > 0)
+
+
+def disagreements(pooled: pd.DataFrame) -> pd.DataFrame:
+    """The rows of `meta_analysis` with heterogeneity at a false discovery rate of 5%."""
+    p = pooled["heterogeneity_p"].astype(float)
+    return pooled[benjamini_hochberg(p) < ALPHA].sort_values("heterogeneity_p", kind="stable")
+
+
 def _add_pooled(result: ResultData, effects: pd.DataFrame, column: str, ledger: Ledger) -> None:
-    effects = effects[np.isfinite(effects["coefficient"]) & (effects["se"] > 0)]
+    effects = effects[_has_estimate(effects)]
     effects = effects[effects.duplicated(_KEYS, keep=False)]
     rows, z = [], ndtri(0.975)
     for keys, part in effects.groupby(_KEYS, sort=False):

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection
 from enum import Enum, auto
-from functools import partial
+from functools import cached_property, partial
 from itertools import zip_longest
 from typing import Any
 
@@ -16,9 +16,10 @@ from alois.genetics.schema import VARIANTS
 from alois.interpret.enrichment import CELL_TYPE
 from alois.interpret.flags import Flag, Flagged, read_flags
 from alois.interpret.genetic_risk import GENETIC_RISK
-from alois.interpret.inference.pooling import META_ANALYSIS
+from alois.interpret.inference.pooling import META_ANALYSIS, disagreements
 from alois.interpret.inference.replication import Link, Verdict
 from alois.interpret.naming import pathway_text
+from alois.interpret.report.cohorts import disagreement_text
 from alois.interpret.report.inference.plots import interval_text
 from alois.interpret.report.inference.sentences import adjustment, comparison_text
 from alois.interpret.report.module_result import ModuleResult
@@ -285,8 +286,16 @@ class ModuleSummary:
         which = f" for {row['contrast']}" * bool(row["contrast"])
         return f" {verb} {adjustment(result)} ({size}{which}; {stated('q', row['q'])})."
 
+    @cached_property
+    def _disagreements(self) -> pd.DataFrame:
+        return disagreements(self._result.get(META_ANALYSIS))
+
     def _pooled(self, module: str) -> str:
-        for row in self._result.significant_rows(META_ANALYSIS, module)[:1]:
+        rows = self._result.significant_rows(META_ANALYSIS, module)
+        differing = self._disagreements[self._disagreements["module"] == module]
+        if not rows and len(differing):
+            return disagreement_text(self._result, next(differing.itertuples()))
+        for row in rows[:1]:
             size = interval_text(row.effect, row.low, row.high, " (95% CI {} to {}; ")
             return (
                 f"{row.contrast or row.outcome}, over {row.cohorts} cohorts: {row.measure} "

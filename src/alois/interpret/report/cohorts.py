@@ -1,6 +1,7 @@
 """What the modules are and where they hold: the summary figure, pooled links, risk and hubs."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,12 @@ import pandas as pd
 from alois.core.plurals import count_text
 from alois.interpret.enrichment import CELL_TYPE
 from alois.interpret.genetic_risk import GENETIC_RISK
-from alois.interpret.inference.pooling import COHORT_EFFECTS, META_ANALYSIS, PRESERVATION
+from alois.interpret.inference.pooling import (
+    COHORT_EFFECTS,
+    META_ANALYSIS,
+    PRESERVATION,
+    disagreements,
+)
 from alois.interpret.report.inference import plots
 from alois.interpret.report.inference.sentences import comparison_text, module_labels
 from alois.interpret.report.module_result import ModuleResult, significant
@@ -19,7 +25,7 @@ from alois.report.drawing.labels import widest
 from alois.report.drawing.layout import Layout
 from alois.report.drawing.sheet import Key, Sheet
 from alois.report.style import DOWN, MUTED, SMALL, UP, as_hex, ink_on, shorten, signed_shades
-from alois.report.wording import distinct_names, list_text, stated
+from alois.report.wording import distinct_names, list_text, number_text, stated
 from alois.stats.effects import NUMBER, TWO_GROUPS
 from alois.stats.significance import ALPHA
 
@@ -43,6 +49,9 @@ def findings(result: ModuleResult) -> list[str]:
                 * (len(passed) > 1)
             )
         sentences += [f"No link holds when the cohorts are pooled ({Q_THRESHOLD})."] * passed.empty
+        differing = disagreements(result[META_ANALYSIS])
+        for row in differing[~differing.index.isin(passed.index)].head(1).itertuples():
+            sentences.append(f"{labels[row.module]}: {disagreement_text(result, row)}")
     if result.has(GENETIC_RISK):
         passed = significant(result[GENETIC_RISK]).drop_duplicates("module")
         named = list_text(
@@ -56,6 +65,17 @@ def findings(result: ModuleResult) -> list[str]:
             f"Genetic risk is enriched in {named or f'no {result.noun} ({Q_THRESHOLD})'}."
         )
     return sentences
+
+
+def disagreement_text(result: ModuleResult, row: Any) -> str:
+    """How a link that fails when pooled varies between the cohorts."""
+    parts = result.rows_of(COHORT_EFFECTS, row.module)
+    sizes = parts["effect"][(parts["outcome"] == row.outcome) & (parts["contrast"] == row.contrast)]
+    return (
+        f"The cohorts disagree on {row.contrast or row.outcome} (I² = {row.i2:.0%}). The "
+        f"{row.measure} runs from {number_text(sizes.min(), 2)} to {number_text(sizes.max(), 2)}, "
+        f"and is not significant when pooled ({stated('q', row.q)})."
+    )
 
 
 def summary_figure(result: ModuleResult) -> list[Block]:

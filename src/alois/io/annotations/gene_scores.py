@@ -14,6 +14,7 @@ from alois.io.annotations.built_in import human_genes, symbols_of
 from alois.io.annotations.gene_sets import read_gene_sets
 from alois.io.tables.headings import find_column, names_in
 from alois.io.tables.reading import label_of, numbers, read_table
+from alois.stats.significance import ALPHA
 
 _GENE = ("symbol", "genesymbol", "genename", "gene", "geneid")
 _Z, _P = ("zstat", "z", "zscore", "score"), ("p", "pvalue", "pval", "pmulti")
@@ -63,14 +64,15 @@ def read_gene_scores(source: Source, ledger: Ledger) -> pd.DataFrame:
                 f"{label} has numbers in {a_few(figures)}, but no column 'p' or 'z'. Give one of "
                 "those, or only the names of the risk genes."
             )
-        listed = fold(genes).unique()
-        return places.reindex(places.index.union(listed)).assign(
-            score=lambda rows: rows.index.isin(listed) * 1.0
-        )
+        return _as_list(genes, places)
     scores = numbers(table, z or p or "", label)
     if not z and not scores.dropna().between(0, 1).all():
         raise InputError(f"In {label}, '{p}' holds values that are no p-values.")
     scores = scores if z else -ndtri(scores.clip(1e-300, 1 - 1e-9))
+    # A table of a study's hits has no ordinary genes to compare them with.
+    if scores.min() >= -ndtri(ALPHA) and len(genes) < len(places) / 2:
+        ledger.note("Every gene of --gene-scores is significant, so they served as a plain list.")
+        return _as_list(genes[scores.notna()], places)
     given = (
         places.reindex(fold(genes))
         .set_axis(genes.index)
@@ -85,3 +87,10 @@ def read_gene_scores(source: Source, ledger: Ledger) -> pd.DataFrame:
         given["size"] = np.maximum(numbers(table, end, label) - given["position"], 1)
     given = given.set_axis(fold(genes)).dropna(subset="score")
     return given.sort_values("score", kind="stable").groupby(level=0).last()
+
+
+def _as_list(genes: pd.Series, places: pd.DataFrame) -> pd.DataFrame:
+    listed = fold(genes).unique()
+    return places.reindex(places.index.union(listed)).assign(
+        score=lambda rows: rows.index.isin(listed) * 1.0
+    )

@@ -60,10 +60,15 @@ def _features(result: PublicResult) -> str:
 
 def scoring(result: PublicResult, given: list[str]) -> str:
     """The scoring of new people."""
+    carried = {
+        v for step in result.steps if step["step"] == "other_platform" for v in step["views"]
+    }
+    alike = list_text(view for view in given if view not in carried)
     return (
-        f"Features of {list_text(given)} were matched to the model by name, and scaled as in the "
-        "fit. Each participant's scores were estimated from their observed values, with the "
-        "loadings held fixed."
+        f"Features of {alike} were matched to the model by name, and scaled as in the fit. "
+        * bool(alike)
+        + "Each participant's scores were estimated from their observed values, with the loadings "
+        "held fixed."
     )
 
 
