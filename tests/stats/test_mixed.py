@@ -68,6 +68,28 @@ def test_one_row_a_person_is_least_squares():
     )
 
 
+def test_no_slope_is_compared_with_a_reference_that_was_seen_once():
+    random, (person, time) = np.random.default_rng(0), np.divmod(np.arange(180), 3)
+    level = np.c_[np.ones(180), person % 3 == 1, person % 3 == 2]
+    y = np.where((person % 3 == 0) & (time > 0), np.nan, random.standard_normal(180))
+    fit = fit_mixed(y[:, None], np.c_[level, level * time[:, None]], person, time)
+    assert np.isfinite(fit.p[0, :3]).all() and np.isnan(fit.p[0, 3:]).all()
+
+
+def test_fits_converge_over_a_wide_range_of_variances():
+    random, (person, visit) = np.random.default_rng(0), np.divmod(np.arange(600), 4)
+    time = visit + (visit > 0) * random.normal(0, 0.08, 600)
+    level, slope = random.standard_normal((2, 150, 3000)) * np.exp(
+        random.uniform(-1, 2, (2, 1, 3000))
+    )
+    y = (
+        level[person]
+        + slope[person] * time[:, None] / 4
+        + 0.3 * random.standard_normal((600, 3000))
+    )
+    assert np.isfinite(fit_mixed(y, np.c_[np.ones(600), time], person, time).p).all()
+
+
 def test_gaps_aliased_columns_and_predictors():
     y, x, person, time = cohort(1)
     known = np.arange(len(y)) % 7 > 0
@@ -75,8 +97,8 @@ def test_gaps_aliased_columns_and_predictors():
         np.c_[np.where(known, y, np.nan), y * np.nan], np.c_[x, 2 * x[:, 2]], person, time
     )
     alone = fit_mixed(y[known, None], x[known], person[known], time[known])
-    np.testing.assert_allclose(both.errors[0, :4], alone.errors[0], rtol=1e-4)
-    assert np.isnan(both.p[0, 4]) and np.isnan(both.p[1]).all()
+    np.testing.assert_allclose(both.errors[0, [0, 1, 3]], alone.errors[0, [0, 1, 3]], rtol=1e-4)
+    assert np.isnan(both.p[0, [2, 4]]).all() and np.isnan(both.p[1]).all()
     as_predictor = fit_mixed(x[:, 2:3], x[:, :2], person, time, response=y, multiplied=x[:, :2])
     np.testing.assert_allclose(as_predictor.p, fit_mixed(y[:, None], x, person, time).p, rtol=1e-4)
 

@@ -125,7 +125,8 @@ def person_slopes(
     covariance: np.ndarray,
 ) -> np.ndarray:
     """Each person's best linear unbiased prediction of their slope, given the mean `line`."""
-    left, terms = values - line[0] - line[1] * time, np.stack([np.ones(len(time)), time])
+    left = np.nan_to_num(values - line[0] - line[1] * time)
+    terms = np.stack([np.ones(len(time)), time]) * ~np.isnan(values)
     gram = np.array([[np.bincount(person, one * other) for one in terms] for other in terms]).T
     pulls = np.array([np.bincount(person, one * left) for one in terms]).T
     effects = np.linalg.solve(np.eye(2) + covariance @ gram, (pulls @ covariance)[..., None])

@@ -11,6 +11,7 @@ from alois.core.parallel.kernels import kernel, step
 
 _MAX_STEPS = 300
 _CONVERGED = 1e-8  # the fall in the criterion that Newton's step still promises
+_DAMPING = 0.1  # Levenberg's, times the size of the gradient, so that it vanishes at the optimum
 _DELTA = 1e-5  # of the finite differences, relative to each entry of L
 _COLLINEAR = 1e-9  # the share of a column that the earlier ones leave
 _MIN_RESIDUAL_DF = 3
@@ -140,7 +141,9 @@ def _criterion(
 
 
 @kernel
-def _pseudo_inverse(hessian: np.ndarray, theta: np.ndarray, floor: float) -> np.ndarray:
+def _pseudo_inverse(
+    hessian: np.ndarray, theta: np.ndarray, floor: float, damping: float
+) -> np.ndarray:
     """The inverse along the directions that the data determine, with curvatures made positive.
 
     Those are the eigenvectors, by Jacobi's rotations, of the Hessian in units of `_scale`.
@@ -165,7 +168,7 @@ def _pseudo_inverse(hessian: np.ndarray, theta: np.ndarray, floor: float) -> np.
     for k in range(3):
         for i in range(3 if abs(matrix[k, k]) > floor else 0):
             for j in range(3):
-                inverse[i, j] += vectors[i, k] * vectors[j, k] / abs(matrix[k, k])
+                inverse[i, j] += vectors[i, k] * vectors[j, k] / (abs(matrix[k, k]) + damping)
     return inverse
 
 
@@ -193,7 +196,11 @@ def _minimise(theta: np.ndarray, data: tuple, least_error: float) -> float:
     value, gradient, hessian, swept = _criterion(theta, *data)
     move, moved, promised = np.zeros(3), np.zeros(3), 0.0
     for _ in range(_MAX_STEPS):
-        inverse, promised, longest, relative = _pseudo_inverse(hessian, theta, 1e-7), 0.0, 0.0, 0.0
+        # Undamped, a direction without curvature would take the whole step, and the rest none.
+        damping, promised, longest, relative = 0.0, 0.0, 0.0, 0.0
+        for i in range(3):
+            damping += _DAMPING * abs(gradient[i]) * _scale(theta[i])
+        inverse = _pseudo_inverse(hessian, theta, 1e-7, damping)
         for i in range(3):
             move[i] = -(
                 inverse[i, 0] * gradient[0]
@@ -241,6 +248,27 @@ def _influences(
     return influences
 
 
+@step
+def _is_estimable(
+    contrasts: np.ndarray, k: int, cross: np.ndarray, swept: np.ndarray, kept: np.ndarray
+) -> bool:
+    """Whether contrast k is free of every aliased column that any contrast asks about.
+
+    If the reference group has no follow-up, another group's column is dropped, and the rest would
+    be compared with that group. An aliased covariate is simply taken to have no effect.
+    """
+    for j in range(len(kept)):
+        is_asked, left = False, contrasts[k, j]
+        for other in range(0 if kept[j] else len(contrasts)):
+            is_asked = is_asked or contrasts[other, j] != 0
+        for i in range(len(kept) if is_asked else 0):
+            for m in range(len(kept)):
+                left += contrasts[k, i] * swept[i, m] * cross[m, j]
+        if is_asked and abs(left) > 1e-6:
+            return False
+    return True
+
+
 @kernel
 def fit_one(
     columns: np.ndarray,
@@ -262,7 +290,8 @@ def fit_one(
                 sums[k, i] += columns[k, row]
                 sums[k, people + i] += t * columns[k, row]
     kept, degrees, theta = np.ones(size - 1, np.bool_), float(rows), np.zeros(3)
-    left = _inverse(cross, kept, _COLLINEAR)[0][-1, -1]
+    unweighted = _inverse(cross, kept, _COLLINEAR)[0]
+    left = unweighted[-1, -1]
     for is_kept in kept:
         degrees -= is_kept
     out[-3], out[-2], out[-1] = rows, seen, 0
@@ -290,7 +319,7 @@ def fit_one(
             variance = -_quadratic(contrasts[k], other) * other[-1, -1] / degrees
             slopes[k, j] = (variance / max(variances[k], 1e-300) - 1) / delta
         out[j - 6] = theta[j]
-    half_covariance = _pseudo_inverse(hessian, theta, 1e-6 * people)
+    half_covariance = _pseudo_inverse(hessian, theta, 1e-6 * people, 0.0)
     solved = np.zeros((count + 1, size))
     solved[-1, -1] = 1
     for j in range(size - 1):
@@ -300,13 +329,12 @@ def fit_one(
                 solved[k, j] += contrasts[k, i] * swept[i, j]
     influences = _influences(columns, person, solved, sums, _whitening(theta, gram)[0])
     for k in range(count):
-        estimate, is_estimable, total, fourth = 0.0, variances[k] > 0, 0.0, 1e-300
+        estimate, total, fourth = 0.0, 0.0, 1e-300
         for j in range(size - 1):
             estimate += contrasts[k, j] * swept[-1, j]
-            is_estimable = is_estimable and (kept[j] or contrasts[k, j] == 0)
         for influence in influences[k]:
             total, fourth = total + influence**2, fourth + influence**4
-        if is_estimable:
+        if variances[k] > 0 and _is_estimable(contrasts, k, cross, unweighted, kept):
             out[k], out[count + k] = estimate, np.sqrt(variances[k])
             out[2 * count + k] = 1 / (1 / degrees + _quadratic(slopes[k], half_covariance))
             # The square of a normal influence has a variance of two thirds of its fourth moment.
