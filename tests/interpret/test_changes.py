@@ -261,6 +261,46 @@ def test_a_small_group_whose_slopes_vary_more_is_not_said_to_differ():
     assert (pd.concat(tables).query("feature != ''")["p"] < 0.05).mean() < 0.1
 
 
+def with_fluid(level, slope):
+    """A module that is clear in the fluid, and faint in the scans. It is higher in the ill."""
+    random, (_, samples) = np.random.default_rng(2), followed()
+    who, is_ill = samples.index // 5, samples["diagnosis"] == "AD"
+    drift = slope * random.standard_normal(200)[who] * samples["years"]
+    truth = (random.standard_normal(200)[who] + level * is_ill + drift).to_numpy()[:, None]
+    noise = random.normal(0, 0.5, (2, 200, 12))[:, who] + random.normal(0, 0.4, (2, 1000, 12))
+    loadings = np.array([[0.35], [1]]) * (np.arange(12) < np.array([[3], [6]]))
+    scans, fluid = (
+        samples.iloc[:, :2].join(pd.DataFrame(truth * row + part).add_prefix(name))
+        for row, part, name in zip(loadings, noise, "xy", strict=True)
+    )
+    return scans, fluid, samples
+
+
+def test_a_view_that_one_group_lacks_at_later_visits_makes_no_difference_in_slope():
+    scans, fluid, samples = with_fluid(2.5, 0)
+    result = fit(scans, samples, b=fluid[(samples["diagnosis"] == "CN") | (samples["years"] == 0)])
+    assert len(result.modules) and not (result.changes["q"] < 0.05).any()
+
+
+def test_a_view_of_the_baseline_alone_makes_no_module_of_its_own():
+    _, yearly, samples = with_fluid(0, 0.5)
+    baseline = yearly[samples["years"] == 0].copy()
+    baseline.iloc[:, 2:] = np.random.default_rng(3).normal(0, 0.5, (200, 12))
+    baseline.iloc[:, 2:8] += (
+        yearly.loc[baseline.index].iloc[:, 2:8].mean(axis=1).to_numpy()[:, None]
+    )
+    result = fit(yearly, samples, b=baseline)
+    assert len(result.modules) == 1
+
+
+def test_the_reference_is_named_where_the_controls_were_seen_once():
+    view, samples = followed(change=lambda time, ill, random: -0.5 * time * ill)
+    samples.loc[samples.index // 5 % 5 == 1, "diagnosis"] = "MCI"
+    kept = (samples["diagnosis"] != "CN") | (samples["years"] == 0)
+    result = fit(view[kept], samples[kept])
+    assert "in diagnosis[AD] against MCI, -" in " ".join(result.findings)
+
+
 def test_a_genome_counts_once():
     calls = np.random.default_rng(1).binomial(2, 0.3, (200, 30))
     snps = pd.DataFrame(calls, pd.Index([f"P{n}" for n in range(200)], name="subject"))

@@ -21,6 +21,7 @@ from alois.analyses.modules.preparation import PreparedView, feature_names, prep
 from alois.analyses.modules.priors import build_model
 from alois.analyses.modules.saved_model import FactorModel, SavedModel, SavedView
 from alois.analyses.modules.schema import PENALTY_SEARCH
+from alois.analyses.modules.scores_over_time import add_scores_over_time
 from alois.analyses.modules.scoring import harmonise_scores, learn_score_adjustment, score_tables
 from alois.analyses.modules.significance import in_sample_test
 from alois.analyses.modules.tables import (
@@ -75,10 +76,13 @@ def find_modules(
 
     runner.begin_fit()
     result, refits = _fit_and_scan(model, views, genetic, plan, options, ledger, runner)
+    adjustment = None
     if options.preset != "paper":  # whose scores must stay non-negative
         adjustment = learn_score_adjustment(result, design)
         adjustment.save_in(result)
         harmonise_scores(result, adjustment, design, ledger)
+    panels = {view.name: view.panel for view in fitted}
+    add_scores_over_time(result, result, panels, design, adjustment, ledger)
 
     scaled = Cohort({view.name: view.as_view(cohort.people) for view in views}, cohort.samples)
     if snps:

@@ -61,8 +61,15 @@ def fit_levels_and_changes(
     """Fit both, and keep each factor that the other fit does not hold with better evidence."""
     first = np.unique(person, return_index=True)[1]
     everything = list(range(len(views)))
-    levels = [cluster_means(panel.with_gaps(), person) for panel in model.panels]
-    designs = [cluster_means(view.design, person) for view in views]
+    # Means over different visits would differ by the person's change, and that would be a factor.
+    count = pd.Series(sum(panel.present * 1 for panel in model.panels))
+    is_fullest = (count == count.groupby(person).transform("max")).to_numpy()
+    levels, designs = [], []
+    for view, panel in zip(views, model.panels, strict=True):
+        has_it_then = np.bincount(person, is_fullest & panel.present)[person] > 0
+        used = np.where(has_it_then, is_fullest & panel.present, True)
+        levels.append(cluster_means(panel.with_gaps()[used], person[used]))
+        designs.append(cluster_means(view.design[used], person[used]))
     strata = [_stratum(model, views, everything, levels, designs, first)]
     if changes := _changes(model, views, person, time, options.seed):
         strata.append(changes)
@@ -182,10 +189,9 @@ def _joined(
     is_shared[is_listed] = np.concatenate([fit.test.q < ALPHA for fit in fits])
     kept: list[int] = []
     for factor in np.lexsort([origin, ~is_shared, ~is_listed]):
-        others, own = (
-            whole.loadings[[n for n in kept if origin[n] != origin[factor]]].T,
-            whole.loadings[factor],
-        )
+        # A factor of change cannot extend to a view that was measured once.
+        loadings = whole.loadings[:, strata[origin[factor]].columns]
+        others, own = loadings[[n for n in kept if origin[n] != origin[factor]]].T, loadings[factor]
         explained = others @ np.linalg.lstsq(others, own)[0]
         kept += [factor] * bool(explained @ explained <= _SAME_FACTOR * (own @ own))
     projection = whole.arranged(np.array(kept, int), np.ones(len(kept)))

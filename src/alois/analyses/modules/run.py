@@ -12,6 +12,7 @@ from alois.analyses.modules.paper.study_design import fitted_cohort
 from alois.analyses.modules.platforms import carried_views
 from alois.analyses.modules.saved_model import SavedModel
 from alois.analyses.modules.schema import NOISE_STUDY
+from alois.analyses.modules.scores_over_time import add_scores_over_time
 from alois.analyses.modules.scoring import apply_modules, harmonise_scores, with_units_checked
 from alois.analyses.modules.simulation import paper_simulation
 from alois.analyses.modules.step_times import step_times
@@ -133,7 +134,7 @@ def apply_saved(
         timeline=read.timeline,
     )
     cohort, outliers = rules.set_aside(cohort, ledger, design.batch)
-    result = apply_modules(model, cohort, ledger)
+    result, panels = apply_modules(model, cohort, ledger)
     result[OUTLIERS] = outliers
     add_polygenic_scores(result, read.samples, options.polygenic_score)
     if impute and carried:
@@ -143,7 +144,8 @@ def apply_saved(
         result.tables |= imputed_tables(model, preparation, read, cohort)
     design = design.of_people(pd.Index(result[SCORES]["sample"]))
     result.summary |= {"people": design.subjects.nunique(), "samples": len(design.samples)}
-    harmonise_scores(result, Adjustment.saved_in(saved), design, ledger)
+    harmonise_scores(result, adjustment := Adjustment.saved_in(saved), design, ledger)
+    add_scores_over_time(result, saved, panels, design, adjustment, ledger)
     views = {name: table.reindex(design.samples.index) for name, table in cohort.tables.items()}
     design, duplicates = with_duplicates(design, views, ledger)
     result.tables |= duplicates

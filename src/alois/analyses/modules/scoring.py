@@ -21,22 +21,28 @@ from alois.prepare.scaled_view import ScaledView
 from alois.prepare.units import odd_features, refuse_other_covariates
 
 
+def score_people(saved: SavedModel, panels: Mapping[str, ScaledView]) -> np.ndarray:
+    """Modules by people, from the views in `panels`."""
+    if saved.factors.projection:
+        scores = saved.project(saved.equations(), panels)
+    else:
+        matrix = np.hstack([panel.with_gaps() for panel in panels.values()])
+        loadings = saved.by_view(saved.loadings)
+        given = np.hstack([loadings[view] for view in panels])
+        scores = nonnegative_scores(matrix, given, saved.factors.ridge).T
+    require_finite("The scoring of people", scores)
+    return scores[: len(saved.modules)].astype(np.float32)
+
+
 def score_tables(
     saved: SavedModel, panels: Mapping[str, ScaledView], people: pd.Index
 ) -> dict[str, pd.DataFrame]:
     """The table `scores`, and those of how well the scores explain the views in `panels`."""
-    names, factors, loadings = saved.modules, saved.factors, saved.by_view(saved.loadings)
-    if factors.projection:
-        scores, intercept = saved.project(saved.equations(), panels), factors.projection.intercept
-    else:
-        matrix = np.hstack([panel.with_gaps() for panel in panels.values()])
-        given = np.hstack([loadings[view] for view in panels])
-        scores = nonnegative_scores(matrix, given, factors.ridge).T
-        intercept = np.zeros(factors.loadings.shape[1], np.float32)
-    require_finite("The scoring of people", scores)
-    scores = scores[: len(names)].astype(np.float32)
+    names, factors, scores = saved.modules, saved.factors, score_people(saved, panels)
+    zeros = np.zeros(factors.loadings.shape[1], np.float32)
+    intercept = saved.by_view(factors.projection.intercept if factors.projection else zeros)
     table = pd.DataFrame(scores.T, people.rename("sample"), names).reset_index()
-    quality = quality_tables(panels, loadings, saved.by_view(intercept), scores, names)
+    quality = quality_tables(panels, saved.by_view(saved.loadings), intercept, scores, names)
     return {SCORES.name: table, **quality}
 
 
@@ -77,8 +83,10 @@ def scaled_panels(saved: SavedModel, cohort: Cohort, ledger: Ledger) -> dict[str
     return panels
 
 
-def apply_modules(saved: SavedModel, cohort: Cohort, ledger: Ledger) -> ResultData:
-    """The result of scoring a second cohort, before its interpretation."""
+def apply_modules(
+    saved: SavedModel, cohort: Cohort, ledger: Ledger
+) -> tuple[ResultData, dict[str, ScaledView]]:
+    """The result of scoring a second cohort, before its interpretation, and its scaled views."""
     panels = scaled_panels(saved, cohort, ledger)
     ledger.step("scoring", given=list(panels))
     measured = np.any([panel.present for panel in panels.values()], axis=0)
@@ -90,7 +98,8 @@ def apply_modules(saved: SavedModel, cohort: Cohort, ledger: Ledger) -> ResultDa
     tables[COVERAGE.name] = COVERAGE.from_rows(
         (name, len(mask), mask.sum(), mask.mean()) for name, mask in matched.items()
     )
-    return ResultData("modules", tables, {"people": measured.sum(), "rank": len(saved.modules)})
+    summary = {"people": measured.sum(), "rank": len(saved.modules)}
+    return ResultData("modules", tables, summary), panels
 
 
 def with_units_checked(saved: SavedModel, cohort: Cohort, ledger: Ledger) -> Cohort:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from alois.core.data import headings
+from alois.core.data.levels import stage_order
 from alois.core.data.timeline import Timeline
 from alois.core.parallel.runner import Runner
 from alois.design.analysis_plan import AnalysisPlan
@@ -92,7 +93,10 @@ class Growth:
             column = plan.columns[name].iloc[self.first].reset_index(drop=True)
             if is_groups(column):
                 sizes = column[is_followed].value_counts(sort=False)
-                column = column.cat.set_categories(list(sizes.index[sizes >= MIN_GROUP]))
+                levels = list(sizes.index[sizes >= MIN_GROUP])
+                if sizes.index[0] not in levels:  # the mildest stage then serves as the reference
+                    levels = stage_order(levels) or levels
+                column = column.cat.set_categories(levels)
             is_asked = is_groups(column) or (name in plan.leading and name not in self.outcomes)
             if is_asked and column.nunique() > 1:
                 found[name] = column
@@ -153,7 +157,11 @@ class Growth:
         )
         rows = coefficient_rows(fit.with_robust_errors(), values.columns, terms or ["time"])
         question = Question.DIFFERENCE if terms else Question.RATE
-        return rows.assign(response=rows["variable"], question=question.value, covariate=name)
+        column = self.comparisons.get(name)
+        reference = column.cat.categories[0] if column is not None and is_groups(column) else ""
+        return rows.assign(
+            response=rows["variable"], question=question.value, covariate=name, reference=reference
+        )
 
     def predictions(self, values: pd.DataFrame, name: str) -> pd.DataFrame:
         """The change in an outcome's slope per SD of each column's baseline value."""
@@ -183,9 +191,12 @@ class Growth:
             response=name, term=found["variable"] + ":time", question=Question.PREDICTION.value
         )
 
-    def rows_of(self, values: pd.DataFrame, *, all_outcomes: bool) -> Iterator[pd.DataFrame]:
-        """The rows of `changes` for these scores or features."""
-        names, changing = list(self.comparisons), values.loc[:, self.repeats(values.to_numpy())]
+    def rows_of(
+        self, values: pd.DataFrame, over_time: pd.DataFrame, *, all_outcomes: bool
+    ) -> Iterator[pd.DataFrame]:
+        """The rows of `changes`. The `values` predict change, and those `over_time` show it."""
+        names = list(self.comparisons)
+        changing = over_time.loc[:, self.repeats(over_time.to_numpy())]
         for name in (names if all_outcomes else names[:1]) or [""] if changing.shape[1] else ():
             yield self.differences(changing, name).assign(is_leading=name in self.plan.leading)
         for name in list(self.outcomes)[: None if all_outcomes else _MAX_FEATURE_OUTCOMES]:

@@ -12,7 +12,7 @@ from alois.interpret.report.module_result import ModuleResult, significant
 from alois.interpret.report.sentences import Q_THRESHOLD
 from alois.interpret.schema import COVARIATES, MODULES, SCORES
 from alois.interpret.visits.changes import Question
-from alois.interpret.visits.schema import CHANGES, RATES, TRAJECTORIES
+from alois.interpret.visits.schema import CHANGES, RATES, SCORES_OVER_TIME, TRAJECTORIES
 from alois.report.blocks import Block, Plot, Section, Table
 from alois.report.drawing.axes import Axis
 from alois.report.drawing.charts import Panel, grid
@@ -51,7 +51,7 @@ def findings(result: ModuleResult) -> list[str]:
                 f"No {result.noun} changes with time",
             ),
             Question.DIFFERENCE: (
-                f"Against the reference at baseline, the change {per} differs by:",
+                f"The change {per} differs by:",
                 f"No {result.noun} changes faster in one group than in another",
             ),
             Question.PREDICTION: (
@@ -89,7 +89,8 @@ def _claim(row: pd.Series, labels: dict[str, str]) -> str:
         return f"{row.response} with {module},"
     if row.question == Question.FORMULA:
         return f"{row.term}{f' for {module}' * bool(module)},"
-    return f"{module}{' in ' + row.term.removesuffix(':time') if row.covariate else ''},"
+    where = f" in {row.term.removesuffix(':time')}" * bool(row.covariate)
+    return f"{module}{where}{f' against {row.reference}' * bool(row.reference)},"
 
 
 def _per_unit(result: ModuleResult) -> str:
@@ -191,7 +192,9 @@ def _trajectories(result: ModuleResult, labels: dict[str, str], layout: Layout) 
     lines, visits = result[TRAJECTORIES], result[VISITS].set_index("sample")
     column, scores = (
         lines["covariate"].iloc[0],
-        result[SCORES].set_index("sample").reindex(visits.index),
+        result[SCORES_OVER_TIME if result.has(SCORES_OVER_TIME) else SCORES]
+        .set_index("sample")
+        .reindex(visits.index),
     )
     people = visits.groupby("subject", sort=False)
     time, covariates = visits["time"] - people["time"].transform("min"), result.get(COVARIATES)
@@ -222,15 +225,16 @@ def _trajectories(result: ModuleResult, labels: dict[str, str], layout: Layout) 
     )
     for cell, (module, label) in zip(cells, labels.items(), strict=True):
         own = lines[lines["module"] == module]
+        seen = drawn & scores[module].notna()
         x = Axis([*time[drawn], *own["time"]], f"{unit.capitalize()} since baseline")
         panel = Panel(
             sheet,
             cell,
             x,
-            Axis([*scores[module][drawn], *own["low"], *own["high"]], "Score"),
+            Axis([*scores[module][seen], *own["low"], *own["high"]], "Score"),
             label,
         )
-        for _, rows in visits[drawn].groupby("subject"):
+        for _, rows in visits[seen].groupby("subject"):
             panel.line(
                 time[rows.index],
                 scores[module][rows.index],
@@ -252,7 +256,7 @@ def slopes(result: ModuleResult) -> str:
     )
 
 
-def mixed_models(result: ModuleResult, questions: list[str]) -> str:
+def mixed_models(result: ModuleResult, questions: list[str], is_curved: bool) -> str:
     """Describe the default models of change."""
     asked = {
         Question.RATE: (
@@ -272,21 +276,32 @@ def mixed_models(result: ModuleResult, questions: list[str]) -> str:
             *(asked[Question(question)] for question in questions),
             f"These linear mixed models were {adjustment(result, of_levels=False)}, and for the "
             "time of entry where that varied. Covariates were taken at baseline and batches at "
-            "each visit, and each could also affect the slope. Models with an interaction had a "
-            f"common quadratic term in time. {_RANDOM_EFFECTS} Cluster-robust standard errors "
-            "replaced the model-based ones where they were significantly larger (p < 0.1).",
+            "each visit, and each could also affect the slope.",
+            *["Models with an interaction had a common quadratic term in time."] * is_curved,
+            f"{_RANDOM_EFFECTS} Cluster-robust standard errors replaced the model-based ones where "
+            "they were significantly larger (p < 0.1).",
         ]
     )
 
 
-def formula(result: ModuleResult, text: str, random: bool) -> str:
+def formula(result: ModuleResult, text: str, random: bool, is_categorical: bool) -> str:
     """Describe the user's model."""
     batches = result.summary["design"]["batches"]
     allowed = f", with {list_text(batches)} as further covariates" * bool(batches)
-    how = "Categorical responses had a logistic or proportional-odds model, and numeric ones " + (
-        f"a linear mixed model. {_RANDOM_EFFECTS}" if random else "a linear model."
+    if is_categorical:
+        robust = " Standard errors were clustered by person." * random
+        return f"The logistic or proportional-odds model {text} was fitted{allowed}.{robust}"
+    if random:
+        return f"The linear mixed model {text} was fitted{allowed}. {_RANDOM_EFFECTS}"
+    return f"The linear model {text} was fitted{allowed}."
+
+
+def same_views(result: ModuleResult) -> str:
+    """Describe the scores whose change was modelled."""
+    return (
+        "As the views differed between visits, each module's change was measured by scores from "
+        "one fixed set of views, in the samples that had them all."
     )
-    return f"The model {text} was fitted{allowed}. {how}"
 
 
 _RANDOM_EFFECTS = (
@@ -294,4 +309,4 @@ _RANDOM_EFFECTS = (
     "models were fitted by restricted maximum likelihood (Bates et al. 2015), and coefficients "
     "were tested with Satterthwaite's degrees of freedom (Kuznetsova et al. 2017)."
 )
-TOPICS: Topics = {"change": [slopes, mixed_models, formula]}
+TOPICS: Topics = {"change": [same_views, slopes, mixed_models, formula]}

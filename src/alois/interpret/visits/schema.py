@@ -12,6 +12,16 @@ _INTERVAL = (
 _MODULE = Column("module", Role.NAME, "The module or signature.")
 _GROUP = Column("group", Role.LEVEL, "The group at baseline, or nothing for everyone.")
 
+SCORES_OVER_TIME = TableSchema(
+    "scores_over_time",
+    "The scores whose change is modelled, if people's views differ between their visits.",
+    (Column("sample", Role.ID, "The sample."),),
+    Column(
+        "MODULE",
+        Role.MEASUREMENT,
+        "The score from one fixed set of views. It is empty for a sample that lacks one of them.",
+    ),
+)
 SLOPES = TableSchema(
     "slopes",
     "Each person's rate of change, from a mixed model that knows no group or outcome.",
@@ -63,6 +73,9 @@ CHANGES = TableSchema(
         Column("view", Role.NAME, "The view of the feature in the model, if any."),
         Column("feature", Role.NAME, "That feature."),
         _COVARIATE,
+        Column(
+            "reference", Role.LEVEL, "The group that the default model compares the others with."
+        ),
         Column("people", Role.COUNT, "The number of people in the model."),
         Column("samples", Role.COUNT, "The number of their samples or visits."),
     ),
@@ -101,4 +114,4 @@ VARIANCE_COLUMNS = (
         "module.",
     ),
 )
-TABLES = (SLOPES, CHANGES, RATES, TRAJECTORIES, VISITS)
+TABLES = (SCORES_OVER_TIME, SLOPES, CHANGES, RATES, TRAJECTORIES, VISITS)

@@ -12,10 +12,11 @@ from alois.core.ledger import Ledger
 from alois.core.parallel.runner import Runner
 from alois.core.result import ResultData
 from alois.design.analysis_plan import AnalysisPlan
+from alois.design.formula import SCORE
 from alois.design.visit_table import add_visits
 from alois.interpret.schema import MEMBERS, MODULES, SCORES
 from alois.interpret.visits.changes import Growth
-from alois.interpret.visits.schema import CHANGES, SLOPES
+from alois.interpret.visits.schema import CHANGES, SCORES_OVER_TIME, SLOPES
 from alois.interpret.visits.user_model import formula_rows
 from alois.prepare.adjustment import Adjustment
 from alois.stats.mixed import fit_mixed, person_slopes
@@ -44,7 +45,8 @@ def hold_constant_modules(
         varies.append(rows["feature"].map(spread > 0).set_axis(rows["module"]))
     changing = pd.concat(varies).groupby(level=0).any() if varies else pd.Series(dtype=bool)
     scores, held = result[SCORES].set_index("sample"), changing.index[~changing]
-    result[SCORES][held] = scores.loc[first, held].to_numpy()
+    for table in filter(result.__contains__, (SCORES, SCORES_OVER_TIME)):
+        result[table][held] = scores.loc[first, held].to_numpy()
 
 
 def add_changes(
@@ -57,13 +59,15 @@ def add_changes(
     runner: Runner,
 ) -> None:
     """Add `visits`, `slopes`, `changes` and their kin. `fitted` holds the model."""
+    over_time = result.tables.get(SCORES_OVER_TIME.name, result[SCORES])
+    over_time = over_time.set_index("sample").astype(float)
     growth = plan.timeline and Growth(plan, plan.timeline, runner)
     if not (growth or plan.formula):
         return
     features, parts = _features(views, plan), list[pd.DataFrame]()
     if growth:
         add_visits(result, plan, ledger)
-        _add_slopes(result, fitted, scores, growth, ledger)
+        _add_slopes(result, fitted, over_time, growth, ledger)
         if MODULES in result and (repeated := plan.repeated_visits()):
             between = pd.Series(
                 intraclass_correlation(scores.to_numpy(), repeated[0]), scores.columns
@@ -72,18 +76,20 @@ def add_changes(
             result[MODULES] = result[MODULES].assign(
                 between_people=shares, within_people=1 - shares
             )
-        if (changing := growth.repeats(scores.to_numpy())).any():
-            result.tables |= growth.lines(scores.loc[:, changing])
+        if (changing := growth.repeats(over_time.to_numpy())).any():
+            result.tables |= growth.lines(over_time.loc[:, changing])
         elif scores.size:
             ledger.note(
                 f"No score changes in {MIN_REPEATED_UNITS} or more people, so none has a model of "
                 "change."
             )
     if plan.formula:
-        parts += formula_rows(plan.formula, scores, features, plan, runner)
+        modelled = over_time if SCORE in plan.formula.response_names else scores
+        parts += formula_rows(plan.formula, modelled, features, plan, runner)
     elif growth:
         for view, values in {"": scores, **features}.items():
-            for rows in growth.rows_of(values, all_outcomes=not view) if values.shape[1] else ():
+            found = growth.rows_of(values, values if view else over_time, all_outcomes=not view)
+            for rows in found if values.shape[1] else ():
                 parts.append(
                     rows.assign(view=view, **{"feature" if view else "module": rows["variable"]})
                 )
@@ -91,7 +97,7 @@ def add_changes(
         table = pd.concat(parts, ignore_index=True).reindex(
             columns=[*CHANGES.column_names, "is_leading"]
         )
-        names = ["module", "view", "feature", "covariate"]
+        names = ["module", "view", "feature", "covariate", "reference"]
         table[names] = table[names].astype(object).where(table[names].notna(), "")
         families = table.groupby(["is_leading", table["view"] != ""], sort=False)
         table["q"] = families["p"].transform(benjamini_hochberg)
@@ -100,10 +106,16 @@ def add_changes(
         )[CHANGES.column_names]
         if plan.formula:
             ledger.step(
-                "formula", text=plan.formula.text, random=bool(growth) or plan.clusters is not None
+                "formula",
+                text=plan.formula.text,
+                random=bool(growth) or plan.clusters is not None,
+                is_categorical=bool(table["df"].isna().all()),
             )
         else:
-            ledger.step("mixed_models", questions=sorted(set(table["question"])))
+            is_curved = bool(growth and growth.elapsed[growth.elapsed >= 0].nunique() > 2)
+            ledger.step(
+                "mixed_models", questions=sorted(set(table["question"])), is_curved=is_curved
+            )
 
 
 def _features(views: Mapping[str, View], plan: AnalysisPlan) -> dict[str, pd.DataFrame]:
@@ -149,7 +161,7 @@ def _add_slopes(
         return
     models = zip(values.T, fitted.arrays[_LINES], fitted.arrays[_COVARIANCES], strict=True)
     slopes = np.array([person_slopes(one, person, time, *model) for one, *model in models]).T
-    slopes[np.bincount(person) < 2] = np.nan
+    slopes[scores.groupby(person).count().to_numpy() < 2] = np.nan
     subjects = pd.Index(growth.timeline.subjects[scores.index[rows]], name="subject")
     result[SLOPES] = pd.DataFrame(slopes, subjects, scores.columns).reset_index()
     ledger.step("slopes")
