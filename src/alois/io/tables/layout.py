@@ -115,12 +115,12 @@ def split_line(line: str, delimiter: str) -> list[str]:
 def _head_lines(data: bytes) -> Iterator[tuple[int, int]]:
     start, counted, labelled = 0, 0, 0
     while start < len(data) and counted < _HEAD_LINES:
-        end = _line_end(data, start)
+        end = line_end(data, start)
         # A quoted cell may hold a few line breaks.
         if data.count(b'"', start, end) % 2 and re.search(rb'(^|[,;\t])"[^"]*\Z', data[start:end]):
             closing = data.find(b'"', end, end + 2000)
             while closing >= 0 and data.count(b'"', start, end) % 2:
-                end = _line_end(data, closing)
+                end = line_end(data, closing)
                 closing = data.find(b'"', end, end + 2000)
         yield start, end
         counted += bool(data[start:end].strip(b" \t\r\n,;")) and data[start] != ord("#")
@@ -132,7 +132,8 @@ def _head_lines(data: bytes) -> Iterator[tuple[int, int]]:
             return
 
 
-def _line_end(data: bytes, start: int) -> int:
+def line_end(data: bytes, start: int) -> int:
+    """The offset just past the line that holds `start`."""
     match = _LINE_END.search(data, start)
     return match.end() if match else len(data)
 

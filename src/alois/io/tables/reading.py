@@ -21,6 +21,7 @@ from alois.io.tables import numerals
 from alois.io.tables.delimited import parse_columns
 from alois.io.tables.dialects import Described, unwrap
 from alois.io.tables.labelled import read_binary
+from alois.io.tables.pasted import frame_under_one_header, under_one_header
 from alois.io.tables.stacks import with_stack
 from alois.io.tables.text import read_utf8
 from alois.io.tables.workbooks import cell_text, sheet_as_text
@@ -56,7 +57,7 @@ def read_table(
     Without a header, columns are named `0`, `1`, ...; one with a blank heading is named as pandas
     names it. A frame's index becomes its first column, unless it only numbers the rows.
     """
-    return open_table(source, ledger, text, first_is_text, header, sheet).frame
+    return open_table(source, ledger, text, first_is_text, header, sheet, pasted=False).frame
 
 
 def open_table(
@@ -67,14 +68,19 @@ def open_table(
     header: bool | None = True,
     sheet: str | None = None,
     stacked: bool = False,
+    pasted: bool = True,
 ) -> Table:
     """Read as `read_table` does, and keep what the format says besides the cells.
 
-    A `stacked` table may have a stacked header, and headings that repeat.
+    A `stacked` table may have a stacked header, and headings that repeat. A `pasted` one may repeat
+    its header further down, which in a list of genes or edges could not be told from a row.
     """
     label = label_of(source)
     if isinstance(source, pd.DataFrame | pd.Series):
-        return Table(_from_frame(pd.DataFrame(source), text, first_is_text, label), "data frame")
+        frame = _from_frame(pd.DataFrame(source), text, first_is_text, label)
+        if pasted and (joined := frame_under_one_header(frame, label, ledger)) is not frame:
+            frame = _from_frame(joined, text, first_is_text, label)
+        return Table(frame, "data frame")
     if isinstance(source, tuple):
         raise InputError(f"One table is wanted here, and {label} are several.")
     if not isinstance(source, str | os.PathLike):
@@ -99,6 +105,8 @@ def open_table(
     if stacked and unwrapped.described is None and unwrapped.rows is None:
         unwrapped = unwrapped._replace(layout=with_stack(unwrapped.layout))
     layout = unwrapped.layout
+    if pasted:
+        unwrapped = unwrapped._replace(data=under_one_header(unwrapped.data, layout, label, ledger))
     names = _named([_GUARDED.sub(r"\1", name) for name in layout.names])
     as_text = [
         name in text or (first_is_text and n == 0) or n < unwrapped.annotations
