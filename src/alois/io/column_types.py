@@ -13,6 +13,7 @@ from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 from alois.io.missing_codes import Codes, apparent_codes, is_settled, refuse_apparent
 from alois.io.options import TableOptions
+from alois.io.visits.cells import refuse_two_readings
 from alois.stats.lack_of_fit import lacks_smooth_fit
 
 _MAX_UNPARSED_SHARE = 0.2  # of a column's cells, as words among numbers
@@ -121,12 +122,7 @@ def _require_unambiguous(cells: pd.Series, column: pd.Series) -> None:
             f"--column-type {name}=category."
         )
     if column.dtype.kind == "M":
-        differs = column.notna() & (column != date_readings(as_text(cells))[-1])
-        if differs.any():
-            raise InputError(
-                f"'{name}' holds '{cells[differs].iloc[0]}', which may put the day or the month "
-                "first. Write dates as 2011-03-28."
-            )
+        refuse_two_readings(cells, date_readings(as_text(cells)), f"'{name}'")
 
 
 def _note_text(cells: pd.Series, column: pd.Series, ledger: Ledger) -> None:

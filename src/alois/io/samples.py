@@ -19,7 +19,13 @@ from alois.io.ids import Roster, refuse_duplicates, unify_ids
 from alois.io.missing_codes import without_codes
 from alois.io.table_reader import Part, TableReader
 from alois.io.tables.dialects import Described
-from alois.io.tables.id_columns import id_columns, open_keyed, remedy_for_repeats, text_columns
+from alois.io.tables.id_columns import (
+    id_columns,
+    open_keyed,
+    remedy_for_repeats,
+    text_columns,
+    with_ids,
+)
 from alois.io.tables.reading import is_unnamed, typed
 from alois.io.tables.stacks import described_by
 from alois.io.tables.text import read_text
@@ -143,7 +149,7 @@ def index_samples(table: SampleTable, ids: Iterable[str] | None, ledger: Ledger)
         ledger.note(f"The ids of a sample table were found in its column '{column}'.", public)
     if nameless := int(frame[column].isna().sum()):
         ledger.note(f"Rows of a sample table that have no id were left out: {nameless:,}.")
-        frame = frame[frame[column].notna()].reset_index(drop=True)
+        frame = with_ids(frame, column, table.label, "samples", ledger).reset_index(drop=True)
     if not frame[column].is_unique:
         refuse_duplicates(frame[column], table.label, remedy_for_repeats(frame, column, False))
     index = pd.Index(frame[column], object, name="sample" if is_unnamed(column) else column)

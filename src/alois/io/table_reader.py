@@ -29,6 +29,7 @@ from alois.io.tables.reading import (
     typed,
 )
 from alois.io.tables.workbooks import sheet_names
+from alois.io.visits.cells import with_ids_filled
 
 
 class Part(NamedTuple):
@@ -61,6 +62,8 @@ class TableReader:
         self._sheets: Mapping[str, str] = dict(self.options.sheet)  # type: ignore[arg-type]
         self._picks: Mapping[str, str] = dict(self.options.pick)  # type: ignore[arg-type]
         self.categories: set[str] = set()  # columns whose numbers a profile knows to name groups
+        # The columns of people and of times, where the rows are visits.
+        self.clock = [getattr(options, name, None) or "" for name in ("subject", "time")]
         self._parts: list[Part] = []
         self._columns: dict[str, None] = {}
         self._picked: set[str] = set()
@@ -120,6 +123,9 @@ class TableReader:
 
     def prepared(self, part: Part, table: Table) -> Table:
         """Apply `--pick`, and the profiles that the columns show."""
+        subject, time = self.clock
+        filled = with_ids_filled(table.frame, subject, time, part.label, self.ledger)
+        table = table._replace(frame=filled)
         labels = [*table.frame.columns, *(() if table.stack is None else table.stack.index)]
         known = profiles_of(labels, table.format) if table.described is None else []
         picks = self._picks_of(part, table.frame)

@@ -15,13 +15,25 @@ _LOOSE_NUMBER = (
     r"\s*(?P<unit>(?i:y(?:ea)?rs?(?: old)?|y|months?|weeks?|days?|h(?:ou)?rs?|h|min|kg|[cm]m|%"
     r"|[pnuμm]?g/[mdu]?l))?$"
 )
+# A number with a unit or a remark, a duration, or a ratio. Codes such as `95/012` are padded.
+_QUANTITY = re.compile(
+    r"[<>≤≥~]?=?\s*[-+\u2212]?\d*[.,]?\d+(\s*[%°±(].*|\s+[^\d\s].*|[a-zµμ]{2,}\S*|(:\d\d)+\D*)"
+    r"|[<>≤≥].*\d|[\d:]+:\d\d[.,]\d+|(0|[1-9]\d{0,2})\s*/\s*(0|[1-9]\d{0,2})(\s*[a-z].+)?"
+)
 _DATE_FORMATS = (
     "ISO8601",
     *(f"{order}/{year}" for order in ("%m/%d", "%d/%m") for year in ("%Y", "%y")),
-    *(f"{order}-%Y" for order in ("%m-%d", "%d-%m", "%d-%b")),
-    *("%d.%m.%Y", "%d.%m.%y", "%d-%b-%y", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y"),
+    *(f"{order}-{year}" for order in ("%m-%d", "%d-%m", "%d-%b") for year in ("%Y", "%y")),
+    *("%d.%m.%Y", "%d.%m.%y", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y"),
+    *("%d%b%Y", "%d%b%y", "%d%b%Y:%H:%M:%S", "%d%b%y:%H:%M:%S"),  # SAS and Stata
 )
-_DATE = re.compile(r"(\d{1,4}[-/. ]\w{1,9}[-/. ]|[A-Za-z]{3,9} \d{1,2}, )\d{1,4}([ T]\d.*)?")
+_YEAR_FIRST = ("%y/%m/%d", "%y-%m-%d", "%y.%m.%d")
+_DATE = re.compile(
+    r"(\d{1,4}[-/. ]\w{1,9}[-/. ]|[A-Za-z]{3,9} \d{1,2}, )\d{1,4}([ T]\d.*)?"
+    r"|(?i:\d\d(jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)\d{2,4}(:[\d:]+)?)"
+)
+_NEARLY_ALL = 0.9  # of a column's cells; the rest may be mistyped
+_MOST_OF_A_MONTH = 24  # days
 
 
 def parse_numbers(cells: pd.Series, *, exact: bool = False) -> pd.Series:
@@ -51,6 +63,35 @@ def looks_like_dates(cells: pd.Series) -> bool:
     return bool(sum(bool(_DATE.fullmatch(str(cell))) for cell in some) > len(some) / 2)
 
 
+def looks_like_quantities(cells: pd.Series) -> bool:
+    """Whether cells are measurements that are written as text: `61%`, `2:05` or `135/84`."""
+    texts = as_text(cells).dropna()
+    is_plain = texts.str.fullmatch(r"[-+]?\d*[.,]?\d+")
+    is_quantity = texts.map(lambda text: _QUANTITY.fullmatch(text) is not None)
+    return bool(is_quantity.any() and (is_quantity | is_plain).mean() > _NEARLY_ALL)
+
+
+def are_packed_dates(cells: pd.Series) -> bool:
+    """Whether nearly all cells are dates without separators, such as `201302` or `08022013`."""
+    if (words := _unpacked(cells.dropna())) is None:
+        return False
+    return bool(date_readings(words)[0].between("1940", "2061").mean() >= _NEARLY_ALL)
+
+
+def _unpacked(cells: pd.Series) -> pd.Series | None:
+    """Whole numbers of six or eight digits, with the separators that they would have as dates."""
+    numbers = pd.to_numeric(cells, errors="coerce").dropna()
+    if not 0 < len(numbers) == cells.count() or (numbers % 1).any():
+        return None
+    if not 1e5 <= (high := numbers.quantile(_NEARLY_ALL)) < 1e8:
+        return None
+    digits = as_text(numbers).str.zfill(6 if high < 1e6 else 8)
+    iso = digits.str.extract(r"^(19[4-9]\d|20[0-5]\d)(0[1-9]|1[0-2])(\d\d)?$").fillna({2: "01"})
+    if iso[0].count() >= _NEARLY_ALL * len(digits):
+        return (digits.str[:4] + "-" + digits.str[4:6] + "-" + iso[2]).reindex(cells.index)
+    return (digits.str[:2] + "/" + digits.str[2:4] + "/" + digits.str[4:]).reindex(cells.index)
+
+
 def are_day_numbers(cells: pd.Series) -> bool:
     """Whether all cells could be dates of 1940 to 2060: a spreadsheet's serials, or YYYYMMDD."""
     numbers = pd.to_numeric(cells.dropna(), errors="coerce")
@@ -59,20 +100,38 @@ def are_day_numbers(cells: pd.Series) -> bool:
 
 
 def date_readings(cells: pd.Series) -> list[pd.Series]:
-    """The dates under each format that fits most cells, month first before day first."""
+    """The dates under each format that fits most cells, month first, day first, then year first."""
     if are_day_numbers(cells):
         if (numbers := cells.astype(float)).max() > 1e7:
             return [pd.to_datetime(numbers, format="%Y%m%d", errors="coerce")]
         return [pd.to_datetime(numbers, unit="D", origin="1899-12-30")]
-    distinct = cells.dropna().astype(object).unique()
+    cells = (cells if (unpacked := _unpacked(cells)) is None else unpacked).astype(object)
+    distinct = cells.dropna().unique()
     words = pd.Series(list(map(str, distinct)), distinct, dtype=object)
-    tried = [pd.to_datetime(words, format=f, errors="coerce", utc=True) for f in _DATE_FORMATS]
-    most = max(reading.count() for reading in tried)
+    last, first = (_best_readings(words, formats) for formats in (_DATE_FORMATS, _YEAR_FIRST))
+    # One mistyped date must not decide at which end the year stands.
+    most = max(last[0].count(), first[0].count())
+    orders = [order for order in (last, first) if order[0].count() >= _NEARLY_ALL * most]
+    orders = [order for order in orders if _has_usual_days(order[0], order is last)] or orders
     return [
-        reading.dt.tz_localize(None).reindex(cells.astype(object)).set_axis(cells.index)
-        for reading in tried
-        if reading.count() == most
+        reading.dt.tz_localize(None).reindex(cells).set_axis(cells.index)
+        for order in orders
+        for reading in order
     ]
+
+
+def _best_readings(words: pd.Series, formats: tuple[str, ...]) -> list[pd.Series]:
+    tried = [pd.to_datetime(words, format=f, errors="coerce", utc=True) for f in formats]
+    most = max(reading.count() for reading in tried)
+    return [reading for reading in tried if reading.count() == most]
+
+
+def _has_usual_days(dates: pd.Series, year_last: bool) -> bool:
+    """Days fill the month, or are all set to its start or middle. Misread years do neither."""
+    days, years = (part.max() - part.min() for part in (dates.dt.day, dates.dt.year))
+    if days == 0:  # as a single year would be, so this only upholds the commoner order
+        return year_last and dates.dt.day.max() in (1, 15) and years < _MOST_OF_A_MONTH
+    return bool(days >= max(_MOST_OF_A_MONTH, years + 4))
 
 
 def as_text(cells: pd.Series) -> pd.Series:

@@ -1,4 +1,4 @@
-"""ADNI's visit codes. Screening, the screening scan and baseline are all the first visit."""
+"""ADNI's visit codes, and labels like them. Screening and baseline are both the first visit."""
 
 from collections.abc import Sequence
 
@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from alois.core.data.levels import fold_level, fold_levels
+from alois.core.data.timeline import DAYS_A_YEAR
 from alois.core.ledger import Ledger
 
 IDS = ("PTID", "RID")
@@ -13,6 +14,13 @@ COLUMNS = ("VISCODE", "VISCODE2")  # the second is the same in every phase of th
 BASELINE = "bl"
 _SCREENING = ("sc", "scmri")
 _OF_A_PHASE = {"v01": "sc", "v02": "scmri", "v03": "bl", "4_sc": "sc", "4_bl": "bl"}
+_FIRST = r"bl|base ?line|sc|scmri|screening"
+# A lone `w` or `d` is left out: `W2` is as often a wave.
+_UNIT = r"y|yrs?|years?|m|mos?|mths?|months?|wks?|weeks?|days?"
+_ELAPSED = (
+    rf"^(?:(?P<before>{_UNIT}) ?)?(?P<count>-?\d+(?:\.\d+)?)(?(before)|[- ]?(?P<after>{_UNIT}))$"
+)
+_MONTHS_IN = {"y": 12, "m": 1, "w": 7 * 12 / DAYS_A_YEAR, "d": 12 / DAYS_A_YEAR}
 
 
 def subject_column(table: pd.DataFrame) -> str:
@@ -42,15 +50,35 @@ def of(table: pd.DataFrame) -> pd.Series:
     return codes.map(lambda code: _OF_A_PHASE.get(code, code)).astype(object)
 
 
+def are_first(cells: pd.Series) -> pd.Series:
+    """A mask of the cells that name baseline or screening."""
+    return _labels(cells).str.fullmatch(_FIRST)
+
+
 def months(cells: pd.Series) -> pd.Series | None:
-    """The months that codes such as `bl`, `m18` and `y2` stand for, if most cells are such."""
-    codes = fold_levels(cells).astype(object).replace(_OF_A_PHASE)
-    codes = codes.mask(codes.isin([BASELINE, *_SCREENING]), "m0").map(str)
-    unit, count = (part for _, part in codes.str.extract(r"^([my])(\d+)$").items())
-    if count.count() <= cells.count() / 2:
+    """The months that `bl`, `m18`, `Year 2` and the like stand for, if most cells are such."""
+    labels, is_first = _labels(cells), are_first(cells)
+    parts = labels.str.extract(_ELAPSED)
+    unit = parts["before"].where(parts["before"].notna(), parts["after"]).map(str).str[0]
+    elapsed = parts["count"].astype(float) * unit.map(_MONTHS_IN)
+    plain = pd.to_numeric(cells, errors="coerce")
+    if not (is_first | elapsed.notna()).any():
         return None
-    elapsed = count.astype(float) * np.where(unit == "y", 12, 1)
-    return elapsed.fillna(pd.to_numeric(cells, errors="coerce")).rename(cells.name)
+    if cells.name in COLUMNS:
+        # Elsewhere `v02` is a second visit. ADNI also has visits without a month, such as `uns1`.
+        is_first |= labels.isin([code.replace("_", " ") for code in _OF_A_PHASE])
+        are_most = (is_first | elapsed.notna()).sum() > cells.count() / 2
+    else:
+        are_most = 2 * elapsed.count() >= (cells.notna() & ~is_first & (plain != 0)).sum()
+        # A bare 2 beside `Year 1` is not in months.
+        are_most &= (unit == "m").any() or not plain.fillna(0).any()
+    return elapsed.mask(is_first, 0).fillna(plain).rename(cells.name) if are_most else None
+
+
+def _labels(cells: pd.Series) -> pd.Series:
+    """Without the words that say nothing of the time, as in REDCap's `year_1_arm_1`."""
+    labels = fold_levels(cells).map(str).astype(object).str.replace("_", " ")
+    return labels.str.replace(r"\b(visit|follow.?up|fu|arm \d+)\b", "", regex=True).str.strip()
 
 
 def is_screening(table: pd.DataFrame) -> pd.Series:

@@ -2,13 +2,24 @@
 
 import re
 from collections.abc import Collection, Container, Iterable, Sequence
+from functools import cache
 
 import pandas as pd
 
-from alois.core.data.headings import id_priority, mentions_time, names_ids, names_run, shape_of
+from alois.core.data.headings import (
+    id_priority,
+    mentions_time,
+    names_features,
+    names_ids,
+    names_people,
+    names_run,
+    shape_of,
+    words_of,
+)
 from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 from alois.core.options import Source
+from alois.io.ids import Roster
 from alois.io.tables.reading import Table, coerce, is_unnamed, open_table, typed
 
 MAX_PARTS = 100  # a column with more values holds no regions or visits
@@ -68,6 +79,77 @@ def with_shared_ids(frame: pd.DataFrame, headings: Collection[str]) -> str | Non
             frame[name] = typed(cells, as_text=True).set_axis(frame.index)
             return str(name)
     return None
+
+
+def without_rivals(tables: Sequence[tuple[pd.DataFrame, list[str], str]]) -> list[list[str]]:
+    """Of each frame's candidates, those left once the headings have decided between rivals.
+
+    Two columns are rivals if both match another table's ids but pair the rows differently, as a
+    run order does beside people who are numbered from 1.
+    """
+
+    @cache
+    def roster(table: int, name: str) -> Roster:
+        return Roster(tables[table][0][name].dropna())
+
+    kept = []
+    for n, (frame, candidates, label) in enumerate(tables):
+        own = [c for c in candidates[:12] if frame[c].dropna().is_unique and not names_features(c)]
+        others = [(m, c) for m, table in enumerate(tables) if m != n for c in table[1][:12]]
+        rivals: list[str] = []
+        matched = []
+        for m, theirs in others if len(own) > 1 else ():
+            shared = {c: roster(n, c).shared(roster(m, theirs)) for c in own}
+            size = len(roster(m, theirs).names)
+            is_key = size > len(tables[m][0]) / 2 or names_people(theirs)
+            found = [c for c in own if is_key and shared[c] > min(size, len(frame)) / 2]
+            matched += [theirs] * bool(found)
+            if len(found) > 1 and not _pair_alike(frame[found], tables[m][0]):
+                rivals = [c for c in own if c in (*rivals, *found)]
+        ranks = {
+            c: (
+                sum(words_of(c) == words_of(theirs) for theirs in matched),
+                names_people(c) and any(map(names_people, matched)),
+            )
+            for c in rivals
+        }
+        best = [c for c in rivals if ranks[c] == max(ranks.values())]
+        if len(best) > 1 and (coerce(frame[best[0]]).diff()[1:] == 1).all():
+            raise InputError(
+                f"In {label}, {a_few(best)} both match the ids of another table, and '{best[0]}' "
+                "may only count the rows. Name the column of ids with --id-column."
+            )
+        kept.append([c for c in candidates if c in best or c not in rivals])
+    return kept
+
+
+def _pair_alike(columns: pd.DataFrame, other: pd.DataFrame) -> bool:
+    """Whether the columns spell one id in several ways, or go together in the other table too."""
+    rows = columns.dropna()[:200].to_numpy()
+    if all(cell in Roster(row[:1]) for row in rows for cell in row):
+        return True
+    theirs = other.reindex(columns=columns.columns).to_numpy(object)
+    return len(set(map(tuple, rows)) & set(map(tuple, theirs))) > min(len(rows), len(other)) / 2
+
+
+def with_ids(
+    frame: pd.DataFrame, ids: str, label: str, role: str, ledger: Ledger, of_people: bool = True
+) -> pd.DataFrame:
+    """The rows that have an id. The others are listed as dropped, unless they seem to continue."""
+    blank = frame[ids].isna()
+    if not blank.any():
+        return frame
+    written = frame[ids].dropna()
+    continued = (~blank & blank.shift(-1, fill_value=False)).sum()
+    has_other_ids = any(frame[n].is_unique for n in text_columns(frame)[:12] if names_ids(n))
+    is_ditto = written.is_unique and not blank.iloc[0] and continued > max(0.6 * len(written), 2)
+    if of_people and is_ditto and not has_other_ids:
+        raise InputError(
+            f"In {label}, {blank.sum():,} of {len(frame):,} rows have no '{ids}'. It seems to be "
+            "written only on each person's first row. Write it on every row."
+        )
+    ledger.drop("row", role, (f"row {row + 1}" for row in frame.index[blank]), "has no id")
+    return frame[~blank]
 
 
 def text_columns(frame: pd.DataFrame) -> list[str]:

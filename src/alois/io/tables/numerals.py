@@ -16,6 +16,7 @@ _NUMBER = re.compile(rf"[-+−]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+){_EXPONENT}")  #
 _SPACES = " '\u2019\u00a0\u202f"  # these group thousands under either mark
 _EITHER_WAY = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _COMMA_DECIMAL = rf"^([<>]?[-+]?[0-9]+),([0-9]+{_EXPONENT})$"
+_WITH_UNIT = r"^[-+\x{2212}]?[0-9.,]+\s*(?P<unit>%|(?i:[fpnuµμm]?(?:g|mol)/[mdu]?l))$"
 
 
 def is_number(cell: str) -> bool:
@@ -47,9 +48,10 @@ def tidy(cells: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def as_numbers(cells: pa.ChunkedArray, mark: Mark) -> pa.ChunkedArray | None:
-    """Tidy cells as float64, or None if one of them is a word."""
+    """Tidy cells as float64, or None if one of them is a word. A unit that all share is no word."""
     if mark == "." and (plain := _cast(cells)) is not None:
         return plain
+    cells = _without_unit(cells)
     cells = pc.replace_substring(cells, "\u2212", "-")
     grouped = pc.match_substring_regex(cells, f"^{_grouped(mark)}$")
     cells = pc.if_else(grouped, pc.replace_substring_regex(cells, _grouping(mark), ""), cells)
@@ -59,6 +61,18 @@ def as_numbers(cells: pa.ChunkedArray, mark: Mark) -> pa.ChunkedArray | None:
 def with_points(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     """Text cells with each decimal comma made a point, as in `>1700,5` among words."""
     return pc.replace_substring_regex(cells, _COMMA_DECIMAL, r"\1.\2")
+
+
+def _without_unit(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Only percentages and concentrations: `12 months` and `10 mg` may name visits and arms."""
+    written = cells.drop_null()
+    for some in written[:1], written:  # the first cell rules out most columns
+        if not pc.all(pc.match_substring_regex(some, _WITH_UNIT)).as_py():
+            return cells
+    units = pc.unique(pc.replace_substring_regex(written, _WITH_UNIT, r"\1")).to_pylist()
+    if len({unit.casefold() for unit in units}) > 1:
+        return cells
+    return pc.replace_substring_regex(cells, r"\s*[^-+\x{2212}0-9.,]+$", "")
 
 
 def _cast(cells: pa.ChunkedArray) -> pa.ChunkedArray | None:

@@ -106,6 +106,7 @@ def _read(
     wanted = {*options.named_columns(), *options.column_type, *(fitted.types if fitted else ())}
     clock = _clock(options, fitted)
     if clock:
+        reader.clock = [clock.subject, clock.time]
         sources = {n: with_visits(one, clock.subject, clock.time) for n, one in sources.items()}
     parts, given, visits = open_inputs(sources, samples, options, reader, known, wanted, clock)
     tables = dict(zip(roles_of(len(given)), given, strict=True))

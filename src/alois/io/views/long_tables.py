@@ -101,6 +101,13 @@ def _names_samples(heading: str) -> bool:
     return is_run or headings.names_rows_as_samples(heading) or headings.names_people(heading)
 
 
+def _rows_repeat(frame: pd.DataFrame, sample: str, texts: list[str], split: Sequence[str]) -> bool:
+    """Whether nothing that could serve as an id tells a sample's rows apart."""
+    has_ids = any(frame[name].is_unique for name in texts if not _VALUE.fullmatch(name))
+    keys = frame.columns.intersection([sample, *split])
+    return not has_ids and bool(frame.duplicated(list(keys)).mean() >= 1 / 3)
+
+
 def _roles(
     table: Table, chosen: str | None, split: Sequence[str], label: str
 ) -> tuple[str, str, str] | None:
@@ -127,10 +134,25 @@ def _roles(
     if not features and (chosen in frame or len(frame.columns.difference(texts)) == 1):
         many = (name for name in samples[1:] if frame[name].nunique() >= _MIN_FEATURES)
         features = [name for name in many if not headings.mentions_time(name)]
+    is_named = bool(samples) and _names_samples(samples[0])
+    if not features and samples and named:
+        samples.sort(key=lambda name: not (_names_samples(name) or headings.names_samples(name)))
+    if not features and samples and named and _rows_repeat(frame, samples[0], texts, split):
+        is_named |= headings.names_samples(samples[0])
+        # As from a laboratory, whose reference range describes the test and is no measurement.
+        keyed = frame.columns.intersection([samples[0], *split]).tolist()
+        tests = (
+            n for n in samples[1:] if not (headings.mentions_time(n) or headings.names_batch(n))
+        )
+        features = [name for name in tests if not frame.duplicated([*keyed, name]).any()][:1]
+        if features and chosen not in frame:
+            numeric = [name for name in frame if name not in (*texts, *split, *named)]
+            varies = frame.groupby(features[0])[[*named, *numeric]].nunique().max() > 1
+            values = list(varies.index[varies])
     # A feature must be measured in several samples, and a sample for several features.
     features = [f for f in features if frame.groupby(samples[0])[f].nunique().median() > 1]
     features.sort(key=lambda name: frame.duplicated([samples[0], name]).any())
-    if features and len(values) > 1 and not set(split) & set(frame) and _names_samples(samples[0]):
+    if features and len(values) > 1 and not set(split) & set(frame) and is_named:
         raise InputError(
             f"{label} has a row for each sample and '{features[0]}', and several columns of "
             "numbers: "

@@ -9,6 +9,7 @@ import pandas as pd
 
 from alois.core.data import headings
 from alois.core.data.annotations import date_like
+from alois.core.data.cells import looks_like_quantities
 from alois.core.data.columns import ColumnType, infer_type
 from alois.core.data.kinds import WIDE
 from alois.core.data.levels import fold_levels
@@ -17,7 +18,7 @@ from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 from alois.design.covariates import DONOR_CODE, holds_donors
 from alois.io.ids import refuse_duplicates
-from alois.io.tables.id_columns import remedy_for_repeats, split_rows, text_columns
+from alois.io.tables.id_columns import remedy_for_repeats, split_rows, text_columns, with_ids
 from alois.io.tables.reading import coerce, is_unnamed, not_a_number, refuse_repeats, typed
 from alois.io.views import plausibility
 from alois.io.views.combining import Measurements, describe_features
@@ -114,7 +115,8 @@ def _rows_of_data(
     """The rows that are people or features, and the covariates that stand in the table."""
     if nameless := int(frame[key].isna().sum()):
         ledger.note(f"Rows of view '{name}' that have no id were left out: {nameless:,}.")
-        frame = frame[frame[key].notna()].reset_index(drop=True)
+        frame = with_ids(frame, key, view.label, name, ledger, of_people=not transposed)
+        frame = frame.reset_index(drop=True)
     covariates = _covariates(view, frame, key, transposed)
     exclusion = partial(_feature_exclusion, view, covariates) if transposed else _person_exclusion
     reasons = frame[key].map(lambda row: exclusion(str(row))).astype(object)
@@ -213,6 +215,7 @@ def _was_fitted(view: ViewTable, column: str) -> bool:
 def _donor_columns(view: ViewTable, words: pd.DataFrame) -> list[str]:
     """The columns that say whose each sample is, with the surest and then the finest first."""
     found = [name for name in words if holds_donors(words[name]) and not _was_fitted(view, name)]
+    found = [n for n in found if headings.names_people(n) or not looks_like_quantities(words[n])]
     return sorted(found, key=lambda c: (not headings.names_people(c), -words[c].nunique(), c))
 
 

@@ -9,6 +9,7 @@ from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 from alois.io.ids import canonical_order
 from alois.io.visits import cells, outcomes, subgroups
+from alois.io.visits.ages import require_ageing
 from alois.io.visits.batches import batches_by_visit
 from alois.io.visits.layout import VisitLayout
 
@@ -25,6 +26,7 @@ def assemble(
     time = tidy_time(clock - origin)
     if time.isna().all():
         raise InputError(f"No row of {label} has a time. Check --time and --origin.")
+    require_ageing(table, subject, clock.rename(layout.time), label)
     ledger.drop("visit", "visits", subject[time.isna()], "has no time")
     dated = [name for name in layout.outcome_times if name in table]
     clocks = {name: tidy_time(clock_of(table, name, layout, label) - origin) for name in dated}

@@ -4,7 +4,13 @@ import numpy as np
 import pandas as pd
 
 from alois.core.data import columns
-from alois.core.data.cells import as_text, date_readings, looks_like_dates, parse_numbers
+from alois.core.data.cells import (
+    are_packed_dates,
+    as_text,
+    date_readings,
+    looks_like_dates,
+    parse_numbers,
+)
 from alois.core.data.levels import fold_levels
 from alois.core.data.visits import level_name
 from alois.core.errors import InputError, a_few
@@ -14,6 +20,12 @@ from alois.io.adni import visit_codes
 from alois.io.tables.reading import coerce, numbers
 
 MAX_INPUT_LEVELS = 30  # each becomes an indicator; more suggest ids or free text
+_MANY_BLANK_IDS = 10  # whose times would hardly be in order by chance
+_IN_ORDER_SHARE = 0.95  # of the steps between visits; the rest may be mistyped
+_FORMS = (
+    "A time may be a number, a date (2011-03-28, 28/03/2011, 28MAR2011, 201103), a label that says "
+    "when (Baseline, Month 6, Year 1, 12 weeks) or ADNI's visit code (bl, m06)."
+)
 
 
 def is_text(cells: pd.Series) -> bool:
@@ -71,20 +83,31 @@ def days(table: pd.DataFrame, column: str, label: str, *, month_first: bool = Fa
             f"In {label}, column '{column}' holds '{unreadable.iloc[0][:40]}', which is not a date "
             "like the others. Write dates as 2011-03-28, or leave the cell blank."
         )
-    if others and not month_first and (differs := dates.notna() & (dates != others[-1])).any():
-        raise InputError(
-            f"In {label}, column '{column}' holds '{cells[differs].iloc[0]}', which may put the "
-            "day or the month first. Write dates as 2011-03-28."
-        )
+    if not month_first:
+        refuse_two_readings(cells, [dates, *others], f"In {label}, column '{column}'")
     return (dates - pd.Timestamp(0)) / pd.Timedelta(days=1)
 
 
+def refuse_two_readings(cells: pd.Series, readings: list[pd.Series], place: str) -> None:
+    """Refuse dates whose readings differ."""
+    dates, *others = readings
+    for other in others:
+        if (differs := dates.notna() & other.notna() & (dates != other)).any():
+            same_years = (dates.dt.year == other.dt.year)[differs].all()
+            raise InputError(
+                f"{place} holds '{cells[differs].iloc[0]}', which may put "
+                f"{'the day or the month first' if same_years else 'the year first or last'}. "
+                "Write dates as 2011-03-28."
+            )
+
+
 def unit_of_times(cells: pd.Series) -> str:
-    """The unit: "days" for dates, "months" for visit codes, and nothing for plain numbers."""
+    """The unit: "days" for dates, "months" for codes and labels, and nothing for plain numbers."""
     if cells.dtype.kind == "O" and visit_codes.months(cells) is not None:
         return "months"
     is_date = columns.infer_type(cells, used=True) == columns.ColumnType.DATE
-    return "days" if is_date or looks_like_dates(cells) else ""
+    is_date |= is_text(cells) and date_readings(cells)[0].count() > cells.count() / 2
+    return "days" if is_date or looks_like_dates(cells) or are_packed_dates(cells) else ""
 
 
 def times_of(
@@ -93,8 +116,46 @@ def times_of(
     """A column of times as numbers. Dates become days since 1970, and visit codes months."""
     if unit == "days":
         return days(table, column, label, month_first=month_first).rename(column)
-    coded = visit_codes.months(table[column]) if table[column].dtype.kind == "O" else None
-    return numbers(table, column, label) if coded is None else coded
+    if (cells := table[column]).dtype.kind != "O":
+        return numbers(table, column, label)
+    if (coded := visit_codes.months(cells)) is not None:
+        return coded
+    cells = cells.mask(visit_codes.are_first(cells), 0)
+    if len(words := cells[cells.notna() & coerce(cells).isna()]):
+        raise InputError(
+            f"In {label}, column '{column}' holds {a_few(words.unique(), 3)}, which cannot be read "
+            f"as a time. {_FORMS} Write when each visit took place, or name a column that says so. "
+            "Only a time that is unknown should be blank."
+        )
+    return numbers(table.assign(**{column: cells}), column, label)
+
+
+def with_ids_filled(
+    table: pd.DataFrame, subject: str, time: str, label: str, ledger: Ledger
+) -> pd.DataFrame:
+    """Fill in ids that stand only on each person's first row, as merged cells leave them.
+
+    The times must show it: they run one way below each id, and start again at the next.
+    """
+    if subject not in table or time not in table or table.empty:
+        return table
+    ids = table[subject]
+    blank = ids.isna() & table[time].notna()
+    is_common = blank.sum() >= min(_MANY_BLANK_IDS, len(table) / 3)
+    if not (is_common and pd.notna(ids.iloc[0]) and ids.dropna().is_unique):
+        return table
+    times = times_of(table, time, unit_of_times(table[time]), label, month_first=True).dropna()
+    people = ids.notna().cumsum()
+    steps = times.groupby(people).diff().dropna()
+    for sign in 1, -1:
+        in_order = (sign * steps > 0).mean() > _IN_ORDER_SHARE
+        restarts = (sign * times.diff(-1) > 0) & blank[times.index]
+        if in_order and restarts.sum() >= people[blank].nunique() / 2:
+            ledger.note(f"{blank.sum():,} rows without a '{subject}' took the one above them.")
+            return table.assign(
+                **{subject: ids.mask(blank, ids.groupby(people).transform("first"))}
+            )
+    return table
 
 
 def iso_dates(days: pd.Series) -> pd.Series:

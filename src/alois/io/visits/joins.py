@@ -1,6 +1,6 @@
 """Further tables, of visits or of people, brought into the table of visits."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -28,9 +28,10 @@ from alois.io.visits.cells import MAX_INPUT_LEVELS, is_text, iso_dates, times_of
 from alois.io.visits.layout import VisitLayout
 
 
-def open_visits(part: Part, subject: str, clocks: Collection[str], reader: TableReader) -> Table:
+def open_visits(part: Part, subject: str, clocks: Sequence[str], reader: TableReader) -> Table:
     """Open a table and blank its missing-value codes, except in the ids and the `clocks`."""
     ids = {subject, *visit_codes.IDS}
+    reader.clock = [subject, next(iter(clocks), "")]
     table = reader.open(part, ids, by_visit=True)
     frame = without_codes(table.frame, reader.codes, reader.ledger, {*ids, *clocks})
     return table._replace(frame=frame)

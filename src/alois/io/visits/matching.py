@@ -12,7 +12,9 @@ from alois.core.ledger import Ledger
 from alois.io.adni import visit_codes
 from alois.io.adni.tables import DATES, date_column
 from alois.io.ids import canonical_order, unify_ids
+from alois.io.tables.id_columns import with_ids
 from alois.io.tables.reading import typed
+from alois.io.visits.ages import require_ageing
 from alois.io.visits.cells import iso_dates, times_of, unit_of_times
 
 _WINDOW_SHARE = 0.25  # of the usual gap between visits, so that no row is near two of them
@@ -52,7 +54,7 @@ def visit_rows(
         time = date_column(frame) or time
     if subject not in frame or (time not in frame and not is_adni):
         return None
-    frame = frame[frame[subject].notna()]
+    frame = with_ids(frame, subject, label, role, ledger)
     if is_adni:  # screening and baseline are one visit, and a scan may have been run twice
         frame = visit_codes.one_row_a_visit(frame)
     unit = unit_of_times(frame[time]) if time in frame else ""
@@ -63,13 +65,16 @@ def visit_rows(
             "code": visit_codes.visits(frame) if is_adni else None,
         }
     )
+    require_ageing(frame, rows["subject"].rename(subject), rows["time"].rename(time), label)
     parts = [frame[name] for name in split if name in frame]
     repeats = pd.concat([rows, *parts], axis=1).duplicated() & rows["time"].notna()
     if len(differing := rows.index[repeats & ~frame.duplicated()]):
         row = differing[0]
+        same = (rows["subject"] == rows["subject"][row]) & (rows["time"] == rows["time"][row])
+        written = " or ".join(typed(frame[time][same], True).unique())
         raise InputError(
             f"In {label}, row {row + 1:,} is a second row of '{rows['subject'][row]}' at {time} = "
-            f"{typed(frame[time][[row]], True)[0]}, and differs from the first. Keep one of them, "
+            f"{written}, and differs from the first. Keep one of them, "
             "or choose with --pick."
         )
     if repeats.any():

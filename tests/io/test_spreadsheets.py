@@ -1,0 +1,73 @@
+"""Tables that were pasted together, typed by hand or exported by a laboratory."""
+
+import pandas as pd
+import pytest
+
+from alois.core.errors import InputError
+from tests.io.cohorts import matrix, read, reasons, values_of
+
+PEOPLE = [f"P{n}" for n in range(100, 160)]
+CLEAN = matrix(PEOPLE, ["Abeta", "tau", "NfL", "GFAP"])
+FLAT = CLEAN.reset_index()
+
+
+def same(source, **options):
+    pd.testing.assert_frame_equal(values_of(source, CLEAN, **options), values_of(CLEAN))
+
+
+@pytest.mark.parametrize("style", [{}, {"sep": ";", "decimal": ",", "lineterminator": "\r\n"}])
+@pytest.mark.parametrize(
+    "second",
+    [
+        FLAT[30:],
+        FLAT.iloc[30:, ::-1],
+        FLAT.iloc[30:, [0, 2, 1, 3, 4]].rename(columns=str.upper),
+        FLAT.iloc[30:, [0, 2, 1, 3, 4]].rename(columns={"id": "Code"}),
+    ],
+)
+def test_pasted_exports_are_read_by_their_own_headers(write, second, style):
+    same(write("".join(part.to_csv(index=False, **style) for part in (FLAT[:30], second))))
+
+
+def test_pasted_sample_tables_and_data_frames(write):
+    path = write(CLEAN[:30].to_csv() + CLEAN.iloc[30:, ::-1].to_csv())
+    same(pd.read_csv(path))
+    assert read(CLEAN, path)[0].samples["tau"].tolist() == CLEAN["tau"].tolist()
+
+
+def test_pasted_exports_of_other_columns_are_refused(write):
+    second = CLEAN[30:].rename(columns={"NfL": "YKL40"})
+    with pytest.raises(InputError, match=r"second header.*'NfL', 'YKL40'"):
+        read(write(CLEAN[:30].to_csv() + second.to_csv()), CLEAN)
+
+
+@pytest.mark.parametrize("unit", ["%", " %", " pg/mL"])
+def test_a_unit_in_every_cell_is_ignored(write, unit):
+    same(write(CLEAN.assign(tau=CLEAN["tau"].astype(str) + unit).to_csv()))
+
+
+@pytest.mark.parametrize("form", ["2:{}", "1:05:{}", "1{}/84", "{} kg", "{} ± 2", "{}ms"])
+def test_measurements_in_text_are_not_donors(form):
+    cohort, ledger = read(CLEAN.assign(x=[form.format(10 + n % 25) for n in range(60)]), CLEAN)
+    assert "donor code" not in cohort.samples
+    assert reasons(ledger, "column") == {"x": "text, not numbers"}
+
+
+@pytest.mark.parametrize("form", ["95/0{}", "2011/1{}", "12-1{}", "1{}A"])
+def test_donors_codes_may_start_with_digits(form):
+    cohort, _ = read(CLEAN.assign(x=[form.format(10 + n // 2) for n in range(60)]), CLEAN)
+    assert cohort.samples["donor code"].nunique() == 30
+
+
+def test_rows_without_an_id_are_listed():
+    _, ledger = read(FLAT.assign(id=FLAT["id"].mask(FLAT.index == 4)), CLEAN)
+    assert reasons(ledger, "row") == {"row 5": "has no id"}
+
+
+def test_a_laboratorys_reference_ranges_are_no_measurements(write):
+    long = FLAT.melt("id", var_name="Test", value_name="Result").assign(Units="pg/mL", Low=1)
+    same(write(long.assign(High=long["Test"].str.len() * 10).to_csv(index=False)))
+    by_sex = write(long.assign(High=10 + long.index % 2).to_csv(index=False))
+    with pytest.raises(InputError, match='--measure "Result"'):
+        read(by_sex, CLEAN)
+    same(by_sex, measure="Result")
