@@ -71,3 +71,36 @@ def test_a_laboratorys_reference_ranges_are_no_measurements(write):
     with pytest.raises(InputError, match='--measure "Result"'):
         read(by_sex, CLEAN)
     same(by_sex, measure="Result")
+
+
+NUMBERED = FLAT.assign(id=range(1, 61))
+
+
+def with_run_order(heading, counter="Sample"):
+    shuffled = NUMBERED.sample(frac=1, random_state=0).rename(columns={"id": heading})
+    shuffled.insert(0, counter, range(1, 61))
+    return shuffled.to_csv(index=False)
+
+
+@pytest.mark.parametrize("listed", [60, 50])
+@pytest.mark.parametrize(
+    ("own", "other"),
+    [("Patient", "Patient"), ("Patient", "Subject"), ("ID", "id"), ("Code", "Code")],
+)
+def test_a_run_order_yields_to_the_other_tables_ids(write, own, other, listed):
+    counted = write(with_run_order(own))
+    plain = write(NUMBERED[:listed].rename(columns={"id": other}).to_csv(index=False))
+    for view, samples in (counted, plain), (plain, counted):
+        cohort, _ = read(view, samples)
+        difference = cohort.views["v"].values["tau"] - cohort.samples["tau"]
+        assert (difference.abs() < 1e-5).sum() == listed
+
+
+def test_a_counter_that_no_heading_rules_out_is_refused(write):
+    view = write(with_run_order("Study ID"))
+    samples = write(NUMBERED.rename(columns={"id": "Subject"}).to_csv(index=False))
+    with pytest.raises(InputError, match=r"'Sample' may only count the rows.*--id-column"):
+        read(view, samples)
+    assert values_of(view, samples, id_column="Study ID")["tau"]["7"] == pytest.approx(
+        FLAT["tau"][6]
+    )

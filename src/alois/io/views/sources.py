@@ -20,7 +20,7 @@ from alois.io.missing_codes import blank_codes
 from alois.io.options import EVERY_VIEW, ReadingOptions
 from alois.io.samples import SampleTable, open_samples
 from alois.io.table_reader import Part, TableReader
-from alois.io.tables.id_columns import with_shared_ids
+from alois.io.tables.id_columns import with_shared_ids, without_rivals
 from alois.io.tables.numerals import is_number
 from alois.io.tables.reading import Table, is_unnamed, label_of, require_columns
 from alois.io.views import annotated, freesurfer, geo
@@ -110,7 +110,7 @@ def open_inputs(
 
 
 def _share_id_headings(views: list[ViewTable], given: list[SampleTable]) -> None:
-    """Numbers under the heading of another table's ids are ids too, wherever they stand."""
+    """Numbers under the heading of another table's ids are ids too, and outrank a row counter."""
     headings = {view.candidates[0] for view in views} | {n for t in given for n in t.candidates[:1]}
     for view in views:
         if name := with_shared_ids(view.table.frame, headings):
@@ -118,6 +118,10 @@ def _share_id_headings(views: list[ViewTable], given: list[SampleTable]) -> None
     for table in given:
         if name := with_shared_ids(table.frame, headings):
             table.candidates.insert(0, name)
+    keyed = [(view.table.frame, view.candidates, view.label) for view in views]
+    keyed += [(table.frame, table.candidates, table.label) for table in given]
+    for (_, candidates, _), kept in zip(keyed, without_rivals(keyed), strict=True):
+        candidates[:] = kept
 
 
 def _require_columns(
