@@ -26,11 +26,11 @@ def follow(keys=KEYS, **columns):
     return read({"v": table("a", "b", keys=keys)}, keys.assign(**columns)).timeline
 
 
-def forecast(visits):
+def forecast(visits, **more):
     states = np.where((VISIT == 2) & (PERSON % 2 == 0), "AD", "MCI")
     options = {"subject": "who", "time": "year", "diagnosis": "dx", "modality": "m=a"}
     options |= {"landmark": "0", "horizons": "2", "target": "AD", "at_risk": "MCI"}
-    return read_visits(ProgressionOptions(visits.assign(dx=states), **options), Ledger())
+    return read_visits(ProgressionOptions(visits.assign(dx=states), **options | more), Ledger())
 
 
 @pytest.mark.parametrize(
@@ -99,6 +99,19 @@ def test_a_countdown_is_refused_until_it_is_negated(ages):
     with pytest.raises(InputError, match=r"'age' falls as 'year' rises.*minus sign"):
         follow(KEYS.assign(year=3.5 - VISIT), age=ages)
     assert follow(KEYS.assign(year=VISIT - 3.5), age=ages).table["age"].iloc[0] == ages[0]
+
+
+def test_labels_are_months_also_beside_a_time_in_years():
+    visits = table("a", keys=KEYS.assign(year=[f"Year {n}" for n in VISIT], years_seen=3.5))
+    with pytest.raises(InputError, match="read in months, but 'years_seen'"):
+        forecast(
+            visits.assign(ill=PERSON % 2),
+            diagnosis=None,
+            event="ill",
+            event_time="years_seen",
+            target=(),
+            at_risk=(),
+        )
 
 
 def test_a_forecast_checks_ages_too():

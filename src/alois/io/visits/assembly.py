@@ -11,7 +11,7 @@ from alois.io.ids import canonical_order
 from alois.io.visits import cells, outcomes, subgroups
 from alois.io.visits.ages import require_ageing
 from alois.io.visits.batches import batches_by_visit
-from alois.io.visits.layout import VisitLayout
+from alois.io.visits.layout import VisitLayout, unit_named
 
 # When two rows of one visit disagree, the state that comes later here holds.
 _PRECEDENCE = np.array([State.UNKNOWN, State.OTHER, State.CONTROL, State.AT_RISK, State.TARGET])
@@ -84,6 +84,12 @@ def assemble(
 
 def clock_of(table: pd.DataFrame, column: str, layout: VisitLayout, label: str) -> pd.Series:
     """A column of times as numbers, in the layout's unit."""
+    is_other = layout.unit == "months" and unit_named(column) not in ("", "months")
+    if is_other and column != layout.time and table[column].dtype.kind == "f":
+        raise InputError(
+            f"In {label}, '{layout.time}' is read in months, but '{column}' seems to be in "
+            f"{unit_named(column)}. Give both in one unit, under headings that say so."
+        )
     return cells.times_of(table, column, layout.unit, label, layout.adni)
 
 
