@@ -29,6 +29,21 @@ def test_pasted_exports_are_read_by_their_own_headers(write, second, style):
     same(write("".join(part.to_csv(index=False, **style) for part in (FLAT[:30], second))))
 
 
+def test_each_pasted_export_may_have_a_title(write):
+    same(write("".join(f"Plate {n}\n\n{CLEAN[30 * n : 30 * n + 30].to_csv()}" for n in range(2))))
+
+
+def test_a_value_below_the_limit_does_not_make_a_column_with_units_text(write):
+    cells = (CLEAN["tau"].abs() + 8).astype(str).mask(CLEAN.index == "P100", "<8")
+    with pytest.raises(InputError, match="'tau' holds '<8'"):
+        read(write(CLEAN.assign(tau=cells + " pg/mL").to_csv()), CLEAN)
+
+
+def test_doses_stay_groups():
+    arms = CLEAN.assign(arm=["10 mg", "20 mg", "50 mg"] * 20)
+    assert set(read(CLEAN, arms)[0].samples["arm"]) == {"10 mg", "20 mg", "50 mg"}
+
+
 def test_pasted_sample_tables_and_data_frames(write):
     path = write(CLEAN[:30].to_csv() + CLEAN.iloc[30:, ::-1].to_csv())
     same(pd.read_csv(path))
@@ -41,12 +56,12 @@ def test_pasted_exports_of_other_columns_are_refused(write):
         read(write(CLEAN[:30].to_csv() + second.to_csv()), CLEAN)
 
 
-@pytest.mark.parametrize("unit", ["%", " %", " pg/mL"])
+@pytest.mark.parametrize("unit", ["%", " %", " pg/mL", " mm³", " kg/m2", " 10^9/L"])
 def test_a_unit_in_every_cell_is_ignored(write, unit):
     same(write(CLEAN.assign(tau=CLEAN["tau"].astype(str) + unit).to_csv()))
 
 
-@pytest.mark.parametrize("form", ["2:{}", "1:05:{}", "1{}/84", "{} kg", "{} ± 2", "{}ms"])
+@pytest.mark.parametrize("form", ["2:{}", "1:05:{}", "1{}/84", "{} ± 2", "{}ms"])
 def test_measurements_in_text_are_not_donors(form):
     cohort, ledger = read(CLEAN.assign(x=[form.format(10 + n % 25) for n in range(60)]), CLEAN)
     assert "donor code" not in cohort.samples
@@ -104,3 +119,9 @@ def test_a_counter_that_no_heading_rules_out_is_refused(write):
     assert values_of(view, samples, id_column="Study ID")["tau"]["7"] == pytest.approx(
         FLAT["tau"][6]
     )
+
+
+def test_a_counter_headed_id_beside_a_patient_id_is_refused(write):
+    view = write(with_run_order("Patient ID").replace("Sample", "id"))
+    with pytest.raises(InputError, match="'id' may only count the rows"):
+        read(view, write(NUMBERED.to_csv(index=False)))

@@ -41,6 +41,11 @@ def test_dates_in_any_order(form):
     assert times(DATES.dt.strftime(form).str.upper()) == times(DATES.astype(str))
 
 
+@pytest.mark.parametrize("form", ["%m/%d/%Y 10:00", "%d/%m/%y 9:30 AM", "%d.%m.%Y 14:05:59"])
+def test_dates_with_a_time_of_day(form):
+    assert times(DATES.dt.strftime(form)) == times(DATES.astype(str))
+
+
 @pytest.mark.parametrize("form", ["%Y%m%d", "%d%m%Y", "%y%m%d", "%d%m%y"])
 def test_dates_that_look_like_numbers(form):
     assert times(DATES.dt.strftime(form).astype(float)) == times(DATES.astype(str))

@@ -32,6 +32,7 @@ _DATE = re.compile(
     r"(\d{1,4}[-/. ]\w{1,9}[-/. ]|[A-Za-z]{3,9} \d{1,2}, )\d{1,4}([ T]\d.*)?"
     r"|(?i:\d\d(jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)\d{2,4}(:[\d:]+)?)"
 )
+_TIME_OF_DAY = r"^(\d\d?[-/.]\w+[-/.]\d+),? +\d\d?:[\d:.]+ ?(?i:[ap]m)?$"  # ISO's is parsed with it
 _NEARLY_ALL = 0.9  # of a column's cells; the rest may be mistyped
 _MOST_OF_A_MONTH = 24  # days
 
@@ -108,6 +109,7 @@ def date_readings(cells: pd.Series) -> list[pd.Series]:
     cells = (cells if (unpacked := _unpacked(cells)) is None else unpacked).astype(object)
     distinct = cells.dropna().unique()
     words = pd.Series(list(map(str, distinct)), distinct, dtype=object)
+    words = words.str.replace(_TIME_OF_DAY, r"\1", regex=True)
     last, first = (_best_readings(words, formats) for formats in (_DATE_FORMATS, _YEAR_FIRST))
     # One mistyped date must not decide at which end the year stands.
     most = max(last[0].count(), first[0].count())

@@ -43,6 +43,7 @@ def parse_columns(
     for n in words:
         _refuse_open_quote(columns[n], layout, label)
         columns[n] = pc.replace_substring_regex(numerals.tidy(columns[n]), GUARDED, r"\1")
+        columns[n] = columns[n] if as_text[n] else numerals.without_unit(columns[n])
     mark = mark or _late_mark({n: columns[n] for n in words if not as_text[n]}, layout, label)
     for n in words:
         parsed = None if as_text[n] else numerals.as_numbers(columns[n], mark)

@@ -114,10 +114,12 @@ def without_rivals(tables: Sequence[tuple[pd.DataFrame, list[str], str]]) -> lis
             for c in rivals
         }
         best = [c for c in rivals if ranks[c] == max(ranks.values())]
-        if len(best) > 1 and (coerce(frame[best[0]]).diff()[1:] == 1).all():
+        # A bare `ID` may be a run order in this table, whatever it is in the others.
+        doubtful = [c for c in rivals if c in best or names_people(c) > names_people(best[0])]
+        if len(doubtful) > 1 and (coerce(frame[best[0]]).diff()[1:] == 1).all():
             raise InputError(
-                f"In {label}, {a_few(best)} both match the ids of another table, and '{best[0]}' "
-                "may only count the rows. Name the column of ids with --id-column."
+                f"In {label}, {a_few(doubtful)} both match the ids of another table, and "
+                f"'{best[0]}' may only count the rows. Name the column of ids with --id-column."
             )
         kept.append([c for c in candidates if c in best or c not in rivals])
     return kept

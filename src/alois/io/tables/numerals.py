@@ -16,7 +16,11 @@ _NUMBER = re.compile(rf"[-+−]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+){_EXPONENT}")  #
 _SPACES = " '\u2019\u00a0\u202f"  # these group thousands under either mark
 _EITHER_WAY = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _COMMA_DECIMAL = rf"^([<>]?[-+]?[0-9]+),([0-9]+{_EXPONENT})$"
-_WITH_UNIT = r"^[-+\x{2212}]?[0-9.,]+\s*(?P<unit>%|(?i:[fpnuµμm]?(?:g|mol)/[mdu]?l))$"
+_AMOUNT = r"^([<>]?\s*[-+\x{2212}]?[0-9.,]+)"
+# `12A` may be a code, so only percentages and concentrations may follow a number without a space.
+_WITH_UNIT = _AMOUNT + r"(\s*%|\s*(?i:[fpnuµμm]?(?:g|mol)/[mdu]?l)|\s+\S*[\pL°]\S*)$"
+_TIME_UNIT = re.compile(r"y|yrs?|years?|m|mos?|months?|wks?|weeks?|days?")
+_MAX_LABELS = 10  # so few values may name doses or arms, as `10 mg` does
 
 
 def is_number(cell: str) -> bool:
@@ -48,10 +52,9 @@ def tidy(cells: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def as_numbers(cells: pa.ChunkedArray, mark: Mark) -> pa.ChunkedArray | None:
-    """Tidy cells as float64, or None if one of them is a word. A unit that all share is no word."""
+    """Tidy cells as float64, or None if one of them is a word."""
     if mark == "." and (plain := _cast(cells)) is not None:
         return plain
-    cells = _without_unit(cells)
     cells = pc.replace_substring(cells, "\u2212", "-")
     grouped = pc.match_substring_regex(cells, f"^{_grouped(mark)}$")
     cells = pc.if_else(grouped, pc.replace_substring_regex(cells, _grouping(mark), ""), cells)
@@ -63,16 +66,18 @@ def with_points(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.replace_substring_regex(cells, _COMMA_DECIMAL, r"\1.\2")
 
 
-def _without_unit(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Only percentages and concentrations: `12 months` and `10 mg` may name visits and arms."""
+def without_unit(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Tidy cells without a unit that all share. `12 months` may label a visit, and stays."""
     written = cells.drop_null()
     for some in written[:1], written:  # the first cell rules out most columns
         if not pc.all(pc.match_substring_regex(some, _WITH_UNIT)).as_py():
             return cells
-    units = pc.unique(pc.replace_substring_regex(written, _WITH_UNIT, r"\1")).to_pylist()
-    if len({unit.casefold() for unit in units}) > 1:
+    spellings = pc.unique(pc.replace_substring_regex(written, _WITH_UNIT, r"\2")).to_pylist()
+    unit, *others = {spelling.strip().casefold() for spelling in spellings}
+    are_labels = len(pc.unique(written)) <= _MAX_LABELS and not {"%", "/"} & set(unit)
+    if others or are_labels or _TIME_UNIT.fullmatch(unit):
         return cells
-    return pc.replace_substring_regex(cells, r"\s*[^-+\x{2212}0-9.,]+$", "")
+    return pc.replace_substring_regex(cells, _WITH_UNIT, r"\1")
 
 
 def _cast(cells: pa.ChunkedArray) -> pa.ChunkedArray | None:

@@ -40,10 +40,11 @@ def under_one_header(data: bytes, layout: Layout, label: str, ledger: Ledger) ->
         return data
     ledger.note(_NOTE)
     starts = [*(start for start, _, _ in headers), len(data)]
-    pieces = [data[: starts[0]]]
+    pieces = [_without_title(data[: starts[0]], layout)]
     for (_, end, order), stop in zip(headers, starts[1:], strict=True):
         # The blank line keeps the numbers of the lines, for messages.
-        pieces += [b"\n", _reordered(data[end:stop], order, layout.delimiter)]
+        rows = data[end:stop] if stop == len(data) else _without_title(data[end:stop], layout)
+        pieces += [b"\n", _reordered(rows, order, layout.delimiter)]
     return b"".join(pieces)
 
 
@@ -61,6 +62,12 @@ def frame_under_one_header(frame: pd.DataFrame, label: str, ledger: Ledger) -> p
             headers.append(row)
             ledger.note(_NOTE)
     return pd.DataFrame(np.delete(cells, headers, 0), columns=frame.columns) if headers else frame
+
+
+def _without_title(rows: bytes, layout: Layout) -> bytes:
+    """With the last lines blanked if they have a single cell, as the next export's title has."""
+    end = line_end(rows, max(rows.rfind(layout.delimiter.encode()), 0))
+    return rows[:end] + re.sub(rb"[^\r\n]", b"", rows[end:])
 
 
 def _cells(line: bytes, layout: Layout) -> list[str]:

@@ -305,6 +305,7 @@ def typed(values: pd.Series, as_text: bool) -> pd.Series:
     """Any values as a column of this module's kind, with a fresh index."""
     cells = [cell_text(v) if there else "" for v, there in zip(values, values.notna(), strict=True)]
     tidy = numerals.tidy(pa.chunked_array([cells], pa.string()))
+    tidy = tidy if as_text else numerals.without_unit(tidy)
     parsed = None if as_text else numerals.as_numbers(tidy, ".")
     if parsed is not None:
         return pd.Series(parsed.to_numpy(), dtype="float64", copy=True)

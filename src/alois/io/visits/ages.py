@@ -7,7 +7,7 @@ from alois.core.data.headings import names_codes, names_covariate
 from alois.core.data.levels import fold_levels
 from alois.core.errors import InputError
 
-_MAX_AGE = 120  # years; a larger number is a code for a missing value
+_MAX_AGE = 120  # years; a larger number, or 0, is a code for a missing value
 _ROUNDING = 1  # year, by which an age may fall if only some are whole
 _MIN_PEOPLE = 3  # so few may be typing errors in a table of any size
 _MISTYPED_SHARE = 0.25  # of the people with several visits, at most
@@ -24,7 +24,7 @@ def require_ageing(table: pd.DataFrame, subject: pd.Series, time: pd.Series, lab
     table = table.loc[rows.index, names]
     for name in (name for name in names if names_covariate(name, "age")):
         ages = parse_numbers(table[name])
-        aged = rows.assign(value=ages.where(ages.between(0, _MAX_AGE))).dropna()
+        aged = rows.assign(value=ages.where(ages.between(0, _MAX_AGE, "right"))).dropna()
         aged = aged.sort_values(["time", "value"])
         steps = aged.groupby("person")["value"].diff().dropna().groupby(aged["person"])
         lowest, highest = steps.min(), steps.max()
