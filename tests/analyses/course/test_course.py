@@ -72,7 +72,9 @@ def test_apply_repeats_the_fit_for_one_person_and_refuses_other_units(fit, folde
     )
     with pytest.raises(InputError, match="other units"):
         wrong = COHORT.fluid.assign(nfl=1000 * COHORT.fluid["nfl"])
-        alois.apply(folder, views={"fluid": wrong}, samples=COHORT.samples)
+        alois.apply(
+            folder, views={"fluid": wrong}, samples=COHORT.samples.drop(columns="diagnosis")
+        )
 
 
 def test_a_forecast_gets_the_stage_of_a_single_early_visit(fit, folder):
@@ -204,7 +206,7 @@ def test_another_assay_is_harmonised_on_the_new_controls_and_the_same_one_is_not
     markers, time, _ = sequence(7)
     same, other = (
         alois.apply(one_sequence, **cross_section(values, time > 0))
-        for values in (markers, markers + np.array([3, -2, 0, 0, 0, 0]))
+        for values in (markers, markers * [1, 0.5, 1000, 1, 1, 1] + [3, -2, 0, 0, 0, 0])
     )
     assert (same.stages["stage"] - other.stages["stage"]).abs().mean() < 0.3
     assert ["controls here differ" in " ".join(one.notes) for one in (same, other)] == [False, True]

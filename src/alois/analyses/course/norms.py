@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import product
 from typing import Self
 
 import numpy as np
@@ -22,14 +21,12 @@ from alois.design.covariate_design import (
     require_enough_people,
 )
 from alois.design.study_design import Design
-from alois.prepare.harmonisation import new_batch
 from alois.prepare.scaling import ViewScaling
 from alois.stats.regression.estimates import covariate_basis, residuals
 from alois.stats.shrinkage import across_batches
 
 MIN_CONTROLS, MIN_CASES = 20, 10  # people; the SD of 20 is still uncertain by a sixth
 _MAX_TIED = 2 / 3  # of the controls; as with CDR, the SD is then that of a few exceptions
-_SHIFT_P = 0.01  # over all markers and batches; a needless correction adds a little noise
 _LOG_EVIDENCE = 2  # in log likelihood, as of a test at 5%
 
 
@@ -50,7 +47,7 @@ class Norm:
         matrix = design_matrix(covariates, design.samples, Ledger(), [controls.to_numpy()])
         require_enough_people(matrix, design.subjects[measured].nunique(), view)
         offsets = np.array([_log_offset(values, matrix) for values in controls.to_numpy(float).T])
-        values, batches = _logged(controls, offsets), batches_in(covariates, design.samples)
+        values, batches = logged_values(controls, offsets), batches_in(covariates, design.samples)
         scaling = ViewScaling.learn(
             values.to_numpy(), matrix, False, batches, shrink=across_batches
         )
@@ -69,7 +66,7 @@ class Norm:
         self, table: pd.DataFrame, samples: pd.DataFrame, is_control: np.ndarray, ledger: Ledger
     ) -> pd.DataFrame:
         """Score anyone. A batch that the norm lacks is judged by its own controls, if enough."""
-        values = _logged(table.reindex(columns=self.features), self.offsets).to_numpy()
+        values = logged_values(table.reindex(columns=self.features), self.offsets).to_numpy()
         design, scaling = self.design(table, samples, ledger), self.scaling
         for batches in batches_in(self.covariates, samples):
             for rows in batches.new:
@@ -151,37 +148,9 @@ def require_same_units(z: pd.DataFrame, fitted: np.ndarray) -> None:
     if (is_odd := is_odd | (5 * spread < fitted[2].clip(max=1)) & (spread > 0)).any():
         raise InputError(
             f"The values of {a_few(name for _, name in z.columns[is_odd])} are unlike any in the "
-            "fit, so they seem to be in other units. Give them as in the fit."
+            "fit, so they seem to be in other units. Give them as in the fit, or with at least "
+            f"{MIN_NEW_BATCH} controls, who can then set the scale."
         )
-
-
-def recalibrated(
-    z: pd.DataFrame, design: Design, is_control: np.ndarray, fitted_controls: int, ledger: Ledger
-) -> pd.DataFrame:
-    """Harmonise a view on a new cohort's own controls, wherever they differ from the fit's.
-
-    Another assay or scanner need not show in any column of the sample table.
-    """
-    z, batch = z.copy(), np.zeros(len(z)) if design.batch is None else design.batch.to_numpy()
-    # Batches with too few controls of their own are judged together.
-    sizes = design.subjects.where(is_control).groupby(batch).transform("nunique").to_numpy()
-    groups = np.where(sizes >= MIN_NEW_BATCH, pd.factorize(batch)[0], -1)
-    tests = z.shape[1] * len(set(groups))
-    for group, view in product(sorted(set(groups)), z.columns.unique(0)):
-        rows, columns = groups == group, z.columns.get_level_values(0) == view
-        controls = z.loc[rows & is_control, columns].groupby(design.subjects).first()
-        count = controls.count()
-        error = np.sqrt(controls.var().clip(1) / count.clip(1) + 1 / fitted_controls)
-        p = 2 * stdtr((count - 1).clip(1), -controls.mean().abs() / error)
-        if ((count >= MIN_NEW_BATCH) & (p < _SHIFT_P / tests)).any():
-            level, spread = new_batch(controls.to_numpy(), np.zeros((0, len(count))))
-            z.loc[rows, columns] = (z.loc[rows, columns] - level) / spread
-            ledger.step("recalibration", view)
-            ledger.note(
-                f"The controls here differ from the fit's in '{view}', as with another assay or "
-                "scanner. So that view was scored against them, and not against the fit's."
-            )
-    return z
 
 
 def difference(
@@ -220,7 +189,7 @@ def _log_offset(values: np.ndarray, design: np.ndarray) -> float:
     return offset if len(values) * np.log(raw / logged) - logs.sum() > _LOG_EVIDENCE else np.nan
 
 
-def _logged(table: pd.DataFrame, offsets: np.ndarray) -> pd.DataFrame:
+def logged_values(table: pd.DataFrame, offsets: np.ndarray) -> pd.DataFrame:
     """A value of zero or less, where no control had one, counts as far below them all."""
     values = table.to_numpy(float)
     logs = np.log(np.maximum(values + np.nan_to_num(offsets), np.finfo(np.float32).tiny))

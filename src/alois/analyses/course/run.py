@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from alois.analyses.course import schema, tables
+from alois.analyses.course.assays import recalibrated
 from alois.analyses.course.fitting import fit_course, position_shares, without_wild_values
 from alois.analyses.course.markers import (
     marker_table,
@@ -17,7 +18,6 @@ from alois.analyses.course.norms import (
     MIN_CONTROLS,
     Norm,
     learn_norms,
-    recalibrated,
     require_same_units,
     usual_range,
 )
@@ -166,10 +166,10 @@ def apply_saved(
         saved[schema.SEQUENCES],
     )
     result.summary = {key: saved.summary[key] for key in ("subtypes", "events")}
+    cohort = recalibrated(cohort, norms, design, is_control, saved.model["controls"], ledger)
     require_same_units(
         z := z_scores(norms, cohort, is_control, ledger), saved.arrays["usual_range"]
     )
-    z = recalibrated(z, design, is_control, saved.model["controls"], ledger)
     if (z := oriented(result, z, ledger)).empty:
         raise InputError("Nobody has any of the markers that the model uses.")
     unit = design.timeline.unit if design.timeline else ""

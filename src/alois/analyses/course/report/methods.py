@@ -46,11 +46,11 @@ def unharmonised(result: ResultData, samples: int) -> str:
     )
 
 
-def recalibration(result: ResultData, views: list[str]) -> str:
+def recalibration(result: ResultData, markers: list[str]) -> str:
     """Describe the harmonisation of a new cohort."""
     return (
-        f"As this cohort's controls differed from the fit's in {list_text(views)}, the z-scores "
-        "there were harmonised on them by ComBat (Johnson et al. 2007)."
+        f"As this cohort's controls differed from the fit's in {list_text(markers, 8)}, "
+        "those markers were rescaled so that the controls' mean and SD matched the fit's."
     )
 
 
