@@ -24,6 +24,7 @@ from alois.stats.significance import ALPHA, benjamini_hochberg
 
 FIT, NEW = "fit", "new cohort"
 _MIN_SHARED_SCORES, _SAME_PEOPLE_R = 15, 0.8  # chance gives so high an r once in 5,000
+_MIN_COHORT = 20  # samples; fewer often give no estimate, and do so most where the effect is large
 _KEYS = ["module", "outcome", "contrast"]
 _LINK = (
     Column("module", Role.NAME, "The module or signature."),
@@ -110,7 +111,8 @@ def pool_batches(
     work = partial(_in_cohort, scores, plan, cohorts.to_numpy())
     effects = pd.concat(runner.map("Fitting models in each cohort", work, items), ignore_index=True)
     # Where most sites are too small for an estimate, the few others do not stand for the study.
-    surplus = effects["n"].where(_has_estimate(effects), -effects["n"])
+    is_sound = _has_estimate(effects) & (effects["n"] >= _MIN_COHORT)
+    surplus = effects["n"].where(is_sound, -effects["n"])
     is_pooled = surplus.groupby([effects[key] for key in _KEYS]).transform("sum") > 0
     _add_pooled(result, effects[is_pooled], column, ledger)
 

@@ -43,8 +43,9 @@ def findings(result: ModuleResult) -> list[str]:
         for row in passed.head(1).itertuples():
             size = plots.interval_text(row.effect, row.low, row.high, " (95% CI {} to {}; ")
             sentences.append(
-                f"{comparison_text(row)}, pooled over {row.cohorts} cohorts. The {row.measure} per "
-                f"SD of {labels[row.module]} is {size}{stated('q', row.q)}; I² = {row.i2:.0%})."
+                f"{comparison_text(row)}, pooled over {row.cohorts} cohorts with {row.n:,} "
+                f"samples. The {row.measure} per SD of {labels[row.module]} is {size}"
+                f"{stated('q', row.q)}; I² = {row.i2:.0%})."
                 + f" {count_text(len(passed) - 1, 'more pooled link')} at {Q_THRESHOLD}."
                 * (len(passed) > 1)
             )
