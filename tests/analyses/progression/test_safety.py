@@ -75,7 +75,9 @@ def test_one_long_history_does_not_inflate_memory(trajectories, fitted):
 
     longer = pd.concat([trajectories, daily])
     alois.progression(longer, **ONCE)  # so that compiling the network is not counted
-    assert peak(longer) < 1.3 * peak(trajectories)
+    limit = 1.3 * peak(trajectories)
+    # One run may also pay for the growth of one of Python's own tables. Ours would recur.
+    assert any(peak(longer) < limit for _ in range(2))
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork here")
