@@ -163,7 +163,7 @@ def test_a_forecast_sees_no_slope_from_after_its_landmark(study, tmp_path):
     result, folder = study
     early = lambda visits: visits["time"] <= 1.5  # noqa: E731
     slopes = at_landmark(folder / "tables" / "slopes.tsv", early, Ledger())
-    rows = result.scores.merge(result.visits).query("time <= 1.5")
+    rows = result.scores_over_time.merge(result.visits).query("time <= 1.5")
     expected = rows.groupby("subject").apply(
         lambda one: one["M1"].diff().sum() / one["time"].max(), include_groups=False
     )
@@ -280,6 +280,22 @@ def test_a_view_that_one_group_lacks_at_later_visits_makes_no_difference_in_slop
     scans, fluid, samples = with_fluid(2.5, 0)
     result = fit(scans, samples, b=fluid[(samples["diagnosis"] == "CN") | (samples["years"] == 0)])
     assert len(result.modules) and not (result.changes["q"] < 0.05).any()
+
+
+def test_a_module_that_was_not_measured_at_a_visit_keeps_its_score(tmp_path):
+    scans, fluid, samples = with_fluid(0, 0)
+    scans.iloc[:, 2:] = np.random.default_rng(4).standard_normal((1000, 12))
+    fit(scans, samples, b=fluid[samples["years"] % 2 == 0]).save(tmp_path / "out")
+    result = alois.load(tmp_path / "out")
+    scores, modelled = (
+        result[name].merge(result.visits).pivot(index="subject", columns="time", values="M1")
+        for name in ("scores", "scores_over_time")
+    )
+    assert scores[1].equals(scores[0]) and scores[3].equals(scores[2])
+    assert list(modelled.count()) == [200, 0, 200, 0, 200]
+    assert result.modules["between_people"][0] > 0.9
+    slopes = at_landmark(tmp_path / "out/tables/slopes.tsv", lambda v: v["time"] < 4, Ledger())
+    np.testing.assert_allclose(slopes["M1"], (modelled[2] - modelled[0]) / 2, atol=1e-6)
 
 
 def test_a_view_of_the_baseline_alone_makes_no_module_of_its_own():

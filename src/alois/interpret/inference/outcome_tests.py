@@ -21,7 +21,7 @@ from alois.interpret.schema import (
     SUBTYPE_COUNTS,
     SUBTYPES,
 )
-from alois.interpret.visits.tables import add_changes, hold_constant_modules
+from alois.interpret.visits.tables import add_changes, carry_scores_forward
 
 _ON_LOG_SCALE = (ViewKind.COUNTS, ViewKind.INTENSITY, ViewKind.LOG, ViewKind.PROPORTIONS)
 
@@ -42,7 +42,7 @@ def add_outcome_tests(
     `fitted` holds the model, and in a fit is `result` itself. `views` are not adjusted. Columns to
     `skip` have had a rank test of their own.
     """
-    hold_constant_modules(result, fitted, views, design)
+    carry_scores_forward(result, fitted, views, design, ledger)
     scores, levels = result[SCORES].set_index("sample").astype(float), design.given_time()
     result.summary["design"] = design.summary()
     associate(result, design, runner, seed=seed, skip=skip)

@@ -296,6 +296,14 @@ def formula(result: ModuleResult, text: str, random: bool, is_categorical: bool)
     return f"The linear model {text} was fitted{allowed}."
 
 
+def carried_scores(result: ModuleResult) -> str:
+    """Describe the visits at which a module was not measured."""
+    return (
+        f"At a visit with no new measurement of its members, a {result.noun} kept the person's "
+        "latest score. Such visits were left out of the models of its change."
+    )
+
+
 def same_views(result: ModuleResult) -> str:
     """Describe the scores whose change was modelled."""
     return (
@@ -309,4 +317,4 @@ _RANDOM_EFFECTS = (
     "models were fitted by restricted maximum likelihood (Bates et al. 2015), and coefficients "
     "were tested with Satterthwaite's degrees of freedom (Kuznetsova et al. 2017)."
 )
-TOPICS: Topics = {"change": [same_views, slopes, mixed_models, formula]}
+TOPICS: Topics = {"change": [same_views, carried_scores, slopes, mixed_models, formula]}

@@ -14,12 +14,13 @@ _GROUP = Column("group", Role.LEVEL, "The group at baseline, or nothing for ever
 
 SCORES_OVER_TIME = TableSchema(
     "scores_over_time",
-    "The scores whose change is modelled, if people's views differ between their visits.",
+    "The scores whose change is modelled, if not everything was measured at every visit.",
     (Column("sample", Role.ID, "The sample."),),
     Column(
         "MODULE",
         Role.MEASUREMENT,
-        "The score from one fixed set of views. It is empty for a sample that lacks one of them.",
+        "The score from one fixed set of views. It is empty where one of them is missing, or "
+        "no member was measured anew.",
     ),
 )
 SLOPES = TableSchema(

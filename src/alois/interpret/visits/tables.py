@@ -26,27 +26,39 @@ from alois.stats.significance import benjamini_hochberg
 _LINES, _COVARIANCES = "slopes.lines", "slopes.covariances"
 
 
-def hold_constant_modules(
-    result: ResultData, fitted: ResultData, views: Mapping[str, View], plan: AnalysisPlan
+def carry_scores_forward(
+    result: ResultData,
+    fitted: ResultData,
+    views: Mapping[str, View],
+    plan: AnalysisPlan,
+    ledger: Ledger,
 ) -> None:
-    """Give a module whose members were measured once its baseline score at every visit.
+    """At a visit with no new value of any member, a module keeps the person's latest score.
 
-    Scores are estimated jointly, so it would else mirror the change of modules that share a view.
+    It would else fall to zero, or mirror the change of modules that share a view. A member that
+    never changes in anyone, such as a SNP, is new only once.
     """
-    if not (plan.timeline and plan.repeated_visits()):
+    if not (visits := plan.repeated_visits()):
         return
-    samples, members = plan.samples.index, fitted.get(MEMBERS)
-    first, varies = plan.timeline.first_of(samples)[samples].to_numpy(), []
+    order = np.lexsort(visits[::-1])
+    samples, person, members = plan.samples.index[order], visits[0][order], fitted.get(MEMBERS)
+    scores = result[SCORES].set_index("sample").loc[samples]
+    is_new = pd.DataFrame(False, samples, scores.columns)
     for name, rows in members[members["view"].isin(views)].groupby("view"):
-        values = (
-            views[name].values.reindex(samples, columns=rows["feature"].unique()).groupby(first)
-        )
-        spread = (values.max() - values.min()).max()
-        varies.append(rows["feature"].map(spread > 0).set_axis(rows["module"]))
-    changing = pd.concat(varies).groupby(level=0).any() if varies else pd.Series(dtype=bool)
-    scores, held = result[SCORES].set_index("sample"), changing.index[~changing]
-    for table in filter(result.__contains__, (SCORES, SCORES_OVER_TIME)):
-        result[table][held] = scores.loc[first, held].to_numpy()
+        values = views[name].values.reindex(samples, columns=rows["feature"].unique())
+        by_person, known = values.groupby(person), values.notna()
+        varies = (by_person.max() - by_person.min()).max() > 0
+        new = known & ((known.groupby(person).cumsum() == 1) | varies)
+        for module, features in rows.groupby("module")["feature"]:
+            is_new[module] |= new[features].any(axis=1)
+    is_new.loc[:, ~is_new.any()] = True  # without members here, nothing tells its visits apart
+    if is_new.all(axis=None):
+        return
+    over_time = result.tables.get(SCORES_OVER_TIME.name, result[SCORES]).set_index("sample")
+    carried = scores.where(is_new).groupby(person).ffill().fillna(scores)
+    result[SCORES_OVER_TIME] = over_time.where(is_new.loc[over_time.index]).reset_index()
+    result[SCORES] = carried.loc[over_time.index].rename_axis("sample").reset_index()
+    ledger.step("carried_scores")
 
 
 def add_changes(
@@ -69,9 +81,7 @@ def add_changes(
         add_visits(result, plan, ledger)
         _add_slopes(result, fitted, over_time, growth, ledger)
         if MODULES in result and (repeated := plan.repeated_visits()):
-            between = pd.Series(
-                intraclass_correlation(scores.to_numpy(), repeated[0]), scores.columns
-            )
+            between = over_time.apply(_share_between, person=repeated[0])
             shares = result[MODULES]["module"].map(between)
             result[MODULES] = result[MODULES].assign(
                 between_people=shares, within_people=1 - shares
@@ -116,6 +126,15 @@ def add_changes(
             ledger.step(
                 "mixed_models", questions=sorted(set(table["question"])), is_curved=is_curved
             )
+
+
+def _share_between(scores: pd.Series, person: np.ndarray) -> float:
+    """A module that nobody has twice lies wholly between people."""
+    known = scores.notna().to_numpy()
+    codes, people = pd.factorize(person[known])
+    if len(people) in (1, len(codes)):
+        return 1.0
+    return float(intraclass_correlation(scores.to_numpy()[known, None], codes)[0])
 
 
 def _features(views: Mapping[str, View], plan: AnalysisPlan) -> dict[str, pd.DataFrame]:

@@ -40,7 +40,7 @@ def at_landmark(
         raise InputError(
             f"{label_of(source)} holds slopes, which may rest on visits after the landmark. Give "
             "the table as it lies in its result folder, so that they can be estimated from earlier "
-            "visits."
+            "visits. If it holds scores at baseline, head its ids 'id' instead of 'subject'."
         )
     if visits is None or not (are_slopes or table.columns[0] == "sample"):
         return source
@@ -53,22 +53,25 @@ def at_landmark(
     )
     # A course's stages rest on all of a person's visits, so those of single visits stand in.
     other = table_beside(source, "scores" if are_slopes else "single_visit_stages")
+    if are_slopes and (comparable := table_beside(source, "scores_over_time")) is not None:
+        other = comparable
     is_joined = {"stage", "S1", "stage_0"} & set(columns) and other is not None
     if is_joined and not set(columns) <= set(other):  # type: ignore[arg-type]
         raise InputError(f"{label_of(source)} rests on later visits too. Give the table `stages`.")
     values = (other if are_slopes or is_joined else table).set_index("sample")[columns]  # type: ignore[union-attr]
-    values, subject = values.reindex(early["sample"]), early["subject"].to_numpy()
+    values = values.reindex(early["sample"]).set_axis(pd.Index(early["subject"], name="subject"))
     if not are_slopes:
-        return values.set_axis(pd.Index(subject, name="subject")).groupby(level=0).tail(1)
-    time = (early["time"] - early.groupby("subject")["time"].transform("mean")).to_numpy()
-    spread = pd.Series(time**2).groupby(subject).sum()
-    if not (spread > 0).any():
+        # A score may be missing at the last visit, whereas a blank subtype is an answer.
+        return values.groupby(level=0).last(skipna=not is_joined)
+    time = (0 * values).add(early["time"].to_numpy(), axis=0)  # with each column's own gaps
+    time -= time.groupby(level=0).transform("mean").to_numpy()
+    spread = (time**2).groupby(level=0).sum()
+    if not (spread > 0).any(axis=None):
         raise InputError(
             f"Nobody has two visits up to the landmark, so {label_of(source)} gives no slope. "
             "Choose a later --landmark."
         )
-    slopes = values.mul(time, axis=0).groupby(subject).sum().div(spread.where(spread > 0), axis=0)
-    return slopes.rename_axis("subject")
+    return (values * time.to_numpy()).groupby(level=0).sum() / spread.where(spread > 0)
 
 
 def require_same_origin(earlier: pd.DataFrame, own: pd.DataFrame, column: str) -> None:
