@@ -7,10 +7,12 @@ from io import StringIO
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from alois.core.data.headings import names_ids
 from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
+from alois.io.tables.delimited import parse_columns
 from alois.io.tables.layout import Layout, line_end, split_line
 from alois.io.tables.numerals import is_number
 from alois.io.tables.workbooks import cell_text
@@ -19,7 +21,27 @@ _SMALL_BYTES = 20 * 10**6  # a search that ignores case is ten times slower
 _NOTE = "A table repeats its header further down. The rows below were read by those headings."
 
 
-def under_one_header(data: bytes, layout: Layout, label: str, ledger: Ledger) -> bytes:
+def parse_pasted(
+    data: bytes, layout: Layout, as_text: Sequence[bool], label: str, ledger: Ledger
+) -> list[pa.ChunkedArray]:
+    """The columns, as from `parse_columns`. Only a table that may repeat its header is searched."""
+    try:
+        columns = parse_columns(data, layout, as_text, label)
+    except InputError:  # perhaps at a later title, or a header of another length
+        return parse_columns(_under_one_header(data, layout, label, ledger), layout, as_text, label)
+    # A later header would have put a word into most of the columns that words head.
+    are_text = [
+        column.type == pa.string()
+        for name, column in zip(layout.names, columns, strict=True)
+        if name and not is_number(name)
+    ]
+    if 2 * sum(are_text) < len(are_text):
+        return columns
+    joined = _under_one_header(data, layout, label, ledger)
+    return columns if joined is data else parse_columns(joined, layout, as_text, label)
+
+
+def _under_one_header(data: bytes, layout: Layout, label: str, ledger: Ledger) -> bytes:
     """The text with later headers blanked, and their rows in the first one's order of columns."""
     words = [name for name in layout.names if name and not is_number(name)]
     cell_end = rb'"? *[%s\r\n]' % re.escape(layout.delimiter.encode())

@@ -4,6 +4,7 @@ import difflib
 import os
 import re
 from collections.abc import Collection, Container, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,7 +22,7 @@ from alois.io.tables import numerals
 from alois.io.tables.delimited import parse_columns
 from alois.io.tables.dialects import Described, unwrap
 from alois.io.tables.labelled import read_binary
-from alois.io.tables.pasted import frame_under_one_header, under_one_header
+from alois.io.tables.pasted import frame_under_one_header, parse_pasted
 from alois.io.tables.stacks import with_stack
 from alois.io.tables.text import read_utf8
 from alois.io.tables.workbooks import cell_text, sheet_as_text
@@ -105,14 +106,13 @@ def open_table(
     if stacked and unwrapped.described is None and unwrapped.rows is None:
         unwrapped = unwrapped._replace(layout=with_stack(unwrapped.layout))
     layout = unwrapped.layout
-    if pasted:
-        unwrapped = unwrapped._replace(data=under_one_header(unwrapped.data, layout, label, ledger))
     names = _named([_GUARDED.sub(r"\1", name) for name in layout.names])
     as_text = [
         name in text or (first_is_text and n == 0) or n < unwrapped.annotations
         for n, name in enumerate(names)
     ]
-    columns = parse_columns(unwrapped.data, layout, as_text, label)
+    parse = partial(parse_pasted, ledger=ledger) if pasted else parse_columns
+    columns = parse(unwrapped.data, layout, as_text, label)
     if layout.titles:
         ledger.note("Lines above a table's header were taken for a title, and passed over.")
     unwrapped = unwrapped._replace(data=b"")  # the text is as large as the table: let it go first
