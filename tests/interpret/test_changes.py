@@ -282,6 +282,12 @@ def test_a_view_that_one_group_lacks_at_later_visits_makes_no_difference_in_slop
     assert len(result.modules) and not (result.changes["q"] < 0.05).any()
 
 
+def test_a_fitted_line_ends_where_its_module_was_last_measured():
+    scans, fluid, samples = with_fluid(0, 0.3)
+    scans.iloc[:, 2:] = np.random.default_rng(4).standard_normal((1000, 12))
+    assert fit(scans, samples, b=fluid[samples["years"] <= 2]).trajectories["time"].max() == 2
+
+
 def test_a_module_that_was_not_measured_at_a_visit_keeps_its_score(tmp_path):
     scans, fluid, samples = with_fluid(0, 0)
     scans.iloc[:, 2:] = np.random.default_rng(4).standard_normal((1000, 12))

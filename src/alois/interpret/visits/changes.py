@@ -228,9 +228,11 @@ class Growth:
             [keys[n] for n in rows["term"]], rows.index, ["group", "time"]
         )
         rows = rows.assign(module=rows["variable"], covariate=name, time=rows["time"].astype(float))
+        measured_until = scores.notna().mul(self.time, axis=0).max()
+        is_drawn = rows["time"] <= rows["module"].map(measured_until)
         return {
             RATES.name: rows.loc[rows["time"].isna(), RATES.column_names],
-            TRAJECTORIES.name: rows.loc[rows["time"].notna(), TRAJECTORIES.column_names],
+            TRAJECTORIES.name: rows.loc[is_drawn, TRAJECTORIES.column_names],
         }
 
 
