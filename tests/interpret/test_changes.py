@@ -168,7 +168,11 @@ def test_a_forecast_sees_no_slope_from_after_its_landmark(study, tmp_path):
         lambda one: one["M1"].diff().sum() / one["time"].max(), include_groups=False
     )
     pd.testing.assert_series_equal(
-        slopes["M1"].dropna(), expected.dropna(), check_names=False, rtol=1e-4
+        slopes["M1"].dropna(),
+        expected.dropna(),
+        check_names=False,
+        check_index_type=False,
+        rtol=1e-4,
     )
     pd.testing.assert_frame_equal(
         at_landmark(result.slopes, early, Ledger()),

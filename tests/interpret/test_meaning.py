@@ -215,7 +215,7 @@ def test_a_polygenic_score_is_the_weighted_count_with_gaps_at_the_mean(folder, t
     with open_bed(folder / "snps.bed") as bed:
         counts, described = pd.DataFrame(bed.read(dtype=float), bed.iid), bed.properties
     counts.iloc[::5, ::7] = np.nan
-    to_bed(tmp_path / "snps.bed", counts.to_numpy(), properties=described)
+    to_bed(tmp_path / "snps.bed", counts.to_numpy(copy=True), properties=described)
     counts, beta = counts.fillna(counts.mean()), weights["effect_weight"].copy()
     if form == "swapped":
         weights.loc[::2, ["effect_allele", "other_allele"]] = "A", "G"

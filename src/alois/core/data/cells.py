@@ -104,7 +104,7 @@ def date_readings(cells: pd.Series) -> list[pd.Series]:
     """The dates under each format that fits most cells, month first, day first, then year first."""
     if are_day_numbers(cells):
         if (numbers := cells.astype(float)).max() > 1e7:
-            return [pd.to_datetime(numbers, format="%Y%m%d", errors="coerce")]
+            return [pd.to_datetime(as_text(numbers), format="%Y%m%d", errors="coerce")]
         return [pd.to_datetime(numbers, unit="D", origin="1899-12-30")]
     cells = (cells if (unpacked := _unpacked(cells)) is None else unpacked).astype(object)
     distinct = cells.dropna().unique()
