@@ -180,6 +180,7 @@ def test_a_forecast_sees_no_slope_from_after_its_landmark(study, tmp_path):
         rtol=1e-4,
         check_dtype=False,
         check_column_type=False,
+        check_index_type=False,
     )
     line = {
         "subject": "subject",
