@@ -188,9 +188,10 @@ def _joined(
     is_shared = np.zeros(len(origin), bool)
     is_shared[is_listed] = np.concatenate([fit.test.q < ALPHA for fit in fits])
     kept: list[int] = []
+    # A factor of change cannot extend to a view that was measured once.
+    within = [whole.loadings[:, stratum.columns] for stratum in strata]
     for factor in np.lexsort([origin, ~is_shared, ~is_listed]):
-        # A factor of change cannot extend to a view that was measured once.
-        loadings = whole.loadings[:, strata[origin[factor]].columns]
+        loadings = within[origin[factor]]
         others, own = loadings[[n for n in kept if origin[n] != origin[factor]]].T, loadings[factor]
         explained = others @ np.linalg.lstsq(others, own)[0]
         kept += [factor] * bool(explained @ explained <= _SAME_FACTOR * (own @ own))

@@ -36,11 +36,10 @@ def add_scores_over_time(
     A module's set of views has the most repeated samples, times the r-squared of its scores with
     those from more views.
     """
+    if not (visits := design.repeated_visits()):
+        return
     present = pd.DataFrame({name: panel.present for name, panel in panels.items()})
-    if (
-        not (visits := design.repeated_visits())
-        or present.groupby(visits[0]).nunique().max().max() < 2
-    ):
+    if present.groupby(visits[0]).nunique().max().max() < 2:
         return
     scores, saved = result[SCORES].set_index("sample").astype(float), SavedModel.saved_in(fitted)
     members, best = fitted.get(MEMBERS), pd.Series(0.0, scores.columns)

@@ -54,7 +54,7 @@ def carry_scores_forward(
     is_new.loc[:, ~is_new.any()] = True  # without members here, nothing tells its visits apart
     if is_new.all(axis=None):
         return
-    over_time = result.tables.get(SCORES_OVER_TIME.name, result[SCORES]).set_index("sample")
+    over_time = _scores_over_time(result)
     carried = scores.where(is_new).groupby(person).ffill().fillna(scores)
     result[SCORES_OVER_TIME] = over_time.where(is_new.loc[over_time.index]).reset_index()
     result[SCORES] = carried.loc[over_time.index].rename_axis("sample").reset_index()
@@ -71,11 +71,10 @@ def add_changes(
     runner: Runner,
 ) -> None:
     """Add `visits`, `slopes`, `changes` and their kin. `fitted` holds the model."""
-    over_time = result.tables.get(SCORES_OVER_TIME.name, result[SCORES])
-    over_time = over_time.set_index("sample").astype(float)
     growth = plan.timeline and Growth(plan, plan.timeline, runner)
     if not (growth or plan.formula):
         return
+    over_time = _scores_over_time(result).astype(float)
     features, parts = _features(views, plan), list[pd.DataFrame]()
     if growth:
         add_visits(result, plan, ledger)
@@ -126,6 +125,11 @@ def add_changes(
             ledger.step(
                 "mixed_models", questions=sorted(set(table["question"])), is_curved=is_curved
             )
+
+
+def _scores_over_time(result: ResultData) -> pd.DataFrame:
+    """By sample. Where everything was measured at every visit, they are the usual scores."""
+    return result.tables.get(SCORES_OVER_TIME.name, result[SCORES]).set_index("sample")
 
 
 def _share_between(scores: pd.Series, person: np.ndarray) -> float:
