@@ -1,3 +1,4 @@
+import os
 import socket
 import subprocess
 import sys
@@ -108,12 +109,15 @@ def cluster(tmp_path_factory):
         "--scheduler-file",
         "scheduler.json",
     ]
+    # Dask's memory manager would drop an idle worker's copy of the data, at times of its own.
+    without_eviction = {"DASK_DISTRIBUTED__SCHEDULER__ACTIVE_MEMORY_MANAGER__START": "False"}
     with ExitStack() as stack:
 
         def start(*arguments):
             process = subprocess.Popen(
                 [sys.executable, "-m", "dask", *arguments, *shared],
                 cwd=folder,
+                env=os.environ | without_eviction,
                 stderr=subprocess.DEVNULL,
             )
             stack.callback(process.wait)
@@ -144,6 +148,7 @@ def test_data_reach_each_worker_once(cluster):
             return type(self), ()
 
     with connect(cluster[0]) as client:
+        assert not client.amm.running()
         work = partial(lambda cargo, item: cargo.arrival, Cargo())
         assert len(set(Runner(client=client).map("step", work, range(12)))) <= 2
 

@@ -57,7 +57,10 @@ def connect(address: str | None) -> Iterator[Any]:
 
 
 def on_cluster(client: Any, shared: object) -> AbstractContextManager[Any]:
-    """Send joblib's calls to the cluster, and `shared` to every worker once."""
+    """Send joblib's calls to the cluster, and `shared` to every worker once.
+
+    Dask may evict the copy of a worker that falls idle, which then fetches it from another.
+    """
     return joblib.parallel_config("dask", client=client, scatter=[shared], n_jobs=-1)
 
 
