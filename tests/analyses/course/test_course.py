@@ -10,11 +10,11 @@ from alois.core.errors import InputError
 from alois.core.ledger import Ledger
 from alois.io.results.at_landmark import at_landmark
 from alois.simulate.course import simulate_course
+from tests.analyses.course.small import CN, cross_section, sequence
 from tests.drawing import areas_in, sheet_of
 from tests.reports import outline_of
 
 COHORT = simulate_course(400, 2, seed=11)
-CN = {"controls": "diagnosis=CN"}
 
 
 @pytest.fixture(scope="module")
@@ -31,12 +31,6 @@ def fit(folder):
 def with_truth(result, table="stages"):
     truth = COHORT.truth.rename(columns={"subtype": "truth"})
     return result[table].merge(result.visits).merge(truth)
-
-
-def cross_section(markers, ill):
-    people = pd.Index([f"P{n}" for n in range(len(ill))], name="id")
-    samples = pd.DataFrame({"diagnosis": np.where(ill, "AD", "CN")}, people)
-    return {"view": {"m": pd.DataFrame(markers, people).add_prefix("x")}, "samples": samples, **CN}
 
 
 def test_two_subtypes_and_their_stages_are_found(fit):
@@ -127,13 +121,6 @@ def test_module_scores_of_a_study_with_visits_serve_as_markers(tmp_path):
     views = {"modules": tmp_path / "modules/tables/scores.tsv"}
     ill = with_truth(alois.course(**COHORT.inputs | {"view": views}, **CN)).query("truth > 0")
     assert ill["stage"].corr(ill["disease_time"], "spearman") > 0.85
-
-
-def sequence(seed, people=300):
-    rng = np.random.default_rng(seed)
-    time = np.where(np.arange(people) < 0.4 * people, -9, rng.uniform(0, 16, people))
-    markers = (0.5 * (time[:, None] - 2 * np.arange(6))).clip(0, 4)
-    return markers + rng.standard_normal(markers.shape), time, rng
 
 
 def test_neither_a_flag_nor_wild_values_make_a_subtype():
@@ -228,3 +215,17 @@ def test_genotypes_serve_for_a_polygenic_score_alone(tmp_path):
     fit = alois.course(**inputs, controls="diagnosis=control")
     assert len(fit.markers) == 3 and "PRS" in set(fit.associations["covariate"])
     assert alois.apply(fit, **inputs).polygenic_scores.equals(fit.polygenic_scores)
+
+
+def test_a_card_orders_only_the_markers_whose_intervals_are_apart():
+    markers, time, _ = sequence(0, onsets=(0, 9, 9, 9, 9, 9))
+    (card,) = outline_of(alois.course(**cross_section(markers, time > 0), subtypes=1)).cards
+    (_, early), (_, late), _ = card.facts
+    assert early == "x0 up." and late.count(" up") == 5
+
+
+def test_a_marker_that_is_left_out_is_told_from_its_namesake():
+    markers, time, rng = sequence(0)
+    inputs = cross_section(markers, time > 0)
+    inputs["view"]["other"] = inputs["view"]["m"][["x0"]].assign(x0=rng.standard_normal(300))
+    assert alois.course(**inputs, max_subtypes=1).findings[-1].endswith("controls: x0 in other.")

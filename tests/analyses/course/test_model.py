@@ -8,7 +8,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import multivariate_normal, nbinom
 
-from alois.analyses.course.model import Model, Samples, Study, log_likelihoods, posterior
+from alois.analyses.course.model import (
+    Model,
+    Samples,
+    Study,
+    log_likelihoods,
+    posterior,
+    with_shrunk_correlations,
+)
 from alois.analyses.course.moves import Moves, walk
 from alois.analyses.course.visits import Pace, joined_visits
 
@@ -101,3 +108,13 @@ def test_joined_visits_equal_a_sum_over_every_path():
     alone = posterior(model, Samples(z, model.covariance))[0]
     joined = joined_visits(model, z, alone, np.zeros(3, int), time, Pace(0.8, 0, 0, r, 0))
     assert joined == pytest.approx(expected / expected[0].sum())
+
+
+@given(seeds, st.sampled_from([0, 0.6]))
+def test_shrinkage_keeps_variances_and_real_correlations_and_removes_chance_ones(seed, r):
+    truth = r + (1 - r) * np.eye(12)
+    sample = np.cov(np.random.default_rng(seed).multivariate_normal(np.zeros(12), truth, 300).T)
+    shrunk = with_shrunk_correlations(sample, np.full((12, 12), 300))
+    kept = np.abs(np.triu(shrunk, 1)).sum() / np.abs(np.triu(sample, 1)).sum()
+    assert np.diag(shrunk) == pytest.approx(np.diag(sample))
+    assert kept > 0.98 if r else kept < 0.5

@@ -32,6 +32,11 @@ def recalibrated(
 
     Another assay or scanner need not show in any column of the sample table.
     """
+    if design.subjects[is_control].nunique() < MIN_NEW_BATCH:
+        ledger.note(
+            f"With under {MIN_NEW_BATCH} controls here, the assays were assumed to be those of the "
+            "fit. If there are more, name them in --controls."
+        )
     batch = np.zeros(len(is_control)) if design.batch is None else pd.factorize(design.batch)[0]
     # Batches with too few controls of their own are judged together.
     sizes = design.subjects.where(is_control).groupby(batch).transform("nunique").to_numpy()

@@ -20,6 +20,7 @@ from alois.io.options import ReadingOptions
 from alois.stats.significance import ALPHA, benjamini_hochberg
 
 MAX_MARKERS = 60  # up to 180 events, which is more than a cohort can put in order
+_REVERSED_P = 0.001  # a marker that merely does not differ in a new cohort must not be refused
 MAX_Z = 6  # beyond it, one wild value would decide a person's stage
 
 
@@ -79,6 +80,18 @@ def marker_table(
     table = schema.MARKERS.from_rows(found)
     q = benjamini_hochberg(table["p"])
     return table.assign(q=q, used=q < ALPHA)
+
+
+def refuse_reversed(new: pd.DataFrame, fitted: pd.DataFrame) -> None:
+    """Refuse markers whose cases clearly lie on the other side of the controls than in the fit."""
+    both = new.merge(fitted.query("used"), on=["view", "feature"], suffixes=("", "_in_fit"))
+    is_reversed = (both["direction"] != both["direction_in_fit"]) & (both["p"] < _REVERSED_P)
+    if is_reversed.any():
+        raise InputError(
+            f"In {a_few(both['feature'][is_reversed])}, these cases differ from their controls in "
+            "the direction opposite to the fit's. Score such a marker as in the fit, or leave it "
+            "out."
+        )
 
 
 def oriented(result: ResultData, z: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:

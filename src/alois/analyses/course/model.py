@@ -231,9 +231,21 @@ def _covariance(
     cross = values.T @ (weights @ means * known)
     of_means = (by_pattern @ _outer(means) * _outer(~samples.patterns[0])).sum(axis=0)
     squares = values.T * weights.sum(axis=1) @ values - cross - cross.T + of_means.reshape(size, -1)
-    covariance = (squares + size * np.eye(size)) / (known.T @ known.astype(float) + size)
-    sizes, axes = np.linalg.eigh(covariance)
+    counts = known.T @ known.astype(float) + size
+    covariance = (squares + size * np.eye(size)) / counts
+    sizes, axes = np.linalg.eigh(with_shrunk_correlations(covariance, counts))
     return np.asarray(axes * sizes.clip(_MIN_EIGENVALUE) @ axes.T)
+
+
+def with_shrunk_correlations(covariance: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Shrink all correlations by the share of their squares that is sampling variance.
+
+    This is the estimator of Schäfer and Strimmer (2005), with the variance (1 - r²)² / n.
+    """
+    variances, is_pair = np.diag(covariance), ~np.eye(len(covariance), dtype=bool)
+    squared = (covariance**2 / np.outer(variances, variances))[is_pair]
+    noise = ((1 - squared.clip(max=1)) ** 2 / counts[is_pair]).sum()
+    return np.where(is_pair, max(1 - noise / max(squared.sum(), 1e-12), 0), 1) * covariance
 
 
 def _outer(rows: np.ndarray) -> np.ndarray:

@@ -38,6 +38,7 @@ class Norm:
     offsets: np.ndarray  # added before the logarithm; NaN for a marker that is not logged
     covariates: Sequence[Covariate]
     scaling: ViewScaling
+    errors: np.ndarray  # the root of the covariance of the covariates' effects on a z-score
 
     @classmethod
     def learn(cls, view: str, controls: pd.DataFrame, design: Design, ledger: Ledger) -> Self:
@@ -51,16 +52,26 @@ class Norm:
         scaling = ViewScaling.learn(
             values.to_numpy(), matrix, False, batches, shrink=across_batches
         )
-        return cls(controls.columns, offsets, covariates, scaling).of_features(scaling.scale > 0)
+        # Batches come last. The tests that use these errors compare people within a batch.
+        terms = slice(1, 1 + sum(one.width for one in covariates if not one.is_batch))
+        variances, axes = np.linalg.eigh(np.linalg.pinv(matrix.T @ matrix)[terms, terms])
+        errors = axes * np.sqrt(variances.clip(0)) @ axes.T
+        norm = cls(controls.columns, offsets, covariates, scaling, errors)
+        return norm.of_features(scaling.scale > 0)
 
     def of_features(self, kept: np.ndarray) -> Self:
         """The norm of some of the markers."""
         parts = self.features[kept], self.offsets[kept], self.covariates
-        return type(self)(*parts, self.scaling.of_features(kept))
+        return type(self)(*parts, self.scaling.of_features(kept), self.errors)
 
     def design(self, table: pd.DataFrame, samples: pd.DataFrame, ledger: Ledger) -> np.ndarray:
         """The samples' covariates and batches."""
         return design_matrix(self.covariates, samples, ledger, [table.to_numpy()])
+
+    def standard_errors(self, table: pd.DataFrame, samples: pd.DataFrame) -> pd.DataFrame:
+        """The error that the covariates' effects give each z-score, in independent parts."""
+        terms = self.design(table, samples, Ledger())[:, 1 : 1 + len(self.errors)]
+        return pd.DataFrame(terms @ self.errors, table.index)
 
     def z_scores(
         self, table: pd.DataFrame, samples: pd.DataFrame, is_control: np.ndarray, ledger: Ledger
@@ -82,6 +93,7 @@ class Norm:
         result.arrays |= as_arrays(self.scaling, f"norm_{number}.") | {
             f"norm_{number}.features": self.features.to_numpy(str),
             f"norm_{number}.offsets": self.offsets,
+            f"norm_{number}.errors": self.errors,
         }
         return [covariate.save_in(result) for covariate in self.covariates]
 
@@ -93,6 +105,7 @@ class Norm:
             result.arrays[f"norm_{number}.offsets"],
             [Covariate.saved_in(result, one) for one in entry],
             from_arrays(ViewScaling, result.arrays, f"norm_{number}."),
+            result.arrays[f"norm_{number}.errors"],
         )
 
 
@@ -102,19 +115,23 @@ def learn_norms(
     """The norms of the markers that vary among enough controls, and that enough others have.
 
     A control counts once in each batch, so that what became of them later does not move the norm.
+    That is by the first of their samples with the most markers.
     """
     time = design.timeline.times[cohort.people] if design.timeline else 0
     keys = design.samples[list(design.batches)].set_axis(range(len(design.batches)), axis=1)
     keys = keys.assign(person=design.subjects, time=time).sort_values("time", kind="stable")
     norms = dict[str, Norm]()
     for name, table in cohort.tables.items():
-        is_measured = table.notna().any(axis=1) & is_control
-        first = keys[is_measured[keys.index]].drop(columns="time").drop_duplicates().index
+        counts = (table.count(axis=1) * is_control)[keys.index]
+        fullest = counts[counts > 0].sort_values(ascending=False, kind="stable").index
+        first = keys.loc[fullest].drop(columns="time").drop_duplicates().index
         controls, others = table[table.index.isin(first)], table[~is_control]
         sizes = [one.notna().groupby(design.subjects).any().sum() for one in (controls, others)]
         is_known = (sizes[0] >= MIN_CONTROLS) & (sizes[1] >= MIN_CASES)
         reason = f"under {MIN_CONTROLS} controls or {MIN_CASES} others have it"
-        ledger.drop("feature", name, table.columns[~is_known], reason)
+        if len(rare := table.columns[~is_known]):
+            ledger.drop("feature", name, rare, reason)
+            ledger.note(f"Left out of '{name}', as {reason} at the visit used: {a_few(rare)}.")
         controls = controls.loc[:, is_known]
         is_tied = np.array([_is_tied(values) for _, values in controls.items()], bool)
         if len(tied := controls.columns[is_tied]):

@@ -10,7 +10,8 @@ from alois.analyses.course.norms import (
     MIN_CONTROLS,
 )
 from alois.core.data import headings
-from alois.core.data.levels import find_level, fold_levels, require_level
+from alois.core.data.columns import as_quantity
+from alois.core.data.levels import control_level, find_level, fold_levels, require_level
 from alois.core.data.views import Cohort, require_column
 from alois.core.errors import InputError
 from alois.core.ledger import Ledger
@@ -46,21 +47,63 @@ def find_controls(samples: pd.DataFrame, named: Controls, *, required: bool = Tr
     return np.asarray(groups.isin([find_level(name, levels) or "" for name in wanted]))
 
 
-def choose_covariates(controls: pd.DataFrame, named: Sequence[str]) -> list[str]:
+def new_controls(samples: pd.DataFrame, fitted: Controls) -> Controls:
+    """The fit's controls or, if a new cohort has no such level, the one whose name says so."""
+    column = next(iter(fitted))
+    if column not in samples or find_controls(samples, fitted, required=False).any():
+        return fitted
+    level = control_level(sorted(fold_levels(samples[column]).dropna().unique()))
+    return {column: [level]} if level else fitted
+
+
+def choose_covariates(
+    samples: pd.DataFrame, is_control: np.ndarray, named: Sequence[str]
+) -> list[str]:
     """Those of `--adjust`, or else the usual ones that most of the controls have."""
     if named:
-        return [name for name in named if name != NONE or name in controls]
-    known = [name for name in classify(controls).usable if controls[name].notna().mean() > 0.8]
+        return [name for name in named if name != NONE or name in samples]
+    known = [n for n in classify(samples).usable if samples[n][is_control].notna().mean() > 0.8]
     ages, sexes = ([n for n in known if headings.names_covariate(n, k)] for k in ("age", "sex"))
     return [*ages[:1], *sexes[:1], *list(filter(headings.names_head_size, known))[:1]]
 
 
 def one_of_each(cohort: Cohort, design: Design) -> np.ndarray:
-    """A mask of each person's first sample among those with the most views."""
-    views = sum(table.notna().any(axis=1).to_numpy(int) for table in cohort.tables.values())
+    """A mask of each person's first sample among those with the most markers."""
+    markers = sum(table.count(axis=1).to_numpy() for table in cohort.tables.values())
     time = design.timeline.times[cohort.people] if design.timeline else np.zeros(len(cohort.people))
-    ranked = design.subjects.iloc[np.lexsort([time, -np.asarray(views)])]
+    ranked = design.subjects.iloc[np.lexsort([time, -np.asarray(markers)])]
     return np.asarray(~ranked.duplicated().reindex(cohort.people))
+
+
+def unlike_controls(design: Design, is_control: np.ndarray, ledger: Ledger) -> np.ndarray:
+    """A mask of the samples whose z-scores would be extrapolated. If most are, that is an error.
+
+    They have a level of a covariate that no control has, or a number more than one of the controls'
+    SDs outside their range.
+    """
+    found = np.zeros(len(is_control), bool)
+    for name in sorted(set(design.adjusted) - set(design.batches)):
+        numbers = as_quantity(design.samples[name])
+        if numbers is None or numbers.nunique() <= 2:
+            levels = fold_levels(design.samples[name])
+            is_outside = (levels.notna() & ~levels.isin(levels[is_control])).to_numpy()
+        else:
+            low, high, margin = numbers[is_control].agg(["min", "max", "std"])
+            is_outside = ((numbers < low - margin) | (numbers > high + margin)).to_numpy()
+        if is_outside.sum() > (~is_control).sum() / 2:
+            raise InputError(
+                f"Most of the other people lie outside the controls' range of '{name}', so its "
+                "effect cannot be told from that of the disease. Give controls who match them. If "
+                "the markers do not depend on it, name other covariates in --adjust, or 'none'."
+            )
+        if count := int(is_outside.sum()):
+            ledger.step("extrapolated", covariate=name, samples=count)
+            ledger.note(
+                f"The '{name}' of {count_text(count, 'sample')} lies outside the controls' range. "
+                "Their stages are less certain, and enter neither the fit nor the tests."
+            )
+        found |= is_outside
+    return found
 
 
 def batches_without_norm(design: Design, is_control: np.ndarray) -> np.ndarray:

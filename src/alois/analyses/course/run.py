@@ -6,9 +6,11 @@ import pandas as pd
 from alois.analyses.course import schema, tables
 from alois.analyses.course.assays import recalibrated
 from alois.analyses.course.fitting import fit_course, position_shares, without_wild_values
+from alois.analyses.course.links import add_links, under_other_norms
 from alois.analyses.course.markers import (
     marker_table,
     oriented,
+    refuse_reversed,
     require_markers,
     without_scored_genotypes,
     z_scores,
@@ -27,8 +29,10 @@ from alois.analyses.course.people import (
     choose_covariates,
     find_controls,
     fitted_samples,
+    new_controls,
     one_of_each,
     require_people,
+    unlike_controls,
 )
 from alois.analyses.course.visits import Pace
 from alois.core.data.columns import types_of
@@ -65,12 +69,14 @@ def analyse(options: CourseOptions, ledger: Ledger, runner: Runner) -> ResultDat
         ledger,
         subject=options.subject,
         batch=options.batch,
-        adjust=choose_covariates(cohort.samples.drop(columns=column)[is_control], options.adjust),
+        adjust=choose_covariates(cohort.samples.drop(columns=column), is_control, options.adjust),
         views=cohort.views,
         others=[column],
         timeline=cohort.timeline,
     )
     is_first = one_of_each(cohort, design)
+    require_people(int((is_first & is_control).sum()), int((is_first & ~is_control).sum()), column)
+    is_first = is_first & ~unlike_controls(design, is_control, ledger)
     without_norm = batches_without_norm(design, is_control)
     fitted = fitted_samples(is_first, without_norm, ledger)
     is_case = ~is_control & cohort.samples[column].notna().to_numpy()
@@ -93,13 +99,14 @@ def analyse(options: CourseOptions, ledger: Ledger, runner: Runner) -> ResultDat
         COMMON_LEVELS: common_levels(cohort.samples, options.controls.items()),
     }
     logged = int(result[schema.MARKERS]["logged"].sum())
-    adjusted = [name for name in design.adjusted if name not in design.batches]
+    adjusted = {one.name for norm in norms.values() for one in norm.covariates if not one.is_batch}
     ledger.step(
         "norms",
         column=column,
         healthy=healthy,
         cases=cases,
-        covariates=adjusted,
+        unlabelled=int((fitted & ~is_case & ~is_control).sum()),
+        covariates=sorted(adjusted),
         batches=list(design.batches),
         logged=logged,
     )
@@ -112,6 +119,10 @@ def analyse(options: CourseOptions, ledger: Ledger, runner: Runner) -> ResultDat
         if pace := tables.add_stages(result, model, z, design.of_people(z.index), None, ledger):
             result.model["pace"] = [float(part) for part in pace]
         result.arrays |= as_arrays(model, "course.")
+        correlation = z[(fitted & is_control)[staged]].corr().fillna(0).to_numpy()
+        result.arrays["correlation"], first = correlation, z[is_first[staged]]
+        drawn = under_other_norms(result, model, correlation, first, norms, cohort, options.seed)
+        add_links(result, design, column, drawn, options.seed, ledger, runner)
     else:
         result[schema.STAGES] = schema.STAGES.from_rows(
             (name, "", 0, np.nan) for name in cohort.people
@@ -126,7 +137,7 @@ def analyse(options: CourseOptions, ledger: Ledger, runner: Runner) -> ResultDat
     if len(regions := place_features(cohort.views, built_in_regions())):
         result[REGIONS] = regions
     add_polygenic_scores(result, cohort.samples, options.polygenic_score)
-    _describe_people(result, design, is_first, column, options.seed, ledger, runner)
+    _describe_people(result, design, column, ledger)
     return result
 
 
@@ -150,7 +161,7 @@ def apply_saved(
     cohort = CohortPreparation.saved_in(saved).apply(cohort, ledger)
     for name in cohort.views:
         refuse_other_covariates(norms[name].covariates, cohort.samples)
-    controls = options.controls or saved.settings["controls"]
+    controls = options.controls or new_controls(cohort.samples, saved.settings["controls"])
     is_control = find_controls(cohort.samples, controls, required=bool(options.controls))
     design = second_design(
         saved,
@@ -170,6 +181,15 @@ def apply_saved(
     require_same_units(
         z := z_scores(norms, cohort, is_control, ledger), saved.arrays["usual_range"]
     )
+    is_first, column = one_of_each(cohort, design), next(iter(controls))
+    if column in cohort.samples:
+        is_case = ~is_control & cohort.samples[column].notna().to_numpy()
+        rows, given = (
+            is_first & (is_case | is_control),
+            {name: norms[name] for name in cohort.views},
+        )
+        here = marker_table(given, z, cohort, is_case, np.full(len(z), ""), rows)
+        refuse_reversed(here, saved[schema.MARKERS])
     if (z := oriented(result, z, ledger)).empty:
         raise InputError("Nobody has any of the markers that the model uses.")
     unit = design.timeline.unit if design.timeline else ""
@@ -180,8 +200,11 @@ def apply_saved(
     )
     tables.add_stages(result, model, z, design.of_people(z.index), pace, ledger)
     add_polygenic_scores(result, cohort.samples, options.polygenic_score)
-    is_first, column = one_of_each(cohort, design), next(iter(controls))
-    _describe_people(result, design, is_first, column, options.seed, ledger, runner)
+    first = z[z.index.isin(cohort.people[is_first])]
+    correlation = saved.arrays["correlation"]
+    drawn = under_other_norms(result, model, correlation, first, norms, cohort, options.seed)
+    add_links(result, design, column, drawn, options.seed, ledger, runner)
+    _describe_people(result, design, column, ledger)
     return result
 
 
@@ -202,22 +225,10 @@ def _fit(
     return model
 
 
-def _describe_people(
-    result: ResultData,
-    design: Design,
-    is_first: np.ndarray,
-    column: str,
-    seed: int,
-    ledger: Ledger,
-    runner: Runner,
-) -> None:
-    is_staged = design.samples.index.isin(result[schema.STAGES]["sample"])
-    staged, first = (
-        design.of_people(design.samples.index[rows]) for rows in (is_staged, is_staged & is_first)
-    )
+def _describe_people(result: ResultData, design: Design, column: str, ledger: Ledger) -> None:
+    people = design.samples.index
+    staged = design.of_people(people[people.isin(result[schema.STAGES]["sample"])])
     result.summary |= {"people": staged.subjects.nunique(), "samples": len(staged.samples)}
     add_visits(result, staged, ledger)
     if design.samples.shape[1]:
         add_cohort_tables(result, staged.baseline, column if column in design.samples else None)
-    if result.summary["events"]:
-        tables.add_links(result, first, column, seed, ledger, runner)

@@ -1,23 +1,15 @@
 """The tables of a fitted course, and of the people whom it stages."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
-from scipy.stats import chi2_contingency
 
 from alois.analyses.course import schema
 from alois.analyses.course.fitting import Choice, gain_of
 from alois.analyses.course.model import Model, Samples, posterior
 from alois.analyses.course.visits import Pace, joined_visits, pace_of
 from alois.core.ledger import Ledger
-from alois.core.parallel.runner import Runner
 from alois.core.result import ResultData
-from alois.design.analysis_plan import MIN_PEOPLE, make_plan
-from alois.design.options import InferenceOptions
 from alois.design.study_design import Design
-from alois.interpret.associations import association_table
-from alois.stats.significance import benjamini_hochberg
 
 
 def subtype_names(model: Model) -> list[str]:
@@ -88,15 +80,20 @@ def add_stages(
         weights[order] = joined_visits(model, *given, pace)
         ledger.step("joined_visits", correlation=float(pace.correlation))
     result[schema.STAGES] = _stages(model, weights, z.index, visits[0] if visits else None)
-    subtypes = dict(zip(subtype_names(model), _subtype_shares(weights).T, strict=False))
+    subtypes = dict(zip(subtype_names(model), subtype_shares(weights).T, strict=False))
     stages = pd.DataFrame(weights.sum(axis=1), z.index).add_prefix("stage_")
     table = pd.DataFrame(subtypes, z.index).join(stages).round(5)
     result[schema.PROBABILITIES] = table.rename_axis("sample").reset_index()
     return own
 
 
-def _subtype_shares(weights: np.ndarray, person: np.ndarray | None = None) -> np.ndarray:
-    """Given a stage above 0, at one visit or at any of the person's."""
+def median_stages(weights: np.ndarray) -> np.ndarray:
+    """Each sample's median stage, from its posterior over subtypes and stages."""
+    return np.asarray((weights.sum(axis=1).cumsum(axis=1) < 0.5).sum(axis=1))
+
+
+def subtype_shares(weights: np.ndarray, person: np.ndarray | None = None) -> np.ndarray:
+    """Each subtype's probability given a stage above 0, at one visit or at any of the person's."""
     shares = weights[:, :, 1:].sum(axis=2) + 1e-300
     if person is not None:
         shares = pd.DataFrame(shares).groupby(person).transform("max").to_numpy()
@@ -106,8 +103,8 @@ def _subtype_shares(weights: np.ndarray, person: np.ndarray | None = None) -> np
 def _stages(
     model: Model, weights: np.ndarray, samples: pd.Index, person: np.ndarray | None = None
 ) -> pd.DataFrame:
-    stage = (weights.sum(axis=1).cumsum(axis=1) < 0.5).sum(axis=1)
-    shares, has_subtype = _subtype_shares(weights, person), (stage > 0) & bool(len(model.orders))
+    stage = median_stages(weights)
+    shares, has_subtype = subtype_shares(weights, person), (stage > 0) & bool(len(model.orders))
     names = np.array(subtype_names(model) or [""], object)[shares.argmax(axis=1)]
     probability = np.where(has_subtype, shares.max(axis=1), np.nan)
     columns = samples, np.where(has_subtype, names, ""), stage, probability
@@ -127,41 +124,3 @@ def _advance(alone: pd.DataFrame, person: np.ndarray) -> dict[str, int]:
         "same_subtype": typed & (alone["subtype"] == before["subtype"]),
     }
     return {name: int(mask.sum()) for name, mask in counts.items()}
-
-
-def add_links(
-    result: ResultData,
-    design: Design,
-    column: str | None,
-    seed: int,
-    ledger: Ledger,
-    runner: Runner,
-) -> None:
-    """Test the stage and the subtypes against the sample table, in the samples of the `design`.
-
-    The `column` of the controls chose the markers and their directions, so it is shown, not tested.
-    """
-    people = design.samples.index
-    stages = result.tables.get(schema.SINGLE_VISIT_STAGES.name, result[schema.STAGES])
-    stages = stages.set_index("sample").loc[people]
-    if column in design.samples:
-        rows = stages.assign(covariate=column, level=design.samples[column].astype(object))
-        rows = rows.dropna(subset="level").rename_axis("sample").reset_index()
-        result[schema.GROUP_STAGES] = rows[schema.GROUP_STAGES.column_names]
-    shares = result[schema.PROBABILITIES].set_index("sample").filter(regex=r"^S\d")
-    ill, tables = people[stages["stage"] > 0], []
-    # Of two subtypes, the second is the first turned round.
-    typed = shares.loc[ill].iloc[:, : {1: 0, 2: 1}.get(shares.shape[1])]
-    for scores, skip in (stages[["stage"]].astype(float), [column]), (typed, []):
-        if len(scores) >= MIN_PEOPLE and len(varying := scores.columns[scores.nunique() > 1]):
-            part = replace(design.of_people(scores.index), adjust={}, timeline=None)
-            plan = make_plan(part, InferenceOptions(covariates=["none"]), Ledger())
-            skipped = [*filter(None, skip), *([design.timeline.time] if design.timeline else [])]
-            tables.append(association_table(scores[varying], plan, runner, seed, skipped))
-    if tables := [table for table in tables if len(table)]:
-        table = pd.concat(tables, ignore_index=True).sort_values("p", kind="stable")
-        result[schema.LINKS] = table.assign(q=benjamini_hochberg(table["p"]))
-        ledger.step("links", batches=list(design.batches))
-    if design.batch is not None and typed.size:
-        counts = pd.crosstab(stages["subtype"][ill], design.batch[ill])
-        result.summary["subtypes_by_batch_p"] = float(chi2_contingency(counts).pvalue)

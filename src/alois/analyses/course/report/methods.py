@@ -15,6 +15,7 @@ def norms(
     column: str,
     healthy: int,
     cases: int,
+    unlabelled: int,
     covariates: list[str],
     batches: list[str],
     logged: int,
@@ -33,8 +34,18 @@ def norms(
         f"Markers were kept if they differed between the controls and the {cases:,} other people "
         "at a false discovery rate of 5% (Benjamini and Hochberg 1995), by linear regression with "
         f"robust errors. That left {markers['used'].sum():,}.",
+        f"The {count_text(unlabelled, 'person')} without a {column} entered the model, but not "
+        "that comparison." * bool(unlabelled),
     ]
     return " ".join(filter(None, sentences))
+
+
+def extrapolated(result: ResultData, covariate: str, samples: int) -> str:
+    """Describe the samples that are unlike every control."""
+    return (
+        f"The {count_text(samples, 'sample')} whose {covariate} lay outside the controls' range "
+        "(for a number, by over one SD) were staged, but not used in the fit or the tests."
+    )
 
 
 def unharmonised(result: ResultData, samples: int) -> str:
@@ -136,12 +147,14 @@ def links(result: ResultData, batches: list[str]) -> str:
     )
     return (
         "In one sample of each person, the other variables were tested against the "
-        f"stage{subtypes} by permutation tests of ranks{allowing}, at a false discovery rate of 5%."
+        f"stage{subtypes} by permutation tests of ranks{allowing}, at a false discovery rate of "
+        "5%. A parametric bootstrap allowed for the error of any covariate's effect on the "
+        "z-scores."
     )
 
 
 TOPICS: Topics = {
-    "data": [norms, unharmonised, unfitted, recalibration, wild_values],
+    "data": [norms, extrapolated, unharmonised, unfitted, recalibration, wild_values],
     "model": [event_model, model_choice, positions],
     "people": [staged, joined_visits, links],
 }

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from functools import partial
 
-import numpy as np
 import pandas as pd
 
 from alois.analyses.course import schema
@@ -32,6 +31,7 @@ from alois.report.wording import distinct_names, list_text, people_text, stated
 from alois.stats.significance import ALPHA
 
 _ORDER = "Order of events"
+_CARD_KEY = "A row spans its markers' 95% intervals. The order within a row is uncertain."
 _MAX_GROUPS = 8
 _IN_A_YEAR = {"years": 1, "months": 12, "weeks": 52.18, "days": 365.25}
 _TERMS = (
@@ -63,7 +63,9 @@ def outline(result: PublicResult) -> Outline:
             "Markers",
             [
                 Table(
-                    result[schema.MARKERS], "Each marker in the fitted people.", schema.MARKERS.name
+                    result[schema.MARKERS].sort_values("p", kind="stable"),
+                    "Each marker in the fitted people.",
+                    schema.MARKERS.name,
                 )
             ],
         ),
@@ -134,8 +136,9 @@ def _findings(result: PublicResult) -> Iterator[str]:
         )
     if len(links) and not (links["q"] < ALPHA).any():
         yield f"No other column of the sample table is linked to them at {Q_THRESHOLD}."
-    if result.summary["events"] and len(unused := markers["feature"][~markers["used"]]):
-        yield f"Left out, as they do not differ from the controls: {list_text(unused, 6)}."
+    unused = distinct_names(markers["feature"], markers["view"])[~markers["used"]]
+    if result.summary["events"] and len(unused):
+        yield f"Left out, as they did not differ from the fit's controls: {list_text(unused, 6)}."
 
 
 def _advance(result: PublicResult) -> Iterator[str]:
@@ -155,9 +158,11 @@ def _advance(result: PublicResult) -> Iterator[str]:
             1 / facts[key] / _IN_A_YEAR.get(unit, 1) for key in ("rate", "high", "low")
         )
         yield (
-            f"A stage takes {time:.2g} {'years' if unit in _IN_A_YEAR else 'units of time'} (95% "
-            f"CI {low:.2g} to {high:.2g}), in the {facts['people']:,} people seen in mid-course."
+            f"A stage takes {time:,.2f} {'years' if unit in _IN_A_YEAR else 'units of time'} (95% "
+            f"CI {low:,.2f} to {high:,.2f}), in the {facts['people']:,} people seen in mid-course."
         )
+    elif facts.get("high", 0) < 0:
+        yield "Stages clearly fall over time. Either people recover, or the times are reversed."
     elif "rate" in facts:
         yield "Over this follow-up, stages do not advance clearly enough to say how long one takes."
 
@@ -165,17 +170,20 @@ def _advance(result: PublicResult) -> Iterator[str]:
 def _card(result: PublicResult, subtype: str) -> Card:
     first = result[schema.SEQUENCES].query("subtype == @subtype and threshold == 1")
     first, facts = first.merge(_labelled(result)), []
-    for title, rows in zip(
-        ("First", "Then", "Last"), np.array_split(np.arange(len(first)), 3), strict=True
-    ):
-        facts += [(title, list_text(first["label"].iloc[rows], 6) + ".")] * bool(len(rows))
+    while len(first):
+        # A row ends before the next marker that is clearly later than its first.
+        is_later = (first["low"] > first["high"].iloc[0]).cummax()
+        rows, first = first[~is_later], first[is_later]
+        low, high = rows["low"].min(), rows["high"].max()
+        span = f"Stage {low}" if low == high else f"Stages {low} to {high}"
+        facts.append((span, list_text(rows["label"], 12) + "."))
     staged = result[schema.STAGES].query("subtype != ''")
     own = staged[staged["subtype"] == subtype]
     if len(own) >= MIN_SUMMARISED:
         sure = f" {(own['probability'] > 0.9).mean():.0%} of them have a probability above 0.9."
         share = f"{len(own):,}, or {len(own) / len(staged):.0%} of those past stage 0."
         facts.append(("Samples", share + sure * (result.summary["subtypes"] > 1)))
-    return Card(subtype, "Markers in the order of reaching z = 1", _ORDER, facts=facts)
+    return Card(subtype, "When each marker reaches z = 1", _ORDER, [], facts, [], _CARD_KEY)
 
 
 def _labelled(result: PublicResult) -> pd.DataFrame:
