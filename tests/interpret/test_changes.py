@@ -258,6 +258,18 @@ def test_a_shared_curve_with_unequal_follow_up_is_no_difference_in_level_or_slop
         assert not (table["q"] < 0.05).any()
 
 
+@pytest.mark.parametrize("level", [0, 1.5])
+def test_controls_who_are_seen_once_still_give_the_difference_at_baseline(level):
+    view, samples = followed(change=lambda time, ill, random: 0.3 * time + 0 * ill)
+    is_ill = samples["diagnosis"] == "AD"
+    view.loc[is_ill, ["x0", "x1", "x2", "x3"]] += level
+    kept = is_ill | (samples["years"] == 0)
+    result = fit(view[kept], samples[kept])
+    links = result.associations.query("covariate == 'diagnosis'")
+    assert (links["q"] < 0.05).any() == bool(level)
+    assert links["effect"].abs().max() == pytest.approx(0.45 * level, abs=0.22)
+
+
 def test_a_small_group_whose_slopes_vary_more_is_not_said_to_differ():
     def change(time, ill, random):
         return np.where(ill, 0.4, 0.1) * random.standard_normal((200, 12)).repeat(5, 0) * time

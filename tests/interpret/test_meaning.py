@@ -17,6 +17,7 @@ from alois.core.ledger import Ledger
 from alois.interpret.enrichment import cell_types
 from alois.interpret.genes import GeneLists
 from alois.interpret.genetic_risk import risk_table
+from alois.interpret.naming import module_names
 from alois.io.annotations.built_in import brain_cell_types, human_genes, symbols_of
 from alois.io.annotations.gene_scores import read_gene_scores
 from alois.stats.meta_analysis import pool
@@ -52,6 +53,13 @@ def test_each_cell_type_names_one_module_with_the_direction_of_its_markers(fit):
         direction = fit.members.query("module == @module and hub")["direction"].unique().item()
         assert fit.modules.set_index("module")["name"][module] == f"{cells} {direction}"
     assert {"summary", "meta_analysis", "M1_hubs"} <= set(fit.figures)
+
+
+def test_a_set_that_is_enriched_both_ways_names_a_module_by_its_clearer_side():
+    members = pd.DataFrame({"module": ["M1"], "view": "v", "feature": "g", "loading": 1.0})
+    rows = {"direction": ["up", "down"], "p": [1e-12, 1e-9], "fold": [9, 12], "overlap": 10}
+    sets = pd.DataFrame(rows).assign(module="M1", gene_set="Synapse", source="", q=1e-8)
+    assert module_names(pd.Series(["M1"]), members, sets.assign(q_weighted=1e-8)) == ["Synapse up"]
 
 
 def test_only_the_microglial_module_carries_risk(fit):

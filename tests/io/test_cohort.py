@@ -78,6 +78,11 @@ def test_everyone_is_kept_and_the_overlap_is_shown():
     assert reasons(ledger, "person") == {"Ed": "in no view"}
 
 
+def test_a_person_without_values_is_dropped_once():
+    _, ledger = read({"one": ONE.drop(index="Di").reindex(ONE.index)}, SAMPLES)
+    assert list(ledger.dropped().query("kind == 'person'")["name"]) == ["Di"]
+
+
 def test_ids_are_text(write):
     view = write("sample,a,b\n1,3,0\n001,1,5\n01,2,0\n")
     cohort, _ = read(view, write("id,age\n01,72\n001,71\n1,73\n"))

@@ -104,10 +104,10 @@ class AnalysisPlan(Design):
             parts.append(columns[:, :1] if is_straight else columns)
         return np.where(known[:, None], np.hstack(parts), np.nan)
 
-    def adjustment(self) -> np.ndarray:
+    def adjustment(self, without: str | None = None) -> np.ndarray:
         """The columns of the `adjusted` covariates, with estimates for their missing values."""
         empty = np.empty((len(self.samples), 0))
-        return np.hstack([empty, *(self.coded[name] for name in self.adjusted)])
+        return np.hstack([empty, *(self.coded[name] for name in self.adjusted if name != without)])
 
     def _with_confounders(self, outcome_name: str) -> tuple[Confounders, np.ndarray]:
         column = self.columns[outcome_name]

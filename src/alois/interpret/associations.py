@@ -9,14 +9,20 @@ import pandas as pd
 
 from alois.core.parallel.runner import Runner
 from alois.core.result import ResultData
-from alois.design.analysis_plan import MIN_PEOPLE, AnalysisPlan, contrast_name, pattern_name
+from alois.design.analysis_plan import (
+    ELAPSED,
+    MIN_PEOPLE,
+    AnalysisPlan,
+    contrast_name,
+    pattern_name,
+)
 from alois.design.cohort_table import COHORT, add_cohort_tables
 from alois.design.covariates import RARE, classify, is_groups
 from alois.design.survival_outcome import Outcome
 from alois.interpret.inference.models import fit_model, survival_spec
 from alois.interpret.schema import ASSOCIATIONS, COVARIATES, SCORES, survival_headings
 from alois.stats import effects
-from alois.stats.clusters import cluster_means, first_rows, is_constant_within
+from alois.stats.clusters import cluster_means, first_rows, is_constant_within, less_effect_within
 from alois.stats.correlation import unit_columns
 from alois.stats.effects import GROUPS, NUMBER, TWO_GROUPS
 from alois.stats.rank_tests import RankTest, rank_test
@@ -125,6 +131,10 @@ def _test_covariate(
     )
     column = column[rows]
     if clusters is not None and is_constant_within(column.to_numpy(), clusters):
+        if ELAPSED in design.adjusted:
+            # People's mean times would stand for a group that was followed for longer.
+            values = less_effect_within(values, design.coded[ELAPSED][rows], clusters)
+            nuisance = design.adjustment(without=ELAPSED)[rows]
         values, nuisance = (cluster_means(part, clusters) for part in (values, nuisance))
         column, clusters = column.iloc[first_rows(clusters)], None
     # What a regression leaves of skewed values still ranks by the covariate.

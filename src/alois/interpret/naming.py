@@ -51,7 +51,9 @@ def _of_sets(hits: pd.DataFrame) -> str:
         .sort_values("p", kind="stable")
         .drop_duplicates("gene_set")
     )
-    chosen = cells.head(2) if len(cells) else supported.nlargest(1, "fold")
+    # A set that is enriched in both directions counts in its clearer one.
+    sets = supported.sort_values("p", kind="stable").drop_duplicates("gene_set")
+    chosen = cells.head(2) if len(cells) else sets.nlargest(1, "fold")
     return ", ".join(
         f"{pathway_text(row.gene_set)} {row.direction}".strip() for row in chosen.itertuples()
     )

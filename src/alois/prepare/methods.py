@@ -65,6 +65,8 @@ def rare_features(result: ResultData, views: list[str], reason: str) -> str:
 
 def preparation(result: ResultData, views: list[str], kind: str, how: str) -> str:
     """Describe a view's normalisation."""
+    if not how and kind == "log":
+        return f"{_subject(views)} already on a logarithmic scale."
     if not how:
         return f"{_subject(views)} analysed as {_KINDS[kind]}, without transformation."
     return f"{_subject(views)} treated as {_KINDS[kind]}, and {how}."

@@ -40,6 +40,13 @@ def cluster_means(values: np.ndarray, clusters: np.ndarray | None) -> np.ndarray
     return (sums / np.where(counts, counts, np.nan)).astype(np.result_type(values, np.float32))
 
 
+def less_effect_within(values: np.ndarray, design: np.ndarray, clusters: np.ndarray) -> np.ndarray:
+    """The values less the effect of the design, as estimated from differences within clusters."""
+    codes = np.unique(clusters, return_inverse=True)[1]
+    deviations = design - cluster_means(design, clusters)[codes]
+    return np.asarray(values - design @ np.linalg.lstsq(deviations, values, rcond=1e-6)[0])
+
+
 def first_rows(clusters: np.ndarray) -> np.ndarray:
     """The index of each cluster's first row."""
     return np.unique(clusters, return_index=True)[1]

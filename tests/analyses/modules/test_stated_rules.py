@@ -104,3 +104,13 @@ def test_a_manhattan_plot_names_its_module_and_lead_and_shows_the_tables_p(mice)
     assert any(f"{lead['module']}, led by {lead['feature']}" in text for text in texts)
     points = mice.manhattan[mice.manhattan["module"] == lead["module"]]
     assert np.log10(points["p"].min()) == pytest.approx(np.log10(lead["p_by_ranks"]), rel=0.01)
+
+
+def test_every_module_of_a_real_study_that_is_linked_to_the_diagnosis_says_so_on_a_card(data):
+    folder = data / "ms_dti"
+    views, visits = {"callosum": folder / "callosum.csv.gz"}, {"subject": "subject", "time": "day"}
+    result = alois.modules(views, samples=folder / "samples.csv", restarts=2, **visits)
+    linked = result.models.query("outcome == 'diagnosis' and q < 0.05")["module"]
+    outcomes = {card.label: dict(card.facts)["Outcome"] for card in outline_of(result).cards}
+    assert len(linked) and all(outcomes[module].startswith("diagnosis") for module in linked)
+    assert result.associations.iloc[0]["covariate"] == "diagnosis"

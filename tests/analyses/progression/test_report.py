@@ -7,6 +7,7 @@ import pytest
 
 import alois
 from alois.analyses.progression.drivers import direction
+from alois.supervised.report.blocks import interval_text
 from benchmarks.progression_cohorts import mortal
 from tests.analyses.progression.conftest import LAYOUT, QUICK, read
 from tests.reports import methods_of as methods
@@ -149,5 +150,10 @@ def test_each_driver_is_named_with_its_direction_and_the_methods_give_the_cohort
         " ".join(outline.findings),
     )
     at_risk = len(result.people)
-    assert f"{at_risk} participants were at risk" in methods(result)
+    assert f"{at_risk} of 450 participants were at risk" in methods(result)
     assert "at horizons of 1 year and 3 years" in methods(result)
+
+
+def test_a_limit_that_rounds_to_zero_keeps_its_sign():
+    row = pd.Series({"value": -0.004, "low": -0.009, "high": -0.0002})
+    assert interval_text(row, signed=True, digits=3) == "-0.004 (-0.009 to -0.000)"

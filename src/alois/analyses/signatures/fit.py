@@ -185,7 +185,7 @@ def _prepare_with_groups(
     )
     if groups and contrast:
         outside = values.index.difference(groups.labels.index)
-        ledger.drop("person", VIEW, outside, "in neither group of --contrast")
+        ledger.drop("person", VIEW, outside, "in neither of the compared groups")
         values = values.loc[groups.labels.index]
     features = options.features or (PAPER_FEATURES if options.preset == "paper" else None)
     prepared = prepare(values, cohort.views[VIEW].kind, features, ledger, bool(options.rank_normal))

@@ -64,7 +64,11 @@ class ModuleSummary:
         self._verdict = partial(result.row, REPLICATION)
         self._listed: dict[str, list[Members]] = {}
         modules = sorted(result.modules, key=self._order)
-        self.featured = [m for m in modules if self._is_significant(m) or self._outcome_links(m)]
+        self.featured = [
+            m
+            for m in modules
+            if self._is_significant(m) or self._outcome_links(m) or self._leading_models(m)
+        ]
         rows = (row(m) for m in modules for row in (self._row, self._fitted_row))
         if not any(pd.notna(row.get("p")) for row in rows):
             unflagged = [m for m in modules if m not in self.featured and not self._flags(m)]
@@ -148,8 +152,7 @@ class ModuleSummary:
 
     def _order(self, module: str) -> tuple[Any, ...]:
         links, row, flags = self._outcome_links(module), self._row(module), self._flags(module)
-        adjusted = self._result.significant_rows(MODELS, module)
-        leading = [model.p for model in adjusted if model.outcome in self._leading]
+        leading = [model.p for model in self._leading_models(module)]
         return (
             # To lie in one view casts no doubt on a link to the outcome.
             any(flagged.flag is not Flag.ONE_VIEW or not leading for flagged in flags),
@@ -165,6 +168,10 @@ class ModuleSummary:
 
     def _is_outcome(self, name: str) -> bool:
         return name in self._leading or not (names_nuisance(name) or names_visits(name))
+
+    def _leading_models(self, module: str) -> list[Any]:
+        models = self._result.significant_rows(MODELS, module)
+        return [model for model in models if model.outcome in self._leading]
 
     def _outcome_links(self, module: str) -> list[Any]:
         """Those of the leading outcomes come first."""
@@ -238,14 +245,14 @@ class ModuleSummary:
     def _links(self, module: str) -> list[tuple[str, str]]:
         result, outcomes = self._result, self._outcome_links(module)
         links = result.significant_rows(ASSOCIATIONS, module)
-        facts = []
+        facts, modelled = [], self._leading_models(module) * (not self._groups)
+        if modelled and not any(link.covariate in self._leading for link in outcomes):
+            outcomes = []  # the outcome that placed this card comes before any other
         if outcomes:
             first = outcomes[0]
             text = f"{first.covariate}: score {link_text(first)}.{self._adjusted(module, first)}"
             facts.append(("Outcome", text))
-        elif modelled := [
-            r for r in result.significant_rows(MODELS, module) if r.outcome in self._leading
-        ]:
+        elif modelled:
             row = modelled[0]
             size = f"{row.measure} {number_text(row.effect, 2)} per SD; {stated('q', row.q)}"
             facts.append(

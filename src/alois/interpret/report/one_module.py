@@ -130,7 +130,7 @@ def _gene_sets(result: ModuleResult, module: str) -> list[Block]:
     hits = leading_sets(tested)
     if hits.empty:  # the table is in the order of p
         rows = enrichment_rows(result, tested[tested["overlap"].to_numpy() > 0].head(5))
-        caption = f"The {len(rows)} gene sets nearest to {module}. None passes correction."
+        caption = f"The gene sets nearest to {module}. None passes correction."
         return [Table(rows.drop(columns="module"), caption, ENRICHMENT.name)]
     caption = f"The leading gene sets of {module} at {Q_THRESHOLD}."
     rows = enrichment_rows(result, hits).drop(columns="module")

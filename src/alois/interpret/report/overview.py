@@ -119,9 +119,10 @@ def enrichment(result: ModuleResult) -> list[Block]:
     if hits.empty:
         return [f"{opening} None passed {Q_THRESHOLD}.", *_nearest_sets(result, table)]
     enriched = [module for module in result.modules if module in set(hits["module"])]
+    passed = table["gene_set"][hits.index].nunique()
     caption = f"The leading gene sets of each {result.noun} that has any at {Q_THRESHOLD}."
     return [
-        f"{opening} {hits['gene_set'].nunique():,} passed {Q_THRESHOLD}, in "
+        f"{opening} {passed:,} passed {Q_THRESHOLD}, in "
         f"{list_text(enriched, 12)}. Each list is corrected by itself, so up to one list in twenty "
         "can have a set by chance.",
         Plot("enrichment", caption, partial(enrichment_plots.across_modules, hits, enriched)),

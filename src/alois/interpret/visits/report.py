@@ -51,7 +51,7 @@ def findings(result: ModuleResult) -> list[str]:
                 f"No {result.noun} changes with time",
             ),
             Question.DIFFERENCE: (
-                f"The change {per} differs by:",
+                f"The groups differ in their change {per}, for",
                 f"No {result.noun} changes faster in one group than in another",
             ),
             Question.PREDICTION: (

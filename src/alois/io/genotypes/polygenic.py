@@ -84,8 +84,8 @@ def polygenic_scores(
     ledger.step("polygenic_score", name=name, **facts)
     ledger.note(
         f"The polygenic score '{name}' has {len(weight):,} of its {len(weights):,} variants, with "
-        f"{coverage:.0%} of the weight. '{name}{WITHOUT_APOE}' lacks the {at_apoe.sum():,} near "
-        "APOE."
+        f"{coverage:.0%} of the weight. '{name}{WITHOUT_APOE}' leaves out those near APOE "
+        f"({at_apoe.sum():,})."
     )
     return pd.DataFrame(scores.T, genotypes.people, [name, name + WITHOUT_APOE])
 

@@ -339,9 +339,8 @@ def _require_overlap(parts: Mapping[str, Measurements], visits: KnownVisits | No
 
 def _report_unmatched(listed: pd.Index, people: pd.Index, by_visit: bool, ledger: Ledger) -> None:
     """Record who is `listed` in the sample tables alone, and who is in the views alone."""
-    ledger.drop(
-        "visit" if by_visit else "person", "samples", listed.difference(people), "in no view"
-    )
+    unlisted = listed.difference(people).difference(ledger.listed("person", "views"))
+    ledger.drop("visit" if by_visit else "person", "samples", unlisted, "in no view")
     if len(absent := people.difference(listed)):
         ledger.note(
             f"{len(absent):,} of {len(people):,} {'samples' if by_visit else 'people'} are not in "

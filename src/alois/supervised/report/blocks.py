@@ -42,7 +42,8 @@ def interval_text(row: "pd.Series", *, signed: bool = False, digits: int = 2) ->
     """Text such as `0.84 (0.79 to 0.89)`, from a row with value, low and high."""
     if pd.isna(row["value"]):
         return NOT_ESTIMABLE
-    form = f"{'+' if signed else ''}z.{digits}f"
+    # A difference keeps its sign when it rounds to zero, since the verdict rests on it.
+    form = f"{'+' if signed else 'z'}.{digits}f"
     span = "" if pd.isna(row["low"]) else f" ({row['low']:{form}} to {row['high']:{form}})"
     return f"{row['value']:{form}}{span}"
 

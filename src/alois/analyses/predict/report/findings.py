@@ -213,7 +213,9 @@ def _batches(result: PublicResult) -> str:
             span = f"{values.min():z.2f} to {values.max():z.2f} (median {values.median():z.2f})"
             ranges.append(f"{name} is {span}")
     if ranges:
-        sentences.append(f"In a batch that the model never saw, {list_text(ranges)}.")
+        sentences.append(
+            f"In the batches of ten or more people, each unseen by its model, {list_text(ranges)}."
+        )
     if failed := failed_batches(result):
         sentences.append(f"It fails in {list_text(failed, 6)}, so do not rely on it at a new site.")
     if p > ALPHA:

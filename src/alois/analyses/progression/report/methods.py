@@ -33,10 +33,11 @@ def _flow(result: PublicResult) -> str:
     )
     return (
         f" At the {'first ' * has_several_landmarks(result)}landmark, "
-        f"{people['at risk at the landmark']:,} participants were at risk, of whom "
+        f"{people['at risk at the landmark']:,} of {people['in the table']:,} participants were "
+        "at risk, of whom "
         f"{people['converter']:,} had the event{competing} and {people['censored']:,} were "
         f"censored within {time_text(result, result.summary['main_horizon'])}."
-    )
+    ) + " Those excluded were at risk at no landmark." * has_several_landmarks(result)
 
 
 def latest_visits(result: PublicResult) -> str:

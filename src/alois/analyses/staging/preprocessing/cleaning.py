@@ -83,9 +83,12 @@ def clean_all(
     starts = range(0, len(spectra), _SPECTRA_PER_TASK)
     pieces = runner.map("Cleaning spectra", partial(_clean_chunk, spectra, cleaning), starts)
     cleaned = [one for piece in pieces for one in piece]
-    ledger.step("cleaning", is_profile=cleaning.is_profile, trimmed=_trimming_rule(cleaning))
+    rule = _trimming_rule(
+        cleaning, sum(_has_matrix_region(one, cleaning) for one in spectra), len(spectra)
+    )
+    ledger.step("cleaning", is_profile=cleaning.is_profile, trimmed=rule)
     if trimmed := sum(one.trimmed for one in cleaned):
-        ledger.note(f"Trimmed {trimmed:,} points in all: {_trimming_rule(cleaning)}.")
+        ledger.note(f"Trimmed {trimmed:,} points in all: {rule}.")
     lists = [one.peaks.position for one in cleaned if one.peaks and not cleaning.is_profile]
     gaps = np.concatenate([np.empty(0), *map(np.diff, lists)])
     if (crowded := np.sum(gaps < cleaning.tolerance / 2)) > 0.1 * len(gaps):
@@ -99,7 +102,7 @@ def clean_all(
 def clean(spectrum: Spectrum, cleaning: CleaningSettings) -> CleanedSpectrum:
     """Trim one spectrum, divide it by its total ion current and, if it is a profile, pick peaks."""
     low, high = cleaning.mass_range or (0, np.inf)
-    if cleaning.is_profile and not cleaning.mass_range and np.any(spectrum.mz > _PROTEIN_RANGE):
+    if _has_matrix_region(spectrum, cleaning):
         low = _MATRIX_REGION
     kept = (spectrum.mz > 0) & (spectrum.mz >= low) & (spectrum.mz <= high)
     # In a peak list a zero only says that there is no peak.
@@ -186,14 +189,17 @@ def _evenly_spaced(mz: np.ndarray) -> bool:
     return bool(np.mean(np.abs(np.diff(gaps)) <= 0.55 * np.maximum(gaps[1:], gaps[:-1])) > 0.9)
 
 
-def _trimming_rule(cleaning: CleaningSettings) -> str:
+def _has_matrix_region(spectrum: Spectrum, cleaning: CleaningSettings) -> bool:
+    is_default = cleaning.is_profile and not cleaning.mass_range
+    return bool(is_default and np.any(spectrum.mz > _PROTEIN_RANGE))
+
+
+def _trimming_rule(cleaning: CleaningSettings, with_matrix: int, spectra: int) -> str:
     if cleaning.mass_range:
         masses = "masses outside {:,g} to {:,g}".format(*cleaning.mass_range)
-    elif cleaning.is_profile:
-        masses = (
-            f"masses below {_MATRIX_REGION:,g} in profiles that reach past {_PROTEIN_RANGE:,g}, "
-            "and otherwise those of zero or less"
-        )
+    elif with_matrix:
+        some = f" in the {with_matrix:,} profiles that reached past {_PROTEIN_RANGE:,g}"
+        masses = f"masses below {_MATRIX_REGION:,g}{some * (with_matrix < spectra)}"
     else:
         masses = "masses of zero or less"
     return masses if cleaning.is_profile else f"{masses}, and peaks of negative intensity"

@@ -29,6 +29,9 @@ def clusters(result: ModuleResult, units: int) -> str:
         f"The samples came from {units:,} independent people or families. In rank tests, these "
         "were averaged for variables that were constant within them, and otherwise permuted as "
         "blocks."
+    ) + (
+        " Before averaging, the effect of time was estimated within people and removed."
+        * result.summary.get("design", {}).get("given_time", False)
     )
 
 
