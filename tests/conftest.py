@@ -49,6 +49,14 @@ def every_table_is_declared():
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def fewer_resamples():
+    """The intervals of a small forecast would take longer than its fit."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("alois.analyses.progression.accuracy.scoring.BOOTSTRAP_SAMPLES", 400)
+        yield
+
+
 @pytest.fixture
 def command(capsys):
     """Run `alois ...` in this process, and return its exit status and all that it printed."""

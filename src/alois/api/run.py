@@ -6,6 +6,7 @@ import json
 import platform
 import textwrap
 from collections.abc import Callable
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
@@ -29,6 +30,7 @@ Returned = TypeVar("Returned")
 Analyse = Callable[[ChosenRun, Ledger, Runner], ResultData]
 
 _LIBRARIES = ("alois", "numpy", "pandas", "scipy", "scikit-learn", "numba", "jax")
+_version = cache(version)
 
 
 def run(
@@ -55,7 +57,7 @@ def _run(
         "settings": options.settings(),
         "inputs": {label: hash_source(item) for label, item in options.inputs().items()},
         "versions": {"python": platform.python_version()}
-        | {name: version(name) for name in _LIBRARIES},
+        | {name: _version(name) for name in _LIBRARIES},
     }
     ledger = Ledger()
     with connect(options.scheduler) as client, single_threaded_blas():

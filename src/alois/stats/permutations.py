@@ -67,6 +67,9 @@ class PermutationScheme:
         groups, parts = self._exchangeable_clusters, []
         for pattern, positions in groups.items():
             moved = PermutationScheme(len(positions)).orders(rounds, rng)
+            if len(pattern) == 1:  # most clusters, where a few people are duplicates or relatives
+                parts.append(positions.take(moved))
+                continue
             if len(pattern) <= _MAX_LISTED_ROWS:
                 listed = _orders_within(pattern)
                 within = listed.take(rng.integers(len(listed), size=moved.shape), axis=0)
