@@ -161,6 +161,14 @@ def test_a_long_estimate_is_not_cut(planted, width):
     assert faults_of(sheet, layout) == []
 
 
+def test_a_forest_of_large_odds_ratios_still_tells_them_apart(planted):
+    rows = planted.tables["models"].query("measure == 'odds ratio'").head(2)
+    rows = rows.assign(effect=[150.0, 600.0], low=[80.0, 300.0], high=[300.0, 1200.0], note="")
+    layout = render.layout_for(shared_outline(planted))
+    sheet = forest([("diagnosis", rows)], {"M1": "M1", "M2": "M2"}, layout)
+    assert {"1,000", "1000"} & set(texts_of(sheet))
+
+
 def test_a_group_and_a_view_have_one_color_in_every_figure(planted):
     content, layout = shared_outline(planted), render.layout_for(shared_outline(planted))
     pairs, found = sheet_of(planted, content, "score_pairs"), set()

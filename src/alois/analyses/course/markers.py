@@ -82,8 +82,17 @@ def marker_table(
     return table.assign(q=q, used=q < ALPHA)
 
 
-def refuse_reversed(new: pd.DataFrame, fitted: pd.DataFrame) -> None:
+def refuse_reversed(
+    fitted: pd.DataFrame,
+    norms: Mapping[str, Norm],
+    z: pd.DataFrame,
+    cohort: Cohort,
+    is_case: np.ndarray,
+    rows: np.ndarray,
+) -> None:
     """Refuse markers whose cases clearly lie on the other side of the controls than in the fit."""
+    given = {name: norms[name] for name in cohort.views}
+    new = marker_table(given, z, cohort, is_case, np.full(len(z), ""), rows)
     both = new.merge(fitted.query("used"), on=["view", "feature"], suffixes=("", "_in_fit"))
     is_reversed = (both["direction"] != both["direction_in_fit"]) & (both["p"] < _REVERSED_P)
     if is_reversed.any():

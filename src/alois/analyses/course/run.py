@@ -182,14 +182,9 @@ def apply_saved(
         z := z_scores(norms, cohort, is_control, ledger), saved.arrays["usual_range"]
     )
     is_first, column = one_of_each(cohort, design), next(iter(controls))
-    if column in cohort.samples:
-        is_case = ~is_control & cohort.samples[column].notna().to_numpy()
-        rows, given = (
-            is_first & (is_case | is_control),
-            {name: norms[name] for name in cohort.views},
-        )
-        here = marker_table(given, z, cohort, is_case, np.full(len(z), ""), rows)
-        refuse_reversed(here, saved[schema.MARKERS])
+    if is_control.any():
+        is_known = cohort.samples[column].notna().to_numpy()
+        refuse_reversed(saved[schema.MARKERS], norms, z, cohort, ~is_control, is_first & is_known)
     if (z := oriented(result, z, ledger)).empty:
         raise InputError("Nobody has any of the markers that the model uses.")
     unit = design.timeline.unit if design.timeline else ""

@@ -229,7 +229,9 @@ def sections(result: ModuleResult) -> list[Section]:
     blocks, labels = list[Block](), module_labels(result)
     if result.has(META_ANALYSIS):
         pooled, panels = result[META_ANALYSIS], []
-        for number in range(min(max(len(significant(pooled)), 1), _FORESTS)):
+        cohorts = int(pooled["cohorts"].max())
+        room = min(_FORESTS, 2 * _FOREST_ROWS // (cohorts + 5))  # a title and axis take five rows
+        for number in range(max(min(len(significant(pooled)), room), 1)):
             row = pooled.iloc[[number]]
             parts = (
                 result[COHORT_EFFECTS]
@@ -254,7 +256,7 @@ def sections(result: ModuleResult) -> list[Section]:
         caption = (
             "The clearest links in each cohort alone, and pooled with random effects. Lines are "
             "95% intervals."
-        )
+        ) + f" Only {_FOREST_ROWS} of the cohorts are drawn." * (cohorts > _FOREST_ROWS)
         blocks += [
             Plot("meta_analysis", caption, partial(plots.forest, panels, names)),
             Table(pooled.drop(columns=["tau2", "n"]), "The pooled links.", META_ANALYSIS.name, 60),

@@ -23,7 +23,7 @@ from alois.stats.significance import ALPHA
 MAX_POINTS = 2000  # of a scatter plot, which keeps the page small
 _ROW, _TWO_LINES = 0.19, 0.25  # inches
 _LABELLED_FEATURES = 10  # features of a volcano
-_WIDEST_RATIO = 50  # an interval is drawn up to this, and down to its inverse
+_WIDEST_RATIO = 50  # an interval is cut at this or its inverse, unless most estimates are large
 _MAX_GROUPS = 18  # that a legend has room for
 
 
@@ -62,7 +62,9 @@ def _intervals(
     if measure == SLOPE:
         drawn, x = sizes, Axis([0, *sizes.ravel()])
     else:
-        drawn = sizes.clip(1 / _WIDEST_RATIO, _WIDEST_RATIO)
+        typical = pd.Series(np.maximum(sizes[:, 1], 1 / sizes[:, 1])).median()
+        reach = np.fmax(_WIDEST_RATIO, 10 * typical)
+        drawn = sizes.clip(1 / reach, reach)
         x = Axis([0.8, 1.25, *drawn.ravel()], log=True)
     # A number is never cut: the plot gives way.
     texts = [interval_text(effect, low, high) for low, effect, high in sizes]
