@@ -16,6 +16,17 @@ settings.load_profile("seeded")
 DATA = Path(os.environ["ALOIS_DATA"]).resolve() if os.environ.get("ALOIS_DATA") else None
 
 
+def pytest_configure(config):
+    """Parallel workers inherit these. They fill the cores already, so threads would only compete.
+
+    Tests of threads name their `jobs`. The last two spare glibc from returning memory at once.
+    """
+    if getattr(config.option, "numprocesses", None):
+        single = "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "LOKY_MAX_CPU_COUNT"
+        os.environ.update(dict.fromkeys(single, "1"))
+        os.environ.update(MALLOC_TRIM_THRESHOLD_="500000000", MALLOC_MMAP_THRESHOLD_="32000000")
+
+
 def pytest_collection_finish():
     """The libraries' millions of objects are no garbage, and need not be searched for any."""
     gc.freeze()

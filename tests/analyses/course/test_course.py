@@ -229,3 +229,10 @@ def test_a_marker_that_is_left_out_is_told_from_its_namesake():
     inputs = cross_section(markers, time > 0)
     inputs["view"]["other"] = inputs["view"]["m"][["x0"]].assign(x0=rng.standard_normal(300))
     assert alois.course(**inputs, max_subtypes=1).findings[-1].endswith("controls: x0 in other.")
+
+
+def test_threads_change_nothing():
+    markers, time, _ = sequence(3, 120, onsets=(0, 4, 8))
+    one, two = (alois.course(**cross_section(markers, time > 0), jobs=jobs) for jobs in (1, 2))
+    for name, table in one.tables.items():
+        pd.testing.assert_frame_equal(two[name], table, check_exact=True)
