@@ -162,7 +162,7 @@ def _advance(result: PublicResult) -> Iterator[str]:
             f"CI {low:,.2f} to {high:,.2f}), in the {facts['people']:,} people seen in mid-course."
         )
     elif facts.get("high", 0) < 0:
-        yield "Stages clearly fall over time. Either people recover, or the times are reversed."
+        yield "Stages fall over time, as with recovery, a drifting assay or reversed times."
     elif "rate" in facts:
         yield "Over this follow-up, stages do not advance clearly enough to say how long one takes."
 

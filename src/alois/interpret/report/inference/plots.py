@@ -62,8 +62,8 @@ def _intervals(
     if measure == SLOPE:
         drawn, x = sizes, Axis([0, *sizes.ravel()])
     else:
-        typical = pd.Series(np.maximum(sizes[:, 1], 1 / sizes[:, 1])).median()
-        reach = np.fmax(_WIDEST_RATIO, 10 * typical)
+        ratios = np.nan_to_num(sizes[:, 1], nan=1)
+        reach = max(_WIDEST_RATIO, 10 * np.median(np.maximum(ratios, 1 / ratios)))
         drawn = sizes.clip(1 / reach, reach)
         x = Axis([0.8, 1.25, *drawn.ravel()], log=True)
     # A number is never cut: the plot gives way.
