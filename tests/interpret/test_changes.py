@@ -267,6 +267,7 @@ def test_controls_who_are_seen_once_still_give_the_difference_at_baseline(level)
     result = fit(view[kept], samples[kept])
     links = result.associations.query("covariate == 'diagnosis'")
     assert (links["q"] < 0.05).any() == bool(level)
+    assert (result.replication["link"] != "").any() == bool(level)
     assert links["effect"].abs().max() == pytest.approx(0.45 * level, abs=0.22)
 
 

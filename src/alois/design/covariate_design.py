@@ -150,16 +150,17 @@ def design_matrix(
     covariates: Sequence[Covariate],
     samples: pd.DataFrame,
     ledger: Ledger,
-    views: Iterable[np.ndarray] = (),
+    views: Iterable[np.ndarray] | None = None,
 ) -> np.ndarray:
     """The design matrix: an intercept, then each covariate's columns.
 
-    Missing covariates are estimated from the `views`. A column of batches may be absent, and
-    everyone is then of the average batch.
+    Missing covariates are estimated from the `views`, or without any are the average. A column of
+    batches may be absent, and everyone is then of the average batch.
     """
     if absent := [c.name for c in covariates if c.name not in samples and not c.is_batch]:
         raise InputError(f"The fit adjusted for {a_few(absent)}. Give those columns in --samples.")
     parts = []
+    filled = "taken as the average" if views is None else "estimated from their measurements"
     for covariate in covariates:
         if covariate.name in samples and samples[covariate.name].notna().any():
             parts.append(covariate.columns(covariate.cells(samples), ledger))
@@ -169,9 +170,9 @@ def design_matrix(
         if n_missing := int(np.isnan(parts[-1]).any(axis=1).sum()):
             ledger.note(
                 f"'{covariate.name}' is missing for {count_text(n_missing, 'sample')}. For the "
-                "adjustment, it was estimated from their measurements."
+                f"adjustment, it was {filled}."
             )
-    return estimate_missing(np.hstack([np.ones((len(samples), 1)), *parts]), views)
+    return estimate_missing(np.hstack([np.ones((len(samples), 1)), *parts]), views or ())
 
 
 def require_enough_people(design: np.ndarray, people: int, view: str) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from alois.core.data.columns import as_quantity
+from alois.core.data.levels import fold_levels
 from alois.core.errors import InputError, a_few
 from alois.core.ledger import Ledger
 from alois.design.covariate_design import Covariate
@@ -56,7 +57,15 @@ def odd_features(
 
 
 def refuse_other_covariates(covariates: Sequence[Covariate], samples: pd.DataFrame) -> None:
-    """Refuse a number whose effect would be extrapolated far, as if ages were months or centred."""
+    """Refuse a covariate that is coded otherwise: ages in months, or sex as 1 and 2 for F and M."""
+    for covariate in (one for one in covariates if one.name in samples and len(one.levels) == 2):
+        given = fold_levels(samples[covariate.name], covariate.levels).dropna()
+        is_recoded = given.nunique() == 2 and not given.isin(covariate.levels).any()
+        if is_recoded and not (covariate.is_batch or covariate.personal):
+            raise InputError(
+                f"'{covariate.name}' holds {a_few(sorted(set(given)))}, and in the fit it held "
+                f"{a_few(covariate.levels)}. Give it the labels of the fit."
+            )
     for covariate in (one for one in covariates if one.name in samples and not one.levels):
         numbers = as_quantity(samples[covariate.name])
         if numbers is None or not covariate.means:

@@ -86,3 +86,36 @@ def test_a_reversed_marker_is_refused_but_not_one_that_does_not_differ(fit):
         alois.apply(fit, **cross_section(markers * [1, 1, -1, 1, 1, 1], time > 0))
     markers[:, 2] = rng.standard_normal(300)
     assert len(alois.apply(fit, **cross_section(markers, time > 0)).stages) == 300
+
+
+def with_head_size(seed, is_missing):
+    markers, time, rng = sequence(seed)
+    size = rng.standard_normal(300)
+    inputs = cross_section(markers + 1.5 * size[:, None], time > 0)
+    inputs["samples"]["ICV"] = np.where(is_missing(time, rng), np.nan, 1500 + 100 * size)
+    return alois.course(**inputs, subtypes=1), time
+
+
+def test_a_covariate_that_no_patient_has_does_not_absorb_the_disease():
+    result, time = with_head_size(0, lambda time, rng: time > 0)
+    stages = result.stages.set_index("sample")["stage"][[f"P{n}" for n in range(300)]]
+    assert (
+        result.markers["used"].all() and np.corrcoef(stages[time > 0], time[time > 0])[0, 1] > 0.5
+    )
+
+
+def test_a_covariate_that_many_lack_is_still_adjusted_for():
+    result, _ = with_head_size(1, lambda time, rng: rng.random(300) < 0.3)
+    assert result.associations.set_index("covariate")["p"]["ICV"] > 0.05
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_other_labels_of_sex_are_refused_and_an_absent_marker_warns_of_nothing():
+    markers, time, rng = sequence(2)
+    inputs = cross_section(markers, time > 0)
+    inputs["samples"]["sex"] = rng.choice(["F", "M"], 300)
+    result, views = alois.course(**inputs, subtypes=1), {"m": inputs["view"]["m"].iloc[:, 1:]}
+    assert len(alois.apply(result, views=views, samples=inputs["samples"]).stages) == 300
+    with pytest.raises(InputError, match="labels of the fit"):
+        relabelled = inputs["samples"].replace({"F": "Female", "M": "Male"})
+        alois.apply(result, views=views, samples=relabelled)

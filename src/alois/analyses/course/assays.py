@@ -46,7 +46,7 @@ def recalibrated(
     for name, view in cohort.views.items():
         norm, table = norms[name], view.values.copy()
         values = logged_values(table.reindex(columns=norm.features), norm.offsets).to_numpy()
-        expected = norm.design(table, cohort.samples, Ledger()) @ norm.scaling.effects
+        expected = norm.design(cohort.samples, Ledger()) @ norm.scaling.effects
         for number, (place, feature) in product(sorted(set(group)), enumerate(norm.features)):
             rows, sd = group == number, norm.scaling.scale[place]
             known = np.flatnonzero(rows & is_control & ~np.isnan(values[:, place]))

@@ -44,7 +44,7 @@ def under_other_norms(
     """
     views = result[schema.MARKERS].query("used")["view"].to_numpy()
     errors = {
-        view: norms[view].standard_errors(cohort.tables[view], cohort.samples).loc[z.index]
+        view: norms[view].standard_errors(cohort.samples).loc[z.index]
         for view in cohort.views
         if view in views
     }

@@ -71,7 +71,7 @@ def marker_table(
     """Each marker's difference between cases and controls in these `rows`, and if it is used."""
     found = []
     for view, norm in norms.items():
-        design = norm.design(cohort.tables[view], cohort.samples, Ledger())[rows]
+        design = norm.design(cohort.samples, Ledger())[rows]
         for feature, offset in zip(norm.features, norm.offsets, strict=True):
             values = z[view, feature].clip(-MAX_Z, MAX_Z).to_numpy()[rows]
             effect, p = difference(values, is_case[rows], design, without_norm[rows])

@@ -45,7 +45,7 @@ class Norm:
         """Learn from the controls' samples, which are those of the `design`."""
         measured = controls.notna().any(axis=1).to_numpy()
         covariates = design.covariates_of(view, ledger, measured)
-        matrix = design_matrix(covariates, design.samples, Ledger(), [controls.to_numpy()])
+        matrix = design_matrix(covariates, design.samples, Ledger())
         require_enough_people(matrix, design.subjects[measured].nunique(), view)
         offsets = np.array([_log_offset(values, matrix) for values in controls.to_numpy(float).T])
         values, batches = logged_values(controls, offsets), batches_in(covariates, design.samples)
@@ -64,21 +64,24 @@ class Norm:
         parts = self.features[kept], self.offsets[kept], self.covariates
         return type(self)(*parts, self.scaling.of_features(kept), self.errors)
 
-    def design(self, table: pd.DataFrame, samples: pd.DataFrame, ledger: Ledger) -> np.ndarray:
-        """The samples' covariates and batches."""
-        return design_matrix(self.covariates, samples, ledger, [table.to_numpy()])
+    def design(self, samples: pd.DataFrame, ledger: Ledger) -> np.ndarray:
+        """The samples' covariates and batches.
 
-    def standard_errors(self, table: pd.DataFrame, samples: pd.DataFrame) -> pd.DataFrame:
+        A missing one is the average. An estimate from the markers would take disease for age.
+        """
+        return design_matrix(self.covariates, samples, ledger)
+
+    def standard_errors(self, samples: pd.DataFrame) -> pd.DataFrame:
         """The error that the covariates' effects give each z-score, in independent parts."""
-        terms = self.design(table, samples, Ledger())[:, 1 : 1 + len(self.errors)]
-        return pd.DataFrame(terms @ self.errors, table.index)
+        terms = self.design(samples, Ledger())[:, 1 : 1 + len(self.errors)]
+        return pd.DataFrame(terms @ self.errors, samples.index)
 
     def z_scores(
         self, table: pd.DataFrame, samples: pd.DataFrame, is_control: np.ndarray, ledger: Ledger
     ) -> pd.DataFrame:
         """Score anyone. A batch that the norm lacks is judged by its own controls, if enough."""
         values = logged_values(table.reindex(columns=self.features), self.offsets).to_numpy()
-        design, scaling = self.design(table, samples, ledger), self.scaling
+        design, scaling = self.design(samples, ledger), self.scaling
         for batches in batches_in(self.covariates, samples):
             for rows in batches.new:
                 if (rows & is_control).sum() >= MIN_NEW_BATCH:
@@ -178,7 +181,8 @@ def difference(
     The covariates are fitted again, or the error of the norm would pass for a difference. The
     people of a batch `without_norm` share its shift, so they are one cluster.
     """
-    known = ~np.isnan(z)
+    if not (known := ~np.isnan(z)).any():
+        return 0.0, 1.0
     basis = covariate_basis(design[known, 1:])
     group, values = residuals(np.c_[is_case[known], z[known]], basis).T
     cluster = pd.factorize(np.where(without_norm == "", np.arange(len(z)), without_norm)[known])[0]

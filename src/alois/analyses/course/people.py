@@ -57,14 +57,18 @@ def new_controls(samples: pd.DataFrame, fitted: Controls) -> Controls:
 
 
 def choose_covariates(
-    samples: pd.DataFrame, is_control: np.ndarray, named: Sequence[str]
+    samples: pd.DataFrame, is_control: np.ndarray, named: Sequence[str], ledger: Ledger
 ) -> list[str]:
-    """Those of `--adjust`, or else the usual ones that most of the controls have."""
+    """Those of `--adjust`, or else the usual ones that enough controls have."""
     if named:
         return [name for name in named if name != NONE or name in samples]
-    known = [n for n in classify(samples).usable if samples[n][is_control].notna().mean() > 0.8]
+    counts = samples[list(classify(samples).usable)][is_control].count()
+    known = counts.sort_values(ascending=False, kind="stable").index
     ages, sexes = ([n for n in known if headings.names_covariate(n, k)] for k in ("age", "sex"))
-    return [*ages[:1], *sexes[:1], *list(filter(headings.names_head_size, known))[:1]]
+    usual = [*ages[:1], *sexes[:1], *list(filter(headings.names_head_size, known))[:1]]
+    for name in (rare := [name for name in usual if counts[name] < MIN_CONTROLS]):
+        ledger.note(f"Under {MIN_CONTROLS} controls have '{name}', so it was not adjusted for.")
+    return [name for name in usual if name not in rare]
 
 
 def one_of_each(cohort: Cohort, design: Design) -> np.ndarray:
@@ -100,7 +104,7 @@ def unlike_controls(design: Design, is_control: np.ndarray, ledger: Ledger) -> n
             ledger.step("extrapolated", covariate=name, samples=count)
             ledger.note(
                 f"The '{name}' of {count_text(count, 'sample')} lies outside the controls' range. "
-                "Their stages are less certain, and enter neither the fit nor the tests."
+                "Such stages are less certain, and enter neither the fit nor the tests."
             )
         found |= is_outside
     return found

@@ -69,7 +69,9 @@ def analyse(options: CourseOptions, ledger: Ledger, runner: Runner) -> ResultDat
         ledger,
         subject=options.subject,
         batch=options.batch,
-        adjust=choose_covariates(cohort.samples.drop(columns=column), is_control, options.adjust),
+        adjust=choose_covariates(
+            cohort.samples.drop(columns=column), is_control, options.adjust, ledger
+        ),
         views=cohort.views,
         others=[column],
         timeline=cohort.timeline,

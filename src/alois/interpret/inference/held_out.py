@@ -114,7 +114,7 @@ def _test_split(
     training = pd.DataFrame(refitted[partners].T * signs, scores.index[rows], names)
     composites = pd.DataFrame(sample.composites(), scores.index[held_out], scores.columns)
     structures = sample.structures(tied, tests_ties=False)
-    return structures.assign(match=np.abs(r)), _links(training, composites, design)
+    return structures.assign(match=np.abs(r)), _links(training, composites, design.given_time())
 
 
 def _leading_features(loadings: pd.DataFrame, members: pd.DataFrame) -> pd.DataFrame:

@@ -67,7 +67,7 @@ def add_outcome_tests(
     if optional and (MODELS in result or DIFFERENCES in result):
         ledger.step("splines_if_curved", covariates=optional)
     add_changes(result, fitted, scores, views, design, ledger, runner)
-    assign_subtypes(result, fitted, design, runner, seed)
+    assign_subtypes(result, fitted, levels, runner, seed)
     if SUBTYPE_COUNTS in result:
         ledger.step("subtypes")
     elif SUBTYPES in result:
