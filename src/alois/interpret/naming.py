@@ -46,13 +46,9 @@ def _of_sets(hits: pd.DataFrame) -> str:
         return ""
     evidence = -np.log(hits[["q", "q_weighted"]].max(axis=1).clip(1e-300))
     supported = hits[evidence >= evidence.max() / 2]
-    cells = (
-        supported[supported["source"] == CELL_TYPE]
-        .sort_values("p", kind="stable")
-        .drop_duplicates("gene_set")
-    )
     # A set that is enriched in both directions counts in its clearer one.
-    sets = supported.sort_values("p", kind="stable").drop_duplicates("gene_set")
+    sets = supported.sort_values("p", kind="stable").drop_duplicates(["source", "gene_set"])
+    cells = sets[sets["source"] == CELL_TYPE]
     chosen = cells.head(2) if len(cells) else sets.nlargest(1, "fold")
     return ", ".join(
         f"{pathway_text(row.gene_set)} {row.direction}".strip() for row in chosen.itertuples()

@@ -63,29 +63,25 @@ def test_markers_that_everyone_has_at_a_later_visit_only_are_used():
     assert result.markers["used"].sum() == 6 and result.sequences["feature"].iloc[0] == "x0"
 
 
-@pytest.fixture(scope="module")
-def fit():
-    markers, time, _ = sequence(6)
-    return alois.course(**cross_section(markers, time > 0), subtypes=1)
-
-
-def test_new_controls_are_found_under_another_label_or_said_to_be_absent(fit):
+def test_new_controls_are_found_under_another_label_or_said_to_be_absent(one_sequence):
     markers, time, _ = sequence(7)
     inputs = cross_section(markers + 3 * np.eye(6)[0], time > 0)
     same, renamed, unknown = (
-        alois.apply(fit, views=inputs["view"], samples=inputs["samples"].replace("CN", label))
+        alois.apply(
+            one_sequence, views=inputs["view"], samples=inputs["samples"].replace("CN", label)
+        )
         for label in ("CN", "Control", "Q")
     )
     pd.testing.assert_frame_equal(same.stages, renamed.stages)
     assert ["assays were assumed" in " ".join(one.notes) for one in (same, unknown)] == [0, 1]
 
 
-def test_a_reversed_marker_is_refused_but_not_one_that_does_not_differ(fit):
+def test_a_reversed_marker_is_refused_but_not_one_that_does_not_differ(one_sequence):
     markers, time, rng = sequence(7)
     with pytest.raises(InputError, match=r"'x2'.* opposite"):
-        alois.apply(fit, **cross_section(markers * [1, 1, -1, 1, 1, 1], time > 0))
+        alois.apply(one_sequence, **cross_section(markers * [1, 1, -1, 1, 1, 1], time > 0))
     markers[:, 2] = rng.standard_normal(300)
-    assert len(alois.apply(fit, **cross_section(markers, time > 0)).stages) == 300
+    assert len(alois.apply(one_sequence, **cross_section(markers, time > 0)).stages) == 300
 
 
 def with_head_size(seed, is_missing):

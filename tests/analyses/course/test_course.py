@@ -183,12 +183,6 @@ def test_the_shifts_of_small_clinics_without_controls_are_no_difference():
     assert (alois.course(**inputs, subtypes=1).markers["p"] < 0.05).mean() < 0.15
 
 
-@pytest.fixture(scope="module")
-def one_sequence():
-    markers, time, _ = sequence(6)
-    return alois.course(**cross_section(markers, time > 0), subtypes=1)
-
-
 def test_another_assay_is_harmonised_on_the_new_controls_and_the_same_one_is_not(one_sequence):
     markers, time, _ = sequence(7)
     same, other = (

@@ -52,7 +52,7 @@ def under_other_norms(
     rng, drawn = np.random.default_rng(seed), []
     # Correlations of pairs with different gaps need not be positive definite.
     draws = rng.multivariate_normal(0 * model.top, correlation, (NORM_DRAWS, width), "ignore")
-    for noise in draws:
+    for noise in draws if width else draws[:1]:  # without covariates, all draws are the same
         shift = np.zeros(z.shape)
         for view, error in errors.items():
             shift[:, views == view] = error @ noise[: error.shape[1], views == view]

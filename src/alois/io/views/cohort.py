@@ -339,8 +339,8 @@ def _require_overlap(parts: Mapping[str, Measurements], visits: KnownVisits | No
 
 def _report_unmatched(listed: pd.Index, people: pd.Index, by_visit: bool, ledger: Ledger) -> None:
     """Record who is `listed` in the sample tables alone, and who is in the views alone."""
-    unlisted = listed.difference(people).difference(ledger.listed("person", "views"))
-    ledger.drop("visit" if by_visit else "person", "samples", unlisted, "in no view")
+    unmeasured = listed.difference(people).difference(ledger.listed("person", "views"))
+    ledger.drop("visit" if by_visit else "person", "samples", unmeasured, "in no view")
     if len(absent := people.difference(listed)):
         ledger.note(
             f"{len(absent):,} of {len(people):,} {'samples' if by_visit else 'people'} are not in "

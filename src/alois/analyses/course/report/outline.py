@@ -183,7 +183,7 @@ def _card(result: PublicResult, subtype: str) -> Card:
         sure = f" {(own['probability'] > 0.9).mean():.0%} of them have a probability above 0.9."
         share = f"{len(own):,}, or {len(own) / len(staged):.0%} of those past stage 0."
         facts.append(("Samples", share + sure * (result.summary["subtypes"] > 1)))
-    return Card(subtype, "When each marker reaches z = 1", _ORDER, [], facts, [], _CARD_KEY)
+    return Card(subtype, "When each marker reaches z = 1", _ORDER, facts=facts, key=_CARD_KEY)
 
 
 def _labelled(result: PublicResult) -> pd.DataFrame:
